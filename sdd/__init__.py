@@ -1,0 +1,1 @@
+"""Run a Markdown plan with coding agents: implemented, checked, reviewed and recorded."""

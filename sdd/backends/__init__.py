@@ -1,0 +1,1 @@
+"""The agent runtimes, each loaded on demand."""

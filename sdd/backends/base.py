@@ -1,0 +1,118 @@
+"""What sdd asks of an agent runtime.
+
+A backend runs one conversation to its end. Validation, repair, retries, waiting, limits and
+budgets live once, above the backends, in `sdd.effects.agent`.
+"""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Literal, Protocol, TypeAlias
+
+from sdd.domain.tiers import Tier
+from sdd.domain.usage import Usage
+from sdd.system.rights import Rights
+from sdd.system.sandbox import Sandbox
+
+
+@dataclass(frozen=True)
+class Request:
+    role: str
+    tier: Tier
+    model: str
+    prompt: str
+    """The next user message: the whole brief, or a follow-up when `resume` is set."""
+    schema: Mapping[str, Any]
+    """JSON Schema of the result, with no `$ref`. Some properties are optional."""
+    rights: Rights
+    checkout: Path
+    readable: tuple[Path, ...] = ()
+    """Folders outside the checkout that hold files which the prompt names."""
+    effort: str | None = None
+    resume: str | None = None
+    task: str | None = None
+    round: int = 0
+    question: str | None = None
+    items: tuple[Mapping[str, str], ...] = ()
+
+
+@dataclass(frozen=True)
+class Turn:
+    """The model is about to be called. `emit` raises here when a limit forbids that."""
+
+
+@dataclass(frozen=True)
+class Activity:
+    """What the agent is doing, in a few words for the live view."""
+
+    text: str
+
+
+@dataclass(frozen=True)
+class Said:
+    """One entry of the transcript."""
+
+    speaker: Literal["assistant", "tool_call", "tool_result", "runtime"]
+    text: str
+
+
+Event: TypeAlias = Turn | Activity | Said | Usage
+"""A `Usage` is an increment, sent as soon as it is known, and never sent twice."""
+
+Emit: TypeAlias = Callable[[Event], None]
+
+
+@dataclass(frozen=True)
+class Outcome:
+    result: object
+    """As the agent gave it, unvalidated; None when it gave none."""
+    resume: str | None = None
+
+
+FailureKind: TypeAlias = Literal[
+    "rate_limit",  # wait, together with every other worker
+    "transient",  # wait and try again
+    "spoiled",  # a crash, a refusal, a full context or a lost conversation: start afresh
+    "fatal",  # trying again now cannot help: pause
+]
+
+
+class BackendFailure(Exception):
+    """A structured failure. Bad credentials or an unknown model raise UsageError instead."""
+
+    def __init__(
+        self,
+        kind: FailureKind,
+        message: str,
+        *,
+        retry_after_s: float | None = None,
+        resume: str | None = None,
+    ) -> None:
+        super().__init__(message)
+        self.kind = kind
+        self.retry_after_s = retry_after_s
+        self.resume = resume
+        """Set when the conversation got somewhere and a follow-up can continue it."""
+
+
+@dataclass(frozen=True)
+class Options:
+    """The settings that backends read."""
+
+    state: Path
+    """A private folder for conversations. It may not exist yet, and it outlives the process."""
+    sandbox: Sandbox = field(default_factory=Sandbox)
+    agent_command: str | None = None
+    pass_env: tuple[str, ...] = ()
+    provider: Literal["anthropic", "bedrock", "vertex", "foundry"] = "anthropic"
+    user_plugins: bool = False
+    command_timeout: float = 600
+
+
+class Backend(Protocol):
+    """Built from `Options`. The constructor writes nothing and calls no model; it raises
+    UsageError for what it can already tell is wrong, such as a missing key."""
+
+    async def run(self, request: Request, emit: Emit) -> Outcome:
+        """Leaves no child behind, also when cancelled or when `emit` raises."""
+        ...

@@ -1,0 +1,1 @@
+"""The command line: a module per command, settings, wiring and one error boundary."""

@@ -1,0 +1,93 @@
+"""The `sdd` command and its one error boundary."""
+
+import errno
+import sys
+from importlib import import_module
+
+import click
+
+from sdd.domain.errors import SddError
+from sdd.domain.text import printable
+
+# The summaries stand here so that `sdd --help` imports no command.
+COMMANDS = {
+    "Do the work": {
+        "run": "Implement, check and review every task of a plan, on a branch.",
+        "do": "Do one task in this checkout, and have it judged.",
+        "plan": "Write a plan for a task.",
+        "auto": "Plan a task, carry it out in this checkout and verify it.",
+        "ticket": "Implement a ticket in this checkout until it passes.",
+        "evaluate": "Judge an existing change against a ticket.",
+        "answer": "Reply to the question that paused a run.",
+    },
+    "See what happened": {
+        "status": "Show a run's tasks, rulings and cost, or list the runs.",
+        "log": "Read the ledger, or one dispatch's prompt and transcript.",
+        "audit": "Check a run's record against git.",
+        "why": "Show the task, findings and rulings behind a line of code.",
+        "report": "Write a run up as one HTML or Markdown page.",
+    },
+    "Take the result": {
+        "finish": "Merge, publish, keep or discard a run's branch.",
+        "clean": "Remove the workspaces of finished runs.",
+    },
+    "Set up": {
+        "demo": "Watch a small run with a scripted agent; needs no key.",
+        "init": "Write a commented config and a starter plan.",
+        "check": "List a plan's tasks and lint it.",
+        "doctor": "Check git, credentials, backends, sandbox and config.",
+        "completion": "Print the completion script for a shell.",
+        "worker": "Carry out steps for runs on Temporal.",
+    },
+    "For scripts": {
+        "workspace": "Print the path of a plan's workspace.",
+        "brief": "Write one task's brief.",
+        "package": "Write the review package of a commit range.",
+    },
+}
+
+
+class LazyGroup(click.Group):
+    """Finds `sdd NAME` as `command` in `sdd.cli.commands.NAME`."""
+
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return [name for section in COMMANDS.values() for name in section]
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in self.list_commands(ctx):
+            return None
+        command: click.Command = import_module(f"sdd.cli.commands.{cmd_name}").command
+        return command
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        for title, section in COMMANDS.items():
+            with formatter.section(title):
+                formatter.write_dl([(name.ljust(10), text) for name, text in section.items()])
+
+
+@click.group(cls=LazyGroup, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(package_name="smartpowers-sdd", prog_name="sdd")
+def cli() -> None:
+    """Have coding agents implement a Markdown plan, with every task checked and reviewed."""
+
+
+def main() -> None:
+    try:
+        sys.exit(cli.main(prog_name="sdd", standalone_mode=False))
+    except click.ClickException as error:
+        error.show()
+        sys.exit(2)
+    except (click.Abort, KeyboardInterrupt):
+        _fail("interrupted; run the same command to resume", 130)
+    except SddError as error:
+        _fail(str(error), error.exit_code)
+    except OSError as error:
+        cause = f"{error.strerror}: {error.filename}" if error.filename else str(error)
+        if error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+            _fail(f"{cause}. Make room on the disk, then run the same command to resume.", 3)
+        _fail(cause, 2)
+
+
+def _fail(message: str, exit_code: int) -> None:
+    click.echo(f"sdd: {printable(message)}", err=True)
+    sys.exit(exit_code)

@@ -1,0 +1,19 @@
+"""The failures that a user is meant to read. Anything else is a bug."""
+
+
+class SddError(Exception):
+    exit_code = 2
+
+
+class UsageError(SddError):
+    """Bad usage, input, config or credentials. The message says what to do about it."""
+
+
+class Paused(SddError):
+    """The run cannot go on now; the same command resumes it."""
+
+    exit_code = 3
+
+
+class NeedsPerson(Paused):
+    """One task waits for a person. Tasks that do not depend on it may go on."""

@@ -1,0 +1,222 @@
+"""What each role returns. The field descriptions reach the model as part of the schema."""
+
+from typing import Annotated, Any, Literal, Self, TypeAlias
+
+from pydantic import BeforeValidator, ConfigDict, Field, StrictBool, model_validator
+
+from sdd.domain.model import Frozen
+from sdd.domain.tiers import Tier
+
+Severity: TypeAlias = Literal["critical", "important", "minor"]
+Status: TypeAlias = Literal["DONE", "DONE_WITH_CONCERNS", "NEEDS_CONTEXT", "BLOCKED"]
+Action: TypeAlias = Literal[
+    "fix", "note", "park", "carry", "answer", "escalate", "split", "rule", "stop"
+]
+Persona: TypeAlias = Literal[
+    "general", "developer", "researcher", "architect", "tech lead", "analyst"
+]
+
+
+def _joined(value: object) -> object:
+    return "\n".join(map(str, value)) if isinstance(value, list) else value
+
+
+def _listed(value: object) -> object:
+    return [value] * bool(value.strip()) if isinstance(value, str) else value
+
+
+Prose = Annotated[str, BeforeValidator(_joined)]
+Commands = Annotated[tuple[str, ...], BeforeValidator(_listed)]
+Statement = Annotated[str, Field(pattern=r"\S")]
+
+
+class Result(Frozen):
+    model_config = ConfigDict(coerce_numbers_to_str=True, populate_by_name=True)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _null_means_absent(cls, data: Any) -> Any:
+        # Runtimes with strict schemas must send every key, and send null for an optional one.
+        if isinstance(data, dict):
+            return {key: value for key, value in data.items() if value is not None}
+        return data
+
+
+class Remark(Result):
+    severity: Severity
+    text: Statement = Field(description="What is wrong and why it matters; lead with the point.")
+    location: str = Field("", description="path:line")
+    plan_mandated: bool = Field(False, description="The plan itself orders this defect.")
+
+
+class PlanRemark(Remark):
+    tasks: tuple[str, ...] = Field((), description="Ids of the tasks that the ruling touches.")
+    ruling: str = Field("", description="What the implementers are to do about it.")
+    why: str = ""
+    cost_if_wrong: str = ""
+
+
+class Guidance(Result):
+    id: str
+    tier: Tier | None = None
+    reason: str = Field("", description="One line on why this tier.")
+    depends_on: tuple[str, ...] | None = Field(
+        None, description="Tasks whose work this one needs. Empty: none. Leave out if unsure."
+    )
+    fits: str = Field("", description="One line on where the task fits in the whole.")
+    answers: Prose = Field("", description="Answers to ambiguities in this task.")
+
+
+class RedStep(Result):
+    check: str = Field(description="The check's command, exactly.")
+    task: str = Field(description="The task that the plan orders to leave it failing.")
+    until: str = Field(description="The later task that must make it pass.")
+
+
+class PreflightResult(Result):
+    findings: tuple[PlanRemark, ...] = ()
+    tasks: tuple[Guidance, ...] = ()
+    batches: tuple[tuple[str, ...], ...] = Field((), description="Each is a list of task ids.")
+    checks: Commands = ()
+    setup: Commands = ()
+    red_steps: tuple[RedStep, ...] = ()
+    stop: str = Field("", description="A question for the plan's owner. Nearly always empty.")
+
+
+class ImplementerResult(Result):
+    status: Status
+    summary: Prose = Field(description="One or two sentences; if stuck, exactly what you need.")
+    report: Prose = Field("", description="The full report, in Markdown.")
+    tests: Prose = Field("", description="The commands that you ran, and what they printed.")
+    concerns: tuple[str, ...] = ()
+    decisions: tuple[str, ...] = Field(
+        (), description="Names, signatures and choices that later work must know."
+    )
+    key_changes: tuple[str, ...] = ()
+
+
+class ReviewerResult(Result):
+    spec_compliant: StrictBool
+    quality_approved: StrictBool
+    findings: tuple[Remark, ...]
+    unverified: tuple[str, ...] = Field((), description="Requirements that you could not verify.")
+
+
+class Verdict(Result):
+    id: str
+    addressed: StrictBool
+    evidence: str = ""
+
+
+class FixRemark(Remark):
+    outside_fix: bool = Field(False, description="The fix neither caused nor touched this.")
+
+
+class ReReviewerResult(Result):
+    verdicts: tuple[Verdict, ...]
+    findings: tuple[FixRemark, ...] = ()
+
+
+class FinalReviewerResult(Result):
+    findings: tuple[Remark, ...]
+
+
+class Decision(Result):
+    id: str
+    action: Action
+    what: str = Field(description="The decision, as an instruction; for `stop`, the question.")
+    why: str
+    cost_if_wrong: str
+    subtasks: tuple[str, ...] = Field((), description="For `split`: the parts, in order.")
+    affects: tuple[str, ...] = Field((), description="Ids of other tasks that must know of this.")
+    red_step: RedStep | None = Field(None, description="Defers a check that the plan orders red.")
+
+
+class ArbiterResult(Result):
+    decisions: tuple[Decision, ...]
+
+
+class TriageResult(Result):
+    scope: str = ""
+    complexity: str = ""
+    risk: str = ""
+    tier: Tier
+    why: Prose = ""
+    tie_break: bool = Field(False, description="Two rows fitted, and you took the cheaper.")
+    checkable: bool = Field(True, description="The task has a condition that can be checked.")
+    persona: Persona = "general"
+
+
+class Criterion(Result):
+    name: str
+    weight: float = Field(1, gt=0)
+    description: str = Field("", description="What earns a 1, a 3 and a 5.")
+
+
+class ChecklistItem(Result):
+    text: str = Field(description="A question that a correct change answers with yes.")
+    essential: bool = False
+
+
+class Rubric(Result):
+    criteria: tuple[Criterion, ...]
+    checklist: tuple[ChecklistItem, ...] = ()
+
+
+class Issue(Result):
+    severity: Literal["low", "medium", "high", "critical"]
+    text: Statement
+    breaks_requirement: bool = False
+
+
+class CriterionScore(Result):
+    name: str
+    evidence: str = ""
+    score: float | None = Field(None, ge=1, le=5)
+
+
+class JudgeResult(Result):
+    criteria: tuple[CriterionScore, ...] = ()
+    checklist_failed: tuple[int, ...] = Field((), description="Numbers of the items not met.")
+    issues: tuple[Issue, ...]
+    misunderstood: bool = Field(False, description="The change solves some other problem.")
+    score: float = Field(ge=1, le=5, strict=True, description="The criteria's weighted mean.")
+
+
+class MarkdownResult(Result):
+    markdown: Statement
+
+
+class Gap(Result):
+    kind: Literal["implementation_gap", "plan_gap"]
+    requirement: str
+    issue: Statement
+
+
+class VerifierResult(Result):
+    passed: StrictBool = Field(alias="pass")
+    summary: str
+    gaps: tuple[Gap, ...]
+
+    @model_validator(mode="after")
+    def _gaps_match_verdict(self) -> Self:
+        if self.passed == bool(self.gaps):
+            raise ValueError("a pass has no gaps, and a failure has at least one")
+        return self
+
+
+class CommandRun(Result):
+    command: str
+    result: str
+
+
+class EvaluatorResult(Result):
+    commands: tuple[CommandRun, ...] = Field((), description="The checks that you ran yourself.")
+    verdict: Literal["pass", "revise"]
+    reasons: tuple[Statement, ...] = ()
+
+    @model_validator(mode="after")
+    def _revise_has_a_reason(self) -> Self:
+        if self.verdict == "revise" and not self.reasons:
+            raise ValueError("`revise` needs at least one reason to act on")
+        return self

@@ -1,0 +1,26 @@
+"""Keeps text from plans and models inert."""
+
+import re
+
+# C0 and C1 controls except tab and newline, bidirectional overrides, and lone surrogates.
+_UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+
+
+def printable(text: str) -> str:
+    """`text` with everything that could steer a terminal spelled out."""
+    return _UNPRINTABLE.sub(lambda match: ascii(match[0])[1:-1], text.replace("\r\n", "\n"))
+
+
+def one_line(text: str, limit: int | None = None) -> str:
+    line = printable(" ".join(text.split()))
+    return line if limit is None or len(line) <= limit else line[: limit - 1].rstrip() + "…"
+
+
+def slug(text: str) -> str:
+    """A name that is safe as a file name, as part of a git ref and as an argument."""
+    name = re.sub(r"\.{2,}", ".", re.sub(r"[^\w.-]+", "-", text))[:60].strip(".-")
+    return re.sub(r"\.lock$", "-lock", name) or "plan"
+
+
+def count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"

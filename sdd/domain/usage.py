@@ -1,0 +1,13 @@
+"""What model calls consumed."""
+
+from sdd.domain.model import Frozen
+
+
+class Usage(Frozen):
+    input_tokens: int = 0
+    """Input that was neither read from the cache nor written to it."""
+    output_tokens: int = 0
+    cache_read_tokens: int = 0
+    cache_write_tokens: int = 0
+    cost_usd: float | None = None
+    """None when nobody has priced it, which is not the same as free."""

@@ -1,0 +1,1 @@
+"""What steps do to the world: agents, checks, git and checkouts."""

@@ -1,0 +1,1 @@
+"""Carry out a flow's steps and record them."""

@@ -1,0 +1,1 @@
+"""Markdown text to a Plan. No I/O."""

@@ -1,0 +1,1 @@
+"""The operating system: child processes, their environment and their confinement."""

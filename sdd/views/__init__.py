@@ -1,0 +1,1 @@
+"""Read-only presentations of a run."""
