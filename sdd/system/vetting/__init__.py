@@ -1,0 +1,57 @@
+"""Decides whether a role may run a shell command.
+
+This stops an agent's honest mistakes, and tells it why. It reads only the command line, so it
+cannot see what a script or an interpreter goes on to do: that is the sandbox's job.
+"""
+
+import re
+
+from sdd.domain.text import one_line
+from sdd.system.rights import Rights
+from sdd.system.vetting.programs import Effect, effect_of
+from sdd.system.vetting.shell import Action, Call, Redirection, Unreadable, actions
+
+_NO_FILE = re.compile(r"/dev/(null|stdout|stderr|fd/\d+)")
+_READ_ONLY = "This role may only inspect and test"
+_REASONS: dict[Effect, str] = {
+    "push": "publishes work, which only the user does. Leave your work in this checkout.",
+    "hidden": "does not say which git command it runs. Spell the subcommand out.",
+    "git": (
+        "changes git's state, which this role may not do. "
+        "Commands that read, such as status, diff, log and show, are allowed."
+    ),
+    "install": f"installs software. {_READ_ONLY}: use what is there, and report what is missing.",
+    "fetch": f"uses the network. {_READ_ONLY}, with what is on disk.",
+    "edit": f"changes files. {_READ_ONLY}: put what should change in your result.",
+}
+
+
+def denial(command: str, rights: Rights) -> str | None:
+    """Why `command` may not run, worded for the agent; None when it may."""
+    objections = (_objection(action, rights) for action in actions(command))
+    return next((f"Denied: {objection}" for objection in objections if objection), None)
+
+
+def _objection(action: Action, rights: Rights) -> str | None:
+    match action:
+        case Call(words) if (effect := effect_of(words)) and _is_denied(effect, rights):
+            return f"`{one_line(' '.join(words), 80)}` {_REASONS[effect]}"
+        case Redirection(target) if not rights.edit and not _NO_FILE.fullmatch(target):
+            return (
+                f"output redirection to `{one_line(target, 80)}` writes a file. {_READ_ONLY}: "
+                "let the command print, or pipe it. `2>&1` and `>/dev/null` are allowed."
+            )
+        case Unreadable(script) if _could_hide_something(script, rights):
+            return "the command could not be parsed. Check its quoting, or split it up."
+    return None
+
+
+def _is_denied(effect: Effect, rights: Rights) -> bool:
+    if effect == "git":
+        return not (rights.edit and rights.commit)
+    return effect in ("push", "hidden") or not rights.edit
+
+
+def _could_hide_something(script: str, rights: Rights) -> bool:
+    # The grammar rejects a few valid commands, and writers should not pay for that.
+    return not rights.edit or bool(re.search(r"\bpush\b" if rights.commit else r"\bgit\b", script))
