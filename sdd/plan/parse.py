@@ -1,28 +1,86 @@
-"""Markdown text to a Plan."""
+"""Markdown text to a Plan. Whatever is wrong with the text becomes a Problem, never an error."""
 
-import hashlib
-import re
+from collections import Counter
+from dataclasses import replace
 
-from markdown_it import MarkdownIt
+from sdd.plan.dialects import headings, kiro, lines, openspec, phases, speckit
+from sdd.plan.document import Document, read_document, split_lines
+from sdd.plan.fences import FENCE
+from sdd.plan.lint import left_out, lint
+from sdd.plan.marks import Kind, Mark, find_marks
+from sdd.plan.model import Plan, Problem
+from sdd.plan.outline import Outline, find_groups, outside
+from sdd.plan.preamble import read_preamble
+from sdd.plan.tasks import read_tasks
 
-from sdd.plan.model import Plan, Problem, Task
+MAX_TASKS = 5_000
+
+# The first that finds tasks decides, so the forms that say "task" most plainly come first.
+DIALECTS = (
+    headings.read,
+    speckit.read,
+    headings.read_title,
+    lines.read,
+    kiro.read,
+    openspec.read,
+    phases.read,
+    openspec.read_unnumbered,
+)
+
+TOO_MANY = f"the plan is over the limit of {MAX_TASKS:,} tasks; split it"
+NO_TASKS = """no tasks found; start each task in one of these ways, outside code fences:
+  ### Task 1: Title        any heading level; also Iteration 1, Task 2a, Task 1.1, T1
+  **Task 1: Title**        or - [ ] Task 1: Title
+  ## Phase 1: Title        or Step 1, in a plan without Task headings
+  - [ ] T001 Title         spec-kit
+  - [ ] 1. Title           Kiro
+  ## 1. Title              OpenSpec, above items such as - [ ] 1.1 Title"""
 
 
 def parse_plan(text: str) -> Plan:
-    lines = text.split("\n")
-    tokens = MarkdownIt("commonmark").disable("inline").parse(text)
-    heads = [
-        (token.map[0], int(token.tag[1]), tokens[at + 1].content)
-        for at, token in enumerate(tokens)
-        if token.type == "heading_open" and token.map
+    source, plain = split_lines(text)
+    marks = find_marks(plain)
+    if _plainly_too_many(plain, marks):
+        return _refusal(TOO_MANY)
+    document = read_document(source, plain, marks)
+    outline = next(filter(None, (read(document) for read in DIALECTS)), None)
+    if outline is None:
+        return _refusal(NO_TASKS)
+    if len(outline.entries) > MAX_TASKS:
+        return _refusal(TOO_MANY)
+    return _plan(document, outline, marks)
+
+
+def _plan(document: Document, outline: Outline, marks: list[Mark]) -> Plan:
+    free = outside(document, outline.entries)
+    groups = find_groups(document, outline.entries, free)
+    tasks, task_problems = read_tasks(document, outline, groups, free)
+    plan = replace(read_preamble(document, outline, groups, free), tasks=tasks)
+    problems = [
+        *document.problems,
+        *plan.problems,
+        *task_problems,
+        *left_out(document, outline, marks, groups, free),
+        *lint(document, outline, plan),
     ]
-    tasks = []
-    for at, (start, level, words) in enumerate(heads):
-        if match := re.match(r"Task (\d+):?\s*(.*)", words):
-            end = next((row for row, other, _ in heads[at + 1 :] if other <= level), len(lines))
-            body = "\n".join(lines[start:end]).rstrip()
-            digest = hashlib.sha256(body.encode()).hexdigest()
-            last = start + 1 + body.count("\n")
-            tasks.append(Task(match[1], match[1], match[2], start + 1, last, body, digest))
-    problems = () if tasks else (Problem("error", None, "no tasks found"),)
-    return Plan("", "headings", tuple(tasks), problems=problems)
+    problems.sort(key=lambda problem: problem.line or len(document.lines) + 1)
+    return replace(plan, problems=tuple(dict.fromkeys(problems)))
+
+
+def _plainly_too_many(plain: list[str], marks: list[Mark]) -> bool:
+    """A count that needs no Markdown parser, so that an oversized plan is refused at once."""
+    if len(marks) <= MAX_TASKS:
+        return False
+    fenced, opening = [], ""
+    for line in plain:
+        if fence := FENCE.match(line):
+            closes = opening and fence[1].startswith(opening) and not fence[2]
+            opening = "" if closes else opening or fence[1]
+        fenced.append(bool(opening))
+    counts = Counter((mark.kind, mark.level) for mark in marks if not fenced[mark.row])
+    plainest = min(counts, key=lambda key: (list(Kind).index(key[0]), key[1]), default=None)
+    return plainest is not None and plainest[0] is not Kind.SUBITEM and counts[plainest] > MAX_TASKS
+
+
+def _refusal(message: str) -> Plan:
+    return Plan("", "none", (), problems=(Problem("error", None, message),))

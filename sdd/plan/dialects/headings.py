@@ -1,0 +1,64 @@
+"""Plans whose tasks are headings: `### Task 1: Title`."""
+
+from collections import defaultdict
+from dataclasses import replace
+
+from sdd.plan.document import Document
+from sdd.plan.marks import Kind, Mark, ordinal
+from sdd.plan.outline import Entry, Outline, sections
+
+
+def read(document: Document) -> Outline | None:
+    """`Task` headings; failing those `Iteration`, which may also be a group of tasks."""
+    for kind in (Kind.TASK, Kind.ITERATION, Kind.T_HEADING):
+        if entries := headed(document, kind):
+            return Outline("task headings", entries)
+    return None
+
+
+def read_title(document: Document) -> Outline | None:
+    """A file that is one task, named in its title."""
+    entries = sections(document, document.of_kind(Kind.TASK))
+    return Outline("task headings", entries) if entries else None
+
+
+def headed(document: Document, kind: Kind) -> list[Entry]:
+    marks = _outermost(document, _without_title(document, document.of_kind(kind)))
+    titled = {ordinal(mark.label) for mark in marks if mark.has_separator}
+    tasks: list[Entry] = []
+    notes = defaultdict(list)
+    for entry in sections(document, marks):
+        number = ordinal(entry.mark.label)
+        if number in titled and _is_remark(entry.mark):
+            notes[number].append(document.text(entry.rows))
+        else:
+            tasks.append(entry)
+    if not notes:
+        return tasks
+    return [replace(task, notes="\n\n".join(notes[ordinal(task.mark.label)])) for task in tasks]
+
+
+def _is_remark(mark: Mark) -> bool:
+    """Beside `Task 1: Parse`, the heading `Task 1 notes` is about that task."""
+    return bool(mark.title) and not mark.has_separator and ":" not in mark.title
+
+
+def _without_title(document: Document, marks: list[Mark]) -> list[Mark]:
+    """`# Phase 2: Search` at the top names the file, unless others like it follow."""
+    if not marks or marks[0].level != 1 or document.headings[0].row != marks[0].row:
+        return marks
+    return marks if any(mark.level == 1 for mark in marks[1:]) else marks[1:]
+
+
+def _outermost(document: Document, marks: list[Mark]) -> list[Mark]:
+    """`Task 2.1` under `Task 2` is part of it; `Task 3` there is a task at the wrong level."""
+    kept: list[Mark] = []
+    end = 0
+    for mark in marks:
+        if mark.row < end:
+            parent = ordinal(kept[-1].label)
+            if ordinal(mark.label)[: len(parent)] == parent:
+                continue
+        kept.append(mark)
+        end = document.section_end(mark.row, mark.level)
+    return kept

@@ -1,0 +1,24 @@
+"""Plans with only `Phase N` or `Step N` headings."""
+
+from sdd.plan.dialects.headings import headed
+from sdd.plan.document import Document
+from sdd.plan.marks import Kind
+from sdd.plan.outline import Entry, Outline
+
+
+def read(document: Document) -> Outline | None:
+    phases, steps = headed(document, Kind.PHASE), headed(document, Kind.STEP)
+    if steps and (_size(steps) > _size(phases) or _only_group(phases, steps)):
+        return Outline("step headings", steps)
+    return Outline("phase headings", phases) if phases else None
+
+
+def _size(entries: list[Entry]) -> int:
+    return sum(len(entry.rows) for entry in entries)
+
+
+def _only_group(phases: list[Entry], steps: list[Entry]) -> bool:
+    """Steps numbered through the whole plan, some in every phase, are its units of work."""
+    starts = {step.rows.start for step in steps}
+    distinct = len({step.mark.label for step in steps}) == len(steps)
+    return distinct and all(not starts.isdisjoint(phase.rows) for phase in phases)

@@ -1,0 +1,127 @@
+"""The block structure of a plan's Markdown. Rows are 0-based, and ranges exclude their end."""
+
+import re
+from bisect import bisect_right
+from dataclasses import dataclass
+
+from markdown_it import MarkdownIt
+from markdown_it.rules_block import StateBlock, html_block
+from markdown_it.token import Token
+
+from sdd.plan.fences import FenceRule
+from sdd.plan.marks import TASK_WORDS, Kind, Mark, heading_mark
+from sdd.plan.model import Problem
+
+RULE = re.compile(r" {0,3}([-*_])(?: *\1){2,}$")
+_SPACES = re.compile("[\xa0\u2000-\u200a\u202f\u3000]")
+_INVISIBLE = re.compile("[\ufeff\u200b\u2060\u00ad\0]")
+_CRAMPED = re.compile(rf"^(#{{2,6}})(?=(?:{TASK_WORDS}) ?\d)", re.IGNORECASE | re.MULTILINE)
+_INTERRUPTS = ["paragraph", "reference", "blockquote", "list"]
+
+
+@dataclass(frozen=True)
+class Heading:
+    row: int
+    level: int
+    text: str
+
+
+@dataclass(frozen=True)
+class Document:
+    source: list[str]
+    """The lines as written."""
+    lines: list[str]
+    """The lines with plain spacing."""
+    prose: list[str]
+    """`lines`, with code blocks and comments blanked."""
+    headings: list[Heading]
+    marks: list[Mark]
+    """The marks that stand in prose."""
+    fences: dict[int, range]
+    """The rows of each fenced block, by its first row."""
+    problems: list[Problem]
+
+    def text(self, rows: range) -> str:
+        return "\n".join(self.source[rows.start : rows.stop])
+
+    def of_kind(self, kind: Kind) -> list[Mark]:
+        return [mark for mark in self.marks if mark.kind is kind]
+
+    def section_end(self, row: int, level: int = 6) -> int:
+        """The row of the next heading of this level or above."""
+        at = bisect_right(self.headings, row, key=lambda heading: heading.row)
+        while at < len(self.headings) and self.headings[at].level > level:
+            at += 1
+        return self.headings[at].row if at < len(self.headings) else len(self.lines)
+
+    def trimmed(self, start: int, end: int) -> range:
+        """These rows, less the blank lines and rules at their edges."""
+        while end > start and self._is_filler(end - 1):
+            end -= 1
+        while start < end and self._is_filler(start):
+            start += 1
+        return range(start, end)
+
+    def _is_filler(self, row: int) -> bool:
+        return not self.lines[row] or RULE.match(self.lines[row]) is not None
+
+
+def split_lines(text: str) -> tuple[list[str], list[str]]:
+    """The lines as written, and the same lines without the spacing that nobody can see."""
+    text = text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
+    plain = _CRAMPED.sub(r"\1 ", _SPACES.sub(" ", _INVISIBLE.sub("", text)))
+    return text.split("\n"), [line.rstrip() for line in plain.expandtabs(4).split("\n")]
+
+
+def read_document(source: list[str], lines: list[str], marks: list[Mark]) -> Document:
+    body = _front_matter_end(lines, marks)
+    fence_rule = FenceRule(lines, marks)
+    tokens = _tokens([""] * body + lines[body:], fence_rule)
+    prose, fences = list(lines), {}
+    headings, underlined = [], []
+    for at, token in enumerate(tokens):
+        if token.map is None:
+            continue
+        start, end = token.map
+        if token.type in ("fence", "code_block", "html_block"):
+            prose[start:end] = [""] * (end - start)
+            if token.type == "fence":
+                fences[start] = range(start, end)
+        elif token.type == "heading_open" and not lines[start].lstrip().startswith(">"):
+            heading = Heading(start, int(token.tag[1]), tokens[at + 1].content)
+            if token.markup.startswith("#"):
+                headings.append(heading)
+            elif end - start == 2 and token.level == 0:
+                underlined.append(heading)
+    visible = {mark.row: mark for mark in marks if prose[mark.row]}
+    hashes = any(heading.level > 1 for heading in headings)
+    for heading in underlined:
+        mark = heading_mark(heading.row, heading.level, heading.text)
+        # Among `##` headings, a line above `---` is a sentence followed by a rule.
+        if not hashes or heading.level == 1 or (mark and mark.has_separator):
+            headings.append(heading)
+            visible.update({mark.row: mark} if mark else {})
+    headings.sort(key=lambda heading: heading.row)
+    marks = [visible[row] for row in sorted(visible)]
+    return Document(source, lines, prose, headings, marks, fences, fence_rule.problems)
+
+
+def _tokens(lines: list[str], fence_rule: FenceRule) -> list[Token]:
+    parser = MarkdownIt("commonmark", {"maxNesting": 100}).disable(["inline", "reference"])
+    parser.block.ruler.at("fence", fence_rule, {"alt": _INTERRUPTS})
+    parser.block.ruler.at("html_block", _comment, {"alt": _INTERRUPTS})
+    return parser.parse("\n".join(lines))
+
+
+def _comment(state: StateBlock, start: int, limit: int, silent: bool) -> bool:
+    """Only comments hide text: a task right under `<details>` is still a task."""
+    opens = state.src.startswith("<!--", state.bMarks[start] + state.tShift[start])
+    return opens and html_block(state, start, limit, silent)
+
+
+def _front_matter_end(lines: list[str], marks: list[Mark]) -> int:
+    """The first row after the front matter. A plan may also open with a plain rule."""
+    if lines[0] != "---" or not re.match(r"[\w-]+:", "".join(lines[1:2])):
+        return 0
+    stop = marks[0].row if marks else len(lines)
+    return next((row + 1 for row in range(1, stop) if lines[row] in ("---", "...")), 0)

@@ -1,0 +1,130 @@
+"""Reads code fences as their author meant them.
+
+Plans leave fences open, or nest them at equal length. CommonMark then hides the tasks that follow,
+and takes the headings of a nested document for the plan's own.
+"""
+
+import re
+from bisect import bisect_left, bisect_right
+from collections import defaultdict
+
+from markdown_it.rules_block import StateBlock, fence
+
+from sdd.plan.marks import Kind, Mark, ordinal
+from sdd.plan.model import Problem
+
+FENCE = re.compile(r" *(`{3,}(?=[^`]*$)|~{3,}) *(.*)")
+_MARKDOWN = ("markdown", "md", "mdx")
+# How many fence lines to look ahead. Without a bound, a file of open fences takes quadratic time.
+_REACH = 100
+
+
+class FenceRule:
+    """Stands in for markdown-it's rule, and moves the end of a fence that is plainly broken."""
+
+    def __init__(self, lines: list[str], marks: list[Mark]) -> None:
+        self.problems: list[Problem] = []
+        self._lines = lines
+        self._fences = {row: m for row, line in enumerate(lines) if (m := FENCE.match(line))}
+        self._fence_rows = list(self._fences)
+        # Where tasks are headings, a numbered list or a `Step` says nothing about where they start.
+        self._marks = [mark for mark in marks if mark.kind is Kind.TASK] or marks
+        self._rows = [mark.row for mark in self._marks]
+        self._uses: dict[tuple[Kind, int, tuple[str, ...]], list[int]] = defaultdict(list)
+        for mark in self._marks:
+            self._uses[mark.kind, mark.level, ordinal(mark.label)].append(mark.row)
+        self._latest: dict[tuple[Kind, int], Mark] = {}
+        self._read_to = 0
+
+    def __call__(self, state: StateBlock, start: int, limit: int, silent: bool) -> bool:
+        found = fence(state, start, limit, silent)
+        if found and not silent:
+            for mark in self._between(self._read_to, start):
+                self._latest[mark.kind, mark.level] = mark
+            token = state.tokens[-1]
+            state.line = self._read_to = self._end(start, state.line, token.markup, token.info)
+            token.map = [start, state.line]
+        return found
+
+    def _end(self, start: int, end: int, markup: str, info: str) -> int:
+        inside = self._fence_lines(start + 1, end, markup)
+        closed = bool(inside) and inside[-1] == (end - 1, "")
+        nests = any(inner for _, inner in inside)
+        if closed and nests and (outer := self._nested_end(start, end, markup, info)):
+            return outer
+        hidden = self._between(start + 1, end)
+        task = next((mark for mark in hidden if self._continues(mark)), None)
+        if task and (nests or not closed or self._out_of_step(task, end, markup)):
+            message = (
+                f"this code fence is still open at task {task.label} (line {task.row + 1}), so it "
+                "was ended there; close it, and give a fence that holds others more backticks"
+            )
+            self.problems.append(Problem("warning", start + 1, message))
+            return self._with_its_headings(task, start)
+        return end
+
+    def _nested_end(self, start: int, end: int, markup: str, info: str) -> int | None:
+        """Where the fence ends if the fences in it pair up before the plan goes on."""
+        depth = 1
+        for row, inner in self._fence_lines(start + 1, len(self._lines), markup):
+            depth += 1 if inner else -1
+            if depth == 0:
+                quotes_tasks = self._between(end, row) and info.strip().lower() not in _MARKDOWN
+                held = self._between(start, row)
+                if quotes_tasks or any(map(self._continues, held)):
+                    return None
+                return None if self._unpaired_after(row + 1, markup) else row + 1
+        return None
+
+    def _continues(self, mark: Mark) -> bool:
+        """Whether the plan's numbering leads to this mark, and to no later one of its number."""
+        latest = self._latest.get((mark.kind, mark.level))
+        if latest is None:
+            return not self._latest and self._next_use(mark, mark) is None
+        if ordinal(mark.label) <= ordinal(latest.label) or mark.label.isalpha() != (
+            latest.label.isalpha()
+        ):
+            return False
+        twin, restart = self._next_use(mark, mark), self._next_use(latest, mark)
+        return twin is None or (restart is not None and restart < twin)
+
+    def _next_use(self, of: Mark, after: Mark) -> int | None:
+        rows = self._uses[of.kind, of.level, ordinal(of.label)]
+        at = bisect_right(rows, after.row)
+        return rows[at] if at < len(rows) else None
+
+    def _out_of_step(self, task: Mark, end: int, markup: str) -> bool:
+        """Whether a fence that looks whole was closed by what was meant to open the next one."""
+        if self._unpaired_after(end, markup):
+            return True
+        at = bisect_left(self._rows, end)
+        peers = (m for m in self._marks[at : at + _REACH] if m.level == task.level)
+        following = next((m for m in peers if m.kind is task.kind), None)
+        return following is not None and ordinal(following.label) > ordinal(task.label)
+
+    def _unpaired_after(self, row: int, markup: str) -> bool:
+        """Whether the fence lines from here to the next task leave a bare one over."""
+        at = bisect_left(self._rows, row)
+        stop = self._rows[at] if at < len(self._rows) else len(self._lines)
+        rest = self._fence_lines(row, stop, markup)
+        return len(rest) % 2 == 1 and not rest[0][1]
+
+    def _with_its_headings(self, task: Mark, start: int) -> int:
+        """The row of a task, or of the phase heading right above it."""
+        row = task.row
+        for above in range(task.row - 1, start, -1):
+            if self._lines[above].startswith("##"):
+                row = above
+            elif self._lines[above]:
+                break
+        return row
+
+    def _between(self, start: int, end: int) -> list[Mark]:
+        return self._marks[bisect_left(self._rows, start) : bisect_left(self._rows, end)]
+
+    def _fence_lines(self, start: int, end: int, markup: str) -> list[tuple[int, str]]:
+        """The rows and info strings of the fence lines that are long enough to matter."""
+        first = bisect_left(self._fence_rows, start)
+        last = min(bisect_left(self._fence_rows, end), first + _REACH)
+        rows = self._fence_rows[first:last]
+        return [(r, self._fences[r][2]) for r in rows if self._fences[r][1].startswith(markup)]

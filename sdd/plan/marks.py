@@ -1,0 +1,137 @@
+"""Lines that look like the start of a task, wherever they stand. Dialects choose among them."""
+
+import re
+from dataclasses import dataclass
+from enum import Enum
+
+TASK_WORDS = (
+    "task|tarea|tarefa|tâche|tache|aufgabe|compito|attività|taak|zadanie|uppgift|opgave|oppgave"
+    "|tehtävä|úkol|görev|tugas|nhiệm vụ|задача|задание|завдання|任务|任務|タスク|작업|태스크|과제"
+)
+PHASE_WORDS = (
+    "phase|stage|milestone|chunk|wave|sprint|fase|faza|etapa|étape|этап|фаза"
+    "|阶段|階段|フェーズ|단계"
+)
+STEP_WORDS = "step|paso|passo|schritt|stap|krok|шаг|步骤|步驟|ステップ"
+
+# Bounded, since a label becomes part of a file name.
+_PART = r"(?:[A-Z]{1,5})?\d{1,8}(?:[A-Za-z]\d{0,2})?"
+NUMBER = rf"(?-i:(?:[A-Z]{{1,5}}[-.]|[a-z](?=\d))?{_PART}(?:[.-]{_PART}){{0,4}}(?:\.[A-Za-z]\b)?)"
+NUMBER += r"(?![A-Za-z\d])"
+LETTER = r"(?-i:[IVX]{2,4}|[A-Z])(?![\w'’])|[一二三四五六七八九十]{1,3}"
+BOX = r"\[[ xX~/>!?✓✔-]?\]"
+BULLET = r"(?:[-*+]|\d{1,9}[.)])"
+
+_WORDED = re.compile(
+    rf"(?:\d[\d.]{{0,8}} )?(?:{BOX}|\[\w{{1,11}}\]|:\w{{1,30}}:|[\W_]){{0,12}}?"
+    rf"(?:(?P<TASK>{TASK_WORDS})|(?P<ITERATION>iteration)|(?P<PHASE>{PHASE_WORDS})"
+    rf"|(?P<STEP>{STEP_WORDS}))(?:[ _#№-]{{0,3}}(?P<number>{NUMBER})| ?(?P<letter>{LETTER}))",
+    re.IGNORECASE,
+)
+_BARE = re.compile(rf"(?:{BOX}|[\W_]){{0,12}}?(?=T-?\d)({NUMBER})")
+_NUMBERED = re.compile(r"[*_]{0,2}(\d{1,8}[a-z]?)(?:\\?[.)](?!\d)|[:：．、])")
+_SUBITEM = re.compile(r"[*_]{0,2}(\d{1,8}[a-z]?(?:\.\d{1,8}[a-z]?){1,4})\b")
+_HEADING = re.compile(r" *(#{1,6}) +(.*)")
+_ITEM = re.compile(rf"( *){BULLET} +{BOX}(?:\\?\*(?= ))? *(.*)")
+_SEPARATOR = re.compile(r"[*_`~\]】]* *(?:[:：.．。、)|·–—―－]|-+)[*_]* *")
+
+
+class Kind(Enum):
+    """In order of how plainly each says "this is a task"."""
+
+    TASK = "Task"
+    ITERATION = "Iteration"
+    T_ITEM = "T001 item"
+    T_HEADING = "T1 heading"
+    TASK_LINE = "Task line"
+    NUMBERED_ITEM = "numbered item"
+    PHASE = "Phase"
+    STEP = "Step"
+    NUMBERED_HEADING = "numbered heading"
+    SUBITEM = "sub-item"
+
+
+@dataclass(frozen=True)
+class Mark:
+    row: int
+    kind: Kind
+    level: int
+    """A heading's level, or an item's indentation."""
+    label: str
+    before: str
+    after: str
+
+    @property
+    def has_separator(self) -> bool:
+        return _SEPARATOR.match(self.after) is not None
+
+    @property
+    def title(self) -> str:
+        separator = _SEPARATOR.match(self.after)
+        title = self.after[separator.end() if separator else 0 :].lstrip("] ")
+        title = re.sub(r"^\*\* ", "", title)
+        if title.count("**") % 2 or title.startswith("**"):
+            title = title.replace("**", "")
+        return title.strip()
+
+
+def find_marks(lines: list[str]) -> list[Mark]:
+    return [mark for row, line in enumerate(lines) if line and (mark := _mark(row, line))]
+
+
+def _mark(row: int, line: str) -> Mark | None:
+    if heading := _HEADING.match(line):
+        return heading_mark(row, len(heading[1]), heading[2])
+    if item := _ITEM.match(line):
+        return _item_mark(row, len(item[1]), item[2])
+    if line.startswith("**") and (mark := _worded(row, 0, line)) and mark.kind is Kind.TASK:
+        return _as_line(mark)
+    return None
+
+
+def heading_mark(row: int, level: int, text: str) -> Mark | None:
+    text = re.sub(r" #+$", "", text)
+    return (
+        _worded(row, level, text)
+        or _matched(_BARE, Kind.T_HEADING, row, level, text)
+        or _matched(_NUMBERED, Kind.NUMBERED_HEADING, row, level, text)
+    )
+
+
+def _item_mark(row: int, indent: int, text: str) -> Mark | None:
+    if mark := _worded(row, indent, text):
+        return _as_line(mark) if mark.kind is Kind.TASK else None
+    return (
+        _matched(_BARE, Kind.T_ITEM, row, indent, text)
+        or _matched(_SUBITEM, Kind.SUBITEM, row, indent, text)
+        or _matched(_NUMBERED, Kind.NUMBERED_ITEM, row, indent, text)
+    )
+
+
+def _as_line(mark: Mark) -> Mark | None:
+    line = Mark(mark.row, Kind.TASK_LINE, mark.level, mark.label, mark.before, mark.after)
+    return line if mark.has_separator or mark.after.startswith(" (") else None
+
+
+def _worded(row: int, level: int, text: str) -> Mark | None:
+    if not (match := _WORDED.match(text)):
+        return None
+    word = next(name for name in ("TASK", "ITERATION", "PHASE", "STEP") if match[name])
+    label = match["number"] or match["letter"]
+    mark = Mark(row, Kind[word], level, label, text[: match.start(word)], text[match.end() :])
+    if match["letter"] and label.isascii():
+        # "Task A: Parse" has a label; "Task I wrote", "Task I/O" and "TASKS" have none.
+        spaced = text[match.end(word)] == " "
+        return mark if spaced and (mark.has_separator or mark.after[:2] in ("", " (")) else None
+    return mark
+
+
+def _matched(pattern: re.Pattern[str], kind: Kind, row: int, level: int, text: str) -> Mark | None:
+    match = pattern.match(text)
+    return match and Mark(row, kind, level, match[1], text[: match.start(1)], text[match.end() :])
+
+
+def ordinal(label: str) -> tuple[str, ...]:
+    """A label in a form that sorts, and in which `T001`, `01` and `1` are the same."""
+    parts = re.findall(r"\d+|[^\W\d]+", re.sub(r"^t-?(?=\d)", "", label.casefold()))
+    return tuple(f"{int(part):09}" if part.isdecimal() else part for part in parts)

@@ -1,0 +1,79 @@
+"""Where a plan's tasks stand, and the groups that hold them."""
+
+from dataclasses import dataclass, field
+
+from sdd.plan.document import Document, Heading
+from sdd.plan.marks import Kind, Mark
+
+
+@dataclass(frozen=True)
+class Entry:
+    mark: Mark
+    rows: range
+    notes: str = ""
+    """What the plan says about this task somewhere else."""
+
+
+@dataclass(frozen=True)
+class Outline:
+    dialect: str
+    entries: list[Entry]
+    siblings: tuple[str, ...] = ()
+    terse: bool = False
+    """A task is one sentence, which names its files and dependencies in passing."""
+    parallel: frozenset[int] | None = None
+    """Where the dialect orders its tasks: the positions of those that may run side by side."""
+
+
+@dataclass
+class Group:
+    """A heading above some of the tasks: a phase, a chunk, a user story."""
+
+    heading: Heading
+    mark: Mark | None
+    members: list[int] = field(default_factory=list)
+
+
+def entries_until(document: Document, marks: list[Mark], ends: list[int]) -> list[Entry]:
+    """Each mark with its rows, up to its own end or the next mark, so that none overlap."""
+    starts = [*(mark.row for mark in marks[1:]), len(document.lines)]
+    return [
+        Entry(mark, document.trimmed(mark.row, min(end, following)))
+        for mark, end, following in zip(marks, ends, starts, strict=False)
+    ]
+
+
+def sections(document: Document, marks: list[Mark]) -> list[Entry]:
+    return entries_until(document, marks, [document.section_end(m.row, m.level) for m in marks])
+
+
+def outside(document: Document, entries: list[Entry]) -> list[bool]:
+    """For each row, whether it belongs to no task."""
+    free = [True] * len(document.lines)
+    for entry in entries:
+        free[entry.rows.start : entry.rows.stop] = [False] * len(entry.rows)
+    return free
+
+
+def find_groups(document: Document, entries: list[Entry], free: list[bool]) -> list[Group]:
+    """In the order of the text. A heading above every task is a group only if it is numbered."""
+    marks = {mark.row: mark for mark in document.marks}
+    headings = {heading.row: heading for heading in document.headings}
+    positions = {entry.rows.start: at for at, entry in enumerate(entries)}
+    groups: list[Group] = []
+    above: list[Group] = []
+    for row in sorted({*(row for row in headings if free[row]), *positions}):
+        if heading := headings.get(row):
+            above = [group for group in above if group.heading.level < heading.level]
+        if row in positions:
+            for group in above:
+                group.members.append(positions[row])
+        else:
+            groups.append(Group(headings[row], marks.get(row)))
+            above.append(groups[-1])
+    return [
+        group
+        for group in groups
+        if 0 < len(group.members) < len(entries)
+        or (group.mark and group.mark.kind is Kind.PHASE and group.heading.level > 1)
+    ]

@@ -1,0 +1,82 @@
+"""What a plan says outside its tasks: title, context, constraints, checks and spec."""
+
+import re
+from collections.abc import Iterable
+from itertools import groupby
+
+from sdd.plan.checks import find_checks
+from sdd.plan.document import Document
+from sdd.plan.fields import CODE_SPAN, Field, Name, find_fields
+from sdd.plan.model import Plan
+from sdd.plan.outline import Group, Outline
+
+_LINK = re.compile(r"\]\(<?([^()<>#]{1,300})[^()]{0,100}\)")
+_DOCUMENT = re.compile(r"(?!\w+://)[^`*<>\[\]]{1,300}\.(?:mdx?|markdown|txt|rst|adoc|ya?ml|json)")
+
+
+def read_preamble(
+    document: Document, outline: Outline, groups: list[Group], free: list[bool]
+) -> Plan:
+    """The plan, still without its tasks."""
+    fields = _fields(document, groups, free)
+    first = min([outline.entries[0].rows.start, *(g.heading.row for g in groups if g.members)])
+    constraints = [field for field in fields if field.name is Name.CONSTRAINTS]
+    taken = {row for field in constraints for row in range(field.row, field.body.stop)}
+    found = [find_checks(document, field) for field in fields if field.name is Name.CHECKS]
+    opening = [field for field in fields if field.row < first]
+    return Plan(
+        title=_title(document, opening, first),
+        dialect=outline.dialect,
+        tasks=(),
+        context=passages(document, (row for row in range(first) if row not in taken)),
+        constraints="\n\n".join(_verbatim(document, field) for field in constraints),
+        checks=tuple(dict.fromkeys(check for checks, _ in found for check in checks if check)),
+        spec=_spec(document, opening),
+        siblings=outline.siblings,
+        problems=tuple(problem for _, problems in found for problem in problems),
+    )
+
+
+def passages(document: Document, rows: Iterable[int]) -> str:
+    """The text of these rows, with a blank line wherever some were left out."""
+    texts = (document.text(document.trimmed(run.start, run.stop)) for run in _runs(rows))
+    return "\n\n".join(filter(None, texts))
+
+
+def _runs(rows: Iterable[int]) -> list[range]:
+    runs = (list(run) for _, run in groupby(enumerate(rows), lambda pair: pair[1] - pair[0]))
+    return [range(run[0][1], run[-1][1] + 1) for run in runs]
+
+
+def _fields(document: Document, groups: list[Group], free: list[bool]) -> list[Field]:
+    """Those of the whole plan: a phase's own commands may be meant to fail before that phase."""
+    shared = list(free)
+    for group in groups:
+        if group.mark:
+            start = group.heading.row
+            end = document.section_end(start, group.heading.level)
+            shared[start:end] = [False] * (end - start)
+    rows = (row for row, is_shared in enumerate(shared) if is_shared)
+    return [field for run in _runs(rows) for field in find_fields(document, run)]
+
+
+def _verbatim(document: Document, field: Field) -> str:
+    return "\n".join(filter(None, (field.value, document.text(field.body))))
+
+
+def _title(document: Document, fields: list[Field], first: int) -> str:
+    headings = (h.text for h in document.headings if h.level == 1 and h.row <= first)
+    return next(headings, "") or next(
+        (field.value.strip("\"'") for field in fields if field.name is Name.TITLE), ""
+    )
+
+
+def _spec(document: Document, fields: list[Field]) -> str | None:
+    for name in (Name.SPEC, Name.DESIGN):
+        for line in (line for f in fields if f.name is name for line in f.lines(document)[:1]):
+            spans = [span[2] for span in CODE_SPAN.finditer(line)]
+            words = [word.strip("\"'@,;()").rstrip(".") for word in line.split()]
+            for path in (*_LINK.findall(line), *spans, *words):
+                if _DOCUMENT.fullmatch(path):
+                    return str(path)
+    return None

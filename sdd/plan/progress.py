@@ -1,0 +1,75 @@
+"""Ticks: whether a task is marked as done, and what it asks for whatever its ticks."""
+
+import hashlib
+import re
+
+from sdd.plan.document import Document
+from sdd.plan.fields import Field, Name
+from sdd.plan.marks import BOX, BULLET, Mark
+from sdd.plan.outline import Entry
+
+CHECKBOX = re.compile(rf" *(?:> )?{BULLET} +(?P<box>{BOX})(?![(\[])(?P<optional>\\?\*(?= ))?")
+_TICKED = ("[x]", "[X]", "[✓]", "[✔]")
+_TICK = "[✅✔✓☑]\ufe0f?"
+_WORD = "done|completed?|finished|已?完成|完了|완료"
+_DONE_AFTER = re.compile(
+    rf"(?:{_TICK} ?[*(\[]{{0,2}}(?:(?i:{_WORD})[*)\]]{{0,2}}(?: \([^()]{{0,60}}\))?)?"
+    rf"|[(\[（](?:{_TICK} ?)?(?i:{_WORD}|x)[)\]）](?: ?{_TICK})?"
+    rf"|[—–-] \**(?:DONE|COMPLETED?)\**(?: ?{_TICK})?)\**$"
+)
+_DONE_BEFORE = re.compile(rf"{_TICK}|\[(?:x|{_WORD})\]|~~|:white_check_mark:", re.IGNORECASE)
+_DONE_STATUS = re.compile(
+    rf"\W*?(?:{_TICK}|(?:{_WORD})\W*?(?:\(?\d{{4}}-\d\d-\d\d\)?)?)\W*$", re.IGNORECASE
+)
+_ORNAMENT = re.compile("(?![🔄🚧🔲🟡🔴🟢])[\U0001f300-\U0001faff]")
+
+
+def plain_title(mark: Mark) -> str:
+    title = mark.title.replace("~~", "") if "~~" in mark.before else mark.title
+    done = _done_suffix(title)
+    return title[: done.start()].rstrip(" —–-") if done else title
+
+
+def has_ornaments(entries: list[Entry]) -> bool:
+    """Where tasks open with 🔧 and 📦, a ✅ in that place is one more picture."""
+    return any(_ORNAMENT.search(entry.mark.before) for entry in entries)
+
+
+def is_called_done(entry: Entry, fields: list[Field], ornaments: bool) -> bool:
+    status = next((field.value for field in fields if field.name is Name.STATUS), "")
+    return bool(
+        _done_suffix(entry.mark.title)
+        or (not ornaments and _DONE_BEFORE.search(entry.mark.before))
+        or _DONE_STATUS.match(status[:80])
+    )
+
+
+def ticks(document: Document, entry: Entry) -> list[bool]:
+    """One per checkbox. Kiro's optional items, `[ ]*`, do not hold a ticked task open."""
+    boxes = ((row, CHECKBOX.match(document.prose[row])) for row in entry.rows)
+    return [
+        box["box"] in _TICKED
+        for row, box in boxes
+        if box and (row == entry.rows.start or not box["optional"])
+    ]
+
+
+def fingerprint(document: Document, entry: Entry, fields: list[Field]) -> str:
+    status = {f.row for f in fields if f.name is Name.STATUS and len(f.value) < 40}
+    own_number = f"{entry.mark.label}."
+    parts = [plain_title(entry.mark)]
+    for row in entry.rows[1:]:
+        line = document.lines[row]
+        if row in status and line.count(":") == 1:
+            continue
+        if document.prose[row]:
+            if box := CHECKBOX.match(line):
+                line = "- " + line[box.end() :].lstrip().removeprefix(own_number)
+                line = line[: done.start()] if (done := _done_suffix(line)) else line
+            line = " ".join(line.split())
+        parts.append(line)
+    return hashlib.sha256("\n".join(filter(None, parts)).encode(errors="replace")).hexdigest()
+
+
+def _done_suffix(text: str) -> re.Match[str] | None:
+    return _DONE_AFTER.search(text, max(0, len(text) - 90))

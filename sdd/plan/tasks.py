@@ -1,0 +1,84 @@
+"""Builds each Task from its place in the document."""
+
+from collections import Counter
+
+from sdd.plan.dependencies import find_dependencies
+from sdd.plan.document import Document
+from sdd.plan.fields import Field, Name, find_fields
+from sdd.plan.files import listed_files, mentioned_files
+from sdd.plan.model import Problem, Task
+from sdd.plan.outline import Entry, Group, Outline
+from sdd.plan.preamble import passages
+from sdd.plan.progress import fingerprint, has_ornaments, is_called_done, plain_title, ticks
+
+
+def read_tasks(
+    document: Document, outline: Outline, groups: list[Group], free: list[bool]
+) -> tuple[tuple[Task, ...], list[Problem]]:
+    entries = outline.entries
+    ids = _unique_ids([entry.mark.label for entry in entries])
+    fields = [find_fields(document, entry.rows[1:]) for entry in entries]
+    graph, problems = find_dependencies(document, outline, groups, fields)
+    contexts = _contexts(document, groups, free)
+    ornaments = has_ornaments(entries)
+    tasks = []
+    for at, (entry, needs) in enumerate(zip(entries, graph, strict=True)):
+        boxes, called_done = ticks(document, entry), is_called_done(entry, fields[at], ornaments)
+        if called_done and not all(boxes):
+            message = f"task {ids[at]} is marked as done but has unticked items, so it will run"
+            problems.append(Problem("warning", entry.rows.start + 1, message))
+        task = Task(
+            id=ids[at],
+            label=entry.mark.label,
+            title=plain_title(entry.mark),
+            line=entry.rows.start + 1,
+            end_line=entry.rows.stop,
+            text=document.text(entry.rows),
+            fingerprint=fingerprint(document, entry, fields[at]),
+            done=all(boxes) and (called_done or bool(boxes)),
+            depends_on=None if needs is None else tuple(ids[need] for need in needs),
+            files=_files(document, entry, fields[at], outline.terse),
+            interfaces=_interfaces(document, fields[at]),
+            context="\n\n".join(filter(None, (contexts.get(at), entry.notes))),
+        )
+        tasks.append(task)
+    return tuple(tasks), problems
+
+
+def _unique_ids(labels: list[str]) -> list[str]:
+    """The second task 3 is `3-2`. Case is ignored, as it is by some file systems."""
+    taken = {label.casefold() for label in labels}
+    uses: Counter[str] = Counter()
+    ids = []
+    for label in labels:
+        key = label.casefold()
+        uses[key] += 1
+        while uses[key] > 1 and f"{key}-{uses[key]}" in taken:
+            uses[key] += 1
+        ids.append(label if uses[key] == 1 else f"{label}-{uses[key]}")
+        taken.add(ids[-1].casefold())
+    return ids
+
+
+def _contexts(document: Document, groups: list[Group], free: list[bool]) -> dict[int, str]:
+    """For each task, the text of the groups above it. Tasks of one group share one string."""
+    contexts: dict[int, str] = {}
+    for group in filter(lambda group: group.members, groups):
+        rows = range(group.heading.row, document.section_end(group.heading.row))
+        own = passages(document, (row for row in rows if free[row]))
+        text = "\n\n".join(filter(None, (contexts.get(group.members[0]), own)))
+        contexts.update(dict.fromkeys(group.members, text))
+    return contexts
+
+
+def _files(document: Document, entry: Entry, fields: list[Field], terse: bool) -> tuple[str, ...]:
+    listed = listed_files(line for f in fields if f.name is Name.FILES for line in f.lines(document))
+    if listed or not terse:
+        return listed
+    return mentioned_files(" ".join(document.prose[row] for row in entry.rows))
+
+
+def _interfaces(document: Document, fields: list[Field]) -> str:
+    names = (Name.INTERFACES, Name.CONSUMES, Name.PRODUCES)
+    spans = (range(f.row, max(f.row + 1, f.body.stop)) for f in fields if f.name in names)
+    return passages(document, sorted({row for rows in spans for row in rows}))
