@@ -19,7 +19,7 @@ _CLAUDE_MODELS: dict[Tier, str] = {
 DEFAULT_MODELS: dict[BackendName, dict[Tier, str]] = {
     "anthropic": _CLAUDE_MODELS,
     "claude": _CLAUDE_MODELS,
-    "codex": {},
+    "codex": {"haiku": "gpt-6-luna", "sonnet": "gpt-6.1-sol", "opus": "gpt-6-astra"},
     "command": {"haiku": "haiku", "sonnet": "sonnet", "opus": "opus"},
 }
 

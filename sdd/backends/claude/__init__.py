@@ -1,0 +1,8 @@
+"""Claude Code, through claude-agent-sdk and the program that it bundles."""
+
+from sdd.backends.base import Backend, Options
+from sdd.backends.claude.backend import ClaudeBackend
+
+
+def create(options: Options) -> Backend:
+    return ClaudeBackend(options)

@@ -1,0 +1,130 @@
+"""Runs one dispatch as one query, in a Claude Code process of its own."""
+
+import json
+import shutil
+from collections import deque
+from pathlib import Path
+from typing import cast, get_args
+
+import claude_agent_sdk as sdk
+from claude_agent_sdk.types import EffortLevel, HookEvent
+
+from sdd.backends.base import BackendFailure, Emit, Options, Outcome, Request
+from sdd.backends.claude import login
+from sdd.backends.claude.conversation import Conversation
+from sdd.backends.claude.guard import EDITING, READING, Guard
+from sdd.backends.runtime.launch import Launch, exec_without, launching
+from sdd.domain.errors import UsageError
+from sdd.system.environment import agent_environment, is_provider_key
+
+# Never one from PATH, which may not know the options and hooks that the guards rest on.
+PROGRAM = Path(sdk.__file__).with_name("_bundled") / "claude"
+_LARGEST_MESSAGE = 64 * 2**20  # the SDK's 1 MB is less than one screenshot that an agent reads
+_AFTER_TOOLS = cast(HookEvent, "PostToolBatch")  # the SDK passes it on, but has no type for it
+
+
+class ClaudeBackend:
+    def __init__(self, options: Options) -> None:
+        if not PROGRAM.is_file():
+            raise UsageError(
+                "claude-agent-sdk was installed without its program. "
+                "Reinstall sdd's [claude] extra from a wheel for this platform."
+            )
+        self._options = options
+        self._login = login.Login.read()
+        self._bash = shutil.which("bash") or "/bin/bash"
+
+    async def run(self, request: Request, emit: Emit) -> Outcome:
+        if request.effort not in (None, *get_args(EffortLevel)):
+            levels = ", ".join(get_args(EffortLevel))
+            raise UsageError(f"Claude Code has no effort {request.effort}. Choose from: {levels}.")
+        conversation = Conversation(request.model, emit)
+        conversation.announce_call()
+        errors: deque[str] = deque(maxlen=5)
+        async with launching(self._options.state, self._environment()) as launch:
+            options = self._sdk_options(request, launch, conversation)
+            options.stderr = errors.append
+            client = sdk.ClaudeSDKClient(options)
+            try:
+                return await _converse(client, request.prompt, conversation)
+            except sdk.ClaudeSDKError as error:
+                cause = " ".join(errors) or error
+                raise BackendFailure("spoiled", f"Claude Code failed: {cause}") from error
+            finally:
+                await launch.end()  # first: left to the SDK, the agent would work on for seconds
+                await client.disconnect()
+                conversation.meter.report()
+
+    def _environment(self) -> dict[str, str]:
+        timeout = str(round(self._options.command_timeout * 1000))
+        return {
+            **agent_environment(keep=(*login.VARIABLES, *self._options.pass_env)),
+            **self._login.environment(),
+            "BASH_DEFAULT_TIMEOUT_MS": timeout,
+            "BASH_MAX_TIMEOUT_MS": timeout,
+            "CLAUDE_CODE_SHELL": self._bash,  # commands are vetted as bash
+            "CLAUDE_CODE_MAX_RETRIES": "2",  # longer waits are sdd's
+            "CLAUDE_CODE_DISABLE_AUTO_MEMORY": "1",  # a judge would read the writer's notes
+            "CLAUDE_CODE_DISABLE_BACKGROUND_TASKS": "1",
+            "DISABLE_AUTOUPDATER": "1",
+        }
+
+    def _sdk_options(
+        self, request: Request, launch: Launch, conversation: Conversation
+    ) -> sdk.ClaudeAgentOptions:
+        guard, plugins = Guard(request), self._options.user_plugins
+        options = sdk.ClaudeAgentOptions(
+            cli_path=launch.program(PROGRAM),
+            cwd=request.checkout,
+            env=launch.env | {"CLAUDE_CODE_SHELL_PREFIX": str(self._shell(request, launch))},
+            model=request.model,
+            effort=cast(EffortLevel | None, request.effort),
+            resume=request.resume,
+            system_prompt={"type": "preset", "preset": "claude_code"},
+            output_format={"type": "json_schema", "schema": dict(request.schema)},
+            verbatim_prompts=True,  # `@path` and `/command` in a plan stay text
+            # Listed, because there are more ways to delegate than the Agent tool.
+            tools=[
+                "Bash",
+                *READING,
+                *(EDITING if request.rights.edit else ()),
+                *(("Skill",) if plugins else ()),
+            ],
+            permission_mode="default",
+            can_use_tool=guard.permit,
+            hooks={
+                "PreToolUse": [sdk.HookMatcher(hooks=[guard.before_tool])],
+                _AFTER_TOOLS: [sdk.HookMatcher(hooks=[conversation.after_tools])],
+            },
+            settings=json.dumps(self._login.model_dump(by_alias=True, exclude_none=True)),
+            setting_sources=["user", "project"] if plugins else [],
+            strict_mcp_config=not plugins,
+            include_partial_messages=True,
+            max_buffer_size=_LARGEST_MESSAGE,
+        )
+        if not plugins:
+            _add_instructions(options, request.checkout)
+        return options
+
+    def _shell(self, request: Request, launch: Launch) -> Path:
+        """The script to which Claude Code hands each command, as one argument."""
+        keys = set(filter(is_provider_key, launch.env)) - set(self._options.pass_env)
+        confined = self._options.sandbox.wrap([self._bash, "-c"], request.checkout, request.rights)
+        return launch.script("shell", exec_without(keys, confined))
+
+
+def _add_instructions(options: sdk.ClaudeAgentOptions, checkout: Path) -> None:
+    """Loads the project's instructions without its settings, which can run hooks."""
+    options.add_dirs = [checkout]
+    options.env["CLAUDE_CODE_ADDITIONAL_DIRECTORIES_CLAUDE_MD"] = "1"
+    if (checkout / "AGENTS.md").is_file() and not (checkout / "CLAUDE.md").is_file():
+        options.extra_args["append-system-prompt-file"] = str(checkout / "AGENTS.md")
+
+
+async def _converse(client: sdk.ClaudeSDKClient, prompt: str, reader: Conversation) -> Outcome:
+    await client.connect()
+    await client.query(prompt)
+    async for message in client.receive_messages():
+        if outcome := reader.read(message):
+            return outcome
+    raise BackendFailure("spoiled", "Claude Code exited without a result")

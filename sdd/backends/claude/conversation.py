@@ -1,0 +1,197 @@
+"""Reads Claude Code's messages, and holds it back before each model call."""
+
+import asyncio
+import json
+import time
+from collections.abc import Mapping
+from typing import Any
+
+import claude_agent_sdk as sdk
+
+from sdd.backends.base import Activity, BackendFailure, Emit, FailureKind, Outcome, Said, Turn
+from sdd.domain.errors import UsageError
+from sdd.domain.usage import Usage
+
+_RESULT_TOOL = "StructuredOutput"
+_TOKENS = {
+    "input_tokens": "input_tokens",
+    "output_tokens": "output_tokens",
+    "cache_read_input_tokens": "cache_read_tokens",
+    "cache_creation_input_tokens": "cache_write_tokens",
+}
+_KINDS: dict[str | None, FailureKind] = {
+    "rate_limit": "rate_limit",
+    "overloaded": "transient",
+    "server_error": "transient",
+    "unknown": "transient",
+    "billing_error": "fatal",
+}
+
+
+class Meter:
+    """Reports each model call once. The totals in a result span resumes, so they are not used."""
+
+    def __init__(self, emit: Emit) -> None:
+        self._emit = emit
+        self._call: str | None = None
+        self._tokens: dict[str, int] | None = None
+
+    def begin(self, call: str | None, usage: Mapping[str, Any] | None) -> None:
+        self.report()
+        self._call, self._tokens = call, {}
+        self.update(usage)
+
+    def see(self, call: str | None, usage: Mapping[str, Any] | None) -> None:
+        """Begins a call whose reply was not streamed."""
+        if call != self._call:
+            self.begin(call, usage)
+
+    def update(self, usage: Mapping[str, Any] | None) -> None:
+        if usage and self._tokens is not None:
+            self._tokens |= {ours: usage[name] for name, ours in _TOKENS.items() if usage.get(name)}
+
+    def report(self) -> None:
+        tokens, self._tokens = self._tokens, None
+        if tokens:
+            self._emit(Usage.model_validate(tokens))
+
+
+class Conversation:
+    def __init__(self, model: str, emit: Emit) -> None:
+        self._model, self._emit = model, emit
+        self.meter = Meter(emit)
+        self._session: str | None = None
+        self._running: dict[str, str] = {}
+        self._idle = asyncio.Event()
+        self._answered = self._has_result = self._announced = self._may_renew = False
+        self._error: str | None = None
+        self._resets_at: float | None = None
+        self._forbidden: BaseException | None = None
+
+    def announce_call(self) -> None:
+        self.meter.report()
+        if not self._announced:
+            self._emit(Turn())
+        self._announced = True
+
+    async def after_tools(
+        self, _: sdk.HookInput, __: str | None, ___: sdk.HookContext
+    ) -> sdk.HookJSONOutput:
+        """The hook that Claude Code awaits before it calls the model again."""
+        await self._idle.wait()  # hooks run beside `read`, which may be behind
+        try:
+            if not self._has_result:
+                self.announce_call()
+        except Exception as error:  # the SDK would swallow it
+            self._forbidden = error
+            return {"continue_": False}
+        return {}
+
+    def read(self, message: sdk.Message) -> Outcome | None:
+        """The outcome, once there is one."""
+        if self._forbidden:
+            raise self._forbidden
+        match message:
+            case sdk.StreamEvent():
+                self._stream(message.event)
+            case sdk.AssistantMessage(error=None):
+                self._assistant(message)
+            case sdk.AssistantMessage():
+                self._error = message.error
+            case sdk.UserMessage(content=list(blocks)):
+                self._tool_results(blocks)
+            case sdk.RateLimitEvent(rate_limit_info=limit):
+                self._resets_at = limit.resets_at if limit.status == "rejected" else None
+            case sdk.SystemMessage():
+                self._system(message.subtype, message.data)
+            case sdk.ResultMessage():
+                return self._outcome(message)
+        return None
+
+    def _stream(self, event: Mapping[str, Any]) -> None:
+        match event["type"]:
+            case "message_start":
+                self.meter.begin(event["message"].get("id"), event["message"].get("usage"))
+            case "content_block_start" if event["content_block"]["type"] == "thinking":
+                self._emit(Activity("thinking"))
+            case "message_delta":
+                self.meter.update(event.get("usage"))
+            case "message_stop":
+                self.meter.report()
+
+    def _assistant(self, message: sdk.AssistantMessage) -> None:
+        self.meter.see(message.message_id, message.usage)
+        self._answered, self._announced, self._error = True, False, None
+        for block in message.content:
+            match block:
+                case sdk.TextBlock():
+                    self._emit(Said("assistant", block.text))
+                case sdk.ToolUseBlock(name=name, input=arguments):
+                    self._running[block.id] = name
+                    self._idle.clear()
+                    self._emit(Activity(_activity(name, arguments)))
+                    self._emit(
+                        Said("tool_call", f"{name} {json.dumps(arguments, ensure_ascii=False)}")
+                    )
+
+    def _tool_results(self, blocks: list[sdk.ContentBlock]) -> None:
+        for block in blocks:
+            if isinstance(block, sdk.ToolResultBlock):
+                tool = self._running.pop(block.tool_use_id, None)
+                self._has_result |= tool == _RESULT_TOOL and not block.is_error
+                self._emit(Said("tool_result", _text(block.content)))
+        if not self._running:
+            self._idle.set()
+
+    def _system(self, subtype: str, data: Mapping[str, Any]) -> None:
+        if subtype == "init":
+            self._session = data["session_id"]
+            self._may_renew = data.get("apiKeySource") != "ANTHROPIC_API_KEY"
+        elif data.get("status") == "requesting" and not self._has_result:
+            self._running.clear()  # a stream that was cut short leaves calls that never ran
+            self.announce_call()
+        elif subtype == "api_retry":
+            error, status = data.get("error"), data.get("error_status")
+            # A retry is how Claude Code renews an expired token, and that deserves one.
+            renewing = self._may_renew and data["attempt"] == 1
+            if status == 429 or (error == "authentication_failed" and not renewing):
+                raise self._failure(error, f"HTTP {status}", data["retry_delay_ms"] / 1000)
+            self._emit(Activity("reconnecting"))
+
+    def _outcome(self, result: sdk.ResultMessage) -> Outcome:
+        if result.stop_reason == "refusal":
+            raise BackendFailure("spoiled", "the model refused to go on")
+        if result.is_error and result.subtype != "error_max_structured_output_retries":
+            cause = result.result or "; ".join(result.errors or [result.subtype])
+            raise self._failure(self._error, cause)
+        return Outcome(result.structured_output, result.session_id)
+
+    def _failure(self, error: str | None, cause: str, wait: float | None = None) -> Exception:
+        if error == "authentication_failed":
+            return UsageError(
+                f"Claude Code is not logged in, or its login was refused ({cause}). "
+                "Run `claude auth login`, or set ANTHROPIC_API_KEY."
+            )
+        if error == "model_not_found":
+            return UsageError(
+                f"Claude Code cannot use the model {self._model} ({cause}). "
+                "Choose one with --model."
+            )
+        kind = _KINDS.get(error, "spoiled")
+        if kind == "rate_limit" and self._resets_at:
+            wait = max(self._resets_at - time.time(), 0)
+        resume = self._session if self._answered and kind != "spoiled" else None
+        return BackendFailure(kind, f"Claude Code: {cause}", retry_after_s=wait, resume=resume)
+
+
+def _activity(tool: str, arguments: Mapping[str, Any]) -> str:
+    if tool == _RESULT_TOOL:
+        return "reporting"
+    subject = arguments.get("file_path") or arguments.get("pattern") or ""
+    return str(arguments.get("command") or f"{tool.lower()} {subject}")
+
+
+def _text(content: str | list[dict[str, Any]] | None) -> str:
+    if isinstance(content, list):
+        return "\n".join(part.get("text", f"[{part.get('type')}]") for part in content)
+    return content or ""

@@ -1,0 +1,48 @@
+"""The part of the user's Claude Code settings that reaches a model."""
+
+import os
+from pathlib import Path
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
+
+from sdd.domain.errors import UsageError
+
+VARIABLES = (
+    "ANTHROPIC_API_KEY",
+    "ANTHROPIC_AUTH_TOKEN",
+    "ANTHROPIC_CUSTOM_HEADERS",
+    "ANTHROPIC_FOUNDRY_API_KEY",
+    "ANTHROPIC_FOUNDRY_AUTH_TOKEN",
+    "CLAUDE_CODE_OAUTH_TOKEN",
+    "AWS_BEARER_TOKEN_BEDROCK",
+    "AWS_SECRET_ACCESS_KEY",
+    "AWS_SESSION_TOKEN",
+)
+
+
+class Login(BaseModel):
+    """Claude Code loads settings.json whole or not at all, and sdd wants only this of it."""
+
+    model_config = ConfigDict(coerce_numbers_to_str=True)
+
+    env: dict[str, str | bool] = Field({}, exclude=True)
+    api_key_helper: str | None = Field(None, alias="apiKeyHelper")
+    aws_auth_refresh: str | None = Field(None, alias="awsAuthRefresh")
+    aws_credential_export: str | None = Field(None, alias="awsCredentialExport")
+    gcp_auth_refresh: str | None = Field(None, alias="gcpAuthRefresh")
+
+    @classmethod
+    def read(cls) -> "Login":
+        path = Path(os.environ.get("CLAUDE_CONFIG_DIR") or Path.home() / ".claude", "settings.json")
+        try:
+            return cls.model_validate_json(path.read_text("utf-8-sig", "replace").strip() or "{}")
+        except FileNotFoundError:
+            return cls.model_validate({})
+        except ValidationError as error:
+            raise UsageError(f"cannot use {path}: {error.errors()[0]['msg']}") from error
+
+    def environment(self) -> dict[str, str]:
+        return {
+            name: value if isinstance(value, str) else str(value).lower()
+            for name, value in self.env.items()
+        }

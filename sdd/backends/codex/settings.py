@@ -1,0 +1,128 @@
+"""What sdd lays over the user's Codex configuration. None of it is written to their files."""
+
+from pathlib import Path
+
+from openai_codex.models import JsonObject
+from pydantic import BaseModel
+
+from sdd.backends.base import Options, Request
+
+LOGIN_VARIABLES = (
+    "CODEX_ACCESS_TOKEN",
+    "OPENAI_API_KEY",
+    "AZURE_OPENAI_API_KEY",
+    "OPENROUTER_API_KEY",
+    "GEMINI_API_KEY",
+    "AWS_BEARER_TOKEN_BEDROCK",
+    "AWS_SECRET_ACCESS_KEY",
+    "AWS_SESSION_TOKEN",
+)
+_ALWAYS = (
+    "agents.enabled=false",
+    "features.hooks=true",
+    'project_doc_fallback_filenames=["CLAUDE.md"]',
+    # A profile or a snapshot of one would bring the keys back.
+    "allow_login_shell=false",
+    "features.shell_snapshot=false",
+    # What is typed into a terminal is not vetted.
+    "features.unified_exec_tty=false",
+    # Nobody is there to answer, and sdd decides when to go on and how long to wait.
+    "tools.experimental_request_user_input.enabled=false",
+    "features.goals=false",
+    "features.unbounded_connection_retries=false",
+    # A judge starts cold.
+    "features.memories=false",
+)
+_NO_PLUGINS = (
+    "features.plugins=false",
+    "features.apps=false",
+    "skills.include_instructions=false",
+    "notify=[]",
+)
+_GIT_IS_READ_ONLY = (
+    "Git's own files are read-only here, so do not stage or commit. "
+    "Leave your changes in the working tree: they are committed for you."
+)
+
+
+class Provider(BaseModel):
+    env_key: str | None = None
+
+
+class ShellPolicy(BaseModel):
+    exclude: list[str] | None = None
+    filters: dict[str, str] | None = None
+
+
+class UserConfig(BaseModel):
+    model_provider: str | None = None
+    model_providers: dict[str, Provider] = {}
+    mcp_servers: dict[str, object] = {}
+    shell_environment_policy: ShellPolicy = ShellPolicy()
+
+    @property
+    def key_variable(self) -> str | None:
+        return self.model_providers.get(self.model_provider or "", Provider()).env_key
+
+
+class ConfigRead(BaseModel):
+    config: UserConfig
+
+
+def process_settings(request: Request, options: Options) -> list[str]:
+    return [
+        *_ALWAYS,
+        *(() if options.user_plugins else _NO_PLUGINS),
+        *(() if request.rights.edit else ('web_search="disabled"',)),
+    ]
+
+
+def thread_params(
+    request: Request, options: Options, user: UserConfig, hooks: JsonObject, scratch: Path
+) -> JsonObject:
+    config: JsonObject = {
+        "hooks.state": hooks,
+        "shell_environment_policy": _hide_keys(user, options) | {"set": {"TMPDIR": str(scratch)}},
+    }
+    if not options.user_plugins:
+        config["mcp_servers"] = {name: {"enabled": False} for name in user.mcp_servers}
+    params: JsonObject = {
+        "model": request.model,
+        "cwd": str(request.checkout),
+        "approvalPolicy": "never",
+        # The turn names the real policy. A writable thread would make Codex record the folder
+        # as trusted in the user's config.
+        "sandbox": "read-only",
+        "config": config,
+    }
+    if request.rights.commit and is_sandboxed(options):
+        params["developerInstructions"] = _GIT_IS_READ_ONLY
+    return params
+
+
+def _hide_keys(user: UserConfig, options: Options) -> JsonObject:
+    names = (*LOGIN_VARIABLES, user.key_variable)
+    keys = [name for name in names if name and name not in options.pass_env]
+    policy = user.shell_environment_policy
+    if policy.filters:  # Codex has two notations, and one displaces the other
+        return {"filters": dict.fromkeys(keys, "exclude")}
+    return {"exclude": [*(policy.exclude or ()), *keys]}
+
+
+def is_sandboxed(options: Options) -> bool:
+    """Codex brings its own sandbox, so only `sandbox = "off"` leaves it without."""
+    return bool(options.sandbox.program or options.sandbox.missing)
+
+
+def sandbox_policy(request: Request, options: Options, scratch: Path) -> JsonObject:
+    """Judges may write too, since test suites do; their checkout is a disposable copy."""
+    if not is_sandboxed(options):
+        return {"type": "dangerFullAccess"}
+    caches = (Path(cache).expanduser() for cache in options.sandbox.caches)
+    return {
+        "type": "workspaceWrite",
+        "writableRoots": [str(folder) for folder in (scratch, *caches) if folder.is_dir()],
+        "networkAccess": request.rights.edit,
+        "excludeSlashTmp": True,
+        "excludeTmpdirEnvVar": True,
+    }

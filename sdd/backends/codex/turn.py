@@ -1,0 +1,146 @@
+"""Reads the notifications of one Codex turn, which spans many model calls."""
+
+import json
+from collections.abc import Callable
+
+from openai_codex.generated import v2_all as codex
+
+from sdd.backends.base import Activity, BackendFailure, Emit, FailureKind, Outcome, Said, Turn
+from sdd.domain.errors import UsageError
+from sdd.domain.usage import Usage
+
+_Code = codex.CodexErrorInfoValue
+_KINDS: dict[codex.CodexErrorInfoValue | int | None, FailureKind] = {
+    429: "rate_limit",
+    _Code.usage_limit_exceeded: "rate_limit",
+    _Code.rate_limit_exceeded: "rate_limit",
+    _Code.server_overloaded: "transient",
+    _Code.flex_unavailable: "transient",
+    _Code.policy_capacity_unavailable: "transient",
+    _Code.internal_server_error: "transient",
+    _Code.context_window_exceeded: "spoiled",
+    _Code.cyber_policy: "spoiled",
+    _Code.misalignment_policy_violation: "spoiled",
+}
+
+
+class TurnReader:
+    def __init__(self, thread: str, model: str, emit: Emit, allow_call: Callable[[], None]) -> None:
+        self._thread, self._model = thread, model
+        self._emit, self._allow_call = emit, allow_call
+        self._total: codex.TokenUsageBreakdown | None = None
+        self._last_message = ""
+        self._answered = self._retrying = False
+
+    def read(self, event: object) -> Outcome | None:
+        """The outcome, once the turn is over."""
+        match event:
+            case codex.HookStartedNotification(run=run) if _is_gate(run):
+                self._emit(Turn())
+                self._allow_call()
+            case codex.HookCompletedNotification(run=run):
+                for entry in run.entries:
+                    self._emit(Said("runtime", entry.text))
+            case codex.ItemStartedNotification(item=item):
+                self._started(item.root)
+            case codex.ItemCompletedNotification(item=item):
+                self._completed(item.root)
+            case codex.ThreadTokenUsageUpdatedNotification(token_usage=usage):
+                self._count(usage)
+            case codex.ErrorNotification(error=error, will_retry=True):
+                # Other retries are left to Codex: they are how it falls back from WebSockets.
+                if _code(error) in (401, 429):
+                    raise self._failure(error)
+                self._retrying = True
+                self._emit(Activity("reconnecting"))
+            case codex.TurnCompletedNotification(turn=turn):
+                return self._outcome(turn)
+        return None
+
+    def _started(self, item: object) -> None:
+        match item:
+            case codex.CommandExecutionThreadItem():
+                self._emit(Activity(item.command.partition(" -c ")[2] or item.command))
+                self._emit(Said("tool_call", item.command))
+            case codex.FileChangeThreadItem():
+                for change in item.changes:
+                    self._emit(Activity(f"edit {change.path}"))
+                    self._emit(Said("tool_call", f"edit {change.path}\n{change.diff}"))
+            case codex.ReasoningThreadItem():
+                self._emit(Activity("thinking"))
+
+    def _completed(self, item: object) -> None:
+        match item:
+            case codex.CommandExecutionThreadItem():
+                output = item.aggregated_output or ""
+                self._emit(Said("tool_result", f"{output}[exit {item.exit_code}]"))
+            case codex.AgentMessageThreadItem():
+                self._last_message = item.text
+                self._emit(Said("assistant", item.text))
+
+    def _count(self, usage: codex.ThreadTokenUsage) -> None:
+        # The total spans resumes. Codex also repeats its last report when a call fails.
+        repeated, self._total = usage.total == self._total, usage.total
+        if repeated:
+            return
+        self._answered, self._retrying = True, False
+        call = usage.last
+        read, written = call.cached_input_tokens, call.cache_write_input_tokens or 0
+        self._emit(
+            Usage(
+                input_tokens=max(call.input_tokens - read - written, 0),
+                output_tokens=call.output_tokens,
+                cache_read_tokens=read,
+                cache_write_tokens=written,
+            )
+        )
+
+    def _outcome(self, turn: codex.Turn) -> Outcome:
+        if turn.error:
+            raise self._failure(turn.error)
+        if turn.status != codex.TurnStatus.completed:
+            raise BackendFailure("spoiled", f"Codex's turn ended as {turn.status.value}")
+        try:
+            return Outcome(json.loads(self._last_message), self._thread)
+        except ValueError:
+            return Outcome(None, self._thread)
+
+    def _failure(self, error: codex.TurnError) -> Exception:
+        code, message = _code(error), error.additional_details or error.message
+        if code in (401, _Code.unauthorized):
+            return UsageError(f"Codex's login was refused ({message}). Run `codex login`.")
+        # For a ChatGPT account, the refusal of a model comes with no code.
+        if code == _Code.model_not_found or f"'{self._model}' model is not supported" in message:
+            return UsageError(
+                f"Codex cannot use the model {self._model} ({message}). Choose one with --model."
+            )
+        dropped = self._retrying or not isinstance(code, _Code)
+        kind = _KINDS.get(code, "transient" if dropped else "fatal")
+        goes_on = self._answered and kind != "spoiled"
+        return BackendFailure(kind, f"Codex: {message}", resume=self._thread if goes_on else None)
+
+
+def _is_gate(run: codex.HookRunSummary) -> bool:
+    return (
+        run.event_name == codex.HookEventName.pre_model_request
+        and run.source == codex.HookSource.session_flags
+    )
+
+
+def _code(error: codex.TurnError) -> codex.CodexErrorInfoValue | int | None:
+    """Codex's name for the error, or the HTTP status of a connection that failed."""
+    match error.codex_error_info and error.codex_error_info.root:
+        case _Code() as code:
+            return code
+        case (
+            codex.HttpConnectionFailedCodexErrorInfo(http_connection_failed=http)
+            | codex.ResponseStreamConnectionFailedCodexErrorInfo(
+                response_stream_connection_failed=http
+            )
+            | codex.ResponseStreamDisconnectedCodexErrorInfo(response_stream_disconnected=http)
+            | codex.ResponseTooManyFailedAttemptsCodexErrorInfo(
+                response_too_many_failed_attempts=http
+            )
+        ):
+            return http.http_status_code
+    return None

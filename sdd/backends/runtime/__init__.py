@@ -1,0 +1,1 @@
+"""What the backends that drive a vendor's agent program have in common."""

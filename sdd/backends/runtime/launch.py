@@ -1,0 +1,92 @@
+"""Starts a vendor's program on sdd's terms.
+
+Both SDKs spawn their program themselves, in sdd's process group and with all of sdd's
+environment. So each is pointed at a script that puts this right and then becomes the program.
+"""
+
+import asyncio
+import os
+import secrets
+import shlex
+import signal
+import sys
+import tempfile
+from collections.abc import AsyncIterator, Iterable, Mapping, Sequence
+from contextlib import ExitStack, asynccontextmanager, suppress
+from io import FileIO
+from pathlib import Path
+
+from sdd.backends.runtime import lifeline
+from sdd.system.processes import mortal
+
+_POLL_SECONDS = 0.01
+
+
+class Launch:
+    """The scripts and processes of one dispatch."""
+
+    def __init__(self, folder: Path, env: Mapping[str, str], cleanup: ExitStack) -> None:
+        self._folder, self._cleanup = folder, cleanup
+        self._mark = f"SDD_DISPATCH_{secrets.token_hex(8)}"
+        self._lifeline_path, self._lifeline = self.fifo("lifeline")
+        self.env = mortal(env) | {self._mark: "1"}
+        """For the SDK, which lays it over sdd's environment."""
+
+    def fifo(self, name: str) -> tuple[Path, FileIO]:
+        """A named pipe, and the end that sdd writes to."""
+        path = self._folder / name
+        os.mkfifo(path)
+        return path, self._cleanup.enter_context(FileIO(path, "r+"))
+
+    def script(self, name: str, body: str) -> Path:
+        path = self._folder / name
+        path.write_bytes(os.fsencode(f"#!/bin/sh\n{body}\n"))
+        path.chmod(0o700)
+        return path
+
+    def program(self, path: Path) -> Path:
+        """A stand-in for the program at `path`, which sees only `env` and dies with sdd."""
+        guarded = [sys.executable, "-IS", lifeline.__file__, str(self._lifeline_path), str(path)]
+        return self.script("start", exec_without(os.environ.keys() - self.env.keys(), guarded))
+
+    async def end(self) -> None:
+        """Stops the program and, on Linux, whatever it detached."""
+        if self._lifeline.closed:
+            return
+        self._lifeline.close()
+        try:
+            with suppress(TimeoutError):
+                async with asyncio.timeout(lifeline.GRACE_SECONDS):
+                    # The guard is marked too, and ignores TERM.
+                    while len(self._signal_marked(0)) > 1:
+                        await asyncio.sleep(_POLL_SECONDS)
+        finally:
+            self._signal_marked(signal.SIGKILL)
+
+    def _signal_marked(self, number: int) -> list[int]:
+        found = []
+        for process in Path("/proc").glob("[0-9]*"):
+            with suppress(OSError):  # it has exited, or is another user's
+                if f"{self._mark}=1".encode() in (process / "environ").read_bytes():
+                    os.kill(pid := int(process.name), number)
+                    found.append(pid)
+        return found
+
+
+@asynccontextmanager
+async def launching(state: Path, env: Mapping[str, str]) -> AsyncIterator[Launch]:
+    """The scripts go in `state`, since agents may write to the temporary folder."""
+    state.mkdir(parents=True, exist_ok=True)
+    with ExitStack() as cleanup:
+        folder = cleanup.enter_context(tempfile.TemporaryDirectory(prefix="launch-", dir=state))
+        launch = Launch(Path(folder).absolute(), env, cleanup)
+        try:
+            yield launch
+        finally:
+            await launch.end()
+
+
+def exec_without(variables: Iterable[str], argv: Sequence[str]) -> str:
+    """Shell code that becomes `argv`, with the script's own arguments and less `variables`."""
+    unset = "".join(f"unset {name}\n" for name in sorted(variables) if name.isidentifier())
+    return f'{unset}exec {shlex.join(argv)} "$@"'
