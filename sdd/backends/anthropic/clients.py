@@ -1,0 +1,87 @@
+"""The SDK's client for each provider. Each reads its usual variables."""
+
+from typing import TypeAlias
+
+from anthropic import (
+    AsyncAnthropic,
+    AsyncAnthropicBedrock,
+    AsyncAnthropicFoundry,
+    AsyncAnthropicVertex,
+)
+from httpx2 import InvalidURL
+
+from sdd.domain.errors import UsageError
+from sdd.system.environment import redact
+from sdd.system.extras import require_extra
+
+Client: TypeAlias = AsyncAnthropic | AsyncAnthropicBedrock | AsyncAnthropicVertex
+
+_CLIENTS: dict[str, type[Client]] = {
+    "anthropic": AsyncAnthropic,
+    "bedrock": AsyncAnthropicBedrock,
+    "vertex": AsyncAnthropicVertex,
+    "foundry": AsyncAnthropicFoundry,
+}
+_ADVICE: dict[type[Client], str] = {
+    AsyncAnthropic: "Set ANTHROPIC_API_KEY to a valid key, or choose another --backend",
+    AsyncAnthropicBedrock: "Set AWS_REGION, and sign in to AWS or set AWS_BEARER_TOKEN_BEDROCK",
+    AsyncAnthropicVertex: (
+        "Set CLOUD_ML_REGION and ANTHROPIC_VERTEX_PROJECT_ID, and run: "
+        "gcloud auth application-default login"
+    ),
+    AsyncAnthropicFoundry: "Set ANTHROPIC_FOUNDRY_API_KEY and ANTHROPIC_FOUNDRY_RESOURCE",
+}
+
+
+def connect(provider: str) -> Client:
+    """Sends nothing yet. Waiting and retrying are left to the layer above the backends."""
+    if provider in ("bedrock", "vertex"):
+        require_extra(provider)
+    kind = _CLIENTS[provider]
+    address = (
+        "ANTHROPIC_BASE_URL" if kind is AsyncAnthropic else f"ANTHROPIC_{provider.upper()}_BASE_URL"
+    )
+    bad_address = UsageError(f"{address} must be a URL that starts with http:// or https://")
+    try:
+        client = kind(max_retries=0)
+    except InvalidURL as error:
+        raise bad_address from error
+    except Exception as error:  # each provider's sign-in library has errors of its own
+        cause = redact(str(error)).rstrip(".")
+        raise UsageError(f"{provider} is not set up ({cause}). {_ADVICE[kind]}") from error
+    if client.base_url.scheme not in ("http", "https") or not client.base_url.host:
+        raise bad_address
+    if kind is AsyncAnthropic and client.base_url.path.endswith("/v1/"):
+        raise UsageError(f"{address} must not end in /v1, which is added to it")
+    if isinstance(client, AsyncAnthropic):
+        _tidy_key(client)
+    return client
+
+
+def _tidy_key(client: AsyncAnthropic) -> None:
+    # A key that was read from a file often brings its line ending along.
+    client.api_key = (client.api_key or "").strip() or None
+    client.auth_token = (client.auth_token or "").strip() or None
+    key = client.api_key or client.auth_token
+    if key is None and client.credentials is None:
+        raise UsageError(f"no API key. {credentials_advice(client)}")
+    if key and not (key.isascii() and key.isprintable()):
+        raise UsageError(f"the API key holds a stray character. {credentials_advice(client)}")
+
+
+def credentials_advice(client: Client) -> str:
+    return _ADVICE[type(client)]
+
+
+def signs_in_late(client: Client) -> bool:
+    """Whether a request first looks up credentials, with a library that has errors of its own."""
+    return isinstance(client, AsyncAnthropicBedrock | AsyncAnthropicVertex)
+
+
+def model_id(client: Client, model: str) -> str:
+    """Bedrock wants an inference profile, whose prefix says where the model may run."""
+    if isinstance(client, AsyncAnthropicBedrock) and model.startswith("claude-"):
+        geography = client.aws_region.partition("-")[0]
+        if geography in ("us", "eu"):
+            return f"{geography}.anthropic.{model}"
+    return model

@@ -1,0 +1,88 @@
+"""Calls the model, runs the tools that it asks for, and repeats until it submits a result."""
+
+import shutil
+
+from anthropic.types.beta import BetaMessage
+
+from sdd.backends.anthropic.clients import connect
+from sdd.backends.anthropic.conversation import Conversation
+from sdd.backends.anthropic.features import Features
+from sdd.backends.anthropic.manual import SUBMIT, surroundings, system_prompt, tool_definitions
+from sdd.backends.anthropic.model import Model
+from sdd.backends.anthropic.tools import Tools
+from sdd.backends.base import BackendFailure, Emit, Options, Outcome, Request, Said, Turn
+from sdd.domain.errors import UsageError
+from sdd.domain.model import digest
+
+_CUT_OFF = (
+    "Your last reply was cut off for its length and is lost; none of its tool calls ran. "
+    "Go on in smaller steps, such as writing a long file in parts."
+)
+# Such a reply may end in half a tool call, which must not run.
+_DISCARDED: dict[str | None, str] = {
+    "max_tokens": _CUT_OFF,
+    "server_timeout": _CUT_OFF,
+    "schema_enforcement_failed": (
+        "Your last reply did not match a tool's schema and is lost; none of its tool calls ran. "
+        "Try again."
+    ),
+}
+_MOST_DISCARDED_IN_A_ROW = 3
+_UNFINISHED = ("pause_turn", "compaction")
+
+
+class AnthropicBackend:
+    def __init__(self, options: Options) -> None:
+        connect(options.provider)  # to refuse missing credentials before anything is spent
+        if shutil.which("bash") is None:
+            raise UsageError("the anthropic backend runs commands with bash; install it")
+        self._options = options
+        self._features: dict[str, Features] = {}
+
+    async def run(self, request: Request, emit: Emit) -> Outcome:
+        system, definitions = system_prompt(request.rights), tool_definitions(request)
+        conversation = Conversation(
+            self._options.state, digest(request.model, system, definitions), request.resume
+        )
+        conversation.tell(request.prompt, surroundings(request))
+        features = self._features.setdefault(request.model, Features())
+        async with connect(self._options.provider) as client:
+            model = Model(client, features, request, system, definitions, emit)
+            try:
+                result = await _work(model, conversation, Tools(request, self._options, emit), emit)
+            except BackendFailure as failure:
+                if failure.kind != "spoiled" and conversation.has_advanced:
+                    failure.resume = conversation.save()
+                raise
+        return Outcome(result, conversation.save())
+
+
+async def _work(model: Model, conversation: Conversation, tools: Tools, emit: Emit) -> object:
+    discarded = 0
+    while True:
+        emit(Turn())
+        reply = await model.reply(conversation.messages)
+        _refuse_dead_end(reply)
+        if advice := _DISCARDED.get(reply.stop_reason):
+            if (discarded := discarded + 1) == _MOST_DISCARDED_IN_A_ROW:
+                raise BackendFailure("spoiled", f"reply after reply ended in {reply.stop_reason}")
+            emit(Said("runtime", advice))
+            conversation.tell(advice)
+            continue
+        discarded = 0
+        conversation.hear(reply)
+        # The blocks decide, because some local servers say `end_turn` after a tool call.
+        if calls := [block for block in reply.content if block.type == "tool_use"]:
+            conversation.answer([await tools.run(call) for call in calls])
+            if submitted := [call.input for call in calls if call.name == SUBMIT]:
+                return submitted[-1]
+        elif reply.stop_reason not in _UNFINISHED:
+            return None
+
+
+def _refuse_dead_end(reply: BetaMessage) -> None:
+    if reply.stop_reason == "model_context_window_exceeded":
+        raise BackendFailure("spoiled", "the model's context is full")
+    if reply.stop_reason == "refusal":
+        why = getattr(reply.stop_details, "explanation", None)
+        raise BackendFailure("spoiled", f"the model refused{f': {why}' if why else ''}")

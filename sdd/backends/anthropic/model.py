@@ -1,0 +1,112 @@
+"""One streamed call to the model."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import cast
+
+import anthropic
+import httpx2
+from anthropic.lib.streaming import BetaAsyncMessageStream
+from anthropic.types.beta import (
+    BetaCompactionIterationUsage,
+    BetaMessage,
+    BetaMessageParam,
+    BetaToolParam,
+    BetaUsage,
+)
+
+from sdd.backends.anthropic.clients import Client, model_id, signs_in_late
+from sdd.backends.anthropic.failures import complaint, is_about_parameters, translated
+from sdd.backends.anthropic.features import Feature, Features, parameters
+from sdd.backends.base import Activity, BackendFailure, Emit, Request, Said
+from sdd.domain.usage import Usage
+from sdd.system.environment import redact
+
+_DOING = {"thinking": "thinking", "text": "writing", "compaction": "compacting its context"}
+
+
+@dataclass(frozen=True)
+class Model:
+    client: Client
+    features: Features
+    request: Request
+    system: str
+    tools: Sequence[BetaToolParam]
+    emit: Emit
+
+    async def reply(self, messages: Sequence[BetaMessageParam]) -> BetaMessage:
+        """A whole reply. What the server refuses is left out, now and in later calls."""
+        without = self.features.refused
+        while True:
+            try:
+                reply = await self._stream(messages, without)
+            except (anthropic.AnthropicError, httpx2.HTTPError) as error:
+                refusal = complaint(error) if is_about_parameters(error) else None
+                if not (refusal and (suspects := self.features.suspects(refusal, without))):
+                    raise translated(error, self.client, self.request.model) from error
+                without = without.union(suspects)
+                names = ", ".join(suspects)
+                self.emit(Said("runtime", f"The server said: {refusal}. Trying without {names}."))
+            else:
+                self.features.refused |= without
+                self.features.is_proven = True
+                self._transcribe(reply)
+                return reply
+
+    async def _stream(
+        self, messages: Sequence[BetaMessageParam], without: frozenset[Feature]
+    ) -> BetaMessage:
+        reply: BetaMessage | None = None
+        async with await self._open(messages, without) as stream:
+            try:
+                async for event in stream:
+                    if event.type == "message_start":
+                        reply = stream.current_message_snapshot  # it grows with each event
+                    elif event.type == "content_block_start" and event.content_block.type in _DOING:
+                        self.emit(Activity(_DOING[event.content_block.type]))
+            except (ValueError, IndexError) as error:  # from the SDK's assembly of the events
+                raise BackendFailure("transient", "the server sent a malformed reply") from error
+            finally:
+                for usage in _spent(reply.usage) if reply and reply.usage else ():
+                    self.emit(usage)
+        if reply is None and "stream" not in stream.response.headers.get("content-type", "stream"):
+            raise BackendFailure("fatal", "the server did not stream a reply; check the base URL")
+        if reply is None or reply.stop_reason is None:
+            raise BackendFailure("transient", "the reply broke off")
+        return reply
+
+    async def _open(
+        self, messages: Sequence[BetaMessageParam], without: frozenset[Feature]
+    ) -> BetaAsyncMessageStream[None]:
+        # The cloud clients borrow this very method, which their types do not show.
+        opening = cast(anthropic.AsyncAnthropic, self.client).beta.messages.stream(
+            model=model_id(self.client, self.request.model),
+            tools=self.tools,
+            **parameters(self.system, messages, self.request.effort, without),
+        )
+        try:
+            return await opening.__aenter__()
+        except Exception as error:
+            if isinstance(error, anthropic.AnthropicError) or not signs_in_late(self.client):
+                raise
+            raise anthropic.CredentialsError(str(error)) from error
+
+    def _transcribe(self, reply: BetaMessage) -> None:
+        for block in reply.content:
+            if block.type == "text" and block.text.strip():
+                self.emit(Said("assistant", redact(block.text)))
+            elif block.type == "compaction" and block.content:
+                self.emit(Said("runtime", redact(f"The context was compacted: {block.content}")))
+
+
+def _spent(usage: BetaUsage) -> Iterator[Usage]:
+    # Compaction is billed as a call of its own, and the totals leave it out.
+    calls: list[BetaUsage | BetaCompactionIterationUsage] = [usage]
+    calls += [step for step in usage.iterations or () if step.type == "compaction"]
+    for call in calls:
+        yield Usage(
+            input_tokens=call.input_tokens or 0,
+            output_tokens=call.output_tokens or 0,
+            cache_read_tokens=call.cache_read_input_tokens or 0,
+            cache_write_tokens=call.cache_creation_input_tokens or 0,
+        )
