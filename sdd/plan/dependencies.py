@@ -1,5 +1,6 @@
 """Turns what each task says it needs into a graph that can be run."""
 
+import re
 from collections.abc import Iterator
 
 from sdd.plan.document import Document
@@ -13,6 +14,7 @@ Graph = list[tuple[int, ...] | None]
 
 # When this many parallel tasks are followed by more, one goes first, to keep the graph linear.
 _MAX_FAN_IN = 16
+_OPENS_WITH_TASK = re.compile(r"\W*(?:T-?\d|[Tt]ask)")
 
 
 def find_dependencies(
@@ -64,7 +66,8 @@ def _statements(
         for match in IN_PASSING.finditer(document.prose[row]):
             # A title such as "Retry after 3 failures" names no task; "(after Task 3)" does.
             if terse or document.prose[row][: match.start()].endswith(("(", "[")):
-                yield row, match[1], False
+                listed = match[0].lower().startswith(("dep", "blocked"))
+                yield row, match[1], listed and _OPENS_WITH_TASK.match(match[1]) is not None
 
 
 def _declared(needs: Needs, at: int) -> tuple[int, ...] | None:

@@ -3,6 +3,7 @@
 import re
 from bisect import bisect_right
 from dataclasses import dataclass
+from itertools import pairwise
 
 from markdown_it import MarkdownIt
 from markdown_it.rules_block import StateBlock, html_block
@@ -16,6 +17,8 @@ RULE = re.compile(r" {0,3}([-*_])(?: *\1){2,}$")
 _SPACES = re.compile("[\xa0\u2000-\u200a\u202f\u3000]")
 _INVISIBLE = re.compile("[\ufeff\u200b\u2060\u00ad\0]")
 _CRAMPED = re.compile(rf"^(#{{2,6}})(?=(?:{TASK_WORDS}) ?\d)", re.IGNORECASE | re.MULTILINE)
+_UNDERLINE = re.compile(r"(?:=+|-+)$")
+_STRUCTURE = re.compile(r"^(?: *#| {4}| *[=-]+$)|```|~~~|<!--|-->")
 _INTERRUPTS = ["paragraph", "reference", "blockquote", "list"]
 
 
@@ -76,8 +79,9 @@ def split_lines(text: str) -> tuple[list[str], list[str]]:
 def read_document(source: list[str], lines: list[str], marks: list[Mark]) -> Document:
     body = _front_matter_end(lines, marks)
     fence_rule = FenceRule(lines, marks)
-    tokens = _tokens([""] * body + lines[body:], fence_rule)
+    tokens = _tokens(_skeleton([""] * body + lines[body:]), fence_rule)
     prose, fences = list(lines), {}
+    marked = {mark.row for mark in marks}
     headings, underlined = [], []
     for at, token in enumerate(tokens):
         if token.map is None:
@@ -87,7 +91,9 @@ def read_document(source: list[str], lines: list[str], marks: list[Mark]) -> Doc
             prose[start:end] = [""] * (end - start)
             if token.type == "fence":
                 fences[start] = range(start, end)
-        elif token.type == "heading_open" and not lines[start].lstrip().startswith(">"):
+        elif token.type == "heading_open":
+            if start not in marked and (token.level or start in fence_rule.spilled):
+                continue
             heading = Heading(start, int(token.tag[1]), tokens[at + 1].content)
             if token.markup.startswith("#"):
                 headings.append(heading)
@@ -104,6 +110,19 @@ def read_document(source: list[str], lines: list[str], marks: list[Mark]) -> Doc
     headings.sort(key=lambda heading: heading.row)
     marks = [visible[row] for row in sorted(visible)]
     return Document(source, lines, prose, headings, marks, fences, fence_rule.problems)
+
+
+def _skeleton(lines: list[str]) -> list[str]:
+    """Blanks the text that holds no heading, code or comment, where most parse time would go."""
+    starts = [row for row, line in enumerate(lines) if line and line[0] != " "]
+    kept, closes_list = list(lines), True
+    for start, end in pairwise([*starts, len(lines)]):
+        needed = any(map(_STRUCTURE.search, lines[start:end]))
+        underlined = end < len(lines) and _UNDERLINE.match(lines[end])
+        if not (needed or underlined or closes_list):
+            kept[start:end] = [""] * (end - start)
+        closes_list = needed and any(lines[start + 1 : end])
+    return kept
 
 
 def _tokens(lines: list[str], fence_rule: FenceRule) -> list[Token]:

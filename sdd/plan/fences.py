@@ -24,6 +24,8 @@ class FenceRule:
 
     def __init__(self, lines: list[str], marks: list[Mark]) -> None:
         self.problems: list[Problem] = []
+        self.spilled: set[int] = set()
+        """Rows that may be the rest of a quoted document, whose headings end no task."""
         self._lines = lines
         self._fences = {row: m for row, line in enumerate(lines) if (m := FENCE.match(line))}
         self._fence_rows = list(self._fences)
@@ -37,19 +39,42 @@ class FenceRule:
         self._read_to = 0
 
     def __call__(self, state: StateBlock, start: int, limit: int, silent: bool) -> bool:
-        found = fence(state, start, limit, silent)
-        if found and not silent:
-            for mark in self._between(self._read_to, start):
-                self._latest[mark.kind, mark.level] = mark
-            token = state.tokens[-1]
-            state.line = self._read_to = self._end(start, state.line, token.markup, token.info)
-            token.map = [start, state.line]
-        return found
+        opens = fence(state, start, limit, True)
+        if silent or not opens:
+            return opens
+        for mark in self._between(self._read_to, start):
+            self._latest[mark.kind, mark.level] = mark
+        following = self._fence_lines(start + 1, limit, "", reach=1)
+        if not following or following[0][1]:
+            # It may never be closed, and the library would look to the end of the file each time.
+            limit = min(limit, self._next_task(start) + 1)
+        fence(state, start, limit, False)
+        token = state.tokens[-1]
+        state.line = self._read_to = self._end(start, state.line, token.markup, token.info)
+        token.map = [start, state.line]
+        if token.info.strip().lower() in _MARKDOWN:
+            self._note_spill(start, state.line, token.markup)
+        return True
+
+    def _next_task(self, row: int) -> int:
+        at = bisect_right(self._rows, row)
+        rows = (mark.row for mark in self._marks[at : at + _REACH] if self._continues(mark))
+        return next(rows, len(self._lines))
+
+    def _note_spill(self, start: int, end: int, markup: str) -> None:
+        """If the fences after a quoted document do not pair up, it may have been cut short."""
+        stop = self._next_task(start)
+        inside, after = (
+            self._fence_lines(start + 1, end, markup),
+            self._fence_lines(end, stop, markup),
+        )
+        opened = sum(bool(info) for _, info in inside)
+        if after and (len(after) % 2 or len(inside) <= 2 * opened):
+            self.spilled.update(range(end, after[-1][0]))
 
     def _end(self, start: int, end: int, markup: str, info: str) -> int:
-        inside = self._fence_lines(start + 1, end, markup)
-        closed = bool(inside) and inside[-1] == (end - 1, "")
-        nests = any(inner for _, inner in inside)
+        closed = end - start > 1 and self._fence_lines(end - 1, end, markup) == [(end - 1, "")]
+        nests = any(inner for _, inner in self._fence_lines(start + 1, end, markup))
         if closed and nests and (outer := self._nested_end(start, end, markup, info)):
             return outer
         hidden = self._between(start + 1, end)
@@ -81,9 +106,8 @@ class FenceRule:
         latest = self._latest.get((mark.kind, mark.level))
         if latest is None:
             return not self._latest and self._next_use(mark, mark) is None
-        if ordinal(mark.label) <= ordinal(latest.label) or mark.label.isalpha() != (
-            latest.label.isalpha()
-        ):
+        same_style = mark.label.isalpha() == latest.label.isalpha()
+        if not same_style or ordinal(mark.label) <= ordinal(latest.label):
             return False
         twin, restart = self._next_use(mark, mark), self._next_use(latest, mark)
         return twin is None or (restart is not None and restart < twin)
@@ -122,9 +146,11 @@ class FenceRule:
     def _between(self, start: int, end: int) -> list[Mark]:
         return self._marks[bisect_left(self._rows, start) : bisect_left(self._rows, end)]
 
-    def _fence_lines(self, start: int, end: int, markup: str) -> list[tuple[int, str]]:
+    def _fence_lines(
+        self, start: int, end: int, markup: str, reach: int = _REACH
+    ) -> list[tuple[int, str]]:
         """The rows and info strings of the fence lines that are long enough to matter."""
         first = bisect_left(self._fence_rows, start)
-        last = min(bisect_left(self._fence_rows, end), first + _REACH)
+        last = min(bisect_left(self._fence_rows, end), first + reach)
         rows = self._fence_rows[first:last]
         return [(r, self._fences[r][2]) for r in rows if self._fences[r][1].startswith(markup)]

@@ -52,17 +52,24 @@ def left_out(
     kind = entries[0].mark.kind
     numbers = {ordinal(entry.mark.label) for entry in entries}
     for mark in marks:
-        if mark.kind is kind and not document.prose[mark.row] and not mark.label.isalpha():
-            if ordinal(mark.label) not in numbers:
-                message = f"task {mark.label} stands in a code block or comment, so it is not run"
-                yield Problem("warning", mark.row + 1, message)
-    levels = {g.heading.level for g in groups if g.members and g.mark and g.mark.kind is Kind.PHASE}
-    for group in groups:
-        if not group.members and group.heading.level in levels:
-            if group.heading.row > min(g.heading.row for g in groups if g.members):
-                message = f'"{group.heading.text}" holds no task, so it is not run'
-                yield Problem("warning", group.heading.row + 1, message)
+        hidden = mark.kind is kind and not document.prose[mark.row]
+        if hidden and not mark.label.isalpha() and ordinal(mark.label) not in numbers:
+            message = f"task {mark.label} stands in a code block or comment, so it is not run"
+            yield Problem("warning", mark.row + 1, message)
+    yield from _idle_phases(groups)
     yield from _stray_items(document, outline, free)
+
+
+def _idle_phases(groups: list[Group]) -> Iterator[Problem]:
+    """Phases without tasks, beside phases that have some."""
+    phases = [group for group in groups if group.mark and group.mark.kind is Kind.PHASE]
+    busy = [phase for phase in phases if phase.members]
+    levels = {phase.heading.level for phase in busy}
+    numbers = {phase.mark.label for phase in busy if phase.mark}
+    for phase in phases:
+        if phase.mark and phase.mark.label not in numbers and phase.heading.level in levels:
+            message = f'"{phase.heading.text}" holds no task, so it is not run'
+            yield Problem("warning", phase.heading.row + 1, message)
 
 
 def _stray_items(document: Document, outline: Outline, free: list[bool]) -> Iterator[Problem]:

@@ -3,6 +3,7 @@
 import re
 from dataclasses import dataclass
 from enum import Enum
+from functools import lru_cache
 
 TASK_WORDS = (
     "task|tarea|tarefa|tâche|tache|aufgabe|compito|attività|taak|zadanie|uppgift|opgave|oppgave"
@@ -31,6 +32,7 @@ _WORDED = re.compile(
 _BARE = re.compile(rf"(?:{BOX}|[\W_]){{0,12}}?(?=T-?\d)({NUMBER})")
 _NUMBERED = re.compile(r"[*_]{0,2}(\d{1,8}[a-z]?)(?:\\?[.)](?!\d)|[:：．、])")
 _SUBITEM = re.compile(r"[*_]{0,2}(\d{1,8}[a-z]?(?:\.\d{1,8}[a-z]?){1,4})\b")
+_LIKELY = re.compile(rf" *(?:#|\*\*|{BULLET} +\[)")
 _HEADING = re.compile(r" *(#{1,6}) +(.*)")
 _ITEM = re.compile(rf"( *){BULLET} +{BOX}(?:\\?\*(?= ))? *(.*)")
 _SEPARATOR = re.compile(r"[*_`~\]】]* *(?:[:：.．。、)|·–—―－]|-+)[*_]* *")
@@ -76,7 +78,8 @@ class Mark:
 
 
 def find_marks(lines: list[str]) -> list[Mark]:
-    return [mark for row, line in enumerate(lines) if line and (mark := _mark(row, line))]
+    likely = ((row, line) for row, line in enumerate(lines) if _LIKELY.match(line))
+    return [mark for row, line in likely if (mark := _mark(row, line))]
 
 
 def _mark(row: int, line: str) -> Mark | None:
@@ -131,6 +134,7 @@ def _matched(pattern: re.Pattern[str], kind: Kind, row: int, level: int, text: s
     return match and Mark(row, kind, level, match[1], text[: match.start(1)], text[match.end() :])
 
 
+@lru_cache(maxsize=16_384)
 def ordinal(label: str) -> tuple[str, ...]:
     """A label in a form that sorts, and in which `T001`, `01` and `1` are the same."""
     parts = re.findall(r"\d+|[^\W\d]+", re.sub(r"^t-?(?=\d)", "", label.casefold()))

@@ -5,7 +5,7 @@ import re
 
 from sdd.plan.document import Document
 from sdd.plan.fields import Field, Name
-from sdd.plan.marks import BOX, BULLET, Mark
+from sdd.plan.marks import BOX, BULLET, Kind, Mark, heading_mark
 from sdd.plan.outline import Entry
 
 CHECKBOX = re.compile(rf" *(?:> )?{BULLET} +(?P<box>{BOX})(?![(\[])(?P<optional>\\?\*(?= ))?")
@@ -42,6 +42,22 @@ def is_called_done(entry: Entry, fields: list[Field], ornaments: bool) -> bool:
         or (not ornaments and _DONE_BEFORE.search(entry.mark.before))
         or _DONE_STATUS.match(status[:80])
     )
+
+
+def overview_ticks(document: Document, entries: list[Entry], free: list[bool]) -> dict[int, bool]:
+    """By a task's position, its box in a checklist of the tasks: `- [x] Step 1: Its title`."""
+    positions = {_key(entry.mark): at for at, entry in enumerate(entries)}
+    found = {}
+    for row, line in enumerate(document.prose):
+        if free[row] and (box := CHECKBOX.match(line)):
+            mark = heading_mark(row, 0, line[box.end() :].strip())
+            if mark and (at := positions.get(_key(mark))) is not None:
+                found[at] = box["box"] in _TICKED
+    return found
+
+
+def _key(mark: Mark) -> tuple[Kind, str, str]:
+    return mark.kind, mark.label, plain_title(mark).casefold()
 
 
 def ticks(document: Document, entry: Entry) -> list[bool]:

@@ -37,7 +37,7 @@ _ALL = re.compile(
     re.IGNORECASE,
 )
 _NOT_NEEDED = re.compile(
-    r"\b(?:parallel\w*|concurrent\w*|alongside|independent\w*|(?:un)?blocks|not)\b[^;()\n]*",
+    r"\b(?:parallel\w*|concurrent\w*|alongside|independent\w*|(?:un)?blocks|before|not)\b[^;()\n]*",
     re.IGNORECASE,
 )
 IN_PASSING = re.compile(
@@ -86,10 +86,8 @@ class Index:
             named = match["word"] or (joined and ends_item and (word or leading))
             if not named and not re.match(r"[A-Za-z]+[-.]?\d", match["first"]):
                 continue
-            if named and not joined and text.count("(", 0, match.start()) > text.count(
-                ")", 0, match.start()
-            ):
-                self._add(match, match["word"], at, needs, certain=False)
+            if not joined and text.rfind("(", 0, match.start()) > text.rfind(")", 0, match.start()):
+                self._add(match, match["word"] or "", at, needs, certain=False)
                 continue
             leading = leading and bool(joined)
             word, end = match["word"] or (word if joined else ""), match.end()

@@ -9,7 +9,14 @@ from sdd.plan.files import listed_files, mentioned_files
 from sdd.plan.model import Problem, Task
 from sdd.plan.outline import Entry, Group, Outline
 from sdd.plan.preamble import passages
-from sdd.plan.progress import fingerprint, has_ornaments, is_called_done, plain_title, ticks
+from sdd.plan.progress import (
+    fingerprint,
+    has_ornaments,
+    is_called_done,
+    overview_ticks,
+    plain_title,
+    ticks,
+)
 
 
 def read_tasks(
@@ -21,9 +28,11 @@ def read_tasks(
     graph, problems = find_dependencies(document, outline, groups, fields)
     contexts = _contexts(document, groups, free)
     ornaments = has_ornaments(entries)
+    overview = overview_ticks(document, entries, free)
     tasks = []
     for at, (entry, needs) in enumerate(zip(entries, graph, strict=True)):
-        boxes, called_done = ticks(document, entry), is_called_done(entry, fields[at], ornaments)
+        boxes = ticks(document, entry) + ([overview[at]] if at in overview else [])
+        called_done = overview.get(at) or is_called_done(entry, fields[at], ornaments)
         if called_done and not all(boxes):
             message = f"task {ids[at]} is marked as done but has unticked items, so it will run"
             problems.append(Problem("warning", entry.rows.start + 1, message))
@@ -35,7 +44,7 @@ def read_tasks(
             end_line=entry.rows.stop,
             text=document.text(entry.rows),
             fingerprint=fingerprint(document, entry, fields[at]),
-            done=all(boxes) and (called_done or bool(boxes)),
+            done=all(boxes) and bool(called_done or boxes),
             depends_on=None if needs is None else tuple(ids[need] for need in needs),
             files=_files(document, entry, fields[at], outline.terse),
             interfaces=_interfaces(document, fields[at]),
@@ -72,7 +81,9 @@ def _contexts(document: Document, groups: list[Group], free: list[bool]) -> dict
 
 
 def _files(document: Document, entry: Entry, fields: list[Field], terse: bool) -> tuple[str, ...]:
-    listed = listed_files(line for f in fields if f.name is Name.FILES for line in f.lines(document))
+    listed = listed_files(
+        line for f in fields if f.name is Name.FILES for line in f.lines(document)
+    )
     if listed or not terse:
         return listed
     return mentioned_files(" ".join(document.prose[row] for row in entry.rows))

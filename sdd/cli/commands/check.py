@@ -1,0 +1,30 @@
+"""`sdd check`: list a plan's tasks and lint it."""
+
+import json
+from pathlib import Path
+
+import click
+from rich.console import Console
+
+from sdd.cli.inputs import read_text
+from sdd.cli.plans import require_runnable
+from sdd.plan.parse import parse_plan
+from sdd.views import plan as view
+
+
+@click.command("check")
+@click.argument("path", metavar="PLAN", type=click.Path(path_type=Path))
+@click.option("--json", "as_json", is_flag=True, help="Print the result as one JSON object.")
+def command(path: Path, as_json: bool) -> None:
+    """List a plan's tasks and lint it. Needs no model and no repository.
+
+    Exits 0 if the plan can be run, with warnings or not, and 2 if it cannot.
+    """
+    plan = parse_plan(read_text(path, "plan"))
+    if as_json:
+        click.echo(json.dumps(view.as_json(plan)))
+    elif plan.tasks:
+        console = Console()
+        console.print(view.heading(plan, path.name), view.task_table(plan))
+        console.print(view.notes(plan), soft_wrap=True)
+    require_runnable(path, plan)
