@@ -1,6 +1,7 @@
 """The block structure of a plan's Markdown. Rows are 0-based, and ranges exclude their end."""
 
 import re
+import unicodedata
 from bisect import bisect_right
 from dataclasses import dataclass
 from itertools import pairwise
@@ -15,7 +16,7 @@ from sdd.plan.model import Problem
 
 RULE = re.compile(r" {0,3}([-*_])(?: *\1){2,}$")
 _SPACES = re.compile("[\xa0\u2000-\u200a\u202f\u3000]")
-_INVISIBLE = re.compile("[\ufeff\u200b\u2060\u00ad\0]")
+_INVISIBLE = re.compile("[\ufeff\u200b\u2060\u00ad\0]|\x1b\\[[0-9;]{0,20}m")
 _CRAMPED = re.compile(rf"^(#{{2,6}})(?=(?:{TASK_WORDS}) ?\d)", re.IGNORECASE | re.MULTILINE)
 _UNDERLINE = re.compile(r"(?:=+|-+)$")
 _STRUCTURE = re.compile(r"^(?: *#| {4}| *[=-]+$)|```|~~~|<!--|-->")
@@ -72,7 +73,8 @@ class Document:
 def split_lines(text: str) -> tuple[list[str], list[str]]:
     """The lines as written, and the same lines without the spacing that nobody can see."""
     text = text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
-    plain = _CRAMPED.sub(r"\1 ", _SPACES.sub(" ", _INVISIBLE.sub("", text)))
+    plain = _SPACES.sub(" ", _INVISIBLE.sub("", unicodedata.normalize("NFC", text)))
+    plain = _CRAMPED.sub(r"\1 ", plain)
     return text.split("\n"), [line.rstrip() for line in plain.expandtabs(4).split("\n")]
 
 

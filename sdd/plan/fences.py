@@ -7,6 +7,7 @@ and takes the headings of a nested document for the plan's own.
 import re
 from bisect import bisect_left, bisect_right
 from collections import defaultdict
+from collections.abc import Hashable
 
 from markdown_it.rules_block import StateBlock, fence
 
@@ -32,9 +33,9 @@ class FenceRule:
         # Where tasks are headings, a numbered list or a `Step` says nothing about where they start.
         self._marks = [mark for mark in marks if mark.kind is Kind.TASK] or marks
         self._rows = [mark.row for mark in self._marks]
-        self._uses: dict[tuple[Kind, int, tuple[str, ...]], list[int]] = defaultdict(list)
+        self._uses: dict[Hashable, list[int]] = defaultdict(list)
         for mark in self._marks:
-            self._uses[mark.kind, mark.level, ordinal(mark.label)].append(mark.row)
+            self._uses[_identity(mark)].append(mark.row)
         self._latest: dict[tuple[Kind, int], Mark] = {}
         self._read_to = 0
 
@@ -86,6 +87,13 @@ class FenceRule:
             )
             self.problems.append(Problem("warning", start + 1, message))
             return self._with_its_headings(task, start)
+        lost = next((m for m in hidden if (m.kind, m.level) in self._latest), None)
+        if lost and (nests or not closed):
+            message = (
+                f"this code fence seems to be left open, and hides task {lost.label} "
+                f"(line {lost.row + 1}); close it if that task is to be run"
+            )
+            self.problems.append(Problem("warning", start + 1, message))
         return end
 
     def _nested_end(self, start: int, end: int, markup: str, info: str) -> int | None:
@@ -113,7 +121,7 @@ class FenceRule:
         return twin is None or (restart is not None and restart < twin)
 
     def _next_use(self, of: Mark, after: Mark) -> int | None:
-        rows = self._uses[of.kind, of.level, ordinal(of.label)]
+        rows = self._uses[_identity(of)]
         at = bisect_right(rows, after.row)
         return rows[at] if at < len(rows) else None
 
@@ -154,3 +162,7 @@ class FenceRule:
         last = min(bisect_left(self._fence_rows, end), first + reach)
         rows = self._fence_rows[first:last]
         return [(r, self._fences[r][2]) for r in rows if self._fences[r][1].startswith(markup)]
+
+
+def _identity(mark: Mark) -> Hashable:
+    return mark.kind, mark.level, ordinal(mark.label), mark.is_titled

@@ -87,7 +87,7 @@ def _body_end(document: Document, start: int, limit: int, value: str) -> int:
     first = document.lines[start]
     margin = _indent(first)
     takes_list = not value and not LIST_ITEM.match(first)
-    row = start + 1
+    row, form = start + 1, None
     while row < limit:
         line = document.lines[row]
         if line and _indent(line) <= margin:
@@ -95,17 +95,13 @@ def _body_end(document: Document, start: int, limit: int, value: str) -> int:
             if item or row in document.fences:
                 # Checkboxes, numbers or code after the label's own list are the task's steps.
                 is_step = not item or item[0].strip() not in "-*+"
-                if not takes_list or (is_step and _changes_form(document, start, row)):
+                if not takes_list or (is_step and form not in (None, _form(line))):
                     break
+                form = _form(line) if form is None else form
             elif not document.lines[row - 1] or _starts_something(line.lstrip()):
                 break
         row = document.fences[row].stop if row in document.fences else row + 1
     return min(row, limit)
-
-
-def _changes_form(document: Document, start: int, row: int) -> bool:
-    body = document.trimmed(start + 1, row)
-    return bool(body) and _form(document.lines[body.start]) != _form(document.lines[row])
 
 
 def _form(line: str) -> str:

@@ -1,6 +1,7 @@
 """Lines that look like the start of a task, wherever they stand. Dialects choose among them."""
 
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass
 from enum import Enum
 from functools import lru_cache
@@ -68,6 +69,11 @@ class Mark:
         return _SEPARATOR.match(self.after) is not None
 
     @property
+    def is_titled(self) -> bool:
+        """True of `Task 1: Parse` and `Task 1 (TDD): Parse`, and not of `Task 1 notes`."""
+        return self.has_separator or ":" in self.after
+
+    @property
     def title(self) -> str:
         separator = _SEPARATOR.match(self.after)
         title = self.after[separator.end() if separator else 0 :].lstrip("] ")
@@ -77,9 +83,9 @@ class Mark:
         return title.strip()
 
 
-def find_marks(lines: list[str]) -> list[Mark]:
+def find_marks(lines: list[str]) -> Iterator[Mark]:
     likely = ((row, line) for row, line in enumerate(lines) if _LIKELY.match(line))
-    return [mark for row, line in likely if (mark := _mark(row, line))]
+    return (mark for row, line in likely if (mark := _mark(row, line)))
 
 
 def _mark(row: int, line: str) -> Mark | None:

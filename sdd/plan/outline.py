@@ -47,6 +47,10 @@ def sections(document: Document, marks: list[Mark]) -> list[Entry]:
     return entries_until(document, marks, [document.section_end(m.row, m.level) for m in marks])
 
 
+def size(entries: list[Entry]) -> int:
+    return sum(len(entry.rows) for entry in entries)
+
+
 def outside(document: Document, entries: list[Entry]) -> list[bool]:
     """For each row, whether it belongs to no task."""
     free = [True] * len(document.lines)

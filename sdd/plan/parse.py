@@ -2,6 +2,7 @@
 
 from collections import Counter
 from dataclasses import replace
+from itertools import islice
 
 from sdd.plan.dialects import headings, kiro, lines, openspec, phases, speckit
 from sdd.plan.document import Document, read_document, split_lines
@@ -39,9 +40,11 @@ NO_TASKS = """no tasks found; start each task in one of these ways, outside code
 
 def parse_plan(text: str) -> Plan:
     source, plain = split_lines(text)
-    marks = find_marks(plain)
+    unread = find_marks(plain)
+    marks = list(islice(unread, 10 * MAX_TASKS))
     if _plainly_too_many(plain, marks):
         return _refusal(TOO_MANY)
+    marks += unread
     document = read_document(source, plain, marks)
     outline = next(filter(None, (read(document) for read in DIALECTS)), None)
     if outline is None:
@@ -72,7 +75,7 @@ def _plainly_too_many(plain: list[str], marks: list[Mark]) -> bool:
     if len(marks) <= MAX_TASKS:
         return False
     fenced, opening = [], ""
-    for line in plain:
+    for line in plain[: marks[-1].row + 1]:
         if fence := FENCE.match(line):
             closes = opening and fence[1].startswith(opening) and not fence[2]
             opening = "" if closes else opening or fence[1]

@@ -30,6 +30,7 @@ from tests.plan.reading import fixture, found, labels, warnings
         ("### 任务一、Parse", "一"),
         ("### Задача 2. Parse", "2"),
         ("### Tâche 2 : Parse", "2"),
+        ("### Ta\u0302che 2: Parse", "2"),
         ("Task 1: Parse\n---", "1"),
         ("**Task 1: Parse**", "1"),
         ("- [ ] **Task 1:** Parse", "1"),
@@ -97,6 +98,12 @@ def test_steps_are_tasks_only_when_phases_merely_group_them():
 def test_a_title_that_names_a_phase_or_task_does_not_hide_the_tasks():
     assert labels("# Phase 7: Mail\n## Step 1: A\n## Step 2: B\n") == ["1", "2"]
     assert labels("# Task 7: Mail\n- [ ] T001 A\n- [ ] T002 B\n") == ["T001", "T002"]
+
+
+def test_a_stray_heading_or_list_of_another_dialect_does_not_take_over():
+    assert labels("- [ ] T001 A\n- [ ] T002 B\n## Notes\n### T002 details\n") == ["T001", "T002"]
+    phases = "## Phase A: One\n\nText.\n\n## Phase B: Two\n\nText.\n\n"
+    assert labels(phases + "## Review\n- [ ] 1. Read it\n") == ["A", "B"]
 
 
 def test_a_rule_under_a_sentence_or_a_heading_in_a_list_ends_no_task():

@@ -28,6 +28,12 @@ def test_numbering_that_restarts_later_does_not_stop_a_recovery():
     assert labels(text) == ["1", "2", "1", "2"]
 
 
+def test_an_open_fence_that_hides_a_repeated_number_is_named():
+    text = plan("## Task 1: A", "```sh", "## Task 1: B")
+    assert labels(text) == ["1"]
+    assert warnings(text)[0].startswith("line 2: this code fence seems to be left open")
+
+
 def test_an_example_in_a_whole_fence_is_no_task():
     text = plan("## Task 1: A", "```md", "## Task 2: Example", "```", "## Task 2: B", "Text.")
     assert (found(text), warnings(text)) == ([("1", 1), ("2", 5)], [])

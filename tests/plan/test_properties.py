@@ -52,6 +52,7 @@ SAVED = {
     "CRLF": lambda text: text.replace("\n", "\r\n"),
     "tabs": lambda text: text.replace("\n  ", "\n\t").replace("# ", "#\t"),
     "non-breaking spaces": lambda text: text.replace(" ", "\xa0"),
+    "colour codes": lambda text: "\n".join(f"\x1b[1m{line}\x1b[0m" for line in text.split("\n")),
     "trailing spaces": lambda text: text.replace("\n", "  \n"),
 }
 

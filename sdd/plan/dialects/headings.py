@@ -5,20 +5,30 @@ from dataclasses import replace
 
 from sdd.plan.document import Document
 from sdd.plan.marks import Kind, Mark, ordinal
-from sdd.plan.outline import Entry, Outline, sections
+from sdd.plan.outline import Entry, Outline, outside, sections
 
 
 def read(document: Document) -> Outline | None:
     """`Task` headings; failing those `Iteration`, which may also be a group of tasks."""
     for kind in (Kind.TASK, Kind.ITERATION, Kind.T_HEADING):
-        if entries := headed(document, kind):
+        entries = headed(document, kind)
+        if entries and not _beside_checklist(document, entries):
             return Outline("task headings", entries)
     return None
 
 
+def _beside_checklist(document: Document, entries: list[Entry]) -> bool:
+    """Whether these headings only group, or remark on, a longer list of `T001` items."""
+    items = document.of_kind(Kind.T_ITEM)
+    if items and entries[0].mark.kind is not Kind.ITERATION:
+        free = outside(document, entries)
+        items = [item for item in items if free[item.row]]
+    return len(items) > len(entries)
+
+
 def read_title(document: Document) -> Outline | None:
     """A file that is one task, named in its title."""
-    entries = sections(document, document.of_kind(Kind.TASK))
+    entries = sections(document, document.of_kind(Kind.TASK)[:1])
     return Outline("task headings", entries) if entries else None
 
 
@@ -29,18 +39,14 @@ def headed(document: Document, kind: Kind) -> list[Entry]:
     notes = defaultdict(list)
     for entry in sections(document, marks):
         number = ordinal(entry.mark.label)
-        if number in titled and _is_remark(entry.mark):
+        # Beside `Task 1: Parse`, the heading `Task 1 notes` is about that task.
+        if number in titled and entry.mark.title and not entry.mark.is_titled:
             notes[number].append(document.text(entry.rows))
         else:
             tasks.append(entry)
     if not notes:
         return tasks
     return [replace(task, notes="\n\n".join(notes[ordinal(task.mark.label)])) for task in tasks]
-
-
-def _is_remark(mark: Mark) -> bool:
-    """Beside `Task 1: Parse`, the heading `Task 1 notes` is about that task."""
-    return bool(mark.title) and not mark.has_separator and ":" not in mark.title
 
 
 def _without_title(document: Document, marks: list[Mark]) -> list[Mark]:

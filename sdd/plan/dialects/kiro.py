@@ -2,20 +2,25 @@
 
 from sdd.plan.document import Document
 from sdd.plan.marks import Kind, Mark
-from sdd.plan.outline import Outline, entries_until
+from sdd.plan.outline import Entry, Outline, entries_until, sections, size
 
 SIBLINGS = ("requirements.md", "design.md", "bugfix.md")
 
 
 def read(document: Document) -> Outline | None:
     marks = top_level(document.of_kind(Kind.NUMBERED_ITEM))
-    restarts = sum(mark.label == "1" for mark in marks) > 1
-    headed = any(m.kind in (Kind.PHASE, Kind.STEP, Kind.NUMBERED_HEADING) for m in document.marks)
-    # Lists that count from 1 under each numbered heading are the steps of those headings.
-    if not marks or (restarts and headed):
+    entries = entries_until(document, marks, [document.section_end(mark.row) for mark in marks])
+    if not entries or _serves_headings(document, entries):
         return None
-    ends = [document.section_end(mark.row) for mark in marks]
-    return Outline("Kiro", entries_until(document, marks, ends), SIBLINGS)
+    return Outline("Kiro", entries, SIBLINGS)
+
+
+def _serves_headings(document: Document, entries: list[Entry]) -> bool:
+    """Beside numbered headings, lists that restart or fill little of the plan are just steps."""
+    kinds = (Kind.PHASE, Kind.STEP, Kind.NUMBERED_HEADING)
+    headed = sections(document, [m for m in document.marks if m.kind in kinds and m.level > 1])
+    restarts = sum(entry.mark.label == "1" for entry in entries) > 1
+    return bool(headed) and (restarts or size(entries) * 3 < size(headed))
 
 
 def top_level(marks: list[Mark]) -> list[Mark]:

@@ -3,18 +3,14 @@
 from sdd.plan.dialects.headings import headed
 from sdd.plan.document import Document
 from sdd.plan.marks import Kind
-from sdd.plan.outline import Entry, Outline
+from sdd.plan.outline import Entry, Outline, size
 
 
 def read(document: Document) -> Outline | None:
     phases, steps = headed(document, Kind.PHASE), headed(document, Kind.STEP)
-    if steps and (_size(steps) > _size(phases) or _only_group(phases, steps)):
+    if steps and (size(steps) > size(phases) or _only_group(phases, steps)):
         return Outline("step headings", steps)
     return Outline("phase headings", phases) if phases else None
-
-
-def _size(entries: list[Entry]) -> int:
-    return sum(len(entry.rows) for entry in entries)
 
 
 def _only_group(phases: list[Entry], steps: list[Entry]) -> bool:
