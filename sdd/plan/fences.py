@@ -78,7 +78,8 @@ class FenceRule:
         nests = any(inner for _, inner in self._fence_lines(start + 1, end, markup))
         if closed and nests and (outer := self._nested_end(start, end, markup, info)):
             return outer
-        hidden = self._between(start + 1, end)
+        if not (hidden := self._between(start + 1, end)):
+            return end
         task = next((mark for mark in hidden if self._continues(mark)), None)
         if task and (nests or not closed or self._out_of_step(task, end, markup)):
             message = (

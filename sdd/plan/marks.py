@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from enum import Enum
-from functools import lru_cache
+from functools import cached_property, lru_cache
 
 TASK_WORDS = (
     "task|tarea|tarefa|tâche|tache|aufgabe|compito|attività|taak|zadanie|uppgift|opgave|oppgave"
@@ -68,12 +68,12 @@ class Mark:
     def has_separator(self) -> bool:
         return _SEPARATOR.match(self.after) is not None
 
-    @property
+    @cached_property
     def is_titled(self) -> bool:
         """True of `Task 1: Parse` and `Task 1 (TDD): Parse`, and not of `Task 1 notes`."""
         return self.has_separator or ":" in self.after
 
-    @property
+    @cached_property
     def title(self) -> str:
         separator = _SEPARATOR.match(self.after)
         title = self.after[separator.end() if separator else 0 :].lstrip("] ")

@@ -46,14 +46,13 @@ def is_called_done(entry: Entry, fields: list[Field], ornaments: bool) -> bool:
 
 def overview_ticks(document: Document, entries: list[Entry], free: list[bool]) -> dict[int, bool]:
     """By a task's position, its box in a checklist of the tasks: `- [x] Step 1: Its title`."""
-    positions = {_key(entry.mark): at for at, entry in enumerate(entries)}
-    found = {}
+    listed = {}
     for row, line in enumerate(document.prose):
         if free[row] and (box := CHECKBOX.match(line)):
             mark = heading_mark(row, 0, line[box.end() :].strip())
-            if mark and (at := positions.get(_key(mark))) is not None:
-                found[at] = box["box"] in _TICKED
-    return found
+            listed.update({_key(mark): box["box"] in _TICKED} if mark else {})
+    keys = (_key(entry.mark) for entry in entries) if listed else ()
+    return {at: listed[key] for at, key in enumerate(keys) if key in listed}
 
 
 def _key(mark: Mark) -> tuple[Kind, str, str]:
