@@ -1,8 +1,10 @@
 """Runs one dispatch as one query, in a Claude Code process of its own."""
 
 import json
+import logging
 import shutil
 from collections import deque
+from dataclasses import replace
 from pathlib import Path
 from typing import cast, get_args
 
@@ -33,6 +35,8 @@ class ClaudeBackend:
         self._options = options
         self._login = login.Login.read()
         self._bash = shutil.which("bash") or "/bin/bash"
+        # Or it prints an error over the live view whenever sdd ends the program.
+        logging.getLogger(sdk.__name__).addHandler(logging.NullHandler())
 
     async def run(self, request: Request, emit: Emit) -> Outcome:
         if request.effort not in (None, *get_args(EffortLevel)):
@@ -76,7 +80,12 @@ class ClaudeBackend:
         options = sdk.ClaudeAgentOptions(
             cli_path=launch.program(PROGRAM),
             cwd=request.checkout,
-            env=launch.env | {"CLAUDE_CODE_SHELL_PREFIX": str(self._shell(request, launch))},
+            env={
+                **launch.env,
+                # It is split at its last " -", which must not be one in the path.
+                "CLAUDE_CODE_SHELL_PREFIX": f"{self._shell(request, launch)} -c",
+                "CLAUDE_CODE_TMPDIR": str(launch.scratch),
+            },
             model=request.model,
             effort=cast(EffortLevel | None, request.effort),
             resume=request.resume,
@@ -107,9 +116,13 @@ class ClaudeBackend:
         return options
 
     def _shell(self, request: Request, launch: Launch) -> Path:
-        """The script to which Claude Code hands each command, as one argument."""
+        """A script that stands in for bash, and runs each of the agent's commands."""
         keys = set(filter(is_provider_key, launch.env)) - set(self._options.pass_env)
-        confined = self._options.sandbox.wrap([self._bash, "-c"], request.checkout, request.rights)
+        # Each command ends by writing its working directory there, for the next one to start in.
+        sandbox = self._options.sandbox
+        sandbox = replace(sandbox, caches=(*sandbox.caches, str(launch.scratch)))
+        bash = [self._bash, "--norc"]  # on a socket it reads .bashrc, where people keep keys
+        confined = sandbox.wrap(bash, request.checkout, request.rights, request.readable)
         return launch.script("shell", exec_without(keys, confined))
 
 

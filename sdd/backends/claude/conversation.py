@@ -3,6 +3,7 @@
 import asyncio
 import json
 import time
+from collections import defaultdict
 from collections.abc import Mapping
 from typing import Any
 
@@ -61,8 +62,8 @@ class Conversation:
         self._model, self._emit = model, emit
         self.meter = Meter(emit)
         self._session: str | None = None
-        self._running: dict[str, str] = {}
-        self._idle = asyncio.Event()
+        self._tool_names: dict[str, str] = {}
+        self._finished: defaultdict[str, asyncio.Event] = defaultdict(asyncio.Event)
         self._answered = self._has_result = self._announced = self._may_renew = False
         self._error: str | None = None
         self._resets_at: float | None = None
@@ -75,10 +76,11 @@ class Conversation:
         self._announced = True
 
     async def after_tools(
-        self, _: sdk.HookInput, __: str | None, ___: sdk.HookContext
+        self, batch: Mapping[str, Any], _: str | None, __: sdk.HookContext
     ) -> sdk.HookJSONOutput:
         """The hook that Claude Code awaits before it calls the model again."""
-        await self._idle.wait()  # hooks run beside `read`, which may be behind
+        for call in batch["tool_calls"]:  # hooks run beside `read`, which may be behind
+            await self._finished[call["tool_use_id"]].wait()
         try:
             if not self._has_result:
                 self.announce_call()
@@ -127,8 +129,7 @@ class Conversation:
                 case sdk.TextBlock():
                     self._emit(Said("assistant", block.text))
                 case sdk.ToolUseBlock(name=name, input=arguments):
-                    self._running[block.id] = name
-                    self._idle.clear()
+                    self._tool_names[block.id] = name
                     self._emit(Activity(_activity(name, arguments)))
                     self._emit(
                         Said("tool_call", f"{name} {json.dumps(arguments, ensure_ascii=False)}")
@@ -137,18 +138,17 @@ class Conversation:
     def _tool_results(self, blocks: list[sdk.ContentBlock]) -> None:
         for block in blocks:
             if isinstance(block, sdk.ToolResultBlock):
-                tool = self._running.pop(block.tool_use_id, None)
+                tool = self._tool_names.get(block.tool_use_id)
                 self._has_result |= tool == _RESULT_TOOL and not block.is_error
                 self._emit(Said("tool_result", _text(block.content)))
-        if not self._running:
-            self._idle.set()
+                self._finished[block.tool_use_id].set()
 
     def _system(self, subtype: str, data: Mapping[str, Any]) -> None:
         if subtype == "init":
             self._session = data["session_id"]
             self._may_renew = data.get("apiKeySource") != "ANTHROPIC_API_KEY"
-        elif data.get("status") == "requesting" and not self._has_result:
-            self._running.clear()  # a stream that was cut short leaves calls that never ran
+        elif data.get("status") == "requesting":  # for the calls that no tool call precedes
+            self._has_result = False
             self.announce_call()
         elif subtype == "api_retry":
             error, status = data.get("error"), data.get("error_status")

@@ -2,12 +2,10 @@
 
 import asyncio
 import os
-import tempfile
 import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from pathlib import Path
 from typing import TypeVar
 
 from codex_cli_bin import bundled_codex_path  # type: ignore[import-untyped]
@@ -20,7 +18,7 @@ from sdd.backends.base import BackendFailure, Emit, Options, Outcome, Request
 from sdd.backends.codex import settings
 from sdd.backends.codex.hooks import Hooks
 from sdd.backends.codex.schema import strict
-from sdd.backends.codex.turn import TurnReader
+from sdd.backends.codex.turn import Place, TurnReader
 from sdd.backends.runtime.launch import Launch, launching
 from sdd.domain.errors import UsageError
 from sdd.system.environment import agent_environment
@@ -34,24 +32,22 @@ class CodexBackend:
 
     async def run(self, request: Request, emit: Emit) -> Outcome:
         env = agent_environment(keep=(*settings.LOGIN_VARIABLES, *self._options.pass_env))
-        with tempfile.TemporaryDirectory(prefix="sdd-", ignore_cleanup_errors=True) as scratch:
-            async with launching(self._options.state, env) as launch:
-                return await _Dispatch(request, self._options, launch, Path(scratch)).run(emit)
+        async with launching(self._options.state, env) as launch:
+            return await _Dispatch(request, self._options, launch).run(emit)
 
 
 class _Dispatch:
-    def __init__(self, request: Request, options: Options, launch: Launch, scratch: Path) -> None:
-        self._request, self._options = request, options
-        self._launch, self._scratch = launch, scratch
+    def __init__(self, request: Request, options: Options, launch: Launch) -> None:
+        self._request, self._options, self._launch = request, options, launch
         self._api_key = os.environ.get("CODEX_API_KEY")
         self._hooks = Hooks(launch, request)
-        self._policy = settings.sandbox_policy(request, options, scratch)
+        self._policy = settings.sandbox_policy(request, options, launch.scratch)
         self._client = CodexClient(self._config(), approval_handler=_decline)
         # The client blocks. On the loop's few shared threads, parallel tasks would starve.
-        self._thread = ThreadPoolExecutor(1)
+        self._worker = ThreadPoolExecutor(1)
 
     def _config(self) -> CodexConfig:
-        overrides = [*settings.process_settings(self._request, self._options)]
+        overrides = settings.process_settings(self._request, self._options)
         overrides += self._hooks.settings
         if self._api_key:
             overrides.append('cli_auth_credentials_store="ephemeral"')
@@ -69,7 +65,7 @@ class _Dispatch:
             finally:
                 await self._launch.end()
                 self._client.close()
-                self._thread.shutdown(wait=False)
+                self._worker.shutdown(wait=False)
         except (CodexError, BrokenPipeError) as error:
             raise BackendFailure("spoiled", f"Codex failed: {error}") from error
         except BackendFailure as failure:
@@ -79,18 +75,18 @@ class _Dispatch:
 
     async def _converse(self, emit: Emit) -> Outcome:
         self._client.start()
-        thread = await self._blocking(self._open_thread)
-        turn = await self._blocking(lambda: self._start_turn(thread))
-        reader = TurnReader(thread, self._request.model, emit, self._hooks.allow_model_call)
+        place = await self._blocking(self._open_thread)
+        turn = await self._blocking(lambda: self._start_turn(place.thread))
+        reader = TurnReader(place, self._request.model, emit, self._hooks.allow_model_call)
         while True:
             event = await self._blocking(lambda: self._client.next_turn_notification(turn))
             if outcome := reader.read(event.payload):
                 return outcome
 
     async def _blocking(self, call: Callable[[], T]) -> T:
-        return await asyncio.wrap_future(self._thread.submit(call))
+        return await asyncio.wrap_future(self._worker.submit(call))
 
-    def _open_thread(self) -> str:
+    def _open_thread(self) -> Place:
         client, request, cwd = self._client, self._request, str(self._request.checkout)
         try:
             client.initialize()
@@ -103,10 +99,14 @@ class _Dispatch:
             "hooks/list", {"cwds": [cwd]}, response_model=codex.HooksListResponse
         )
         trust = self._hooks.trust(hooks, user_hooks=self._options.user_plugins)
-        params = settings.thread_params(request, self._options, read.config, trust, self._scratch)
-        if request.resume:
-            return client.thread_resume(request.resume, params | {"excludeTurns": True}).thread.id
-        return client.thread_start(params).thread.id
+        params = settings.thread_params(
+            request, self._options, read.config, trust, self._launch.scratch
+        )
+        if not request.resume:
+            return Place(client.thread_start(params).thread.id)
+        place = Place.parse(request.resume)
+        client.thread_resume(place.thread, params | {"excludeTurns": True})
+        return place
 
     def _check_login(self, user: settings.UserConfig) -> None:
         if user.key_variable and not self._launch.env.get(user.key_variable):
@@ -147,7 +147,9 @@ class _Dispatch:
             "outputSchema": strict(self._request.schema),
             "effort": self._request.effort,
         }
-        return self._client.turn_start(thread, self._request.prompt, params).turn.id
+        # Codex never answers a request that holds a lone surrogate.
+        prompt = self._request.prompt.encode(errors="replace").decode()
+        return self._client.turn_start(thread, prompt, params).turn.id
 
 
 def _decline(method: str, params: JsonObject | None) -> JsonObject:

@@ -6,6 +6,7 @@ from openai_codex.models import JsonObject
 from pydantic import BaseModel
 
 from sdd.backends.base import Options, Request
+from sdd.system.sandbox.caches import cache_folders
 
 LOGIN_VARIABLES = (
     "CODEX_ACCESS_TOKEN",
@@ -118,10 +119,10 @@ def sandbox_policy(request: Request, options: Options, scratch: Path) -> JsonObj
     """Judges may write too, since test suites do; their checkout is a disposable copy."""
     if not is_sandboxed(options):
         return {"type": "dangerFullAccess"}
-    caches = (Path(cache).expanduser() for cache in options.sandbox.caches)
+    caches = cache_folders(options.sandbox.caches)
     return {
         "type": "workspaceWrite",
-        "writableRoots": [str(folder) for folder in (scratch, *caches) if folder.is_dir()],
+        "writableRoots": [str(folder) for folder in (scratch, *caches)],
         "networkAccess": request.rights.edit,
         "excludeSlashTmp": True,
         "excludeTmpdirEnvVar": True,

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Callable
+from typing import NamedTuple
 
 from openai_codex.generated import v2_all as codex
 
@@ -24,19 +25,36 @@ _KINDS: dict[codex.CodexErrorInfoValue | int | None, FailureKind] = {
 }
 
 
+class Place(NamedTuple):
+    """A thread, and how many of its tokens have been reported. As text, it is a resume token."""
+
+    thread: str
+    counted: str = ""
+
+    @classmethod
+    def parse(cls, token: str) -> "Place":
+        return cls(*token.split("/", 1))
+
+    def __str__(self) -> str:
+        return "/".join(self)
+
+
 class TurnReader:
-    def __init__(self, thread: str, model: str, emit: Emit, allow_call: Callable[[], None]) -> None:
-        self._thread, self._model = thread, model
+    def __init__(
+        self, place: Place, model: str, emit: Emit, allow_call: Callable[[], None]
+    ) -> None:
+        self._place, self._model = place, model
         self._emit, self._allow_call = emit, allow_call
-        self._total: codex.TokenUsageBreakdown | None = None
         self._last_message = ""
-        self._answered = self._retrying = False
+        self._answered = self._announced = self._retrying = False
 
     def read(self, event: object) -> Outcome | None:
         """The outcome, once the turn is over."""
         match event:
             case codex.HookStartedNotification(run=run) if _is_gate(run):
-                self._emit(Turn())
+                if not self._announced:  # a retry passes the gate again
+                    self._emit(Turn())
+                self._announced = True
                 self._allow_call()
             case codex.HookCompletedNotification(run=run):
                 for entry in run.entries:
@@ -44,6 +62,7 @@ class TurnReader:
             case codex.ItemStartedNotification(item=item):
                 self._started(item.root)
             case codex.ItemCompletedNotification(item=item):
+                self._announced = False  # not every provider reports usage
                 self._completed(item.root)
             case codex.ThreadTokenUsageUpdatedNotification(token_usage=usage):
                 self._count(usage)
@@ -79,11 +98,12 @@ class TurnReader:
                 self._emit(Said("assistant", item.text))
 
     def _count(self, usage: codex.ThreadTokenUsage) -> None:
-        # The total spans resumes. Codex also repeats its last report when a call fails.
-        repeated, self._total = usage.total == self._total, usage.total
-        if repeated:
+        # When a call fails, Codex repeats its last report, even one from before a resume.
+        total = str(usage.total.total_tokens)
+        if total == self._place.counted:
             return
-        self._answered, self._retrying = True, False
+        self._place = Place(self._place.thread, total)
+        self._answered, self._announced, self._retrying = True, False, False
         call = usage.last
         read, written = call.cached_input_tokens, call.cache_write_input_tokens or 0
         self._emit(
@@ -101,9 +121,9 @@ class TurnReader:
         if turn.status != codex.TurnStatus.completed:
             raise BackendFailure("spoiled", f"Codex's turn ended as {turn.status.value}")
         try:
-            return Outcome(json.loads(self._last_message), self._thread)
+            return Outcome(json.loads(self._last_message), str(self._place))
         except ValueError:
-            return Outcome(None, self._thread)
+            return Outcome(None, str(self._place))
 
     def _failure(self, error: codex.TurnError) -> Exception:
         code, message = _code(error), error.additional_details or error.message
@@ -116,8 +136,8 @@ class TurnReader:
             )
         dropped = self._retrying or not isinstance(code, _Code)
         kind = _KINDS.get(code, "transient" if dropped else "fatal")
-        goes_on = self._answered and kind != "spoiled"
-        return BackendFailure(kind, f"Codex: {message}", resume=self._thread if goes_on else None)
+        resume = str(self._place) if self._answered and kind != "spoiled" else None
+        return BackendFailure(kind, f"Codex: {message}", resume=resume)
 
 
 def _is_gate(run: codex.HookRunSummary) -> bool:

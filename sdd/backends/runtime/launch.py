@@ -31,6 +31,9 @@ class Launch:
         self._lifeline_path, self._lifeline = self.fifo("lifeline")
         self.env = mortal(env) | {self._mark: "1"}
         """For the SDK, which lays it over sdd's environment."""
+        scratch = tempfile.TemporaryDirectory(prefix="sdd-", ignore_cleanup_errors=True)
+        self.scratch = Path(cleanup.enter_context(scratch)).resolve()
+        """A temporary folder that the agent's commands may write."""
 
     def fifo(self, name: str) -> tuple[Path, FileIO]:
         """A named pipe, and the end that sdd writes to."""

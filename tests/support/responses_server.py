@@ -1,0 +1,128 @@
+"""A Responses API on loopback, for Codex. Only the model is scripted."""
+
+import json
+import threading
+import uuid
+from contextlib import suppress
+from dataclasses import dataclass, field
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+KEY = "sk-dummy-openai-key-for-tests"
+MODELS = ("gpt-6-luna", "gpt-6.1-sol", "gpt-6-astra")
+USAGE = {
+    "input_tokens": 140,
+    "input_tokens_details": {"cached_tokens": 40},
+    "output_tokens": 10,
+    "total_tokens": 150,
+}
+
+
+def message(text):
+    return {
+        "type": "message",
+        "role": "assistant",
+        "content": [{"type": "output_text", "text": text}],
+    }
+
+
+def tool(name, argument):
+    """Current models reach Codex's tools through a line of JavaScript."""
+    code = f"text(await tools.{name}({json.dumps(argument)}))"
+    return {"type": "custom_tool_call", "name": "exec", "call_id": uuid.uuid4().hex, "input": code}
+
+
+@dataclass
+class Failure:
+    """Status 200 fails in mid-stream."""
+
+    status: int
+    error: dict = field(default_factory=dict)
+    headers: dict = field(default_factory=dict)
+
+
+@dataclass
+class Call:
+    headers: dict
+    body: dict
+
+    @property
+    def model(self):
+        return self.body["model"]
+
+    @property
+    def results(self):
+        return [json.dumps(item["output"]) for item in self.body["input"][-1:] if "output" in item]
+
+
+def is_strict(schema):
+    """Whether the API would take `schema` for strict output."""
+    parts = schema.get("properties", {})
+    closed = schema.get("additionalProperties") is False and schema.get("required") == [*parts]
+    nested = [*parts.values(), *filter(None, [schema.get("items")])]
+    return (closed or "object" not in schema["type"]) and all(map(is_strict, nested))
+
+
+class ResponsesServer(ThreadingHTTPServer):
+    """`script(call)` returns one output item or a Failure. `calls` holds every request."""
+
+    def __init__(self, script):
+        super().__init__(("127.0.0.1", 0), _Handler)
+        self.script, self.calls = script, []
+        self.url = f"http://127.0.0.1:{self.server_port}"
+
+    def __enter__(self):
+        threading.Thread(target=self.serve_forever, args=(0.01,), daemon=True).start()
+        return self
+
+    def __exit__(self, *_):
+        self.shutdown()
+        self.server_close()
+
+    def answer(self, call):
+        self.calls.append(call)
+        if call.headers.get("authorization") != f"Bearer {KEY}":
+            return Failure(401, {"code": "invalid_api_key"})
+        if call.model not in MODELS:
+            return Failure(404, {"code": "model_not_found"})
+        if not is_strict(call.body["text"]["format"]["schema"]):
+            return Failure(400, {"code": "invalid_json_schema"})
+        return self.script(call)
+
+
+class _Handler(BaseHTTPRequestHandler):
+    def log_message(self, *_):
+        pass
+
+    def handle(self):
+        with suppress(ConnectionError):  # tests kill their clients
+            super().handle()
+
+    def do_GET(self):
+        self.send_error(426 if self.headers["upgrade"] else 404)  # 426: no WebSockets here
+
+    def do_POST(self):
+        body = json.loads(self.rfile.read(int(self.headers["content-length"])))
+        headers = {name.lower(): value for name, value in self.headers.items()}
+        answer = self.server.answer(Call(headers, body))
+        response = {"id": f"resp_{uuid.uuid4().hex}"}
+        if not isinstance(answer, Failure):
+            return self._stream(
+                {"type": "response.created", "response": response},
+                {"type": "response.output_item.done", "item": answer},
+                {"type": "response.completed", "response": response | {"usage": USAGE}},
+            )
+        error = {"error": {"message": "The scripted failure"} | answer.error}
+        if answer.status == 200:
+            return self._stream({"type": "response.failed", "response": response | error})
+        return self._send(answer.status, answer.headers, json.dumps(error))
+
+    def _stream(self, *events):
+        text = "".join(f"event: {e['type']}\ndata: {json.dumps(e)}\n\n" for e in events)
+        self._send(200, {"content-type": "text/event-stream"}, text)
+
+    def _send(self, status, headers, text):
+        self.send_response(status)
+        for name, value in headers.items():
+            self.send_header(name, str(value))
+        self.end_headers()
+        self.wfile.write(text.encode())
