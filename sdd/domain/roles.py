@@ -44,6 +44,9 @@ RESULTS: dict[Role, type[results.Result]] = {
     "verifier": results.VerifierResult,
     "evaluator": results.EvaluatorResult,
 }
+RUN_ROLES: tuple[Role, ...] = (
+    *("preflight", "implementer", "reviewer", "re-reviewer", "final-reviewer", "arbiter"),
+)
 ACTIONS: dict[Topic, tuple[results.Action, ...]] = {
     "concerns": ("fix", "note", "stop"),
     "unverified": ("fix", "note", "stop"),

@@ -1,0 +1,71 @@
+"""What the dispatches have used, folded from the metered facts."""
+
+from dataclasses import dataclass, field
+
+from sdd.domain.facts import Began, Ended, Metered, Spent
+
+
+@dataclass
+class Attempt:
+    began: Began
+    began_at: float
+    seen_at: float
+    """When it was last heard of; for one that ended, its end."""
+    ended: Ended | None = None
+    spent: list[Spent] = field(default_factory=list)
+
+    @property
+    def cost_usd(self) -> float:
+        return sum(spent.usage.cost_usd or 0 for spent in self.spent)
+
+    @property
+    def failed(self) -> bool:
+        return self.ended is not None and self.ended.outcome == "failed"
+
+
+@dataclass
+class Meter:
+    """One dispatch, over all its attempts and all restarts."""
+
+    attempts: list[Attempt] = field(default_factory=list)
+    failures: int = 0
+    waited: float = 0
+    turns: int = 0
+    """Since the last failure, as are `seconds`: a restart does not renew the allowance."""
+    seconds: float = 0
+
+
+@dataclass
+class Meters:
+    by_step: dict[tuple[str, str], Meter] = field(default_factory=dict)
+    attempts: list[Attempt] = field(default_factory=list)
+    cost_usd: float = 0
+    unpriced: set[str] = field(default_factory=set)
+    """Models whose use is missing from `cost_usd`."""
+
+    def of(self, step: str, essence: str) -> Meter:
+        if (step, essence) not in self.by_step:
+            self.by_step[step, essence] = Meter()
+        return self.by_step[step, essence]
+
+    def apply(self, fact: Metered, at: float) -> None:
+        meter = self.of(fact.step, fact.essence)
+        if isinstance(fact, Began):
+            meter.attempts.append(Attempt(fact, at, at))
+            self.attempts.append(meter.attempts[-1])
+        attempt = meter.attempts[fact.attempt]
+        if not attempt.ended:
+            attempt.seen_at = at
+        if isinstance(fact, Spent):
+            attempt.spent.append(fact)
+            meter.turns += fact.turns
+            meter.seconds += fact.seconds
+            meter.waited += fact.waited
+            self.cost_usd += fact.usage.cost_usd or 0
+            if fact.usage.cost_usd is None:
+                self.unpriced.add(attempt.began.model)
+        elif isinstance(fact, Ended):
+            attempt.ended = fact
+            if attempt.failed:
+                meter.failures += 1
+                meter.turns, meter.seconds = 0, 0

@@ -1,0 +1,61 @@
+"""What a flow tells an agent. Every field is a variable in every prompt template."""
+
+from sdd.domain.findings import CheckRun, Finding, Proof
+from sdd.domain.model import Frozen
+from sdd.domain.outline import Document
+from sdd.domain.results import Persona, Rubric
+
+
+class Item(Frozen):
+    """A finding or question that the result answers by id."""
+
+    id: str
+    text: str
+
+
+class Upstream(Frozen):
+    id: str
+    title: str
+    interfaces: str
+    decisions: tuple[str, ...]
+
+
+class Briefing(Frozen):
+    brief: Document | None = None
+    """What was asked for: a task's brief, a ticket, or the task of `do` and `auto`."""
+    plan: Document | None = None
+    report: Document | None = None
+    background: tuple[Document, ...] = ()
+    drafts: tuple[Document, ...] = ()
+    sources: tuple[str, ...] = ()
+
+    outline: tuple[Item, ...] = ()
+    """Pre-flight's list of the tasks to be done."""
+    fits: str = ""
+    answers: str = ""
+    upstream: tuple[Upstream, ...] = ()
+    rulings: tuple[str, ...] = ()
+    set_aside: tuple[str, ...] = ()
+    """The ledger's deferred and parked lines."""
+    carried: tuple[Finding, ...] = ()
+    findings: tuple[Finding, ...] = ()
+
+    news: tuple[str, ...] = ()
+    """What changed since the last dispatch for the same work."""
+    part: str = ""
+    """The share of a split task that this dispatch does."""
+    takeover: bool = False
+    clash: str = ""
+    """Why this work does not merge with the run branch."""
+
+    commands: tuple[str, ...] = ()
+    setup: tuple[str, ...] = ()
+    checks: tuple[CheckRun, ...] = ()
+    excused: tuple[str, ...] = ()
+    baseline: tuple[CheckRun, ...] = ()
+    proof: Proof | None = None
+
+    persona: Persona = "general"
+    rubric: Rubric | None = None
+    earlier_changes: str = ""
+    feedback: tuple[str, ...] = ()

@@ -1,0 +1,336 @@
+"""What a run has established. The ledger is these facts' lines, and the state is their fold.
+
+A class's name and fields are the journal's format: add to them, with defaults, and never rename.
+"""
+
+from typing import Literal, TypeAlias
+
+from sdd.domain.findings import CheckRun, Finding
+from sdd.domain.ledger import field, span, table_row
+from sdd.domain.model import BlobId, Commit, Frozen
+from sdd.domain.outline import Document, Outline
+from sdd.domain.results import PreflightResult, RedStep
+from sdd.domain.roles import Role
+from sdd.domain.standing import Standing
+from sdd.domain.text import count, one_line
+from sdd.domain.tiers import Tier
+from sdd.domain.usage import Usage
+
+Workflow: TypeAlias = Literal["run", "do", "plan", "auto", "ticket", "evaluate"]
+
+
+class Fact(Frozen):
+    tasks: tuple[str, ...] = ()
+    """The tasks that it is about; none means the whole run."""
+
+    def lines(self) -> list[str]:
+        return []
+
+
+class Started(Fact):
+    workflow: Workflow
+    source: str
+    """The plan's or ticket's path in the repository, or the start of the task's text."""
+    base: Commit
+    branch: str | None = None
+    """Where the work goes; None when it is left uncommitted, or on a detached HEAD."""
+    in_place: bool = False
+    user_branch: str | None = None
+    brief: Document | None = None
+    earlier_changes: str = ""
+    imports: BlobId | None = None
+    """A ledger that an agent kept for this plan."""
+
+    def lines(self) -> list[str]:
+        kind = "plan" if self.workflow == "run" else f"sdd {self.workflow}"
+        return [f"# SDD ledger — {kind}: {self.source}"]
+
+
+class PlanRead(Fact):
+    outline: Outline
+    accepted: bool = False
+    """The user accepted changes to work that had started."""
+    renamed: dict[str, str] = {}  # noqa: RUF012
+    """Completed tasks that now go by another id: old to new."""
+
+    def lines(self) -> list[str]:
+        moves = "".join(f"; task {old} is now {new}" for old, new in self.renamed.items())
+        note = f"; changes accepted{moves}" if self.accepted else ""
+        size = count(len(self.outline.cards), "task")
+        return [f"Plan: {size} (text {self.outline.text.blob[5:12]}{note})"]
+
+
+class Preflown(Fact):
+    result: PreflightResult
+
+    def lines(self) -> list[str]:
+        findings = self.result.findings
+        if not findings:
+            return ["Pre-flight: no conflicts found"]
+        rows = (
+            table_row(str(number), found.severity, found.text, found.ruling or AS_WRITTEN)
+            for number, found in enumerate(findings, 1)
+        )
+        head = [table_row("#", "severity", "finding", "ruling"), table_row(*["---"] * 4)]
+        return [f"Pre-flight: {count(len(findings), 'finding')}", *head, *rows]
+
+
+AS_WRITTEN = "go on as the plan is written"
+
+
+class ChecksChosen(Fact):
+    checks: tuple[str, ...]
+    setup: tuple[str, ...]
+
+    def lines(self) -> list[str]:
+        named = {"Checks": self.checks, "Setup": self.setup}
+        return [
+            f"{name}: `{'`, `'.join(commands)}`" for name, commands in named.items() if commands
+        ]
+
+
+class Baseline(Fact):
+    commit: Commit
+    runs: tuple[CheckRun, ...]
+
+    def lines(self) -> list[str]:
+        return [
+            f"Baseline: `{run.command}` {run.outcome} at {self.commit[:7]}"
+            + ("" if run.passed else "; it gates from the first commit at which it passes")
+            for run in self.runs
+        ]
+
+
+class Skipped(Fact):
+    def lines(self) -> list[str]:
+        return [f"Task {task}: skipped (ticked in the plan)" for task in self.tasks]
+
+
+class Reopened(Fact):
+    why: str
+
+    def lines(self) -> list[str]:
+        return [f"Task {task}: reopened ({self.why})" for task in self.tasks]
+
+
+class Imported(Fact):
+    """One line of a ledger that an agent kept, with what sdd takes from it."""
+
+    line: str
+    means: Literal["nothing", "complete", "round", "set aside"] = "nothing"
+    base: Commit | None = None
+    head: Commit | None = None
+    round: int = 0
+
+    def lines(self) -> list[str]:
+        return [self.line]
+
+
+class Opened(Fact):
+    """Work on a task, a batch, a merge or the final review begins."""
+
+    subject: str
+    base: Commit
+    start: Standing
+    carried: tuple[Finding, ...] = ()
+    merging: Commit | None = None
+    clash: str = ""
+    line: str
+
+    def lines(self) -> list[str]:
+        return [self.line]
+
+
+class Judged(Fact):
+    """One pass of the loop is over."""
+
+    subject: str
+    label: str
+    standing: Standing
+    since: Commit | None
+    """A judge saw `since`..`standing.head`; None when none was asked."""
+    raised: tuple[Finding, ...] = ()
+    addressed: tuple[str, ...] = ()
+    line: str
+
+    def lines(self) -> list[str]:
+        found = (f"{self.label}: finding {f.id} ({f.severity}): {f.in_full}" for f in self.raised)
+        return [self.line, *found]
+
+
+class Ruling(Fact):
+    what: str
+    why: str
+    cost_if_wrong: str
+    about: str = ""
+    """The question or finding that it settles."""
+    affects: tuple[str, ...] = ()
+    red_step: RedStep | None = None
+    imported: str = ""
+    """The line as an agent wrote it, when the ruling comes from its ledger."""
+
+    @property
+    def text(self) -> str:
+        return f"{field(self.what)} — {field(self.why)} — {field(self.cost_if_wrong)}"
+
+    def lines(self) -> list[str]:
+        return [self.imported or f"Ruling: {self.text}"]
+
+
+class Parked(Ruling):
+    label: str
+    finding: Finding
+
+    def lines(self) -> list[str]:
+        ruling = f"Ruling: {field(self.why)} — {field(self.cost_if_wrong)}"
+        return [self.imported or f"{self.label}: parked — {field(self.finding.in_full)} — {ruling}"]
+
+
+class Carried(Ruling):
+    """A real, load-bearing finding that the next dispatch must put right."""
+
+    label: str
+    finding: Finding
+
+    def lines(self) -> list[str]:
+        return [f"{self.label}: carried forward — {field(self.finding.in_full)}", *super().lines()]
+
+
+class Deferred(Fact):
+    label: str
+    finding: Finding
+
+    def lines(self) -> list[str]:
+        return [f"{self.label}: minor (deferred): {self.finding.in_full}"]
+
+
+class Notice(Fact):
+    label: str = "Note"
+    text: str
+
+    def lines(self) -> list[str]:
+        return [f"{self.label}: {self.text}"]
+
+
+class Question(Fact):
+    id: str
+    label: str
+    text: str
+
+    def lines(self) -> list[str]:
+        return [f"Question ({self.label}): {self.text}"]
+
+
+class Answer(Fact):
+    question: str
+    text: str
+
+    def lines(self) -> list[str]:
+        return [f"Answer: {self.text}"]
+
+
+class Feedback(Fact):
+    text: str
+    head: Commit
+
+    def lines(self) -> list[str]:
+        return [f"Feedback: {self.text}"]
+
+
+class Drafted(Fact):
+    """A plan that agents wrote, and how far it has got."""
+
+    plan: Document
+    stage: Literal["drafted", "saved", "approved"]
+    path: str = ""
+    snapshot: Commit | None = None
+    """The checkout as it was when the plan was approved."""
+
+    def lines(self) -> list[str]:
+        return [f"Plan: {self.stage} {self.path}"]
+
+
+class Landed(Fact):
+    """The run branch is to move to `tip`. Recorded first, so a crash cannot lose the move."""
+
+    subject: str
+    tip: Commit
+    checks: tuple[CheckRun, ...]
+
+
+class Completed(Fact):
+    subject: str
+    base: Commit
+    head: Commit
+    parked: int = 0
+    decisions: tuple[str, ...] = ()
+
+    def lines(self) -> list[str]:
+        review = f"{self.parked} parked" if self.parked else "review clean"
+        return [
+            f"Task {id}: complete ({span(self.base, self.head)}, {review})" for id in self.tasks
+        ]
+
+
+class Stopped(Fact):
+    reason: str
+
+    def lines(self) -> list[str]:
+        return [f"Paused: {one_line(self.reason, 400)}"]
+
+
+class Finished(Fact):
+    accepted: bool
+    head: Commit
+    open: tuple[Finding, ...] = ()
+    headline: str = ""
+    """With the next two, the closing report of a workflow that leaves its work uncommitted."""
+    files: tuple[str, ...] = ()
+    options: tuple[str, ...] = ()
+
+    def lines(self) -> list[str]:
+        left = (f"Open: {finding.in_full}" for finding in self.open)
+        return [*left, f"Result: {'accepted' if self.accepted else 'not accepted'}"]
+
+
+class Metered(Fact):
+    """The facts about one attempt at a dispatch. They have no ledger line."""
+
+    step: str
+    essence: str
+    attempt: int
+
+
+class Began(Metered):
+    role: Role
+    round: int
+    tier: Tier
+    model: str
+    backend: str
+    prompt: BlobId
+    documents: tuple[Document, ...] = ()
+
+
+class Spent(Metered):
+    usage: Usage = Usage(cost_usd=0)
+    turns: int = 0
+    seconds: float = 0
+    waited: float = 0
+
+
+class Ended(Metered):
+    outcome: Literal["done", "failed", "waiting", "stopped"]
+    detail: str = ""
+    result: BlobId | None = None
+    resume: str | None = None
+
+
+class Filed(Fact):
+    """A document joins the workspace, or replaces the one of its name."""
+
+    document: Document
+
+
+KINDS: dict[str, type[Fact]] = {
+    name: kind for name, kind in vars().items() if isinstance(kind, type) and issubclass(kind, Fact)
+}

@@ -1,0 +1,184 @@
+"""Everything that a flow can have done, as plain data, and what comes back.
+
+A stored result is reused when the step's key and its `essence` both match. The essence leaves out
+wording, tiers and slots, so an upgrade or a changed setting pays for nothing twice.
+"""
+
+from typing import Any, ClassVar, Protocol, TypeAlias, TypeVar
+
+from sdd.domain.briefing import Briefing, Item
+from sdd.domain.findings import CheckRun, Proof
+from sdd.domain.model import Commit, Frozen, digest
+from sdd.domain.outline import Card, Document
+from sdd.domain.results import Result
+from sdd.domain.roles import Role, Topic
+from sdd.domain.tiers import Tier
+
+Returned_co = TypeVar("Returned_co", bound=Frozen, covariant=True)
+ResultT = TypeVar("ResultT", bound=Result)
+
+
+class Step(Protocol[Returned_co]):
+    @property
+    def returns(self) -> type[Returned_co]: ...
+
+    def essence(self) -> str: ...
+
+
+class Site(Frozen):
+    """Which pooled worktree a step uses, and how to prepare it."""
+
+    slot: int = 0
+    setup: tuple[str, ...] = ()
+
+
+class Reply(Frozen):
+    result: dict[str, Any]
+    head: Commit
+    resume: str | None = None
+    report: Document | None = None
+    leftover: Commit | None = None
+    """A snapshot of work that could not be committed, for the reason in `rejection`."""
+    rejection: str = ""
+    notices: tuple[str, ...] = ()
+    alarm: str = ""
+    """Something that the agent did outside its checkout, which a person must look at."""
+
+    def read(self, kind: type[ResultT]) -> ResultT:
+        return kind.model_validate(self.result)
+
+
+class Dispatch(Frozen):
+    returns: ClassVar[type[Reply]] = Reply
+
+    role: Role
+    tier: Tier
+    model: str | None = None
+    seat: int = 0
+    """Which of several planners or researchers."""
+    task: str | None = None
+    round: int = 0
+    topic: Topic | None = None
+    site: Site = Site()
+    commit: Commit
+    since: Commit | None = None
+    """Asks for the review package of `since`..`commit`."""
+    briefing: Briefing
+    items: tuple[Item, ...] = ()
+
+    resume: str | None = None
+    base: Commit | None = None
+    """A writer may rework its own commits, but none from here back."""
+    leftover: Commit | None = None
+    merging: Commit | None = None
+    report_file: str = "report.md"
+    message: str = ""
+    """For the commit of whatever the writer leaves uncommitted."""
+
+    @property
+    def writes(self) -> bool:
+        return self.role == "implementer"
+
+    def telling(self, **briefing: Any) -> "Dispatch":
+        return self.but(briefing=self.briefing.but(**briefing))
+
+    def essence(self) -> str:
+        brief = self.briefing.brief and self.briefing.brief.blob
+        ids = [item.id for item in self.items]
+        return digest(self.role, self.topic, self.commit, self.since, self.merging, brief, ids)
+
+
+class Checked(Frozen):
+    commit: Commit
+    tree: str
+    setup: tuple[str, ...]
+    runs: tuple[CheckRun, ...]
+    notices: tuple[str, ...] = ()
+
+
+class RunChecks(Frozen):
+    returns: ClassVar[type[Checked]] = Checked
+
+    commit: Commit
+    commands: tuple[str, ...]
+    site: Site = Site()
+    task: str | None = None
+    needs_setup: bool = False
+    """Refuse to go on if setup fails: the user declared it, and nothing is spent yet."""
+
+    def essence(self) -> str:
+        return digest(self.commit, self.commands)
+
+
+class ProveTests(Frozen):
+    returns: ClassVar[type[Proof]] = Proof
+
+    base: Commit
+    head: Commit
+    commands: tuple[str, ...]
+    site: Site = Site()
+    task: str | None = None
+
+    def essence(self) -> str:
+        return digest(self.base, self.head, self.commands)
+
+
+class WriteBrief(Frozen):
+    returns: ClassVar[type[Document]] = Document
+
+    plan: Document
+    cards: tuple[Card, ...]
+    constraints: str
+
+    def essence(self) -> str:
+        return digest([card.fingerprint for card in self.cards], self.constraints.split())
+
+
+class Keep(Frozen):
+    """Stores a text as a document."""
+
+    returns: ClassVar[type[Document]] = Document
+
+    file: str
+    text: str
+
+    def essence(self) -> str:
+        return digest(self.file, self.text)
+
+
+class Merged(Frozen):
+    commit: Commit | None
+    """None when the merge needs an implementer, for the reason in `trouble`."""
+    trouble: str = ""
+
+
+class Merge(Frozen):
+    """Makes a commit that holds both, and moves no branch."""
+
+    returns: ClassVar[type[Merged]] = Merged
+
+    tip: Commit
+    head: Commit
+    message: str
+    site: Site = Site()
+
+    def essence(self) -> str:
+        return digest(self.tip, self.head)
+
+
+class Advanced(Frozen):
+    notices: tuple[str, ...] = ()
+
+
+class Advance(Frozen):
+    """Fast-forwards the run branch, unless it holds `commit` already."""
+
+    returns: ClassVar[type[Advanced]] = Advanced
+
+    commit: Commit
+
+    def essence(self) -> str:
+        return digest(self.commit)
+
+
+AnyStep: TypeAlias = Dispatch | RunChecks | ProveTests | WriteBrief | Keep | Merge | Advance
