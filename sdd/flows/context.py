@@ -1,0 +1,49 @@
+"""The two verbs that flows have, and the habits built on them."""
+
+from collections.abc import Iterable
+from typing import Protocol
+
+from sdd.domain.errors import NeedsPerson
+from sdd.domain.facts import Fact, Notice, Question
+from sdd.domain.model import digest
+from sdd.domain.state import State
+from sdd.domain.steps import Dispatch, Reply, Returned_co, Step
+
+
+class Context(Protocol):
+    @property
+    def state(self) -> State:
+        """The fold of every fact noted so far, in this process or an earlier one."""
+
+    async def do(self, key: str, step: Step[Returned_co]) -> Returned_co:
+        """Carries out a step, or returns its stored result."""
+
+    async def note(self, key: str, fact: Fact) -> None:
+        """Records a fact, unless its key is recorded already."""
+
+
+async def notice(
+    ctx: Context, key: str, label: str, tasks: tuple[str, ...], texts: Iterable[str]
+) -> None:
+    for text in texts:
+        await ctx.note(f"{key}/notice-{digest(text)}", Notice(tasks=tasks, label=label, text=text))
+
+
+async def ask_person(ctx: Context, key: str, label: str, tasks: tuple[str, ...], text: str) -> str:
+    """The user's answer. Until there is one, the work that asks is paused."""
+    id = f"{key}/question-{digest(text)}"
+    if id not in ctx.state.answers:
+        await ctx.note(id, Question(id=id, tasks=tasks, label=label, text=text))
+        raise NeedsPerson(f"{label} needs you: {text}")
+    return ctx.state.answers[id]
+
+
+async def consult(
+    ctx: Context, key: str, dispatch: Dispatch, label: str, tasks: tuple[str, ...] = ()
+) -> Reply:
+    """Dispatches, and lets nothing odd that happened meanwhile pass in silence."""
+    reply = await ctx.do(key, dispatch)
+    await notice(ctx, key, label, tasks, reply.notices)
+    if reply.alarm:
+        await ask_person(ctx, key, label, tasks, reply.alarm)
+    return reply
