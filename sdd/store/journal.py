@@ -1,0 +1,123 @@
+"""The journal: append-only JSON Lines holding a run's facts and its steps' results."""
+
+import json
+import os
+import time
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, TypeAlias
+
+from sdd.domain.errors import UsageError
+from sdd.domain.facts import KINDS, Fact
+from sdd.domain.model import Frozen
+from sdd.domain.text import one_line
+from sdd.system.environment import redact
+from sdd.system.faults import fault_points
+
+FORMAT = 1
+Record: TypeAlias = dict[str, Any]
+"""One line of a journal, decoded."""
+
+
+@dataclass(frozen=True, slots=True)
+class Entry:
+    key: str
+    at: float
+    fact: Fact
+    lines: list[str]
+    """As rendered when it was written, so that a later release cannot reword history."""
+
+    @classmethod
+    def now(cls, key: str, fact: Fact) -> "Entry":
+        lines = [one_line(redact(line)) for line in fact.lines()]
+        return cls(key, round(time.time(), 3), fact, lines)
+
+    def record(self) -> Record:
+        kind, data = type(self.fact).__name__, _data(self.fact)
+        return {"fact": kind, "key": self.key, "at": self.at, "lines": self.lines, "data": data}
+
+
+def result_record(key: str, step: str, essence: str, result: Frozen) -> Record:
+    return {"step": step, "key": key, "essence": essence, "data": _data(result)}
+
+
+def _data(model: Frozen) -> Record:
+    # Empty defaults are most of a record, and are safe to leave out.
+    return model.model_dump(mode="json", exclude_defaults=True)
+
+
+@dataclass
+class Contents:
+    entries: list[Entry] = field(default_factory=list)
+    results: dict[tuple[str, str], Record] = field(default_factory=dict)
+    """Step records, by key and essence."""
+    size: int = 0
+    """In bytes, without a torn last line."""
+
+    def add(self, record: Record) -> None:
+        if "step" in record:
+            self.results[record["key"], record["essence"]] = record
+        else:
+            fact = KINDS[record["fact"]].model_validate(record["data"])
+            self.entries.append(Entry(record["key"], record["at"], fact, record["lines"]))
+
+
+def read_journal(path: Path) -> Contents:
+    if not path.exists():
+        return Contents()
+    with path.open("rb") as file:
+        return parse_journal(file, str(path))
+
+
+def parse_journal(lines: Iterable[bytes], name: str) -> Contents:
+    contents = Contents()
+    for number, line in enumerate(lines, 1):
+        if not line.endswith(b"\n"):
+            break
+        try:
+            record = json.loads(line.decode())
+            if number > 1:
+                contents.add(record)
+            elif record["format"] > FORMAT:
+                raise UsageError(
+                    f"the journal {name} has format {record['format']}, and this sdd reads up to "
+                    f"{FORMAT}; upgrade sdd"
+                )
+        except (ValueError, KeyError, TypeError) as error:
+            raise UsageError(
+                f"the journal {name} is damaged at line {number}, or a newer sdd wrote it. "
+                "Restore that line, or cut the file off before it to redo what came after."
+            ) from error
+        contents.size += len(line)
+    return contents
+
+
+class JournalWriter:
+    """Only for the process that holds the run's lock."""
+
+    def __init__(self, path: Path, size: int) -> None:
+        self._file, self._size = path.open("ab", buffering=0), size
+        self._file.truncate(size)
+        if not size:
+            self._write({"journal": "sdd", "format": FORMAT})
+
+    def append(self, record: Record) -> None:
+        with fault_points(f"journal {'fact' if 'fact' in record else 'result'} {record['key']}"):
+            self._write(record)
+
+    def _write(self, record: Record) -> None:
+        line = redact(json.dumps(record, separators=(",", ":"))).encode() + b"\n"
+        try:
+            unwritten = memoryview(line)
+            while unwritten:
+                unwritten = unwritten[self._file.write(unwritten) :]
+            os.fsync(self._file.fileno())
+        except OSError as error:
+            self._file.truncate(self._size)  # or the next record would follow half a line
+            error.filename = self._file.name
+            raise
+        self._size += len(line)
+
+    def close(self) -> None:
+        self._file.close()

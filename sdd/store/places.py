@@ -1,0 +1,76 @@
+"""Where each run keeps its things, and which run a plan or task belongs to."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from itertools import count
+from pathlib import Path
+
+from sdd.domain.text import slug
+from sdd.system.files import write_atomically
+
+
+@dataclass(frozen=True)
+class Place:
+    name: str
+    folder: Path
+    """Inside git's own folder, out of reach of `git clean` and `git stash`."""
+    workspace: Path
+
+    @property
+    def journal(self) -> Path:
+        return self.folder / "journal.jsonl"
+
+    @property
+    def branch(self) -> str:
+        return f"sdd/{self.name}"
+
+    @property
+    def refs(self) -> str:
+        return f"refs/sdd/{self.name}"
+
+    @property
+    def owner(self) -> str:
+        """What the run is of: `plan:<path>`, or a workflow and a hash of its task."""
+        return (self.folder / "owner").read_text(encoding="utf-8")
+
+
+class Places:
+    def __init__(self, root: Path, common_dir: Path) -> None:
+        self._runs, self._workspaces = common_dir / "sdd" / "runs", root / ".smartpowers" / "sdd"
+
+    def named(self, name: str) -> Place:
+        return Place(name, self._runs / name, self._workspaces / name)
+
+    def all(self) -> list[Place]:
+        """Oldest first."""
+        owners = sorted(self._runs.glob("*/owner"), key=lambda path: path.stat().st_mtime_ns)
+        return [self.named(owner.parent.name) for owner in owners]
+
+    def find(self, owner: str) -> Place | None:
+        """The latest run of `owner`: the one with the highest suffix."""
+        places = (place for place in self.all() if place.owner == owner)
+        return max(places, key=lambda place: (len(place.name), place.name), default=None)
+
+    def next_free(self, owner: str, stem: str, is_taken: Callable[[Place], bool]) -> Place:
+        latest = self.find(owner)
+        names = (slug(stem) + (f"-{number}" if number > 1 else "") for number in count(1))
+        return next(
+            place
+            for place in map(self.named, names)
+            if not (place.folder / "owner").exists() and not is_taken(place)
+            if not latest or (len(place.name), place.name) > (len(latest.name), latest.name)
+        )
+
+    def claim(
+        self, owner: str, stem: str, is_taken: Callable[[Place], bool], after: Place | None = None
+    ) -> Place:
+        """A new place for `owner`, unless another process has just made the one after `after`."""
+        from filelock import FileLock  # slow to import, and `sdd status` never gets here
+
+        self._runs.mkdir(parents=True, exist_ok=True)
+        with FileLock(self._runs.with_name("runs.lock")):
+            if (latest := self.find(owner)) and latest != after:
+                return latest
+            place = self.next_free(owner, stem, is_taken)
+            write_atomically(place.folder / "owner", owner, durable=True)
+            return place

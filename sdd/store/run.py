@@ -1,0 +1,120 @@
+"""A run's record: to read, or, under its lock, to add to."""
+
+import os
+import socket
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager
+from pathlib import Path
+
+from sdd.domain.errors import UsageError
+from sdd.domain.facts import Fact, Filed
+from sdd.domain.model import Frozen
+from sdd.domain.state import State
+from sdd.store.blobs import Blobs
+from sdd.store.journal import Contents, Entry, JournalWriter, Record, read_journal, result_record
+from sdd.store.places import Place
+from sdd.store.workspace import Workspace
+from sdd.system.faults import fault_points
+from sdd.system.files import write_atomically
+
+
+class Run:
+    def __init__(self, place: Place, contents: Contents | None = None) -> None:
+        self.place = place
+        self.contents = contents or read_journal(place.journal)
+        self.blobs = Blobs(place.folder / "blobs")
+        self.workspace = Workspace(place.workspace, self.blobs)
+        self.state = State()
+        for entry in self.entries:
+            self.state.apply(entry.fact, entry.at)
+
+    @property
+    def entries(self) -> list[Entry]:
+        return self.contents.entries
+
+    def lines(self) -> list[str]:
+        return [line for entry in self.entries for line in entry.lines]
+
+    def holder(self) -> str | None:
+        """The process that is working on the run, if one is."""
+        note = _holder_note(self.place)
+        if not note.exists():
+            return None
+        pid, _, host = note.read_text().partition(" ")
+        try:
+            if host == socket.gethostname():
+                os.kill(int(pid), 0)
+        except ProcessLookupError:
+            return None
+        except PermissionError:
+            pass
+        return f"process {pid} on {host}"
+
+
+class OpenRun(Run):
+    def __init__(self, place: Place, contents: Contents | None) -> None:
+        super().__init__(place, contents)
+        self.listeners: list[Callable[[Entry], None]] = []
+        self._keys = {entry.key for entry in self.entries}
+        self._journal = JournalWriter(place.journal, self.contents.size)
+
+    def note(self, key: str, fact: Fact) -> None:
+        if key not in self._keys:
+            self.add(Entry.now(key, fact))
+
+    def add(self, entry: Entry) -> None:
+        self._journal.append(entry.record())
+        self._keys.add(entry.key)
+        self.entries.append(entry)
+        self.state.apply(entry.fact, entry.at)
+        if entry.lines:
+            with fault_points(f"ledger {entry.key}"):
+                if self.workspace.ledger.exists() and len(self.entries) > 1:
+                    self.workspace.append(entry.lines)
+                else:
+                    self.rebuild_workspace()
+        if isinstance(entry.fact, Filed):
+            self.workspace.put(entry.fact.document)
+        for listener in self.listeners:
+            listener(entry)
+
+    def keep(self, key: str, step: str, essence: str, result: Frozen) -> None:
+        self.add_result(result_record(key, step, essence, result))
+
+    def add_result(self, record: Record) -> None:
+        self._journal.append(record)
+        self.contents.add(record)
+
+    def rebuild_workspace(self) -> None:
+        self.workspace.rebuild(self.lines(), self.state.files)
+
+    def close(self) -> None:
+        self._journal.close()
+
+
+@contextmanager
+def locked(place: Place, seen: Run | None = None) -> Iterator[OpenRun]:
+    """`seen` saves reading the journal again, if nobody has written to it since."""
+    from filelock import FileLock, Timeout  # slow to import, and `sdd status` never gets here
+
+    lock, note = FileLock(place.folder / "lock", timeout=0), _holder_note(place)
+    try:
+        lock.acquire()
+    except Timeout:
+        holder = Run(place, Contents()).holder() or "another process"
+        raise UsageError(f"{holder} holds the run {place.name}; wait for it, or stop it") from None
+    try:
+        write_atomically(note, f"{os.getpid()} {socket.gethostname()}")
+        size = place.journal.stat().st_size if place.journal.exists() else 0
+        current = seen and seen.place == place and seen.contents.size == size
+        with closing(OpenRun(place, seen.contents if seen and current else None)) as run:
+            if run.entries:
+                run.rebuild_workspace()
+            yield run
+    finally:
+        note.unlink(missing_ok=True)
+        lock.release()
+
+
+def _holder_note(place: Place) -> Path:
+    return place.folder / "holder"
