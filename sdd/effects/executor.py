@@ -1,0 +1,133 @@
+"""Carries out any step, on this machine. Every engine ends up here."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import assert_never
+
+from sdd.backends.base import Backend
+from sdd.backends.table import BackendName
+from sdd.domain import steps
+from sdd.domain.facts import Filed, Started
+from sdd.domain.findings import Proof
+from sdd.domain.model import Frozen
+from sdd.domain.outline import Document
+from sdd.domain.roles import Role
+from sdd.effects.agent import Agents
+from sdd.effects.books import Audience, Books
+from sdd.effects.branches import BranchWatch, RunBranch
+from sdd.effects.cast import Cast
+from sdd.effects.checker import Checker
+from sdd.effects.checkout import Checkout
+from sdd.effects.config import Config
+from sdd.effects.dispatcher import Dispatcher
+from sdd.effects.pool import Pool
+from sdd.effects.prompts import Prompts
+from sdd.effects.proof import SplitChange
+from sdd.effects.repository import Repository
+from sdd.effects.shell import Shell
+from sdd.effects.sources import Library
+from sdd.store.blobs import Blobs
+from sdd.store.places import Place
+from sdd.store.workspace import Workspace
+from sdd.system.sandbox import Sandbox
+
+
+@dataclass(frozen=True)
+class Equipment:
+    """All that can be found wanting before anything is created or spent."""
+
+    config: Config
+    cast: Cast
+    sandbox: Sandbox
+    backends: dict[BackendName, Backend]
+    prompts: Prompts
+
+    @classmethod
+    def gather(cls, config: Config, roles: Iterable[Role], root: Path, state: Path) -> "Equipment":
+        prompts, cast = Prompts(root), Cast(config, roles)
+        prompts.require_sound_overrides()
+        sandbox = cast.find_sandbox()
+        return cls(config, cast, sandbox, cast.load(state, sandbox), prompts)
+
+
+class Executor:
+    def __init__(
+        self,
+        equipment: Equipment,
+        repository: Repository,
+        place: Place,
+        started: Started,
+        branch: RunBranch | None,
+    ) -> None:
+        config = equipment.config
+        self._equipment, self._repository, self._place = equipment, repository, place
+        self._branch, self._blobs = branch, Blobs(place.folder / "blobs")
+        shell = Shell(config, equipment.sandbox)
+        checkout = None
+        if started.in_place:
+            checkout = Checkout(repository, place, started, config.check_timeout)
+        self.pool = Pool(repository, place, config, shell)
+        self.checker = Checker(repository.git, self.pool, checkout, shell, self._blobs)
+        self.library = Library(self.pool.folder / "sources")
+        self._dispatcher = Dispatcher(
+            workflow=started.workflow,
+            repository=repository,
+            place=place,
+            blobs=self._blobs,
+            workspace=Workspace(place.workspace, self._blobs),
+            pool=self.pool,
+            checkout=checkout,
+            cast=equipment.cast,
+            prompts=equipment.prompts,
+            agents=Agents(equipment.backends, config, self._blobs, place.folder),
+            watch=BranchWatch(repository, place, branch, started.branch),
+            library=self.library,
+        )
+
+    async def carry_out(
+        self, key: str, step: steps.AnyStep, books: Books, audience: Audience
+    ) -> Frozen:
+        match step:
+            case steps.Dispatch():
+                return await self._dispatcher.run(key, step, books, audience)
+            case steps.RunChecks():
+                return await self.checker.run(step, audience)
+            case steps.ProveTests():
+                return await self._prove(step, audience)
+            case steps.WriteBrief():
+                plan = self._blobs.get(step.plan.blob)
+                text = self._equipment.prompts.brief(plan, step.cards, step.constraints)
+                names = [f"task-{card.id}-brief.md" for card in step.cards]
+                return self._file(text, names, books)
+            case steps.Keep():
+                return self._file(step.text, [step.file], books)
+            case steps.Merge():
+                worktree = self.pool[step.site.slot]
+                commit, trouble = await worktree.merge(step.tip, step.head, step.message)
+                if commit:
+                    self._repository.pin(self._place.refs, commit)
+                return steps.Merged(commit=commit, trouble=trouble)
+            case steps.Advance():  # in place, the commits were made on the branch itself
+                notices = self._branch.advance(step.commit) if self._branch else ()
+                return steps.Advanced(notices=tuple(notices))
+            case _:
+                assert_never(step)
+
+    def _file(self, text: str, names: list[str], books: Books) -> Document:
+        blob = self._blobs.put(text)
+        for name in names:
+            books.note(f"file/{name}/{blob[5:17]}", Filed(document=Document(file=name, blob=blob)))
+        return Document(file=names[0], blob=blob)
+
+    async def _prove(self, step: steps.ProveTests, audience: Audience) -> Proof:
+        patterns = self._equipment.config.test_paths
+        change = SplitChange(self._repository.git, step.base, step.head, patterns)
+        deleted, skipped = change.weakened()
+        proof = Proof(deleted=deleted, skipped=skipped)
+        if not (step.commands and change.has_tests_and_code):
+            return proof
+        checks = steps.RunChecks(
+            commit=change.tests_alone(), commands=step.commands, site=step.site, task=step.task
+        )
+        return proof.but(runs=(await self.checker.run(checks, audience)).runs)

@@ -1,0 +1,108 @@
+"""The one place that starts git."""
+
+import asyncio
+import os
+import shutil
+import subprocess
+from collections.abc import Iterable, Mapping
+from functools import cache
+from pathlib import Path
+
+from sdd.domain.errors import Paused, UsageError
+from sdd.domain.model import Commit
+from sdd.system import processes
+from sdd.system.environment import child_environment
+
+# Settings that would change what sdd reads, or leave a daemon behind.
+_SETTINGS = (
+    "color.ui=false",
+    "core.quotePath=false",
+    "core.fsmonitor=false",
+    "gc.auto=0",
+    "maintenance.auto=false",
+    "log.showSignature=false",
+    "submodule.recurse=false",
+)
+_GIT = ("git", *(word for setting in _SETTINGS for word in ("-c", setting)))
+# For commits that are sdd's bookkeeping and never join a branch.
+_BOOKKEEPER = {
+    f"GIT_{who}_{what}": value
+    for who in ("AUTHOR", "COMMITTER")
+    for what, value in (("NAME", "sdd"), ("EMAIL", "sdd@localhost"))
+}
+
+
+class GitError(Paused):
+    pass
+
+
+class Git:
+    def __init__(self, cwd: Path, env: Mapping[str, str] | None = None) -> None:
+        self.cwd, self._env = cwd, dict(env or {})
+
+    def __call__(self, *args: str, stdin: str | None = None) -> str:
+        """git's output less its last newline. For commands that run no hook."""
+        code, output, errors = self._execute(args, stdin)
+        if code:
+            raise GitError(f"`git {' '.join(args[:4])}` failed in {self.cwd}: {errors[:1000]}")
+        return output
+
+    def maybe(self, *args: str) -> str | None:
+        """None where git says no."""
+        code, output, _ = self._execute(args, None)
+        return None if code else output
+
+    async def in_thread(self, *args: str, stdin: str | None = None) -> str:
+        """For commands whose time grows with the repository."""
+        return await asyncio.to_thread(self, *args, stdin=stdin)
+
+    async def with_hooks(self, *args: str, timeout: float | None = None) -> processes.Exited:
+        """For commands that run the user's programs or use the network, and so may hang."""
+        env = child_environment() | self._env
+        return await processes.run([*_GIT, *args], cwd=self.cwd, env=env, timeout=timeout)
+
+    def using(self, **env: str) -> "Git":
+        return Git(self.cwd, self._env | env)
+
+    def commit_of(self, revision: str) -> Commit | None:
+        return self.maybe(
+            "rev-parse", "-q", "--verify", "--end-of-options", f"{revision}^{{commit}}"
+        )
+
+    def is_ancestor(self, older: Commit, newer: Commit) -> bool:
+        return older == newer or self.maybe("merge-base", "--is-ancestor", older, newer) is not None
+
+    def snapshot_commit(self, tree: str, parent: Commit | None, message: str) -> Commit:
+        parents = ("-p", parent) if parent else ()
+        return self.using(**_BOOKKEEPER)(
+            "commit-tree", "--no-gpg-sign", *parents, "-m", message, tree
+        )
+
+    def _execute(self, args: Iterable[str], stdin: str | None) -> tuple[int, str, str]:
+        done = subprocess.run(
+            [*_GIT, *args],
+            executable=_program(),
+            cwd=self.cwd,
+            env=_environment() | self._env,
+            input=os.fsencode(stdin or ""),
+            capture_output=True,
+            start_new_session=True,  # so that Ctrl-C reaches sdd alone, which stops in good order
+        )
+        errors = done.stderr.decode(errors="replace").strip()
+        return done.returncode, os.fsdecode(done.stdout).removesuffix("\n"), errors
+
+
+@cache
+def _program() -> str:
+    if found := shutil.which("git"):
+        return found
+    raise UsageError("git is not on PATH; install git 2.31 or later")
+
+
+@cache
+def _environment() -> dict[str, str]:
+    return processes.mortal(child_environment()) | {"LC_ALL": "C"}
+
+
+def nul_split(output: str) -> list[str]:
+    return output.split("\0")[:-1]

@@ -1,0 +1,70 @@
+"""The review package: a range's commits, its stat and its diff, whatever the user's git config."""
+
+from fnmatch import fnmatch
+
+from sdd.domain.model import Commit
+from sdd.effects.git import Git, nul_split
+
+_GENERATED = (
+    *("*.lock", "*.lockb", "package-lock.json", "npm-shrinkwrap.json", "pnpm-lock.yaml", "go.sum"),
+    *(
+        "packages.lock.json",
+        "*.min.js",
+        "*.min.css",
+        "*.js.map",
+        "*.css.map",
+        "*.pb.go",
+        "*_pb2.py",
+    ),
+)
+_MAX_FILE_LINES = 50_000
+# Plumbing, which reads none of the settings that style `git diff`.
+_DIFF = ("diff-tree", "-r", "--no-ext-diff", "--no-textconv", "--no-color")
+
+
+def package_name(base: Commit, head: Commit) -> str:
+    return f"review-{base[:7]}..{head[:7]}.diff"
+
+
+def build_package(git: Git, base: Commit, head: Commit) -> str:
+    """Empty when the two commits have the same files."""
+    stats = [
+        entry.split("\t", 2) for entry in nul_split(git(*_DIFF, "-z", "--numstat", base, head))
+    ]
+    if not stats:
+        return ""
+    generated = _marked_generated(git, [path for _, _, path in stats])
+    left_out = {
+        path: f"{path} | +{added} -{removed} ({reason})"
+        for added, removed, path in stats
+        if (reason := _reason_to_leave_out(path, added, removed, generated))
+    }
+    commits = git("log", "--reverse", "--format=%h %s%n%w(0,4,4)%b", f"{base}..{head}", "--")
+    excluded = (f":(exclude,literal){path}" for path in left_out)
+    patch = ("-M", "--stat=200", "--patch", "-U10", "--submodule=diff")
+    sections = {
+        "Commits": commits.strip(),
+        f"Not shown (read one with `git diff {base[:7]} {head[:7]} -- PATH`)": "\n".join(
+            left_out.values()
+        ),
+        "Stat and diff": git(*_DIFF, *patch, base, head, "--", *excluded),
+    }
+    body = (f"## {title}\n\n{text}\n" for title, text in sections.items() if text)
+    return "\n".join((f"# Review package for {base[:7]}..{head[:7]}\n", *body))
+
+
+def _marked_generated(git: Git, paths: list[str]) -> set[str]:
+    # The user's checkout decides, so that a change cannot hide itself.
+    if not (git.cwd / ".gitattributes").exists():
+        return set()
+    asked = "".join(f"{path}\0" for path in paths)
+    said = nul_split(git("check-attr", "-z", "--stdin", "linguist-generated", stdin=asked))
+    return {said[at] for at in range(0, len(said), 3) if said[at + 2] in ("set", "true")}
+
+
+def _reason_to_leave_out(path: str, added: str, removed: str, generated: set[str]) -> str:
+    if added == "-":
+        return ""  # git says itself that it is binary
+    if path in generated or any(fnmatch(path.rpartition("/")[2], name) for name in _GENERATED):
+        return "generated"
+    return "too large" if int(added) + int(removed) > _MAX_FILE_LINES else ""

@@ -1,0 +1,133 @@
+"""Renders the templates, with the repository's overrides in front."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from jinja2 import Environment, FileSystemLoader, StrictUndefined, TemplateError, meta
+
+from sdd.domain.briefing import Briefing
+from sdd.domain.errors import UsageError
+from sdd.domain.facts import Workflow
+from sdd.domain.model import BlobId, Frozen
+from sdd.domain.outline import Card, Document
+from sdd.domain.results import ImplementerResult
+from sdd.domain.roles import RESULTS
+from sdd.domain.steps import Dispatch
+from sdd.effects.resources import shipped
+
+SUFFIX = ".md.j2"
+
+
+class Occasion(Frozen):
+    """Why a prompt is being sent, beyond the dispatch itself."""
+
+    resumed: bool = False
+    """The agent still has its conversation about this task."""
+    nudge: bool = False
+    """It even has this dispatch's prompt, and only needs to go on."""
+    interrupted: bool = False
+    complaint: str = ""
+    """What was wrong with the last attempt."""
+
+
+class Scene(Frozen):
+    """What the effects add to a flow's briefing."""
+
+    workflow: Workflow = "run"
+    folder: Path = Path()
+    package: Document | None = None
+    instructions: str = ""
+    fetched: tuple[tuple[str, str], ...] = ()
+    """Each research source, and the path of its copy."""
+    unfetched: tuple[str, ...] = ()
+
+
+class Prompts:
+    def __init__(self, root: Path) -> None:
+        self._overrides = root / ".smartpowers" / "templates"
+        self._jinja = Environment(
+            loader=FileSystemLoader([self._overrides, shipped("templates")], encoding="utf-8-sig"),
+            undefined=StrictUndefined,
+            trim_blocks=True,
+            lstrip_blocks=True,
+            keep_trailing_newline=True,
+            auto_reload=False,
+        )
+
+    def prompt(
+        self, dispatch: Dispatch, scene: Scene, read: Callable[[BlobId], str], occasion: Occasion
+    ) -> str:
+        name = "nudge" if occasion.nudge else dispatch.role
+        return self._render(name, _variables(dispatch, scene, read, occasion))
+
+    def brief(self, plan: str, cards: tuple[Card, ...], constraints: str) -> str:
+        lines = plan.split("\n")
+        texts = ["\n".join(lines[card.line - 1 : card.end_line]).rstrip("\n") for card in cards]
+        contexts = list(dict.fromkeys(card.context for card in cards if card.context))
+        return self._render(
+            "brief", {"tasks": texts, "contexts": contexts, "constraints": constraints}
+        )
+
+    def report(self, earlier: str, round: int, result: ImplementerResult) -> str:
+        return self._render("report", {"earlier": earlier, "round": round, "result": result})
+
+    def require_sound_overrides(self) -> None:
+        """Finds a broken override now, not after hours of work."""
+        names = [
+            path.relative_to(self._overrides).as_posix()
+            for path in sorted(self._overrides.rglob("[!.]*"))
+            if path.is_file()
+        ]
+        if not names:
+            return
+        document = Document(file="example.md", blob="")
+        briefing = Briefing(brief=document, plan=document, report=document)
+        sample = Dispatch(role="implementer", tier="sonnet", commit="0" * 40, briefing=briefing)
+        variables = _variables(sample, Scene(package=document), lambda _: "", Occasion())
+        for name in names:
+            self._require_known_names(name, set(variables))
+        for role in RESULTS:
+            self._render(role, variables)
+        self.brief("", (), "")
+        self.report("", 0, ImplementerResult(status="DONE", summary=""))
+
+    def _require_known_names(self, name: str, known: set[str]) -> None:
+        path = self._overrides / name
+        if not (shipped("templates") / name).is_file():
+            raise UsageError(
+                f"the template {path} overrides nothing; name it like one in {shipped('templates')}"
+            )
+        try:
+            used = meta.find_undeclared_variables(self._jinja.parse(path.read_text("utf-8-sig")))
+        except (TemplateError, UnicodeDecodeError) as error:
+            raise _broken(str(path), error) from error
+        own = {"tasks", "contexts", "constraints", "earlier", "result", "show"}
+        if unknown := used - known - own:
+            raise _broken(str(path), f"it uses the unknown variable {min(unknown)!r}")
+
+    def _render(self, name: str, variables: dict[str, Any]) -> str:
+        try:
+            return self._jinja.get_template(name + SUFFIX).render(variables)
+        except (TemplateError, TypeError, ValueError, ArithmeticError, RecursionError) as error:
+            raise _broken(f"{name}{SUFFIX} (overrides are in {self._overrides})", error) from error
+
+
+def _variables(
+    dispatch: Dispatch, scene: Scene, read: Callable[[BlobId], str], occasion: Occasion
+) -> dict[str, Any]:
+    own = {name: getattr(dispatch, name) for name in ("task", "round", "topic", "items", "merging")}
+    commits = {"head": dispatch.commit[:7], "since": (dispatch.since or "")[:7]}
+    return {
+        **dict(dispatch.briefing),
+        **dict(scene),
+        **dict(occasion),
+        **own,
+        **commits,
+        "read": read,
+    }
+
+
+def _broken(name: str, cause: object) -> UsageError:
+    line = f" at line {cause.lineno}" if hasattr(cause, "lineno") else ""
+    return UsageError(f"the template {name} is broken{line}: {cause}. Fix it or delete it.")

@@ -1,0 +1,77 @@
+"""The user's repository: where it is, and whether sdd can work in it."""
+
+import asyncio
+import os
+from pathlib import Path
+
+from sdd.domain.errors import UsageError
+from sdd.domain.model import Commit
+from sdd.effects.git import Git, GitError
+from sdd.store.places import Places
+
+_USUAL_DEFAULTS = ("main", "master", "trunk")
+_SIGNING_SECONDS = 15
+
+
+class Repository:
+    def __init__(self, root: Path, common_dir: Path) -> None:
+        self.root, self.common_dir = root, common_dir
+        self.git = Git(root)
+        self.places = Places(root, common_dir)
+
+    @classmethod
+    def around(cls, folder: Path) -> "Repository":
+        asked = ("--path-format=absolute", "--show-toplevel", "--git-common-dir")
+        try:
+            root, common_dir = Git(folder)("rev-parse", *asked).split("\n")
+        except GitError as error:
+            if "not a git repository" not in str(error):
+                raise UsageError(str(error)) from error
+            raise UsageError(
+                f"{folder} is not in a git repository; change to one, or run `git init`"
+            ) from error
+        return cls(Path(root), Path(common_dir))
+
+    def relative(self, path: Path) -> str:
+        return os.path.relpath(path.parent.resolve() / path.name, self.root)
+
+    def resolve(self, revision: str) -> Commit:
+        if commit := self.git.commit_of(revision):
+            return commit
+        raise UsageError(f"{revision!r} names no commit here; give a branch, tag or commit id")
+
+    def current_branch(self) -> str | None:
+        ref = self.git.maybe("symbolic-ref", "-q", "HEAD")
+        return ref and ref.removeprefix("refs/heads/")
+
+    def default_branch(self) -> str | None:
+        if remote := self.git.maybe("symbolic-ref", "-q", "refs/remotes/origin/HEAD"):
+            return remote.removeprefix("refs/remotes/origin/")
+        listed = self.git("for-each-ref", "--format=%(refname:lstrip=2)", "refs/heads").split()
+        branches = [branch for branch in listed if not branch.startswith("sdd/")]
+        likely = (self.git.maybe("config", "init.defaultBranch"), *_USUAL_DEFAULTS)
+        only = branches[0] if len(branches) == 1 else None
+        return next((branch for branch in likely if branch in branches), only)
+
+    def empty_tree(self) -> str:
+        return self.git("mktree", stdin="")
+
+    def pin(self, refs: str, commit: Commit) -> None:
+        """Keeps a commit from garbage collection, whatever becomes of the branches."""
+        self.git("update-ref", f"{refs}/commits/{commit}", commit)
+
+    def require_committer(self) -> None:
+        if not all(self.git.maybe("var", f"GIT_{who}_IDENT") for who in ("AUTHOR", "COMMITTER")):
+            raise UsageError(
+                "git has no identity to commit with; run `git config --global user.name NAME` "
+                "and `git config --global user.email ADDRESS`"
+            )
+        if self.git.maybe("config", "--type=bool", "commit.gpgsign") == "true":
+            trial = ("commit-tree", "-S", "-m", "Can sdd sign?", self.empty_tree())
+            signed = asyncio.run(self.git.with_hooks(*trial, timeout=_SIGNING_SECONDS))
+            if signed.code != 0:
+                raise UsageError(
+                    "git is set to sign commits, and signing fails without a terminal; unlock the "
+                    "key in an agent, or run `git config commit.gpgsign false`. "
+                    f"git said: {signed.output.strip()}"
+                )

@@ -1,0 +1,107 @@
+"""A working tree: what has changed in it, and how to stage or snapshot that."""
+
+import shutil
+import tempfile
+from collections.abc import Collection
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+
+from sdd.domain.model import Commit
+from sdd.effects.git import Git, nul_split
+
+# What running code leaves behind. Never committed, even where nothing ignores it.
+_LITTER = frozenset(
+    ("__pycache__", ".pytest_cache", ".mypy_cache", ".ruff_cache", ".coverage", ".DS_Store")
+) | {"node_modules", ".venv"}
+_FIELDS_BEFORE_PATH = {"1": 8, "u": 10}
+
+
+@dataclass
+class Scan:
+    head: Commit | None = None
+    on_branch: bool = False
+    changed: list[str] = field(default_factory=list)
+    """Tracked paths that differ from HEAD."""
+    unstaged: list[str] = field(default_factory=list)
+    untracked: list[str] = field(default_factory=list)
+    ignored: list[str] = field(default_factory=list)
+    """With litter."""
+
+    @property
+    def dirty(self) -> bool:
+        return bool(self.changed or self.untracked)
+
+
+class Tree:
+    def __init__(self, path: Path, foreign: Collection[str] = ()) -> None:
+        self.path, self.git = path, Git(path)
+        self.foreign = set(foreign)
+        """Untracked paths that are nobody's work: never staged and never removed."""
+
+    @cached_property
+    def git_dir(self) -> Path:
+        return Path(self.git("rev-parse", "--absolute-git-dir"))
+
+    async def scan(self) -> Scan:
+        output = await self.git.in_thread(
+            *("--no-optional-locks", "status", "--porcelain=v2", "-z", "--branch", "--no-renames"),
+            *("--no-ahead-behind", "--untracked-files=all", "--ignored=matching"),
+            "--ignore-submodules=none",
+        )
+        scan = Scan()
+        for entry in nul_split(output):
+            kind, rest = entry.split(" ", 1)
+            if rest.startswith("branch.oid ") and kind == "#":
+                scan.head = None if rest.endswith("(initial)") else rest.split()[1]
+            elif rest.startswith("branch.head ") and kind == "#":
+                scan.on_branch = not rest.endswith("(detached)")
+            elif kind in _FIELDS_BEFORE_PATH:
+                scan.changed.append(path := entry.split(" ", _FIELDS_BEFORE_PATH[kind])[-1])
+                if rest[1] != ".":
+                    scan.unstaged.append(path)
+            elif kind in "?!" and not self._is_foreign(rest):
+                is_work = kind == "?" and _LITTER.isdisjoint(rest.split("/"))
+                (scan.untracked if is_work else scan.ignored).append(rest)
+        return scan
+
+    def _is_foreign(self, path: str) -> bool:
+        parts = path.rstrip("/").split("/")
+        return any("/".join(parts[: n + 1]) in self.foreign for n in range(len(parts)))
+
+    async def stage(self, scan: Scan, git: Git | None = None) -> None:
+        paths = scan.unstaged + scan.untracked
+        # update-index takes names, where `git add` would walk the whole tree again.
+        if names := "".join(f"{path.rstrip('/')}\0" for path in paths if self._is_stageable(path)):
+            add = ("update-index", "--add", "--remove", "--replace", "-z", "--stdin")
+            await (git or self.git).in_thread(*add, stdin=names)
+
+    def _is_stageable(self, path: str) -> bool:
+        """git has no way to record a nested repository that has no commit."""
+        return not path.endswith("/") or Git(self.path / path).commit_of("HEAD") is not None
+
+    async def tree_id(self, scan: Scan) -> str:
+        """The files as they are now, by way of a spare index that leaves the real one alone."""
+        with tempfile.TemporaryDirectory() as scratch:
+            index = Path(scratch) / "index"
+            if (self.git_dir / "index").exists():
+                shutil.copy2(self.git_dir / "index", index)
+            git = self.git.using(GIT_INDEX_FILE=str(index))
+            await self.stage(scan, git)
+            return git("write-tree")
+
+    async def snapshot(self, message: str) -> Commit:
+        scan = await self.scan()
+        return self.git.snapshot_commit(await self.tree_id(scan), scan.head, message)
+
+    def remove(self, paths: Collection[str]) -> None:
+        for name in paths:
+            path = self.path / name
+            if path.is_dir() and not path.is_symlink():
+                shutil.rmtree(path, ignore_errors=True)
+            else:
+                path.unlink(missing_ok=True)
+            for parent in path.parents:
+                if parent == self.path or not parent.is_dir() or any(parent.iterdir()):
+                    break
+                parent.rmdir()

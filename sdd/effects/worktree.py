@@ -1,0 +1,229 @@
+"""A pooled worktree: a cache that shows any commit, and in which agents and checks run."""
+
+import shutil
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from fnmatch import fnmatch
+from pathlib import Path
+
+from pydantic import BaseModel
+
+from sdd.domain.model import Commit, digest
+from sdd.domain.steps import Dispatch
+from sdd.effects.commit import Collected, Committer
+from sdd.effects.config import Config
+from sdd.effects.git import nul_split
+from sdd.effects.repository import Repository
+from sdd.effects.shell import Shell
+from sdd.effects.submodules import Submodules
+from sdd.effects.tree import Scan, Tree
+from sdd.system.faults import fault_points
+from sdd.system.files import write_atomically
+from sdd.system.rights import COMMITTER
+
+# Setup runs again when one of these differs from the commit at which it last ran.
+_MANIFESTS = (
+    *("*.lock", "*-lock.*", "package.json", "pyproject.toml", "requirements*.txt", "setup.*"),
+    *("go.mod", "Cargo.toml", "Gemfile", "composer.json", "pom.xml", "*.gradle*", "*.csproj"),
+)
+
+
+class Memo(BaseModel):
+    """What a later process must know about this worktree."""
+
+    writing: str | None = None
+    """The dispatch whose work the files may hold."""
+    copied: list[str] = []
+    installed: list[str] = []
+    setup: tuple[str, ...] = ()
+    setup_at: Commit | None = None
+    setup_failure: str = ""
+
+
+class Worktree:
+    rights = COMMITTER
+
+    def __init__(
+        self, path: Path, repository: Repository, refs: str, config: Config, shell: Shell
+    ) -> None:
+        self.path, self._repository, self._refs = path, repository, refs
+        self._config, self._shell = config, shell
+        self._memo_file = path.with_suffix(".json")
+        self._submodules = Submodules(repository, refs, path, config.check_timeout)
+        self._exists = self._memo_file.exists() and self._is_linked()
+        self._memo = (
+            Memo.model_validate_json(self._memo_file.read_text()) if self._exists else Memo()
+        )
+        self._tree = Tree(path, self._memo.copied + self._memo.installed)
+        self._clean_at: Commit | None = None
+        self._collected = self._copied = False
+        self._check_litter: set[str] = set()
+        if self._exists:  # the run's lock is ours, so any lock in here is a dead process's
+            for lock in self._tree.git_dir.rglob("*.lock"):
+                lock.unlink()
+
+    @property
+    def setup_failure(self) -> str:
+        return self._memo.setup_failure
+
+    def _is_linked(self) -> bool:
+        if not (self.path / ".git").is_file():
+            return False
+        home = Tree(self.path).git.maybe("rev-parse", "--path-format=absolute", "--git-common-dir")
+        return home == str(self._repository.common_dir)
+
+    async def salvage(self) -> None:
+        """Snapshots what an interrupted writer left, for the dispatch that takes its place."""
+        if self._memo.writing:
+            if not self._collected:
+                partial = await self._tree.snapshot("Work of an interrupted dispatch")
+                self._repository.git("update-ref", self._memo.writing, partial)
+            self._remember(writing=None)
+
+    async def show(self, commit: Commit, setup: tuple[str, ...]) -> None:
+        await self.salvage()
+        if not self._exists or not self.path.exists():
+            await self._create(commit)
+        elif self._clean_at is None:
+            await self._restore(commit, await self._tree.scan())
+        elif self._clean_at != commit:
+            await self._reset(commit)
+        self._clean_at = None
+        self._copy_files()
+        if setup and self._needs_setup(commit, setup):
+            await self._run_setup(commit, setup)
+        self._clean_at = commit
+
+    @asynccontextmanager
+    async def checking(self, commit: Commit, setup: tuple[str, ...]) -> AsyncIterator[None]:
+        await self.show(commit, setup)
+        self._clean_at = None
+        yield
+        scan = await self._tree.scan()
+        self._check_litter.update(scan.untracked)
+        await self._restore(commit, scan)
+
+    async def undo_judge(self, commit: Commit) -> str:
+        """Puts `commit` back, and says what the judge had changed."""
+        self._clean_at = None
+        scan = await self._tree.scan()
+        await self._restore(commit, scan)
+        edited = scan.changed + [path for path in scan.untracked if path not in self._check_litter]
+        return ", ".join(["HEAD"] * (scan.head != commit) + edited[:10])
+
+    async def begin(self, key: str, dispatch: Dispatch) -> bool:
+        """Readies the files for a writer. True if they hold an interrupted attempt's work."""
+        await self.show(dispatch.commit, dispatch.site.setup)
+        git, self._clean_at = self._tree.git, None
+        ref = f"{self._refs}/partial/{digest(key, dispatch.essence())}"
+        partial = git.commit_of(ref)
+        if snapshot := partial or dispatch.leftover:
+            await self._reset(snapshot)
+            git("reset", "-q", git.commit_of(f"{snapshot}^") or dispatch.commit, "--")
+        elif dispatch.merging and not git.is_ancestor(dispatch.merging, dispatch.commit):
+            merge = ("merge", "--no-ff", "--no-commit", dispatch.merging)
+            await git.with_hooks(*merge, timeout=self._config.check_timeout)
+        self._remember(writing=ref)
+        self._collected = False
+        return partial is not None
+
+    async def collect(self, dispatch: Dispatch) -> Collected:
+        scan = await self._tree.scan()
+        self._detach(scan)
+        if (self.path / ".gitmodules").exists():
+            await self._submodules.keep_work(scan.changed, dispatch.message)
+            scan = await self._tree.scan()
+        committer = Committer(self._tree, dispatch, self._config.check_timeout)
+        collected, scan = await committer.collect(scan, secret=self._memo.copied)
+        if not scan.dirty and not collected.leftover:
+            await self._restore(collected.head, scan)
+        self._collected = True
+        return collected
+
+    async def merge(self, tip: Commit, head: Commit, message: str) -> tuple[Commit | None, str]:
+        await self.show(tip, ())
+        git, self._clean_at = self._tree.git, None
+        merge = ("merge", "--ff", "--commit", "--no-squash", "--no-edit", "-m", message, head)
+        done = await git.with_hooks(*merge, timeout=self._config.check_timeout)
+        if done.code == 0:
+            return git("rev-parse", "HEAD"), ""
+        conflicts = nul_split(git("diff", "-z", "--name-only", "--diff-filter=U"))
+        await self._reset(tip)
+        if conflicts:
+            return None, f"conflicts in {', '.join(conflicts)}"
+        return None, f"`git merge` said: {done.output.strip()[-1000:]}"
+
+    async def _create(self, commit: Commit) -> None:
+        self._memo_file.unlink(missing_ok=True)
+        shutil.rmtree(self.path, ignore_errors=True)
+        with fault_points(f"worktree {self.path.name}"):
+            add = ("worktree", "add", "--force", "--force", "--detach", "--no-checkout")
+            self._repository.git(*add, str(self.path), commit)
+        self._memo, self._tree, self._copied = Memo(), Tree(self.path), False
+        await self._reset(commit)
+        self._remember()
+        self._exists = True
+
+    async def _reset(self, commit: Commit) -> None:
+        await self._tree.git.in_thread("reset", "-q", "--hard", commit, "--")
+        await self._submodules.update()
+
+    def _detach(self, scan: Scan) -> None:
+        """If an agent checked out a branch, sdd's own commits and resets must not move it."""
+        if scan.on_branch and scan.head:
+            self._tree.git("update-ref", "--no-deref", "HEAD", scan.head)
+
+    async def _restore(self, commit: Commit, scan: Scan) -> None:
+        """Leaves only `commit`, and the dependencies and caches that are slow to make again."""
+        self._detach(scan)
+        keep = set(self._config.keep)
+        stale = [path for path in scan.ignored if keep.isdisjoint(path.split("/"))]
+        self._tree.remove(scan.untracked + stale)
+        if scan.changed or scan.head != commit:
+            await self._reset(commit)
+        self._clean_at = commit
+
+    def _copy_files(self) -> None:
+        if self._copied or not self._config.copy_files:
+            return
+        root, copied = self._repository.root, []
+        for source in (path for pattern in self._config.copy_files for path in root.glob(pattern)):
+            name = str(source.relative_to(root))
+            if self._tree.git("--literal-pathspecs", "ls-files", "--", name):
+                continue  # the commit's own version counts
+            copied.append(name)
+            (self.path / name).parent.mkdir(parents=True, exist_ok=True)
+            if source.is_file():
+                shutil.copy2(source, self.path / name)
+            elif name not in self._memo.copied:
+                shutil.rmtree(self.path / name, ignore_errors=True)
+                shutil.copytree(source, self.path / name, symlinks=True)
+        self._remember(copied=sorted({*self._memo.copied, *copied}))
+        self._copied = True
+
+    def _needs_setup(self, commit: Commit, setup: tuple[str, ...]) -> bool:
+        memo = self._memo
+        if memo.setup != setup or memo.setup_at is None:
+            return True
+        if memo.setup_at == commit:
+            return False
+        changed = self._tree.git("diff-tree", "-r", "-z", "--name-only", memo.setup_at, commit)
+        names = {path.rpartition("/")[2] for path in nul_split(changed)}
+        return bool(memo.setup_failure) or any(fnmatch(n, m) for n in names for m in _MANIFESTS)
+
+    async def _run_setup(self, commit: Commit, setup: tuple[str, ...]) -> None:
+        failure = await self._shell.set_up(setup, self.path)
+        scan = await self._tree.scan()
+        made = {path.rstrip("/") for path in scan.untracked + scan.ignored}
+        installed = sorted({*self._memo.installed, *made})
+        self._remember(setup=setup, setup_at=commit, setup_failure=failure, installed=installed)
+        if scan.changed:
+            await self._reset(commit)
+
+    def retry_setup(self) -> None:
+        self._remember(setup_at=None)
+
+    def _remember(self, **changes: object) -> None:
+        self._memo = self._memo.model_copy(update=changes)
+        self._tree.foreign = {*self._memo.copied, *self._memo.installed}
+        write_atomically(self._memo_file, self._memo.model_dump_json())
