@@ -1,0 +1,91 @@
+from pathlib import Path
+from typing import Any
+
+import click
+
+from sdd.cli.intake import PlanFile, take_plan
+from sdd.cli.options import dispatch_options, plan_argument
+from sdd.cli.runs import current_repository, place_of_plan
+from sdd.cli.session import drive_locally, equip, reported, warn
+from sdd.cli.settings import load_config
+from sdd.cli.start import Start, some_of
+from sdd.domain.errors import UsageError
+from sdd.domain.revision import is_another_plan
+from sdd.domain.roles import RUN_ROLES
+from sdd.domain.state import State
+from sdd.effects.repository import Repository
+from sdd.flows.run import run_plan
+from sdd.store.places import Place
+from sdd.store.run import Run, locked
+from sdd.views import forecast
+
+
+@click.command("run")
+@plan_argument
+@click.option("--jobs", "-j", metavar="N", type=int, help="Tasks at once.  [default: 1]")
+@click.option("--base", metavar="REF", help="The commit to start from.  [default: HEAD]")
+@click.option("--in-place", is_flag=True, help="Commit in this checkout, not on sdd/<plan>.")
+@click.option("--redo", metavar="ID", multiple=True, help="Do a task again; repeatable.")
+@click.option("--accept-plan", is_flag=True, help="Go on although started work was edited.")
+@click.option("--dry-run", is_flag=True, help="Show tasks, models and checks; dispatch nothing.")
+@dispatch_options
+def command(
+    plan: Path,
+    base: str | None,
+    in_place: bool,
+    redo: tuple[str, ...],
+    accept_plan: bool,
+    dry_run: bool,
+    as_json: bool,
+    **flags: Any,
+) -> None:
+    """Implement, check and review every task of PLAN, on the branch sdd/<plan>.
+
+    The same command resumes a run that was stopped. Exit codes: 0 accepted, 1 not accepted,
+    2 bad input, 3 paused, 130 interrupted.
+    """
+    repository = current_repository()
+    file = PlanFile.read(plan, repository.root)
+    config = load_config(repository.root, flags)
+    for id in redo:
+        file.require_task(id)
+    known = Run(place_of_plan(repository, plan, claim=False))
+    outgrown: Place | None = None
+    if known.state.finished and is_another_plan(known.state.outline, file.outline):
+        outgrown = known.place
+    fresh = outgrown is not None or not known.entries
+    if dry_run:
+        state = State() if fresh else known.state
+        click.echo(forecast.render(state, file.outline, config, redo, as_json))
+        return
+
+    equipment = equip(config, RUN_ROLES, repository)
+    repository.require_committer()
+    start = None
+    if fresh:
+        start = Start.survey(repository, file, base, in_place, first=not outgrown)
+        for problem in file.plan.warnings:
+            if problem.line:  # the ledger says it if a run has no checks from anywhere
+                warn(f"{plan}: {problem}")
+        if start.unseen:
+            warn(f"the run will not see these uncommitted changes: {some_of(start.unseen)}")
+    else:
+        _require_same_start(repository, known.state, base, in_place)
+
+    with locked(place_of_plan(repository, plan, claim=True, after=outgrown), known) as run:
+        if start:
+            start.begin(run)
+        with reported(run, repository, config, as_json):
+            take_plan(run, repository, file, accept_plan, redo)
+            if not run.state.finished:
+                drive_locally(run, repository, equipment, lambda ctx: run_plan(ctx, config.terms))
+
+
+def _require_same_start(
+    repository: Repository, state: State, base: str | None, in_place: bool
+) -> None:
+    started = state.started
+    if in_place and not started.in_place:
+        raise UsageError(f"this run works on {started.branch}; drop --in-place to resume it")
+    if base and repository.resolve(base) != started.base:
+        warn(f"this run goes on from its own base, {started.base[:7]}, and not from {base}")

@@ -1,0 +1,142 @@
+"""Takes a plan file into a run: at the start, and again whenever it has been edited."""
+
+import difflib
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import islice
+from pathlib import Path
+
+from sdd.cli.inputs import MAX_BYTES
+from sdd.cli.plans import load_plan
+from sdd.domain.errors import Paused, UsageError
+from sdd.domain.facts import PlanRead, Reopened
+from sdd.domain.model import BlobId
+from sdd.domain.outline import NO_PLAN, Card, Document, Outline
+from sdd.domain.revision import Revision
+from sdd.domain.state import State
+from sdd.domain.text import slug
+from sdd.effects.importing import LedgerImport
+from sdd.effects.repository import Repository
+from sdd.plan.model import Plan
+from sdd.store.blobs import blob_id
+from sdd.store.run import OpenRun
+
+_DIFF_LINES = 200
+
+
+@dataclass(frozen=True)
+class PlanFile:
+    path: Path
+    plan: Plan
+    outline: Outline
+    texts: dict[BlobId, str]
+    handed_over: tuple[Path, ...]
+    """The plan, its spec and its design files: agents get them whether committed or not."""
+
+    @classmethod
+    def read(cls, path: Path, root: Path | None) -> "PlanFile":
+        text, plan = load_plan(path)
+        references = _references(path, plan, root) if root else []
+        named = {"plan.md": text}
+        if plan.context.strip():
+            named["plan-context.md"] = plan.context
+        for number, file in enumerate(references, 1):
+            named[f"spec-{number}-{slug(file.name)}"] = file.read_text("utf-8-sig", "replace")
+        whole, *background = (Document(file=f, blob=blob_id(t)) for f, t in named.items())
+        outline = Outline(
+            title=plan.title,
+            text=whole,
+            cards=tuple(Card.model_validate(task, from_attributes=True) for task in plan.tasks),
+            constraints=plan.constraints,
+            checks=plan.checks,
+            background=tuple(background),
+        )
+        texts = {blob_id(text): text for text in named.values()}
+        return cls(path, plan, outline, texts, (path, *references))
+
+    def require_task(self, id: str) -> Card:
+        if id not in self.outline.by_id:
+            ids = ", ".join(islice(self.outline.by_id, 30))
+            raise UsageError(f"{self.path} has no task {id!r}; its tasks are: {ids}")
+        return self.outline.by_id[id]
+
+
+def _references(path: Path, plan: Plan, root: Path) -> list[Path]:
+    folder = path.resolve().parent
+    named = [home / plan.spec for home in (folder, root)] if plan.spec else []
+    siblings = [file for pattern in plan.siblings for file in sorted(folder.glob(pattern))]
+    # A plan may not send the provider any file it likes, such as ../../.ssh/id_rsa.
+    return [
+        file
+        for file in dict.fromkeys(file.resolve() for file in (*named, *siblings))
+        if file.is_relative_to(root) or file.is_relative_to(folder)
+        if file.is_file() and file != path.resolve() and file.stat().st_size <= MAX_BYTES
+    ]
+
+
+def take_plan(
+    run: OpenRun, repository: Repository, file: PlanFile, accept: bool, redo: Sequence[str]
+) -> None:
+    state = run.state
+    if state.outline is NO_PLAN and state.started.imports:
+        reader = LedgerImport(repository, state.started.base, file.outline.by_id)
+        for number, fact in enumerate(reader.facts(run.blobs.get(state.started.imports))):
+            run.note(f"import-{number}", fact)
+
+    revision = Revision()
+    if file.outline != state.outline:
+        if state.outline is not NO_PLAN:
+            revision = Revision.between(state, file.outline)
+        if (
+            revision.needs_consent
+            and not accept
+            and not (redo and set(revision.changed) <= {*redo})
+        ):
+            raise Paused(_consent_needed(run, file, revision))
+        _adopt(run, file, revision)
+    for id in redo:
+        if _can_be_redone(state, id, id in revision.changed):
+            _reopen(run, id, "--redo")
+
+
+def _adopt(run: OpenRun, file: PlanFile, revision: Revision) -> None:
+    for text in file.texts.values():
+        run.blobs.put(text)
+    renamed = {old: new for old, new in revision.moved.items() if old in run.state.completed}
+    for id in revision.replaced:
+        if id not in renamed:
+            _reopen(run, id, "the plan no longer has it under this number")
+    read = PlanRead(outline=file.outline, accepted=bool(revision.needs_consent), renamed=renamed)
+    run.note(f"plan-{len(run.entries)}", read)
+
+
+def _can_be_redone(state: State, id: str, changed: bool) -> bool:
+    if id not in state.underway:
+        return id in state.completed or state.is_skipped(state.outline.by_id[id])
+    # The same command resumes an interrupted --redo; it does not start it over.
+    subject = state.underway[id].subject
+    stuck = any(
+        state.standing(key).leftover for key in state.opened if key.split("/")[0] == subject
+    )
+    return subject not in state.landed and (changed or stuck or not state.reopenings[id])
+
+
+def _reopen(run: OpenRun, id: str, why: str) -> None:
+    batch = run.state.underway[id].tasks if id in run.state.underway else (id,)
+    run.note(f"reopened-{len(run.entries)}", Reopened(tasks=batch, why=why))
+
+
+def _consent_needed(run: OpenRun, file: PlanFile, revision: Revision) -> str:
+    old, new = run.blobs.get(run.state.outline.text.blob), file.texts[file.outline.text.blob]
+    diff = list(
+        difflib.unified_diff(old.split("\n"), new.split("\n"), "as run", "now", lineterm="")
+    )
+    more = [f"(and {len(diff) - _DIFF_LINES} more lines)"] if len(diff) > _DIFF_LINES else []
+    return "\n".join(
+        (
+            f"{file.path} changed under this run: {', '.join(revision.needs_consent)}. Go on with "
+            "--accept-plan, which keeps finished work, or do a task again with --redo ID.",
+            *diff[:_DIFF_LINES],
+            *more,
+        )
+    )

@@ -1,0 +1,84 @@
+"""Drives a flow under the live view, and reports how it ended. Every workflow goes through here."""
+
+import asyncio
+import json
+import signal
+from collections.abc import Awaitable, Callable, Iterable, Iterator
+from contextlib import contextmanager
+
+import click
+
+from sdd.domain.errors import Paused
+from sdd.domain.facts import Stopped
+from sdd.domain.roles import Role
+from sdd.domain.text import printable
+from sdd.effects.books import Audience
+from sdd.effects.config import Config
+from sdd.effects.executor import Equipment
+from sdd.effects.pool import remove_worktrees
+from sdd.effects.repository import Repository
+from sdd.engines.local import LocalEngine
+from sdd.flows.context import Context
+from sdd.store.run import OpenRun
+from sdd.views import closing, summary
+from sdd.views.progress import progress
+
+
+def warn(text: str) -> None:
+    click.echo(f"sdd: {printable(text)}", err=True)
+
+
+def equip(config: Config, roles: Iterable[Role], repository: Repository) -> Equipment:
+    conversations = repository.common_dir / "sdd" / "conversations"
+    equipment = Equipment.gather(config, roles, repository.root, conversations)
+    if equipment.sandbox.missing:
+        warn(equipment.sandbox.missing)
+    return equipment
+
+
+def drive(run: OpenRun, work: Callable[[Audience], Awaitable[None]]) -> None:
+    with progress(run) as audience:
+        try:
+            asyncio.run(_until_signalled(work(audience)))
+        except asyncio.CancelledError:
+            raise KeyboardInterrupt from None
+
+
+def drive_locally(
+    run: OpenRun,
+    repository: Repository,
+    equipment: Equipment,
+    flow: Callable[[Context], Awaitable[None]],
+) -> None:
+    drive(run, lambda audience: LocalEngine(run, repository, equipment, audience).run(flow))
+
+
+async def _until_signalled(work: Awaitable[None]) -> None:
+    task = asyncio.ensure_future(work)
+    for number in (signal.SIGTERM, signal.SIGHUP):
+        if signal.getsignal(number) != signal.SIG_IGN:  # as under nohup
+            asyncio.get_running_loop().add_signal_handler(number, task.cancel)
+    await task
+
+
+@contextmanager
+def reported(run: OpenRun, repository: Repository, config: Config, as_json: bool) -> Iterator[None]:
+    """Whether the block finishes the run or pauses it, says so and sets the exit code."""
+    try:
+        yield
+    except Paused as pause:
+        if not run.state.finished and run.state.stopped != str(pause):
+            run.note(f"stopped-{len(run.entries)}", Stopped(reason=str(pause)))
+        _print_result(run, as_json, paused=True)
+        raise
+    remove_worktrees(repository, run.place)
+    _print_result(run, as_json, paused=False)
+    finished = run.state.finished
+    raise click.exceptions.Exit(0 if finished and finished.accepted else 1)
+
+
+def _print_result(run: OpenRun, as_json: bool, paused: bool) -> None:
+    if as_json:
+        click.echo(json.dumps(summary.as_json(run) | ({"state": "paused"} if paused else {})))
+    else:
+        click.echo(closing.paused(run) if paused else closing.finished(run))

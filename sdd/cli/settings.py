@@ -1,0 +1,75 @@
+"""Settings: a flag, then a variable, then the repository's config, the user's, and the default."""
+
+import os
+import tomllib
+from collections.abc import Iterator, Mapping
+from difflib import get_close_matches
+from pathlib import Path
+from typing import Any
+
+from platformdirs import user_config_path
+from pydantic import ValidationError
+
+from sdd.domain.errors import UsageError
+from sdd.effects.config import Config
+
+_KEYS = [field.alias or name for name, field in Config.model_fields.items()]
+_TABLES = {"models", "roles", "planners", "researchers", "prices"}
+_PEJ_KEYS = (
+    *("backend", "model", "effort", "max_rounds"),
+    *("plan_agents", "research_agents", "research_sources"),
+)
+
+
+def config_files(root: Path) -> tuple[Path, Path]:
+    """The user's, then the repository's."""
+    return user_config_path("sdd") / "config.toml", root / ".smartpowers" / "config.toml"
+
+
+def load_config(root: Path, flags: Mapping[str, Any] | None = None, pej: bool = False) -> Config:
+    merged: dict[str, Any] = {}
+    for origin, layer in _layers(root, flags or {}, pej):
+        _require_valid(origin, layer)  # one by one, so that the message can say where to look
+        merged = _merge(merged, layer)
+    return Config.model_validate(merged)
+
+
+def _layers(
+    root: Path, flags: Mapping[str, Any], pej: bool
+) -> Iterator[tuple[str, dict[str, Any]]]:
+    for path in filter(Path.exists, config_files(root)):
+        try:
+            yield str(path), tomllib.loads(path.read_text("utf-8-sig"))
+        except (tomllib.TOMLDecodeError, UnicodeDecodeError) as error:
+            raise UsageError(f"{path} is not valid TOML in UTF-8: {error}. Fix it.") from error
+    variables = [(f"PEJ_{key.upper()}", key) for key in _PEJ_KEYS if pej]
+    variables += [("SDD_CHECK", "checks")]
+    variables += [(f"SDD_{key.upper()}", key) for key in _KEYS if key not in _TABLES]
+    for name, key in variables:
+        if value := os.environ.get(name):
+            yield f"the variable {name}", {key: value}
+    yield "the command line", {k: v for k, v in flags.items() if v is not None and v != ()}
+
+
+def _require_valid(origin: str, layer: dict[str, Any]) -> None:
+    try:
+        Config.model_validate(layer)
+    except ValidationError as error:
+        fault = error.errors()[0]
+        key = ".".join(str(part) for part in fault["loc"] if part != "[key]")
+        if fault["type"] != "extra_forbidden":
+            said = f"{fault['msg']}, not {fault['input']!r}"
+            raise UsageError(f"bad value for `{key}` in {origin}: {said}") from error
+        similar = get_close_matches(str(fault["loc"][-1]), _KEYS, n=1)
+        remedy = "remove it"
+        if similar:
+            misplaced = similar[0] == fault["loc"][-1]
+            remedy = (
+                "move it above the first [table]" if misplaced else f"did you mean `{similar[0]}`?"
+            )
+        raise UsageError(f"unknown key `{key}` in {origin}; {remedy}") from error
+
+
+def _merge(lower: dict[str, Any], upper: dict[str, Any]) -> dict[str, Any]:
+    tables = {key for key in lower.keys() & upper.keys() if isinstance(upper[key], dict)}
+    return lower | upper | {key: _merge(lower[key], upper[key]) for key in tables}

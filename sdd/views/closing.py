@@ -1,0 +1,103 @@
+"""What sdd says when a run ends or pauses."""
+
+import os
+import shlex
+
+from sdd.domain.facts import Carried, Parked, Ruling
+from sdd.domain.state import State
+from sdd.domain.text import count, one_line
+from sdd.store.run import Run
+from sdd.views import costs, summary
+from sdd.views.layout import heading, section, table
+
+
+def finished(run: Run) -> str:
+    body = _plan_result(run) if run.state.started.workflow == "run" else _checkout_result(run)
+    return "\n".join(body)
+
+
+def paused(run: Run) -> str:
+    state = run.state
+    progress = f" with {tasks_done(state)} tasks complete" if state.outline.cards else ""
+    lines = [heading(f"Paused{progress}."), *decisions(state), "", *footer(run)]
+    if state.open_questions():
+        lines.append(f'Next:   sdd answer {_handle(run)} "your answer", then the same command')
+    return "\n".join(lines)
+
+
+def tasks_done(state: State) -> str:
+    cards = state.outline.cards
+    return f"{len(cards) - len(state.pending())}/{len(cards)}" if cards else "-"
+
+
+def decisions(state: State) -> list[str]:
+    parked = [fact for fact in state.set_aside if isinstance(fact, Parked)]
+    deferred = (fact.lines()[0] for fact in state.set_aside if not isinstance(fact, Parked))
+    return [
+        *section("Rulings I made", map(_ruling, state.rulings)),
+        *section("Parked", (f"{fact.label}: {fact.finding.in_full}" for fact in parked)),
+        *section("Deferred", (line.replace(" minor (deferred):", "", 1) for line in deferred)),
+        *section(
+            "Still open", (f.in_full for f in (state.finished.open if state.finished else ()))
+        ),
+    ]
+
+
+def attempt_table(state: State) -> list[str]:
+    rows = [
+        (str(number), s.tier, "-" if s.score is None else f"{s.score:.2f}", s.verdict)
+        for number, s in enumerate((judged.standing for judged in summary.attempts(state)), 1)
+    ]
+    return ["", *table(("attempt", "tier", "score", "verdict"), rows)] if rows else []
+
+
+def footer(run: Run) -> list[str]:
+    dispatches = count(len(run.state.meters.attempts), "dispatch").replace("chs", "ches")
+    return [
+        f"Cost:   {one_line(costs.spend(run.state))} in {dispatches}",
+        f"Ledger: {one_line(os.path.relpath(run.workspace.ledger))}",
+    ]
+
+
+def _ruling(ruling: Ruling) -> str:
+    whose = f"Task {', '.join(ruling.tasks)}: " if ruling.tasks else ""
+    about = f" (on: {ruling.about})" if isinstance(ruling, Parked | Carried) else ""
+    what, why = ruling.what.rstrip("."), ruling.why.rstrip(".") or "not stated"
+    return f"{whose}{what}{about}. Why: {why}. If wrong: {ruling.cost_if_wrong or 'not stated'}"
+
+
+def _handle(run: Run) -> str:
+    """What names this run on a command line, from the current folder."""
+    if run.state.started.workflow != "run":
+        return run.place.name
+    root = run.place.workspace.parents[2]
+    return one_line(shlex.quote(os.path.relpath(root / run.state.started.source)))
+
+
+def _plan_result(run: Run) -> list[str]:
+    state, started, plan = run.state, run.state.started, _handle(run)
+    verdict = "Accepted" if summary.run_state(run) == "complete" else "Not accepted"
+    lines = [heading(f"{verdict}: {tasks_done(state)} tasks done on {started.branch or 'HEAD'}.")]
+    lines += [] if state.rulings else ["", heading("Rulings I made"), "  none"]
+    lines += decisions(state)
+    lines += section("Failing since before the run", state.never_green)
+    lines += ["", *footer(run), f"Read:   git diff {started.base[:7]} {state.tip[:7]}"]
+    lines.append(f"        sdd report {plan}")
+    how = "--keep (or --pr)" if started.in_place else "--merge (or --pr, --keep, --discard)"
+    return [*lines, f"Take:   sdd finish {plan} {how}"]
+
+
+def _checkout_result(run: Run) -> list[str]:
+    state, ending = run.state, run.state.finished
+    assert ending, "only a finished run has a result"
+    judged = summary.attempts(state)
+    return [
+        heading(ending.headline),
+        *attempt_table(state),
+        *decisions(state),
+        *section("Files changed, and left uncommitted", ending.files),
+        *section("Key changes", judged[-1].standing.key_changes if judged else ()),
+        *section("Options", ending.options),
+        "",
+        *footer(run),
+    ]

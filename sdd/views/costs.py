@@ -1,0 +1,61 @@
+"""Adds up what the dispatches used."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+
+from sdd.domain.attempts import Attempt
+from sdd.domain.state import State
+
+
+@dataclass
+class Total:
+    dispatches: int = 0
+    input_tokens: int = 0
+    """With those read from the cache and written to it."""
+    cache_read_tokens: int = 0
+    output_tokens: int = 0
+    cost_usd: float = 0
+
+    def add(self, attempt: Attempt) -> None:
+        self.dispatches += 1
+        for usage in (spent.usage for spent in attempt.spent):
+            cached = usage.cache_read_tokens + usage.cache_write_tokens
+            self.input_tokens += usage.input_tokens + cached
+            self.cache_read_tokens += usage.cache_read_tokens
+            self.output_tokens += usage.output_tokens
+            self.cost_usd = round(self.cost_usd + (usage.cost_usd or 0), 9)
+
+    def cells(self) -> tuple[str, ...]:
+        hits = f"{self.cache_read_tokens / self.input_tokens:.0%}" if self.input_tokens else "-"
+        tokens = (f"{self.input_tokens:,}", hits, f"{self.output_tokens:,}")
+        return (str(self.dispatches), *tokens, dollars(self.cost_usd))
+
+
+HEADINGS = ("dispatches", "tokens in", "cache hits", "tokens out", "cost")
+
+
+def by_role(state: State) -> dict[str, Total]:
+    return _totals(state.meters.attempts, lambda attempt: attempt.began.role)
+
+
+def by_task(state: State) -> dict[str, Total]:
+    """A batch counts under its first task; what belongs to no task, under the empty id."""
+    return _totals(state.meters.attempts, lambda attempt: next(iter(attempt.began.tasks), ""))
+
+
+def _totals(attempts: Iterable[Attempt], name: Callable[[Attempt], str]) -> dict[str, Total]:
+    totals: dict[str, Total] = {}
+    for attempt in attempts:
+        totals.setdefault(name(attempt), Total()).add(attempt)
+    return totals
+
+
+def dollars(amount: float) -> str:
+    return f"${amount:,.4f}" if 0 < amount < 0.01 else f"${amount:,.2f}"
+
+
+def spend(state: State) -> str:
+    unpriced = ", ".join(sorted(state.meters.unpriced))
+    return dollars(state.meters.cost_usd) + (
+        f", not counting {unpriced} (no price)" * bool(unpriced)
+    )

@@ -1,0 +1,135 @@
+"""The live terminal view: ledger lines scroll by above a table of what is going on."""
+
+import re
+import time
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from typing import Self
+
+from rich.console import Console, Group, RenderableType
+from rich.live import Live
+from rich.spinner import Spinner
+from rich.table import Table
+from rich.text import Text
+
+from sdd.domain.facts import Began, Completed, Question, Spent
+from sdd.domain.outline import Card
+from sdd.domain.state import State
+from sdd.domain.text import one_line
+from sdd.store.journal import Entry
+from sdd.views import closing, costs, summary
+from sdd.views.layout import duration
+
+_IDLE_ROWS = 8
+_MARKS = {"complete": ("✓", "green"), "skipped": ("-", "dim"), "paused": ("?", "yellow")}
+_LINE_STYLES = (
+    (re.compile(r"[^:]*: complete |Result: accepted"), "green"),
+    (re.compile(r"Ruling:|Question|[^:]*: (parked|carried)"), "yellow"),
+    (re.compile(r"[^:]*: finding |Open:|Result:"), "red"),
+    (re.compile(r"[^:]*: (fix round|reviewed)"), "none"),
+)
+
+
+@dataclass(frozen=True)
+class Lane:
+    """What one task, or the run itself, is doing."""
+
+    role: str = ""
+    round: int = 0
+    doing: str = ""
+    since: float = field(default_factory=time.monotonic)
+
+
+@dataclass(frozen=True)
+class Row:
+    id: str
+    title: str
+    state: str
+    cost_usd: float
+
+
+class LiveView:
+    def __init__(self, state: State) -> None:
+        self._state, self._started = state, time.monotonic()
+        self._costs = {id: total.cost_usd for id, total in costs.by_task(state).items()}
+        self._lanes: dict[str, Lane] = {}
+        self._spinner = Spinner("dots", style="cyan")
+        # rich draws from a thread of its own, so it is handed copies and never reads the state.
+        self._rows: list[Row] = []
+        self._title = self._spend = ""
+        self._take_stock()
+        console = Console(stderr=True, highlight=False)
+        self._live = Live(get_renderable=self._draw, console=console, transient=True)
+
+    def __enter__(self) -> Self:
+        self._live.start(refresh=True)
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        with suppress(OSError):
+            self._live.stop()
+
+    def heard(self, entry: Entry) -> None:
+        fact, task = entry.fact, next(iter(entry.fact.tasks), "")
+        if isinstance(fact, Began):
+            lane = self._lanes.get(task, Lane()) if task else Lane()
+            role = f"{fact.role} ({fact.tier})"
+            self._lanes[task] = replace(lane, role=role, round=fact.round, doing="")
+        elif isinstance(fact, Spent):
+            self._costs[task] = self._costs.get(task, 0) + (fact.usage.cost_usd or 0)
+        elif isinstance(fact, Completed | Question):
+            self._lanes.pop(task, None)
+        if task:
+            self._lanes.pop("", None)
+        self._take_stock()
+        for line in entry.lines:
+            self._print(
+                line, next((s for pattern, s in _LINE_STYLES if pattern.match(line)), "dim")
+            )
+
+    def doing(self, task: str | None, text: str) -> None:
+        self._lanes[task or ""] = replace(self._lanes.get(task or "", Lane()), doing=one_line(text))
+
+    def say(self, text: str) -> None:
+        self._print(one_line(text), "yellow")
+
+    def _print(self, line: str, style: str) -> None:
+        with suppress(OSError):  # a closed terminal is no reason to stop the work
+            self._live.console.print(Text(line, style=style))
+
+    def _take_stock(self) -> None:
+        state, cards = self._state, self._state.outline.cards
+        done = f"  {closing.tasks_done(state)} tasks" if cards else ""
+        self._title = one_line(state.started.source, 60) + done
+        self._spend = one_line(costs.spend(state))
+        front = next((n for n, c in enumerate(cards) if c.id not in state.completed), len(cards))
+        first = max(0, min(front - 2, len(cards) - _IDLE_ROWS))
+        nearby = {card.id for card in cards[first : first + _IDLE_ROWS]}
+        self._rows = [self._row(c) for c in cards if c.id in nearby or c.id in state.underway]
+
+    def _row(self, card: Card) -> Row:
+        state = summary.task_state(self._state, card)
+        return Row(card.id, one_line(card.title), state, self._costs.get(card.id, 0))
+
+    def _draw(self) -> RenderableType:
+        table = Table.grid(padding=(0, 2), expand=True)
+        for ratio in (None, None, 2, None, None, 3, None, None):
+            table.add_column(no_wrap=True, overflow="ellipsis", ratio=ratio)
+        lanes = dict(self._lanes)
+        run_row = [Row("", "", "", self._costs.get("", 0))] if "" in lanes else []
+        for row in (*self._rows, *run_row):
+            lane, (mark, style) = lanes.get(row.id), _MARKS.get(row.state, ("·", "dim"))
+            work = (Text(""),) * 4
+            if lane:
+                work = (
+                    Text(lane.role, "cyan"),
+                    Text(f"round {lane.round}" if lane.round else "", "yellow"),
+                    Text(lane.doing, "dim"),
+                    Text(duration(time.monotonic() - lane.since)),
+                )
+            cost = Text(costs.dollars(row.cost_usd) if row.cost_usd else "")
+            names = (Text(row.id), Text(row.title, "" if lane else "dim"))
+            table.add_row(self._spinner if lane else Text(mark, style), *names, *work, cost)
+        elapsed = duration(time.monotonic() - self._started)
+        title = Text.assemble("\n", (self._title, "bold"), f"  {elapsed}  {self._spend}")
+        return Group(title, table)

@@ -1,0 +1,45 @@
+"""Progress on stderr: a live view on a terminal, plain lines anywhere else."""
+
+import sys
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+
+from sdd.domain.facts import Began
+from sdd.domain.text import one_line
+from sdd.effects.books import Audience
+from sdd.store.journal import Entry
+from sdd.store.run import OpenRun
+
+
+class PlainLines:
+    def heard(self, entry: Entry) -> None:
+        for line in entry.lines:
+            self.say(line)
+        if isinstance(began := entry.fact, Began):
+            whose = f"task {began.tasks[0]}: " if began.tasks else ""
+            round = f", round {began.round}" if began.round else ""
+            self.say(f"  > {whose}{began.role} ({began.model}{round})")
+
+    def doing(self, task: str | None, text: str) -> None:
+        pass
+
+    def say(self, text: str) -> None:
+        with suppress(OSError):  # a closed terminal or pipe is no reason to stop the work
+            print(time.strftime("%H:%M:%S"), one_line(text), file=sys.stderr, flush=True)
+
+
+@contextmanager
+def progress(run: OpenRun) -> Iterator[Audience]:
+    try:
+        if sys.stderr.isatty():
+            from sdd.views.live import LiveView
+
+            with LiveView(run.state) as view:
+                run.listeners.append(view.heard)
+                yield view
+        else:
+            run.listeners.append((plain := PlainLines()).heard)
+            yield plain
+    finally:
+        run.listeners.pop()
