@@ -38,6 +38,11 @@ def test_a_request_asks_for_thinking_effort_caching_and_compaction(bench):
     assert body["context_management"]["edits"] == [{"type": "compact_20260112"}]
 
 
+def test_minimal_effort_becomes_the_lowest_that_the_api_has(bench):
+    bench.run(effort="minimal")
+    assert [call.body["output_config"] for call in bench.server.calls] == [{"effort": "low"}]
+
+
 def test_a_token_resumes_from_the_same_place_every_time(bench):
     first = bench.run(Reply(text("Looking."), bash("true")))
     for _ in range(2):

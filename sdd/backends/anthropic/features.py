@@ -56,7 +56,7 @@ def parameters(
         chosen["betas"] = ["compact-2026-01-12"]
         chosen["context_management"] = {"edits": [{"type": "compact_20260112"}]}
     if effort and "effort" not in without:
-        chosen["output_config"] = {"effort": effort}
+        chosen["output_config"] = {"effort": "low" if effort == "minimal" else effort}
     if "thinking" not in without:
         chosen["thinking"] = {"type": "adaptive"}
     if "caching" not in without:

@@ -43,7 +43,7 @@ class Sandbox:
             return cls(program, tuple(caches))
         if mode == "on":
             raise UsageError(f'sandbox is "on", but {problem}, or set sandbox = "off"')
-        return cls(missing=problem)
+        return cls(missing=f"commands run without a sandbox, because {problem}")
 
     def wrap(
         self, argv: Sequence[str], checkout: Path, rights: Rights, readable: Sequence[Path] = ()

@@ -1,0 +1,146 @@
+"""`sdd run` on the real SDK and the real sandbox, against the loopback server."""
+
+import json
+import re
+from itertools import pairwise
+
+import pytest
+
+from sdd.domain.roles import RESULTS, schema
+from tests.support.messages_agent import DONE, bash, broken_sandbox, submit
+from tests.support.messages_server import KEY, Failure, MessagesServer, Reply, tool
+from tests.support.project import finding
+
+APPROVED = {"spec_compliant": True, "quality_approved": True, "findings": []}
+
+
+def role_of(call):
+    sent = call.tools["submit_result"]["input_schema"]
+    return next(role for role in RESULTS if schema(role) == sent)
+
+
+def by_role(server, role):
+    return [call for call in server.calls if role_of(call) == role]
+
+
+def agreeable(call):
+    role = role_of(call)
+    if role == "implementer" and call.turn == 0:
+        number = re.search(r"Do thing (\d+)", call.prompt)[1]
+        return Reply(tool("write", file_path=f"task-{number}.txt", content="first\n"))
+    results = {"implementer": DONE, "reviewer": APPROVED}
+    return submit(results.get(role, {"findings": []}))
+
+
+def run(project, server, *args, env=None, **options):
+    return project.run(
+        *args, env={"SDD_BACKEND": "anthropic", **server.env, **(env or {})}, **options
+    )
+
+
+def test_a_plan_completes_with_a_fix_round_on_the_same_conversation(project):
+    def script(call):
+        role = role_of(call)
+        if role == "reviewer" and len(by_role(server, role)) == 1:
+            return submit(APPROVED | {"findings": [finding("It should say second.")]})
+        if role == "implementer" and "It should say second." in call.said:
+            edit = tool("edit", file_path="task-1.txt", old_string="first", new_string="second")
+            return Reply(edit, bash("git commit -qam 'Say second'"))
+        if role == "re-reviewer":
+            return submit({"verdicts": [{"id": "task-1:0.1", "addressed": True}]})
+        return agreeable(call)
+
+    project.commit({"AGENTS.md": "Prefer short words."})
+    project.plan(2)
+    with MessagesServer(script) as server:
+        result = json.loads(run(project, server, "--json", env={"SDD_SANDBOX": "on"}).stdout)
+
+    assert server.rejected == []
+    assert [task["state"] for task in result["tasks"]] == ["complete"] * 2
+    assert project.git("show", "sdd/PLAN:task-1.txt") == "second"
+    assert "Say second" in project.git("log", "--format=%s", "sdd/PLAN")
+    assert project.lines("Task 1: fix round 1/5 (1 addressed, 0 open")
+    writers = by_role(server, "implementer")
+    assert [call.turn for call in writers] == [0, 1, 2, 3, 0, 1]
+    assert "Prefer short words." in writers[0].prompt
+    for earlier, later in pairwise(writers[:4]):
+        assert later.messages[: len(earlier.messages)] == earlier.messages
+    for calls in (writers, by_role(server, "reviewer")):
+        assert len({json.dumps([call.body["tools"], call.body["system"]]) for call in calls}) == 1
+    cost_of_a_call = {"claude-sonnet-5-6": 0.0003, "claude-opus-5-6": 0.0006}
+    spent = sum(cost_of_a_call[call.model] for call in server.calls)
+    assert result["cost_usd"] == pytest.approx(spent, abs=1e-4)
+
+
+def test_without_a_key_nothing_is_sent_or_created(project):
+    project.plan(1)
+    before = sorted(project.folder.rglob("*"))
+    with MessagesServer(agreeable) as server:
+        done = run(project, server, env={"ANTHROPIC_API_KEY": ""}, code=2)
+    assert "Set ANTHROPIC_API_KEY" in done.stderr
+    assert (server.calls, sorted(project.folder.rglob("*"))) == ([], before)
+
+
+def test_agents_and_checks_are_confined_denied_with_a_reason_and_never_see_the_key(project):
+    escape = f"touch {project.repo}/escaped"
+
+    def script(call):
+        if call.turn == 0 and role_of(call) == "implementer":
+            looking = bash("env; cat /proc/[0-9]*/environ"), bash("cat ~/key")
+            return Reply(*looking, bash(escape), bash("git push"), *agreeable(call).content)
+        if call.turn == 0 and role_of(call) == "reviewer":
+            return Reply(bash("echo x > task-1.txt"))
+        return agreeable(call)
+
+    (project.home / "key").write_text(KEY)
+    project.plan(1)
+    check = f'cat ~/key; test -z "$ANTHROPIC_API_KEY" && ! {escape}'
+    with MessagesServer(script) as server:
+        done = run(project, server, "--check", check)
+
+    environments, key, escaped, pushed, _ = by_role(server, "implementer")[1].results
+    assert "HOME=" in environments and "ANTHROPIC_API_KEY" not in environments
+    assert key == "[ANTHROPIC_API_KEY]"
+    assert "Read-only file system" in escaped and not (project.repo / "escaped").exists()
+    assert pushed.startswith("Denied: `git push` publishes work")
+    assert by_role(server, "reviewer")[1].results[0].startswith("Denied: output redirection")
+    kept = b"".join(path.read_bytes() for path in project.repo.rglob("*") if path.is_file())
+    assert b"[ANTHROPIC_API_KEY]" in kept
+    assert KEY not in repr([kept, done.stdout, done.stderr, [c.body for c in server.calls]])
+
+
+def test_a_rate_limit_in_mid_task_is_waited_out_and_spends_no_round(project):
+    limits = [Failure(429, "Slow down", {"retry-after": "0.1"})]
+
+    def script(call):
+        return limits.pop() if call.turn == 1 and limits else agreeable(call)
+
+    project.plan(1)
+    with MessagesServer(script) as server:
+        done = run(project, server)
+    assert "Slow down" in done.stderr
+    assert [call.turn for call in by_role(server, "implementer")] == [0, 1, 1]
+    assert project.lines("Task 1: fix round") == []
+    assert project.lines("Task 1: complete") and "task-1.txt" in project.files()
+
+
+def test_the_budget_stops_an_agent_between_two_calls(project):
+    def script(call):
+        if role_of(call) == "implementer":
+            return Reply(bash("true"), usage={"output_tokens": 40_000})  # 40 cents
+        return agreeable(call)
+
+    project.plan(1)
+    with MessagesServer(script) as server:
+        done = run(project, server, "--budget", "1", code=3)
+    assert "budget" in done.stderr
+    assert len(by_role(server, "implementer")) == 3
+    assert project.status()["cost_usd"] == pytest.approx(1.2, abs=0.01)
+
+
+def test_auto_without_a_sandbox_says_so_once_and_goes_on(project):
+    project.plan(1)
+    with MessagesServer(agreeable) as server:
+        done = run(project, server, "--check", "touch ~/escaped", env=broken_sandbox(project))
+    assert done.stderr.count("no namespaces here") == 1
+    assert (project.home / "escaped").exists()
