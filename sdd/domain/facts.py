@@ -9,7 +9,7 @@ from sdd.domain.findings import CheckRun, Finding
 from sdd.domain.ledger import field, span, table_row
 from sdd.domain.model import BlobId, Commit, Frozen
 from sdd.domain.outline import Document, Outline
-from sdd.domain.results import PreflightResult, RedStep
+from sdd.domain.results import PreflightResult, RedStep, TriageResult
 from sdd.domain.roles import Role
 from sdd.domain.standing import Standing
 from sdd.domain.text import count, one_line
@@ -155,7 +155,8 @@ class Judged(Fact):
 
     def lines(self) -> list[str]:
         found = (f"{self.label}: finding {f.id} ({f.severity}): {f.in_full}" for f in self.raised)
-        return [self.line, *found]
+        summary = [f"{self.label}: {self.standing.summary}"] if self.standing.summary else []
+        return [self.line, *summary, *found]
 
 
 class Ruling(Fact):
@@ -229,6 +230,16 @@ class Answer(Fact):
         return [f"Answer: {self.text}"]
 
 
+class Triaged(Fact):
+    result: TriageResult
+    rubric_tier: Tier
+
+    def lines(self) -> list[str]:
+        said = self.result
+        reasons = "; ".join(filter(None, (said.why, said.scope, said.complexity, said.risk)))
+        return [f"Triage: {said.tier}, {said.persona} persona ({reasons or 'no reason given'})"]
+
+
 class Feedback(Fact):
     text: str
     head: Commit
@@ -247,7 +258,8 @@ class Drafted(Fact):
     """The checkout as it was when the plan was approved."""
 
     def lines(self) -> list[str]:
-        return [f"Plan: {self.stage} {self.path}"]
+        said = {"drafted": "drafted", "saved": f"saved as {self.path}"}
+        return [f"Plan: {said.get(self.stage, f'taken up (text {self.plan.blob[5:12]})')}"]
 
 
 class Landed(Fact):

@@ -26,6 +26,7 @@ class Standing(Frozen):
     """Checks that were failing before this work and have not passed since."""
     score: float | None = None
     verdict: str = ""
+    summary: str = ""
     escalate: bool = False
     """The judge's verdict calls for a higher tier."""
 
@@ -36,6 +37,12 @@ class Standing(Frozen):
     report: Document | None = None
     decisions: tuple[str, ...] = ()
     key_changes: tuple[str, ...] = ()
+
+    @property
+    def outcome(self) -> str:
+        """The judge's verdict, unless a failing check overrules it."""
+        overruled = self.open_from("check") and not self.open_from("judge")
+        return "checks failed" if overruled else self.verdict
 
     def open_from(self, source: str) -> tuple[Finding, ...]:
         return tuple(finding for finding in self.open if finding.source == source)

@@ -47,6 +47,7 @@ class State:
     """Findings that wait for a dispatch to take them up."""
     questions: dict[str, facts.Question] = field(default_factory=dict)
     answers: dict[str, str] = field(default_factory=dict)
+    triage: facts.Triaged | None = None
     feedback: list[facts.Feedback] = field(default_factory=list)
     draft: facts.Drafted | None = None
 
@@ -114,6 +115,8 @@ class State:
                 self.questions[fact.id] = fact
             case facts.Answer():
                 self.answers[fact.question], self.stopped = fact.text, None
+            case facts.Triaged():
+                self.triage = fact
             case facts.Feedback():
                 self.feedback.append(fact)
                 self.finished = None

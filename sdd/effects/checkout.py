@@ -61,7 +61,7 @@ class Checkout:
         tree = await self.tree.tree_id(scan)
         if tree == git("rev-parse", f"{dispatch.commit}^{{tree}}"):
             return Collected(dispatch.commit)
-        return Collected(git.snapshot_commit(tree, dispatch.commit, dispatch.message))
+        return Collected(git.snapshot_commit(tree, dispatch.base, dispatch.message))
 
 
 def foreign_memo(place: Place) -> Path:

@@ -27,13 +27,14 @@ async def run_plan(ctx: Context, terms: Terms) -> None:
         return
     for card in state.skipped():
         await ctx.note(f"task-{card.id}/skipped", Skipped(tasks=(card.id,)))
-    if not state.pending() and not state.completed:
+    if not state.pending() and not state.completed and not state.landed:
         await ctx.note(f"finished-{state.endings}", Finished(accepted=True, head=state.tip))
         return
 
     await prepare(ctx, terms)
     landing = asyncio.Semaphore(1)
-    scheduler = Scheduler(pending_units(state), terms.jobs)
+    jobs = 1 if state.started.in_place else terms.jobs  # one checkout holds one writer
+    scheduler = Scheduler(pending_units(state), jobs)
     await scheduler.run(lambda unit, slot: run_task(ctx, terms, unit, slot, landing))
     await _final_review(ctx, terms)
 
@@ -63,7 +64,7 @@ async def _final_review(ctx: Context, terms: Terms) -> None:
     await notice(ctx, subject.key, subject.label, (), still_red)
     left = tuple(finding for finding in standing.open if finding.id not in parked)
     finished = Finished(accepted=not left, head=standing.head, open=left)
-    await ctx.note(f"{subject.key}/finished", finished)
+    await ctx.note(f"finished-{ctx.state.endings}", finished)
 
 
 async def _open_final(ctx: Context, terms: Terms) -> Subject:

@@ -27,7 +27,7 @@ def find_checks(document: Document, field: Field) -> tuple[list[str], list[Probl
     for row in field.body:
         line = document.prose[row]
         if row in document.fences:
-            found = _in_fence(document, document.fences[row])
+            found = commands_in_fence(document, document.fences[row])
         elif item := LIST_ITEM.match(line):
             found = _in_line(line[item.end() :])
         elif line.startswith("|"):
@@ -59,7 +59,7 @@ def _in_line(text: str) -> list[str]:
     return [span[2].strip() for span in taken] if _REMARK.match(text, taken[-1].end()) else []
 
 
-def _in_fence(document: Document, rows: range) -> list[str]:
+def commands_in_fence(document: Document, rows: range) -> list[str]:
     opening = FENCE.match(document.lines[rows.start])
     if not opening or opening[2].lower() not in _SHELLS:
         return []

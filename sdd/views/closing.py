@@ -45,7 +45,7 @@ def decisions(state: State) -> list[str]:
 
 def attempt_table(state: State) -> list[str]:
     rows = [
-        (str(number), s.tier, "-" if s.score is None else f"{s.score:.2f}", s.verdict)
+        (str(number), s.tier, "-" if s.score is None else f"{s.score:.2f}", s.outcome)
         for number, s in enumerate((judged.standing for judged in summary.attempts(state)), 1)
     ]
     return ["", *table(("attempt", "tier", "score", "verdict"), rows)] if rows else []
@@ -93,9 +93,10 @@ def _checkout_result(run: Run) -> list[str]:
     judged = summary.attempts(state)
     return [
         heading(ending.headline),
+        *(one_line(p.standing.summary) for p in judged[-1:] if p.standing.summary),
         *attempt_table(state),
         *decisions(state),
-        *section("Files changed, and left uncommitted", ending.files),
+        *section("Files changed", ending.files),
         *section("Key changes", judged[-1].standing.key_changes if judged else ()),
         *section("Options", ending.options),
         "",

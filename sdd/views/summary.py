@@ -69,9 +69,9 @@ def as_json(run: Run) -> dict[str, Any]:
             for card in state.outline.cards
         ],
         "roles": {role: vars(total) for role, total in costs.by_role(state).items()},
-        "verdict": last and last.verdict,
+        "verdict": last and last.outcome,
         "attempts": [
-            {"tier": p.standing.tier, "score": p.standing.score, "verdict": p.standing.verdict}
+            {"tier": p.standing.tier, "score": p.standing.score, "verdict": p.standing.outcome}
             for p in attempts(state)
         ],
         "files": state.finished.files if state.finished else (),

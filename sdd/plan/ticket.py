@@ -1,0 +1,69 @@
+"""A ticket: the commands that the controller runs, and whether there is anything to judge."""
+
+import re
+from dataclasses import dataclass
+
+from sdd.plan.checks import commands_in_fence
+from sdd.plan.document import read_document, split_lines
+from sdd.plan.fields import CODE_SPAN, LIST_ITEM
+
+_TITLE = re.compile(r"\W*(?:\d+[.)] *)?\W*(mechanical checks?|acceptance criteria)", re.IGNORECASE)
+_LABEL = re.compile(r"(\*\*|__).+\1:?|[^`.:]+:")
+_BEFORE = re.compile(r"(?:|.*(?:[:(—–]| -|\b(?:run|running|with|via)))[*_ ]*", re.IGNORECASE)
+_AFTER = re.compile(
+    r"[*_]*(?:\)?\.?$| *[(:—–-]| (?:and|then) `|, `"
+    r"| (?:must |should |still )?(?:pass|succeed|exits? (?:with )?(?:code )?0|is (?:green|clean)|run))",
+    re.IGNORECASE,
+)
+_JOINT = re.compile(r",? (?:and|then) |, ")
+# Here success is not exit code 0, so the evaluator has to read the outcome.
+_EXPECTS_FAILURE = re.compile(
+    r"\b(?:fails?|do not|don't|never|non-?zero|exits? (?:with )?(?:code |status )?[1-9]"
+    r"|(?:finds|returns|prints|shows|has) (?:nothing|no (?:match|result|hit|output)\w*))\b",
+    re.IGNORECASE,
+)
+
+
+@dataclass(frozen=True)
+class Ticket:
+    commands: tuple[str, ...]
+    criteria: int
+
+
+def parse_ticket(text: str) -> Ticket:
+    document = read_document(*split_lines(text), marks=[])
+    levels = {heading.row: heading.level for heading in document.headings}
+    commands: list[str] = []
+    items = {"": 0, "mechanical": 0}
+    section, depth = "", 0
+    for row, line in enumerate(document.prose):
+        item = LIST_ITEM.match(line)
+        is_label = not item and _LABEL.fullmatch(line)
+        if (row in levels or is_label) and (title := _TITLE.match(line)):
+            section, depth = title[1].split()[0].lower(), levels.get(row, 7)
+            items.setdefault(section, 0)
+        elif levels.get(row, 8) <= depth or (depth == 7 and is_label and line[0] in "*_"):
+            section, depth = "", 0
+        elif section == "mechanical" and row in document.fences:
+            commands += commands_in_fence(document, document.fences[row])
+        elif item:
+            items[section] += 1
+            commands += _commands(line[item.end() :]) if section == "mechanical" else []
+    return Ticket(tuple(dict.fromkeys(commands)), items.get("acceptance", items[""]))
+
+
+def _commands(item: str) -> list[str]:
+    """The code spans that an item asks to have run. One in mid-sentence only names something."""
+    spans = list(CODE_SPAN.finditer(item))
+    if not spans or _EXPECTS_FAILURE.search(CODE_SPAN.sub("", item)):
+        return []
+    first = spans[0]
+    if not _BEFORE.fullmatch(item, 0, first.start()):
+        return []
+    if " " not in first[2].strip() and not _AFTER.match(item, first.end()):
+        return []
+    taken = [first]
+    for span in spans[1:]:
+        if _JOINT.fullmatch(item, taken[-1].end(), span.start()):
+            taken.append(span)
+    return [span[2].strip() for span in taken]
