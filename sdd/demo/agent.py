@@ -1,4 +1,4 @@
-"""The demo's agent, for the `command` backend. No model is involved: every answer is written here."""
+"""The demo's agent, for the `command` backend. No model: every answer is written here."""
 
 import json
 import sys

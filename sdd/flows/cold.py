@@ -1,4 +1,4 @@
-"""What `do`, `auto`, `ticket` and `evaluate` share: every attempt starts fresh and is judged whole."""
+"""What `do`, `auto`, `ticket` and `evaluate` share: each attempt is fresh and judged whole."""
 
 import asyncio
 from collections.abc import Awaitable, Iterable, Iterator

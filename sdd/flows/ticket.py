@@ -1,4 +1,4 @@
-"""`sdd ticket` and `sdd evaluate`: a change, held to a ticket by an evaluator who trusts nothing."""
+"""`sdd ticket` and `sdd evaluate`: a change, held to a ticket by a doubting evaluator."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass

@@ -12,7 +12,8 @@ _LABEL = re.compile(r"(\*\*|__).+\1:?|[^`.:]+:")
 _BEFORE = re.compile(r"(?:|.*(?:[:(—–]| -|\b(?:run|running|with|via)))[*_ ]*", re.IGNORECASE)
 _AFTER = re.compile(
     r"[*_]*(?:\)?\.?$| *[(:—–-]| (?:and|then) `|, `"
-    r"| (?:must |should |still )?(?:pass|succeed|exits? (?:with )?(?:code )?0|is (?:green|clean)|run))",
+    r"| (?:must |should |still )?"
+    r"(?:pass|succeed|exits? (?:with )?(?:code )?0|is (?:green|clean)|run))",
     re.IGNORECASE,
 )
 _JOINT = re.compile(r",? (?:and|then) |, ")

@@ -40,9 +40,7 @@ def command(
     head = errand.snapshot(own_files)
     before, after = repository.git("rev-parse", f"{fork}^{{tree}}", f"{head}^{{tree}}").split()
     if before == after:
-        warn(
-            f"nothing differs from {fork[:7]}; if the change is committed, name its base with --base"
-        )
+        warn(f"nothing differs from {fork[:7]}; for a committed change, give its --base")
     identity = f"{digest(text, note, fork, after, config.checks)}:{own_files[0]}"
     request = Request("evaluate", identity, own_files[0], text, own_files, base=fork)
     with errand.open(request, errand.latest(request)) as run:
