@@ -1,6 +1,8 @@
 """The `sdd` command and its one error boundary."""
 
+import atexit
 import errno
+import gc
 import sys
 from importlib import import_module
 
@@ -72,6 +74,9 @@ def cli() -> None:
 
 
 def main() -> None:
+    # Imports and journals make objects that live to the end; sweeping them doubles start-up time.
+    gc.set_threshold(200_000)
+    atexit.register(gc.freeze)
     try:
         sys.exit(cli.main(prog_name="sdd", standalone_mode=False))
     except click.ClickException as error:

@@ -45,8 +45,8 @@ class Cast:
         return seats.get(role, ())
 
     def find_sandbox(self) -> Sandbox:
-        """The other backends bring their own confinement, or none."""
-        if "anthropic" not in self.backends and self._config.sandbox != "on":
+        """A command runs unconfined, so confining its checks alone would protect nothing."""
+        if self.backends == {"command"} and self._config.sandbox != "on":
             return Sandbox()
         return Sandbox.find(self._config.sandbox, self._config.sandbox_caches)
 

@@ -100,6 +100,7 @@ class Config(Table):
     engine: Literal["local", "temporal"] = "local"
     remote: Text | None = None
     task_queue: Text = "sdd"
+    worker_timeout: Positive = 60
 
     @property
     def terms(self) -> Terms:
