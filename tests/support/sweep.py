@@ -1,0 +1,171 @@
+"""Kills `sdd run` again and again, and compares where it ends with a run that nobody disturbed."""
+
+import json
+import re
+import signal
+import subprocess
+import time
+from collections import Counter
+from dataclasses import dataclass, field
+from fnmatch import fnmatchcase
+from itertools import count
+
+from tests.support.project import Project, finding, plan_text
+
+DATES = dict.fromkeys(("GIT_AUTHOR_DATE", "GIT_COMMITTER_DATE"), "2026-01-01T00:00:00Z")
+HASH = re.compile(r"\b[0-9a-f]{6,}\b")
+# Which of two clashing tasks lands second, and so has the merge, is a race.
+WHOSE_MERGE = re.compile(r"(?i)task[- ]\d(?=: merge|/merge)|(?<=/merge)-\d")
+
+
+def _fix_loop_ruling_and_final_fix(project, task):
+    project.env |= DATES | {
+        "SDD_CHECK": "test -d node_modules",
+        "SDD_SETUP": "mkdir -p node_modules",
+    }
+    found = [finding("Off by one."), finding("A typo.", "minor")]
+    project.on("reviewer", task=task, result={"findings": found, "unverified": ["Is it fast?"]})
+    project.on("final-reviewer", result={"findings": [finding("The parts disagree.")]})
+
+
+def serial(project):
+    _fix_loop_ruling_and_final_fix(project, "1")
+    project.on("implementer", task="2", sh="echo 2 > two.txt; git add -A; git commit -qm Two")
+    project.plan(2)
+
+
+def parallel(project):
+    _fix_loop_ruling_and_final_fix(project, "3")
+    project.env["SDD_JOBS"] = "4"
+    project.on("implementer", prompt_has="conflicts in shared.txt", sh="echo 1 2 > shared.txt")
+    for task in "12":
+        project.on("implementer", task=task, sh="echo $TASK > shared.txt")
+    project.commit(
+        {"PLAN.md": plan_text(4).replace("Do thing", "**Depends on:** none\n\nDo thing")}
+    )
+
+
+@dataclass
+class Ending:
+    """What a finished run must have in common with every other."""
+
+    work: str
+    ledger: list[str]
+    finished: Counter[str]
+    paid_again: list[str]
+
+    @classmethod
+    def of(cls, project):
+        in_order = "SDD_JOBS" not in project.env
+        finished, paid_again, begun = Counter(), [], 0
+        for record in map(json.loads, project.journal().read_text().splitlines()):
+            data = record.get("data", {})
+            if record.get("fact") == "Began":
+                begun += 1
+                paid_again += [data["step"]] * finished[data["step"]]
+            elif record.get("fact") == "Ended" and data["outcome"] == "done":
+                finished[data["step"]] += 1
+        paid_again += ["a call that the journal lacks"] * (len(project.calls()) - begun)
+        if in_order:
+            return cls(project.git("rev-parse", "sdd/PLAN"), project.ledger(), finished, paid_again)
+        ledger = sorted(WHOSE_MERGE.sub("?", HASH.sub("?", line)) for line in project.ledger())
+        finished = Counter(WHOSE_MERGE.sub("?", step) for step in finished.elements())
+        return cls(project.git("rev-parse", "sdd/PLAN^{tree}"), ledger, finished, paid_again)
+
+    @property
+    def steps(self):
+        return Counter(self.ledger) + self.finished
+
+
+@dataclass
+class Score:
+    runs: int = 0
+    kills_at_points: int = 0
+    kills_at_random: int = 0
+    lost: list[str] = field(default_factory=list)
+    doubled: list[str] = field(default_factory=list)
+
+
+class Sweep:
+    """Many kills are chained through one run, which is far cheaper than a run for each."""
+
+    def __init__(self, folder, scenario, random):
+        self._folders = (folder / f"{scenario.__name__}-{number}" for number in count())
+        self._scenario, self._random, self.score = scenario, random, Score()
+        project = self._fresh()
+        project.run()
+        self.expected = Ending.of(project)
+        self.points = list(dict.fromkeys(map(_pattern, _points_passed(project))))
+
+    def at_points(self, points):
+        """Kills once at each point. Returns those that no run came by."""
+        waiting, idle = list(points), 0
+        while waiting and idle < 3:
+            # A kill can skip the points right after it, so those wait for another run.
+            armed = self._random.sample(waiting, max(len(waiting) // 2, min(len(waiting), 20)))
+            project, idle = self._fresh(), idle + 1
+            while _was_killed(project.run(env={"SDD_FAULT": "\n".join(armed)}, code=None)):
+                last = _points_passed(project)[-1]
+                hit = next(pattern for pattern in armed if fnmatchcase(last, pattern))
+                armed.remove(hit)
+                waiting.remove(hit)
+                self.score.kills_at_points, idle = self.score.kills_at_points + 1, 0
+            self._compare(project)
+        return waiting
+
+    def at_random(self, kills):
+        """Kills from outside, so also in the middle of an agent, a check or a git command."""
+        goal = self.score.kills_at_random + kills
+        while self.score.kills_at_random < goal:
+            project = self._fresh()
+            while self.score.kills_at_random < goal and _was_killed(self._kill_soon(project)):
+                self.score.kills_at_random += 1
+            project.run()
+            self._compare(project)
+
+    def _kill_soon(self, project):
+        # Counted in points and then in time, so that a slow machine gets as far as a fast one.
+        mark = len(_points_passed(project)) + self._random.randrange(1, 40)
+        delay = self._random.uniform(0, 0.03)
+        with project.start("run", "PLAN.md") as process:
+            while process.poll() is None and len(_points_passed(project)) < mark:
+                time.sleep(0.005)
+            time.sleep(delay)
+            process.kill()
+            output = process.communicate()
+        return subprocess.CompletedProcess((), process.returncode, *output)
+
+    def _fresh(self):
+        project = Project(next(self._folders))
+        project.env["SDD_FAULT_LOG"] = str(project.folder / "points")
+        (project.folder / "points").touch()
+        self._scenario(project)
+        return project
+
+    def _compare(self, project):
+        ending, expected, score = Ending.of(project), self.expected, self.score
+        lost = list((expected.steps - ending.steps).elements())
+        doubled = [*(ending.steps - expected.steps).elements(), *ending.paid_again]
+        if ending.work != expected.work:
+            lost.append("the work on the branch")
+        if ending.ledger != expected.ledger and not (lost or doubled):
+            lost.append("the ledger's order")
+        score.runs += 1
+        score.lost += [f"{project.folder.name}: {what}" for what in lost]
+        score.doubled += [f"{project.folder.name}: {what}" for what in doubled]
+
+
+def _points_passed(project):
+    return (project.folder / "points").read_text().splitlines()
+
+
+def _pattern(point):
+    """Hashes and attempt numbers differ from run to run."""
+    point = HASH.sub(lambda match: "?" * len(match[0]), point)
+    point = re.sub(r"(?<=attempt-\?{6}-)\d", "?", point)
+    return re.sub(r"task-\d/merge-\d", "task-?/merge-?", point)
+
+
+def _was_killed(done):
+    assert done.returncode in (0, -signal.SIGKILL), f"exit {done.returncode}\n{done.stderr}"
+    return done.returncode != 0
