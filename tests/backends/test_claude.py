@@ -9,6 +9,7 @@ from sdd.domain.errors import UsageError
 from sdd.system.rights import JUDGE
 from tests.support.bench import DONE, Finish, Run, Write, bench_for
 from tests.support.messages_server import KEY, Failure, Reply, text, tool
+from tests.support.project import wait_until
 
 
 @pytest.fixture
@@ -37,9 +38,14 @@ def test_hooks_and_mcp_servers_run_only_when_asked_for_and_never_unguard(bench, 
     (home / ".claude.json").write_text(json.dumps({"mcpServers": {"mine": server}}))
     bench.options["user_plugins"] = asked
 
-    bench.dispatch(Run("touch edited"), Run("echo x > edited"), Finish(DONE), rights=JUDGE)
-
     marks = (home / "hooked", repo / "hooked", home / "served")
+
+    def finish(_):  # servers start in the background
+        wait_until(lambda: not asked or marks[2].exists())
+        return Finish(DONE)
+
+    bench.dispatch(Run("touch edited"), Run("echo x > edited"), finish, rights=JUDGE)
+
     assert [mark.exists() for mark in marks] == [asked] * 3
     assert not (repo / "edited").exists()
     assert {path: path.read_text() for path in files} == files

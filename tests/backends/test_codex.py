@@ -13,6 +13,7 @@ from sdd.domain.roles import RESULTS, schema
 from sdd.domain.usage import Usage
 from sdd.system.sandbox import Sandbox
 from tests.support.bench import DONE, Finish, Run, bench_for
+from tests.support.project import wait_until
 from tests.support.responses_server import KEY, Failure, is_strict
 
 
@@ -53,7 +54,12 @@ def test_hooks_and_mcp_servers_run_only_when_asked_for_and_the_config_is_unchang
     configure(bench, f'[mcp_servers."my.own"]\ncommand = "touch"\nargs = ["{served}"]\n')
     before = bench.codex_config.read_text()
     bench.options |= {"user_plugins": asked, "sandbox": Sandbox(missing="none on PATH")}
-    bench.dispatch(Finish(DONE))
+
+    def finish(_):  # servers start in the background
+        wait_until(lambda: not asked or served.exists())
+        return Finish(DONE)
+
+    bench.dispatch(finish)
     assert (hooked.exists(), served.exists()) == (asked, asked)
     assert bench.codex_config.read_text() == before
     assert "spawn_agent" not in bench.sent()

@@ -82,8 +82,7 @@ class ClaudeBackend:
             cwd=request.checkout,
             env={
                 **launch.env,
-                # It is split at its last " -", which must not be one in the path.
-                "CLAUDE_CODE_SHELL_PREFIX": f"{self._shell(request, launch)} -c",
+                "CLAUDE_CODE_SHELL_PREFIX": self._shell_prefix(request, launch),
                 "CLAUDE_CODE_TMPDIR": str(launch.scratch),
             },
             model=request.model,
@@ -115,7 +114,7 @@ class ClaudeBackend:
             _add_instructions(options, request.checkout)
         return options
 
-    def _shell(self, request: Request, launch: Launch) -> Path:
+    def _shell_prefix(self, request: Request, launch: Launch) -> str:
         """A script that stands in for bash, and runs each of the agent's commands."""
         keys = set(filter(is_provider_key, launch.env)) - set(self._options.pass_env)
         # Each command ends by writing its working directory there, for the next one to start in.
@@ -123,7 +122,10 @@ class ClaudeBackend:
         sandbox = replace(sandbox, caches=(*sandbox.caches, str(launch.scratch)))
         bash = [self._bash, "--norc"]  # on a socket it reads .bashrc, where people keep keys
         confined = sandbox.wrap(bash, request.checkout, request.rights, request.readable)
-        return launch.script("shell", exec_without(keys, confined))
+        # For a command, Claude Code splits the prefix at its last " -", which must not be one in a
+        # folder's name. For an MCP server, it takes the whole prefix as a path.
+        launch.script("shell", exec_without(keys, confined))
+        return str(launch.script("shell -c", exec_without(keys, [*confined, "-c"])))
 
 
 def _add_instructions(options: sdk.ClaudeAgentOptions, checkout: Path) -> None:
