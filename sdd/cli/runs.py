@@ -46,6 +46,10 @@ def find_place(repository: Repository, name: Path) -> Place:
         *(place for place in reversed(started) if place.owner.endswith(f":{path}")),
     )
     if place := next((place for place in candidates if place in started), None):
+        if place.ticket.exists():
+            from sdd.cli.away import refresh  # slow to import, and few runs are on Temporal
+
+            refresh(repository, place)
         return place
     raise UsageError(f"there is no run of {name} here; `sdd status` lists the runs")
 

@@ -21,6 +21,11 @@ class Place:
         return self.folder / "journal.jsonl"
 
     @property
+    def ticket(self) -> Path:
+        """Exists while a Temporal workflow may be alive, or has records that the journal lacks."""
+        return self.folder / "temporal.json"
+
+    @property
     def branch(self) -> str:
         return f"sdd/{self.name}"
 

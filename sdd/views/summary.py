@@ -16,7 +16,7 @@ def run_state(run: Run) -> str:
         return "complete" if state.finished.accepted else "failed"
     if state.stopped:
         return "paused"
-    return "running" if run.holder() else "interrupted"
+    return "running" if run.holder() or run.place.ticket.exists() else "interrupted"
 
 
 def task_state(state: State, card: Card) -> str:

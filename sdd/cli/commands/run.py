@@ -1,8 +1,11 @@
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import click
 
+from sdd.cli import away
 from sdd.cli.intake import PlanFile, take_plan
 from sdd.cli.options import dispatch_options, plan_argument
 from sdd.cli.runs import current_repository, place_of_plan
@@ -13,10 +16,11 @@ from sdd.domain.errors import UsageError
 from sdd.domain.revision import is_another_plan
 from sdd.domain.roles import RUN_ROLES
 from sdd.domain.state import State
+from sdd.effects.config import Config
 from sdd.effects.repository import Repository
 from sdd.flows.run import run_plan
 from sdd.store.places import Place
-from sdd.store.run import Run, locked
+from sdd.store.run import OpenRun, Run, locked
 from sdd.views import forecast
 
 
@@ -28,6 +32,12 @@ from sdd.views import forecast
 @click.option("--redo", metavar="ID", multiple=True, help="Do a task again; repeatable.")
 @click.option("--accept-plan", is_flag=True, help="Go on although started work was edited.")
 @click.option("--dry-run", is_flag=True, help="Show tasks, models and checks; dispatch nothing.")
+@click.option(
+    "--engine", type=click.Choice(["local", "temporal"]), help="Where steps run.  [default: local]"
+)
+@click.option("--remote", metavar="NAME|URL", help="The git remote that Temporal's workers share.")
+@click.option("--task-queue", metavar="NAME", help="The workers' queue.  [default: sdd]")
+@click.option("--cancel", is_flag=True, help="Stop this plan's run on Temporal.")
 @dispatch_options
 def command(
     plan: Path,
@@ -36,6 +46,7 @@ def command(
     redo: tuple[str, ...],
     accept_plan: bool,
     dry_run: bool,
+    cancel: bool,
     as_json: bool,
     **flags: Any,
 ) -> None:
@@ -45,11 +56,18 @@ def command(
     2 bad input, 3 paused, 130 interrupted.
     """
     repository = current_repository()
+    place = place_of_plan(repository, plan, claim=False)
+    if cancel:
+        away.cancel(repository, place)
+        return
     file = PlanFile.read(plan, repository.root)
     config = load_config(repository.root, flags)
     for id in redo:
         file.require_task(id)
-    known = Run(place_of_plan(repository, plan, claim=False))
+    if place.ticket.exists() and not dry_run:
+        revising = bool(redo) or accept_plan or in_place
+        away.rejoin(repository, place, file.outline, config, as_json, revising)
+    known = Run(place)
     outgrown: Place | None = None
     if known.state.finished and is_another_plan(known.state.outline, file.outline):
         outgrown = known.place
@@ -59,7 +77,11 @@ def command(
         click.echo(forecast.render(state, file.outline, config, redo, as_json))
         return
 
-    equipment = equip(config, RUN_ROLES, repository)
+    if config.engine == "temporal":
+        here = in_place or (not fresh and known.state.started.in_place)
+        drive = away.prepare(repository, config, here, fresh)
+    else:
+        drive = _prepare_locally(repository, config)
     repository.require_committer()
     start = None
     if fresh:
@@ -78,7 +100,13 @@ def command(
         with reported(run, repository, config, as_json):
             take_plan(run, repository, file, accept_plan, redo)
             if not run.state.finished:
-                drive_locally(run, repository, equipment, lambda ctx: run_plan(ctx, config.terms))
+                drive(run)
+
+
+def _prepare_locally(repository: Repository, config: Config) -> Callable[[OpenRun], None]:
+    equipment = equip(config, RUN_ROLES, repository)
+    flow = partial(run_plan, terms=config.terms)
+    return lambda run: drive_locally(run, repository, equipment, flow)
 
 
 def _require_same_start(

@@ -1,0 +1,173 @@
+"""`sdd run` while the run is away on Temporal. Nothing of Temporal is imported until it is."""
+
+import asyncio
+from collections.abc import Awaitable, Callable, Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING
+
+import click
+
+from sdd.cli.session import drive, reported, warn
+from sdd.domain.errors import NeedsPerson, SddError, UsageError
+from sdd.domain.outline import Outline
+from sdd.effects.books import Audience
+from sdd.effects.config import Config
+from sdd.effects.repository import Repository
+from sdd.store.journal import Contents
+from sdd.store.places import Place
+from sdd.store.run import OpenRun, Run, locked
+from sdd.system.extras import require_extra
+
+if TYPE_CHECKING:
+    from sdd.engines.temporal.depot import Remote
+    from sdd.engines.temporal.messages import Ending
+
+_SHORTEST_TIMEOUT = 3
+
+
+def prepare(
+    repository: Repository, config: Config, in_place: bool, fresh: bool
+) -> Callable[[OpenRun], None]:
+    """Refuses what cannot work, and returns what drives the run."""
+    if in_place:
+        raise UsageError(
+            "workers cannot commit in this checkout; drop --in-place, or use --engine local"
+        )
+    if config.worker_timeout < _SHORTEST_TIMEOUT:
+        raise UsageError(f"no worker can keep a worker_timeout under {_SHORTEST_TIMEOUT}; raise it")
+    require_extra("temporal")
+    from sdd.engines.temporal.launch import launch, require_ready
+
+    if fresh:
+        asyncio.run(require_ready(_remote(repository, config), config, warn))
+
+    def drive_away(run: OpenRun) -> None:
+        async def work(audience: Audience) -> "Ending | None":
+            link = await launch(run, _remote(repository, config), config, audience.say)
+            return await link.follow(run, repository, audience)
+
+        if failure := _watch(run, work):
+            raise failure
+
+    return drive_away
+
+
+def rejoin(
+    repository: Repository,
+    place: Place,
+    outline: Outline,
+    config: Config,
+    as_json: bool,
+    revising: bool,
+) -> None:
+    """Follows a live workflow to its end. Returns if the command is to go on from there."""
+    with locked(place) as run:
+        if _catch_up(run, repository, patient=config.engine == "temporal"):
+            return
+        if config.engine != "temporal" or revising:
+            raise UsageError(
+                "this run is going on, on Temporal. Watch it with --engine temporal alone, or stop "
+                "it with --cancel and then run this again."
+            )
+        from sdd.engines.temporal.link import Link
+        from sdd.engines.temporal.settings import choices_of
+
+        async def work(audience: Audience) -> "Ending | None":
+            link = await Link.open(repository, place)
+            audience.say("attached to the run on Temporal")
+            if link.ticket.choices != choices_of(config) or outline != run.state.outline:
+                audience.say("it keeps the plan and settings that it has, until you --cancel it")
+            return await link.follow(run, repository, audience)
+
+        failure = _watch(run, work)
+        if isinstance(failure, NeedsPerson) and not run.state.open_questions():
+            return  # answered while the other tasks went on
+        with reported(run, repository, config, as_json):
+            if failure:
+                raise failure
+
+
+def cancel(repository: Repository, place: Place) -> None:
+    if not place.ticket.exists():
+        raise UsageError("this plan has no run on Temporal; stop a local run with Ctrl-C")
+    require_extra("temporal")
+    from sdd.engines.temporal.link import Link
+
+    async def work() -> None:
+        await (await Link.open(repository, place)).cancel()
+
+    asyncio.run(work())
+    refresh(repository, place)
+    click.echo("The run has stopped. `sdd run` resumes it, on either engine.")
+
+
+def refresh(repository: Repository, place: Place) -> None:
+    """Brings the journal up to date if it can. An attached client does that itself."""
+    if not place.ticket.exists() or Run(place, Contents()).holder():
+        return
+    try:
+        with locked(place) as run:
+            _catch_up(run, repository, patient=False)
+    except SddError as error:
+        warn(f"what follows may be out of date: {error}")
+
+
+def _catch_up(run: OpenRun, repository: Repository, patient: bool) -> bool:
+    """True if the workflow has ended. A `patient` caller is going to wait for one that is mute."""
+    if not run.place.ticket.exists():
+        return True
+    require_extra("temporal")
+    from sdd.engines.temporal.link import Link, OutOfTouch
+
+    async def work() -> bool:
+        link = await Link.open(repository, run.place)
+        return await link.follow(run, repository, _Asides(), wait=False) is not None
+
+    try:
+        return asyncio.run(work())
+    except OutOfTouch:
+        if patient:
+            return False
+        raise
+
+
+def _watch(run: OpenRun, work: Callable[[Audience], Awaitable["Ending | None"]]) -> SddError | None:
+    """Does `work` under the live view, and returns what stopped the workflow."""
+    failures: list[SddError] = []
+
+    async def watched(audience: Audience) -> None:
+        if (ending := await work(audience)) and ending.failure:
+            failures.append(ending.failure.error())
+
+    with _leaving_it_running(run.place):
+        drive(run, watched)
+    return next(iter(failures), None)
+
+
+@contextmanager
+def _leaving_it_running(place: Place) -> Iterator[None]:
+    try:
+        yield
+    except KeyboardInterrupt:
+        if place.ticket.exists():
+            warn("the run goes on, and goes on spending; add --cancel to this command to stop it")
+        raise
+
+
+def _remote(repository: Repository, config: Config) -> "Remote":
+    from sdd.engines.temporal.depot import Remote
+
+    if not config.remote:
+        raise UsageError(
+            "--engine temporal needs --remote NAME|URL: a git remote that you and the workers can "
+            "push to. Commits, prompts and reports travel through it, under refs/sdd/."
+        )
+    return Remote(repository.git, config.remote)
+
+
+class _Asides:
+    def doing(self, task: str | None, text: str) -> None:
+        pass
+
+    def say(self, text: str) -> None:
+        warn(text)

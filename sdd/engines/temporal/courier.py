@@ -1,0 +1,138 @@
+"""A step's books and audience on a worker: what it notes goes to the workflow while it runs."""
+
+import asyncio
+import json
+import time
+from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
+from contextlib import asynccontextmanager, suppress
+
+from temporalio import activity
+from temporalio.service import RPCError
+
+from sdd.domain.facts import Began, Ended, Fact, Spent, Started
+from sdd.domain.state import State
+from sdd.domain.text import one_line
+from sdd.engines.temporal.depot import RemoteError
+from sdd.engines.temporal.logbook import as_line, settle
+from sdd.engines.temporal.messages import Activity, Report, Standings
+from sdd.engines.temporal.server import RPC_TIMEOUT
+from sdd.engines.temporal.workflow import PlanRun
+from sdd.store.journal import Contents, Entry, Record
+from sdd.system.environment import redact
+
+BEAT_SECONDS = 1
+_REPORT_SECONDS = 15
+"""Each report lengthens the workflow's history. A killed worker loses this much of its meter."""
+
+
+class Courier:
+    def __init__(self, task: str | None, started: Started) -> None:
+        self.state = State()
+        self.state.apply(started)
+        self._workflow = activity.client().get_workflow_handle(activity.info().workflow_id or "")
+        self._outbox: list[Entry] = []
+        self._remarks: list[str] = []
+        self._activity = Activity(task=task, text="")
+
+    def note(self, key: str, fact: Fact) -> None:
+        self._outbox.append(entry := Entry.now(key, fact))
+        self.state.apply(fact, entry.at)
+
+    def doing(self, task: str | None, text: str) -> None:
+        self._activity = Activity(task=task, text=one_line(redact(text), 200))
+
+    def say(self, text: str) -> None:
+        self._remarks.append(one_line(redact(text), 1000))
+
+    async def beat(self) -> None:
+        while True:
+            activity.heartbeat(self._activity)
+            await asyncio.sleep(BEAT_SECONDS)
+
+    async def open_meter(self, key: str, writes: bool) -> list[Record]:
+        """Takes up the step's earlier attempts, wherever they ran, and returns their records."""
+        while not (standings := await self._standings(key)):
+            await asyncio.sleep(BEAT_SECONDS)
+        records, earlier = list(map(json.loads, standings.meter)), Contents()
+        for record in records:
+            earlier.add(record)
+        for entry in earlier.entries:
+            fact = entry.fact
+            if writes and isinstance(fact, Ended):  # the files that it speaks of may be elsewhere
+                fact = fact.but(result=None)
+            self.state.apply(fact, entry.at)
+        settle(self.state, standings.account)
+        return records
+
+    @asynccontextmanager
+    async def reporting(
+        self, ship: Callable[[Sequence[Record]], Awaitable[None]], budgeted: bool
+    ) -> AsyncIterator[None]:
+        """`ship` sends the files that records name, and goes before them."""
+
+        async def rounds() -> None:
+            due = time.monotonic() + _REPORT_SECONDS
+            while True:
+                await asyncio.sleep(BEAT_SECONDS)
+                if time.monotonic() > due or self._is_pressing(budgeted):
+                    await self.deliver(ship)
+                    due = time.monotonic() + _REPORT_SECONDS
+                if budgeted:
+                    await self._learn_cost()
+
+        async with in_background(rounds()):
+            yield
+
+    def _is_pressing(self, budgeted: bool) -> bool:
+        begins = any(isinstance(entry.fact, Began) for entry in self._outbox)
+        return begins or bool(self._remarks) or (budgeted and self._unreported_cost() > 0)
+
+    async def deliver(self, ship: Callable[[Sequence[Record]], Awaitable[None]]) -> None:
+        """What cannot be delivered now goes with the next report, or with the result."""
+        records, report = self.records(), self.report()
+        if not (report.lines or report.remarks):
+            return
+        with suppress(RemoteError, RPCError):
+            await ship(records)
+            await self._workflow.signal(PlanRun.report, report, rpc_timeout=RPC_TIMEOUT)
+            del self._outbox[: len(report.lines)], self._remarks[: len(report.remarks)]
+
+    async def tell(self, text: str) -> None:
+        """Says something at once, while the records cannot travel."""
+        with suppress(RPCError):
+            report = Report(lines=(), remarks=(one_line(redact(text), 1000),))
+            await self._workflow.signal(PlanRun.report, report, rpc_timeout=RPC_TIMEOUT)
+
+    def records(self) -> list[Record]:
+        return [entry.record() for entry in self._outbox]
+
+    def report(self, *results: Record) -> Report:
+        lines = tuple(redact(as_line(record)) for record in (*self.records(), *results))
+        return Report(lines=lines, remarks=tuple(self._remarks))
+
+    async def _learn_cost(self) -> None:
+        if standings := await self._standings(""):
+            meters, account = self.state.meters, standings.account
+            meters.cost_usd = account.cost_usd + self._unreported_cost()
+            meters.unpriced.update(account.unpriced)
+
+    def _unreported_cost(self) -> float:
+        facts = (entry.fact for entry in self._outbox)
+        return sum(fact.usage.cost_usd or 0 for fact in facts if isinstance(fact, Spent))
+
+    async def _standings(self, key: str) -> Standings | None:
+        with suppress(RPCError):
+            return await self._workflow.query(PlanRun.standings, key, rpc_timeout=RPC_TIMEOUT)
+        return None
+
+
+@asynccontextmanager
+async def in_background(work: Awaitable[None]) -> AsyncIterator[None]:
+    task = asyncio.ensure_future(work)
+    try:
+        yield
+    finally:
+        task.cancel()
+        await asyncio.wait([task])
+        if not task.cancelled():
+            task.result()

@@ -1,0 +1,101 @@
+"""A workflow's memory: the journal that it was given, and the records that it adds. No I/O."""
+
+import json
+from collections import defaultdict
+from collections.abc import Iterable
+
+from sdd.domain.facts import KINDS, Began, Completed, Filed, Metered
+from sdd.domain.state import State
+from sdd.engines.temporal.messages import Account, Line, News
+from sdd.store.journal import Record
+
+PAGE_BYTES = 40_000
+"""Small enough to go through Temporal itself, once it is escaped."""
+
+
+def as_line(record: Record) -> Line:
+    return json.dumps(record, separators=(",", ":"))
+
+
+def account_of(state: State) -> Account:
+    return Account(cost_usd=state.meters.cost_usd, unpriced=tuple(sorted(state.meters.unpriced)))
+
+
+def settle(state: State, account: Account) -> None:
+    state.meters.cost_usd, state.meters.unpriced = account.cost_usd, set(account.unpriced)
+
+
+def unfinished(records: Iterable[Record], state: State) -> list[Record]:
+    """The records that are not about a completed task."""
+    done = {fact.subject for fact in state.completed.values() if isinstance(fact, Completed)}
+    return [record for record in records if record["key"].partition("/")[0] not in done]
+
+
+def still_needed(records: list[Record], state: State) -> tuple[Line, ...]:
+    """All that a flow can read again: a completed task keeps its facts, and no meter or result."""
+    live = set(map(id, unfinished(records, state)))
+    return tuple(
+        as_line(record)
+        for record in records
+        if record.get("fact") != Filed.__name__
+        if id(record) in live or ("fact" in record and not _is_metered(record))
+    )
+
+
+def _is_metered(record: Record) -> bool:
+    return issubclass(KINDS[record["fact"]], Metered)
+
+
+class Logbook:
+    def __init__(self, unarchived: News) -> None:
+        self.state = State()
+        self.records: list[Record] = []
+        self.keys: set[str] = set()
+        self.results: dict[tuple[str, str], Record] = {}
+        self.meters: defaultdict[str, list[Line]] = defaultdict(list)
+        self._archived, self._tail = unarchived.first, list(unarchived.lines)
+
+    def recall(self, line: Line) -> bool:
+        """Takes a record in, unless it is known already."""
+        record = json.loads(line)
+        if "step" in record:
+            self.results[record["key"], record["essence"]] = record
+        elif record["key"] in self.keys or not self._apply(record, line):
+            return False
+        self.records.append(record)
+        return True
+
+    def add(self, line: Line) -> None:
+        if self.recall(line):
+            self._tail.append(line)
+
+    def _apply(self, record: Record, line: Line) -> bool:
+        fact = KINDS[record["fact"]].model_validate(record["data"])
+        if isinstance(fact, Metered):
+            # A worker that was given up for dead may report on a meter that has been dropped.
+            known = len(self.state.meters.of(fact.step, fact.essence).attempts)
+            if fact.attempt >= known + isinstance(fact, Began):
+                return False
+            self.meters[fact.step].append(line)
+        self.keys.add(record["key"])
+        self.state.apply(fact, record["at"])
+        return True
+
+    def unarchived(self) -> News:
+        return News(first=self._archived, lines=tuple(self._tail))
+
+    def page(self, since: int) -> News:
+        first = max(since, self._archived)
+        lines, size = self._tail[first - self._archived :], 0
+        for count, line in enumerate(lines):
+            size += len(line)
+            if count and size > PAGE_BYTES:
+                return News(first=first, lines=tuple(lines[:count]), more=True)
+        return News(first=first, lines=tuple(lines))
+
+    def has_a_full_page(self) -> bool:
+        return self.page(0).more
+
+    def mark_archived(self, page: News) -> None:
+        self._archived += len(page.lines)
+        del self._tail[: len(page.lines)]

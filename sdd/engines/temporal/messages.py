@@ -1,0 +1,125 @@
+"""What the client, the workflow and the workers say to each other."""
+
+import json
+from typing import Self, TypeAlias, get_args
+
+from sdd.domain.errors import NeedsPerson, Paused, SddError, UsageError
+from sdd.domain.facts import Started
+from sdd.domain.model import Frozen
+from sdd.domain.steps import AnyStep
+from sdd.domain.terms import Terms
+from sdd.domain.text import printable
+
+Line: TypeAlias = str
+"""One record, as a journal holds it."""
+
+CARRY_OUT, ARCHIVE = "carry_out", "archive"
+"""The activities' names."""
+
+
+class Account(Frozen):
+    """What the whole run has spent."""
+
+    cost_usd: float = 0
+    unpriced: tuple[str, ...] = ()
+
+
+class News(Frozen):
+    """Consecutive records, out of those that one workflow has made."""
+
+    first: int = 0
+    """How many came before these. The remote holds all that the workflow no longer does."""
+    lines: tuple[Line, ...] = ()
+    more: bool = False
+    remarks: tuple[str, ...] = ()
+
+
+class Order(Frozen):
+    """The workflow's input, at the start and whenever it continues as new."""
+
+    terms: Terms
+    settings: str
+    """The part of the config that the client decides, as JSON."""
+    worker_timeout: float
+    journal: tuple[Line, ...]
+    """Only what a flow still needs, which is why `account` comes apart."""
+    account: Account
+    unarchived: News = News()
+
+
+class Assignment(Frozen):
+    key: str
+    kind: str
+    step: str
+    """As JSON."""
+    started: Started
+    settings: str
+
+    @classmethod
+    def of(cls, key: str, step: AnyStep, started: Started, settings: str) -> Self:
+        text = json.dumps(step.model_dump(mode="json", exclude_defaults=True))
+        return cls(key=key, kind=type(step).__name__, step=text, started=started, settings=settings)
+
+    def read(self) -> AnyStep:
+        kinds: dict[str, type[AnyStep]] = {kind.__name__: kind for kind in get_args(AnyStep)}
+        return kinds[self.kind].model_validate(json.loads(self.step))
+
+
+class Report(Frozen):
+    """From a step that is still running."""
+
+    lines: tuple[Line, ...]
+    remarks: tuple[str, ...] = ()
+
+
+class Activity(Frozen):
+    """What a heartbeat tells the live view."""
+
+    task: str | None
+    text: str
+
+
+class Standings(Frozen):
+    account: Account
+    meter: tuple[Line, ...]
+    """The metered facts of the step that was asked about."""
+
+
+_ERRORS = {kind.__name__: kind for kind in (NeedsPerson, Paused, UsageError)}
+
+
+class Failure(Frozen):
+    kind: str
+    message: str
+
+    @classmethod
+    def of(cls, error: SddError) -> Self:
+        kind = next((name for name, kind in _ERRORS.items() if isinstance(error, kind)), "")
+        return cls(kind=kind, message=printable(str(error)))
+
+    def error(self) -> SddError:
+        return _ERRORS.get(self.kind, SddError)(self.message)
+
+
+class Outcome(Frozen):
+    report: Report
+    """Its last line is the step's result, unless there is a failure."""
+    failure: Failure | None = None
+
+
+class Ending(Frozen):
+    news: News
+    failure: Failure | None = None
+
+
+def workflow_id(run: str, launch: str) -> str:
+    return f"sdd/{run}/{launch}"
+
+
+def run_of(workflow: str) -> str:
+    return workflow.split("/")[1]
+
+
+def archive_of(workflow: str) -> str:
+    """The depot's folder for a workflow's records."""
+    return f"journal/{workflow.split('/')[2]}"

@@ -1,0 +1,66 @@
+"""The connection to Temporal, configured as its own tools are: by profile and TEMPORAL_*."""
+
+import asyncio
+from collections.abc import Callable
+from dataclasses import replace
+from datetime import timedelta
+
+from temporalio.api.enums.v1 import TaskQueueType
+from temporalio.api.taskqueue.v1 import TaskQueue
+from temporalio.api.workflowservice.v1 import DescribeTaskQueueRequest
+from temporalio.client import Client
+from temporalio.contrib.pydantic import pydantic_data_converter
+from temporalio.envconfig import ClientConfig
+from temporalio.runtime import LoggingConfig, Runtime, TelemetryConfig
+from temporalio.service import RPCError
+
+from sdd.domain.errors import UsageError
+from sdd.domain.text import one_line
+from sdd.engines.temporal.depot import Depot
+from sdd.engines.temporal.overflow import Overflow
+
+RPC_TIMEOUT = timedelta(seconds=10)
+_SETTINGS = "TEMPORAL_ADDRESS, TEMPORAL_NAMESPACE, TEMPORAL_API_KEY and TEMPORAL_TLS"
+
+
+async def connect(
+    depot_of: Callable[[str], Depot],
+    task_queue: str,
+    address: str = "localhost:7233",
+    namespace: str = "default",
+) -> Client:
+    """`address` and `namespace` apply where the user has set none."""
+    try:
+        options = ClientConfig.load_client_connect_config()
+    except (RuntimeError, OSError) as error:
+        raise UsageError(f"Temporal's settings cannot be read: {error}") from error
+    address = options.setdefault("target_host", address)
+    options.setdefault("namespace", namespace)
+    converter = replace(pydantic_data_converter, payload_codec=Overflow(depot_of))
+    # The core's own log would be written across the live view.
+    runtime = Runtime(telemetry=TelemetryConfig(logging=LoggingConfig(filter="off")))
+    try:
+        async with asyncio.timeout(RPC_TIMEOUT.total_seconds()):
+            client = await Client.connect(**options, data_converter=converter, runtime=runtime)
+            await has_workers(client, task_queue)  # the first call that needs the namespace
+    except (RuntimeError, ValueError, RPCError, TimeoutError) as error:
+        raise UsageError(
+            f"cannot reach Temporal at {address}. Start it, or set {_SETTINGS} as your server "
+            f"needs. The cause: {one_line(str(error), 300) or 'no answer'}"
+        ) from error
+    return client
+
+
+async def has_workers(client: Client, task_queue: str) -> bool:
+    """The server lists a worker for some minutes after it has died."""
+    request = DescribeTaskQueueRequest(
+        namespace=client.namespace,
+        task_queue=TaskQueue(name=task_queue),
+        task_queue_type=TaskQueueType.TASK_QUEUE_TYPE_WORKFLOW,
+    )
+    queue = await client.workflow_service.describe_task_queue(request, timeout=RPC_TIMEOUT)
+    return bool(queue.pollers)
+
+
+def address_of(client: Client) -> str:
+    return client.service_client.config.target_host

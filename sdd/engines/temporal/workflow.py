@@ -1,0 +1,195 @@
+"""Runs the flow of `sdd run` as a workflow: each step is an activity, each fact a record."""
+
+import asyncio
+from collections import deque
+from contextlib import suppress
+from datetime import timedelta
+from typing import cast
+
+from temporalio import workflow
+from temporalio.common import RetryPolicy
+from temporalio.exceptions import ActivityError, ApplicationError
+
+from sdd.domain.errors import Paused, SddError
+from sdd.domain.facts import Fact
+from sdd.domain.state import State
+from sdd.domain.steps import Advance, Advanced, AnyStep, Returned_co, Step
+from sdd.domain.text import one_line
+from sdd.engines.temporal.logbook import Logbook, account_of, as_line, settle, still_needed
+from sdd.engines.temporal.messages import (
+    ARCHIVE,
+    CARRY_OUT,
+    Assignment,
+    Ending,
+    Failure,
+    News,
+    Order,
+    Outcome,
+    Report,
+    Standings,
+)
+from sdd.flows.run import run_plan
+from sdd.store.journal import Entry, result_record
+
+CANCELLED = "the run was cancelled; the same command resumes it"
+_RETRIES = RetryPolicy(maximum_attempts=5)
+_FOREVER = timedelta(days=365)  # steps keep their own time, and heartbeats find dead workers
+_RECALLED_AT_ONCE = 2_000
+_EVENTS_PER_JOB = 100
+_MAX_HISTORY_BYTES = 20_000_000
+
+
+# The sandbox would add nothing: import-linter keeps clocks, chance and I/O out of the flows.
+@workflow.defn(name="sdd run", sandboxed=False)
+class PlanRun:
+    @workflow.init
+    def __init__(self, order: Order) -> None:
+        self._order, self._book = order, Logbook(order.unarchived)
+        self._running: list[workflow.ActivityHandle[Outcome]] = []
+        self._remarks: deque[str] = deque(maxlen=10)
+        self._draining = self._failing = self._cancelled = False
+        self._has_remote = True
+
+    @workflow.run
+    async def run(self, order: Order) -> Ending:
+        try:
+            failure = await self._until_ended()
+        except asyncio.CancelledError:
+            self._cancelled = True
+            for activity in self._running:
+                activity.cancel()
+            await workflow.wait_condition(lambda: not self._running)
+            failure = Failure.of(Paused(CANCELLED))
+        while self._book.page(0).lines and await self._archive():
+            pass
+        news = self._book.unarchived().but(remarks=tuple(self._remarks))
+        return Ending(news=news, failure=failure)
+
+    async def _until_ended(self) -> Failure | None:
+        await self._recall()
+        flow = asyncio.create_task(self._flow())
+        while True:
+            await workflow.wait_condition(
+                lambda: flow.done() or self._is_drained() or self._should_archive()
+            )
+            if flow.done():
+                return flow.result()
+            if self._is_drained():
+                workflow.continue_as_new(self._next_order())
+            await self._archive()
+
+    async def _recall(self) -> None:
+        for number, line in enumerate(self._order.journal, 1):
+            self._book.recall(line)
+            if not number % _RECALLED_AT_ONCE:
+                await workflow.sleep(0.001)  # two seconds with no break count as a deadlock
+        settle(self.state, self._order.account)
+
+    async def _flow(self) -> Failure | None:
+        try:
+            await run_plan(self, self._order.terms)
+        except SddError as error:
+            return Failure.of(error)
+        except Exception as bug:  # Temporal would retry it for ever, with nobody told
+            workflow.logger.exception("The flow failed")
+            return Failure.of(Paused(f"sdd itself failed with {bug!r}; a worker's log has more"))
+        return None
+
+    @property
+    def state(self) -> State:
+        return self._book.state
+
+    async def note(self, key: str, fact: Fact) -> None:
+        if key not in self._book.keys:
+            lines = [one_line(line) for line in fact.lines()]
+            self._book.add(as_line(Entry(key, round(workflow.time(), 3), fact, lines).record()))
+
+    async def do(self, key: str, step: Step[Returned_co]) -> Returned_co:
+        kind, essence = type(step).__name__, step.essence()
+        if (key, essence) not in self._book.results:
+            if isinstance(step, Advance):  # the branch is the client's, and follows `Landed`
+                self._book.add(as_line(result_record(key, kind, essence, Advanced())))
+            elif failure := await self._assign(key, cast(AnyStep, step)):
+                self._failing = True
+                raise failure.error()
+        return step.returns.model_validate(self._book.results[key, essence]["data"])
+
+    async def _assign(self, key: str, step: AnyStep) -> Failure | None:
+        self._draining |= self._history_is_long()
+        await workflow.wait_condition(lambda: not self._cancelled and not self._is_draining())
+        activity = workflow.start_activity(
+            CARRY_OUT,
+            Assignment.of(key, step, self.state.started, self._order.settings),
+            result_type=Outcome,
+            activity_id=key,
+            start_to_close_timeout=_FOREVER,
+            heartbeat_timeout=timedelta(seconds=self._order.worker_timeout),
+            retry_policy=_RETRIES,
+            cancellation_type=workflow.ActivityCancellationType.WAIT_CANCELLATION_COMPLETED,
+        )
+        self._running.append(activity)
+        try:
+            outcome: Outcome = await activity
+        except ActivityError as error:
+            return _given_up(key, error)
+        finally:
+            self._running.remove(activity)
+        self.report(outcome.report)
+        return outcome.failure
+
+    def _history_is_long(self) -> bool:
+        # Continuing as new waits for the slowest step, so a wide run does it less often.
+        info = workflow.info()
+        wide = info.get_current_history_length() < _EVENTS_PER_JOB * self._order.terms.jobs
+        large = info.get_current_history_size() > _MAX_HISTORY_BYTES
+        return large or (info.is_continue_as_new_suggested() and not wide)
+
+    def _is_draining(self) -> bool:
+        # A failure lives only in the flow's memory, so a flow that has met one runs to its end.
+        return self._draining and not self._failing
+
+    def _is_drained(self) -> bool:
+        return self._is_draining() and not self._running
+
+    def _next_order(self) -> Order:
+        return self._order.but(
+            journal=still_needed(self._book.records, self.state),
+            account=account_of(self.state),
+            unarchived=self._book.unarchived(),
+        )
+
+    def _should_archive(self) -> bool:
+        return self._has_remote and self._book.has_a_full_page()
+
+    async def _archive(self) -> bool:
+        """Records must outlast the server's memory of this workflow. If this fails they stay."""
+        page, self._has_remote = self._book.page(0), False
+        with suppress(ActivityError, ApplicationError):
+            await workflow.execute_local_activity(  # local, so as not to wait for a free slot
+                ARCHIVE, page, start_to_close_timeout=timedelta(minutes=2), retry_policy=_RETRIES
+            )
+            self._book.mark_archived(page)
+            self._has_remote = True
+        return self._has_remote
+
+    @workflow.signal
+    def report(self, report: Report) -> None:
+        for line in report.lines:
+            self._book.add(line)
+        self._remarks.extend(report.remarks)
+
+    @workflow.query
+    def news(self, since: int) -> News:
+        return self._book.page(since).but(remarks=tuple(self._remarks))
+
+    @workflow.query
+    def standings(self, key: str) -> Standings:
+        return Standings(
+            account=account_of(self.state), meter=tuple(self._book.meters.get(key, ()))
+        )
+
+
+def _given_up(key: str, error: ActivityError) -> Failure:
+    cause = getattr(error.cause, "message", error.message)
+    said = f"no worker could finish {key}: {cause.rstrip('.')}. Run the same command to try again."
+    return Failure.of(Paused(said))

@@ -1,0 +1,25 @@
+import shutil
+from importlib.util import find_spec
+
+import pytest
+
+from tests.temporal.fleet import Fleet, Server
+
+# So low that every run of more than a few tasks continues as new.
+SHORT_HISTORIES = "limit.historyCount.suggestContinueAsNew=50"
+
+
+@pytest.fixture(scope="package")
+def server(tmp_path_factory):
+    if not shutil.which("temporal"):
+        pytest.skip("the `temporal` program is not on PATH (conda-forge: temporalio-cli)")
+    if not find_spec("temporalio"):
+        pytest.skip("sdd's [temporal] extra is not installed")
+    with Server(tmp_path_factory.mktemp("server"), SHORT_HISTORIES) as server:
+        yield server
+
+
+@pytest.fixture
+def fleet(project, server):
+    with Fleet(project, server, worker_timeout=10) as fleet:
+        yield fleet
