@@ -1,0 +1,78 @@
+"""Finds a run to read: in its journal or, failing that, in the git notes."""
+
+import time
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+import click
+
+from sdd.cli.runs import find_place, find_run, plan_owner
+from sdd.domain.errors import UsageError
+from sdd.domain.text import printable
+from sdd.effects.notes import read_archives
+from sdd.effects.repository import Repository
+from sdd.store.archive import identity, is_discarded
+from sdd.store.run import Run
+
+_POLL_SECONDS = 0.25
+
+
+def find_record(repository: Repository, name: Path | None) -> Run:
+    """Without a name, the run that was last active."""
+    if name is None:
+        if runs := all_records(repository):
+            return max(runs, key=lambda run: run.entries[-1].at)
+        raise UsageError("there is no run in this repository yet; `sdd run PLAN.md` starts one")
+    try:
+        find_place(repository, name)
+    except UsageError:
+        owner, path = plan_owner(repository, name), repository.relative(name)
+        for archive in reversed(read_archives(repository.git)):
+            named = archive.owner == owner or archive.name == str(name)
+            if named or archive.owner.endswith(f":{path}"):
+                return archive.open(repository.places)
+        raise
+    return find_run(repository, name)
+
+
+def all_records(repository: Repository) -> list[Run]:
+    """Oldest first, without those that were discarded."""
+    runs = local_runs(repository)
+    known = set(map(identity, runs))
+    for archive in read_archives(repository.git):
+        if archive.identity not in known:
+            runs += _unless_damaged(archive.open, repository.places)
+    return sorted((run for run in runs if not is_discarded(run)), key=lambda r: r.entries[0].at)
+
+
+def local_runs(repository: Repository) -> list[Run]:
+    found = (run for place in repository.places.all() for run in _unless_damaged(Run, place))
+    return [run for run in found if run.entries]
+
+
+def _unless_damaged(read: Callable[..., Run], source: object) -> list[Run]:
+    try:
+        return [read(source)]
+    except UsageError as error:  # one damaged journal must not hide the other runs
+        click.echo(f"sdd: {printable(str(error))}", err=True)
+        return []
+
+
+def follow(run: Run) -> Iterator[tuple[Run, bool]]:
+    """The run, a few times a second, and whether it is still at work. Ends when it is not."""
+    while True:
+        working = run.holder() is not None  # asked first, so that no last line is missed
+        journal = run.place.journal
+        if run.contents.size != (journal.stat().st_size if journal.exists() else run.contents.size):
+            began = time.monotonic()
+            run = _reread(run)
+            time.sleep(working * (time.monotonic() - began))  # leave the run most of the machine
+        yield run, working
+        if not working:
+            return
+        time.sleep(_POLL_SECONDS)
+
+
+def _reread(run: Run) -> Run:
+    fresh = Run(run.place)
+    return fresh if fresh.entries and identity(fresh) == identity(run) else run

@@ -1,0 +1,117 @@
+"""Merges a run into one of the user's branches, which moves only once the result is checked."""
+
+import asyncio
+from collections.abc import Callable, Collection
+from dataclasses import dataclass
+
+from sdd.domain.errors import SddError, UsageError
+from sdd.domain.model import Commit
+from sdd.domain.roles import RUN_ROLES
+from sdd.domain.text import one_line
+from sdd.effects.cast import Cast
+from sdd.effects.config import Config
+from sdd.effects.git import Git
+from sdd.effects.pool import Pool
+from sdd.effects.repository import Repository
+from sdd.effects.retire import checkout_of, clear_worktrees
+from sdd.effects.shell import Shell
+from sdd.effects.tree import Tree
+from sdd.effects.worktree import Worktree
+from sdd.store.run import OpenRun
+
+_OUTPUT_LINES = 30
+
+
+class NotMerged(SddError):
+    exit_code = 1
+
+
+@dataclass(frozen=True)
+class Merger:
+    repository: Repository
+    run: OpenRun
+    config: Config
+    target: str
+    say: Callable[[str], None]
+
+    def merge(self, head: Commit, may_fail: Collection[str]) -> Commit:
+        """Where the target ends up. On any failure, it and its checkout are as they were."""
+        git = self.repository.git
+        old = git.commit_of(f"refs/heads/{self.target}")
+        if old and git.is_ancestor(head, old):
+            return old
+        self._require_clean_checkout()
+        if old and not git.is_ancestor(old, head):
+            self.repository.require_committer()
+        clear_worktrees(self.repository, self.run)
+        try:
+            merged = asyncio.run(self._checked_merge(old, head, may_fail))
+        finally:
+            clear_worktrees(self.repository, self.run)
+        self._advance(old, merged)
+        return merged
+
+    def _require_clean_checkout(self) -> None:
+        checkout = checkout_of(self.repository.git, self.target)
+        if checkout and (changed := asyncio.run(Tree(checkout).scan()).changed):
+            raise UsageError(
+                f"{self.target} has uncommitted changes ({one_line(', '.join(changed), 300)}); "
+                "commit or stash them first. Nothing was changed."
+            )
+
+    async def _checked_merge(
+        self, old: Commit | None, head: Commit, may_fail: Collection[str]
+    ) -> Commit:
+        shell = Shell(self.config, Cast(self.config, RUN_ROLES).find_sandbox())
+        worktree = Pool(self.repository, self.run.place, self.config, shell)[0]
+        merged: Commit | None = head
+        if old and not self.repository.git.is_ancestor(old, head):
+            title = one_line(self.run.state.outline.title, 100)
+            message = f"Merge {self.run.place.branch}" + (f": {title}" if title else "")
+            merged, trouble = await worktree.merge(old, head, message)
+        if merged is None:
+            raise NotMerged(
+                f"{self.run.place.branch} does not merge into {self.target}: {trouble}. Nothing was "
+                f"changed. Run `git merge {self.run.place.branch}` yourself, then this again."
+            )
+        await self._check(merged, worktree, shell, may_fail)
+        return merged
+
+    async def _check(
+        self, commit: Commit, worktree: Worktree, shell: Shell, may_fail: Collection[str]
+    ) -> None:
+        state, config = self.run.state, self.config
+        if not (checks := tuple(dict.fromkeys(state.checks + config.checks))):
+            self.say("the run has no checks, so the result is merged unchecked")
+            return
+        if shell.sandbox.missing:
+            self.say(shell.sandbox.missing)
+        async with worktree.checking(commit, config.setup or state.setup):
+            if worktree.setup_failure:
+                self.say(worktree.setup_failure)
+            for check in checks:
+                self.say(f"checking the result with `{check}`")
+                done = await shell.run(check, worktree.path)
+                how = "times out" if done.code is None else "fails"
+                if done.code != 0 and check in may_fail:
+                    self.say(f"`{check}` {how}, as it did on the run's branch")
+                elif done.code != 0:
+                    tail = "\n".join(done.output.splitlines()[-_OUTPUT_LINES:])
+                    said = f"`{check}` {how} on the merge with {self.target}. Nothing was changed."
+                    raise NotMerged(f"{said}\n{tail}".strip())
+
+    def _advance(self, old: Commit | None, merged: Commit) -> None:
+        git, ref = self.repository.git, f"refs/heads/{self.target}"
+        if git.commit_of(ref) != old:
+            raise NotMerged(f"{self.target} moved while the checks ran; run this again")
+        if not (checkout := checkout_of(git, self.target)):
+            git("update-ref", "-m", f"sdd: merge {self.run.place.branch}", ref, merged, old or "")
+            return
+        self._require_clean_checkout()
+        careful = ("--ff-only", "--no-squash", "--no-autostash", "--no-overwrite-ignore")
+        forward = Git(checkout).with_hooks(
+            "merge", "-q", *careful, merged, timeout=self.config.check_timeout
+        )
+        done = asyncio.run(forward)
+        if git.commit_of(ref) != merged:
+            raise UsageError(f"nothing was changed, because git said: {done.output.strip()}")

@@ -1,0 +1,145 @@
+"""A run's record as the text of a git note: the ledger, then one line of data.
+
+Notes get pushed, so they hold what a reviewer of the work may see: facts, step results and briefs.
+Prompts, transcripts, reports and the output of checks can quote any file or variable, and stay out.
+"""
+
+import json
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Literal, TypeAlias, cast
+
+from sdd.domain.errors import UsageError
+from sdd.domain.facts import Began, Notice, Opened, Reopened
+from sdd.domain.model import BlobId, Commit
+from sdd.store.journal import FORMAT, Contents, Record, parse_journal
+from sdd.store.places import Place, Places
+from sdd.store.run import OpenRun, Run
+
+DATA = "\t"
+"""Starts the line of data. No ledger line can, whatever a model wrote in it."""
+
+How: TypeAlias = Literal["merged", "published", "kept", "discarded"]
+
+
+@dataclass(frozen=True)
+class Taken:
+    """What `sdd finish` did with a run."""
+
+    how: How
+    head: Commit
+    text: str
+
+    def note(self, run: OpenRun) -> None:
+        if taken(run) != self:
+            key = f"taken/{self.how}/{self.head}/{len(run.entries)}"
+            run.note(key, Notice(label="Finish", text=self.text))
+
+
+def taken(run: Run) -> Taken | None:
+    """None again once more work has been done."""
+    for entry in reversed(run.entries):
+        if isinstance(entry.fact, Began | Opened | Reopened):
+            break
+        if isinstance(entry.fact, Notice) and entry.key.startswith("taken/"):
+            _, how, head, _ = entry.key.split("/")
+            return Taken(cast(How, how), head, entry.fact.text)
+    return None
+
+
+def is_discarded(run: Run) -> bool:
+    return (end := taken(run)) is not None and end.how == "discarded"
+
+
+@dataclass(frozen=True)
+class Archive:
+    name: str
+    owner: str
+    started_at: float
+    """With the name, tells one run from another."""
+    journal: list[Record]
+    texts: dict[BlobId, str]
+    ledger: list[str]
+
+    @classmethod
+    def of(cls, run: Run) -> "Archive":
+        facts = (entry.record() for entry in run.entries)
+        records = map(_without_tokens, (*facts, *run.contents.results.values()))
+        texts = {id: text for id in briefs(run) if (text := text_of(run, id)) is not None}
+        journal = [{"journal": "sdd", "format": FORMAT}, *records]
+        return cls(run.place.name, run.place.owner, run.entries[0].at, journal, texts, run.lines())
+
+    @property
+    def identity(self) -> tuple[str, float]:
+        return self.name, self.started_at
+
+    @cached_property
+    def text(self) -> str:
+        fields = ("name", "owner", "started_at", "journal", "texts")
+        data = json.dumps({name: getattr(self, name) for name in fields}, separators=(",", ":"))
+        return "\n".join((*self.ledger, "", DATA + data, ""))
+
+    def open(self, places: Places) -> "ArchivedRun":
+        lines = (f"{json.dumps(record)}\n".encode() for record in self.journal)
+        contents = parse_journal(lines, f"of {self.name} in the git notes")
+        if not contents.entries:
+            raise UsageError(f"the record of {self.name} in the git notes is empty")
+        return ArchivedRun(places.named(self.name), contents, self)
+
+
+class ArchivedRun(Run):
+    """A run that this repository knows only from its notes."""
+
+    def __init__(self, place: Place, contents: Contents, archive: Archive) -> None:
+        super().__init__(place, contents)
+        self.archive = archive
+
+    def holder(self) -> None:
+        return None
+
+
+def identity(run: Run) -> tuple[str, float]:
+    return run.place.name, run.entries[0].at
+
+
+def parse_notes(text: str) -> Iterator[Archive]:
+    """Runs that end at one commit share a note. Whatever is not a record is passed over."""
+    ledger: list[str] = []
+    for line in filter(None, text.split("\n")):
+        if not line.startswith(DATA):
+            ledger.append(line)
+            continue
+        try:
+            data = json.loads(line)
+            name = re.sub(r"[^\w.-]", "-", data["name"])  # it may be anybody's, and names files
+            owner, at = str(data["owner"]), float(data["started_at"])
+            yield Archive(name, owner, at, list(data["journal"]), dict(data["texts"]), ledger)
+        except (ValueError, KeyError, TypeError):
+            pass
+        ledger = []
+
+
+def text_of(run: Run, id: BlobId) -> str | None:
+    """None for a text that the notes leave out, or that `sdd clean` has removed."""
+    if isinstance(run, ArchivedRun):
+        return run.archive.texts.get(id)
+    return run.blobs.get(id) if run.blobs.path(id).exists() else None
+
+
+def briefs(run: Run) -> list[BlobId]:
+    state = run.state
+    judged = (p.standing.brief for passes in state.passes.values() for p in passes)
+    filed = (blob for file, blob in state.files.items() if file.endswith("-brief.md"))
+    own = state.started.brief and state.started.brief.blob
+    return list(dict.fromkeys(filter(None, (own, *judged, *filed))))
+
+
+def _without_tokens(record: Record) -> Record:
+    """A token that resumes a conversation is of no use to anybody else."""
+    return {
+        key: _without_tokens(value) if isinstance(value, dict) else value
+        for key, value in record.items()
+        if key != "resume"
+    }

@@ -1,0 +1,89 @@
+"""What the facts are held against: git, and the results that the steps themselves returned."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Any
+
+from sdd.domain import facts
+from sdd.domain.model import Commit
+from sdd.domain.steps import Checked
+from sdd.effects.git import Git
+from sdd.effects.history import History
+from sdd.effects.package import package_name
+from sdd.store.archive import ArchivedRun, taken
+from sdd.store.run import Run
+
+_JUDGES = ("reviewer", "re-reviewer", "final-reviewer", "judge", "verifier", "evaluator")
+
+
+@dataclass
+class Section:
+    name: str
+    verified: str = ""
+    """What was looked at, in numbers."""
+    exceptions: list[str] = field(default_factory=list)
+    remarks: list[str] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class Review:
+    began: facts.Began
+    result: dict[str, Any]
+
+
+class Evidence:
+    def __init__(self, run: Run, git: Git) -> None:
+        self.run, self.state, self.git = run, run.state, git
+        self.branch_head = _branch_head(run, git)
+        """None when the branch is gone."""
+        self.history = History(git, self.state.started.base, self._named_commits())
+        self.checked: dict[Commit, list[Checked]] = defaultdict(list)
+        self.decisions: list[list[dict[str, Any]]] = []
+        """The arbiter's, reply by reply."""
+        self._reviews: dict[Commit, list[Review]] = defaultdict(list)
+        for name, record in run.contents.results.items():
+            data, meter = record["data"], self.state.meters.by_step.get(name)
+            if record["step"] == "RunChecks":
+                self.checked[data["commit"]].append(Checked.model_validate(data))
+            elif record["step"] == "Dispatch" and meter and meter.attempts:
+                began = meter.attempts[-1].began
+                if began.role in _JUDGES:
+                    self._reviews[data["head"]].append(Review(began, data["result"]))
+                elif began.role == "arbiter":
+                    self.decisions.append(data["result"]["decisions"])
+
+    def _named_commits(self) -> Iterator[Commit]:
+        yield from filter(None, (self.branch_head, self.state.tip))
+        for entry in self.run.entries:
+            match entry.fact:
+                case facts.Judged(standing=standing, since=since):
+                    yield from filter(None, (standing.head, since))
+                case facts.Landed(tip=commit) | facts.Opened(base=commit):
+                    yield commit
+                case facts.Completed(base=base, head=head):
+                    yield from (base, head)
+
+    def reviews_behind(self, judged: facts.Judged) -> list[Review]:
+        """The replies of judges that were really handed this pass's range."""
+        since, head, trees = judged.since, judged.standing.head, self.history.trees
+        if since is None:
+            return []
+        no_diff = since in trees and trees[since] == trees.get(head)
+        return [
+            review
+            for review in self._reviews[head]
+            if review.began.step.rpartition("/round-")[0] in (judged.subject, "")
+            if no_diff or package_name(since, head) in (d.file for d in review.began.documents)
+        ]
+
+
+def _branch_head(run: Run, git: Git) -> Commit | None:
+    started, end = run.state.started, taken(run)
+    if started.workflow != "run" or not started.branch:
+        return None
+    if end and (end.how in ("merged", "discarded") or started.in_place):
+        return end.head  # the name may be another run's by now
+    homes = ("refs/heads", "refs/remotes/origin")[: 1 + isinstance(run, ArchivedRun)]
+    found = (git.commit_of(f"{home}/{started.branch}") for home in homes)
+    return next(filter(None, found), end and end.head)

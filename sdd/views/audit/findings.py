@@ -1,0 +1,77 @@
+"""Nothing that a judge said has vanished, and no fate was made up."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+
+from sdd.domain.facts import Judged, Parked
+from sdd.domain.text import count, one_line
+from sdd.views.audit.evidence import Evidence, Section
+from sdd.views.fates import Trace
+
+
+def audit_findings(evidence: Evidence, traces: Sequence[Trace]) -> Section:
+    fates = ", ".join(f"{n} {fate}" for fate, n in Counter(t.fate for t in traces).most_common())
+    decided = {(d["id"], d["action"]) for reply in evidence.decisions for d in reply}
+    exceptions = [
+        f'{trace.label}: finding {trace.finding.id} "{one_line(trace.finding.text, 80)}" {fault}'
+        for trace in traces
+        if (fault := _fault(evidence, trace, decided))
+    ]
+    exceptions += _lost_remarks(evidence, traces)
+    exceptions += _lost_rulings(evidence)
+    verified = f"{count(len(traces), 'finding')}: {fates}" if traces else "none were raised"
+    return Section("findings", verified, list(dict.fromkeys(exceptions)))
+
+
+def _fault(evidence: Evidence, trace: Trace, decided: set[tuple[str, str]]) -> str:
+    if trace.fate == "missing":
+        return "has no fate"
+    if (ruling := trace.ruling) and not ruling.imported:
+        action = "park" if isinstance(ruling, Parked) else "carry"
+        if (trace.finding.id, action) not in decided:
+            return f"is {trace.fate}, but no reply of the arbiter says so"
+    if trace.closed_by and not _was_addressed(evidence, trace, trace.closed_by):
+        return "is marked addressed, but no re-review or passing check says so"
+    return ""
+
+
+def _was_addressed(evidence: Evidence, trace: Trace, judged: Judged) -> bool:
+    finding, state = trace.finding, evidence.state
+    if finding.source == "commit":
+        return not judged.standing.leftover
+    if finding.source == "check":  # the pass's own claims are held to the real runs elsewhere
+        failed = {run.command for run in judged.standing.checks if not run.passed}
+        deferred = {ruling.red_step.check for ruling in state.rulings if ruling.red_step}
+        return finding.check not in failed - deferred - set(judged.standing.excused)
+    if state.started.workflow != "run":  # there, each verdict replaces the last
+        return True
+    verdicts = (v for r in evidence.reviews_behind(judged) for v in r.result.get("verdicts", ()))
+    return any(v["id"] == finding.id and v["addressed"] for v in verdicts)
+
+
+def _lost_remarks(evidence: Evidence, traces: Sequence[Trace]) -> Iterator[str]:
+    """Starts from the judges' replies, so that removing a finding's every fact hides nothing."""
+    texts = defaultdict(list)
+    for trace in traces:
+        texts[trace.finding.id.rpartition(":")[0]].append(trace.finding.text)
+    ruled_on = {ruling.about for ruling in evidence.state.rulings}
+    for subject, passes in evidence.state.passes.items():
+        for judged in passes:
+            for review in evidence.reviews_behind(judged):
+                said = [remark["text"] for remark in review.result.get("findings", ())]
+                lost = [s for s in said if not any(text.startswith(s) for text in texts[subject])]
+                doubts = review.result.get("unverified", ())
+                lost += [doubt for doubt in doubts if one_line(doubt, 240) not in ruled_on]
+                for text in lost:
+                    remark = f'the {review.began.role}\'s finding "{one_line(text, 80)}"'
+                    yield f"{judged.label}: {remark} has no fate"
+
+
+def _lost_rulings(evidence: Evidence) -> Iterator[str]:
+    if not evidence.state.finished:  # a reply is stored just before its rulings
+        return
+    recorded = {ruling.what for ruling in evidence.state.rulings}
+    for reply in evidence.decisions:
+        if all(decision["action"] != "stop" for decision in reply):
+            for what in (d["what"] for d in reply if d["what"] not in recorded):
+                yield f'the arbiter ruled "{one_line(what, 80)}", and the ledger does not say so'

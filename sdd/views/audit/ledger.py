@@ -1,0 +1,42 @@
+"""The ledger that people read says what the journal says."""
+
+from collections.abc import Iterator
+from difflib import SequenceMatcher
+
+from sdd.domain.text import count, one_line
+from sdd.effects.notes import read_archives
+from sdd.store.archive import ArchivedRun, identity
+from sdd.store.run import Run
+from sdd.views.audit.evidence import Evidence, Section
+
+
+def audit_ledger(evidence: Evidence) -> Section:
+    run = evidence.run
+    expected = run.lines()
+    if isinstance(run, ArchivedRun):
+        name, found, may_lag = "the ledger in the notes", run.archive.ledger, False
+    elif run.workspace.ledger.exists():
+        name = "progress.md"
+        found = run.workspace.ledger.read_text("utf-8-sig", errors="replace").splitlines()
+        may_lag = not (run.state.finished or run.state.stopped)
+        if found[len(expected) :] or run.holder():  # the run may have gone on since it was read
+            expected, may_lag = Run(run.place).lines(), may_lag or bool(run.holder())
+    else:
+        archives = [a for a in read_archives(evidence.git) if a.identity == identity(run)]
+        if not archives:
+            return Section("ledger", "no copy to compare: the workspace is gone")
+        name, found, may_lag = "the ledger in the notes", archives[0].ledger, True
+
+    section = Section("ledger", f"{name} agrees with the journal ({count(len(found), 'line')})")
+    if found != (expected[: len(found)] if may_lag else expected):
+        section.exceptions += _differences(name, found, expected)
+    return section
+
+
+def _differences(name: str, found: list[str], expected: list[str]) -> Iterator[str]:
+    for change, start, end, first, last in SequenceMatcher(None, found, expected).get_opcodes():
+        if change != "equal":
+            for number, line in enumerate(found[start:end], start + 1):
+                yield f"{name}, line {number}, is not in the journal: {one_line(line, 160)}"
+            for line in expected[first:last]:
+                yield f"{name} lacks a line of the journal: {one_line(line, 160)}"
