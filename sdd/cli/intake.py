@@ -3,17 +3,16 @@
 import difflib
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import islice
+from itertools import islice, takewhile
 from pathlib import Path
 
 from sdd.cli.inputs import MAX_BYTES
 from sdd.cli.plans import load_plan
 from sdd.domain.errors import Paused, UsageError
-from sdd.domain.facts import PlanRead, Reopened
+from sdd.domain.facts import Finished, PlanRead, Reopened
 from sdd.domain.model import BlobId
 from sdd.domain.outline import NO_PLAN, Card, Document, Outline
 from sdd.domain.revision import Revision
-from sdd.domain.state import State
 from sdd.domain.text import slug
 from sdd.effects.importing import LedgerImport
 from sdd.effects.repository import Repository
@@ -22,6 +21,7 @@ from sdd.store.blobs import blob_id
 from sdd.store.run import OpenRun
 
 _DIFF_LINES = 200
+_REDO = "--redo"
 
 
 @dataclass(frozen=True)
@@ -95,8 +95,8 @@ def take_plan(
             raise Paused(_consent_needed(run, file, revision))
         _adopt(run, file, revision)
     for id in redo:
-        if _can_be_redone(state, id, id in revision.changed):
-            _reopen(run, id, "--redo")
+        if _is_to_be_redone(run, id, id in revision.changed):
+            _reopen(run, id, _REDO)
 
 
 def _adopt(run: OpenRun, file: PlanFile, revision: Revision) -> None:
@@ -110,15 +110,22 @@ def _adopt(run: OpenRun, file: PlanFile, revision: Revision) -> None:
     run.note(f"plan-{len(run.entries)}", read)
 
 
-def _can_be_redone(state: State, id: str, changed: bool) -> bool:
+def _is_to_be_redone(run: OpenRun, id: str, changed: bool) -> bool:
+    """Until the run ends, the same command resumes a --redo and does not start it over."""
+    state = run.state
+    latest_first = (entry.fact for entry in reversed(run.entries))
+    since_the_end = takewhile(lambda fact: not isinstance(fact, Finished), latest_first)
+    is_new = changed or not any(
+        isinstance(fact, Reopened) and fact.why == _REDO and id in fact.tasks
+        for fact in since_the_end
+    )
     if id not in state.underway:
-        return id in state.completed or state.is_skipped(state.outline.by_id[id])
-    # The same command resumes an interrupted --redo; it does not start it over.
+        return is_new and (id in state.completed or state.is_skipped(state.outline.by_id[id]))
     subject = state.underway[id].subject
     stuck = any(
         state.standing(key).leftover for key in state.opened if key.split("/")[0] == subject
     )
-    return subject not in state.landed and (changed or stuck or not state.reopenings[id])
+    return subject not in state.landed and (is_new or stuck)
 
 
 def _reopen(run: OpenRun, id: str, why: str) -> None:

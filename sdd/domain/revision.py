@@ -19,7 +19,7 @@ class Revision:
 
     @classmethod
     def between(cls, state: State, new: Outline) -> "Revision":
-        old, started = state.outline, {*state.completed, *state.underway}
+        old, started = state.outline, {*state.completed, *state.underway, *state.imported_rounds}
         if not started and not state.preflight:
             return cls()
         unchanged = {c.id for c in old.cards if _fingerprint(new, c.id) == c.fingerprint}

@@ -24,6 +24,7 @@ from sdd.effects.tally import TICK_SECONDS, Tally, require_budget
 from sdd.store.blobs import Blobs
 from sdd.system.environment import redact
 from sdd.system.faults import fault_points
+from sdd.system.files import require_room
 from sdd.system.rights import Rights
 
 MAX_FAILURES = 3
@@ -75,6 +76,8 @@ class Agents:
         while True:
             await self._wait_out_rate_limit(job.player.backend)
             require_budget(books.state, self._config)
+            require_room(self._folder)
+            require_room(job.checkout)
             prompt = job.prompt(occasion)
             began = self._began(job, len(meter.attempts), prompt)
             tally = Tally(began, books, audience, self._config, self._folder)
@@ -199,8 +202,11 @@ class Agents:
             known = self._quiet_until.get(job.player.backend, 0)
             self._quiet_until[job.player.backend] = max(known, time.monotonic() + delay)
         while delay > 0:
-            await asyncio.sleep(stretch := min(delay, TICK_SECONDS))
-            tally.waited(stretch)
+            stretch, since = min(delay, TICK_SECONDS), time.monotonic()
+            try:
+                await asyncio.sleep(stretch)
+            finally:
+                tally.waited(min(stretch, time.monotonic() - since))
             delay -= stretch
 
     async def _wait_out_rate_limit(self, backend: BackendName) -> None:

@@ -1,5 +1,6 @@
 """The run branch, which only landings move, and the user's branches, which no agent may."""
 
+import json
 from pathlib import Path
 
 from sdd.domain.errors import Paused, UsageError
@@ -9,6 +10,7 @@ from sdd.effects.repository import Repository
 from sdd.store.places import Place
 from sdd.system.environment import AGENT_REFLOG_MARK
 from sdd.system.faults import fault_points
+from sdd.system.files import write_atomically
 
 
 class RunBranch:
@@ -37,14 +39,17 @@ class RunBranch:
             self._move(state.tip, found)
 
     def advance(self, commit: Commit) -> list[str]:
-        notices = self.restore(self._look())
+        notices = self.restore()
         if not self._git.is_ancestor(commit, self._tip):
-            with fault_points(f"branch {self._name}"):
+            with fault_points(f"branch to {commit[:7]}"):
                 self._move(commit, self._tip)
         return notices
 
-    def restore(self, found: Commit | None) -> list[str]:
-        if found == self._tip:
+    def is_at(self, commit: Commit | None) -> bool:
+        return commit == self._tip
+
+    def restore(self) -> list[str]:
+        if (found := self._look()) == self._tip:
             return []
         kept = ""
         if found:
@@ -75,13 +80,28 @@ class BranchWatch:
         self, repository: Repository, place: Place, run_branch: RunBranch | None, own: str | None
     ) -> None:
         self._repository, self._git, self._place = repository, repository.git, place
-        self._run_branch = run_branch
-        self._known = {name: tip for name, tip in self._branches().items() if name != own}
+        self._run_branch, self._memo = run_branch, place.folder / "branches.json"
+        # The memo is there when a process ended before it had looked at its last dispatch.
+        unseen = json.loads(self._memo.read_text()) if self._memo.exists() else {}
+        self._known: dict[str, Commit] = self._branches() | unseen
+        self._known.pop(own or "", None)
+        self._save()
+
+    def close(self) -> None:
+        if self._known.items() <= self._branches().items():
+            self._memo.unlink(missing_ok=True)
+        else:
+            self._save()
+
+    def _save(self) -> None:
+        write_atomically(self._memo, json.dumps(self._known), durable=True)
 
     def look(self, head: Commit) -> tuple[list[str], str]:
         """Notices, and an alarm if a person must look. `head` is where the agent's work ended."""
         now, alarms = self._branches(), []
-        notices = self._run_branch.restore(now.get(self._place.branch)) if self._run_branch else []
+        notices = []
+        if self._run_branch and not self._run_branch.is_at(now.get(self._place.branch)):
+            notices = self._run_branch.restore()
         for name, old in self._known.items():
             if (new := now.get(name)) == old:
                 continue
@@ -92,8 +112,8 @@ class BranchWatch:
                 self._repository.pin(self._place.refs, new)
                 alarms.append(
                     f"An agent moved your branch {name} from {old[:7]} to {new[:7]}. Both are "
-                    f"kept; `git update-ref refs/heads/{name} {old[:7]}` undoes it. Answer when "
-                    "you have looked."
+                    f"kept; `git update-ref -m undo refs/heads/{name} {old[:7]}` undoes it. "
+                    "Answer when you have looked."
                 )
         self._known = {name: now[name] for name in self._known if name in now}
         return notices, " ".join(alarms)
@@ -106,7 +126,9 @@ class BranchWatch:
 
     def _moved_by_agent(self, name: str, old: Commit, new: Commit, head: Commit) -> bool:
         log = self._git.maybe("log", "-g", "-50", "--format=%H %gs", f"refs/heads/{name}", "--")
-        for line in (log or "").splitlines():
+        if not log:  # reflogs are turned off
+            return self._git.is_ancestor(new, head)
+        for line in log.splitlines():
             commit, _, reason = line.partition(" ")
             if commit == old:
                 break

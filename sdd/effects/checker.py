@@ -1,4 +1,4 @@
-"""Runs checks on a commit, and each only once for the same files."""
+"""Runs checks on a commit. One that has passed on the same files is not run again."""
 
 from collections.abc import Iterable
 
@@ -13,6 +13,7 @@ from sdd.effects.shell import Shell
 from sdd.effects.worktree import Worktree
 from sdd.store.blobs import Blobs
 from sdd.system.faults import fault_points
+from sdd.system.files import require_room
 
 
 class Checker:
@@ -26,7 +27,7 @@ class Checker:
     def remember(self, results: Iterable[Checked]) -> None:
         for checked in results:
             for run in checked.runs:
-                if run.code is not None:  # a timeout says more about the machine than the files
+                if run.passed:  # a failure may be the machine's, and be mended by now
                     self._known[checked.tree, checked.setup, run.command] = run
 
     async def run(self, step: RunChecks, audience: Audience) -> Checked:
@@ -42,8 +43,10 @@ class Checker:
                     raise UsageError(f"{failure}\nFix it, or change `setup` in the config.")
                 for command in [command for command, run in runs.items() if run is None]:
                     audience.doing(step.task, f"check: {command}")
-                    with fault_points(f"check {step.task}"):
+                    with fault_points(f"check at {step.commit[:7]}"):
                         done = await self._shell.run(command, desk.path)
+                    if done.code != 0:
+                        require_room(desk.path)
                     output = self._blobs.put(
                         f"({failure})\n{done.output}" if failure else done.output
                     )

@@ -7,6 +7,7 @@ from sdd.domain.model import Commit
 from sdd.domain.steps import Dispatch
 from sdd.effects.tree import Scan, Tree
 from sdd.system.faults import fault_points
+from sdd.system.files import require_room
 
 
 @dataclass
@@ -39,6 +40,7 @@ class Committer:
             scan = await self._commit(scan)
         collected.head = scan.head or start
         if collected.rejection:
+            require_room(self._tree.path)
             collected.leftover = await self._tree.snapshot("Work that could not be committed")
         return collected, scan
 

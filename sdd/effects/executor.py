@@ -70,6 +70,7 @@ class Executor:
         self.pool = Pool(repository, place, config, shell)
         self.checker = Checker(repository.git, self.pool, checkout, shell, self._blobs)
         self.library = Library(self.pool.folder / "sources")
+        self._watch = BranchWatch(repository, place, branch, started.branch)
         self._dispatcher = Dispatcher(
             workflow=started.workflow,
             repository=repository,
@@ -81,9 +82,15 @@ class Executor:
             cast=equipment.cast,
             prompts=equipment.prompts,
             agents=Agents(equipment.backends, config, self._blobs, place.folder),
-            watch=BranchWatch(repository, place, branch, started.branch),
+            watch=self._watch,
             library=self.library,
         )
+
+    async def close(self) -> None:
+        self.library.discard()
+        # The cache may be wiped before the next process can save what is in it.
+        await self.pool.salvage()
+        self._watch.close()
 
     async def carry_out(
         self, key: str, step: steps.AnyStep, books: Books, audience: Audience

@@ -3,6 +3,7 @@
 import asyncio
 import os
 import shutil
+import signal
 import subprocess
 from collections.abc import Iterable, Mapping
 from functools import cache
@@ -44,7 +45,8 @@ class Git:
         """git's output less its last newline. For commands that run no hook."""
         code, output, errors = self._execute(args, stdin)
         if code:
-            raise GitError(f"`git {' '.join(args[:4])}` failed in {self.cwd}: {errors[:1000]}")
+            cause = signal.strsignal(-code) if code < 0 else errors[:1000]
+            raise GitError(f"`git {' '.join(args[:4])}` failed in {self.cwd}: {cause}")
         return output
 
     def maybe(self, *args: str) -> str | None:

@@ -39,7 +39,10 @@ class Pool:
 
 
 def pool_folder(repository: Repository, place: Place) -> Path:
-    home = f"{slug(repository.root.name)}-{digest(str(repository.common_dir))[:8]}"
+    """The same from every linked worktree of the repository, as the journal is."""
+    common = repository.common_dir
+    name = common.parent.name if common.name == ".git" else common.name
+    home = f"{slug(name)}-{digest(str(common))[:8]}"
     return (user_cache_path("sdd") / "worktrees" / home / place.name).resolve()
 
 

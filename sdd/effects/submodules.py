@@ -40,13 +40,13 @@ class Submodules:
                     f"--init` in your checkout, then run this again. git said: {done.output}"
                 )
 
-    async def keep_work(self, changed: list[str], message: str) -> None:
+    async def keep_work(self, message: str) -> None:
         """Commits what was left in each submodule, and stores its commits where they last."""
         for name, path in self._listed().items():
             inner = Tree(self._git.cwd / path)
             if not (inner.path / ".git").exists():
                 continue
-            if path in changed and (scan := await inner.scan()).dirty:
+            if (scan := await inner.scan()).dirty:
                 await inner.stage(scan)
                 await inner.git.with_hooks("commit", "-q", "-m", message, timeout=self._timeout)
             if inner.git("rev-list", "-1", "HEAD", "--not", "--remotes", "--tags"):

@@ -3,6 +3,7 @@
 import asyncio
 import json
 import time
+from collections.abc import Iterator
 from itertools import count
 from pathlib import Path
 from typing import Any, Literal
@@ -29,13 +30,22 @@ def transcript_path(folder: Path, fact: Metered) -> Path:
 def require_budget(state: State, config: Config) -> None:
     if config.budget is None:
         return
-    if unpriced := sorted(state.meters.unpriced - set(config.prices)):
-        raise no_price(unpriced[0])
-    if round(spent := state.meters.cost_usd, 9) >= config.budget:
+    spent = state.meters.cost_usd + sum(_priced_late(state, config))
+    if round(spent, 9) >= config.budget:
         raise Paused(
             f"the budget of ${config.budget:,.2f} is reached (${spent:,.2f} spent); "
             "run again with a higher --budget"
         )
+
+
+def _priced_late(state: State, config: Config) -> Iterator[float]:
+    """What was used while its model had no price is not free once it has one."""
+    for attempt in state.meters.attempts if state.meters.unpriced else ():
+        for spent in attempt.spent:
+            if spent.usage.cost_usd is None:
+                if (cost := cost_of(config, attempt.began.model, spent.usage)) is None:
+                    raise no_price(attempt.began.model)
+                yield cost
 
 
 class Tally:

@@ -35,7 +35,9 @@ class Scan:
 
 class Tree:
     def __init__(self, path: Path, foreign: Collection[str] = ()) -> None:
-        self.path, self.git = path, Git(path)
+        self.path = path
+        # Should an agent delete `.git`, git must not go on to reset a repository further up.
+        self.git = Git(path, {"GIT_CEILING_DIRECTORIES": str(path.parent)})
         self.foreign = set(foreign)
         """Untracked paths that are nobody's work: never staged and never removed."""
 

@@ -1,13 +1,15 @@
 """A pooled worktree: a cache that shows any commit, and in which agents and checks run."""
 
+import os
 import shutil
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Iterable, Iterator
 from contextlib import asynccontextmanager
 from fnmatch import fnmatch
 from pathlib import Path
 
-from pydantic import BaseModel
+from pydantic import BaseModel, ValidationError
 
+from sdd.domain.errors import UsageError
 from sdd.domain.model import Commit, digest
 from sdd.domain.steps import Dispatch
 from sdd.effects.commit import Collected, Committer
@@ -38,6 +40,15 @@ class Memo(BaseModel):
     setup: tuple[str, ...] = ()
     setup_at: Commit | None = None
     setup_failure: str = ""
+    check_litter: set[str] = set()
+    """What the checks leave behind. A judge that runs them has not edited."""
+
+    @classmethod
+    def read(cls, path: Path) -> "Memo | None":
+        try:
+            return cls.model_validate_json(path.read_bytes())
+        except (FileNotFoundError, ValidationError):  # the cache is not synced to disk
+            return None
 
 
 class Worktree:
@@ -50,17 +61,13 @@ class Worktree:
         self._config, self._shell = config, shell
         self._memo_file = path.with_suffix(".json")
         self._submodules = Submodules(repository, refs, path, config.check_timeout)
-        self._exists = self._memo_file.exists() and self._is_linked()
-        self._memo = (
-            Memo.model_validate_json(self._memo_file.read_text()) if self._exists else Memo()
-        )
+        memo = Memo.read(self._memo_file) if self._is_linked() else None
+        self._exists, self._memo = memo is not None, memo or Memo()
         self._tree = Tree(path, self._memo.copied + self._memo.installed)
         self._clean_at: Commit | None = None
         self._collected = self._copied = False
-        self._check_litter: set[str] = set()
-        if self._exists:  # the run's lock is ours, so any lock in here is a dead process's
-            for lock in self._tree.git_dir.rglob("*.lock"):
-                lock.unlink()
+        if self._exists:
+            self._clear_locks("**/*.lock")
 
     @property
     def setup_failure(self) -> str:
@@ -72,20 +79,32 @@ class Worktree:
         home = Tree(self.path).git.maybe("rev-parse", "--path-format=absolute", "--git-common-dir")
         return home == str(self._repository.common_dir)
 
+    def _clear_locks(self, pattern: str = "*.lock") -> None:
+        """Only between children, when any lock in here is a dead process's."""
+        for lock in self._tree.git_dir.glob(pattern):
+            lock.unlink(missing_ok=True)
+
+    async def _scan_after_child(self) -> Scan:
+        self._clear_locks()
+        return await self._tree.scan()
+
     async def salvage(self) -> None:
-        """Snapshots what an interrupted writer left, for the dispatch that takes its place."""
-        if self._memo.writing:
-            if not self._collected:
-                partial = await self._tree.snapshot("Work of an interrupted dispatch")
-                self._repository.git("update-ref", self._memo.writing, partial)
+        """Snapshots what a writer left, in case its dispatch has to be taken up again."""
+        if ref := self._memo.writing:
+            message = "Work of an interrupted dispatch"
+            await self._submodules.keep_work(message)
+            with fault_points(f"salvage {self.path.name}"):
+                self._repository.git("update-ref", ref, await self._tree.snapshot(message))
             self._remember(writing=None)
 
     async def show(self, commit: Commit, setup: tuple[str, ...]) -> None:
+        if self._collected and self._memo.writing:  # the flow went on, so the result is recorded
+            self._remember(writing=None)
         await self.salvage()
         if not self._exists or not self.path.exists():
             await self._create(commit)
         elif self._clean_at is None:
-            await self._restore(commit, await self._tree.scan())
+            await self._restore(commit, await self._scan_after_child())
         elif self._clean_at != commit:
             await self._reset(commit)
         self._clean_at = None
@@ -99,16 +118,17 @@ class Worktree:
         await self.show(commit, setup)
         self._clean_at = None
         yield
-        scan = await self._tree.scan()
-        self._check_litter.update(scan.untracked)
+        scan = await self._scan_after_child()
+        if not self._memo.check_litter.issuperset(scan.untracked):
+            self._remember(check_litter=self._memo.check_litter.union(scan.untracked))
         await self._restore(commit, scan)
 
     async def undo_judge(self, commit: Commit) -> str:
         """Puts `commit` back, and says what the judge had changed."""
         self._clean_at = None
-        scan = await self._tree.scan()
+        scan = await self._scan_after_child()
         await self._restore(commit, scan)
-        edited = scan.changed + [path for path in scan.untracked if path not in self._check_litter]
+        edited = scan.changed + [p for p in scan.untracked if p not in self._memo.check_litter]
         return ", ".join(["HEAD"] * (scan.head != commit) + edited[:10])
 
     async def begin(self, key: str, dispatch: Dispatch) -> bool:
@@ -128,11 +148,9 @@ class Worktree:
         return partial is not None
 
     async def collect(self, dispatch: Dispatch) -> Collected:
-        scan = await self._tree.scan()
+        await self._submodules.keep_work(dispatch.message)
+        scan = await self._scan_after_child()
         self._detach(scan)
-        if (self.path / ".gitmodules").exists():
-            await self._submodules.keep_work(scan.changed, dispatch.message)
-            scan = await self._tree.scan()
         committer = Committer(self._tree, dispatch, self._config.check_timeout)
         collected, scan = await committer.collect(scan, secret=self._memo.copied)
         if not scan.dirty and not collected.leftover:
@@ -184,10 +202,10 @@ class Worktree:
         self._clean_at = commit
 
     def _copy_files(self) -> None:
-        if self._copied or not self._config.copy_files:
+        if not self._config.copy_files or (self._copied and self._has(self._memo.copied)):
             return
         root, copied = self._repository.root, []
-        for source in (path for pattern in self._config.copy_files for path in root.glob(pattern)):
+        for source in _matching(root, self._config.copy_files):
             name = str(source.relative_to(root))
             if self._tree.git("--literal-pathspecs", "ls-files", "--", name):
                 continue  # the commit's own version counts
@@ -195,15 +213,22 @@ class Worktree:
             (self.path / name).parent.mkdir(parents=True, exist_ok=True)
             if source.is_file():
                 shutil.copy2(source, self.path / name)
-            elif name not in self._memo.copied:
+            elif name not in self._memo.copied or not self._has([name]):
                 shutil.rmtree(self.path / name, ignore_errors=True)
                 shutil.copytree(source, self.path / name, symlinks=True)
-        self._remember(copied=sorted({*self._memo.copied, *copied}))
+        self._remember(copied=self._present({*self._memo.copied, *copied}))
         self._copied = True
+
+    def _present(self, names: Iterable[str]) -> list[str]:
+        return sorted(name for name in names if os.path.lexists(self.path / name))
+
+    def _has(self, names: list[str]) -> bool:
+        """An agent's `git clean -x` takes what was copied and installed along."""
+        return len(self._present(names)) == len(names)
 
     def _needs_setup(self, commit: Commit, setup: tuple[str, ...]) -> bool:
         memo = self._memo
-        if memo.setup != setup or memo.setup_at is None:
+        if memo.setup != setup or memo.setup_at is None or not self._has(memo.installed):
             return True
         if memo.setup_at == commit:
             return False
@@ -215,7 +240,7 @@ class Worktree:
         failure = await self._shell.set_up(setup, self.path)
         scan = await self._tree.scan()
         made = {path.rstrip("/") for path in scan.untracked + scan.ignored}
-        installed = sorted({*self._memo.installed, *made})
+        installed = self._present({*self._memo.installed, *made})
         self._remember(setup=setup, setup_at=commit, setup_failure=failure, installed=installed)
         if scan.changed:
             await self._reset(commit)
@@ -227,3 +252,10 @@ class Worktree:
         self._memo = self._memo.model_copy(update=changes)
         self._tree.foreign = {*self._memo.copied, *self._memo.installed}
         write_atomically(self._memo_file, self._memo.model_dump_json())
+
+
+def _matching(root: Path, patterns: Iterable[str]) -> Iterator[Path]:
+    for pattern in patterns:
+        if not (parts := Path(pattern).parts) or parts[0] == "/" or ".." in parts:
+            raise UsageError(f"`copy` takes paths inside the repository, and not {pattern!r}")
+        yield from root.glob(pattern)

@@ -36,9 +36,7 @@ class LocalEngine:
         try:
             await flow(self)
         finally:
-            self._executor.library.discard()
-            # The cache may be wiped before the next process can save what is in it.
-            await self._executor.pool.salvage()
+            await self._executor.close()
 
     @property
     def state(self) -> State:

@@ -9,11 +9,12 @@ from pathlib import Path
 from typing import Any, TypeAlias
 
 from sdd.domain.errors import UsageError
-from sdd.domain.facts import KINDS, Fact
+from sdd.domain.facts import KINDS, Fact, Started
 from sdd.domain.model import Frozen
 from sdd.domain.text import one_line
 from sdd.system.environment import redact
 from sdd.system.faults import fault_points
+from sdd.system.files import sync_folder
 
 FORMAT = 1
 Record: TypeAlias = dict[str, Any]
@@ -72,11 +73,12 @@ def read_journal(path: Path) -> Contents:
 
 def parse_journal(lines: Iterable[bytes], name: str) -> Contents:
     contents = Contents()
-    for number, line in enumerate(lines, 1):
-        if not line.endswith(b"\n"):
-            break
+    rest = iter(lines)
+    for number, line in enumerate(rest, 1):
+        record = _decoded(line)
+        if record is None and next(rest, None) is None:
+            break  # each record is synced before the next, so only the last can be torn
         try:
-            record = json.loads(line.decode())
             if number > 1:
                 contents.add(record)
             elif record["format"] > FORMAT:
@@ -85,12 +87,26 @@ def parse_journal(lines: Iterable[bytes], name: str) -> Contents:
                     f"{FORMAT}; upgrade sdd"
                 )
         except (ValueError, KeyError, TypeError) as error:
-            raise UsageError(
-                f"the journal {name} is damaged at line {number}, or a newer sdd wrote it. "
-                "Restore that line, or cut the file off before it to redo what came after."
-            ) from error
+            raise damaged(name, f"line {number}") from error
         contents.size += len(line)
+    if contents.entries and not isinstance(contents.entries[0].fact, Started):
+        raise damaged(name, "line 2")
     return contents
+
+
+def _decoded(line: bytes) -> Any:
+    """None for a line that is not whole."""
+    try:
+        return json.loads(line.decode()) if line.endswith(b"\n") else None
+    except ValueError:
+        return None
+
+
+def damaged(name: str, where: str) -> UsageError:
+    return UsageError(
+        f"the journal {name} is damaged at {where}, or a newer sdd wrote it. "
+        "Restore it, or cut the file off before that point to redo what came after."
+    )
 
 
 class JournalWriter:
@@ -101,6 +117,7 @@ class JournalWriter:
         self._file.truncate(size)
         if not size:
             self._write({"journal": "sdd", "format": FORMAT})
+            sync_folder(path.parent)
 
     def append(self, record: Record) -> None:
         with fault_points(f"journal {'fact' if 'fact' in record else 'result'} {record['key']}"):

@@ -11,7 +11,15 @@ from sdd.domain.facts import Fact, Filed
 from sdd.domain.model import Frozen
 from sdd.domain.state import State
 from sdd.store.blobs import Blobs
-from sdd.store.journal import Contents, Entry, JournalWriter, Record, read_journal, result_record
+from sdd.store.journal import (
+    Contents,
+    Entry,
+    JournalWriter,
+    Record,
+    damaged,
+    read_journal,
+    result_record,
+)
 from sdd.store.places import Place
 from sdd.store.workspace import Workspace
 from sdd.system.faults import fault_points
@@ -26,7 +34,10 @@ class Run:
         self.workspace = Workspace(place.workspace, self.blobs)
         self.state = State()
         for entry in self.entries:
-            self.state.apply(entry.fact, entry.at)
+            try:
+                self.state.apply(entry.fact, entry.at)
+            except LookupError as error:  # a record that this one builds on is gone
+                raise damaged(str(place.journal), f"the record {entry.key!r}") from error
 
     @property
     def entries(self) -> list[Entry]:

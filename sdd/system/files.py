@@ -1,7 +1,11 @@
 """Writes that a crash cannot leave half done."""
 
+import errno
 import os
+import shutil
 from pathlib import Path
+
+_LEAST_ROOM = 128 * 1024
 
 
 def write_atomically(path: Path, text: str, *, durable: bool = False) -> None:
@@ -17,3 +21,21 @@ def write_atomically(path: Path, text: str, *, durable: bool = False) -> None:
     except BaseException:
         draft.unlink(missing_ok=True)
         raise
+    if durable:
+        sync_folder(path.parent)
+
+
+def sync_folder(folder: Path) -> None:
+    """Without this, a new file's name may not survive a power cut."""
+    descriptor = os.open(folder, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)
+
+
+def require_room(folder: Path) -> None:
+    """A program that meets a full disk just fails, and its failure must not be blamed on code."""
+    disk = shutil.disk_usage(folder)
+    if disk.total and disk.free < _LEAST_ROOM:  # some network file systems report no size at all
+        raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC), str(folder))

@@ -135,6 +135,10 @@ class _Excerpt(asyncio.Protocol):
 
     def data_received(self, data: bytes) -> None:
         self._kept += data
+        if len(self._kept) > 2 * self._limit:  # not for every chunk: trimming moves all that stays
+            self._trim()
+
+    def _trim(self) -> None:
         if (excess := len(self._kept) - self._limit) > 0:
             del self._kept[self._head_size : self._head_size + excess]
             self._dropped += excess
@@ -143,6 +147,7 @@ class _Excerpt(asyncio.Protocol):
         self.closed.set()
 
     def text(self) -> str:
+        self._trim()
         gap = f"\n[{self._dropped:,} bytes left out]\n".encode() if self._dropped else b""
         head, tail = self._kept[: self._head_size], self._kept[self._head_size :]
         return (head + gap + tail).decode(errors="replace")
