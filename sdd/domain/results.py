@@ -3,6 +3,7 @@
 from typing import Annotated, Any, Literal, Self, TypeAlias
 
 from pydantic import BeforeValidator, ConfigDict, Field, StrictBool, model_validator
+from pydantic.json_schema import SkipJsonSchema
 
 from sdd.domain.model import Frozen
 from sdd.domain.tiers import Tier
@@ -50,6 +51,7 @@ class Remark(Result):
 
 
 class PlanRemark(Remark):
+    plan_mandated: SkipJsonSchema[bool] = False  # true of all that pre-flight finds
     tasks: tuple[str, ...] = Field((), description="Ids of the tasks that the ruling touches.")
     ruling: str = Field("", description="What the implementers are to do about it.")
     why: str = ""
