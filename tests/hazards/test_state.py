@@ -131,7 +131,8 @@ def test_a_journal_that_cannot_grow_stops_the_run_with_the_cause_and_it_resumes(
     def fill_the_disk():
         resource.setrlimit(resource.RLIMIT_FSIZE, (limit, limit))
 
-    said = project.run(code=3, preexec_fn=fill_the_disk).stderr
+    no_pyc = {"PYTHONDONTWRITEBYTECODE": "1"}  # Python would leave a truncated one behind
+    said = project.run(code=3, preexec_fn=fill_the_disk, env=no_pyc).stderr
     assert "Make room" in said and "journal.jsonl" in said
     project.run()
     assert project.roles() == ["preflight", "implementer", "reviewer", "final-reviewer"]
