@@ -6,7 +6,7 @@ from pathlib import Path
 
 import click
 
-from sdd.cli.runs import find_place, find_run, plan_owner
+from sdd.cli.runs import NoSuchRun, find_run, plan_owner
 from sdd.domain.errors import UsageError
 from sdd.domain.text import printable
 from sdd.effects.notes import read_archives
@@ -21,18 +21,19 @@ def find_record(repository: Repository, name: Path | None) -> Run:
     """Without a name, the run that was last active."""
     if name is None:
         if runs := all_records(repository):
-            return max(runs, key=lambda run: run.entries[-1].at)
+            latest = max(runs, key=lambda run: run.entries[-1].at)
+            may_lag = latest.place.ticket.exists()
+            return find_run(repository, Path(latest.place.name)) if may_lag else latest
         raise UsageError("there is no run in this repository yet; `sdd run PLAN.md` starts one")
     try:
-        find_place(repository, name)
-    except UsageError:
+        return find_run(repository, name)
+    except NoSuchRun:
         owner, path = plan_owner(repository, name), repository.relative(name)
         for archive in reversed(read_archives(repository.git)):
             named = archive.owner == owner or archive.name == str(name)
             if named or archive.owner.endswith(f":{path}"):
                 return archive.open(repository.places)
         raise
-    return find_run(repository, name)
 
 
 def all_records(repository: Repository) -> list[Run]:
@@ -54,8 +55,12 @@ def _unless_damaged(read: Callable[..., Run], source: object) -> list[Run]:
     try:
         return [read(source)]
     except UsageError as error:  # one damaged journal must not hide the other runs
-        click.echo(f"sdd: {printable(str(error))}", err=True)
+        _warn(str(error))
         return []
+
+
+def _warn(text: str) -> None:
+    click.echo(f"sdd: {printable(text)}", err=True)  # the session's own is slow to import
 
 
 def follow(run: Run) -> Iterator[tuple[Run, bool]]:
@@ -69,6 +74,8 @@ def follow(run: Run) -> Iterator[tuple[Run, bool]]:
             time.sleep(working * (time.monotonic() - began))  # leave the run most of the machine
         yield run, working
         if not working:
+            if run.place.ticket.exists():
+                _warn("the run goes on, on Temporal; to follow it, attach with `sdd run` first")
             return
         time.sleep(_POLL_SECONDS)
 

@@ -9,6 +9,10 @@ from sdd.store.places import Place
 from sdd.store.run import Run
 
 
+class NoSuchRun(UsageError):
+    pass
+
+
 def current_repository() -> Repository:
     return Repository.around(Path.cwd())
 
@@ -51,7 +55,7 @@ def find_place(repository: Repository, name: Path) -> Place:
 
             refresh(repository, place)
         return place
-    raise UsageError(f"there is no run of {name} here; `sdd status` lists the runs")
+    raise NoSuchRun(f"there is no run of {name} here; `sdd status` lists the runs")
 
 
 def find_run(repository: Repository, name: Path) -> Run:

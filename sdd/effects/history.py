@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import TypeAlias
 
+from sdd.domain.errors import UsageError
 from sdd.domain.model import Commit
 from sdd.effects.git import Git
 
@@ -60,6 +61,8 @@ class History:
         if len(node.parents) != 2:
             return False
         merged = self._git.maybe("merge-tree", "--write-tree", *node.parents)
+        if not (merged or self._git.maybe("merge-tree", "--write-tree", node.id, node.id)):
+            raise UsageError("auditing a merge needs git 2.38 or later; upgrade git")
         return merged == self._git("rev-parse", f"{node.id}^{{tree}}")
 
 

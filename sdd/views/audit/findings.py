@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
+from typing import Any
 
 from sdd.domain.facts import Judged, Parked
 from sdd.domain.text import count, one_line
@@ -51,20 +52,32 @@ def _was_addressed(evidence: Evidence, trace: Trace, judged: Judged) -> bool:
 
 def _lost_remarks(evidence: Evidence, traces: Sequence[Trace]) -> Iterator[str]:
     """Starts from the judges' replies, so that removing a finding's every fact hides nothing."""
-    texts = defaultdict(list)
+    raised_in = defaultdict(list)
     for trace in traces:
-        texts[trace.finding.id.rpartition(":")[0]].append(trace.finding.text)
+        raised_in[trace.finding.id.rpartition(":")[0]].append(trace)
     ruled_on = {ruling.about for ruling in evidence.state.rulings}
     for subject, passes in evidence.state.passes.items():
         for judged in passes:
             for review in evidence.reviews_behind(judged):
-                said = [remark["text"] for remark in review.result.get("findings", ())]
-                lost = [s for s in said if not any(text.startswith(s) for text in texts[subject])]
-                doubts = review.result.get("unverified", ())
-                lost += [doubt for doubt in doubts if one_line(doubt, 240) not in ruled_on]
-                for text in lost:
-                    remark = f'the {review.began.role}\'s finding "{one_line(text, 80)}"'
-                    yield f"{judged.label}: {remark} has no fate"
+                for fault in _unanswered(review.result, raised_in[subject], ruled_on):
+                    yield f"{judged.label}: the {review.began.role}'s {fault}"
+
+
+def _unanswered(said: dict[str, Any], traces: list[Trace], ruled_on: set[str]) -> Iterator[str]:
+    for remark in said.get("findings", ()):
+        named = f'finding "{one_line(remark["text"], 80)}"'
+        fates = {trace.fate for trace in traces if trace.finding.text.startswith(remark["text"])}
+        may_wait = remark["severity"] == "minor" or remark.get("outside_fix")
+        if not fates:
+            yield f"{named} has no fate"
+        elif fates == {"deferred"} and not may_wait:
+            yield f"{named} is {remark['severity']}, but was deferred as minor"
+    for doubt in said.get("unverified", ()):
+        if one_line(doubt, 240) not in ruled_on:
+            yield f'doubt "{one_line(doubt, 80)}" has no ruling'
+    approved = said.get("spec_compliant", True) and said.get("quality_approved", True)
+    if not approved and all(trace.fate == "deferred" for trace in traces):
+        yield "verdict was a failure, and nothing came of it"
 
 
 def _lost_rulings(evidence: Evidence) -> Iterator[str]:

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from difflib import SequenceMatcher
 
+from sdd.domain.facts import Completed, Deferred, Ruling
 from sdd.domain.text import count, one_line
 from sdd.effects.notes import read_archives
 from sdd.store.archive import ArchivedRun, identity
@@ -11,6 +12,20 @@ from sdd.views.audit.evidence import Evidence, Section
 
 
 def audit_ledger(evidence: Evidence) -> Section:
+    section = _compare_copy(evidence)
+    section.exceptions += _reworded(evidence.run)
+    return section
+
+
+def _reworded(run: Run) -> Iterator[str]:
+    """Only for the kinds of line whose wording no release may change."""
+    for entry in run.entries:
+        if isinstance(entry.fact, Completed | Ruling | Deferred):
+            for line in {one_line(line) for line in entry.fact.lines()} - set(entry.lines):
+                yield f"the journal's record {entry.key} does not read as its facts do: {line}"
+
+
+def _compare_copy(evidence: Evidence) -> Section:
     run = evidence.run
     expected = run.lines()
     if isinstance(run, ArchivedRun):
