@@ -1,8 +1,9 @@
 """What each role returns. The field descriptions reach the model as part of the schema."""
 
+import re
 from typing import Annotated, Any, Literal, Self, TypeAlias
 
-from pydantic import BeforeValidator, ConfigDict, Field, StrictBool, model_validator
+from pydantic import AfterValidator, BeforeValidator, ConfigDict, Field, StrictBool, model_validator
 from pydantic.json_schema import SkipJsonSchema
 
 from sdd.domain.model import Frozen
@@ -29,6 +30,8 @@ def _listed(value: object) -> object:
 Prose = Annotated[str, BeforeValidator(_joined)]
 Commands = Annotated[tuple[str, ...], BeforeValidator(_listed)]
 Statement = Annotated[str, Field(pattern=r"\S")]
+# Models write task 2 as "2", "Task 2" or, copying a finding's id, "task-2".
+TaskId = Annotated[str, AfterValidator(lambda id: re.sub(r"(?i)^task[- ]+", "", id.strip()))]
 
 
 class Result(Frozen):
@@ -52,17 +55,17 @@ class Remark(Result):
 
 class PlanRemark(Remark):
     plan_mandated: SkipJsonSchema[bool] = False  # true of all that pre-flight finds
-    tasks: tuple[str, ...] = Field((), description="Ids of the tasks that the ruling touches.")
+    tasks: tuple[TaskId, ...] = Field((), description="Ids of the tasks that the ruling touches.")
     ruling: str = Field("", description="What the implementers are to do about it.")
     why: str = ""
     cost_if_wrong: str = ""
 
 
 class Guidance(Result):
-    id: str
+    id: TaskId
     tier: Tier | None = None
     reason: str = Field("", description="One line on why this tier.")
-    depends_on: tuple[str, ...] | None = Field(
+    depends_on: tuple[TaskId, ...] | None = Field(
         None, description="Tasks whose work this one needs. Empty: none. Leave out if unsure."
     )
     fits: str = Field("", description="One line on where the task fits in the whole.")
@@ -71,14 +74,14 @@ class Guidance(Result):
 
 class RedStep(Result):
     check: str = Field(description="The check's command, exactly.")
-    task: str = Field(description="The task that the plan orders to leave it failing.")
-    until: str = Field(description="The later task that must make it pass.")
+    task: TaskId = Field(description="The task that the plan orders to leave it failing.")
+    until: TaskId = Field(description="The later task that must make it pass.")
 
 
 class PreflightResult(Result):
     findings: tuple[PlanRemark, ...] = ()
     tasks: tuple[Guidance, ...] = ()
-    batches: tuple[tuple[str, ...], ...] = Field((), description="Each is a list of task ids.")
+    batches: tuple[tuple[TaskId, ...], ...] = Field((), description="Each is a list of task ids.")
     checks: Commands = ()
     setup: Commands = ()
     red_steps: tuple[RedStep, ...] = ()
@@ -130,7 +133,7 @@ class Decision(Result):
     why: str
     cost_if_wrong: str
     subtasks: tuple[str, ...] = Field((), description="For `split`: the parts, in order.")
-    affects: tuple[str, ...] = Field((), description="Ids of other tasks that must know of this.")
+    affects: tuple[TaskId, ...] = Field((), description="Other tasks that must know of this.")
     red_step: RedStep | None = Field(None, description="Defers a check that the plan orders red.")
 
 

@@ -97,7 +97,7 @@ def test_a_paused_task_holds_back_only_its_dependants(project):
 def test_a_ruling_reaches_dependants_and_the_tasks_that_it_names(project):
     graph(project, FREE, "Depends on: Task 1", FREE, FREE)
     project.on("reviewer", task="1", result={"findings": [finding("Odd", plan_mandated=True)]})
-    project.on("arbiter", decide={"what": "Keep the odd name", "affects": ["4"]})
+    project.on("arbiter", decide={"what": "Keep the odd name", "affects": ["task-4"]})
     project.run()
     told = ["Keep the odd name" in call["prompt"] for call in project.calls("implementer")]
     assert told == [False, True, False, True]
