@@ -1,6 +1,6 @@
 """Who plays each role: the backend, the model and the effort."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -50,9 +50,9 @@ class Cast:
             return Sandbox()
         return Sandbox.find(self._config.sandbox, self._config.sandbox_caches)
 
-    def load(self, state: Path, sandbox: Sandbox) -> dict[BackendName, Backend]:
+    def options(self, state: Path, sandbox: Sandbox) -> Options:
         config = self._config
-        options = Options(
+        return Options(
             state=state,
             sandbox=sandbox,
             agent_command=config.agent_command,
@@ -61,19 +61,26 @@ class Cast:
             user_plugins=config.user_plugins,
             command_timeout=config.command_timeout,
         )
+
+    def load(self, state: Path, sandbox: Sandbox) -> dict[BackendName, Backend]:
+        options = self.options(state, sandbox)
         backends = {name: load_backend(name, options) for name in sorted(self.backends)}
-        if config.budget is not None:
-            self._require_prices()
+        if self._config.budget is not None:
+            self.require_prices()
         return backends
 
-    def _require_prices(self) -> None:
+    def players(self) -> Iterator[Player]:
+        """Everybody who may be called on, at any tier."""
         ladder = self._config.terms.ladder
-        for role, seat in self._seats:
-            for tier in TIERS:
-                player = self.player(role, ladder.allow(tier), ladder.model, seat)
-                unpriced = cost_of(self._config, player.model, Usage(input_tokens=1)) is None
-                if player.backend != "command" and unpriced:
-                    raise no_price(player.model)
+        for tier in TIERS:
+            for role, seat in self._seats:
+                yield self.player(role, ladder.allow(tier), ladder.model, seat)
+
+    def require_prices(self) -> None:
+        priced_by_sdd = (player.model for player in self.players() if player.backend != "command")
+        for model in dict.fromkeys(priced_by_sdd):
+            if cost_of(self._config, model, Usage(input_tokens=1)) is None:
+                raise no_price(model)
 
 
 def cost_of(config: Config, model: str, usage: Usage) -> float | None:

@@ -2,6 +2,7 @@
 
 import asyncio
 import os
+import re
 import shutil
 import signal
 import subprocess
@@ -14,6 +15,8 @@ from sdd.domain.model import Commit
 from sdd.system import processes
 from sdd.system.environment import child_environment
 
+_OLDEST = (2, 31)
+_INSTALL = f"install git {_OLDEST[0]}.{_OLDEST[1]} or later"
 # Settings that would change what sdd reads, or leave a daemon behind.
 _SETTINGS = (
     "color.ui=false",
@@ -66,6 +69,12 @@ class Git:
     def using(self, **env: str) -> "Git":
         return Git(self.cwd, self._env | env)
 
+    def require_version(self) -> str:
+        version = self("version").removeprefix("git version ")
+        if tuple(map(int, re.findall(r"\d+", version)[:2])) < _OLDEST:
+            raise UsageError(f"git {version} is too old; {_INSTALL}")
+        return version
+
     def commit_of(self, revision: str) -> Commit | None:
         return self.maybe(
             "rev-parse", "-q", "--verify", "--end-of-options", f"{revision}^{{commit}}"
@@ -98,7 +107,7 @@ class Git:
 def _program() -> str:
     if found := shutil.which("git"):
         return found
-    raise UsageError("git is not on PATH; install git 2.31 or later")
+    raise UsageError(f"git is not on PATH; {_INSTALL}")
 
 
 @cache

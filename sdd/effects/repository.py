@@ -23,14 +23,17 @@ class Repository:
     def around(cls, folder: Path) -> "Repository":
         asked = ("--path-format=absolute", "--show-toplevel", "--git-common-dir")
         try:
-            root, common_dir = Git(folder)("rev-parse", *asked).split("\n")
+            paths = Git(folder)("rev-parse", *asked).split("\n")
         except GitError as error:
             if "not a git repository" not in str(error):
                 raise UsageError(str(error)) from error
             raise UsageError(
                 f"{folder} is not in a git repository; change to one, or run `git init`"
             ) from error
-        return cls(Path(root), Path(common_dir))
+        if len(paths) != 2:  # an old git echoes the option that it does not know
+            Git(folder).require_version()
+            raise UsageError(f"the path {str(folder)!r} holds a line break; rename the folder")
+        return cls(*map(Path, paths))
 
     def relative(self, path: Path) -> str:
         return os.path.relpath(path.parent.resolve() / path.name, self.root)
@@ -60,12 +63,8 @@ class Repository:
         """Keeps a commit from garbage collection, whatever becomes of the branches."""
         self.git("update-ref", f"{refs}/commits/{commit}", commit)
 
-    def require_committer(self) -> None:
-        if not all(self.git.maybe("var", f"GIT_{who}_IDENT") for who in ("AUTHOR", "COMMITTER")):
-            raise UsageError(
-                "git has no identity to commit with; run `git config --global user.name NAME` "
-                "and `git config --global user.email ADDRESS`"
-            )
+    def require_committer(self) -> str:
+        identity = require_identity(self.git)
         if self.git.maybe("config", "--type=bool", "commit.gpgsign") == "true":
             trial = ("commit-tree", "-S", "-m", "Can sdd sign?", self.empty_tree())
             signed = asyncio.run(self.git.with_hooks(*trial, timeout=_SIGNING_SECONDS))
@@ -75,3 +74,15 @@ class Repository:
                     "key in an agent, or run `git config commit.gpgsign false`. "
                     f"git said: {signed.output.strip()}"
                 )
+        return identity
+
+
+def require_identity(git: Git) -> str:
+    """The committer's name and address."""
+    author, committer = (git.maybe("var", f"GIT_{who}_IDENT") for who in ("AUTHOR", "COMMITTER"))
+    if not (author and committer):
+        raise UsageError(
+            "git has no identity to commit with; run `git config --global user.name NAME` "
+            "and `git config --global user.email ADDRESS`"
+        )
+    return committer.rsplit(" ", 2)[0]

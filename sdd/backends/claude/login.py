@@ -20,6 +20,10 @@ VARIABLES = (
 )
 
 
+def config_folder() -> Path:
+    return Path(os.environ.get("CLAUDE_CONFIG_DIR") or Path.home() / ".claude")
+
+
 class Login(BaseModel):
     """Claude Code loads settings.json whole or not at all, and sdd wants only this of it."""
 
@@ -33,7 +37,7 @@ class Login(BaseModel):
 
     @classmethod
     def read(cls) -> "Login":
-        path = Path(os.environ.get("CLAUDE_CONFIG_DIR") or Path.home() / ".claude", "settings.json")
+        path = config_folder() / "settings.json"
         try:
             return cls.model_validate_json(path.read_text("utf-8-sig", "replace").strip() or "{}")
         except FileNotFoundError:
