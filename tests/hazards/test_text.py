@@ -32,6 +32,6 @@ def test_a_name_like_a_path_or_an_option_escapes_nothing(project):
     project.sdd("run", "--", name)
 
     [workspace] = (project.repo / ".smartpowers" / "sdd").glob("[!.]*")
-    assert workspace.name == "force-lock"
-    assert project.git("branch", "--format=%(refname:short)").split() == ["main", "sdd/force-lock"]
+    assert workspace.name == "force--lock"
+    assert project.git("branch", "--format=%(refname:short)").split() == ["main", "sdd/force--lock"]
     assert {path.parent for path in project.folder.rglob("*-brief.md")} == {workspace}
