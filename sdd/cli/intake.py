@@ -2,12 +2,12 @@
 
 import difflib
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import islice, takewhile
 from pathlib import Path
 
-from sdd.cli.inputs import MAX_BYTES
-from sdd.cli.plans import load_plan
+from sdd.cli.inputs import MAX_BYTES, read_text
+from sdd.cli.plans import runnable_plan
 from sdd.domain.errors import Paused, UsageError
 from sdd.domain.facts import Finished, PlanRead, Reopened
 from sdd.domain.model import BlobId
@@ -16,43 +16,61 @@ from sdd.domain.revision import Revision
 from sdd.domain.text import slug
 from sdd.effects.importing import LedgerImport
 from sdd.effects.repository import Repository
-from sdd.plan.model import Plan
+from sdd.plan.model import Problem
 from sdd.store.blobs import blob_id
 from sdd.store.run import OpenRun
 
 _DIFF_LINES = 200
 _REDO = "--redo"
+_CONTEXT = "plan-context.md"
 
 
 @dataclass(frozen=True)
 class PlanFile:
     path: Path
-    plan: Plan
     outline: Outline
     texts: dict[BlobId, str]
-    handed_over: tuple[Path, ...]
+    warnings: tuple[Problem, ...] = ()
+    handed_over: tuple[Path, ...] = ()
     """The plan, its spec and its design files: agents get them whether committed or not."""
 
     @classmethod
-    def read(cls, path: Path, root: Path | None) -> "PlanFile":
-        text, plan = load_plan(path)
-        references = _references(path, plan, root) if root else []
-        named = {"plan.md": text}
-        if plan.context.strip():
-            named["plan-context.md"] = plan.context
-        for number, file in enumerate(references, 1):
-            named[f"spec-{number}-{slug(file.name)}"] = file.read_text("utf-8-sig", "replace")
-        whole, *background = (Document(file=f, blob=blob_id(t)) for f, t in named.items())
+    def read(cls, path: Path, root: Path | None, known: Outline = NO_PLAN) -> "PlanFile":
+        """An unchanged text is not parsed again: quicker, and no upgrade can regroup its tasks."""
+        text = read_text(path, "plan")
+        unchanged = blob_id(text) == known.text.blob
+        file = cls(path, known, {known.text.blob: text}) if unchanged else cls._parse(path, text)
+        return file._with_references(_references(path, file.outline, root) if root else [])
+
+    @classmethod
+    def _parse(cls, path: Path, text: str) -> "PlanFile":
+        plan = runnable_plan(path, text)
+        named = {"plan.md": text} | ({_CONTEXT: plan.context} if plan.context.strip() else {})
+        whole, *context = _documents(named)
         outline = Outline(
             title=plan.title,
             text=whole,
             cards=tuple(Card.model_validate(task, from_attributes=True) for task in plan.tasks),
             constraints=plan.constraints,
             checks=plan.checks,
-            background=tuple(background),
+            background=tuple(context),
+            spec=plan.spec,
+            siblings=plan.siblings,
         )
-        texts = {blob_id(text): text for text in named.values()}
-        return cls(path, plan, outline, texts, (path, *references))
+        return cls(path, outline, _by_id(named), plan.warnings)
+
+    def _with_references(self, files: list[Path]) -> "PlanFile":
+        named = {
+            f"spec-{number}-{slug(file.name)}": file.read_text("utf-8-sig", "replace")
+            for number, file in enumerate(files, 1)
+        }
+        context = (document for document in self.outline.background if document.file == _CONTEXT)
+        return replace(
+            self,
+            outline=self.outline.but(background=(*context, *_documents(named))),
+            texts=self.texts | _by_id(named),
+            handed_over=(self.path, *files),
+        )
 
     def require_task(self, id: str) -> Card:
         if id not in self.outline.by_id:
@@ -61,7 +79,15 @@ class PlanFile:
         return self.outline.by_id[id]
 
 
-def _references(path: Path, plan: Plan, root: Path) -> list[Path]:
+def _documents(named: dict[str, str]) -> list[Document]:
+    return [Document(file=file, blob=blob_id(text)) for file, text in named.items()]
+
+
+def _by_id(named: dict[str, str]) -> dict[BlobId, str]:
+    return {blob_id(text): text for text in named.values()}
+
+
+def _references(path: Path, plan: Outline, root: Path) -> list[Path]:
     folder = path.resolve().parent
     named = [home / plan.spec for home in (folder, root)] if plan.spec else []
     siblings = [file for pattern in plan.siblings for file in sorted(folder.glob(pattern))]

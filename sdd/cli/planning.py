@@ -7,8 +7,9 @@ from pathlib import Path
 import click
 
 from sdd.cli.errand import Errand, Request
+from sdd.cli.inputs import read_text
 from sdd.cli.options import FILE, Command, dispatch_options
-from sdd.cli.plans import load_plan
+from sdd.cli.plans import runnable_plan
 from sdd.domain.errors import Paused, UsageError
 from sdd.domain.facts import Drafted, Workflow
 from sdd.domain.model import digest
@@ -114,7 +115,8 @@ class PlanOrder:
             run.note("saved", draft.but(stage="saved", path=path))
         if self.approve:
             _ask_approval(self.output)
-        plan = Document(file="plan.md", blob=run.blobs.put(load_plan(self.output)[0]))
+        runnable_plan(self.output, text := read_text(self.output, "plan"))
+        plan = Document(file="plan.md", blob=run.blobs.put(text))
         approved = Drafted(
             plan=plan, stage="approved", path=path, snapshot=errand.pinned_snapshot(run)
         )

@@ -1,19 +1,17 @@
-"""Loads the plan that a command was given."""
+"""Refuses a plan that cannot be run."""
 
 from pathlib import Path
 
-from sdd.cli.inputs import read_text
 from sdd.domain.errors import UsageError
 from sdd.plan.model import Plan
-from sdd.plan.parse import parse_plan
 
 
-def load_plan(path: Path) -> tuple[str, Plan]:
-    """The text of a plan that can be run, and what it says."""
-    text = read_text(path, "plan")
+def runnable_plan(path: Path, text: str) -> Plan:
+    from sdd.plan.parse import parse_plan  # slow to import, and a resume seldom needs it
+
     plan = parse_plan(text)
     require_runnable(path, plan)
-    return text, plan
+    return plan
 
 
 def require_runnable(path: Path, plan: Plan) -> None:

@@ -33,6 +33,9 @@ class Outline(Frozen):
     checks: tuple[str, ...] = ()
     background: tuple[Document, ...] = ()
     """The plan's own context, its spec and its design files."""
+    spec: str | None = None
+    siblings: tuple[str, ...] = ()
+    """With `spec`, where to look for those files again."""
 
     @cached_property
     def by_id(self) -> dict[str, Card]:

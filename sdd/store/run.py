@@ -63,11 +63,13 @@ class Run:
 
 
 class OpenRun(Run):
-    def __init__(self, place: Place, contents: Contents | None) -> None:
-        super().__init__(place, contents)
+    def __init__(self, read: Run) -> None:
+        vars(self).update(vars(read))  # takes over its fold, which is slow to make again
         self.listeners: list[Callable[[Entry], None]] = []
+        self.inherited = len(self.entries)
+        """How many entries were there before this process."""
         self._keys = {entry.key for entry in self.entries}
-        self._journal = JournalWriter(place.journal, self.contents.size)
+        self._journal = JournalWriter(self.place.journal, self.contents.size)
 
     def note(self, key: str, fact: Fact) -> None:
         if key not in self._keys:
@@ -118,7 +120,7 @@ def locked(place: Place, seen: Run | None = None) -> Iterator[OpenRun]:
         write_atomically(note, f"{os.getpid()} {socket.gethostname()}")
         size = place.journal.stat().st_size if place.journal.exists() else 0
         current = seen and seen.place == place and seen.contents.size == size
-        with closing(OpenRun(place, seen.contents if seen and current else None)) as run:
+        with closing(OpenRun(seen if seen and current else Run(place))) as run:
             if run.entries:
                 run.rebuild_workspace()
             yield run

@@ -60,14 +60,15 @@ def command(
     if cancel:
         away.cancel(repository, place)
         return
-    file = PlanFile.read(plan, repository.root)
+    known = Run(place)
+    file = PlanFile.read(plan, repository.root, known.state.outline)
     config = load_config(repository.root, flags)
     for id in redo:
         file.require_task(id)
     if place.ticket.exists() and not dry_run:
         revising = bool(redo) or accept_plan or in_place
         away.rejoin(repository, place, file.outline, config, as_json, revising)
-    known = Run(place)
+        known = Run(place)
     outgrown: Place | None = None
     if known.state.finished and is_another_plan(known.state.outline, file.outline):
         outgrown = known.place
@@ -86,7 +87,7 @@ def command(
     start = None
     if fresh:
         start = Start.survey(repository, file, base, in_place, first=not outgrown)
-        for problem in file.plan.warnings:
+        for problem in file.warnings:
             if problem.line:  # the ledger says it if a run has no checks from anywhere
                 warn(f"{plan}: {problem}")
         if start.unseen:
