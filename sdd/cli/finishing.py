@@ -1,4 +1,4 @@
-"""The four ways to take a run. Each says what it did; none changes anything unless it can succeed."""
+"""The four ways to take a run. Each says what it did, or changes nothing."""
 
 from dataclasses import dataclass
 
@@ -42,6 +42,9 @@ class Finishing:
         self._require_trust()
         target = self._target(into)
         may_fail = state.red if self.force else state.never_green
+        if "backend" not in config.model_fields_set and state.meters.attempts:
+            # The backend decides whether checks are sandboxed, and a flag may have chosen it.
+            config = config.model_copy(update={"backend": state.meters.attempts[-1].began.backend})
         merged = Merger(self.repository, self.run, config, target, warn).merge(self.head, may_fail)
         return Taken("merged", self.head, f"merged into {target} at {merged[:7]}{self._forced}")
 
@@ -126,8 +129,8 @@ class Finishing:
         """The branch that the run started from; if that is gone, the current one."""
         git, current = self.repository.git, self.repository.current_branch()
         for name in (into,) if into else (self.run.state.started.user_branch, current):
-            if name and name != self.run.place.branch:
-                if name == current or git.maybe("show-ref", "--verify", f"refs/heads/{name}"):
-                    return name
+            exists = name == current or git.maybe("show-ref", "--verify", f"refs/heads/{name}")
+            if name and exists and name != self.run.place.branch:
+                return name
         problem = f"cannot merge into {into}" if into else "there is no branch to merge into"
         raise UsageError(f"{problem}; name one of your local branches with --into")

@@ -5,11 +5,15 @@ import errno
 import gc
 import sys
 from importlib import import_module
+from typing import TYPE_CHECKING
 
 import click
 
 from sdd.domain.errors import SddError
 from sdd.domain.text import printable
+
+if TYPE_CHECKING:
+    from click.shell_completion import CompletionItem
 
 # The summaries stand here so that `sdd --help` imports no command.
 COMMANDS = {
@@ -60,6 +64,14 @@ class LazyGroup(click.Group):
             return None
         command: click.Command = import_module(f"sdd.cli.commands.{cmd_name}").command
         return command
+
+    def shell_complete(self, ctx: click.Context, incomplete: str) -> list["CompletionItem"]:
+        """click's own would import every command at each press of the tab key."""
+        from click.shell_completion import CompletionItem
+
+        offered = (item for section in COMMANDS.values() for item in section.items())
+        names = [CompletionItem(n, help=text) for n, text in offered if n.startswith(incomplete)]
+        return names + click.Command.shell_complete(self, ctx, incomplete)
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         for title, section in COMMANDS.items():

@@ -10,7 +10,7 @@ from sdd.domain.text import count, one_line, printable
 from sdd.effects.config import Config
 from sdd.effects.notify import Event, Message, send
 from sdd.effects.repository import Repository
-from sdd.store.run import Run
+from sdd.store.run import OpenRun, Run
 from sdd.system.environment import redact
 from sdd.views import closing, costs
 
@@ -23,24 +23,27 @@ _HEADLINES = {
 
 
 @contextmanager
-def notifying(run: Run, repository: Repository, config: Config) -> Iterator[None]:
-    """An ending or a pause that was there before is not news, and neither is Ctrl-C."""
-    entries, endings = len(run.entries), run.state.endings
+def notifying(run: OpenRun, repository: Repository, config: Config) -> Iterator[None]:
     try:
         yield
-    except Exception as ending:  # the exit code travels as one, too
-        event: Event | None = None
-        if run.state.endings > endings and (finished := run.state.finished):
-            event, reasons = ("accepted" if finished.accepted else "failed"), finished.open
-            detail = "\n".join(f"Open: {finding.in_short}" for finding in reasons[:5])
-        elif isinstance(ending, Paused):
-            event, detail = ("paused" if len(run.entries) > entries else None), str(ending)
-        elif not isinstance(ending, click.exceptions.Exit | click.Abort):
-            event, detail = "error", str(ending) or type(ending).__name__
-        if event and (config.notify or config.notify_command):
-            for problem in send(_message(run, repository, event, detail), config, repository.root):
+    except Exception as ending:  # the exit code travels as one, too; Ctrl-C does not
+        if (config.notify or config.notify_command) and (news := _news(run, ending)):
+            for problem in send(_message(run, repository, *news), config, repository.root):
                 click.echo(f"sdd: {printable(problem)}", err=True)
         raise
+
+
+def _news(run: OpenRun, ending: Exception) -> tuple[Event, str] | None:
+    """An ending or a pause that was there before this command is not news."""
+    added, finished = run.entries[run.inherited :], run.state.finished
+    if finished and any(entry.fact is finished for entry in added):
+        still_open = "\n".join(f"Open: {finding.in_short}" for finding in finished.open[:5])
+        return "accepted" if finished.accepted else "failed", still_open
+    if isinstance(ending, Paused):
+        return ("paused", str(ending)) if added else None
+    if isinstance(ending, click.exceptions.Exit | click.Abort):
+        return None
+    return "error", str(ending) or type(ending).__name__
 
 
 def _message(run: Run, repository: Repository, event: Event, detail: str) -> Message:

@@ -8,6 +8,7 @@ from contextlib import contextmanager
 
 import click
 
+from sdd.cli.notifying import notifying
 from sdd.domain.errors import Paused
 from sdd.domain.facts import Stopped
 from sdd.domain.roles import Role
@@ -29,8 +30,7 @@ def warn(text: str) -> None:
 
 
 def equip(config: Config, roles: Iterable[Role], repository: Repository) -> Equipment:
-    conversations = repository.common_dir / "sdd" / "conversations"
-    equipment = Equipment.gather(config, roles, repository.root, conversations)
+    equipment = Equipment.gather(config, roles, repository.root, repository.conversations)
     if equipment.sandbox.missing:
         warn(equipment.sandbox.missing)
     return equipment
@@ -64,17 +64,18 @@ async def _until_signalled(work: Awaitable[None]) -> None:
 @contextmanager
 def reported(run: OpenRun, repository: Repository, config: Config, as_json: bool) -> Iterator[None]:
     """Whether the block finishes the run or pauses it, says so and sets the exit code."""
-    try:
-        yield
-    except Paused as pause:
-        if not run.state.finished and run.state.stopped != str(pause):
-            run.note(f"stopped-{len(run.entries)}", Stopped(reason=str(pause)))
-        _print_result(run, as_json, paused=True)
-        raise
-    remove_worktrees(repository, run.place)
-    _print_result(run, as_json, paused=False)
-    finished = run.state.finished
-    raise click.exceptions.Exit(0 if finished and finished.accepted else 1)
+    with notifying(run, repository, config):
+        try:
+            yield
+        except Paused as pause:
+            if not run.state.finished and run.state.stopped != str(pause):
+                run.note(f"stopped-{len(run.entries)}", Stopped(reason=str(pause)))
+            _print_result(run, as_json, paused=True)
+            raise
+        remove_worktrees(repository, run.place)
+        _print_result(run, as_json, paused=False)
+        finished = run.state.finished
+        raise click.exceptions.Exit(0 if finished and finished.accepted else 1)
 
 
 def _print_result(run: OpenRun, as_json: bool, paused: bool) -> None:

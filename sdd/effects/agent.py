@@ -95,7 +95,7 @@ class Agents:
 
             reason = one_line(redact(str(failure)), 600)
             if failure.kind in ("rate_limit", "transient"):
-                tally.end("waiting", detail=reason)
+                tally.end("waiting", detail=reason, resume=failure.resume)
                 delay = (
                     backoff if failure.retry_after_s is None else max(failure.retry_after_s, 0.1)
                 )
@@ -107,7 +107,7 @@ class Agents:
                     occasion = occasion.but(interrupted=True)
                 continue
 
-            tally.end("failed", detail=reason)
+            tally.end("failed", detail=reason, resume=failure.resume)
             # A wrapper may call a lost conversation fatal, so a fresh one gets its chance.
             if (failure.kind == "fatal" and not resume) or meter.failures >= MAX_FAILURES:
                 raise Paused(

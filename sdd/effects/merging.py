@@ -71,8 +71,8 @@ class Merger:
             merged, trouble = await worktree.merge(old, head, message)
         if merged is None:
             raise NotMerged(
-                f"{self.run.place.branch} does not merge into {self.target}: {trouble}. Nothing was "
-                f"changed. Run `git merge {self.run.place.branch}` yourself, then this again."
+                f"{self.run.place.branch} does not merge into {self.target}: {trouble}. Nothing "
+                f"was changed. Run `git merge {self.run.place.branch}` yourself, then this again."
             )
         await self._check(merged, worktree, shell, may_fail)
         return merged

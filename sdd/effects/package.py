@@ -19,7 +19,7 @@ _GENERATED = (
 )
 _MAX_FILE_LINES = 50_000
 # Plumbing, which reads none of the settings that style `git diff`.
-_DIFF = ("diff-tree", "-r", "--no-ext-diff", "--no-textconv", "--no-color")
+DIFF = ("diff-tree", "-r", "--no-ext-diff", "--no-textconv", "--no-color")
 
 
 def package_name(base: Commit, head: Commit) -> str:
@@ -28,9 +28,7 @@ def package_name(base: Commit, head: Commit) -> str:
 
 def build_package(git: Git, base: Commit, head: Commit) -> str:
     """Empty when the two commits have the same files."""
-    stats = [
-        entry.split("\t", 2) for entry in nul_split(git(*_DIFF, "-z", "--numstat", base, head))
-    ]
+    stats = [entry.split("\t", 2) for entry in nul_split(git(*DIFF, "-z", "--numstat", base, head))]
     if not stats:
         return ""
     generated = _marked_generated(git, [path for _, _, path in stats])
@@ -47,10 +45,14 @@ def build_package(git: Git, base: Commit, head: Commit) -> str:
         f"Not shown (read one with `git diff {base[:7]} {head[:7]} -- PATH`)": "\n".join(
             left_out.values()
         ),
-        "Stat and diff": git(*_DIFF, *patch, base, head, "--", *excluded),
+        "Stat and diff": git(*DIFF, *patch, base, head, "--", *excluded),
     }
     body = (f"## {title}\n\n{text}\n" for title, text in sections.items() if text)
     return "\n".join((f"# Review package for {base[:7]}..{head[:7]}\n", *body))
+
+
+def is_generated(path: str) -> bool:
+    return any(fnmatch(path.rpartition("/")[2], name) for name in _GENERATED)
 
 
 def _marked_generated(git: Git, paths: list[str]) -> set[str]:
@@ -65,6 +67,6 @@ def _marked_generated(git: Git, paths: list[str]) -> set[str]:
 def _reason_to_leave_out(path: str, added: str, removed: str, generated: set[str]) -> str:
     if added == "-":
         return ""  # git says itself that it is binary
-    if path in generated or any(fnmatch(path.rpartition("/")[2], name) for name in _GENERATED):
+    if path in generated or is_generated(path):
         return "generated"
     return "too large" if int(added) + int(removed) > _MAX_FILE_LINES else ""

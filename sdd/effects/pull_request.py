@@ -24,8 +24,8 @@ class Forge:
         """Raises before anything is pushed."""
         if not (gh := shutil.which("gh")):
             raise UsageError(
-                "--pr needs the GitHub CLI, and `gh` is not on PATH. Install it, or push the branch "
-                "yourself and paste what `sdd report -o FILE.md` writes."
+                "--pr needs the GitHub CLI, and `gh` is not on PATH. Install it, or push the "
+                "branch yourself and paste what `sdd report -o FILE.md` writes."
             )
         remotes = repository.git("remote").split()
         usual = repository.git.maybe("config", "remote.pushDefault") or "origin"

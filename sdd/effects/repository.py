@@ -17,6 +17,7 @@ class Repository:
     def __init__(self, root: Path, common_dir: Path) -> None:
         self.root, self.common_dir = root, common_dir
         self.git = Git(root)
+        self.conversations = common_dir / "sdd" / "conversations"
         self.places = Places(root, common_dir)
 
     @classmethod

@@ -3,6 +3,8 @@
 import asyncio
 import shutil
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from sdd.domain.errors import UsageError
@@ -13,9 +15,21 @@ from sdd.effects.notes import store_note
 from sdd.effects.pool import Pool, remove_worktrees
 from sdd.effects.repository import Repository
 from sdd.effects.shell import Shell
-from sdd.store.archive import taken
-from sdd.store.run import OpenRun, Run
+from sdd.store.archive import is_discarded, taken
+from sdd.store.run import OpenRun, Run, locked
 from sdd.system.sandbox import Sandbox
+
+
+@contextmanager
+def at_rest(seen: Run) -> Iterator[OpenRun]:
+    """The run under its lock. A workflow on Temporal holds no lock, so its ticket is asked too."""
+    with locked(seen.place, seen) as run:
+        if run.place.ticket.exists():
+            raise UsageError(
+                f"the run {run.place.name} may be going on, on Temporal; stop it first with "
+                f"`sdd run {run.state.started.source} --cancel`"
+            )
+        yield run
 
 
 def head_of(repository: Repository, run: Run) -> Commit:
@@ -49,7 +63,10 @@ def retire(repository: Repository, run: OpenRun) -> Path | None:
     end = taken(run)
     store_note(repository, run, end.head if end else run.state.tip)
     clear_worktrees(repository, run)
-    folder, own = run.place.workspace, {run.workspace.ledger.name, *run.state.files}
+    if run.state.finished or is_discarded(run):  # an unfinished run may yet resume them
+        _drop_conversations(repository, run)
+    folder = run.place.workspace
+    own = {run.workspace.ledger.name, run.workspace.report.name, *run.state.files}
     kept = repository.common_dir / "sdd" / "kept" / _stamped(run)
     strangers = [path for path in folder.iterdir() if path.name not in own]
     for path in strangers:
@@ -57,6 +74,14 @@ def retire(repository: Repository, run: OpenRun) -> Path | None:
         shutil.move(path, kept / path.name)
     shutil.rmtree(folder)
     return kept if strangers else None
+
+
+def _drop_conversations(repository: Repository, run: Run) -> None:
+    """The folder is every run's, and a token is whatever an agent said, so it is never a path."""
+    tokens = {attempt.ended.resume for attempt in run.state.meters.attempts if attempt.ended}
+    for saved in repository.conversations.glob("*.json"):
+        if saved.stem in tokens:
+            saved.unlink()
 
 
 def drop_transcripts(run: Run) -> None:

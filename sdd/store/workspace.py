@@ -13,6 +13,7 @@ from sdd.system.files import write_atomically
 class Workspace:
     def __init__(self, folder: Path, blobs: Blobs) -> None:
         self.folder, self.ledger, self._blobs = folder, folder / "progress.md", blobs
+        self.report = folder / "report.html"
         self._written: dict[str, BlobId] = {}
 
     def create(self) -> None:

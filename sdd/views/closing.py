@@ -6,6 +6,7 @@ import shlex
 from sdd.domain.facts import Carried, Parked, Ruling
 from sdd.domain.state import State
 from sdd.domain.text import count, one_line
+from sdd.store.archive import taken
 from sdd.store.run import Run
 from sdd.views import costs, summary
 from sdd.views.layout import heading, section, table
@@ -34,7 +35,7 @@ def decisions(state: State) -> list[str]:
     parked = [fact for fact in state.set_aside if isinstance(fact, Parked)]
     deferred = (fact.lines()[0] for fact in state.set_aside if not isinstance(fact, Parked))
     return [
-        *section("Rulings I made", map(_ruling, state.rulings)),
+        *section("Rulings I made", map(ruling_in_full, state.rulings)),
         *section("Parked", (f"{fact.label}: {fact.finding.in_full}" for fact in parked)),
         *section("Deferred", (line.replace(" minor (deferred):", "", 1) for line in deferred)),
         *section(
@@ -53,13 +54,15 @@ def attempt_table(state: State) -> list[str]:
 
 def footer(run: Run) -> list[str]:
     dispatches = count(len(run.state.meters.attempts), "dispatch").replace("chs", "ches")
+    ledger = run.workspace.ledger
+    where = os.path.relpath(ledger) if ledger.exists() else f"sdd log {run.place.name}"
     return [
         f"Cost:   {one_line(costs.spend(run.state))} in {dispatches}",
-        f"Ledger: {one_line(os.path.relpath(run.workspace.ledger))}",
+        f"Ledger: {one_line(where)}",
     ]
 
 
-def _ruling(ruling: Ruling) -> str:
+def ruling_in_full(ruling: Ruling) -> str:
     whose = f"Task {', '.join(ruling.tasks)}: " if ruling.tasks else ""
     about = f" (on: {ruling.about})" if isinstance(ruling, Parked | Carried) else ""
     what, why = ruling.what.rstrip("."), ruling.why.rstrip(".") or "not stated"
@@ -83,6 +86,8 @@ def _plan_result(run: Run) -> list[str]:
     lines += section("Failing since before the run", state.never_green)
     lines += ["", *footer(run), f"Read:   git diff {started.base[:7]} {state.tip[:7]}"]
     lines.append(f"        sdd report {plan}")
+    if (end := taken(run)) and end.how != "kept":
+        return [*lines, f"Taken:  {one_line(end.text)}"]
     how = "--keep (or --pr)" if started.in_place else "--merge (or --pr, --keep, --discard)"
     return [*lines, f"Take:   sdd finish {plan} {how}"]
 

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from sdd.domain.text import one_line
+from sdd.store.archive import taken
 from sdd.store.run import Run
 from sdd.views import closing, costs, summary
 from sdd.views.layout import heading, section, table
@@ -11,6 +12,8 @@ from sdd.views.layout import heading, section, table
 def of_run(run: Run) -> str:
     state, started = run.state, run.state.started
     where = f", on {started.branch}" if started.branch else ""
+    if end := taken(run):
+        where = f", {end.text}"
     lines = [heading(f"{started.source}: {summary.run_state(run)}{where}")]
     if state.stopped and not state.open_questions():
         lines.append(one_line(state.stopped, 400))
@@ -43,7 +46,7 @@ def of_runs(runs: Sequence[Run]) -> str:
         (
             run.place.name,
             one_line(run.state.started.source, 50),
-            summary.run_state(run),
+            summary.run_state(run) + (f", {end.how}" if (end := taken(run)) else ""),
             closing.tasks_done(run.state),
             costs.dollars(run.state.meters.cost_usd),
         )

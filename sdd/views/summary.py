@@ -6,6 +6,7 @@ from sdd.domain.facts import Carried, Deferred, Judged, Parked, Ruling
 from sdd.domain.findings import Finding
 from sdd.domain.outline import Card
 from sdd.domain.state import State
+from sdd.store.archive import taken
 from sdd.store.run import Run
 from sdd.views import costs
 
@@ -47,6 +48,7 @@ def as_json(run: Run) -> dict[str, Any]:
         "workflow": started.workflow,
         "source": started.source,
         "state": run_state(run),
+        "taken": (end := taken(run)) and end.how,
         "branch": started.branch,
         "base": started.base,
         "head": state.tip,

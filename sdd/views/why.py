@@ -15,6 +15,7 @@ from sdd.effects.git import Git
 from sdd.effects.history import History
 from sdd.store.archive import text_of
 from sdd.store.run import Run
+from sdd.views.closing import ruling_in_full
 from sdd.views.fates import Trace, label_of, root_of, trace_findings
 from sdd.views.layout import heading, section
 
@@ -93,7 +94,7 @@ class Origin:
             f"  commit   {(blamed.commit or '')[:7]} {one_line(blamed.subject)}",
             f"  written  in {when}{one_line(self.writer) and f', by {one_line(self.writer)}'}",
             *section("Findings", map(_finding, self.findings)),
-            *section("Rulings", map(_ruling, self.rulings)),
+            *section("Rulings", map(ruling_in_full, self.rulings)),
         ]
         if self.brief:
             lines += ["", heading("Brief"), textwrap.indent(printable(self.brief).strip(), "  ")]
@@ -103,10 +104,6 @@ class Origin:
 def _finding(trace: Trace) -> str:
     detail = f" {trace.detail}" if trace.fate in ("addressed", "carried") else ""
     return f"[{trace.finding.severity}, {trace.fate}{detail}] {trace.finding.in_full}"
-
-
-def _ruling(ruling: Ruling) -> str:
-    return f"{ruling.what.rstrip('.')}. Why: {ruling.why.rstrip('.')}. If wrong: {ruling.cost_if_wrong}"
 
 
 class Search:

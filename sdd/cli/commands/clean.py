@@ -11,9 +11,9 @@ from sdd.domain.errors import UsageError
 from sdd.effects.notes import read_archives
 from sdd.effects.pool import pool_folder
 from sdd.effects.repository import Repository
-from sdd.effects.retire import drop_transcripts, retire
+from sdd.effects.retire import at_rest, drop_transcripts, retire
 from sdd.store.archive import ArchivedRun, identity
-from sdd.store.run import Run, locked
+from sdd.store.run import Run
 from sdd.views.summary import run_state
 
 
@@ -42,6 +42,7 @@ def command(
     if plan and left:
         [(name, state)] = left.items()
         remedy = "wait for it, or stop it" if state == "running" else "--force cleans it anyway"
+        remedy += " with `sdd run --cancel`: it is on Temporal" * runs[0].place.ticket.exists()
         raise UsageError(f"the run {name} is {state}, not finished; {remedy}")
 
     noted = {archive.identity for archive in read_archives(repository.git)}
@@ -52,7 +53,7 @@ def command(
         if identity(run) not in noted or _takes_room(repository, run, transcripts)
     ]
     for seen in () if dry_run else due:
-        with locked(seen.place, seen) as run:
+        with at_rest(seen) as run:
             if kept := retire(repository, run):
                 warn(f"the workspace held files that sdd did not write; they are now in {kept}")
             if transcripts:

@@ -13,9 +13,9 @@ from sdd.domain.errors import UsageError
 from sdd.domain.text import one_line
 from sdd.effects.notes import NOTES, push_note
 from sdd.effects.pull_request import Forge
-from sdd.effects.retire import delete_branch, forget, head_of, retire
+from sdd.effects.retire import at_rest, delete_branch, forget, head_of, retire
 from sdd.store.archive import ArchivedRun, Taken, taken
-from sdd.store.run import Run, locked
+from sdd.store.run import Run
 
 
 @click.command("finish")
@@ -56,11 +56,9 @@ def command(
     if isinstance(seen, ArchivedRun):
         was = f" (it was {end.how})" if end else ""
         raise UsageError(f"only the notes of {plan} are here{was}, so there is nothing to finish")
-    if seen.place.ticket.exists():
-        raise UsageError(f"this run is on Temporal; stop it first: sdd run {plan} --cancel")
     forge = Forge.find(repository, remote) if ways["pr"] else None
 
-    with locked(seen.place, seen) as run:
+    with at_rest(seen) as run:
         finishing = Finishing(repository, run, head_of(repository, run), force)
         if ways["merge"]:
             end = finishing.merge(load_config(repository.root), into)
@@ -73,16 +71,16 @@ def command(
             delete_branch(repository, run, end.head)
         if kept := retire(repository, run):
             warn(f"the workspace held files that sdd did not write; they are now in {kept}")
-        if forge and not no_push_notes:
-            if trouble := push_note(repository, run, end.head, forge.remote):
-                warn(f"the run's notes were not pushed to {forge.remote}: {trouble}")
+        shared_with = None if no_push_notes else forge and forge.remote
+        if shared_with and (trouble := push_note(repository, run, end.head, shared_with)):
+            warn(f"the run's notes were not pushed to {shared_with}: {trouble}")
         if end.how == "discarded":
             forget(repository, run, end.head)
     _print(run, end, as_json)
 
 
 def _is_put_away(run: Run) -> bool:
-    return not run.place.workspace.exists()
+    return not run.workspace.ledger.exists()
 
 
 def _print(run: Run, end: Taken, as_json: bool) -> None:

@@ -4,9 +4,8 @@ from pathlib import Path
 import click
 
 from sdd.cli.options import json_option, optional_plan_argument
-from sdd.cli.runs import current_repository, find_run
-from sdd.domain.errors import UsageError
-from sdd.store.run import Run
+from sdd.cli.records import all_records, find_record
+from sdd.cli.runs import current_repository
 from sdd.views import status, summary
 
 
@@ -17,16 +16,10 @@ def command(plan: Path | None, as_json: bool) -> None:
     """Show where PLAN's run stands, and what it has cost. Without PLAN, list the runs."""
     repository = current_repository()
     if plan:
-        run = find_run(repository, plan)
+        run = find_record(repository, plan)
         click.echo(json.dumps(summary.as_json(run)) if as_json else status.of_run(run))
         return
-    runs = []
-    for place in repository.places.all():
-        try:
-            runs.append(Run(place))
-        except UsageError as error:  # one damaged journal must not hide the other runs
-            click.echo(f"sdd: {error}", err=True)
-    runs = [run for run in runs if run.entries]
+    runs = all_records(repository)
     if as_json:
         click.echo(json.dumps({"runs": [summary.as_json(run) for run in runs]}))
     else:

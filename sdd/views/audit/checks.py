@@ -96,7 +96,7 @@ class _Auditor:
     def _confirm(
         self, label: str, commit: Commit, due: Iterable[str], claimed: tuple[CheckRun, ...] = ()
     ) -> tuple[CheckRun, ...]:
-        """The real runs of the `due` and `claimed` checks, on the files that git has for `commit`."""
+        """The real runs of the `due` and `claimed` checks on git's files for `commit`."""
         tree = self._evidence.history.trees.get(commit)
         real = [run for c in self._evidence.checked[commit] if c.tree == tree for run in c.runs]
         claims = {run.command: run for run in claimed}

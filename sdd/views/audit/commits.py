@@ -63,9 +63,8 @@ def _head_to_audit(evidence: Evidence, section: Section) -> Commit:
     state, history, found = evidence.state, evidence.history, evidence.branch_head
     name, tip = state.started.branch, state.tip
     if found is None or found not in history.trees:
-        section.remarks += [f"{name} is gone; its recorded tip, {tip[:7]}, was audited"] * bool(
-            name
-        )
+        if name:
+            section.remarks.append(f"{name} is gone; its recorded tip, {tip[:7]}, was audited")
         return tip
     if state.started.in_place and history.holds(found, tip):
         if later := history.between(tip, found).bit_count():
@@ -90,7 +89,8 @@ def _task_exceptions(
             yield f"Task {id} is complete at {done.head[:7]}, which the branch does not hold"
         unseen = history.between(done.base, done.head) & ~reviewed.get(done.subject, 0)
         if unseen or done.subject not in reviewed:
-            yield f"Task {id} is complete, but its reviews do not cover {span(done.base, done.head)}"
+            work = span(done.base, done.head)
+            yield f"Task {id} is complete, but its reviews do not cover {work}"
 
 
 def _ending_exceptions(evidence: Evidence, reviewed: dict[str, CommitSet]) -> Iterator[str]:
@@ -102,4 +102,5 @@ def _ending_exceptions(evidence: Evidence, reviewed: dict[str, CommitSet]) -> It
     final = reviewed.get(state.final.subject) if state.final else None
     whole = evidence.history.between(state.started.base, state.tip)
     if state.completed and (final is None or whole & ~final):
-        yield f"the run is accepted, but no final review covers {span(state.started.base, state.tip)}"
+        work = span(state.started.base, state.tip)
+        yield f"the run is accepted, but no final review covers {work}"

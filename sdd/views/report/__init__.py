@@ -1,0 +1,137 @@
+"""`sdd report`: a run as one HTML page, or as Markdown for a pull request."""
+
+from collections import Counter
+from functools import cached_property
+from typing import get_args
+
+from sdd.domain.facts import Carried, Parked, Ruling
+from sdd.domain.findings import CheckRun
+from sdd.domain.text import count
+from sdd.effects.diffs import FileChange, changed_files
+from sdd.effects.git import Git
+from sdd.store.archive import taken
+from sdd.store.run import Run
+from sdd.views import closing, costs, summary
+from sdd.views.audit import Audit
+from sdd.views.fates import Fate, Trace, label_of, trace_findings
+from sdd.views.report.chart import Chart, chart_of
+from sdd.views.report.markup import render
+from sdd.views.report.timeline import Timeline, timeline_of
+from sdd.views.report.works import Work, works_of
+
+_VERDICTS = {"complete": "Accepted", "failed": "Not accepted"}
+_SEVERITIES = ("critical", "high", "important", "medium", "minor", "low")
+
+
+class Report:
+    """What the templates show. Each part is worked out only if one asks for it."""
+
+    def __init__(self, run: Run, git: Git) -> None:
+        self.run, self.state, self._git = run, run.state, git
+        self.title = run.state.outline.title or run.state.started.source
+        self.outcome = summary.run_state(run)
+        self.verdict = _VERDICTS.get(self.outcome, self.outcome.capitalize())
+        self.tasks_done = closing.tasks_done(run.state)
+        self.taken = taken(run)
+
+    def html(self, live: bool = False) -> str:
+        """A `live` page reloads itself."""
+        return render("page.html.j2", report=self, live=live)
+
+    def markdown(self) -> str:
+        return render("pull-request.md.j2", report=self)
+
+    @cached_property
+    def audit(self) -> Audit:
+        return Audit.of(self.run, self._git)
+
+    @property
+    def alerts(self) -> list[tuple[str, str]]:
+        """What a reader must know before anything else, each with its kind."""
+        state = self.state
+        alerts = [(f"{q.label} asks", q.text) for q in state.open_questions()]
+        if state.stopped and not alerts:
+            alerts.append(("Paused", state.stopped))
+        if state.finished:
+            alerts += (("Still open", finding.in_full) for finding in state.finished.open)
+        alerts += (("Failing since before the run", f"`{check}`") for check in state.never_green)
+        return alerts + [("Audit", exception) for exception in self.audit.exceptions]
+
+    @property
+    def rulings(self) -> list[tuple[str, Ruling]]:
+        """Each with what it is about. Those that leave a finding unfixed come first."""
+        ordered = sorted(self.state.rulings, key=lambda r: not isinstance(r, Parked | Carried))
+        return [(_scope(ruling), ruling) for ruling in ordered]
+
+    @cached_property
+    def findings(self) -> list[Trace]:
+        def urgency(trace: Trace) -> tuple[int, int]:
+            severity = trace.finding.severity
+            rank = _SEVERITIES.index(severity) if severity in _SEVERITIES else 0
+            return get_args(Fate).index(trace.fate), rank
+
+        return sorted(trace_findings(self.run), key=urgency)
+
+    @property
+    def fates(self) -> str:
+        tally = Counter(trace.fate for trace in self.findings)
+        return ", ".join(f"{number:,} {fate}" for fate, number in tally.items())
+
+    @property
+    def fix_rounds(self) -> str:
+        rounds = (self.state.standing(subject).round for subject in self.state.opened)
+        return count(sum(rounds), "fix round")
+
+    @property
+    def checks(self) -> tuple[CheckRun, ...]:
+        """As they stand on the result."""
+        state = self.state
+        if landed := list(state.landed.values()):
+            return landed[-1].checks
+        judged = summary.attempts(state)
+        return judged[-1].standing.checks if judged else tuple(state.baseline.values())
+
+    @property
+    def head(self) -> str:
+        judged = summary.attempts(self.state)
+        return judged[-1].standing.head if judged else self.state.tip
+
+    @cached_property
+    def files(self) -> list[FileChange]:
+        return changed_files(self._git, [(self.state.started.base, self.head)])[0] or []
+
+    @cached_property
+    def works(self) -> list[Work]:
+        return works_of(self.run, self._git)
+
+    @cached_property
+    def timeline(self) -> Timeline:
+        return timeline_of(self.run)
+
+    @cached_property
+    def chart(self) -> Chart | None:
+        return chart_of(self.state) if len(self.state.outline.cards) > 1 else None
+
+    @property
+    def cost_by_role(self) -> dict[str, costs.Total]:
+        return costs.by_role(self.state)
+
+    @property
+    def cost_by_task(self) -> dict[str, costs.Total]:
+        totals = costs.by_task(self.state)
+        return {f"Task {id}" if id else "No one task": total for id, total in totals.items()}
+
+    @property
+    def task_rows(self) -> list[tuple[str, str, str, int]]:
+        """Id, title, state and fix rounds."""
+        state = self.state
+        return [
+            (c.id, c.title, summary.task_state(state, c), summary.rounds_spent(state, c.id))
+            for c in state.outline.cards
+        ]
+
+
+def _scope(ruling: Ruling) -> str:
+    label = label_of(ruling.tasks or ruling.affects, "Whole run")
+    kind = {Parked: "parked a finding", Carried: "carried a finding forward"}.get(type(ruling))
+    return f"{label}: {kind}" if kind else label

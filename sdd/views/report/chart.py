@@ -1,0 +1,88 @@
+"""Lays the task graph out from top to bottom: a task stands below all that it waits for."""
+
+from collections import defaultdict
+from dataclasses import dataclass
+from statistics import fmean
+
+from sdd.domain.graph import Unit, schedule
+from sdd.domain.outline import Card
+from sdd.domain.state import State
+from sdd.views.summary import task_state
+
+WIDTH, HEIGHT = 148, 42
+_GAP, _DROP, _MARGIN = 12, 24, 14
+
+
+@dataclass(frozen=True)
+class Box:
+    card: Card
+    state: str
+    layer: int
+    x: float
+
+    @property
+    def y(self) -> int:
+        return 2 + self.layer * (HEIGHT + _DROP)
+
+
+@dataclass(frozen=True)
+class Chart:
+    boxes: list[Box]
+    edges: list[tuple[Box, Box, str]]
+    """From, to, and an SVG path."""
+    width: float
+    height: float
+    box_size: tuple[int, int] = (WIDTH, HEIGHT)
+
+
+def chart_of(state: State) -> Chart:
+    parents = _direct_parents(schedule(state.outline.cards, state.guidance))
+    depth: dict[Unit, int] = {}
+    layers = defaultdict(list)
+    for unit, above in parents.items():
+        depth[unit] = 1 + max((depth[parent] for parent in above), default=-1)
+        layers[depth[unit]].append(unit)
+
+    width = _breadth(max(map(len, layers.values()))) + 2 * _MARGIN
+    margins = [(width - _breadth(len(layers[layer]))) / 2 for layer in range(len(layers))]
+    boxes: dict[Unit, Box] = {}
+    for layer, margin in enumerate(margins):
+        # Under the middle of what it waits for, so that few edges cross.
+        units = sorted(layers[layer], key=lambda u: fmean([boxes[p].x for p in parents[u]] or [0]))
+        for column, unit in enumerate(units):
+            [card] = unit.cards
+            x = margin + column * (WIDTH + _GAP)
+            boxes[unit] = Box(card, task_state(state, card), layer, x)
+    pairs = ((boxes[parent], boxes[unit]) for unit, above in parents.items() for parent in above)
+    edges = [(start, end, _path(start, end, margins, width)) for start, end in pairs]
+    return Chart(list(boxes.values()), edges, width, len(layers) * (HEIGHT + _DROP) - _DROP + 4)
+
+
+def _direct_parents(units: list[Unit]) -> dict[Unit, list[Unit]]:
+    """Without the edges that a longer way implies."""
+    position = {unit: index for index, unit in enumerate(units)}
+    ancestors: dict[Unit, int] = {}  # one bit for each position
+    parents: dict[Unit, list[Unit]] = {}
+    for unit in units:
+        ancestors[unit], parents[unit] = 0, []
+        for parent in sorted(unit.after, key=position.__getitem__, reverse=True):
+            if not ancestors[unit] >> position[parent] & 1:
+                parents[unit].append(parent)
+                ancestors[unit] |= ancestors[parent] | 1 << position[parent]
+    return parents
+
+
+def _breadth(boxes: int) -> int:
+    return boxes * (WIDTH + _GAP) - _GAP
+
+
+def _path(start: Box, end: Box, margins: list[float], width: float) -> str:
+    def bend(x: float, to: float, y: float) -> str:
+        return f"C{x:g} {y + _DROP * 0.6:g} {to:g} {y + _DROP * 0.4:g} {to:g} {y + _DROP:g}"
+
+    x, to, y = start.x + WIDTH / 2, end.x + WIDTH / 2, start.y + HEIGHT
+    if not (passed := margins[start.layer + 1 : end.layer]):
+        return f"M{x:g} {y}{bend(x, to, y)}"
+    side = min(passed) - _MARGIN * 0.7  # round the layers between, and behind none of their boxes
+    side = side if x < width / 2 else width - side
+    return f"M{x:g} {y}{bend(x, side, y)}V{end.y - _DROP}{bend(side, to, end.y - _DROP)}"

@@ -1,0 +1,93 @@
+"""Renders the report's templates, in which text from plans and models stays text."""
+
+import base64
+import hashlib
+import re
+import time
+from collections.abc import Iterable
+from functools import cache
+
+from jinja2 import Environment, PackageLoader, StrictUndefined, select_autoescape
+from markupsafe import Markup, escape
+
+from sdd.domain.text import count, one_line, printable
+from sdd.views import costs
+
+_CODE_SPAN = re.compile(r"(?<!`)`([^`|\\\n]+)`(?!`)")
+_ACTIVE = re.compile(r"[\\`*\[\]<>|~&$#]|(?<![^\W_])_|_(?![^\W_])|:(?=//)|(?<=www)\.", re.I)
+# GitHub finds these after it has parsed the Markdown, so a backslash would not stop them.
+_MENTION = re.compile(r"(@|#|\bGH-)(?=\w)", re.I)
+
+
+def render(template: str, **values: object) -> str:
+    return printable(_environment().get_template(template).render(values))
+
+
+def html_text(text: str) -> Markup:
+    """Code spans are all the Markdown that is honoured."""
+    return Markup(_CODE_SPAN.sub(r"<code>\1</code>", str(escape(text))))
+
+
+def markdown_text(text: str, limit: int = 600) -> str:
+    """For within a line. It links nothing, notifies nobody and closes no issue."""
+    parts = _CODE_SPAN.split(one_line(text, limit))
+    parts[0::2] = (_MENTION.sub("\\1\u200b", _ACTIVE.sub(r"\\\g<0>", p)) for p in parts[0::2])
+    parts[1::2] = (f"`{code}`" for code in parts[1::2])
+    return "".join(parts)
+
+
+def at_most(block: str, size: int) -> str:
+    """Whole lines, and a count of the rest: GitHub refuses a description over 65,536 characters."""
+    if len(block) <= size:
+        return block
+    kept = block[: block.rfind("\n", 0, size) + 1]
+    left = count(len(block[len(kept) :].splitlines()), "more line")
+    return f"{kept}\n_{left} left out; the HTML report has them all._\n"
+
+
+def elapsed(seconds: float) -> str:
+    if seconds < 60:
+        return f"{seconds:.1f} s" if seconds < 10 else f"{int(seconds)} s"
+    hours, minutes = divmod(round(seconds / 60), 60)
+    return f"{hours} h {minutes:02} min" if hours else f"{minutes} min"
+
+
+def _moment(at: float) -> str:
+    return time.strftime("%Y-%m-%d %H:%M %Z", time.localtime(at))
+
+
+def _diff_lines(lines: Iterable[str]) -> Markup:
+    """In one piece, since a template loop over every line is the slowest part of a long page."""
+    tags = {"+": "ins", "-": "del", "@": "i"}
+    tagged = ((tags.get(line[:1], "span"), escape(line)) for line in lines)
+    return Markup("".join(f"<{tag}>{line}\n</{tag}>" for tag, line in tagged))
+
+
+def _script_hash(script: str) -> str:
+    return base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()
+
+
+@cache
+def _environment() -> Environment:
+    environment = Environment(
+        loader=PackageLoader(__package__),
+        autoescape=select_autoescape(["html.j2"]),
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        keep_trailing_newline=True,
+    )
+    environment.filters.update(
+        text=html_text,
+        md=markdown_text,
+        at_most=at_most,
+        counted=count,
+        dollars=costs.dollars,
+        spend=costs.spend,
+        elapsed=elapsed,
+        moment=_moment,
+        diff_lines=_diff_lines,
+        script_hash=_script_hash,
+        one_line=one_line,
+    )
+    return environment

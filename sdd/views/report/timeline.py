@@ -1,0 +1,72 @@
+"""The dispatches on one time axis, with a lane for each piece of work."""
+
+import time
+from dataclasses import dataclass, field
+
+from sdd.store.run import Run
+from sdd.views.fates import label_of
+from sdd.views.log import Dispatched, dispatches
+
+LONGEST_SILENCE = 1800
+"""Seconds with no dispatch, after which the axis is cut: a night's pause would squeeze the rest."""
+_STEPS = (1, 2, 5, 10, 30, 60, 120, 300, 600, 1200, 1800, 3600, 7200, 14400, 43200, 86400)
+_KINDS = {
+    "writes": ("implementer",),
+    "reviews": ("reviewer", "re-reviewer", "final-reviewer", "judge", "verifier", "evaluator"),
+    "rules": ("arbiter",),
+}
+_KIND_OF = {role: kind for kind, roles in _KINDS.items() for role in roles}
+
+
+@dataclass(frozen=True)
+class Bar:
+    dispatch: Dispatched
+    start: float
+    seconds: float
+
+    @property
+    def kind(self) -> str:
+        kind = _KIND_OF.get(self.dispatch.role, "plans")
+        return "fixes" if kind == "writes" and self.dispatch.round else kind
+
+
+@dataclass
+class Timeline:
+    lanes: dict[str, list[Bar]] = field(default_factory=dict)
+    cuts: list[tuple[float, float]] = field(default_factory=list)
+    """Where on the axis, and how many seconds are left out there."""
+    seconds: float = 0
+
+    def percent(self, seconds: float) -> float:
+        return round(100 * seconds / (self.seconds or 1), 3)
+
+    @property
+    def ticks(self) -> list[tuple[float, str]]:
+        step = next((s for s in _STEPS if self.seconds / s <= 5), int(self.seconds) // 5)
+        size, unit = next(u for u in ((3600, "h"), (60, "min"), (1, "s")) if step >= u[0])
+        marks = range(0, int(self.seconds * 0.92) + 1, step)  # a last label needs room
+        return [(self.percent(at), f"{at // size} {unit}" if at else "0") for at in marks]
+
+
+def timeline_of(run: Run) -> Timeline:
+    timeline, listed = Timeline(), dispatches(run)
+    origin = listed[0].began_at if listed else 0
+    for dispatch in sorted(listed, key=lambda d: d.began_at):
+        silence = dispatch.began_at - origin - timeline.seconds
+        if silence > LONGEST_SILENCE:
+            timeline.cuts.append((timeline.seconds, silence))
+            origin += silence
+        running = dispatch.outcome == "running"
+        seconds = time.time() - dispatch.began_at if running else dispatch.seconds
+        bar = Bar(dispatch, dispatch.began_at - origin, seconds)
+        timeline.lanes.setdefault(_lane(run, dispatch), []).append(bar)
+        timeline.seconds = max(timeline.seconds, bar.start + seconds)
+    return timeline
+
+
+def _lane(run: Run, dispatch: Dispatched) -> str:
+    if run.state.started.workflow != "run":
+        return dispatch.role.capitalize()
+    return label_of(
+        dispatch.tasks, "Pre-flight" if dispatch.role == "preflight" else "Final review"
+    )
