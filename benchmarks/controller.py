@@ -1,6 +1,7 @@
 """What the controller itself costs: time per task, memory, start-up, and the parallel schedule."""
 
 import os
+import signal
 import statistics
 import subprocess
 import tempfile
@@ -76,10 +77,8 @@ def between_tasks(project: Project) -> float:
 
 
 def schedule() -> dict[str, float]:
-    tasks = (
-        f"## Task {n}: Part {n}\nDepends on: {', '.join(f'Task {m}' for m in GRAPH.get(n, [])) or 'none'}"
-        for n in range(1, 17)
-    )
+    needs = {n: ", ".join(f"Task {m}" for m in GRAPH.get(n, [])) or "none" for n in range(1, 17)}
+    tasks = (f"## Task {n}: Part {n}\nDepends on: {needs[n]}" for n in needs)
     with scratch("\n\n".join(tasks)) as project:
         project.env["SDD_AGENT_COMMAND"] += f" {TASK_SECONDS}"
         seconds, _ = run(project, "--jobs", "4", "--check", "true")
@@ -97,13 +96,20 @@ def scale() -> dict[str, float]:
         whole_10, steady_10 = run(project)[0] / 10, between_tasks(project)
     with scratch(plan_text(1000)) as project:
         seconds, memory = run(project)
+        finished = median_time(project.run)
+        steady = between_tasks(project)
+        # A last task makes the run unfinished, and each resume is killed as it is to dispatch.
+        project.write("PLAN.md", plan_text(1001))
+        stop = {"env": {"SDD_FAULT": "before agent *"}, "code": -signal.SIGKILL}
+        project.run(**stop)
         return {
             "per task, 1,000 over 10": seconds / 1000 / whole_10,
-            "the same, without start-up": between_tasks(project) / steady_10,
+            "the same, without start-up": steady / steady_10,
             "peak MB at 1,000 tasks": memory,
             "--help, seconds": median_time(lambda: project.sdd("--help")),
             "status, seconds": median_time(lambda: project.sdd("status", "PLAN.md")),
-            "resume, seconds": median_time(project.run),
+            "resume of a finished run, seconds": finished,
+            "resume up to the next dispatch, seconds": median_time(lambda: project.run(**stop)),
         }
 
 
