@@ -56,30 +56,22 @@ def test_the_users_own_commits_during_a_run_are_left_alone(project):
     assert project.files() == ["PLAN.md", "one", "two"]
 
 
-def test_a_reviewer_that_edits_or_moves_head_is_void_and_its_change_is_gone(project):
+def test_a_reviewer_may_run_the_checks_but_one_that_edits_or_moves_head_is_void(project):
     project.plan(1)
+    project.env["SDD_CHECK"] = "touch coverage.out"
     project.on("reviewer", times=1, sh="echo mended > task-1.txt; touch extra.txt")
     project.on("reviewer", times=1, sh="git commit -q --allow-empty -m Sneaky")
-    project.on(
-        "reviewer", sh=f"cat *.txt > '{project.folder}/seen'", result={"findings": [finding("No.")]}
-    )
+    looks = f"touch coverage.out; cat *.txt > '{project.folder}/seen'"
+    project.on("reviewer", sh=looks, result={"findings": [finding("No.")]})
 
+    project.run("--budget", "0.02", code=3)  # so that the checks ran in an earlier process
     project.run()
 
     assert len(project.lines("Task 1: reviewer: its verdict is void")) == 2
     assert (project.folder / "seen").read_text() == "round 0\n"
     assert project.lines("Task 1: fix round 1/5 (1 addressed")
     assert "Sneaky" not in project.git("log", "--format=%s", "sdd/PLAN")
-
-
-def test_a_reviewer_may_run_the_checks_even_after_a_restart(project):
-    project.plan(1)
-    project.env["SDD_CHECK"] = "touch coverage.out"
-    project.on("reviewer", sh="touch coverage.out")
-    project.run("--budget", "0.02", code=3)
-    project.run()
-    assert len(project.calls("reviewer")) == 1
-    assert "coverage.out" not in project.files()
+    assert project.files() == ["PLAN.md", "task-1.txt"]
 
 
 def test_no_change_completes_a_task_only_if_the_reviewer_confirms_it(project):
@@ -105,13 +97,14 @@ def test_unadded_files_are_committed_and_checks_do_not_see_ignored_leftovers(pro
     lock = 'touch "$(git rev-parse --git-dir)/index.lock"'
     litter = "mkdir __pycache__; touch __pycache__/a.pyc"
     project.on("implementer", round=0, sh=f"touch 'é -x.txt' needs local.cfg; {litter}; {lock}")
-    project.on("implementer", round=1, sh="rm needs")
+    project.on("implementer", round=1, sh="mkdir node_modules")  # mends it, and changes no file
 
-    project.run("--check", "test ! -e needs || test -e local.cfg")
+    project.run("--check", "test ! -e needs || test -e local.cfg || test -d node_modules")
 
+    assert len(project.calls("implementer")) == 2
     assert "failed with exit code 1" in project.calls("implementer", round=1)[0]["prompt"]
     project.git("config", "core.quotePath", "false")
-    assert project.files() == [".gitignore", "PLAN.md", "é -x.txt"]
+    assert project.files() == [".gitignore", "PLAN.md", "needs", "é -x.txt"]
 
 
 def test_a_hook_that_rewrites_is_retried_and_one_that_rejects_is_a_finding(project):

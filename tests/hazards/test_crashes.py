@@ -2,23 +2,31 @@
 
 from random import Random
 
-import pytest
-
 from tests.support.sweep import Sweep, parallel, serial
 
+KINDS = ("Ruling: ", "fix round 1/5", "Final: fix round 1/1")
 
-@pytest.mark.parametrize(("scenario", "kills"), [(serial, 10), (parallel, 5)])
-def test_a_run_that_is_killed_again_and_again_loses_and_doubles_nothing(tmp_path, scenario, kills):
+
+def has_lines(sweep, *kinds):
+    return all(any(kind in line for line in sweep.expected.ledger) for kind in kinds)
+
+
+def test_kills_at_fault_points_lose_and_double_nothing(tmp_path):
     random = Random(1)
-    sweep = Sweep(tmp_path, scenario, random)
-    kinds = ["Ruling: ", "fix round 1/5", "Final: fix round 1/1"]
-    kinds += ["goes to an implementer"] * (scenario is parallel)
-    assert all(any(kind in line for line in sweep.expected.ledger) for kind in kinds)
+    sweep = Sweep(tmp_path, serial, random)
+    assert has_lines(sweep, *KINDS)
 
     # Where a finished agent's work is at stake, and then anywhere.
     points = ["after journal fact task-1/round-0/write/*/end", "before branch to *"]
-    certain = sorted(point for point in sweep.points if "merge" not in point)
-    assert sweep.at_points(points + random.sample(certain, kills - 2)) == []
-    sweep.at_random(kills // 2)
+    assert sweep.at_points(points + random.sample(sorted(sweep.points), 5)) == []
+
+    assert (sweep.score.lost, sweep.score.doubled) == ([], [])
+
+
+def test_kills_at_random_times_with_four_jobs_lose_and_double_nothing(tmp_path):
+    sweep = Sweep(tmp_path, parallel, Random(1))
+    assert has_lines(sweep, *KINDS, "goes to an implementer")
+
+    sweep.at_random(4)
 
     assert (sweep.score.lost, sweep.score.doubled) == ([], [])

@@ -1,6 +1,6 @@
 """A plan that changes under its run."""
 
-import pytest
+import json
 
 
 def write_plan(project, *titles, head=""):
@@ -16,82 +16,58 @@ def written(project):
     return [call["task"] for call in project.calls("implementer")]
 
 
-@pytest.fixture
-def after_task_one(project):
+def run_until(project, point, *flags):
+    project.run(*flags, env={"SDD_FAULT": f"before {point}"}, code=-9)
+
+
+def test_pending_work_may_be_edited_freely_and_started_work_only_with_consent(project):
     project.commit({})
     write_plan(project, "Parser", "Printer", "Manual")
-    project.run(env={"SDD_FAULT": "before journal fact task-2/open"}, code=-9)
-    return project
-
-
-def test_ticks_and_edits_of_pending_tasks_are_taken_up_unasked(after_task_one):
-    project = after_task_one
+    run_until(project, "journal fact task-2/open")
     edit(project, "[ ] Do Parser", "[x] Do Parser")
     edit(project, "[ ] Do Manual", "[x] Do Manual")
     edit(project, "Do Printer.", "Do it in colour.")
-    project.run()
-    assert written(project) == ["1", "2"]
+    run_until(project, "journal fact task-2/landed")
     assert "in colour" in project.calls("implementer", task="2")[0]["prompt"]
 
-
-def test_changed_finished_work_or_constraints_pause_with_a_diff_until_accepted(after_task_one):
-    project = after_task_one
-    write_plan(project, "Parser", "Printer", head="## Global Constraints\n\n- No globals.")
+    edit(project, "# A plan\n", "# A plan\n\n## Global Constraints\n\n- No globals.\n")
     edit(project, "Do Parser.", "Do it by hand.")
-
+    edit(project, "in colour", "in grey")
     said = project.run(code=3).stderr
+    assert all(part in said for part in ("task 1, ", "task 2, ", "the Global Constraints"))
+    assert "-- [x] Do Parser.\n+- [x] Do it by hand." in said
+    assert len(project.calls()) == 5
 
-    assert "task 1, the Global Constraints" in said
-    assert "-- [ ] Do Parser.\n+- [ ] Do it by hand." in said
-    assert written(project) == ["1"]
     project.run("--accept-plan")
+
     assert written(project) == ["1", "2"]
-    assert "No globals." in project.calls("implementer", task="2")[0]["prompt"]
+    assert project.roles()[5:] == ["reviewer", "final-reviewer"]
+    review = project.calls("reviewer", task="2")[1]["prompt"]
+    assert "in grey" in review and "No globals." in review
 
 
-def test_renumbering_keeps_finished_work_under_its_new_number(after_task_one):
-    project = after_task_one
-    write_plan(project, "Lexer", "Parser", "Printer")
-    assert "the numbering" in project.run(code=3).stderr
-
-    project.run("--accept-plan")
-
-    assert written(project) == ["1", "1", "3"]
-    assert "Do Lexer." in project.calls("implementer")[1]["prompt"]
-    assert [task["state"] for task in project.status()["tasks"]] == ["complete"] * 3
-
-
-def test_a_redo_is_done_once_however_often_its_command_is_repeated(project):
-    project.commit({})
-    write_plan(project, "Parser")
-    project.run()
-    edit(project, "Do Parser.", "Do it by hand.")
-    project.on("implementer", sh="echo again >> task-1.txt")
-
-    for point in ("before step task-1~1/round-0/review", "before step final~1/*"):
-        project.run("--redo", "1", env={"SDD_FAULT": point}, code=-9)
-    project.run("--redo", "1")
-
-    assert project.roles()[4:] == ["implementer", "reviewer", "final-reviewer"]
-    assert "by hand" in project.calls("implementer")[1]["prompt"]
-    assert project.git("show", "sdd/PLAN:task-1.txt") == "round 0\nagain"
-
-
-def test_an_accepted_edit_of_a_task_in_mid_loop_gets_a_full_review_against_the_new_text(project):
-    project.commit({})
-    write_plan(project, "Parser")
-    project.run(env={"SDD_FAULT": "before journal fact task-1/landed"}, code=-9)
-    edit(project, "Do Parser.", "Do it by hand.")
-    project.run("--accept-plan")
-    assert project.roles()[1:] == ["implementer", "reviewer", "reviewer", "final-reviewer"]
-    assert "by hand" in project.calls("reviewer")[1]["prompt"]
-
-
-def test_a_finished_run_finishes_again_after_a_task_is_struck_from_its_plan(project):
+def test_finished_work_survives_renumbering_and_a_struck_task_and_is_redone_only_once(project):
     project.commit({})
     write_plan(project, "Parser", "Printer")
-    project.run()
-    write_plan(project, "Parser")
-    project.run("--accept-plan")
-    assert project.status()["state"] == "complete"
-    assert written(project) == ["1", "2"]
+    run_until(project, "journal fact task-2/open")
+    write_plan(project, "Lexer", "Parser", "Printer")
+    assert "the numbering" in project.run(code=3).stderr
+    result = json.loads(project.run("--accept-plan", "--json").stdout)
+    assert written(project) == ["1", "1", "3"]
+    assert "Do Lexer." in project.calls("implementer")[1]["prompt"]
+    assert [task["state"] for task in result["tasks"]] == ["complete"] * 3
+
+    write_plan(project, "Lexer", "Parser")
+    assert json.loads(project.run("--accept-plan", "--json").stdout)["state"] == "complete"
+    assert written(project) == ["1", "1", "3"]
+
+    edit(project, "Do Lexer.", "Do it by hand.")
+    project.on("implementer", sh="echo again >> task-1.txt")
+    so_far = len(project.calls())
+    run_until(project, "step task-1~?/round-0/review", "--redo", "1")
+    run_until(project, "step final~?/*", "--redo", "1")
+    project.run("--redo", "1")
+
+    assert project.roles()[so_far:] == ["implementer", "reviewer", "final-reviewer"]
+    assert "by hand" in project.calls("implementer")[-1]["prompt"]
+    assert project.git("show", "sdd/PLAN:task-1.txt") == "round 0\nagain"

@@ -53,19 +53,22 @@ def test_no_child_outlives_the_controller(project, name):
 
 def test_a_check_that_hangs_floods_reads_stdin_or_holds_its_pipe_does_not_stall_the_run(project):
     project.plan(1)
-    pids = project.folder / "pids"
+    pids, hung = project.folder / "pids", project.folder / "hung"
     project.on("implementer", round=0, sh="touch slow")
     project.on("implementer", round=1, sh="rm slow; touch fast")
-    flood = "echo first; yes | head -c 20000000; echo last"
+    flood = f"echo once >> '{hung}'; echo first; yes | head -c 20000000; echo last"
     hangs = f"test ! -e slow || {{ {flood}; sleep 300 & echo $! >> '{pids}'; wait; }}"
     rude = f"cat; ! (exec < /dev/tty) && {{ {lingering(pids)}; }}"
 
     # The controller's stdin stays open, so a check that had it would wait for ever.
     checks = ("--check", hangs, "--check", rude)
-    with project.start("run", "PLAN.md", *checks, env={"SDD_CHECK_TIMEOUT": "3"}) as process:
-        assert process.wait(120) == 0
+    limits = {"SDD_CHECK_TIMEOUT": "3", "SDD_FAULT": "before step task-1/round-0/review"}
+    with project.start("run", "PLAN.md", *checks, env=limits) as process:
+        assert process.wait(120) == -9
+    project.run(*checks, env={"SDD_CHECK_TIMEOUT": "3"})
 
     require_all_dead(pids)
+    assert hung.read_text() == "once\n"  # a restart does not give it its time again
     assert [line.split()[-3] for line in project.lines("Baseline")] == ["passed"] * 2
     fix = project.calls("implementer", round=1)[0]["prompt"]
     assert "timed out" in fix and "<output>\nfirst" in fix and "last\n</output>" in fix

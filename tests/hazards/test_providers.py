@@ -26,14 +26,21 @@ def test_a_providers_failure_is_waited_out_and_only_a_structured_one_counts(proj
     assert project.files() == ["PLAN.md", "a.txt", "half"]
 
 
-def test_max_wait_is_counted_across_resumes(project):
+def test_a_restart_renews_neither_a_dispatchs_wait_nor_its_turns_nor_its_time(project):
     project.plan(1)
-    project.on("preflight", reply=error("rate_limit", retry_after_s=0.2))
+    project.env["SDD_MAX_WAIT"] = "0.5"
+    limited = error("rate_limit", retry_after_s=0.2)
+    project.on("preflight", times=4, reply=limited)
+    project.on("preflight", times=1, sh="sleep 1", reply=limited)
+
     for calls in (3, 4):
-        assert "max_wait = 0.5" in project.run("--max-wait", "0.5", code=3).stderr
+        assert "max_wait = 0.5" in project.run(code=3).stderr
         assert len(project.calls()) == calls
-    project.forget_rules()
-    project.run("--max-wait", "0.5")
+    # Each limit ends the attempt; the fresh one that follows has a full allowance.
+    said = project.run(env={"SDD_MAX_TURNS": "4"}, code=3).stderr
+    assert "ran out of turns (max_turns = 4)" in said and len(project.calls()) == 5
+    said = project.run("--budget", "0.01", env={"SDD_DISPATCH_TIMEOUT": "0.9"}, code=3).stderr
+    assert "timed out (dispatch_timeout = 0.9)" in said
 
 
 def test_a_missing_or_malformed_result_is_repaired_then_tried_afresh_and_never_passes(project):
@@ -50,35 +57,17 @@ def test_a_missing_or_malformed_result_is_repaired_then_tried_afresh_and_never_p
     assert [call["resume"] for call in calls] == [None, "reviewer-1", None, None]
     assert "spec_compliant" in calls[1]["prompt"]
     assert not project.lines("Task 1: complete") and project.files() == ["PLAN.md"]
-    project.run()
     assert len(project.calls("implementer")) == 1
 
-
-def test_a_writer_whose_conversation_is_lost_is_replaced_by_one_that_gets_the_report(project):
-    project.plan(1)
     project.on("reviewer", result={"findings": [finding("Wrong.")]})
-    project.on("implementer", resume="implementer-1", reply=error("fatal"))
+    project.on("implementer", resume="implementer-1", reply=error("fatal"))  # a lost conversation
     project.run()
+
+    assert (
+        len(project.calls("implementer", round=0)) == len(project.lines("Task 1: fix round")) == 1
+    )
     fresh = project.calls("implementer", round=1, resume=None)[0]["prompt"]
     assert all(text in fresh for text in ("Do thing 1.", "Report of task 1, round 0.", "Wrong."))
-    assert len(project.lines("Task 1: fix round")) == 1
-
-
-def test_a_restart_does_not_renew_a_dispatchs_turns(project):
-    project.plan(1)
-    project.on("preflight", times=2, reply=error("rate_limit", retry_after_s=60))
-    project.env |= {"SDD_MAX_TURNS": "2", "SDD_MAX_WAIT": "0"}
-    for _ in range(2):
-        assert "out of turns" not in project.run(code=3).stderr
-    assert "ran out of turns (max_turns = 2)" in project.run("--budget", "0.01", code=3).stderr
-
-
-def test_a_restart_does_not_renew_a_dispatchs_time(project):
-    project.plan(1)
-    project.on("preflight", times=1, sh="sleep 1", reply=error("rate_limit", retry_after_s=60))
-    project.run("--max-wait", "0", code=3)
-    said = project.run("--budget", "0.01", env={"SDD_DISPATCH_TIMEOUT": "0.9"}, code=3).stderr
-    assert "timed out (dispatch_timeout = 0.9)" in said
 
 
 def test_use_that_has_no_price_is_never_counted_as_free(project):

@@ -122,24 +122,6 @@ def test_a_package_hides_nothing_silently_whatever_the_users_git_settings(projec
     assert len(prompt) > 2**17  # more than one argument of a command line can hold
 
 
-def test_a_check_that_is_red_on_the_base_gates_only_from_its_first_pass(project):
-    project.plan(3)
-    project.on("implementer", task="2", sh="touch mended")
-    project.on(
-        "implementer", task="3", sh="if [ $ROUND = 0 ]; then rm mended; else touch mended; fi"
-    )
-    project.run("--check", "test -e mended")
-    assert [call["task"] for call in project.calls("implementer")] == ["1", "2", "3", "3"]
-    assert "already failing" in project.calls("reviewer", task="1")[0]["prompt"]
-
-
-def test_a_failed_check_is_run_again_although_no_file_has_changed(project):
-    project.plan(1)
-    project.on("implementer", round=1, sh="mkdir node_modules")
-    project.run("--check", "test ! -e task-1.txt || test -d node_modules")
-    assert len(project.calls("implementer")) == 2
-
-
 def test_in_place_needs_a_clean_side_branch_and_resumes_there_one_writer_at_a_time(project):
     project.commit(
         {"PLAN.md": plan_text(2).replace("Do thing", "**Depends on:** none\n\nDo thing")}

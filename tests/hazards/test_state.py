@@ -1,5 +1,6 @@
 """What happens to a run's record, and to the folders that it lives in."""
 
+import json
 import resource
 import shlex
 import shutil
@@ -12,13 +13,19 @@ from tests.support.project import SDD, finding, plan_text, wait_until
 KILL_SDD = 'kill -9 "$(cut -d" " -f1 "$(git rev-parse --git-common-dir)/sdd/runs/PLAN/holder")"'
 
 
-def test_a_killed_writers_files_and_commits_reach_the_one_that_takes_its_place(project):
+def test_a_kill_leaves_partial_work_a_stale_lock_and_a_torn_line_and_the_run_goes_on(project):
     project.plan(1)
     half = "echo a > a.txt; git add -A; git commit -qm Half; echo b > b.txt"
     stale_lock = 'touch "$(git rev-parse --git-dir)/index.lock"'
     project.on("implementer", times=1, sh=f"{half}; {stale_lock}; {KILL_SDD}; sleep 60")
     project.run(code=-9)
-    assert project.status()["state"] == "interrupted"
+    journal = project.journal()
+    whole = journal.read_bytes()
+    require_other_damage_to_be_refused_by_name(project, whole.splitlines(keepends=True))
+    journal.write_bytes(whole + b'\0\0\0":1}}\n')
+    status = project.status()
+    assert (status["state"], status["tasks"][0]["state"]) == ("interrupted", "started")
+    journal.write_bytes(whole + b'{"fact":"Comple')
     (users_lock := project.repo / ".git" / "index.lock").touch()
 
     project.run()
@@ -28,13 +35,11 @@ def test_a_killed_writers_files_and_commits_reach_the_one_that_takes_its_place(p
     assert project.files() == ["PLAN.md", "a.txt", "b.txt", "task-1.txt"]
     assert "Half" in project.git("log", "--format=%s", "sdd/PLAN")
     assert users_lock.exists()
+    assert all(map(json.loads, journal.read_bytes().splitlines()))
 
 
-def test_a_torn_last_line_is_dropped_and_any_other_damage_is_refused_by_name(project):
-    project.plan(1)
-    project.run(env={"SDD_FAULT": "before step task-1/round-0/review"}, code=-9)
+def require_other_damage_to_be_refused_by_name(project, lines):
     journal = project.journal()
-    lines = journal.read_bytes().splitlines(keepends=True)
     began = next(n for n, line in enumerate(lines) if b'"Began"' in line)
     refusals = {
         "damaged at line 4": [*lines[:3], b"\0\0\0\n", *lines[4:]],
@@ -47,18 +52,18 @@ def test_a_torn_last_line_is_dropped_and_any_other_damage_is_refused_by_name(pro
         assert message in said and str(journal) in said
         assert journal.read_bytes() == b"".join(damaged)
 
-    journal.write_bytes(b"".join(lines) + b'\0\0\0":1}}\n')
-    assert project.status()["tasks"][0]["state"] == "started"
-    journal.write_bytes(b"".join(lines) + b'{"fact":"Comple')
-    project.run()
-    assert project.roles() == ["preflight", "implementer", "reviewer", "final-reviewer"]
-    assert project.status()["state"] == "complete"
 
-
-def test_a_deleted_workspace_and_cache_are_rebuilt_between_runs_and_during_one(project):
+def test_a_run_outlasts_a_journal_that_cannot_grow_and_the_clean_up_that_makes_room(project):
     project.plan(2)
-    project.run("--budget", "0.03", code=3)
-    before = project.ledger()
+    project.run(env={"SDD_FAULT": "before journal result task-1/round-0/review"}, code=-9)
+    limit, before = project.journal().stat().st_size + 20, project.ledger()
+
+    def fill_the_disk():
+        resource.setrlimit(resource.RLIMIT_FSIZE, (limit, limit))
+
+    uncached = {"PYTHONDONTWRITEBYTECODE": "1"}  # the limit would leave half a .pyc in sdd itself
+    said = project.run(code=3, env=uncached, preexec_fn=fill_the_disk).stderr
+    assert "Make room" in said and "journal.jsonl" in said
     project.git("clean", "-fdx")
     shutil.rmtree(project.home / ".cache")
     project.on("implementer", sh=f"git -C '{project.repo}' clean -qfdx; echo 2 > task-2.txt")
@@ -67,13 +72,26 @@ def test_a_deleted_workspace_and_cache_are_rebuilt_between_runs_and_during_one(p
 
     assert project.ledger()[: len(before)] == before
     assert "round 0" in (project.workspace() / "task-1-report.md").read_text()
-    assert len(project.calls("implementer")) == len(project.lines("Task 1: complete")) + 1 == 2
+    assert project.roles() == ["preflight", *["implementer", "reviewer"] * 2, "final-reviewer"]
+    assert len(project.lines("Task 1: complete")) == 1
 
 
-def test_plans_that_share_a_name_or_a_path_get_runs_of_their_own(project):
+def test_a_plan_has_one_process_and_plans_that_share_a_name_or_a_path_have_a_run_each(project):
     project.commit({"a/PLAN.md": plan_text(1), "b/PLAN.md": plan_text(1)})
-    project.sdd("run", "a/PLAN.md")
-    project.sdd("run", "b/PLAN.md")
+    go = project.folder / "go"
+    waits = f"until [ -e '{go}' ]; do sleep 0.1; done; touch task-1.txt"
+    project.on("implementer", times=1, sh=waits)
+    with project.start("run", "a/PLAN.md") as first:
+        try:
+            wait_until(lambda: project.calls("implementer"))
+            project.git("clean", "-fdx")
+            assert f"process {first.pid} " in project.sdd("run", "a/PLAN.md", code=2).stderr
+            project.sdd("run", "b/PLAN.md")
+        finally:
+            go.touch()
+        first.communicate()
+    assert first.returncode == 0
+
     project.commit({"a/PLAN.md": "# Another plan\n\n### Task 1: Something else\n\nDo it.\n"})
     project.sdd("run", "a/PLAN.md")
 
@@ -83,59 +101,23 @@ def test_plans_that_share_a_name_or_a_path_get_runs_of_their_own(project):
     assert len(project.calls("implementer")) == 3
 
 
-def test_a_second_process_is_turned_away_from_a_run_and_may_start_another(project):
-    project.commit({"PLAN.md": plan_text(1), "other.md": plan_text(1)})
-    go = project.folder / "go"
-    project.on("implementer", times=1, sh=f"until [ -e '{go}' ]; do sleep 0.1; done; touch x")
-    with project.start("run", "PLAN.md") as first:
-        try:
-            wait_until(lambda: project.calls("implementer"))
-            project.git("clean", "-fdx")
-            assert f"process {first.pid} " in project.run(code=2).stderr
-            project.sdd("run", "other.md")
-        finally:
-            go.touch()
-        first.communicate()
-    assert first.returncode == 0
-
-
-def test_rounds_and_spend_keep_counting_however_often_a_run_is_restarted(project):
-    project.plan(1)
+def test_rounds_re_dispatches_and_spend_keep_counting_however_often_a_run_is_restarted(project):
+    project.plan(2)
     project.on("reviewer", result={"findings": [finding("Wrong.")]})
     project.on("re-reviewer", addressed=False)
-    for budget in ("0.04", "0.04", "0.09"):
-        assert "budget" in project.run("--budget", budget, code=3).stderr
-        assert len(project.calls()) == round(float(budget) * 100)
+    project.on("implementer", task="2", result={"status": "NEEDS_CONTEXT"})
+    for cents in (6, 6, 18):  # in the middle of task 1's rounds, and of task 2's re-dispatches
+        assert "budget" in project.run("--budget", cents / 100, code=3).stderr
+        assert len(project.calls()) == cents
 
-    project.run()
-
-    assert [call["round"] for call in project.calls("implementer")] == [0, 1, 2, 3, 4, 5]
-    assert len(project.lines("Task 1: fix round")) == 5
-    assert project.status()["cost_usd"] == pytest.approx(0.01 * len(project.calls()))
-
-
-def test_a_restart_does_not_renew_the_allowance_of_re_dispatches(project):
-    project.plan(1)
-    project.on("implementer", result={"status": "NEEDS_CONTEXT"})
-    project.run("--budget", "0.05", code=3)
     for _ in range(2):
-        assert "3 re-dispatches" in project.run(code=3).stderr
-    assert len(project.calls("implementer")) == 4
+        paused = project.run("--json", code=3)
+        assert "3 re-dispatches" in paused.stderr
 
-
-def test_a_journal_that_cannot_grow_stops_the_run_with_the_cause_and_it_resumes(project):
-    project.plan(1)
-    project.run(env={"SDD_FAULT": "before journal result task-1/round-0/write"}, code=-9)
-    limit = project.journal().stat().st_size + 20
-
-    def fill_the_disk():
-        resource.setrlimit(resource.RLIMIT_FSIZE, (limit, limit))
-
-    no_pyc = {"PYTHONDONTWRITEBYTECODE": "1"}  # Python would leave a truncated one behind
-    said = project.run(code=3, preexec_fn=fill_the_disk, env=no_pyc).stderr
-    assert "Make room" in said and "journal.jsonl" in said
-    project.run()
-    assert project.roles() == ["preflight", "implementer", "reviewer", "final-reviewer"]
+    assert [call["round"] for call in project.calls("implementer", task="1")] == [*range(6)]
+    assert len(project.lines("Task 1: fix round")) == 5
+    assert len(project.calls("implementer", task="2")) == 4
+    assert json.loads(paused.stdout)["cost_usd"] == pytest.approx(0.01 * len(project.calls()))
 
 
 def test_a_check_that_fails_on_a_full_disk_costs_no_fix_round(project):
