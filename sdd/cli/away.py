@@ -1,19 +1,18 @@
 """`sdd run` while the run is away on Temporal. Nothing of Temporal is imported until it is."""
 
 import asyncio
-from collections.abc import Awaitable, Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
 from typing import TYPE_CHECKING
 
 import click
 
+from sdd.cli.intake import PlanFile, take_plan
 from sdd.cli.session import drive, reported, warn
 from sdd.domain.errors import NeedsPerson, SddError, UsageError
-from sdd.domain.outline import Outline
 from sdd.effects.books import Audience
 from sdd.effects.config import Config
 from sdd.effects.repository import Repository
-from sdd.store.journal import Contents
 from sdd.store.places import Place
 from sdd.store.run import OpenRun, Run, locked
 from sdd.system.extras import require_extra
@@ -46,8 +45,7 @@ def prepare(
             link = await launch(run, _remote(repository, config), config, audience.say)
             return await link.follow(run, repository, audience)
 
-        if failure := _watch(run, work):
-            raise failure
+        _watch(run, work)
 
     return drive_away
 
@@ -55,12 +53,12 @@ def prepare(
 def rejoin(
     repository: Repository,
     place: Place,
-    outline: Outline,
+    file: PlanFile,
     config: Config,
     as_json: bool,
     revising: bool,
 ) -> None:
-    """Follows a live workflow to its end. Returns if the command is to go on from there."""
+    """Follows a live workflow to its end, and exits. Returns if it had ended already."""
     with locked(place) as run:
         if _catch_up(run, repository, patient=config.engine == "temporal"):
             return
@@ -75,16 +73,19 @@ def rejoin(
         async def work(audience: Audience) -> "Ending | None":
             link = await Link.open(repository, place)
             audience.say("attached to the run on Temporal")
-            if link.ticket.choices != choices_of(config) or outline != run.state.outline:
+            if link.ticket.choices != choices_of(config) or file.outline != run.state.outline:
                 audience.say("it keeps the plan and settings that it has, until you --cancel it")
             return await link.follow(run, repository, audience)
 
-        failure = _watch(run, work)
-        if isinstance(failure, NeedsPerson) and not run.state.open_questions():
-            return  # answered while the other tasks went on
         with reported(run, repository, config, as_json):
-            if failure:
-                raise failure
+            try:
+                _watch(run, work)
+            except NeedsPerson:
+                if run.state.open_questions():
+                    raise
+                # It was answered here, while the workflow went on with the other tasks.
+                take_plan(run, repository, file, accept=False, redo=())
+                prepare(repository, config, in_place=False, fresh=False)(run)
 
 
 def cancel(repository: Repository, place: Place) -> None:
@@ -94,22 +95,23 @@ def cancel(repository: Repository, place: Place) -> None:
     from sdd.engines.temporal.link import Link
 
     async def work() -> None:
-        await (await Link.open(repository, place)).cancel()
+        await (await Link.open(repository, place)).cancel(_Asides())
 
     asyncio.run(work())
     refresh(repository, place)
-    click.echo("The run has stopped. `sdd run` resumes it, on either engine.")
+    if Run(place).state.finished:
+        click.echo("The run had finished; `sdd status` shows how.")
+    else:
+        click.echo("The run has stopped. `sdd run` resumes it, on either engine.")
 
 
 def refresh(repository: Repository, place: Place) -> None:
     """Brings the journal up to date if it can. An attached client does that itself."""
-    if not place.ticket.exists() or Run(place, Contents()).holder():
-        return
-    try:
-        with locked(place) as run:
+    with suppress(UsageError), locked(place) as run:
+        try:
             _catch_up(run, repository, patient=False)
-    except SddError as error:
-        warn(f"what follows may be out of date: {error}")
+        except SddError as error:
+            warn(f"the record here may be out of date: {error}")
 
 
 def _catch_up(run: OpenRun, repository: Repository, patient: bool) -> bool:
@@ -131,25 +133,17 @@ def _catch_up(run: OpenRun, repository: Repository, patient: bool) -> bool:
         raise
 
 
-def _watch(run: OpenRun, work: Callable[[Audience], Awaitable["Ending | None"]]) -> SddError | None:
-    """Does `work` under the live view, and returns what stopped the workflow."""
-    failures: list[SddError] = []
+def _watch(run: OpenRun, work: Callable[[Audience], Awaitable["Ending | None"]]) -> None:
+    """Does `work` under the live view, and raises what stopped the workflow."""
 
     async def watched(audience: Audience) -> None:
         if (ending := await work(audience)) and ending.failure:
-            failures.append(ending.failure.error())
+            raise ending.failure.error()
 
-    with _leaving_it_running(run.place):
-        drive(run, watched)
-    return next(iter(failures), None)
-
-
-@contextmanager
-def _leaving_it_running(place: Place) -> Iterator[None]:
     try:
-        yield
+        drive(run, watched)
     except KeyboardInterrupt:
-        if place.ticket.exists():
+        if run.place.ticket.exists():
             warn("the run goes on, and goes on spending; add --cancel to this command to stop it")
         raise
 

@@ -50,12 +50,16 @@ def find_place(repository: Repository, name: Path) -> Place:
         *(place for place in reversed(started) if place.owner.endswith(f":{path}")),
     )
     if place := next((place for place in candidates if place in started), None):
-        if place.ticket.exists():
-            from sdd.cli.away import refresh  # slow to import, and few runs are on Temporal
-
-            refresh(repository, place)
-        return place
+        return up_to_date(repository, place)
     raise NoSuchRun(f"there is no run of {name} here; `sdd status` lists the runs")
+
+
+def up_to_date(repository: Repository, place: Place) -> Place:
+    if place.ticket.exists():
+        from sdd.cli.away import refresh  # slow to import, and few runs are on Temporal
+
+        refresh(repository, place)
+    return place
 
 
 def find_run(repository: Repository, name: Path) -> Run:

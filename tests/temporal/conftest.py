@@ -5,8 +5,9 @@ import pytest
 
 from tests.temporal.fleet import Fleet, Server
 
-# So low that every run of more than a few tasks continues as new.
-SHORT_HISTORIES = "limit.historyCount.suggestContinueAsNew=50"
+# Limits so low that small plans meet them.
+MAX_PAYLOAD_BYTES = 150_000
+LIMITS = ("limit.historyCount.suggestContinueAsNew=50", f"limit.blobSize.error={MAX_PAYLOAD_BYTES}")
 
 
 @pytest.fixture(scope="package")
@@ -15,7 +16,7 @@ def server(tmp_path_factory):
         pytest.skip("the `temporal` program is not on PATH (conda-forge: temporalio-cli)")
     if not find_spec("temporalio"):
         pytest.skip("sdd's [temporal] extra is not installed")
-    with Server(tmp_path_factory.mktemp("server"), SHORT_HISTORIES) as server:
+    with Server(tmp_path_factory.mktemp("server"), *LIMITS) as server:
         yield server
 
 

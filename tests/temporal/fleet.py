@@ -1,6 +1,6 @@
 """A real Temporal server on loopback, a bare remote, and workers that share no files."""
 
-import json
+import asyncio
 import os
 import socket
 import subprocess
@@ -46,15 +46,12 @@ class Server:
         with socket.socket() as probe:
             if probe.connect_ex(("127.0.0.1", self._port)):
                 return False
-        return self.cli("operator", "namespace", "describe", "-n", "default") is not None
+        command = ["temporal", "operator", "namespace", "describe", "--namespace", "default"]
+        command += ["--address", self.address]
+        return not subprocess.run(command, env=self._env(), capture_output=True).returncode
 
     def _env(self):
         return {"PATH": os.environ["PATH"], "HOME": str(self._folder)}
-
-    def cli(self, *args):
-        command = ["temporal", *args, "--address", self.address, "--output", "json"]
-        done = subprocess.run(command, env=self._env(), capture_output=True, text=True)
-        return None if done.returncode else json.loads(done.stdout or "{}")
 
     def __enter__(self):
         self.start()
@@ -108,9 +105,28 @@ class Fleet(ExitStack):
     def start(self, *args):
         return self._owned(self.project.start("run", "PLAN.md", *self.flags, *args))
 
-    def wait_for_end(self):
-        ticket = json.loads(self.project.journal().with_name("temporal.json").read_text())
-        assert self.server.cli("workflow", "result", "--workflow-id", ticket["workflow"])
+    def histories(self):
+        """Those of the fleet's one workflow, from its start through each continuation."""
+        from temporalio.client import Client
+
+        async def fetch():
+            client = await Client.connect(self.server.address)
+            listed = client.list_workflows(f"TaskQueue = '{self.queue}'")
+            runs = sorted([run async for run in listed], key=lambda run: run.start_time)
+            handles = (client.get_workflow_handle(run.id, run_id=run.run_id) for run in runs)
+            return [await handle.fetch_history() for handle in handles]
+
+        return asyncio.run(fetch())
+
+    def replay(self, histories):
+        from temporalio.contrib.pydantic import pydantic_data_converter
+        from temporalio.worker import Replayer
+
+        from sdd.engines.temporal.workflow import PlanRun
+
+        replayer = Replayer(workflows=[PlanRun], data_converter=pydantic_data_converter)
+        for history in histories:
+            asyncio.run(replayer.replay_workflow(history))
 
     def remote_refs(self):
         return self.project.git("for-each-ref", "--format=%(refname)", cwd=self.remote).split()

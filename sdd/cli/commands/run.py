@@ -67,7 +67,7 @@ def command(
         file.require_task(id)
     if place.ticket.exists() and not dry_run:
         revising = bool(redo) or accept_plan or in_place
-        away.rejoin(repository, place, file.outline, config, as_json, revising)
+        away.rejoin(repository, place, file, config, as_json, revising)
         known = Run(place)
     outgrown: Place | None = None
     if known.state.finished and is_another_plan(known.state.outline, file.outline):

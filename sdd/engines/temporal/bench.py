@@ -7,11 +7,11 @@ from collections.abc import Iterable, Sequence
 from contextlib import suppress
 
 from sdd.domain.errors import Paused, SddError
-from sdd.domain.facts import Ended, Started
+from sdd.domain.facts import Ended
 from sdd.domain.model import Frozen
 from sdd.domain.steps import AnyStep, Dispatch, Reply
-from sdd.effects.executor import Equipment, Executor
-from sdd.effects.repository import Repository
+from sdd.effects.config import Config
+from sdd.effects.executor import Executor
 from sdd.engines.temporal import cargo
 from sdd.engines.temporal.cargo import Cargo
 from sdd.engines.temporal.courier import Courier
@@ -29,17 +29,19 @@ class Bench:
     def __init__(
         self,
         worker: str,
-        repository: Repository,
+        workflow: str,
         place: Place,
         depot: Depot,
-        equipment: Equipment,
-        started: Started,
+        executor: Executor,
+        config: Config,
     ) -> None:
         """`worker` marks the conversations that only this machine can resume."""
-        self._mark, self._folder, self._depot = f"{worker}:", place.folder, depot
-        self._config = equipment.config
-        self.executor = Executor(equipment, repository, place, started, branch=None)
+        self.workflow, self._mark, self._folder = workflow, f"{worker}:", place.folder
+        self._depot, self._executor, self._config = depot, executor, config
         self._shipped: set[str] = set()
+
+    async def close(self) -> None:
+        await self._executor.close()
 
     async def carry_out(self, assignment: Assignment, slot: int, courier: Courier) -> Outcome:
         key, step = assignment.key, self._localised(assignment.read(), slot)
@@ -47,7 +49,7 @@ class Bench:
         partial = self._partial_work(step)
         try:
             async with courier.reporting(self._ship, self._config.budget is not None):
-                result = await self.executor.carry_out(key, step, courier, courier)
+                result = await self._executor.carry_out(key, step, courier, courier)
         except SddError as error:
             await self._hand_over(courier, [], await self._salvage(step, partial))
             return Outcome(report=courier.report(), failure=Failure.of(error))
@@ -113,7 +115,7 @@ class Bench:
     async def _salvage(self, step: AnyStep, before: dict[str, str]) -> list[str]:
         """Snapshots a stopped writer's files, so that any worker can go on from them."""
         if isinstance(step, Dispatch):
-            await self.executor.pool[step.site.slot].salvage()
+            await self._executor.pool[step.site.slot].salvage()
         return [name for name, at in self._partial_work(step).items() if before.get(name) != at]
 
     def _unnamed_work(self, step: AnyStep, result: Frozen) -> list[str]:

@@ -2,9 +2,9 @@
 
 import asyncio
 import json
-import time
 from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 from contextlib import asynccontextmanager, suppress
+from itertools import count
 
 from temporalio import activity
 from temporalio.service import RPCError
@@ -21,12 +21,15 @@ from sdd.store.journal import Contents, Entry, Record
 from sdd.system.environment import redact
 
 BEAT_SECONDS = 1
-_REPORT_SECONDS = 15
-"""Each report lengthens the workflow's history. A killed worker loses this much of its meter."""
+_ROUNDS_PER_REPORT = 15
+"""Each report lengthens the workflow's history. A killed worker loses its meter since the last."""
+_ROUNDS_PER_SECOND = 8
+"""At most, over all of a run's steps, so that a wide run's history grows no faster."""
 
 
 class Courier:
-    def __init__(self, task: str | None, started: Started) -> None:
+    def __init__(self, task: str | None, started: Started, jobs: int) -> None:
+        self._round_seconds = max(1, jobs / _ROUNDS_PER_SECOND)
         self.state = State()
         self.state.apply(started)
         self._workflow = activity.client().get_workflow_handle(activity.info().workflow_id or "")
@@ -71,12 +74,10 @@ class Courier:
         """`ship` sends the files that records name, and goes before them."""
 
         async def rounds() -> None:
-            due = time.monotonic() + _REPORT_SECONDS
-            while True:
-                await asyncio.sleep(BEAT_SECONDS)
-                if time.monotonic() > due or self._is_pressing(budgeted):
+            for round in count(1):
+                await asyncio.sleep(self._round_seconds)
+                if not round % _ROUNDS_PER_REPORT or self._is_pressing(budgeted):
                     await self.deliver(ship)
-                    due = time.monotonic() + _REPORT_SECONDS
                 if budgeted:
                     await self._learn_cost()
 

@@ -5,6 +5,7 @@ import time
 from contextlib import suppress
 from typing import Self
 
+from temporalio.api.enums.v1 import PendingActivityState
 from temporalio.client import (
     Client,
     WorkflowExecutionDescription,
@@ -16,6 +17,7 @@ from temporalio.service import RPCError, RPCStatusCode
 from sdd.domain.errors import Paused, SddError, UsageError
 from sdd.domain.facts import Stopped
 from sdd.domain.model import Frozen
+from sdd.domain.state import State
 from sdd.domain.text import one_line
 from sdd.effects.books import Audience
 from sdd.effects.repository import Repository
@@ -25,6 +27,7 @@ from sdd.engines.temporal.messages import Activity, Ending, Failure, News, run_o
 from sdd.engines.temporal.mirror import Mirror
 from sdd.engines.temporal.server import RPC_TIMEOUT
 from sdd.engines.temporal.workflow import PlanRun
+from sdd.engines.temporal.wreck import last_reports
 from sdd.store.places import Place
 from sdd.store.run import OpenRun
 
@@ -95,12 +98,14 @@ class Link:
                 self._say_once(audience, f"{trouble}; still trying")
             await asyncio.sleep(POLL_SECONDS)
 
-    async def cancel(self) -> None:
+    async def cancel(self, audience: Audience) -> None:
         """Asks first, so that workers save their work. With none to ask, it just ends the run."""
         with suppress(RPCError):  # it may have ended; the lines below find out
             await self._handle.cancel(rpc_timeout=RPC_TIMEOUT)
-        deadline = time.monotonic() + self.ticket.worker_timeout + RPC_TIMEOUT.total_seconds()
+        grace = self.ticket.worker_timeout + RPC_TIMEOUT.total_seconds()
+        deadline = time.monotonic() + grace
         while (found := await self._describe()) and found.status in _ALIVE:
+            self._say_once(audience, f"waiting up to {grace:.0f} s for workers to save their work")
             if time.monotonic() > deadline:
                 with suppress(RPCError):
                     await self._handle.terminate(reason="Cancelled", rpc_timeout=RPC_TIMEOUT)
@@ -110,26 +115,24 @@ class Link:
         found = await self._describe()
         if found and found.status in _ALIVE:
             await self._read_news(mirror, audience)
-            await self._show_steps(found, audience)
+            await self._show_steps(found, mirror.state, audience)
             return None
-        if found and found.status == WorkflowExecutionStatus.COMPLETED:
-            try:
-                ending: Ending = await self._handle.result(rpc_timeout=RPC_TIMEOUT)
-            except RPCError as error:
-                raise self._unreachable(error) from error
-            await self._take(ending.news, mirror, audience)
-            return ending
+        try:
+            ending = await self._ending(found)
+        except RPCError as error:
+            raise self._unreachable(error) from error
         await mirror.take_archive()
-        if found:
-            try:
-                await self._read_news(mirror, audience)
-            except OutOfTouch:
-                audience.say(
-                    "no worker can read the run's last records; their steps will be redone"
-                )
+        await self._take(ending.news, mirror, audience)
+        return ending
+
+    async def _ending(self, found: WorkflowExecutionDescription | None) -> Ending:
+        if found and found.status == WorkflowExecutionStatus.COMPLETED:
+            ending: Ending = await self._handle.result(rpc_timeout=RPC_TIMEOUT)
+            return ending
+        news = await last_reports(self._client, self.ticket.workflow) if found else News()
         fate = f"was {found.status.name.lower()}" if found and found.status else "is forgotten"
         said = f"the workflow {self.ticket.workflow} {fate}; the same command resumes the run"
-        return Ending(news=News(), failure=Failure.of(Paused(said)))
+        return Ending(news=news, failure=Failure.of(Paused(said)))
 
     async def _describe(self) -> WorkflowExecutionDescription | None:
         try:
@@ -169,14 +172,20 @@ class Link:
         for remark in news.remarks:
             self._say_once(audience, remark)
 
-    async def _show_steps(self, found: WorkflowExecutionDescription, audience: Audience) -> None:
+    async def _show_steps(
+        self, found: WorkflowExecutionDescription, state: State, audience: Audience
+    ) -> None:
         for step in found.raw_description.pending_activities:
             if step.last_failure.message:
                 cause = one_line(step.last_failure.message, 400)
                 if step.last_failure.HasField("timeout_failure_info"):
                     cause = "its worker fell silent"
                 self._say_once(audience, f"{step.activity_id} is tried again: {cause}")
-            if beats := step.heartbeat_details.payloads:
+            if step.state == PendingActivityState.PENDING_ACTIVITY_STATE_SCHEDULED:
+                subject = state.opened.get(step.activity_id.partition("/")[0])
+                task = subject.tasks[0] if subject and subject.tasks else None
+                audience.doing(task, "waiting for a free worker")
+            elif beats := step.heartbeat_details.payloads:
                 [activity] = await self._client.data_converter.decode(beats, [Activity])
                 audience.doing(activity.task, activity.text)
 
@@ -186,10 +195,9 @@ class Link:
             audience.say(text)
 
     async def _take_back(self, run: OpenRun, ending: Ending, audience: Audience) -> None:
-        if ending.failure and not run.state.finished:
-            pause = ending.failure.error()
-            if isinstance(pause, Paused) and run.state.stopped != str(pause):
-                run.note(f"stopped-{len(run.entries)}", Stopped(reason=str(pause)))
+        reason = ending.failure and ending.failure.message
+        if reason and not run.state.finished and run.state.stopped != reason:
+            run.note(f"stopped-{len(run.entries)}", Stopped(reason=reason))
         await self._depot.fetch(["*"])
         run.place.ticket.unlink()
         names = self._depot.listed()

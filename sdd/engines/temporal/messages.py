@@ -54,11 +54,18 @@ class Assignment(Frozen):
     """As JSON."""
     started: Started
     settings: str
+    jobs: int
 
     @classmethod
-    def of(cls, key: str, step: AnyStep, started: Started, settings: str) -> Self:
-        text = json.dumps(step.model_dump(mode="json", exclude_defaults=True))
-        return cls(key=key, kind=type(step).__name__, step=text, started=started, settings=settings)
+    def of(cls, key: str, step: AnyStep, started: Started, order: Order) -> Self:
+        return cls(
+            key=key,
+            kind=type(step).__name__,
+            step=json.dumps(step.model_dump(mode="json", exclude_defaults=True)),
+            started=started,
+            settings=order.settings,
+            jobs=order.terms.jobs,
+        )
 
     def read(self) -> AnyStep:
         kinds: dict[str, type[AnyStep]] = {kind.__name__: kind for kind in get_args(AnyStep)}

@@ -22,7 +22,7 @@ class Mirror:
     def __init__(self, run: OpenRun, repository: Repository, depot: Depot, workflow: str) -> None:
         self._run, self._repository, self._depot, self._workflow = run, repository, depot, workflow
         self._keys = {entry.key for entry in run.entries}
-        self.position = 0
+        self.state, self.position = run.state, 0
 
     async def take(self, news: News) -> None:
         if news.first > self.position:

@@ -28,6 +28,7 @@ async def connect(
     task_queue: str,
     address: str = "localhost:7233",
     namespace: str = "default",
+    logs: bool = False,
 ) -> Client:
     """`address` and `namespace` apply where the user has set none."""
     try:
@@ -37,8 +38,8 @@ async def connect(
     address = options.setdefault("target_host", address)
     options.setdefault("namespace", namespace)
     converter = replace(pydantic_data_converter, payload_codec=Overflow(depot_of))
-    # The core's own log would be written across the live view.
-    runtime = Runtime(telemetry=TelemetryConfig(logging=LoggingConfig(filter="off")))
+    # In a client, the SDK's own log would be written across the live view.
+    runtime = Runtime(telemetry=TelemetryConfig(logging=LoggingConfig.default if logs else None))
     try:
         async with asyncio.timeout(RPC_TIMEOUT.total_seconds()):
             client = await Client.connect(**options, data_converter=converter, runtime=runtime)

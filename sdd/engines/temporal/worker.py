@@ -15,10 +15,11 @@ from temporalio.exceptions import ApplicationError, ApplicationErrorCategory
 from temporalio.service import RPCError, RPCStatusCode
 from temporalio.worker import Worker
 
-from sdd.domain.errors import Paused, SddError
+from sdd.domain.errors import Paused, SddError, UsageError
 from sdd.domain.model import digest
+from sdd.domain.text import one_line
 from sdd.effects.config import Config
-from sdd.effects.executor import Equipment
+from sdd.effects.executor import Equipment, Executor
 from sdd.effects.pool import remove_worktrees
 from sdd.effects.repository import Repository
 from sdd.engines.temporal import server
@@ -63,12 +64,13 @@ class Workshop:
         self._name = f"{socket.gethostname()}-{digest(str(home))[:6]}"
         self._slots, self._free = slots, list(range(slots))
         self._benches: dict[str, Bench] = {}
+        """By run, for its latest workflow."""
         self._arranging = asyncio.Lock()
 
     async def serve(self, stop: asyncio.Event) -> None:
         await self._remote.require_reachable()
         queue = self._config.task_queue
-        client = await server.connect(self._depot, queue)
+        client = await server.connect(self._depot, queue, logs=True)
         worker = Worker(
             client,
             task_queue=queue,
@@ -79,15 +81,25 @@ class Workshop:
             max_heartbeat_throttle_interval=timedelta(seconds=BEAT_SECONDS),
             sticky_queue_schedule_to_start_timeout=_STICKY,
         )
-        async with worker, in_background(self._sweep(client)):
-            log.info("%s serves the queue %s at %s", self._name, queue, server.address_of(client))
-            await stop.wait()
-            log.info("stopping; other workers will take over what is running")
+        address = server.address_of(client)
+        try:
+            async with worker, in_background(self._sweep(client)):
+                log.info("%s serves the queue %s at %s", self._name, queue, address)
+                await stop.wait()
+                log.info("stopping; other workers will take over what is running")
+        except RuntimeError as error:  # a refusal that lasts, such as of a revoked key
+            cause = one_line(str(error.__cause__ or error), 300)
+            raise UsageError(
+                f"Temporal at {address} no longer takes this worker: {cause}"
+            ) from error
+        finally:
+            for bench in self._benches.values():
+                await bench.close()
 
     @activity.defn(name=CARRY_OUT)
     async def carry_out(self, assignment: Assignment) -> Outcome:
         workflow, step = activity.info().workflow_id or "", assignment.read()
-        courier = Courier(getattr(step, "task", None), assignment.started)
+        courier = Courier(getattr(step, "task", None), assignment.started, assignment.jobs)
         log.info("%s: %s", run_of(workflow), assignment.key)
         try:
             async with in_background(courier.beat()), self._slot() as slot:
@@ -132,17 +144,19 @@ class Workshop:
             self._free.append(slot)
 
     async def _bench(self, workflow: str, assignment: Assignment) -> Bench:
+        run = run_of(workflow)
         async with self._arranging:
-            if workflow not in self._benches:
-                run, config = run_of(workflow), adopt(self._config, assignment.settings)
-                equipment, place = await asyncio.to_thread(self._equip, config), self._place(run)
+            if run in self._benches and self._benches[run].workflow != workflow:
+                await self._benches.pop(run).close()
+            if run not in self._benches:
+                config, place = adopt(self._config, assignment.settings), self._place(run)
+                equipment = await asyncio.to_thread(self._equip, config)
                 write_atomically(place.folder / "workflow", workflow)
-                depot, started = self._depot(run), assignment.started
-                bench = Bench(self._name, self._repository, place, depot, equipment, started)
-                if run not in map(run_of, self._benches):  # what a killed process left
-                    await bench.executor.pool.salvage()
-                self._benches[workflow] = bench
-            return self._benches[workflow]
+                executor = Executor(equipment, self._repository, place, assignment.started, None)
+                await executor.pool.salvage()  # what a killed process left
+                depot = self._depot(run)
+                self._benches[run] = Bench(self._name, workflow, place, depot, executor, config)
+            return self._benches[run]
 
     def _place(self, run: str) -> Place:
         return Place(run, self._home / run, self._home / run / "workspace")
@@ -162,7 +176,7 @@ class Workshop:
             await asyncio.sleep(_SWEEP_SECONDS)
 
     async def _clear(self, run: str) -> None:
-        self._benches = {id: bench for id, bench in self._benches.items() if run_of(id) != run}
+        self._benches.pop(run, None)
         place, depot = self._place(run), self._depot(run)
         await asyncio.to_thread(remove_worktrees, self._repository, place)
         depot.forget(depot.listed())

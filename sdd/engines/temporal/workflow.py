@@ -119,7 +119,7 @@ class PlanRun:
         await workflow.wait_condition(lambda: not self._cancelled and not self._is_draining())
         activity = workflow.start_activity(
             CARRY_OUT,
-            Assignment.of(key, step, self.state.started, self._order.settings),
+            Assignment.of(key, step, self.state.started, self._order),
             result_type=Outcome,
             activity_id=key,
             start_to_close_timeout=_FOREVER,
