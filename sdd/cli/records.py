@@ -6,7 +6,7 @@ from pathlib import Path
 
 import click
 
-from sdd.cli.runs import NoSuchRun, find_run, plan_owner
+from sdd.cli.runs import NoSuchRun, find_run, plan_owner, up_to_date
 from sdd.domain.errors import UsageError
 from sdd.domain.text import printable
 from sdd.effects.notes import read_archives
@@ -21,9 +21,7 @@ def find_record(repository: Repository, name: Path | None) -> Run:
     """Without a name, the run that was last active."""
     if name is None:
         if runs := all_records(repository):
-            latest = max(runs, key=lambda run: run.entries[-1].at)
-            may_lag = latest.place.ticket.exists()
-            return find_run(repository, Path(latest.place.name)) if may_lag else latest
+            return max(runs, key=lambda run: run.entries[-1].at)
         raise UsageError("there is no run in this repository yet; `sdd run PLAN.md` starts one")
     try:
         return find_run(repository, name)
@@ -47,8 +45,8 @@ def all_records(repository: Repository) -> list[Run]:
 
 
 def local_runs(repository: Repository) -> list[Run]:
-    found = (run for place in repository.places.all() for run in _unless_damaged(Run, place))
-    return [run for run in found if run.entries]
+    places = (up_to_date(repository, place) for place in repository.places.all())
+    return [run for place in places for run in _unless_damaged(Run, place) if run.entries]
 
 
 def _unless_damaged(read: Callable[..., Run], source: object) -> list[Run]:

@@ -5,7 +5,7 @@ import click
 
 from sdd.cli.options import json_option, optional_plan_argument
 from sdd.cli.records import all_records, find_record
-from sdd.cli.runs import current_repository, up_to_date
+from sdd.cli.runs import current_repository
 from sdd.views import status, summary
 
 
@@ -19,8 +19,6 @@ def command(plan: Path | None, as_json: bool) -> None:
         run = find_record(repository, plan)
         click.echo(json.dumps(summary.as_json(run)) if as_json else status.of_run(run))
         return
-    for place in repository.places.all():
-        up_to_date(repository, place)
     runs = all_records(repository)
     if as_json:
         click.echo(json.dumps({"runs": [summary.as_json(run) for run in runs]}))

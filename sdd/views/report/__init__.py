@@ -74,8 +74,9 @@ class Report:
 
     @property
     def fates(self) -> str:
-        tally = Counter(trace.fate for trace in self.findings)
-        return ", ".join(f"{number:,} {fate}" for fate, number in tally.items())
+        unfixed = Counter(trace.fate for trace in self.findings if trace.fate != "addressed")
+        listed = ", ".join(f"{number:,} {fate}" for fate, number in unfixed.items())
+        return listed or ("all addressed" if self.findings else "none raised")
 
     @property
     def fix_rounds(self) -> str:
@@ -119,7 +120,7 @@ class Report:
     @property
     def cost_by_task(self) -> dict[str, costs.Total]:
         totals = costs.by_task(self.state)
-        return {f"Task {id}" if id else "No one task": total for id, total in totals.items()}
+        return {f"Task {id}" if id else "Outside tasks": total for id, total in totals.items()}
 
     @property
     def task_rows(self) -> list[tuple[str, str, str, int]]:

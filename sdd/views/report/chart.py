@@ -10,7 +10,7 @@ from sdd.domain.state import State
 from sdd.views.summary import task_state
 
 WIDTH, HEIGHT = 148, 42
-_GAP, _DROP, _MARGIN = 12, 24, 14
+_GAP, _DROP, _MARGIN = 12, 38, 14
 
 
 @dataclass(frozen=True)
