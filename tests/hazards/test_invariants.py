@@ -115,8 +115,10 @@ def require_an_honest_ending(world, state, noted):
             assert any(CHECK in f.text for f in noted if isinstance(f, facts.Notice))
 
     deferred = (fact.finding.text for fact in noted if isinstance(fact, facts.Deferred))
-    dismissed = (r.about for r in state.rulings if not r.what.startswith("fix"))
-    fates = " ".join((*world.addressed, *deferred, *dismissed, *(f.text for f in finished.open)))
+    dismissed = (r.about for r in state.rulings if r.what.startswith(("note", "park")))
+    carried = (finding.text for opened in state.opened.values() for finding in opened.carried)
+    reported = (finding.text for finding in finished.open)
+    fates = " ".join((*world.addressed, *deferred, *dismissed, *carried, *reported))
     assert [text for text in world.raised if text not in fates] == []
 
 
