@@ -2,6 +2,7 @@
 
 import asyncio
 import os
+from functools import cached_property
 from pathlib import Path
 
 from sdd.domain.errors import UsageError
@@ -56,6 +57,13 @@ class Repository:
         likely = (self.git.maybe("config", "init.defaultBranch"), *_USUAL_DEFAULTS)
         only = branches[0] if len(branches) == 1 else None
         return next((branch for branch in likely if branch in branches), only)
+
+    @cached_property
+    def local_hooks(self) -> tuple[str, ...]:
+        """The hooks' folder, if git looks for it in each checkout, as it does with husky."""
+        path = Path(self.git.maybe("config", "--type=path", "core.hooksPath") or "")
+        is_local = path.parts and path.parts[0] not in ("/", ".git") and ".." not in path.parts
+        return (str(path),) if is_local else ()
 
     def empty_tree(self) -> str:
         return self.git("mktree", stdin="")

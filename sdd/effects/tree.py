@@ -1,5 +1,6 @@
 """A working tree: what has changed in it, and how to stage or snapshot that."""
 
+import hashlib
 import shutil
 import tempfile
 from collections.abc import Collection
@@ -27,6 +28,11 @@ class Scan:
     untracked: list[str] = field(default_factory=list)
     ignored: list[str] = field(default_factory=list)
     """With litter."""
+
+    @property
+    def nested(self) -> list[str]:
+        """Untracked folders that are repositories. git does not look inside them."""
+        return [path for path in self.untracked if path.endswith("/")]
 
     @property
     def dirty(self) -> bool:
@@ -58,7 +64,7 @@ class Tree:
                 scan.head = None if rest.endswith("(initial)") else rest.split()[1]
             elif rest.startswith("branch.head ") and kind == "#":
                 scan.on_branch = not rest.endswith("(detached)")
-            elif kind in _FIELDS_BEFORE_PATH:
+            elif kind in _FIELDS_BEFORE_PATH and not self._only_looks_changed(entry):
                 scan.changed.append(path := entry.split(" ", _FIELDS_BEFORE_PATH[kind])[-1])
                 if rest[1] != ".":
                     scan.unstaged.append(path)
@@ -66,6 +72,18 @@ class Tree:
                 is_work = kind == "?" and _LITTER.isdisjoint(rest.split("/"))
                 (scan.untracked if is_work else scan.ignored).append(rest)
         return scan
+
+    def _only_looks_changed(self, entry: str) -> bool:
+        """git calls a file modified for ever if it was committed before its `eol` or LFS rule."""
+        if not entry.startswith("1 .M "):
+            return False
+        *_, staged_mode, mode, _, staged, name = entry.split(" ", 8)
+        if mode != staged_mode or not mode.startswith("100"):
+            return False
+        path, algorithm = self.path / name, "sha1" if len(staged) == 40 else "sha256"
+        blob = hashlib.new(algorithm, b"blob %d\0" % path.stat().st_size)
+        with path.open("rb") as file:
+            return hashlib.file_digest(file, lambda: blob).hexdigest() == staged
 
     def _is_foreign(self, path: str) -> bool:
         parts = path.rstrip("/").split("/")

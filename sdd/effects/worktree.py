@@ -1,7 +1,9 @@
 """A pooled worktree: a cache that shows any commit, and in which agents and checks run."""
 
+import glob
 import os
 import shutil
+import tempfile
 from collections.abc import AsyncIterator, Iterable, Iterator
 from contextlib import asynccontextmanager
 from fnmatch import fnmatch
@@ -88,11 +90,20 @@ class Worktree:
         self._clear_locks()
         return await self._tree.scan()
 
+    async def _scan_work(self) -> Scan:
+        """Moves aside any `.git` that a scaffolder made, which keeps its files out of a commit."""
+        while (scan := await self._scan_after_child()).nested:
+            for folder in scan.nested:
+                home = tempfile.mkdtemp(prefix="nested-", dir=self.path.parent)
+                (self.path / folder / ".git").rename(Path(home, "git"))
+        return scan
+
     async def salvage(self) -> None:
         """Snapshots what a writer left, in case its dispatch has to be taken up again."""
         if ref := self._memo.writing:
             message = "Work of an interrupted dispatch"
             await self._submodules.keep_work(message)
+            await self._scan_work()
             with fault_points(f"salvage {self.path.name}"):
                 self._repository.git("update-ref", ref, await self._tree.snapshot(message))
             self._remember(writing=None)
@@ -149,7 +160,7 @@ class Worktree:
 
     async def collect(self, dispatch: Dispatch) -> Collected:
         await self._submodules.keep_work(dispatch.message)
-        scan = await self._scan_after_child()
+        scan = await self._scan_work()
         self._detach(scan)
         committer = Committer(self._tree, dispatch, self._config.check_timeout)
         collected, scan = await committer.collect(scan, secret=self._memo.copied)
@@ -202,10 +213,11 @@ class Worktree:
         self._clean_at = commit
 
     def _copy_files(self) -> None:
-        if not self._config.copy_files or (self._copied and self._has(self._memo.copied)):
+        patterns = (*self._config.copy_files, *map(glob.escape, self._repository.local_hooks))
+        if not patterns or (self._copied and self._has(self._memo.copied)):
             return
         root, copied = self._repository.root, []
-        for source in _matching(root, self._config.copy_files):
+        for source in _matching(root, patterns):
             name = str(source.relative_to(root))
             if self._tree.git("--literal-pathspecs", "ls-files", "--", name):
                 continue  # the commit's own version counts

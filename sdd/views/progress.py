@@ -1,9 +1,10 @@
 """Progress on stderr: a live view on a terminal, plain lines anywhere else."""
 
+import os
 import sys
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 
 from sdd.domain.facts import Began
 from sdd.domain.text import one_line
@@ -25,8 +26,10 @@ class PlainLines:
         pass
 
     def say(self, text: str) -> None:
-        with suppress(OSError):  # a closed terminal or pipe is no reason to stop the work
+        try:
             print(time.strftime("%H:%M:%S"), one_line(text), file=sys.stderr, flush=True)
+        except OSError:  # a closed pipe must neither stop the work nor change the exit code
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stderr.fileno())
 
 
 @contextmanager

@@ -96,7 +96,9 @@ def test_unadded_files_are_committed_and_checks_do_not_see_ignored_leftovers(pro
     project.plan(1)
     lock = 'touch "$(git rev-parse --git-dir)/index.lock"'
     litter = "mkdir __pycache__; touch __pycache__/a.pyc"
-    project.on("implementer", round=0, sh=f"touch 'é -x.txt' needs local.cfg; {litter}; {lock}")
+    scaffold = "git init -q app; touch app/main.c"
+    work = f"touch 'é -x.txt' needs local.cfg; {litter}; {scaffold}; {lock}"
+    project.on("implementer", round=0, sh=work)
     project.on("implementer", round=1, sh="mkdir node_modules")  # mends it, and changes no file
 
     project.run("--check", "test ! -e needs || test -e local.cfg || test -d node_modules")
@@ -104,13 +106,15 @@ def test_unadded_files_are_committed_and_checks_do_not_see_ignored_leftovers(pro
     assert len(project.calls("implementer")) == 2
     assert "failed with exit code 1" in project.calls("implementer", round=1)[0]["prompt"]
     project.git("config", "core.quotePath", "false")
-    assert project.files() == [".gitignore", "PLAN.md", "needs", "é -x.txt"]
+    assert project.files() == [".gitignore", "PLAN.md", "app/main.c", "needs", "é -x.txt"]
 
 
 def test_a_hook_that_rewrites_is_retried_and_one_that_rejects_is_a_finding(project):
     project.plan(2)
+    project.git("config", "core.hooksPath", ".husky/_")  # ignored, so no worktree comes with it
+    project.write(".husky/_/.gitignore", "*\n")
     hook = project.write(
-        ".git/hooks/pre-commit",
+        ".husky/_/pre-commit",
         "#!/bin/sh\n"
         "if grep -q round task-1.txt; then echo formatted > task-1.txt; exit 1; fi\n"
         "if [ -e secret ]; then echo 'no secrets, please'; exit 1; fi\n",

@@ -6,19 +6,23 @@ from tests.support.project import Project, plan_text
 
 
 def test_a_dirty_checkout_is_named_and_untouched_and_plan_and_spec_are_handed_over(project):
-    project.commit({"code.txt": "committed\n", "staged.txt": "committed\n"})
+    project.commit({"code.txt": "committed\n", "staged.txt": "committed\n", "run.bat": "dir\r\n"})
+    project.write(".git/info/attributes", "*.bat text\n")  # so git calls it modified for ever
+    project.on("reviewer", sh="touch run.bat")
     project.write("code.txt", "edited\n")
     project.write("staged.txt", "staged\n")
     project.git("add", "staged.txt")
     project.write("PLAN.md", plan_text(1, "**Spec:** docs/spec.md"))
     project.write("docs/spec.md", "The answer is teal.\n")
+    project.write("run.bat", "dir\r\n")
     before = project.git("status", "--porcelain=v2", "--branch")
 
     said = project.run().stderr
 
     assert "will not see these uncommitted changes: code.txt, staged.txt\n" in said
     assert "The answer is teal." in project.calls("implementer")[0]["prompt"]
-    assert project.git("show", "sdd/PLAN:code.txt") == "committed"
+    assert project.git("diff", "--name-only", "main", "sdd/PLAN") == "task-1.txt"
+    assert "run.bat" in before and len(project.calls("reviewer")) == 1
     assert project.git("status", "--porcelain=v2", "--branch") == before
 
 

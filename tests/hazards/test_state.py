@@ -84,12 +84,13 @@ def test_a_plan_has_one_process_and_plans_that_share_a_name_or_a_path_have_a_run
     with project.start("run", "a/PLAN.md") as first:
         try:
             wait_until(lambda: project.calls("implementer"))
+            first.stderr.close()  # as when the `tee` that it was piped into has gone
             project.git("clean", "-fdx")
             assert f"process {first.pid} " in project.sdd("run", "a/PLAN.md", code=2).stderr
             project.sdd("run", "b/PLAN.md")
         finally:
             go.touch()
-        first.communicate()
+        first.stdout.read()
     assert first.returncode == 0
 
     project.commit({"a/PLAN.md": "# Another plan\n\n### Task 1: Something else\n\nDo it.\n"})
