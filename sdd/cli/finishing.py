@@ -1,5 +1,6 @@
 """The four ways to take a run. Each says what it did, or changes nothing."""
 
+import sys
 from dataclasses import dataclass
 
 import click
@@ -87,7 +88,7 @@ class Finishing:
             said = f"discarded; `git branch NAME {self.head[:7]}` brings its commits back"
         if not asked:
             click.echo(f"This deletes {one_line(loses)}. Discard? [y/N] ", nl=False, err=True)
-            answer = click.get_text_stream("stdin").readline()
+            answer = sys.stdin.readline()
             if answer.strip().lower() not in ("y", "yes", "discard"):
                 click.echo(err=True, nl=not answer)
                 raise Declined("nothing was discarded; --yes skips the question")

@@ -34,14 +34,15 @@ def find_record(repository: Repository, name: Path | None) -> Run:
         raise
 
 
-def all_records(repository: Repository) -> list[Run]:
-    """Oldest first, without those that were discarded."""
+def all_records(repository: Repository, discarded_too: bool = False) -> list[Run]:
+    """Oldest first."""
     runs = local_runs(repository)
     known = set(map(identity, runs))
     for archive in read_archives(repository.git):
         if archive.identity not in known:
             runs += _unless_damaged(archive.open, repository.places)
-    return sorted((run for run in runs if not is_discarded(run)), key=lambda r: r.entries[0].at)
+    wanted = (run for run in runs if discarded_too or not is_discarded(run))
+    return sorted(wanted, key=lambda run: run.entries[0].at)
 
 
 def local_runs(repository: Repository) -> list[Run]:

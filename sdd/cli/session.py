@@ -64,6 +64,7 @@ async def _until_signalled(work: Awaitable[None]) -> None:
 @contextmanager
 def reported(run: OpenRun, repository: Repository, config: Config, as_json: bool) -> Iterator[None]:
     """Whether the block finishes the run or pauses it, says so and sets the exit code."""
+    ended_before = run.state.finished
     with notifying(run, repository, config):
         try:
             yield
@@ -72,6 +73,8 @@ def reported(run: OpenRun, repository: Repository, config: Config, as_json: bool
                 run.note(f"stopped-{len(run.entries)}", Stopped(reason=str(pause)))
             _print_result(run, as_json, paused=True)
             raise
+        if ended_before and run.state.finished is ended_before:
+            warn("this run had already finished, so nothing was done; here is how it ended")
         remove_worktrees(repository, run.place)
         _print_result(run, as_json, paused=False)
         finished = run.state.finished

@@ -101,6 +101,7 @@ def _checkout_result(run: Run) -> list[str]:
         *(one_line(p.standing.summary) for p in judged[-1:] if p.standing.summary),
         *attempt_table(state),
         *decisions(state),
+        *section("Failing since before the run", state.never_green),
         *section("Files changed", ending.files),
         *section("Key changes", judged[-1].standing.key_changes if judged else ()),
         *section("Options", ending.options),

@@ -164,7 +164,7 @@ class Exchange:
         said = self.transcript
         whole = {
             "prompt": self.prompt,
-            "transcript": said and [asdict(speech) for speech in said],
+            "transcript": None if said is None else [asdict(speech) for speech in said],
             "result": self.result,
         }
         return asdict(self.summary) | {part: whole[part] for part in parts}

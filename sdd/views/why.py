@@ -3,7 +3,7 @@
 import os
 import textwrap
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from sdd.domain.errors import UsageError
@@ -13,7 +13,7 @@ from sdd.domain.text import count, one_line, printable
 from sdd.effects.blame import Blamed, blame, lines_at, same_line, split_lines
 from sdd.effects.git import Git
 from sdd.effects.history import History
-from sdd.store.archive import text_of
+from sdd.store.archive import is_discarded, text_of
 from sdd.store.run import Run
 from sdd.views.closing import ruling_in_full
 from sdd.views.fates import Trace, label_of, root_of, trace_findings
@@ -140,9 +140,9 @@ class Search:
             if line := same_line(self._lines, self._line, theirs):
                 where = f"(matched by its text to line {line} of the run's work)"
                 found = blame(git, self._path, line, work.head)
-                return work.origin(found and Blamed(**vars(found) | {"line": self._line}), where)
+                return work.origin(found and replace(found, line=self._line), where)
             return None
-        if not started.branch:
+        if not started.branch or is_discarded(work.run):
             return None
         self._longest = max(self._longest, len(theirs))
         return work.origin(blame(git, self._path, self._line, work.head), f"(on {started.branch})")

@@ -31,7 +31,7 @@ def command(location: str, plan: Path | None, as_json: bool) -> None:
     path = repository.relative(Path(asked["file"]))
     if Path(path).parts[:1] == ("..",):
         raise UsageError(f"{asked['file']} is outside this repository")
-    runs = [find_record(repository, plan)] if plan else all_records(repository)
+    runs = [find_record(repository, plan)] if plan else all_records(repository, discarded_too=True)
     search = Search(repository.git, path, int(asked["line"]))
     if origin := search.among(runs, prefer_branch=plan is not None):
         click.echo(json.dumps(origin.as_json()) if as_json else origin.as_text())

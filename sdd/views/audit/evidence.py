@@ -86,4 +86,4 @@ def _branch_head(run: Run, git: Git) -> Commit | None:
         return end.head  # the name may be another run's by now
     homes = ("refs/heads", "refs/remotes/origin")[: 1 + isinstance(run, ArchivedRun)]
     found = (git.commit_of(f"{home}/{started.branch}") for home in homes)
-    return next(filter(None, found), end and end.head)
+    return next(filter(None, found), end.head if end else None)

@@ -10,7 +10,7 @@ from sdd.domain.state import State
 from sdd.views.summary import task_state
 
 WIDTH, HEIGHT = 148, 42
-_GAP, _DROP, _MARGIN = 12, 38, 14
+_GAP, _DROP, _MARGIN = 12, 38, 20
 
 
 @dataclass(frozen=True)
@@ -83,6 +83,7 @@ def _path(start: Box, end: Box, margins: list[float], width: float) -> str:
     x, to, y = start.x + WIDTH / 2, end.x + WIDTH / 2, start.y + HEIGHT
     if not (passed := margins[start.layer + 1 : end.layer]):
         return f"M{x:g} {y}{bend(x, to, y)}"
-    side = min(passed) - _MARGIN * 0.7  # round the layers between, and behind none of their boxes
+    # Round the layers between, and apart from the edges that start in the layers nearby.
+    side = min(passed) - _MARGIN * (1 + start.layer % 4) / 4.5
     side = side if x < width / 2 else width - side
     return f"M{x:g} {y}{bend(x, side, y)}V{end.y - _DROP}{bend(side, to, end.y - _DROP)}"

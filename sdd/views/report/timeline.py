@@ -44,7 +44,7 @@ class Timeline:
     def ticks(self) -> list[tuple[float, str]]:
         step = next((s for s in _STEPS if self.seconds / s <= 5), int(self.seconds) // 5)
         size, unit = next(u for u in ((3600, "h"), (60, "min"), (1, "s")) if step >= u[0])
-        marks = range(0, int(self.seconds * 0.92) + 1, step)  # a last label needs room
+        marks = range(0, int(self.seconds * 0.84) + 1, step)  # a last label needs room
         return [(self.percent(at), f"{at // size} {unit}" if at else "0") for at in marks]
 
 

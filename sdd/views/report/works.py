@@ -50,7 +50,7 @@ def works_of(run: Run, git: Git) -> list[Work]:
 
 
 def _ledger_by_subject(run: Run) -> dict[str, list[str]]:
-    lines = defaultdict(list)
+    lines: dict[str, list[str]] = defaultdict(list)
     for entry in run.entries:
         first, _, rest = entry.key.partition("/")
         deeper = f"{first}/{rest.partition('/')[0]}"
@@ -77,4 +77,6 @@ def _state(state: State, opened: Opened) -> str:
     if root in state.landed:
         return "complete"
     current = (state.final, *(state.underway.get(task) for task in opened.tasks))
-    return "started" if any(other and other.subject == root for other in current) else "dropped"
+    if not any(other and other.subject == root for other in current):
+        return "dropped"
+    return "paused" if state.stopped else "started"
