@@ -140,6 +140,8 @@ def test_a_rewound_branch_and_missing_evidence_are_named(copy):
         ('"The key is rotated" has no ruling',),
         ('the arbiter ruled "the decision", and the ledger does not say so',),
     )
+    forge(copy, lambda by_key: by_key["final/landed"]["data"].update(tip="f" * 40))
+    assert_named(exceptions(copy), ("names fffffff, which this repository lacks",))
 
 
 def test_facts_that_contradict_the_steps_own_results_are_named(copy):

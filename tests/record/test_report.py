@@ -68,6 +68,9 @@ def test_the_page_tells_the_run_asks_for_nothing_and_fits_a_phone(copy, tab):
     for part in ('b "<i>".txt', "mine.txt → moved.txt", "shown (generated)", "shown (long)"):
         assert part in changes
 
+    tab.value("document.querySelector('.graph a').dispatchEvent(new MouseEvent('click'))")
+    assert wait_until(lambda: texts(tab, "details[open] summary b")) == ["Task 1"]
+
     colours = "(s => [s.color, s.backgroundColor])(getComputedStyle(document.body))"
     for scheme in ("light", "dark"):
         tab.emulate(360, scheme)
