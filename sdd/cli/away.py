@@ -18,7 +18,6 @@ from sdd.store.run import OpenRun, Run, locked
 from sdd.system.extras import require_extra
 
 if TYPE_CHECKING:
-    from sdd.engines.temporal.depot import Remote
     from sdd.engines.temporal.messages import Ending
 
 _SHORTEST_TIMEOUT = 3
@@ -35,14 +34,20 @@ def prepare(
     if config.worker_timeout < _SHORTEST_TIMEOUT:
         raise UsageError(f"no worker can keep a worker_timeout under {_SHORTEST_TIMEOUT}; raise it")
     require_extra("temporal")
+    if not (remote := config.remote):
+        raise UsageError(
+            "--engine temporal needs --remote NAME|URL: a git remote that you and the workers can "
+            "push to. Commits, prompts and reports travel through it, under refs/sdd/."
+        )
+    from sdd.engines.temporal.depot import Remote
     from sdd.engines.temporal.launch import launch, require_ready
 
     if fresh:
-        asyncio.run(require_ready(_remote(repository, config), config, warn))
+        asyncio.run(require_ready(Remote(repository.git, remote), config, warn))
 
     def drive_away(run: OpenRun) -> None:
         async def work(audience: Audience) -> "Ending | None":
-            link = await launch(run, _remote(repository, config), config, audience.say)
+            link = await launch(run, Remote(repository.git, remote), config, audience.say)
             return await link.follow(run, repository, audience)
 
         _watch(run, work)
@@ -146,17 +151,6 @@ def _watch(run: OpenRun, work: Callable[[Audience], Awaitable["Ending | None"]])
         if run.place.ticket.exists():
             warn("the run goes on, and goes on spending; add --cancel to this command to stop it")
         raise
-
-
-def _remote(repository: Repository, config: Config) -> "Remote":
-    from sdd.engines.temporal.depot import Remote
-
-    if not config.remote:
-        raise UsageError(
-            "--engine temporal needs --remote NAME|URL: a git remote that you and the workers can "
-            "push to. Commits, prompts and reports travel through it, under refs/sdd/."
-        )
-    return Remote(repository.git, config.remote)
 
 
 class _Asides:

@@ -23,6 +23,12 @@ def independent_tasks(count):
     return f"# A plan\n\n{''.join(tasks)}"
 
 
+def without_the_extra(project):
+    """Variables under which temporalio cannot be imported."""
+    (project.folder / "sitecustomize.py").write_text("import sys; sys.modules['temporalio'] = None")
+    return {"PYTHONPATH": str(project.folder)}
+
+
 class Server:
     def __init__(self, folder, *settings):
         self._folder, self._settings, self._port = folder, settings, free_port()
@@ -32,6 +38,7 @@ class Server:
     def start(self):
         command = ["temporal", "server", "start-dev", "--headless", "--ip", "127.0.0.1"]
         command += ["--port", str(self._port), "--db-filename", str(self._folder / "db")]
+        command += ["--sqlite-pragma", "synchronous=off"]
         command += [f"--dynamic-config-value={setting}" for setting in self._settings]
         with (self._folder / "log").open("a") as log:
             self._process = subprocess.Popen(command, env=self._env(), stdout=log, stderr=log)
@@ -51,7 +58,8 @@ class Server:
         return not subprocess.run(command, env=self._env(), capture_output=True).returncode
 
     def _env(self):
-        return {"PATH": os.environ["PATH"], "HOME": str(self._folder)}
+        thrift = {"GOGC": "400", "GOMAXPROCS": "1"}
+        return thrift | {"PATH": os.environ["PATH"], "HOME": str(self._folder)}
 
     def __enter__(self):
         self.start()
@@ -69,6 +77,7 @@ class Fleet(ExitStack):
         self.project, self.server, self.workers = project, server, []
         self.remote, self.queue = project.folder / "remote.git", project.folder.name
         project.git("init", "-q", "--bare", "-b", "main", str(self.remote))
+        project.git("config", "receive.autogc", "false", cwd=self.remote)
         self._shared = {"TEMPORAL_ADDRESS": server.address, "SDD_TASK_QUEUE": self.queue}
         self.agent = {name: project.env.pop(name) for name in ("SDD_BACKEND", "SDD_AGENT_COMMAND")}
         project.env |= self._shared | {"SDD_WORKER_TIMEOUT": str(worker_timeout)}

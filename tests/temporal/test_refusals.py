@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.temporal.fleet import free_port
+from tests.temporal.fleet import free_port, without_the_extra
 
 TEMPORAL = ("--engine", "temporal")
 
@@ -15,14 +15,10 @@ def nothing_is_started(project):
     assert not project.journal().exists()
 
 
-def test_a_missing_extra_is_named_and_the_default_engine_does_not_load_it(project):
-    (project.folder / "sitecustomize.py").write_text("import sys; sys.modules['temporalio'] = None")
-    project.env["PYTHONPATH"] = str(project.folder)
-
+def test_a_missing_extra_is_named(project):
+    project.env |= without_the_extra(project)
     assert "[temporal]" in project.run(*TEMPORAL, code=2).stderr
     assert "[temporal]" in project.sdd("worker", code=2).stderr
-    project.commit({"DONE.md": "## Phase 1: All\n\n- [x] T001 Nothing is left\n"})
-    project.sdd("run", "DONE.md")
 
 
 def test_a_remote_must_be_named_and_reachable_and_its_password_is_not_shown(project):

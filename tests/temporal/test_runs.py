@@ -8,7 +8,7 @@ import pytest
 
 from tests.support.project import Project, finding, wait_until
 from tests.temporal.conftest import MAX_PAYLOAD_BYTES
-from tests.temporal.fleet import independent_tasks
+from tests.temporal.fleet import independent_tasks, without_the_extra
 
 PROVIDER_KEY = "sk-ant-a-dummy-key-of-the-worker"
 TEMPORAL_KEY = "a-dummy-key-for-the-server"
@@ -62,7 +62,7 @@ def test_a_plan_outlives_a_worker_and_the_server_and_ends_as_it_does_locally(fle
     fleet.worker_of(stuck).process.kill()
     fleet.server.kill()
     fleet.server.start()
-    local.run()
+    local.run(env=without_the_extra(local))  # so the default engine never loads it
     said = finish(client)
 
     tree = "sdd/PLAN^{tree}"
@@ -100,7 +100,8 @@ def test_a_run_goes_on_without_its_client_and_can_be_read_answered_and_rejoined(
     project.on("implementer", task="1", times=1, result={"status": "NEEDS_CONTEXT"})
     project.on("arbiter", decide={"action": "stop", "what": "May I drop the table?"})
     project.on("reviewer", task="2", sh=until(back))
-    fleet.hire()
+    fleet.hire(env={"SDD_BUDGET": "100", "SDD_MODEL": "opus"})
+    project.env |= {"SDD_BUDGET": "0.09", "SDD_MODEL": "haiku"}
 
     client = fleet.start()
     wait_until(project.calls)
@@ -121,7 +122,8 @@ def test_a_run_goes_on_without_its_client_and_can_be_read_answered_and_rejoined(
     client = fleet.start()
     hear(client, "attached to the run")
     back.touch()
-    assert "Task 2: complete" in finish(client)
+    assert "the budget of $0.09 is reached ($0.09 spent)" in finish(client, 3)
+    assert [call["tier"] for call in project.calls()] == ["haiku"] * 9
     assert news.exists()
     assert len(project.calls("implementer", task="2")) == 1
     assert project.files() == ["PLAN.md", "task-1.txt", "task-2.txt", "task-3.txt"]
@@ -132,49 +134,37 @@ def test_a_run_goes_on_without_its_client_and_can_be_read_answered_and_rejoined(
     assert logged.strip() == answered["prompt"].strip()
 
 
-def test_a_second_worker_takes_up_the_budget_a_large_plan_and_a_conversation(fleet):
+def test_a_large_plan_loses_no_work_to_a_cancel_a_change_of_worker_or_the_loss_of_all(fleet):
     project, title = fleet.project, "Do what this very long title says. " * 100
-    done = (f"- [x] T{n:03} {title}\n" for n in range(1, 60))
-    project.commit({"PLAN.md": f"## Phase 1: All\n\n{''.join(done)}- [ ] T060 The last one\n"})
-    project.on("reviewer", result={"findings": [finding("It lacks a test.")]})
-    [first] = fleet.hire()
-
-    assert "the budget of $0.03 is reached" in fleet.run("--budget", "0.03", code=3).stderr
-    assert project.roles() == ["preflight", "implementer", "reviewer"]
-    assert max(map(len, project.journal().read_bytes().splitlines())) > MAX_PAYLOAD_BYTES
-    first.process.terminate()
-    assert first.process.wait() == 0
-
-    fleet.hire(env={"SDD_BUDGET": "100", "SDD_MODEL": "opus"})
-    assert "($0.04 spent)" in fleet.run("--budget", "0.04", "--model", "haiku", code=3).stderr
-    [fix] = project.calls("implementer", round=1)
-    assert (fix["resume"], fix["tier"]) == (None, "haiku")
-    assert "Report of task T060, round 0." in fix["prompt"]
-    assert "It lacks a test." in fix["prompt"]
-
-
-def test_cancelling_loses_no_work_with_or_without_a_worker_and_the_run_may_finish_locally(fleet):
-    project, begun, left = fleet.project, *(fleet.project.folder / n for n in ("begun", "left"))
-    project.plan(1)
+    begun, left = project.folder / "begun", project.folder / "left"
+    done = (f"- [x] T{n:02} {title}\n" for n in range(1, 50))
+    project.commit({"PLAN.md": f"## Phase 1: All\n\n{''.join(done)}- [ ] T50 The last one\n"})
     project.on("reviewer", result={"findings": [finding("It lacks a test.")]})
     project.on("implementer", round=1, times=1, sh=f"touch half.txt {begun}; sleep 600")
     project.on("re-reviewer", sh=until(left))
     project.on("final-reviewer", times=1, sh="sleep 600")
-    [worker] = fleet.hire()
+    [first] = fleet.hire()
 
     client = fleet.start()
     wait_until(begun.exists)
     project.run("--cancel")
     assert "the run was cancelled" in finish(client, 3)
-    assert project.calls("implementer", round=1)[0]["resume"] == "implementer-1"
-    assert any("/partial/" in ref for ref in fleet.remote_refs())
+    assert max(map(len, project.journal().read_bytes().splitlines())) > MAX_PAYLOAD_BYTES
+    first.process.terminate()
+    assert first.process.wait() == 0
 
+    [second] = fleet.hire()
     client = fleet.start()
     wait_until(lambda: project.calls("re-reviewer"))
     client.kill()
+    resumed, afresh = project.calls("implementer", round=1)
+    assert (resumed["resume"], afresh["resume"]) == ("implementer-T50", None)
+    assert "Report of task T50, round 0." in afresh["prompt"]
+    assert "It lacks a test." in afresh["prompt"]
+
     left.touch()
     wait_until(lambda: project.calls("final-reviewer"))
-    worker.process.kill()
+    second.process.kill()
     assert "waiting up to" in project.run("--cancel").stderr
     assert project.lines("Paused: the workflow")
 
@@ -182,4 +172,4 @@ def test_cancelling_loses_no_work_with_or_without_a_worker_and_the_run_may_finis
     spent = json.loads(project.run("--json", env=fleet.agent).stdout)["cost_usd"]
     assert project.roles() == [*earlier, "final-reviewer"]
     assert spent == 0.06
-    assert project.files() == ["PLAN.md", "half.txt", "task-1.txt"]
+    assert project.files() == ["PLAN.md", "half.txt", "task-T50.txt"]

@@ -31,7 +31,8 @@ from sdd.engines.temporal.wreck import last_reports
 from sdd.store.places import Place
 from sdd.store.run import OpenRun
 
-POLL_SECONDS = 0.5
+POLL_SECONDS = 1
+_QUIET_SECONDS = 5
 _PATIENCE = 5
 """In worker timeouts: how long a client follows a run of which it hears nothing."""
 _ALIVE = (WorkflowExecutionStatus.RUNNING, WorkflowExecutionStatus.CONTINUED_AS_NEW)
@@ -61,6 +62,7 @@ class Link:
         self.ticket, self._client, self._depot = ticket, client, depot
         self._handle = client.get_workflow_handle(ticket.workflow, result_type=Ending)
         self._said: set[str] = set()
+        self._read_at: object = None
 
     @classmethod
     async def open(cls, repository: Repository, place: Place) -> Self:
@@ -114,7 +116,11 @@ class Link:
     async def _look(self, mirror: Mirror, audience: Audience) -> Ending | None:
         found = await self._describe()
         if found and found.status in _ALIVE:
-            await self._read_news(mirror, audience)
+            # A query costs a worker's time. Without new events, it only shows that one is there.
+            moment = (found.run_id, found.history_length, time.monotonic() // _QUIET_SECONDS)
+            if moment != self._read_at:
+                await self._read_news(mirror, audience)
+                self._read_at = moment
             await self._show_steps(found, mirror.state, audience)
             return None
         try:
