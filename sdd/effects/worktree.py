@@ -1,6 +1,7 @@
 """A pooled worktree: a cache that shows any commit, and in which agents and checks run."""
 
 import glob
+import hashlib
 import os
 import shutil
 import tempfile
@@ -44,6 +45,8 @@ class Memo(BaseModel):
     setup_failure: str = ""
     check_litter: set[str] = set()
     """What the checks leave behind. A judge that runs them has not edited."""
+    check_rewrites: set[str] = set()
+    """The same for tracked files, such as a stale lock file, each with what it becomes."""
 
     @classmethod
     def read(cls, path: Path) -> "Memo | None":
@@ -130,17 +133,26 @@ class Worktree:
         self._clean_at = None
         yield
         scan = await self._scan_after_child()
-        if not self._memo.check_litter.issuperset(scan.untracked):
-            self._remember(check_litter=self._memo.check_litter.union(scan.untracked))
+        litter = self._memo.check_litter.union(scan.untracked)
+        rewrites = self._memo.check_rewrites.union(map(self._version_of, scan.changed))
+        if (litter, rewrites) != (self._memo.check_litter, self._memo.check_rewrites):
+            self._remember(check_litter=litter, check_rewrites=rewrites)
         await self._restore(commit, scan)
 
     async def undo_judge(self, commit: Commit) -> str:
         """Puts `commit` back, and says what the judge had changed."""
         self._clean_at = None
         scan = await self._scan_after_child()
+        edited = [p for p in scan.changed if self._version_of(p) not in self._memo.check_rewrites]
+        edited += [p for p in scan.untracked if p not in self._memo.check_litter]
         await self._restore(commit, scan)
-        edited = scan.changed + [p for p in scan.untracked if p not in self._memo.check_litter]
         return ", ".join(["HEAD"] * (scan.head != commit) + edited[:10])
+
+    def _version_of(self, name: str) -> str:
+        if not (self.path / name).is_file():
+            return digest(name)
+        with (self.path / name).open("rb") as file:
+            return digest(name, hashlib.file_digest(file, "sha256").hexdigest())
 
     async def begin(self, key: str, dispatch: Dispatch) -> bool:
         """Readies the files for a writer. True if they hold an interrupted attempt's work."""
@@ -205,6 +217,8 @@ class Worktree:
     async def _restore(self, commit: Commit, scan: Scan) -> None:
         """Leaves only `commit`, and the dependencies and caches that are slow to make again."""
         self._detach(scan)
+        for unfinished in ("rebase-merge", "rebase-apply", "sequencer"):  # a reset leaves these
+            shutil.rmtree(self._tree.git_dir / unfinished, ignore_errors=True)
         keep = set(self._config.keep)
         stale = [path for path in scan.ignored if keep.isdisjoint(path.split("/"))]
         self._tree.remove(scan.untracked + stale)

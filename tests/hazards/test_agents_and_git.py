@@ -24,13 +24,16 @@ def test_the_run_branch_and_earlier_work_survive_agents_that_move_and_reset(proj
     project.plan(2)
     project.on("implementer", task="1", sh=f"git switch -q sdd/PLAN; {COMMIT}")
     project.on("reviewer", task="1", sh=f"git rev-parse sdd/PLAN > '{project.folder}/in-review'")
-    project.on("implementer", task="2", sh=f"git reset -q --hard HEAD~1; {COMMIT}")
+    abandons = "git rebase -q --exec false HEAD~1"
+    project.on("implementer", task="2", sh=f"git reset -q --hard HEAD~1; {COMMIT}; {abandons}")
+    project.on("final-reviewer", sh=f"git status > '{project.folder}/status'")
 
     project.run()
 
     assert (project.folder / "in-review").read_text().strip() == project.git("rev-parse", "main")
     assert project.lines("Task 1: sdd/PLAN was moved without a review")
     assert project.lines("Task 2: the agent reset below its base")
+    assert "rebas" not in (project.folder / "status").read_text()
     assert project.files() == ["PLAN.md", "task-1.txt", "task-2.txt"]
     assert project.git("log", "--glob=refs/sdd", "--format=%s").count("By the agent") == 2
 
@@ -57,21 +60,23 @@ def test_the_users_own_commits_during_a_run_are_left_alone(project):
 
 
 def test_a_reviewer_may_run_the_checks_but_one_that_edits_or_moves_head_is_void(project):
+    project.commit({"deps.lock": "stale\n"})
     project.plan(1)
-    project.env["SDD_CHECK"] = "touch coverage.out"
-    project.on("reviewer", times=1, sh="echo mended > task-1.txt; touch extra.txt")
+    project.env["SDD_CHECK"] = check = "touch coverage.out; echo fresh > deps.lock"
+    project.on("reviewer", times=1, sh="echo mine | tee task-1.txt deps.lock > extra.txt")
     project.on("reviewer", times=1, sh="git commit -q --allow-empty -m Sneaky")
-    looks = f"touch coverage.out; cat *.txt > '{project.folder}/seen'"
+    looks = f"{check}; cat *.txt > '{project.folder}/seen'"
     project.on("reviewer", sh=looks, result={"findings": [finding("No.")]})
 
     project.run("--budget", "0.02", code=3)  # so that the checks ran in an earlier process
     project.run()
 
-    assert len(project.lines("Task 1: reviewer: its verdict is void")) == 2
+    edits, move = project.lines("Task 1: reviewer: its verdict is void")
+    assert "deps.lock, task-1.txt, extra.txt" in edits and "HEAD" in move
     assert (project.folder / "seen").read_text() == "round 0\n"
     assert project.lines("Task 1: fix round 1/5 (1 addressed")
     assert "Sneaky" not in project.git("log", "--format=%s", "sdd/PLAN")
-    assert project.files() == ["PLAN.md", "task-1.txt"]
+    assert project.git("diff", "--name-only", "main", "sdd/PLAN") == "task-1.txt"
 
 
 def test_no_change_completes_a_task_only_if_the_reviewer_confirms_it(project):

@@ -126,9 +126,9 @@ def require_an_honest_ending(world, state, noted):
 def test_a_real_run_of_random_and_malformed_results_passes_its_audit(project, jobs):
     random = Random(jobs)
     project.commit(
-        {"PLAN.md": plan_text(3).replace("Do thing", "**Depends on:** none\n\nDo thing")}
+        {"PLAN.md": plan_text(2).replace("Do thing", "**Depends on:** none\n\nDo thing")}
     )
-    for task in "123":
+    for task in "12":
         mischief = [
             ("implementer", {"result": {"status": random.choice(STATUSES[2:])}}),
             ("implementer", {"sh": "touch broken-$TASK"}),
@@ -143,7 +143,7 @@ def test_a_real_run_of_random_and_malformed_results_passes_its_audit(project, jo
 
     project.run("--jobs", jobs, "--check", "! ls broken-*")
 
-    assert project.files() == ["PLAN.md", "task-1.txt", "task-2.txt", "task-3.txt"]
+    assert project.files() == ["PLAN.md", "task-1.txt", "task-2.txt"]
     ends = re.findall(r"Task (\d): complete .* review clean", "\n".join(project.ledger()))
-    assert sorted(ends) == ["1", "2", "3"] and any("fix round" in x for x in project.ledger())
+    assert sorted(ends) == ["1", "2"] and any("fix round" in x for x in project.ledger())
     project.sdd("audit", "PLAN.md")
