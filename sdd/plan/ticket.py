@@ -9,20 +9,26 @@ from sdd.plan.fields import CODE_SPAN, LIST_ITEM
 
 _TITLE = re.compile(r"\W*(?:\d+[.)] *)?\W*(mechanical checks?|acceptance criteria)", re.IGNORECASE)
 _LABEL = re.compile(r"(\*\*|__).+\1:?|[^`.:]+:")
-_BEFORE = re.compile(r"(?:|.*(?:[:(—–]| -|\b(?:run|running|with|via)))[*_ ]*", re.IGNORECASE)
+_BEFORE = re.compile(
+    r"(?:|.*(?:[:(—–]| -|\b(?:run|running|with|via))"
+    r"|(?:ensure|verify|check|confirm|make sure)(?: that)?)[*_ ]*",
+    re.IGNORECASE,
+)
 _AFTER = re.compile(
     r"[*_]*(?:\)?\.?$| *[(:—–-]| (?:and|then) `|, `"
-    r"| (?:must |should |still )?"
-    r"(?:pass|succeed|exits? (?:with )?(?:code )?0|is (?:green|clean)|run))",
+    r"| (?:must |should |still )?(?:pass|succeed|exits? (?:with )?(?:code )?0|is (?:green|clean)"
+    r"|run|(?:reports?|finds?|shows?) (?:no|zero|0) ))",
     re.IGNORECASE,
 )
 _JOINT = re.compile(r",? (?:and|then) |, ")
+_FILE_OR_ROUTE = re.compile(r"(?!\./)\S*(?:\.(?!sh$)\w+|/)|[A-Z]+ /.*")
 # Here success is not exit code 0, so the evaluator has to read the outcome.
 _EXPECTS_FAILURE = re.compile(
     r"\b(?:fails?|do not|don't|never|non-?zero|exits? (?:with )?(?:code |status )?[1-9]"
-    r"|(?:finds|returns|prints|shows|has) (?:nothing|no (?:match|result|hit|output)\w*))\b",
+    r"|(?:is|be|back|up) empty|nothing|no (?:match|result|hit|output)\w*)\b",
     re.IGNORECASE,
 )
+_CLAUSE = re.compile(rf"(?:{CODE_SPAN.pattern}|[^;])+")
 
 
 @dataclass(frozen=True)
@@ -49,7 +55,9 @@ def parse_ticket(text: str) -> Ticket:
             commands += commands_in_fence(document, document.fences[row])
         elif item:
             items[section] += 1
-            commands += _commands(line[item.end() :]) if section == "mechanical" else []
+            if section == "mechanical":
+                for clause in _CLAUSE.finditer(line, item.end()):
+                    commands += _commands(clause[0].strip())
     return Ticket(tuple(dict.fromkeys(commands)), items.get("acceptance", items[""]))
 
 
@@ -59,7 +67,7 @@ def _commands(item: str) -> list[str]:
     if not spans or _EXPECTS_FAILURE.search(CODE_SPAN.sub("", item)):
         return []
     first = spans[0]
-    if not _BEFORE.fullmatch(item, 0, first.start()):
+    if not _BEFORE.fullmatch(item, 0, first.start()) or _FILE_OR_ROUTE.fullmatch(first[2].strip()):
         return []
     if " " not in first[2].strip() and not _AFTER.match(item, first.end()):
         return []
