@@ -3,22 +3,25 @@
 import asyncio
 import json
 import sys
-from collections.abc import Awaitable, Callable, Iterable, Iterator
+import tempfile
+from collections.abc import Awaitable, Callable, Collection, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
 from sdd.cli.inputs import MAX_BYTES, decode, read_text
+from sdd.cli.resuming import note_settings, with_earlier_checks
 from sdd.cli.session import drive_locally, equip, reported
 from sdd.domain.errors import UsageError
-from sdd.domain.facts import Finished, Started, Workflow
+from sdd.domain.facts import Feedback, Finished, Started, Workflow
 from sdd.domain.model import Commit
 from sdd.domain.outline import Document
 from sdd.domain.roles import Role
+from sdd.domain.terms import Terms
 from sdd.domain.text import one_line
-from sdd.effects.checkout import foreign_memo
+from sdd.effects.checkout import foreign_files, foreign_memo
 from sdd.effects.config import Config
-from sdd.effects.git import nul_split
+from sdd.effects.git import Git, nul_split
 from sdd.effects.repository import Repository
 from sdd.effects.tree import Tree
 from sdd.flows.context import Context
@@ -62,15 +65,40 @@ class Errand:
         self.repository, self._config, self._as_json = repository, config, as_json
         self._equipment = equip(config, roles, repository)
 
+    @property
+    def terms(self) -> Terms:
+        return self._config.terms
+
     def latest(self, request: Request) -> Run | None:
         place = self.repository.places.find(request.owner)
         return run if place and (run := Run(place)).entries else None
 
     def is_current(self, run: Run) -> bool:
-        """Unfinished, or finished with the files just as they are now."""
-        if not (finished := run.state.finished):
-            return True
-        return not self._changed(finished.head, self.snapshot(_foreign(run.place)))
+        """Unfinished with its work still there, or finished on these very files and terms."""
+        now = self.snapshot(foreign_files(run.place))
+        if finished := run.state.finished:
+            had, has = run.state.configured, with_earlier_checks(self._config, run.state)
+            same_terms = (had.checks, had.model) == (has.checks, has.model)
+            return same_terms and not self._changed(finished.head, now)
+        return set(self._work(run)) <= set(self._changed(_base(run), now))
+
+    def reopening(self, run: OpenRun, text: str) -> Feedback:
+        head = base = self.pinned_snapshot(run)
+        if work := self._work(run):
+            base = _without(self.repository.git, head, work, _base(run))
+            self.repository.pin(run.place.refs, base)
+        return Feedback(
+            text=text, head=head, base=base, earlier_changes=self._earlier_changes(base, work)
+        )
+
+    def _work(self, run: Run) -> list[str]:
+        """The files that the run has changed, with those of an attempt that was cut short."""
+        if not (opened := next(reversed(run.state.opened.values()), None)):
+            return []
+        reply, cut_short = run.last_write(f"{opened.subject}/")
+        if cut_short:
+            return self._changed(opened.base, self.snapshot(foreign_files(run.place)))
+        return self._changed(opened.base, (reply or opened.start).head)
 
     def snapshot(self, foreign: Iterable[str]) -> Commit:
         """The checkout as a commit. The index, the stash and the branches stay as they are."""
@@ -81,7 +109,7 @@ class Errand:
         return tree.git.snapshot_commit(asyncio.run(tree.tree_id(scan)), scan.head, "Uncommitted")
 
     def pinned_snapshot(self, run: OpenRun) -> Commit:
-        commit = self.snapshot(_foreign(run.place))
+        commit = self.snapshot(foreign_files(run.place))
         self.repository.pin(run.place.refs, commit)
         return commit
 
@@ -92,17 +120,18 @@ class Errand:
         with locked(place) as run:
             if not run.entries:
                 self._start(run, request)
+            self._config = with_earlier_checks(self._config, run.state)
             with reported(run, self.repository, self._config, self._as_json):
                 yield run
 
     def drive(self, run: OpenRun, flow: Callable[[Context], Awaitable[None]]) -> None:
+        note_settings(run, self._config)
         drive_locally(run, self.repository, self._equipment, flow)
 
     def conclude(self, run: OpenRun, flow: Callable[[Context], Awaitable[Finished]]) -> None:
         async def to_the_end(ctx: Context) -> None:
             finished = await flow(ctx)
-            base = list(ctx.state.opened.values())[-1].base
-            files = tuple(self._changed(base, finished.head))
+            files = tuple(map(one_line, self._changed(_base(run), finished.head)))
             await ctx.note(f"finished-{ctx.state.endings}", finished.but(files=files))
 
         self.drive(run, to_the_end)
@@ -128,20 +157,30 @@ class Errand:
         )
         run.note("started", started)
 
-    def _earlier_changes(self, snapshot: Commit) -> str:
+    def _earlier_changes(self, snapshot: Commit, but: Collection[str] = ()) -> str:
         head = self.repository.git.commit_of("HEAD") or self.repository.empty_tree()
-        paths = self._changed(head, snapshot)
+        paths = [one_line(path) for path in self._changed(head, snapshot) if path not in but]
         more = [f"and {len(paths) - _EARLIER_FILES} more"] * (len(paths) > _EARLIER_FILES)
         return "\n".join(f"- {path}" for path in (*paths[:_EARLIER_FILES], *more))
 
     def _changed(self, older: Commit, newer: Commit) -> list[str]:
         listed = self.repository.git("diff-tree", "-r", "-z", "--name-only", older, newer)
-        return [one_line(path) for path in nul_split(listed)]
+        return nul_split(listed)
 
 
-def _foreign(place: Place) -> list[str]:
-    paths: list[str] = json.loads(foreign_memo(place).read_text())
-    return paths
+def _base(run: Run) -> Commit:
+    """What the run's latest work is a change to."""
+    return next(reversed(run.state.opened.values()), run.state.started).base
+
+
+def _without(git: Git, commit: Commit, paths: list[str], base: Commit) -> Commit:
+    """`commit`, but with these paths as they are in `base`."""
+    with tempfile.TemporaryDirectory() as scratch:
+        git = git.using(GIT_INDEX_FILE=f"{scratch}/index", GIT_LITERAL_PATHSPECS="1")
+        git("read-tree", commit)
+        listed = ("--pathspec-from-file=-", "--pathspec-file-nul")
+        git("reset", "-q", base, *listed, stdin="\0".join(paths))
+        return git.snapshot_commit(git("write-tree"), commit, "Without the task's work")
 
 
 def require_text(text: str, what: str) -> str:

@@ -107,20 +107,21 @@ class PlanOrder:
             errand.drive(run, lambda ctx: draft_plan(ctx, self.config.terms, self.planning))
         assert run.state.draft, "draft_plan notes one"
         draft, path = run.state.draft, errand.repository.relative(self.output)
-        if draft.stage == "approved":
+        # Only between two commands is an edit surely the user's, and not the implementer's.
+        if draft.stage == "approved" and not (run.state.finished and self.output.exists()):
             return draft
         if draft.stage == "drafted":
             self.require_free_output(run)
             write_atomically(self.output, run.blobs.get(draft.plan.blob))
             run.note("saved", draft.but(stage="saved", path=path))
-        if self.approve:
+        if self.approve and draft.stage != "approved":
             _ask_approval(self.output)
         runnable_plan(self.output, text := read_text(self.output, "plan"))
         plan = Document(file="plan.md", blob=run.blobs.put(text))
-        approved = Drafted(
-            plan=plan, stage="approved", path=path, snapshot=errand.pinned_snapshot(run)
-        )
-        run.note("approved", approved)
+        snapshot = draft.snapshot or errand.pinned_snapshot(run)
+        approved = Drafted(plan=plan, stage="approved", path=path, snapshot=snapshot)
+        if approved != draft:
+            run.note(f"approved-{len(run.entries)}", approved)
         return approved
 
 

@@ -89,6 +89,15 @@ class ChecksChosen(Fact):
         ]
 
 
+class Configured(Fact):
+    """The settings that a later command could drop by mistake."""
+
+    checks: tuple[str, ...] = ()
+    budget: float | None = None
+    max_tier: Tier = "opus"
+    model: str | None = None
+
+
 class Baseline(Fact):
     commit: Commit
     runs: tuple[CheckRun, ...]
@@ -243,6 +252,9 @@ class Triaged(Fact):
 class Feedback(Fact):
     text: str
     head: Commit
+    base: Commit | None = None
+    """`head` without the task's work, so with whatever else the user has done meanwhile."""
+    earlier_changes: str = ""
 
     def lines(self) -> list[str]:
         return [f"Feedback: {self.text}"]

@@ -20,6 +20,7 @@ class State:
     """Only `sdd run` has one."""
     tip: Commit = field(init=False)
 
+    configured: facts.Configured = field(default_factory=facts.Configured)
     preflight: PreflightResult | None = None
     guidance: dict[str, Guidance] = field(default_factory=dict)
     batches: tuple[tuple[str, ...], ...] = ()
@@ -46,6 +47,7 @@ class State:
     carried: dict[str, facts.Carried] = field(default_factory=dict)
     """Findings that wait for a dispatch to take them up."""
     questions: dict[str, facts.Question] = field(default_factory=dict)
+    asked: int = 0
     answers: dict[str, str] = field(default_factory=dict)
     triage: facts.Triaged | None = None
     feedback: list[facts.Feedback] = field(default_factory=list)
@@ -74,6 +76,9 @@ class State:
                 self._open(fact)
             case facts.Judged():
                 self.passes.setdefault(fact.subject, []).append(fact)
+                passed = {run.command for run in fact.standing.checks if run.passed}
+                self.never_green = tuple(c for c in self.never_green if c not in passed)
+                self._withdraw_questions(fact.tasks)
                 self.finished = None
             case facts.Landed():
                 self.landed[fact.subject] = fact
@@ -99,7 +104,10 @@ class State:
                 self.started, self.tip = fact, fact.base
             case facts.PlanRead():
                 self._take_plan(fact)
+            case facts.Configured():
+                self.configured = fact
             case facts.Preflown():
+                self._withdraw_questions(())
                 self.preflight, self.batches = fact.result, fact.result.batches
                 self.guidance = {task.id: task for task in fact.result.tasks}
             case facts.ChecksChosen():
@@ -112,7 +120,9 @@ class State:
             case facts.Imported():
                 self._import(fact)
             case facts.Question():
+                self._withdraw_questions(fact.tasks)
                 self.questions[fact.id] = fact
+                self.asked += 1
             case facts.Answer():
                 self.answers[fact.question], self.stopped = fact.text, None
             case facts.Triaged():
@@ -154,6 +164,7 @@ class State:
         if fact.tasks and self.final:
             self.final_reviews += 1
             self._return_carried(self.final)
+            self._withdraw_questions(())
         self.final = None if fact.tasks else fact
         for task in fact.tasks:
             self.underway.setdefault(task, fact)
@@ -164,8 +175,12 @@ class State:
         for task in tasks:
             self.underway.pop(task, None)
             self.imported_rounds.pop(task, None)
+        self._withdraw_questions(tasks)
+
+    def _withdraw_questions(self, tasks: Collection[str]) -> None:
+        """Work that has moved on waits for no answer. With no tasks, the run's own work has."""
         for question in self.open_questions():
-            if set(question.tasks) & set(tasks):
+            if set(question.tasks) & set(tasks) or not (tasks or question.tasks):
                 del self.questions[question.id]
 
     def _reopen(self, tasks: Collection[str]) -> None:

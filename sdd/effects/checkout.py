@@ -29,8 +29,7 @@ class Checkout:
         self._commits, self._branch = started.workflow == "run", started.branch
         self.rights = COMMITTER if self._commits else EDITOR
         self._memo = foreign_memo(place)
-        known = json.loads(self._memo.read_text()) if self._memo.exists() else []
-        self.tree = Tree(repository.root, known)
+        self.tree = Tree(repository.root, foreign_files(place))
 
     async def shows(self, commit: Commit) -> bool:
         scan = await self.tree.scan()
@@ -67,3 +66,8 @@ class Checkout:
 def foreign_memo(place: Place) -> Path:
     """Lists the checkout's untracked files that are no part of the run's work."""
     return place.folder / "foreign.json"
+
+
+def foreign_files(place: Place) -> list[str]:
+    memo = foreign_memo(place)
+    return json.loads(memo.read_text()) if memo.exists() else []

@@ -27,7 +27,10 @@ async def adopt_checks(
         checked = await ctx.do(key, step)
         await notice(ctx, key, "Baseline", (), checked.notices)
         await ctx.note(key, Baseline(commit=commit, runs=checked.runs))
-    await ctx.note(f"checks-{state.check_choices}", ChecksChosen(checks=checks, setup=setup))
+    key = f"checks-{state.check_choices}"
+    dropped = [f"the user dropped the check `{c}`" for c in state.checks if c not in checks]
+    await notice(ctx, key, "Note", (), dropped)
+    await ctx.note(key, ChecksChosen(checks=checks, setup=setup))
 
 
 async def check(ctx: Context, key: str, subject: Subject, standing: Standing) -> Standing:

@@ -61,7 +61,9 @@ async def open_subject(
     return Subject(
         opened=ctx.state.opened[key],
         label=label,
-        briefing=briefing.but(brief=started.brief, earlier_changes=started.earlier_changes),
+        briefing=briefing.but(
+            brief=started.brief, earlier_changes=briefing.earlier_changes or started.earlier_changes
+        ),
         ladder=terms.ladder,
         site=Site(setup=terms.setup),
         checks=terms.checks,

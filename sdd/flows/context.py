@@ -33,7 +33,9 @@ async def ask_person(ctx: Context, key: str, label: str, tasks: tuple[str, ...],
     """The user's answer. Until there is one, the work that asks is paused."""
     id = f"{key}/question-{digest(text)}"
     if id not in ctx.state.answers:
-        await ctx.note(id, Question(id=id, tasks=tasks, label=label, text=text))
+        if id not in ctx.state.questions:  # it may have been asked before, and withdrawn
+            question = Question(id=id, tasks=tasks, label=label, text=text)
+            await ctx.note(f"{id}~{ctx.state.asked}", question)
         raise NeedsPerson(f"{label} needs you: {text}")
     return ctx.state.answers[id]
 

@@ -97,22 +97,26 @@ async def _triage(ctx: Context, terms: Terms) -> Triaged:
 async def _open(ctx: Context, terms: Terms, triage: Triaged) -> Subject:
     state = ctx.state
     key, head, tier = "do", state.started.base, terms.ladder.allow(triage.result.tier)
+    base, earlier_changes = head, ""
     if state.feedback:
-        key, head = f"do~{len(state.feedback)}", state.feedback[-1].head
+        key, latest = f"do~{len(state.feedback)}", state.feedback[-1]
+        head, base, earlier_changes = latest.head, latest.base or base, latest.earlier_changes
         earlier = [subject for subject in state.opened if subject != key]
         tier = above(state.standing(earlier[-1]).tier if earlier else tier)
         if terms.ladder.fixed:  # the user's own dissatisfaction outranks --model
             terms = terms.but(ladder=Ladder(ceiling=terms.ladder.ceiling, fixed=tier))
     start = Standing(head=head, tier=terms.ladder.allow(tier), excused=state.never_green)
     feedback = tuple(said.text for said in state.feedback)
-    briefing = Briefing(persona=triage.result.persona, feedback=feedback)
-    return await open_subject(ctx, terms, key, state.started.base, start, briefing)
+    briefing = Briefing(
+        persona=triage.result.persona, feedback=feedback, earlier_changes=earlier_changes
+    )
+    return await open_subject(ctx, terms, key, base, start, briefing)
 
 
 def _options(state: State, subject: Subject, standing: Standing) -> Iterator[str]:
     wanted_more = any(judged.standing.escalate for judged in state.passes[subject.key])
     if subject.ladder.fixed and wanted_more and standing.tier != "opus":
-        yield f"The scores call for a higher tier than --model allowed: try {above(standing.tier)}."
+        yield f"The scores call for a higher tier: try --model {above(standing.tier)}."
     if standing.open:
         yield 'Say what is wrong, for a fresh try one tier up: sdd do --feedback "..."'
         yield "Split the task: sdd plan TASK, then sdd run PLAN.md"

@@ -17,19 +17,19 @@ from sdd.flows.subject import Subject
 
 async def land(ctx: Context, subject: Subject, standing: Standing, turn: asyncio.Semaphore) -> None:
     state, attempt = ctx.state, 0
-    built_on = subject.opened.start.head
+    fork = subject.opened.start
     while subject.key not in state.landed:
         key = f"{subject.key}/merge-{(attempt := attempt + 1)}"
         if key not in state.opened:
             async with turn:
-                if state.tip == built_on:
+                if state.tip == fork.head:
                     await note_landing(ctx, subject, standing)
                 else:
-                    await _merge(ctx, key, subject, standing)
+                    await _merge(ctx, key, subject, standing, fork)
         if key in state.opened:  # others may land meanwhile, so the result is merged in turn
             resolution = replace(subject, opened=state.opened[key], prove_tests=False)
             standing = await settle(ctx, resolution, TaskPolicy(prefix="merge "))
-            built_on = resolution.opened.base
+            fork = resolution.opened.start.but(head=resolution.opened.base)
     await advance(ctx, subject)
 
 
@@ -46,10 +46,15 @@ async def advance(ctx: Context, subject: Subject) -> None:
     await notice(ctx, key, subject.label, subject.tasks, advanced.notices)
 
 
-async def _merge(ctx: Context, key: str, subject: Subject, standing: Standing) -> None:
+async def _merge(
+    ctx: Context, key: str, subject: Subject, standing: Standing, fork: Standing
+) -> None:
     """Notes either a landing or, under `key`, the opening of a resolution."""
     tip = ctx.state.tip
-    excused = tuple(dict.fromkeys(ctx.state.red + failing(standing.checks)))
+    ours, theirs = ctx.state.red, failing(standing.checks)
+    # The merge inherits a failure that either side brought, but not one that either side mended.
+    mended = set(fork.excused) - (set(ours) & set(theirs))
+    excused = tuple(check for check in dict.fromkeys(ours + theirs) if check not in mended)
     start = Standing(
         head=tip, tier=highest("sonnet", standing.tier), excused=excused, report=standing.report
     )
@@ -64,7 +69,7 @@ async def _merge(ctx: Context, key: str, subject: Subject, standing: Standing) -
         if not broken:
             await note_landing(ctx, subject, start)
             return
-        clash = f"the merge breaks `{'`, `'.join(broken)}`, which each side passes alone"
+        clash = f"the merge breaks `{'`, `'.join(broken)}`, which passed before it"
     opened = Opened(
         tasks=subject.tasks,
         subject=key,

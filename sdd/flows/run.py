@@ -4,6 +4,7 @@ import asyncio
 
 from sdd.domain.briefing import Briefing
 from sdd.domain.facts import Finished, Opened, Skipped
+from sdd.domain.findings import Finding
 from sdd.domain.graph import Unit, schedule
 from sdd.domain.ledger import span
 from sdd.domain.standing import Standing
@@ -69,9 +70,10 @@ async def _final_review(ctx: Context, terms: Terms) -> None:
 
 async def _open_final(ctx: Context, terms: Terms) -> Subject:
     state = ctx.state
-    key = f"final~{state.final_reviews}" if state.final_reviews else "final"
+    key = _final_key(state.final_reviews)
     base = state.imported_base or state.started.base
-    carried = state.carried_findings()
+    unsettled = (*_overtaken_findings(state), *state.carried_findings())
+    carried = tuple({finding.id: finding for finding in unsettled}.values())
     start = Standing(
         head=state.tip,
         tier="opus",
@@ -98,3 +100,15 @@ async def _open_final(ctx: Context, terms: Terms) -> Subject:
         report_file="final-report.md",
         message="Fix what the final review found",
     )
+
+
+def _final_key(earlier: int) -> str:
+    return f"final~{earlier}" if earlier else "final"
+
+
+def _overtaken_findings(state: State) -> list[Finding]:
+    """What a final review had found when later work cut it short. Its fixes never landed."""
+    if not state.final_reviews or (key := _final_key(state.final_reviews - 1)) in state.landed:
+        return []
+    standings = (state.opened[key].start, *(p.standing for p in state.passes.get(key, ())))
+    return [finding for standing in standings for finding in standing.open_from("judge")]

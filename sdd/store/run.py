@@ -10,6 +10,7 @@ from sdd.domain.errors import UsageError
 from sdd.domain.facts import Fact, Filed
 from sdd.domain.model import Frozen
 from sdd.domain.state import State
+from sdd.domain.steps import Reply
 from sdd.store.blobs import Blobs
 from sdd.store.journal import (
     Contents,
@@ -45,6 +46,15 @@ class Run:
 
     def lines(self) -> list[str]:
         return [line for entry in self.entries for line in entry.lines]
+
+    def last_write(self, under: str = "") -> tuple[Reply | None, bool]:
+        """The latest implementer's reply on record, and whether one was cut short since."""
+        writers = (a.began for a in self.state.meters.attempts if a.began.role == "implementer")
+        keys = [(began.step, began.essence) for began in writers if began.step.startswith(under)]
+        records = list(map(self.contents.results.get, keys))
+        latest = next(filter(None, reversed(records)), None)
+        reply = Reply.model_validate(latest["data"]) if latest else None
+        return reply, records[-1:] == [None]
 
     def holder(self) -> str | None:
         """The process that is working on the run, if one is."""

@@ -148,7 +148,9 @@ def test_gaps_feed_fresh_rounds_and_a_higher_limit_continues_the_run(project):
         assert unexpected not in verifier["prompt"]
 
     project.sdd("auto", "Greet and part", code=1)
+    project.write("PLAN.md", (project.repo / "PLAN.md").read_text() + "\nAnd say farewell.\n")
     result = json.loads(project.sdd("auto", "Greet and part", "--max-rounds=5", "--json").stdout)
+    assert "And say farewell." in project.calls("implementer")[-1]["prompt"]
     assert project.roles()[7:] == ["implementer", "verifier"]
     assert (result["verdict"], result["files"]) == ("pass", ["task-change.txt"])
     assert project.git("rev-list", "--count", "HEAD") == "1"

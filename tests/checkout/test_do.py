@@ -120,7 +120,7 @@ def test_three_fresh_retries_escalate_on_low_scores_and_then_give_up(project):
 
 def test_model_skips_triage_and_only_proposes_escalation_but_feedback_goes_up(project):
     scores(project, 2, 2, 2, 2, 3.5)
-    assert "try sonnet" in project.sdd("do", "Renew", "--model", "haiku", code=1).stdout
+    assert "try --model sonnet" in project.sdd("do", "Renew", "--model", "haiku", code=1).stdout
     assert project.calls("triage") == []
     project.sdd("do", "--feedback", "Use a table", "--model", "haiku")
     assert tiers(project, "implementer") == ["haiku"] * 4 + ["sonnet"] * 2
@@ -141,7 +141,7 @@ def test_feedback_reopens_a_pass_once(project):
 def test_a_finished_task_is_done_again_only_if_the_files_have_changed(project):
     (project.home / "task.md").write_bytes(b"\xef\xbb\xbfRenew the code\r\n")
     project.sdd("do", f"@{project.home}/task.md")
-    project.sdd("do", "Renew the code")
+    assert "already finished" in project.sdd("do", "Renew the code").stderr
     assert len(project.calls()) == 4
     (project.repo / "task-change.txt").unlink()
     project.sdd("do", stdin="Renew the code")
@@ -156,3 +156,34 @@ def test_a_failing_check_overrules_the_judge_and_its_litter_is_no_part_of_the_ch
     result = json.loads(shown)
     assert [attempt["verdict"] for attempt in result["attempts"]] == ["checks failed", "PASS"]
     assert result["files"] == ["good"]
+
+
+def test_stricter_terms_or_another_model_are_no_replay(project):
+    scores(project, {"score": 3.4, "issues": []})
+    assert "ACCEPTED" in project.sdd("do", "Renew").stdout
+    assert "PASS" in project.sdd("do", "Renew", "--strict").stdout
+    project.sdd("do", "Renew", "--model", "opus")
+    assert tiers(project, "implementer") == ["sonnet", "sonnet", "opus"]
+
+
+def test_work_that_was_thrown_away_after_a_kill_is_done_again(project):
+    project.sdd("do", "Renew", env={"SDD_FAULT": "before step do/round-0/review"}, code=-9)
+    (project.repo / "task-change.txt").unlink()
+    project.sdd("do", "Renew")
+    assert (project.repo / "task-change.txt").exists()
+
+
+def test_feedback_keeps_the_checks_and_leaves_out_what_the_user_did_meanwhile(project):
+    project.sdd("do", "Renew", "--check", "test -e never")
+    project.write("unrelated.txt", "committed\n")
+    project.git("add", "unrelated.txt")
+    project.git("commit", "-m", "Other work")
+    project.write("wip.txt", "not committed\n")
+    project.sdd("do", "--feedback", "Shorter", "--budget", "0.01", code=3)
+    closing = project.sdd("do", "--feedback", "Shorter").stdout
+
+    assert "Failing since before the run\n  - test -e never" in closing
+    assert "Files changed\n  - task-change.txt\n\n" in closing
+    judge = project.calls("judge")[-1]["prompt"]
+    assert "+round 0" in judge and "- wip.txt" in judge and "`test -e never`" in judge
+    assert "+committed" not in judge and "+not committed" not in judge

@@ -72,6 +72,14 @@ def test_evaluate_judges_commits_and_uncommitted_work_once(project):
     assert "+committed" not in project.calls()[1]["prompt"]
 
 
+def test_evaluate_runs_a_failed_check_again(project):
+    command = ("evaluate", "T.md", "--check", f"test -e {project.home}/database")
+    project.write("flag", "mine\n")
+    project.sdd(*command, code=1)
+    (project.home / "database").touch()
+    project.sdd(*command)
+
+
 def test_an_evaluator_that_edits_cannot_reach_the_checkout_and_revise_needs_a_reason(project):
     project.write("flag", "mine\n")
     project.on("evaluator", times=1, sh="echo theirs > flag")
@@ -94,6 +102,15 @@ def test_an_evaluator_that_edits_cannot_reach_the_checkout_and_revise_needs_a_re
         ("The output contains `Hello world`", []),
         ("`grep -r TODO src` finds nothing", []),
         ("`tool --bad` exits 2", []),
+        ("Ensure `make test` passes", ["make test"]),
+        ("`mypy` reports no errors", ["mypy"]),
+        ("Tests: `make test`; lint: `make lint`", ["make test", "make lint"]),
+        ("`cd web; npm test` and `./check.py`", ["cd web; npm test", "./check.py"]),
+        ("`scripts/lint.sh`", ["scripts/lint.sh"]),
+        ("`grep -rn TODO src` is empty", []),
+        ("`GET /health` returns 200", []),
+        ("`package.json`: version is bumped", []),
+        ("New file: `src/export.py`", []),
     ],
 )
 def test_which_code_spans_are_commands(item, commands):

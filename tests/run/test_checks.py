@@ -1,4 +1,4 @@
-from tests.support.project import plan_text
+from tests.support.project import finding, plan_text
 
 NO_BUG = "if test -e bug; then echo found the bug; false; fi"
 
@@ -127,3 +127,11 @@ def test_test_paths_are_a_setting(project):
 def test_the_proof_can_be_turned_off(project):
     lines, _ = proof(project, "echo 2 > code; echo true > tests/new.sh", "prove_tests = false")
     assert lines == []
+
+
+def test_a_check_that_passed_only_in_mid_task_still_gates_the_end(project):
+    project.plan(1)
+    project.on("implementer", task="1", round=0, sh="touch mended")
+    project.on("implementer", sh="rm -f mended")
+    project.on("reviewer", result={"findings": [finding("Odd.")]})
+    assert "Not accepted" in project.run("--check", "test -e mended", code=1).stdout

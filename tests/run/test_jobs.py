@@ -138,3 +138,11 @@ def test_a_dry_run_shows_the_graph_models_and_checks_and_needs_no_key(project):
     assert project.calls() == []
     assert not (project.repo / ".git" / "sdd").exists()
     assert not (project.repo / ".smartpowers").exists()
+
+
+def test_a_merge_may_not_undo_the_mending_of_a_check_that_failed_on_the_base(project):
+    graph(project, FREE, FREE)
+    project.on("implementer", task="2", prompt_has="the merge breaks", sh="git rm -q task-1.txt")
+    project.on("implementer", task="2", sh=f"{landed(project, 1)}; touch mended")
+    project.run("--jobs", "2", "--check", "test -e mended && test ! -e task-1.txt")
+    assert project.files() == ["PLAN.md", "mended"]

@@ -43,8 +43,8 @@ def command(
         if run.state.finished and not _has_rounds_left(run.state, config.max_rounds):
             return
         draft = order.see_through(errand, run)
-        checks = config.checks + parse_plan(run.blobs.get(draft.plan.blob)).checks
-        terms = config.terms.but(checks=tuple(dict.fromkeys(checks)))
+        checks = errand.terms.checks + parse_plan(run.blobs.get(draft.plan.blob)).checks
+        terms = errand.terms.but(checks=tuple(dict.fromkeys(checks)))
         base = draft.snapshot or run.state.started.base
         errand.conclude(
             run, lambda ctx: execute_plan(ctx, terms, draft.plan, base, config.max_rounds)

@@ -7,12 +7,12 @@ from sdd.cli.options import dispatch_options
 from sdd.cli.runs import current_repository
 from sdd.cli.settings import load_config
 from sdd.domain.errors import UsageError
-from sdd.domain.facts import Feedback
 from sdd.domain.model import digest
 from sdd.domain.roles import Role
 from sdd.effects.repository import Repository
 from sdd.flows.do import do_task
 from sdd.store.run import Run
+from sdd.views.summary import attempts
 
 ROLES: tuple[Role, ...] = ("triage", "meta-judge", "implementer", "judge", "arbiter")
 
@@ -42,19 +42,26 @@ def command(
             "this task has not been done here, so there is nothing to give feedback on"
         )
     current = known is not None and errand.is_current(known)
+    if (
+        known
+        and strict
+        and any(p.standing.verdict == "ACCEPTED" for p in attempts(known.state)[-1:])
+    ):
+        current = False
 
     with errand.open(request, known if current or feedback else None) as run:
         said = run.state.feedback
         if feedback and not (current and said and said[-1].text == feedback):
-            reopened = Feedback(text=feedback, head=errand.pinned_snapshot(run))
-            run.note(f"feedback-{len(said) + 1}", reopened)
+            run.note(f"feedback-{len(said) + 1}", errand.reopening(run, feedback))
         if not run.state.finished:
-            errand.conclude(run, lambda ctx: do_task(ctx, config.terms, strict))
+            errand.conclude(run, lambda ctx: do_task(ctx, errand.terms, strict))
 
 
 def _last_task(repository: Repository) -> str:
-    places = (place for place in reversed(repository.places.all()) if place.owner.startswith("do:"))
-    for run in map(Run, places):
+    places = [
+        p for p in repository.places.all() if p.owner.startswith("do:") and p.journal.exists()
+    ]
+    for run in map(Run, sorted(places, key=lambda place: -place.journal.stat().st_mtime_ns)):
         if run.entries and run.state.started.brief:
             return run.blobs.get(run.state.started.brief.blob)
     raise UsageError("there is no task to give feedback on; run `sdd do TASK` first")

@@ -43,12 +43,15 @@ def command(
         warn(f"nothing differs from {fork[:7]}; for a committed change, give its --base")
     identity = f"{digest(text, note, fork, after, config.checks)}:{own_files[0]}"
     request = Request("evaluate", identity, own_files[0], text, own_files, base=fork)
-    with errand.open(request, errand.latest(request)) as run:
+    known = errand.latest(request)
+    if known and known.state.finished and known.state.standing("evaluate").open_from("check"):
+        known = None  # the cause may lie outside the files, and be gone by now
+    with errand.open(request, known) as run:
         if not run.state.finished:
             repository.pin(run.place.refs, head)
             report = Document(file="handoff.md", blob=run.blobs.put(note)) if note else None
             errand.conclude(
-                run, lambda ctx: evaluate(ctx, config.terms, ticket.commands, head, report)
+                run, lambda ctx: evaluate(ctx, errand.terms, ticket.commands, head, report)
             )
 
 

@@ -8,6 +8,7 @@ import click
 from sdd.cli import away
 from sdd.cli.intake import PlanFile, take_plan
 from sdd.cli.options import dispatch_options, plan_argument
+from sdd.cli.resuming import note_settings, require_checkout_as_left, with_earlier_checks
 from sdd.cli.runs import current_repository, place_of_plan
 from sdd.cli.session import drive_locally, equip, reported, warn
 from sdd.cli.settings import load_config
@@ -67,14 +68,19 @@ def command(
         file.require_task(id)
     if place.ticket.exists() and not dry_run:
         revising = bool(redo) or accept_plan or in_place
-        away.rejoin(repository, place, file, config, as_json, revising)
+        away.rejoin(
+            repository, place, file, with_earlier_checks(config, known.state), as_json, revising
+        )
         known = Run(place)
     outgrown: Place | None = None
     if known.state.finished and is_another_plan(known.state.outline, file.outline):
         outgrown = known.place
     fresh = outgrown is not None or not known.entries
+    state = State() if fresh else known.state
+    config = with_earlier_checks(config, state)
     if dry_run:
-        state = State() if fresh else known.state
+        if base:
+            repository.resolve(base)
         click.echo(forecast.render(state, file.outline, config, redo, as_json))
         return
 
@@ -101,6 +107,9 @@ def command(
         with reported(run, repository, config, as_json):
             take_plan(run, repository, file, accept_plan, redo)
             if not run.state.finished:
+                if run.state.started.in_place and not fresh:
+                    require_checkout_as_left(repository, run)
+                note_settings(run, config)
                 drive(run)
 
 

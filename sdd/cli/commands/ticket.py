@@ -26,4 +26,4 @@ def command(file: Path, as_json: bool, **flags: Any) -> None:
     known = errand.latest(request)
     with errand.open(request, known if known and errand.is_current(known) else None) as run:
         if not run.state.finished:
-            errand.conclude(run, lambda ctx: work_ticket(ctx, config.terms, ticket.commands))
+            errand.conclude(run, lambda ctx: work_ticket(ctx, errand.terms, ticket.commands))

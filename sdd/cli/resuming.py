@@ -1,0 +1,51 @@
+"""What a command that resumes a run must not lose or take over by accident."""
+
+import asyncio
+
+from sdd.cli.session import warn
+from sdd.cli.start import some_of
+from sdd.domain.errors import UsageError
+from sdd.domain.facts import Configured
+from sdd.domain.state import State
+from sdd.effects.checkout import foreign_files
+from sdd.effects.config import Config
+from sdd.effects.repository import Repository
+from sdd.effects.tree import Tree
+from sdd.store.run import OpenRun, Run
+
+
+def with_earlier_checks(config: Config, state: State) -> Config:
+    """A forgotten --check would otherwise close the finding that it had raised."""
+    if "checks" in config.model_fields_set:
+        return config
+    return config.model_copy(update={"checks": state.configured.checks})
+
+
+def note_settings(run: OpenRun, config: Config) -> None:
+    before, now = run.state.configured, Configured.model_validate(config, from_attributes=True)
+    if before.budget is not None and now.budget is None:
+        warn(f"this run had a budget of ${before.budget:,.2f}, and now goes on without one")
+    if before.max_tier != now.max_tier and "max_tier" not in config.model_fields_set:
+        warn(f"this run had --max-tier {before.max_tier}, and now goes on without it")
+    if now != before:
+        run.note(f"configured-{len(run.entries)}", now)
+
+
+def require_checkout_as_left(repository: Repository, run: Run) -> None:
+    """In place, whatever is in the checkout becomes the next implementer's work."""
+    branch = run.state.started.branch
+    if repository.current_branch() != branch:
+        raise UsageError(f"this run works in place on {branch or 'HEAD'}; switch back to it")
+    reply, cut_short = run.last_write()
+    left_at = reply.head if reply else run.state.tip
+    scan = asyncio.run(Tree(repository.root, foreign_files(run.place)).scan())
+    if not (scan.head and repository.git.is_ancestor(left_at, scan.head)):
+        raise UsageError(
+            f"{branch or 'HEAD'} no longer holds {left_at[:7]}, where this run left it. Put your "
+            f"commits on another branch, then run `git reset --keep {left_at[:7]}` and this again."
+        )
+    if not (changes := (*scan.changed, *scan.untracked)):
+        return
+    if not (cut_short or (reply and reply.leftover)):
+        raise UsageError(f"--in-place needs a clean checkout; commit or stash {some_of(changes)}")
+    warn(f"these changes are taken for the last implementer's work: {some_of(changes)}")
