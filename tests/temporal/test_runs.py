@@ -52,18 +52,23 @@ def test_a_plan_outlives_a_worker_and_the_server_and_ends_as_it_does_locally(fle
     prepare_twelve_tasks(project)
     prepare_twelve_tasks(local)
     project.on("implementer", task="3", times=1, sh="sleep 600")
+    outage = project.folder / "outage"
+    project.on("implementer", task="4", sh=f"{until(outage)}; echo round 0 > task-4.txt")
     login = {"TEMPORAL_API_KEY": TEMPORAL_KEY, "TEMPORAL_TLS": "false"}
     project.env |= login
     fleet.hire(2, env=login | {"ANTHROPIC_API_KEY": PROVIDER_KEY})
 
     client = fleet.start("--jobs", "2")
-    hear(client, "> task 3: implementer")
+    hear(client, "> task 4: implementer")
     [stuck] = wait_until(lambda: project.calls("implementer", task="3"))
+    [busy] = wait_until(lambda: project.calls("implementer", task="4"))
     fleet.worker_of(stuck).process.kill()
     fleet.server.kill()
+    outage.touch()
+    wait_until(lambda: "error while completing activity" in fleet.worker_of(busy).log.read_text())
     fleet.server.start()
-    local.run(env=without_the_extra(local))  # so the default engine never loads it
     said = finish(client)
+    local.run(env=without_the_extra(local))  # which the default engine must not load
 
     tree = "sdd/PLAN^{tree}"
     assert project.git("rev-parse", tree) == local.git("rev-parse", tree)
@@ -74,6 +79,7 @@ def test_a_plan_outlives_a_worker_and_the_server_and_ends_as_it_does_locally(fle
     assert kinds_of_ref(project) == kinds_of_ref(local)
     retried = project.calls("implementer", task="3")[-1]
     assert fleet.worker_of(retried) is not fleet.worker_of(stuck)
+    assert len(project.calls("implementer", task="4")) == 1, "work done in the outage was lost"
     assert "Report of task 2, round 1." in (project.workspace() / "task-2-report.md").read_text()
     assert fleet.remote_refs() == []
 

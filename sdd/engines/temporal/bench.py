@@ -3,12 +3,12 @@
 import asyncio
 import json
 import time
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 
 from sdd.domain.errors import Paused, SddError
 from sdd.domain.facts import Ended
-from sdd.domain.model import Frozen
+from sdd.domain.model import Frozen, digest
 from sdd.domain.steps import AnyStep, Dispatch, Reply
 from sdd.effects.config import Config
 from sdd.effects.executor import Executor
@@ -51,7 +51,7 @@ class Bench:
             async with courier.reporting(self._ship, self._config.budget is not None):
                 result = await self._executor.carry_out(key, step, courier, courier)
         except SddError as error:
-            await self._hand_over(courier, [], await self._salvage(step, partial))
+            await self._hand_over(courier, [], await self._salvage(step, partial), {})
             return Outcome(report=courier.report(), failure=Failure.of(error))
         except BaseException:
             with suppress(TimeoutError, SddError, OSError):
@@ -62,8 +62,22 @@ class Bench:
         if isinstance(result, Reply) and result.resume:
             result = result.but(resume=self._mark + result.resume)
         record = result_record(key, assignment.kind, step.essence(), result)
-        await self._hand_over(courier, [record], self._unnamed_work(step, result))
-        return Outcome(report=courier.report(record))
+        outcome = Outcome(report=courier.report(record))
+        copies = {}
+        if isinstance(step, Dispatch):  # the server may be away for longer than its client tries
+            copies[f"{self._folder_of(assignment)}/outcome"] = outcome.model_dump_json().encode()
+        await self._hand_over(courier, [record], self._unnamed_work(step, result), copies)
+        return outcome
+
+    async def lost_outcome(self, assignment: Assignment) -> Outcome | None:
+        """That of an earlier try, which finished but could not say so."""
+        folder = self._folder_of(assignment)
+        await self._depot.fetch([f"{folder}/*"])
+        copies = await self._depot.read([f"{folder}/outcome"])
+        return next(map(Outcome.model_validate_json, copies.values()), None)
+
+    def _folder_of(self, assignment: Assignment) -> str:
+        return f"steps/{digest(self.workflow, assignment.key, assignment.step)}"
 
     def _localised(self, step: AnyStep, slot: int) -> AnyStep:
         if site := getattr(step, "site", None):
@@ -88,19 +102,23 @@ class Bench:
         cargo.unload(self._folder, await self._depot.read(blobs))
         self._shipped |= needed.blobs | needed.commits
 
-    async def _ship(self, records: Sequence[Record], refs: Iterable[str] = ()) -> None:
+    async def _ship(
+        self, records: Sequence[Record], refs: Iterable[str] = (), copies: Mapping[str, bytes] = {}
+    ) -> None:
         named = Cargo.of(records)
         files = cargo.load(self._folder, named.files - self._shipped)
         commits = self._depot.held(named.commits - self._shipped)
-        await self._depot.send(files, (*commits, *refs))
+        await self._depot.send({**files, **copies}, (*commits, *refs))
         self._shipped |= {*files, *commits}
 
-    async def _hand_over(self, courier: Courier, results: list[Record], refs: list[str]) -> None:
+    async def _hand_over(
+        self, courier: Courier, results: list[Record], refs: list[str], copies: Mapping[str, bytes]
+    ) -> None:
         """The work is paid for, so it waits for the remote rather than be done again."""
         deadline, told = time.monotonic() + self._config.max_wait, False
         while True:
             try:
-                return await self._ship([*courier.records(), *results], refs)
+                return await self._ship([*courier.records(), *results], refs, copies)
             except RemoteError as error:
                 if time.monotonic() > deadline:
                     raise Paused(f"{error}. Run the same command to try again.") from error

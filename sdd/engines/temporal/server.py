@@ -4,6 +4,7 @@ import asyncio
 from collections.abc import Callable
 from dataclasses import replace
 from datetime import timedelta
+from logging import Logger
 
 from temporalio.api.enums.v1 import TaskQueueType
 from temporalio.api.taskqueue.v1 import TaskQueue
@@ -11,7 +12,7 @@ from temporalio.api.workflowservice.v1 import DescribeTaskQueueRequest
 from temporalio.client import Client
 from temporalio.contrib.pydantic import pydantic_data_converter
 from temporalio.envconfig import ClientConfig
-from temporalio.runtime import LoggingConfig, Runtime, TelemetryConfig
+from temporalio.runtime import LogForwardingConfig, LoggingConfig, Runtime, TelemetryConfig
 from temporalio.service import RPCError
 
 from sdd.domain.errors import UsageError
@@ -28,7 +29,7 @@ async def connect(
     task_queue: str,
     address: str = "localhost:7233",
     namespace: str = "default",
-    logs: bool = False,
+    log: Logger | None = None,
 ) -> Client:
     """`address` and `namespace` apply where the user has set none."""
     try:
@@ -39,7 +40,8 @@ async def connect(
     options.setdefault("namespace", namespace)
     converter = replace(pydantic_data_converter, payload_codec=Overflow(depot_of))
     # In a client, the SDK's own log would be written across the live view.
-    runtime = Runtime(telemetry=TelemetryConfig(logging=LoggingConfig.default if logs else None))
+    forwarded = log and replace(LoggingConfig.default, forwarding=LogForwardingConfig(log))
+    runtime = Runtime(telemetry=TelemetryConfig(logging=forwarded))
     try:
         async with asyncio.timeout(RPC_TIMEOUT.total_seconds()):
             client = await Client.connect(**options, data_converter=converter, runtime=runtime)

@@ -70,7 +70,7 @@ class Workshop:
     async def serve(self, stop: asyncio.Event) -> None:
         await self._remote.require_reachable()
         queue = self._config.task_queue
-        client = await server.connect(self._depot, queue, logs=True)
+        client = await server.connect(self._depot, queue, log=log)
         worker = Worker(
             client,
             task_queue=queue,
@@ -104,6 +104,8 @@ class Workshop:
         try:
             async with in_background(courier.beat()), self._slot() as slot:
                 bench = await self._bench(workflow, assignment)
+                if activity.info().attempt > 1 and (lost := await bench.lost_outcome(assignment)):
+                    return lost
                 return await bench.carry_out(assignment, slot, courier)
         except (RemoteError, OSError) as error:  # another machine may fare better
             raise self._retry(str(error)) from None
