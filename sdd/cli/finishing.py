@@ -14,7 +14,7 @@ from sdd.effects.merging import Merger
 from sdd.effects.pull_request import Forge
 from sdd.effects.repository import Repository
 from sdd.effects.retire import require_deletable_branch
-from sdd.store.archive import Taken
+from sdd.store.archive import Taken, taken
 from sdd.store.run import OpenRun
 from sdd.views import summary
 from sdd.views.audit import Audit
@@ -55,6 +55,11 @@ class Finishing:
         if not branch:
             raise UsageError("this run committed on a detached HEAD, so it has no branch to push")
         self._require_trust()
+        if self.head != state.tip and not self.force:
+            raise UsageError(
+                f"{branch} has commits after {state.tip[:7]} that the run did not review; "
+                "--force pushes them too"
+            )
         base = into or (None if state.started.in_place else state.started.user_branch)
         title = one_line(state.outline.title or state.started.source, 200)
         body = Report(self.run, self.repository.git).markdown()
@@ -78,6 +83,8 @@ class Finishing:
 
     def discard(self, asked: bool) -> Taken:
         started, name = self.run.state.started, self.run.place.name
+        if (end := taken(self.run)) and end.how == "merged":
+            raise UsageError(f"{name} is {end.text}; discarding would only lose its record")
         if started.in_place:
             loses = f"the journal and transcripts of {name}; your checkout stays as it is"
             said = "discarded; its work stays in the checkout"
@@ -127,11 +134,11 @@ class Finishing:
         )
 
     def _target(self, into: str | None) -> str:
-        """The branch that the run started from; if that is gone, the current one."""
+        """The branch that the run started from; if it started from none, the current one."""
         git, current = self.repository.git, self.repository.current_branch()
-        for name in (into,) if into else (self.run.state.started.user_branch, current):
-            exists = name == current or git.maybe("show-ref", "--verify", f"refs/heads/{name}")
-            if name and exists and name != self.run.place.branch:
-                return name
-        problem = f"cannot merge into {into}" if into else "there is no branch to merge into"
+        name = into or self.run.state.started.user_branch or current
+        exists = name == current or git.maybe("show-ref", "--verify", f"refs/heads/{name}")
+        if name and exists and name != self.run.place.branch:
+            return name
+        problem = f"cannot merge into {name}" if name else "there is no branch to merge into"
         raise UsageError(f"{problem}; name one of your local branches with --into")

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from sdd.domain.errors import SddError, UsageError
 from sdd.domain.model import Commit
 from sdd.domain.roles import RUN_ROLES
-from sdd.domain.text import one_line
+from sdd.domain.text import count, one_line
 from sdd.effects.cast import Cast
 from sdd.effects.config import Config
 from sdd.effects.git import Git
@@ -38,9 +38,12 @@ class Merger:
         """Where the target ends up. On any failure, it and its checkout are as they were."""
         git = self.repository.git
         old = git.commit_of(f"refs/heads/{self.target}")
+        self._require_no_rebase()
         if old and git.is_ancestor(head, old):
-            return old
-        self._require_clean_checkout()
+            head = old  # merged by hand, which leaves only the checks to do
+        else:
+            self._require_clean_checkout()
+            self._name_what_comes_along(old)
         if old and not git.is_ancestor(old, head):
             self.repository.require_committer()
         clear_worktrees(self.repository, self.run)
@@ -48,8 +51,21 @@ class Merger:
             merged = asyncio.run(self._checked_merge(old, head, may_fail))
         finally:
             clear_worktrees(self.repository, self.run)
-        self._advance(old, merged)
+        if merged != old:
+            self._advance(old, merged)
         return merged
+
+    def _require_no_rebase(self) -> None:
+        """A branch that is being rebased is checked out nowhere, yet must not move."""
+        home = self.repository.common_dir
+        marks = (*home.glob("rebase-*/head-name"), *home.glob("worktrees/*/rebase-*/head-name"))
+        if any(mark.read_text().strip() == f"refs/heads/{self.target}" for mark in marks):
+            raise UsageError(f"{self.target} is being rebased; finish or abort that first")
+
+    def _name_what_comes_along(self, old: Commit | None) -> None:
+        earlier = f"{old}..{self.run.state.started.base}"
+        if old and (number := int(self.repository.git("rev-list", "--count", earlier))):
+            self.say(f"this also merges {count(number, 'commit')} from before the run, unreviewed")
 
     def _require_clean_checkout(self) -> None:
         checkout = checkout_of(self.repository.git, self.target)
@@ -104,6 +120,7 @@ class Merger:
         git, ref = self.repository.git, f"refs/heads/{self.target}"
         if git.commit_of(ref) != old:
             raise NotMerged(f"{self.target} moved while the checks ran; run this again")
+        self._require_no_rebase()
         if not (checkout := checkout_of(git, self.target)):
             git("update-ref", "-m", f"sdd: merge {self.run.place.branch}", ref, merged, old or "")
             return

@@ -142,7 +142,7 @@ class Search:
                 found = blame(git, self._path, line, work.head)
                 return work.origin(found and replace(found, line=self._line), where)
             return None
-        if not started.branch or is_discarded(work.run):
+        if is_discarded(work.run) or not git.commit_of(f"refs/heads/{started.branch}"):
             return None
         self._longest = max(self._longest, len(theirs))
         return work.origin(blame(git, self._path, self._line, work.head), f"(on {started.branch})")

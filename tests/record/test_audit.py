@@ -90,6 +90,11 @@ def test_a_run_in_place_from_an_imported_ledger_holds(project):
     said = project.sdd("audit", "PLAN.md").stdout
     assert "Task 1: complete on the word of an imported ledger" in said
     assert "feature has 1 later commit" in said
+    project.git("remote", "add", "origin", str(project.home))
+    project.write(".git/bin/gh", "#!/bin/sh\n").chmod(0o755)
+    with_gh = {"PATH": f"{project.repo}/.git/bin:{project.env['PATH']}"}
+    refusal = project.sdd("finish", "PLAN.md", "--pr", env=with_gh, code=2).stderr
+    assert "that the run did not review" in refusal
 
 
 def test_commits_slipped_onto_the_branch_and_an_edited_ledger_are_named(copy):

@@ -27,6 +27,9 @@ def test_a_merge_changes_nothing_until_it_is_clean_and_checked(copy):
     copy.git("restore", "mine.txt")
     copy.commit({"a.txt": "the user's own\n"})
     assert "conflicts in a.txt" in refused(1)
+    copy.git("-c", "sequence.editor=sed -i.old 1s/pick/edit/", "rebase", "-qi", "HEAD~1")
+    assert "main is being rebased" in refused(2)
+    copy.git("rebase", "--abort")
     copy.git("mv", "a.txt", "broken")
     copy.commit({})
     assert f"`{CHECK}` fails on the merge with main" in refused(1)
@@ -43,8 +46,20 @@ def test_a_merge_changes_nothing_until_it_is_clean_and_checked(copy):
 
     assert "the ledger in the notes agrees" in copy.sdd("audit", "PLAN.md").stdout
     assert "Task 1: Parse" in copy.sdd("why", "a.txt:1").stdout
+    assert "only lose its record" in finish(copy, "--discard", "--yes", code=2).stderr
+    copy.git("reset", "-q", "--hard", "HEAD~1")
+    finish(copy, "--merge")
+    assert (copy.repo / "a.txt").exists()
     assert "Taken:  merged into main" in copy.run().stdout
     assert copy.calls() == []
+
+
+def test_a_merge_made_by_hand_is_checked_and_no_target_is_guessed(copy):
+    copy.git("merge", "-q", "sdd/PLAN")
+    copy.commit({"broken": ""})
+    assert f"`{CHECK}` fails" in finish(copy, "--merge", code=1).stderr
+    copy.git("branch", "-m", "trunk")
+    assert "cannot merge into main" in finish(copy, "--merge", code=2).stderr
 
 
 def test_a_pull_request_and_its_record_in_a_clone_after_a_squash(copy):

@@ -50,7 +50,8 @@ def command(
     repository = current_repository()
     seen = find_record(repository, plan)
     end = taken(seen)
-    if ways["merge"] and end and end.how == "merged" and not into and _is_put_away(seen):
+    was_merged = end and end.how == "merged" and repository.git.is_ancestor(end.head, "HEAD")
+    if ways["merge"] and end and was_merged and not into and _is_put_away(seen):
         _print(seen, end, as_json)
         return
     if isinstance(seen, ArchivedRun):

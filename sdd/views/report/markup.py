@@ -36,6 +36,12 @@ def markdown_text(text: str, limit: int = 600) -> str:
     return "".join(parts)
 
 
+def markdown_code(text: str) -> str:
+    """Not for a table, where a pipe ends the cell even inside a code span."""
+    fence = "`" + max(re.findall("`+", text := one_line(text, 600)), default="")
+    return f"{fence} {text} {fence}" if "`" in text else f"`{text}`"
+
+
 def at_most(block: str, size: int) -> str:
     """Whole lines, and a count of the rest: GitHub refuses a description over 65,536 characters."""
     if len(block) <= size:
@@ -80,6 +86,7 @@ def _environment() -> Environment:
     environment.filters.update(
         text=html_text,
         md=markdown_text,
+        md_code=markdown_code,
         at_most=at_most,
         counted=count,
         dollars=costs.dollars,
