@@ -14,7 +14,7 @@ from sdd.domain.state import State
 from sdd.domain.text import one_line
 from sdd.engines.temporal.depot import RemoteError
 from sdd.engines.temporal.logbook import as_line, settle
-from sdd.engines.temporal.messages import Activity, Report, Standings
+from sdd.engines.temporal.messages import Report, Standings
 from sdd.engines.temporal.server import RPC_TIMEOUT
 from sdd.engines.temporal.workflow import PlanRun
 from sdd.store.journal import Contents, Entry, Record
@@ -28,28 +28,28 @@ _ROUNDS_PER_SECOND = 8
 
 
 class Courier:
-    def __init__(self, task: str | None, started: Started, jobs: int) -> None:
+    def __init__(self, started: Started, jobs: int) -> None:
         self._round_seconds = max(1, jobs / _ROUNDS_PER_SECOND)
         self.state = State()
         self.state.apply(started)
         self._workflow = activity.client().get_workflow_handle(activity.info().workflow_id or "")
         self._outbox: list[Entry] = []
         self._remarks: list[str] = []
-        self._activity = Activity(task=task, text="")
+        self._doing = ""
 
     def note(self, key: str, fact: Fact) -> None:
         self._outbox.append(entry := Entry.now(key, fact))
         self.state.apply(fact, entry.at)
 
     def doing(self, task: str | None, text: str) -> None:
-        self._activity = Activity(task=task, text=one_line(redact(text), 200))
+        self._doing = one_line(redact(text), 200)
 
     def say(self, text: str) -> None:
         self._remarks.append(one_line(redact(text), 1000))
 
     async def beat(self) -> None:
         while True:
-            activity.heartbeat(self._activity)
+            activity.heartbeat(self._doing)  # for the live view
             await asyncio.sleep(BEAT_SECONDS)
 
     async def open_meter(self, key: str, writes: bool) -> list[Record]:

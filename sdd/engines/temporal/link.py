@@ -23,7 +23,7 @@ from sdd.effects.books import Audience
 from sdd.effects.repository import Repository
 from sdd.engines.temporal import server
 from sdd.engines.temporal.depot import Depot, Remote, RemoteError
-from sdd.engines.temporal.messages import Activity, Ending, Failure, News, run_of
+from sdd.engines.temporal.messages import Ending, Failure, News, run_of
 from sdd.engines.temporal.mirror import Mirror
 from sdd.engines.temporal.server import RPC_TIMEOUT
 from sdd.engines.temporal.workflow import PlanRun
@@ -187,13 +187,15 @@ class Link:
                 if step.last_failure.HasField("timeout_failure_info"):
                     cause = "its worker fell silent"
                 self._say_once(audience, f"{step.activity_id} is tried again: {cause}")
+            subject = state.opened.get(step.activity_id.partition("/")[0])
+            task = subject.tasks[0] if subject and subject.tasks else None
+            if task not in (state.underway or {None}):  # the news is fresher than this list
+                continue
             if step.state == PendingActivityState.PENDING_ACTIVITY_STATE_SCHEDULED:
-                subject = state.opened.get(step.activity_id.partition("/")[0])
-                task = subject.tasks[0] if subject and subject.tasks else None
                 audience.doing(task, "waiting for a free worker")
             elif beats := step.heartbeat_details.payloads:
-                [activity] = await self._client.data_converter.decode(beats, [Activity])
-                audience.doing(activity.task, activity.text)
+                [doing] = await self._client.data_converter.decode(beats, [str])
+                audience.doing(task, doing)
 
     def _say_once(self, audience: Audience, text: str) -> None:
         if text not in self._said:

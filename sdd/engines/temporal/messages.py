@@ -79,13 +79,6 @@ class Report(Frozen):
     remarks: tuple[str, ...] = ()
 
 
-class Activity(Frozen):
-    """What a heartbeat tells the live view."""
-
-    task: str | None
-    text: str
-
-
 class Standings(Frozen):
     account: Account
     meter: tuple[Line, ...]

@@ -40,7 +40,7 @@ async def connect(
     options.setdefault("namespace", namespace)
     converter = replace(pydantic_data_converter, payload_codec=Overflow(depot_of))
     # In a client, the SDK's own log would be written across the live view.
-    forwarded = log and replace(LoggingConfig.default, forwarding=LogForwardingConfig(log))
+    forwarded = replace(LoggingConfig.default, forwarding=LogForwardingConfig(log)) if log else None
     runtime = Runtime(telemetry=TelemetryConfig(logging=forwarded))
     try:
         async with asyncio.timeout(RPC_TIMEOUT.total_seconds()):

@@ -98,8 +98,8 @@ class Workshop:
 
     @activity.defn(name=CARRY_OUT)
     async def carry_out(self, assignment: Assignment) -> Outcome:
-        workflow, step = activity.info().workflow_id or "", assignment.read()
-        courier = Courier(getattr(step, "task", None), assignment.started, assignment.jobs)
+        workflow = activity.info().workflow_id or ""
+        courier = Courier(assignment.started, assignment.jobs)
         log.info("%s: %s", run_of(workflow), assignment.key)
         try:
             async with in_background(courier.beat()), self._slot() as slot:
