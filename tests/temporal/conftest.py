@@ -8,6 +8,7 @@ from tests.temporal.fleet import Fleet, Server
 # Limits so low that small plans meet them.
 MAX_PAYLOAD_BYTES = 150_000
 LIMITS = ("limit.historyCount.suggestContinueAsNew=50", f"limit.blobSize.error={MAX_PAYLOAD_BYTES}")
+NO_SYSTEM_WORKERS = "worker.perNamespaceWorkerCount=0"  # they would only poll
 
 
 @pytest.fixture(scope="package")
@@ -16,7 +17,7 @@ def server(tmp_path_factory):
         pytest.skip("the `temporal` program is not on PATH (conda-forge: temporalio-cli)")
     if not find_spec("temporalio"):
         pytest.skip("sdd's [temporal] extra is not installed")
-    with Server(tmp_path_factory.mktemp("server"), *LIMITS) as server:
+    with Server(tmp_path_factory.mktemp("server"), *LIMITS, NO_SYSTEM_WORKERS) as server:
         yield server
 
 

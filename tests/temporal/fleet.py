@@ -58,7 +58,7 @@ class Server:
         return not subprocess.run(command, env=self._env(), capture_output=True).returncode
 
     def _env(self):
-        thrift = {"GOGC": "400", "GOMAXPROCS": "1"}
+        thrift = {"GOGC": "800", "GOMAXPROCS": "1"}
         return thrift | {"PATH": os.environ["PATH"], "HOME": str(self._folder)}
 
     def __enter__(self):

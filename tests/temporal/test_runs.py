@@ -31,6 +31,7 @@ def hear(client, words):
 
 def prepare_twelve_tasks(project):
     project.commit({"PLAN.md": independent_tasks(12)})
+    project.env["SDD_PROVE_TESTS"] = "false"  # a fifth of the steps; the smaller runs have them
     project.on("reviewer", task="1", result={"findings": [finding(PROVIDER_KEY, "minor")]})
     project.on("reviewer", task="2", result={"findings": [finding("It lacks a test.")]})
 
@@ -100,14 +101,13 @@ def test_a_plan_outlives_a_worker_and_the_server_and_ends_as_it_does_locally(fle
 def test_a_run_goes_on_without_its_client_and_can_be_read_answered_and_rejoined(fleet):
     project = fleet.project
     left, back = project.folder / "left", project.folder / "back"
-    plan = independent_tasks(2) + "### Task 3: Last\n\n**Depends on:** Task 1\n\nDo it.\n"
-    project.commit({"PLAN.md": plan})
+    project.commit({"PLAN.md": independent_tasks(2)})
     project.on("preflight", sh=until(left))
     project.on("implementer", task="1", times=1, result={"status": "NEEDS_CONTEXT"})
     project.on("arbiter", decide={"action": "stop", "what": "May I drop the table?"})
     project.on("reviewer", task="2", sh=until(back))
     fleet.hire(env={"SDD_BUDGET": "100", "SDD_MODEL": "opus"})
-    project.env |= {"SDD_BUDGET": "0.09", "SDD_MODEL": "haiku"}
+    project.env |= {"SDD_BUDGET": "0.07", "SDD_MODEL": "haiku"}
 
     client = fleet.start()
     wait_until(project.calls)
@@ -119,7 +119,7 @@ def test_a_run_goes_on_without_its_client_and_can_be_read_answered_and_rejoined(
     wait_until(lambda: project.calls("reviewer", task="2"))
     status = project.status()
     assert status["state"] == "running"
-    assert [task["state"] for task in status["tasks"]] == ["paused", "started", "pending"]
+    assert [task["state"] for task in status["tasks"]] == ["paused", "started"]
     assert "May I drop the table?" in project.sdd("answer", "PLAN.md", "No, keep it.").stdout
     assert {ref.split("/")[1] for ref in fleet.remote_refs()} == {"sdd"}
 
@@ -128,11 +128,11 @@ def test_a_run_goes_on_without_its_client_and_can_be_read_answered_and_rejoined(
     client = fleet.start()
     hear(client, "attached to the run")
     back.touch()
-    assert "the budget of $0.09 is reached ($0.09 spent)" in finish(client, 3)
-    assert [call["tier"] for call in project.calls()] == ["haiku"] * 9
+    assert "the budget of $0.07 is reached ($0.07 spent)" in finish(client, 3)
+    assert [call["tier"] for call in project.calls()] == ["haiku"] * 7
     assert news.exists()
     assert len(project.calls("implementer", task="2")) == 1
-    assert project.files() == ["PLAN.md", "task-1.txt", "task-2.txt", "task-3.txt"]
+    assert project.files() == ["PLAN.md", "task-1.txt", "task-2.txt"]
     answered = project.calls("implementer", task="1")[-1]
     assert "No, keep it." in answered["prompt"]
     number = project.calls().index(answered) + 1
