@@ -1,12 +1,33 @@
+import os
+
 import pytest
 from hypothesis import settings
 
 pytest.register_assert_rewrite("tests.support")
 
 from tests.support.project import Project  # noqa: E402
+from tests.support.warm import WarmStarter  # noqa: E402
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
+
+
+def pytest_addoption(parser):
+    parser.addoption("--cold", action="store_true", help="Start a new interpreter for every sdd.")
+
+
+def pytest_configure(config):
+    if not config.getoption("--cold"):
+        Project.warm = WarmStarter()
+        config.add_cleanup(Project.warm.close)
+
+
+def pytest_xdist_auto_num_workers():
+    return min(os.cpu_count() + 1, 8)  # one of them is usually waiting for a child
+
+
+def pytest_collection_modifyitems(items):
+    items.sort(key=lambda item: item.path.parent.name != "temporal")  # the longest go first
 
 
 @pytest.fixture

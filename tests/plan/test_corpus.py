@@ -6,7 +6,8 @@ from pathlib import Path
 
 import pytest
 
-from sdd.cli.plans import load_plan
+from sdd.cli.inputs import read_text
+from sdd.cli.plans import runnable_plan
 
 FOLDER = os.environ.get("SDD_PLAN_CORPUS")
 
@@ -18,7 +19,10 @@ def test_real_plans_can_be_run_and_match_in_label_and_line():
         for plan in json.loads(Path(FOLDER, "expected.json").read_text())
     }
     found = {
-        name: [(task.label, task.line) for task in load_plan(Path(FOLDER, name))[1].tasks]
+        name: [
+            (task.label, task.line) for task in runnable_plan(path, read_text(path, "plan")).tasks
+        ]
         for name in expected
+        for path in [Path(FOLDER, name)]
     }
     assert found == expected != {}

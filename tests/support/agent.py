@@ -4,7 +4,7 @@ FOLDER/script.json holds rules (see `Project.on`); each request is appended to F
 Where no rule applies, writers write one file and judges approve.
 """
 
-import json
+import _json
 import os
 import sys
 
@@ -24,6 +24,20 @@ Write a greeting to the file. Acceptance: `test -f greeting.txt`
 """
 FIRST_ACTION = {"concerns": "note", "unverified": "note", "plan-mandated": "park"}
 FIRST_ACTION |= {"needs-context": "answer", "blocked": "answer", "breaker": "park"}
+
+
+class json:
+    """The standard library's own C code. Importing `json` would double this program's time."""
+
+    strict, object_hook, object_pairs_hook = True, None, None
+    parse_int, parse_float, parse_constant = int, float, float
+
+    def load(file):
+        return _json.make_scanner(json)(file.read(), 0)[0]
+
+    def dumps(value):
+        style = (_json.encode_basestring_ascii, None, ": ", ", ", False, False, True)
+        return "".join(_json.make_encoder(None, None, *style)(value, 0))
 
 
 def default_result(request, rule):

@@ -10,6 +10,7 @@ from pathlib import Path
 
 SDD = str(Path(sys.executable).with_name("sdd"))
 AGENT = str(Path(__file__).with_name("agent.py"))
+TIMEOUT = 240
 MATCHED = ("role", "task", "round", "question", "tier", "resume")
 
 
@@ -36,6 +37,9 @@ def is_alive(pid):
 
 
 class Project:
+    warm = None
+    """A `WarmStarter` under pytest. Benchmarks start every command cold."""
+
     def __init__(self, folder, name="repo"):
         self.folder = folder
         self.repo, self.home, self.agent = folder / name, folder / "home", folder / "agent"
@@ -107,16 +111,21 @@ class Project:
             **(pipes | options),
         )
 
-    def sdd(self, *args, code=0, stdin="", **options):
+    def sdd(self, *args, code=0, stdin="", env=None, cwd=None, **options):
         """Runs sdd, and expects that exit code (None: any) and no traceback."""
-        with self.start(*args, **options) as process:
-            try:
-                out, err = process.communicate(stdin, timeout=240)
-            finally:
-                process.kill()
-        assert "Traceback (most recent call last)" not in err, err
-        assert code in (None, process.returncode), f"exit {process.returncode}\n{out}\n{err}"
-        return subprocess.CompletedProcess(args, process.returncode, out, err)
+        env = self.env | (env or {})
+        if self.warm and not options and not any(name.startswith("PYTHON") for name in env):
+            done = self.warm.run([SDD, *map(str, args)], cwd or self.repo, env, stdin, TIMEOUT)
+        else:
+            with self.start(*args, env=env, cwd=cwd, **options) as process:
+                try:
+                    output = process.communicate(stdin, timeout=TIMEOUT)
+                finally:
+                    process.kill()
+            done = subprocess.CompletedProcess(args, process.returncode, *output)
+        assert "Traceback (most recent call last)" not in done.stderr, done.stderr
+        assert code in (None, done.returncode), f"{done.returncode}\n{done.stdout}\n{done.stderr}"
+        return done
 
     def run(self, *args, **options):
         return self.sdd("run", "PLAN.md", *args, **options)
