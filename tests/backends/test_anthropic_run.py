@@ -3,7 +3,6 @@
 import json
 import re
 from itertools import pairwise
-from os.path import commonprefix
 
 import pytest
 
@@ -68,7 +67,7 @@ def test_a_plan_completes_with_a_fix_round_on_the_same_conversation(project):
         assert later.messages[: len(earlier.messages)] == earlier.messages
     for calls in (writers, by_role(server, "reviewer")):
         assert len({json.dumps([call.body["tools"], call.body["system"]]) for call in calls}) == 1
-        assert "Prefer short words." in commonprefix([call.prompt for call in calls])
+        assert len({call.prompt.partition("Prefer short words.")[0] for call in calls}) == 1
     cost_of_a_call = {"claude-sonnet-5-6": 0.0003, "claude-opus-5-6": 0.0006}
     spent = sum(cost_of_a_call[call.model] for call in server.calls)
     assert result["cost_usd"] == pytest.approx(spent, abs=1e-4)
