@@ -35,6 +35,7 @@ def scratch(plan: str, files: int = 0) -> Iterator[Project]:
         project.commit(sources | {"PLAN.md": plan})
         if files:
             project.git("gc", "-q")
+            os.sync()  # or writing them back would slow whichever is timed first
         yield project
 
 
@@ -85,9 +86,14 @@ def schedule() -> dict[str, float]:
     return {"16-task graph, seconds": seconds, "over its ideal": seconds / (4 * TASK_SECONDS)}
 
 
+def per_task(tasks: int) -> float:
+    with scratch(plan_text(tasks)) as project:
+        return run(project)[0] / tasks
+
+
 def overhead() -> dict[str, float]:
-    with scratch(plan_text(50)) as project:
-        each, loop = run(project)[0] / 50, shell_loop(50)
+    pairs = [(per_task(50), shell_loop(50)) for _ in range(5)]
+    each, loop = map(statistics.median, zip(*pairs, strict=True))
     return {"seconds per task": each, "shell loop's": loop, "difference": each - loop}
 
 
@@ -114,9 +120,9 @@ def scale() -> dict[str, float]:
 
 
 def large_repository() -> dict[str, float]:
-    with scratch(plan_text(20), files=50_000) as project:
-        each, steady = run(project)[0] / 20, between_tasks(project)
-    loop = shell_loop(20, files=50_000)
+    with scratch(plan_text(50), files=50_000) as project:
+        each, steady = run(project)[0] / 50, between_tasks(project)
+    loop = shell_loop(50, files=50_000)
     return {
         "50,000 files, shell loop's seconds per task": loop,
         "per task, over that": steady / loop,

@@ -87,7 +87,7 @@ def cli() -> None:
 
 def main() -> None:
     # Imports and journals make objects that live to the end; sweeping them doubles start-up time.
-    gc.set_threshold(200_000)
+    gc.set_threshold(700_000)
     atexit.register(gc.freeze)
     try:
         sys.exit(cli.main(prog_name="sdd", standalone_mode=False))

@@ -16,12 +16,8 @@ from sdd.system.files import write_atomically
 class RunBranch:
     def __init__(self, repository: Repository, place: Place, state: State, pool: Path) -> None:
         """Brings the branch to where the journal says it is."""
-        self._repository, self._git, self._place, self._pool = (
-            repository,
-            repository.git,
-            place,
-            pool,
-        )
+        self._repository, self._git = repository, repository.git
+        self._place, self._state, self._pool = place, state, pool
         self._name, self._ref = place.branch, f"refs/heads/{place.branch}"
         for lock in (repository.common_dir / place.refs).rglob("*.lock"):
             lock.unlink()  # the run's lock is ours, so these are a dead process's
@@ -40,7 +36,8 @@ class RunBranch:
 
     def advance(self, commit: Commit) -> list[str]:
         notices = self.restore()
-        if not self._git.is_ancestor(commit, self._tip):
+        is_latest = commit == self._state.tip != self._tip
+        if is_latest or not self._git.is_ancestor(commit, self._tip):
             with fault_points(f"branch to {commit[:7]}"):
                 self._move(commit, self._tip)
         return notices

@@ -85,7 +85,10 @@ class Committer:
             await self._tree.stage(scan)
             message = ("-m", self._dispatch.message or "Work by sdd")
             done = await self._git.with_hooks("commit", "-q", *message, timeout=self._timeout)
-            scan, unmerged = await self._tree.scan(), unmerged and done.code != 0
+            scan = await (
+                self._tree.scan_after_commit(scan) if done.code == 0 else self._tree.scan()
+            )
+            unmerged = unmerged and done.code != 0
             said = done.output.strip()[-3000:] if done.code is not None else "(it timed out)"
             refused = done.code != 0 and (scan.dirty or unmerged)
             self._collected.rejection = f"`git commit` said: {said}" if refused else ""

@@ -26,6 +26,7 @@ _SETTINGS = (
     "maintenance.auto=false",
     "log.showSignature=false",
     "submodule.recurse=false",
+    "checkout.workers=0",  # one for each core
 )
 _GIT = ("git", *(word for setting in _SETTINGS for word in ("-c", setting)))
 # For commits that are sdd's bookkeeping and never join a branch.

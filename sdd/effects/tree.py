@@ -73,6 +73,19 @@ class Tree:
                 (scan.untracked if is_work else scan.ignored).append(rest)
         return scan
 
+    async def scan_after_commit(self, before: Scan) -> Scan:
+        """Only hooks and inner repositories can have left anything; otherwise this saves a walk."""
+        hooks, head = self.git("rev-parse", "--git-path", "hooks", "HEAD").split("\n")
+        has_hooks = any(file.suffix != ".sample" for file in (self.path / hooks).glob("*"))
+        has_inner = before.nested or (self.path / ".gitmodules").exists()
+        if has_hooks or has_inner or self._has_hooks_in_config:
+            return await self.scan()
+        return Scan(head=head, on_branch=before.on_branch, ignored=before.ignored)
+
+    @cached_property
+    def _has_hooks_in_config(self) -> bool:
+        return self.git.maybe("config", "--get-regexp", r"^hook\.") is not None
+
     def _only_looks_changed(self, entry: str) -> bool:
         """git calls a file modified for ever if it was committed before its `eol` or LFS rule."""
         if not entry.startswith("1 .M "):

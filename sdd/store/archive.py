@@ -14,7 +14,7 @@ from typing import Literal, TypeAlias, cast
 from sdd.domain.errors import UsageError
 from sdd.domain.facts import Began, Notice, Opened, Reopened
 from sdd.domain.model import BlobId, Commit
-from sdd.store.journal import FORMAT, Contents, Record, parse_journal
+from sdd.store.journal import FORMAT, Contents, Record, as_line, parse_journal
 from sdd.store.places import Place, Places
 from sdd.store.run import OpenRun, Run
 
@@ -82,8 +82,7 @@ class Archive:
         return "\n".join((*self.ledger, "", DATA + data, ""))
 
     def open(self, places: Places) -> "ArchivedRun":
-        lines = (f"{json.dumps(record)}\n".encode() for record in self.journal)
-        contents = parse_journal(lines, f"of {self.name} in the git notes")
+        contents = parse_journal(map(as_line, self.journal), f"of {self.name} in the git notes")
         if not contents.entries:
             raise UsageError(f"the record of {self.name} in the git notes is empty")
         return ArchivedRun(places.named(self.name), contents, self)

@@ -8,6 +8,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, TypeAlias
 
+from pydantic_core import from_json
+
 from sdd.domain.errors import UsageError
 from sdd.domain.facts import KINDS, Fact, Started
 from sdd.domain.model import Frozen
@@ -94,10 +96,16 @@ def parse_journal(lines: Iterable[bytes], name: str) -> Contents:
     return contents
 
 
+def as_line(record: Record) -> bytes:
+    """Half a surrogate pair, from a model or a file's name, becomes `?`: it is not valid JSON."""
+    whole = from_json(json.dumps(record, ensure_ascii=False).encode(errors="replace"))
+    return redact(json.dumps(whole, separators=(",", ":"))).encode() + b"\n"
+
+
 def _decoded(line: bytes) -> Any:
     """None for a line that is not whole."""
     try:
-        return json.loads(line.decode()) if line.endswith(b"\n") else None
+        return from_json(line) if line.endswith(b"\n") else None
     except ValueError:
         return None
 
@@ -124,7 +132,7 @@ class JournalWriter:
             self._write(record)
 
     def _write(self, record: Record) -> None:
-        line = redact(json.dumps(record, separators=(",", ":"))).encode() + b"\n"
+        line = as_line(record)
         try:
             unwritten = memoryview(line)
             while unwritten:
