@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING
 import click
 
 from sdd.cli.intake import PlanFile, take_plan
-from sdd.cli.session import drive, reported, warn
+from sdd.cli.session import drive, reported
+from sdd.cli.terminal import warn
 from sdd.domain.errors import NeedsPerson, SddError, UsageError
 from sdd.effects.books import Audience
 from sdd.effects.config import Config

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import click
 
-from sdd.cli.session import warn
+from sdd.cli.terminal import warn
 from sdd.domain.errors import SddError, UsageError
 from sdd.domain.model import Commit
 from sdd.domain.text import count, one_line

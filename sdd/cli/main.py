@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING
 
 import click
 
+from sdd.cli.terminal import warn
 from sdd.domain.errors import SddError
-from sdd.domain.text import printable
 
 if TYPE_CHECKING:
     from click.shell_completion import CompletionItem
@@ -106,5 +106,5 @@ def main() -> None:
 
 
 def _fail(message: str, exit_code: int) -> None:
-    click.echo(f"sdd: {printable(message)}", err=True)
+    warn(message)
     sys.exit(exit_code)

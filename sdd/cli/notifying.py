@@ -5,6 +5,7 @@ from contextlib import contextmanager
 
 import click
 
+from sdd.cli.terminal import warn
 from sdd.domain.errors import Paused
 from sdd.domain.text import count, one_line, printable
 from sdd.effects.config import Config
@@ -29,7 +30,7 @@ def notifying(run: OpenRun, repository: Repository, config: Config) -> Iterator[
     except Exception as ending:  # the exit code travels as one, too; Ctrl-C does not
         if (config.notify or config.notify_command) and (news := _news(run, ending)):
             for problem in send(_message(run, repository, *news), config, repository.root):
-                click.echo(f"sdd: {printable(problem)}", err=True)
+                warn(problem)
         raise
 
 

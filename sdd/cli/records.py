@@ -4,11 +4,9 @@ import time
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-import click
-
 from sdd.cli.runs import NoSuchRun, find_run, plan_owner, up_to_date
+from sdd.cli.terminal import warn
 from sdd.domain.errors import UsageError
-from sdd.domain.text import printable
 from sdd.effects.notes import read_archives
 from sdd.effects.repository import Repository
 from sdd.store.archive import identity, is_discarded
@@ -54,12 +52,8 @@ def _unless_damaged(read: Callable[..., Run], source: object) -> list[Run]:
     try:
         return [read(source)]
     except UsageError as error:  # one damaged journal must not hide the other runs
-        _warn(str(error))
+        warn(str(error))
         return []
-
-
-def _warn(text: str) -> None:
-    click.echo(f"sdd: {printable(text)}", err=True)  # the session's own is slow to import
 
 
 def follow(run: Run) -> Iterator[tuple[Run, bool]]:
@@ -74,7 +68,7 @@ def follow(run: Run) -> Iterator[tuple[Run, bool]]:
         yield run, working
         if not working:
             if run.place.ticket.exists():
-                _warn("the run goes on, on Temporal; to follow it, attach with `sdd run` first")
+                warn("the run goes on, on Temporal; to follow it, attach with `sdd run` first")
             return
         time.sleep(_POLL_SECONDS)
 

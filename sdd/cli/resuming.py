@@ -2,8 +2,8 @@
 
 import asyncio
 
-from sdd.cli.session import warn
 from sdd.cli.start import some_of
+from sdd.cli.terminal import warn
 from sdd.domain.errors import UsageError
 from sdd.domain.facts import Configured
 from sdd.domain.state import State

@@ -9,10 +9,10 @@ from contextlib import contextmanager
 import click
 
 from sdd.cli.notifying import notifying
+from sdd.cli.terminal import warn
 from sdd.domain.errors import Paused
 from sdd.domain.facts import Stopped
 from sdd.domain.roles import Role
-from sdd.domain.text import printable
 from sdd.effects.books import Audience
 from sdd.effects.config import Config
 from sdd.effects.executor import Equipment
@@ -23,10 +23,6 @@ from sdd.flows.context import Context
 from sdd.store.run import OpenRun
 from sdd.views import closing, summary
 from sdd.views.progress import progress
-
-
-def warn(text: str) -> None:
-    click.echo(f"sdd: {printable(text)}", err=True)
 
 
 def equip(config: Config, roles: Iterable[Role], repository: Repository) -> Equipment:

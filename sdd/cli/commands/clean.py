@@ -6,7 +6,7 @@ import click
 from sdd.cli.options import json_option, optional_plan_argument
 from sdd.cli.records import find_record, local_runs
 from sdd.cli.runs import current_repository
-from sdd.cli.session import warn
+from sdd.cli.terminal import warn
 from sdd.domain.errors import UsageError
 from sdd.effects.notes import read_archives
 from sdd.effects.pool import pool_folder

@@ -7,8 +7,8 @@ from sdd.cli.errand import Errand, Request
 from sdd.cli.inputs import read_text
 from sdd.cli.options import FILE, dispatch_options
 from sdd.cli.runs import current_repository
-from sdd.cli.session import warn
 from sdd.cli.settings import load_config
+from sdd.cli.terminal import warn
 from sdd.cli.tickets import load_ticket
 from sdd.domain.errors import UsageError
 from sdd.domain.model import Commit, digest

@@ -7,8 +7,8 @@ from sdd.cli.finishing import Finishing
 from sdd.cli.options import json_option, plan_argument
 from sdd.cli.records import find_record
 from sdd.cli.runs import current_repository
-from sdd.cli.session import warn
 from sdd.cli.settings import load_config
+from sdd.cli.terminal import warn
 from sdd.domain.errors import UsageError
 from sdd.domain.text import one_line
 from sdd.effects.notes import NOTES, push_note

@@ -10,9 +10,10 @@ from sdd.cli.intake import PlanFile, take_plan
 from sdd.cli.options import dispatch_options, plan_argument
 from sdd.cli.resuming import note_settings, require_checkout_as_left, with_earlier_checks
 from sdd.cli.runs import current_repository, place_of_plan
-from sdd.cli.session import drive_locally, equip, reported, warn
+from sdd.cli.session import drive_locally, equip, reported
 from sdd.cli.settings import load_config
 from sdd.cli.start import Start, some_of
+from sdd.cli.terminal import warn
 from sdd.domain.errors import UsageError
 from sdd.domain.revision import is_another_plan
 from sdd.domain.roles import RUN_ROLES
