@@ -98,6 +98,7 @@ class ImplementerResult(Result):
         (), description="Names, signatures and choices that later work must know."
     )
     key_changes: tuple[str, ...] = ()
+    commit_message: str = Field("", description="For what you leave uncommitted; may be empty.")
 
 
 class ReviewerResult(Result):

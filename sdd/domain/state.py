@@ -205,6 +205,7 @@ class State:
             self._close(fact.tasks)
             self.completed[fact.tasks[0]] = fact
         elif fact.means == "round":
+            self.completed.pop(fact.tasks[0], None)
             self.imported_rounds[fact.tasks[0]] = fact
         elif fact.means == "set aside":
             self.set_aside.append(fact)

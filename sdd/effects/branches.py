@@ -79,7 +79,10 @@ class BranchWatch:
         self._repository, self._git, self._place = repository, repository.git, place
         self._run_branch, self._memo = run_branch, place.folder / "branches.json"
         # The memo is there when a process ended before it had looked at its last dispatch.
-        unseen = json.loads(self._memo.read_text()) if self._memo.exists() else {}
+        try:
+            unseen = json.loads(self._memo.read_text()) if self._memo.exists() else {}
+        except ValueError as error:
+            raise UsageError(f"{self._memo} is damaged; delete it and run this again") from error
         self._known: dict[str, Commit] = self._branches() | unseen
         self._known.pop(own or "", None)
         self._save()
@@ -112,6 +115,8 @@ class BranchWatch:
                     f"kept; `git update-ref -m undo refs/heads/{name} {old[:7]}` undoes it. "
                     "Answer when you have looked."
                 )
+            elif not self._git.is_ancestor(old, new):  # by you or by an agent; git cannot tell
+                notices.append(f"the branch {name}, at {old[:7]}, was rewritten during a dispatch")
         self._known = {name: now[name] for name in self._known if name in now}
         return notices, " ".join(alarms)
 

@@ -8,6 +8,7 @@ from sdd.domain.facts import Filed, Workflow
 from sdd.domain.outline import Document
 from sdd.domain.results import ImplementerResult
 from sdd.domain.steps import Dispatch, Reply
+from sdd.domain.text import printable
 from sdd.effects.agent import VOID, Agents, Job, Obtained
 from sdd.effects.books import Audience, Books
 from sdd.effects.branches import BranchWatch
@@ -118,7 +119,8 @@ class Dispatcher:
         result: ImplementerResult,
         books: Books,
     ) -> Reply:
-        collected = await desk.collect(dispatch)
+        message = printable(result.commit_message).strip() or dispatch.message
+        collected = await desk.collect(dispatch.but(message=message))
         for commit in filter(None, (collected.head, collected.leftover, *collected.strays)):
             self.repository.pin(self.place.refs, commit)
 

@@ -12,6 +12,7 @@ from sdd.effects.repository import Repository
 _HEADER = re.compile(r"#+ SDD ledger\W+plan: `?(?P<plan>.+?)`?\s*$", re.IGNORECASE)
 _ENTRY = re.compile(r"(?:[-*] )?(?:Task (?P<task>[\w.-]+): )?(?P<rest>.*)", re.IGNORECASE)
 _RANGE = re.compile(r".*\bcommits? (?:([0-9a-f]{7,64})\.\.)?([0-9a-f]{7,64})\b")
+_COMPLETE = re.compile(r"(?!.*\breview pending)completed?\s*(?:[(—–:,.-]|$)", re.IGNORECASE)
 _ROUND = re.compile(r"fix round (\d)/\d", re.IGNORECASE)
 _RULING = re.compile(r"\bruling: *", re.IGNORECASE)
 _DASH = re.compile(r" (?:[—–]|--) ")
@@ -56,7 +57,7 @@ class LedgerImport:
         assert entry, "the pattern matches any line"
         task, rest = entry["task"], entry["rest"]
         kept = Imported(tasks=(task,) if task in self._tasks else (), line=line)
-        if kept.tasks and rest.lower().startswith("complete"):
+        if kept.tasks and _COMPLETE.match(rest):
             return self._complete(kept, rest)
         if kept.tasks and (spent := _ROUND.match(rest)):
             return self._round(kept, rest, int(spent[1]))
@@ -72,6 +73,8 @@ class LedgerImport:
             doubt = "Not trusted, as the base's history lacks its commit"
             return kept.but(line=f"{doubt}: {kept.line}")
         self._last_complete = head
+        if base:  # should a later line reopen the task
+            self._task_bases[kept.tasks[0]] = base
         return kept.but(means="complete", base=base, head=head)
 
     def _round(self, kept: Imported, rest: str, round: int) -> Imported:

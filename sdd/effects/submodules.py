@@ -1,17 +1,22 @@
 """Submodules in a pooled worktree, whose own repositories vanish with it."""
 
+from copy import copy
 from pathlib import Path
 
 from sdd.domain.errors import Paused
 from sdd.effects.git import Git, nul_split
-from sdd.effects.repository import Repository
 from sdd.effects.tree import Tree
 
 
 class Submodules:
-    def __init__(self, repository: Repository, refs: str, checkout: Path, timeout: float) -> None:
-        self._home, self._refs = repository.common_dir, f"{refs}/submodules"
+    def __init__(self, home: Path, refs: str, checkout: Path, timeout: float) -> None:
+        self._home, self._refs, self._clones = home, f"{refs}/submodules", home / "modules"
         self._git, self._timeout = Git(checkout), timeout
+
+    def _inside(self, name: str, path: str) -> "Submodules":
+        inner = copy(self)
+        inner._git, inner._clones = Git(self._git.cwd / path), self._clones / name / "modules"
+        return inner
 
     def _listed(self) -> dict[str, str]:
         """Paths by name."""
@@ -25,8 +30,8 @@ class Submodules:
         for name, path in self._listed().items():
             if not self._git.maybe("ls-files", "--", path):
                 continue
-            update: tuple[str, ...] = ("submodule", "update", "--init", "--recursive", "--force")
-            if (users_clone := self._home / "modules" / name).is_dir():  # needs no network
+            update: tuple[str, ...] = ("submodule", "update", "--init", "--force")
+            if (users_clone := self._clones / name).is_dir():  # needs no network
                 url = f"submodule.{name}.url={users_clone}"
                 update = ("-c", "protocol.file.allow=always", "-c", url, *update)
             done = await self._git.with_hooks(*update, "--", path, timeout=self._timeout)
@@ -39,6 +44,7 @@ class Submodules:
                     f"the submodule {path} cannot be checked out; run `git submodule update "
                     f"--init` in your checkout, then run this again. git said: {done.output}"
                 )
+            await self._inside(name, path).update()
 
     async def keep_work(self, message: str) -> None:
         """Commits what was left in each submodule, and stores its commits where they last."""
@@ -46,11 +52,12 @@ class Submodules:
             inner = Tree(self._git.cwd / path)
             if not (inner.path / ".git").exists():
                 continue
+            await self._inside(name, path).keep_work(message)
             if (scan := await inner.scan()).dirty:
                 await inner.stage(scan)
                 await inner.git.with_hooks("commit", "-q", "-m", message, timeout=self._timeout)
             if inner.git("rev-list", "-1", "HEAD", "--not", "--remotes", "--tags"):
                 ref = f"HEAD:{self._refs}/{inner.git('rev-parse', 'HEAD')}"
-                for home in filter(Path.is_dir, (self._home, self._home / "modules" / name)):
+                for home in filter(Path.is_dir, (self._home, self._clones / name)):
                     fetch = ("fetch", "-q", "--no-tags", "--no-write-fetch-head")
                     self._git(f"--git-dir={home}", *fetch, str(inner.path), ref)

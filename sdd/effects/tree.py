@@ -18,6 +18,10 @@ _LITTER = frozenset(
 _FIELDS_BEFORE_PATH = {"1": 8, "u": 10}
 
 
+def is_litter(path: str) -> bool:
+    return not _LITTER.isdisjoint(path.split("/"))
+
+
 @dataclass
 class Scan:
     head: Commit | None = None
@@ -69,7 +73,7 @@ class Tree:
                 if rest[1] != ".":
                     scan.unstaged.append(path)
             elif kind in "?!" and not self._is_foreign(rest):
-                is_work = kind == "?" and _LITTER.isdisjoint(rest.split("/"))
+                is_work = kind == "?" and not is_litter(rest)
                 (scan.untracked if is_work else scan.ignored).append(rest)
         return scan
 

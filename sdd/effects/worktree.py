@@ -15,13 +15,14 @@ from pydantic import BaseModel, ValidationError
 from sdd.domain.errors import UsageError
 from sdd.domain.model import Commit, digest
 from sdd.domain.steps import Dispatch
+from sdd.domain.text import one_line
 from sdd.effects.commit import Collected, Committer
 from sdd.effects.config import Config
 from sdd.effects.git import nul_split
 from sdd.effects.repository import Repository
 from sdd.effects.shell import Shell
 from sdd.effects.submodules import Submodules
-from sdd.effects.tree import Scan, Tree
+from sdd.effects.tree import Scan, Tree, is_litter
 from sdd.system.faults import fault_points
 from sdd.system.files import write_atomically
 from sdd.system.rights import COMMITTER
@@ -40,6 +41,8 @@ class Memo(BaseModel):
     """The dispatch whose work the files may hold."""
     copied: list[str] = []
     installed: list[str] = []
+    provided: dict[str, str] = {}
+    """The versions in which `copy` and `setup` left the files that agents are apt to edit."""
     setup: tuple[str, ...] = ()
     setup_at: Commit | None = None
     setup_failure: str = ""
@@ -65,7 +68,7 @@ class Worktree:
         self.path, self._repository, self._refs = path, repository, refs
         self._config, self._shell = config, shell
         self._memo_file = path.with_suffix(".json")
-        self._submodules = Submodules(repository, refs, path, config.check_timeout)
+        self._submodules = Submodules(repository.common_dir, refs, path, config.check_timeout)
         memo = Memo.read(self._memo_file) if self._is_linked() else None
         self._exists, self._memo = memo is not None, memo or Memo()
         self._tree = Tree(path, self._memo.copied + self._memo.installed)
@@ -133,10 +136,11 @@ class Worktree:
         self._clean_at = None
         yield
         scan = await self._scan_after_child()
-        litter = self._memo.check_litter.union(scan.untracked)
+        litter = self._memo.check_litter.union(scan.untracked, scan.ignored)
         rewrites = self._memo.check_rewrites.union(map(self._version_of, scan.changed))
         if (litter, rewrites) != (self._memo.check_litter, self._memo.check_rewrites):
             self._remember(check_litter=litter, check_rewrites=rewrites)
+        self._note_provided(self._memo.provided)  # checks may write to a copied database
         await self._restore(commit, scan)
 
     async def undo_judge(self, commit: Commit) -> str:
@@ -145,6 +149,7 @@ class Worktree:
         scan = await self._scan_after_child()
         edited = [p for p in scan.changed if self._version_of(p) not in self._memo.check_rewrites]
         edited += [p for p in scan.untracked if p not in self._memo.check_litter]
+        self._renew(self._edited_provisions())
         await self._restore(commit, scan)
         return ", ".join(["HEAD"] * (scan.head != commit) + edited[:10])
 
@@ -172,10 +177,23 @@ class Worktree:
 
     async def collect(self, dispatch: Dispatch) -> Collected:
         await self._submodules.keep_work(dispatch.message)
+        edited = self._edited_provisions()
+        # What setup made and the writer changed, such as a lock file, is work. A copy never is.
+        if adopted := edited.difference(self._memo.copied):
+            self._remember(installed=[name for name in self._memo.installed if name not in adopted])
         scan = await self._scan_work()
         self._detach(scan)
         committer = Committer(self._tree, dispatch, self._config.check_timeout)
         collected, scan = await committer.collect(scan, secret=self._memo.copied)
+        self._renew(edited)
+        unkept = sorted(edited - adopted) + [
+            path
+            for path in self._stale(scan)
+            if path not in self._memo.check_litter and not is_litter(path)
+        ]
+        if unkept:
+            names = one_line(", ".join(unkept), 300)
+            collected.notices.append(f"changes to ignored or copied files are not kept: {names}")
         if not scan.dirty and not collected.leftover:
             await self._restore(collected.head, scan)
         self._collected = True
@@ -219,12 +237,28 @@ class Worktree:
         self._detach(scan)
         for unfinished in ("rebase-merge", "rebase-apply", "sequencer"):  # a reset leaves these
             shutil.rmtree(self._tree.git_dir / unfinished, ignore_errors=True)
-        keep = set(self._config.keep)
-        stale = [path for path in scan.ignored if keep.isdisjoint(path.split("/"))]
-        self._tree.remove(scan.untracked + stale)
+        self._tree.remove(scan.untracked + self._stale(scan))
         if scan.changed or scan.head != commit:
             await self._reset(commit)
         self._clean_at = commit
+
+    def _stale(self, scan: Scan) -> list[str]:
+        return [path for path in scan.ignored if set(self._config.keep).isdisjoint(path.split("/"))]
+
+    def _note_provided(self, names: Iterable[str]) -> None:
+        files = (name for name in names if (self.path / name).is_file())
+        if versions := {name: self._version_of(name) for name in files}:
+            self._remember(provided=self._memo.provided | versions)
+
+    def _edited_provisions(self) -> set[str]:
+        return {name for name, was in self._memo.provided.items() if self._version_of(name) != was}
+
+    def _renew(self, edited: set[str]) -> None:
+        """Has the next step start from what `copy` and `setup` provide, and not from an edit."""
+        if edited:
+            kept = {name: was for name, was in self._memo.provided.items() if name not in edited}
+            self._remember(provided=kept, setup_at=None)
+            self._copied = False
 
     def _copy_files(self) -> None:
         patterns = (*self._config.copy_files, *map(glob.escape, self._repository.local_hooks))
@@ -243,6 +277,7 @@ class Worktree:
                 shutil.rmtree(self.path / name, ignore_errors=True)
                 shutil.copytree(source, self.path / name, symlinks=True)
         self._remember(copied=self._present({*self._memo.copied, *copied}))
+        self._note_provided(copied)
         self._copied = True
 
     def _present(self, names: Iterable[str]) -> list[str]:
@@ -259,8 +294,7 @@ class Worktree:
         if memo.setup_at == commit:
             return False
         changed = self._tree.git("diff-tree", "-r", "-z", "--name-only", memo.setup_at, commit)
-        names = {path.rpartition("/")[2] for path in nul_split(changed)}
-        return bool(memo.setup_failure) or any(fnmatch(n, m) for n in names for m in _MANIFESTS)
+        return bool(memo.setup_failure) or any(map(_is_manifest, nul_split(changed)))
 
     async def _run_setup(self, commit: Commit, setup: tuple[str, ...]) -> None:
         failure = await self._shell.set_up(setup, self.path)
@@ -268,6 +302,8 @@ class Worktree:
         made = {path.rstrip("/") for path in scan.untracked + scan.ignored}
         installed = self._present({*self._memo.installed, *made})
         self._remember(setup=setup, setup_at=commit, setup_failure=failure, installed=installed)
+        own = (name for name in scan.untracked if "/" not in name or _is_manifest(name))
+        self._note_provided((*self._memo.provided, *own))
         if scan.changed:
             await self._reset(commit)
 
@@ -278,6 +314,10 @@ class Worktree:
         self._memo = self._memo.model_copy(update=changes)
         self._tree.foreign = {*self._memo.copied, *self._memo.installed}
         write_atomically(self._memo_file, self._memo.model_dump_json())
+
+
+def _is_manifest(path: str) -> bool:
+    return any(fnmatch(path.rpartition("/")[2], pattern) for pattern in _MANIFESTS)
 
 
 def _matching(root: Path, patterns: Iterable[str]) -> Iterator[Path]:

@@ -64,7 +64,8 @@ def mechanical_findings(state: State, subject: Subject, standing: Standing) -> t
         if not run.passed and run.command not in waived
     ]
     if standing.leftover:
-        text = f"The work could not be committed. {standing.rejection}"
+        hint = "If it was the message that was refused, give another in `commit_message`."
+        text = f"The work could not be committed. {standing.rejection} {hint}"
         findings.append(
             Finding(id=f"{subject.key}:commit", severity="critical", text=text, source="commit")
         )

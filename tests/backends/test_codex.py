@@ -126,6 +126,7 @@ def test_a_sandbox_that_does_not_work_costs_no_model_call(bench):
         (Failure(429, {"code": "rate_limit_exceeded"}), "rate_limit"),
         (Failure(502), "transient"),
         (Failure(400, {"code": "unsupported_value"}), "fatal"),
+        (Failure(422), "fatal"),
         (Failure(200, {"code": "context_length_exceeded"}), "spoiled"),
     ],
 )

@@ -168,6 +168,14 @@ def test_judges_are_told_why_they_may_not_do_what_writers_may(reason):
     assert allowed(text, EDITOR) == commands(text)
 
 
+@pytest.mark.parametrize(
+    "how", ["commit --no-verify", "commit -anm x", "-c core.hooksPath=x commit"]
+)
+def test_no_role_may_skip_hooks(how):
+    assert "skips the repository's hooks" in denial(f"git {how}", COMMITTER)
+    assert denial("git commit -mno", COMMITTER) is None
+
+
 def test_a_git_subcommand_in_a_variable_must_be_spelled_out():
     assert "Spell the subcommand out" in denial("verb=push; git $verb", COMMITTER)
 

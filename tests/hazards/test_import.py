@@ -35,15 +35,16 @@ def test_an_agents_ledger_is_taken_over_and_a_task_in_mid_loop_keeps_its_rounds(
 
 
 def test_a_task_is_done_again_if_the_base_lacks_the_commit_that_completed_it(project):
-    base = project.plan(2)[:7]
+    base = project.plan(3)[:7]
     project.git("switch", "-qc", "abandoned")
     elsewhere = project.commit({"one.txt": "1\n"})[:7]
     project.git("switch", "-q", "main")
     claims = (f"Task 1: complete (commits {base}..{elsewhere}, review clean)", "Task 2: complete")
+    claims += (f"Task 3: completely blocked since commit {base}",)
     project.write(".smartpowers/sdd/PLAN/progress.md", "\n".join([HEADER, *claims]))
 
     project.run()
 
-    assert [call["task"] for call in project.calls("implementer")] == ["1", "2"]
+    assert [call["task"] for call in project.calls("implementer")] == ["1", "2", "3"]
     assert len(project.lines("Not trusted")) == 2
     assert len(project.lines("Task 1: complete")) == 1

@@ -80,6 +80,31 @@ def test_copied_and_installed_files_are_always_there_and_never_committed(project
     assert "hunter2" not in project.git("log", "-p", "sdd/PLAN")
 
 
+def test_an_edited_lock_file_is_work_and_other_unkept_changes_are_named(project):
+    project.commit({".gitignore": "lib/\n"})
+    project.plan(1)
+    project.configure('copy = [".env"]\nsetup = ["test -e deps.lock || touch deps.lock"]\n')
+    project.write(".env", "mine\n")
+    project.on("implementer", sh="echo new | tee deps.lock .env; mkdir lib; touch lib/util.py")
+    project.on("reviewer", sh="echo theirs > .env")
+    project.on("final-reviewer", sh=f"cp .env '{project.folder}/seen'")
+
+    project.run("--check", "grep -q mine .env")
+
+    assert project.git("show", "sdd/PLAN:deps.lock") == "new"
+    assert project.lines("Task 1: changes to ignored or copied files are not kept: .env, lib/")
+    assert (project.folder / "seen").read_text() == "mine\n"
+    assert len(project.calls("implementer")) == 1
+
+
+def test_a_hook_that_wants_another_message_gets_the_implementers(project):
+    project.plan(1)
+    project.write(".git/hooks/commit-msg", '#!/bin/sh\ngrep -q ^feat "$1"\n').chmod(0o755)
+    project.on("implementer", round=1, result={"commit_message": "feat: one"})
+    project.run()
+    assert project.git("log", "-1", "--format=%s", "sdd/PLAN") == "feat: one"
+
+
 def test_copy_refuses_a_path_outside_the_repository(project):
     project.plan(1)
     assert "inside the repository" in project.run(env={"SDD_COPY": "../home"}, code=2).stderr
@@ -87,10 +112,15 @@ def test_copy_refuses_a_path_outside_the_repository(project):
 
 def test_submodules_are_checked_out_and_work_inside_them_outlives_a_kill_and_the_run(project):
     library = Project(project.folder / "library")
+    core = Project(project.folder / "core")
+    core.commit({"core.txt": "old\n"})
+    submodule = ("-c", "protocol.file.allow=always", "submodule")
+    library.git(*submodule, "add", "-q", core.repo, "core")
     library.commit({"lib.txt": "old\n"})
-    project.git("-c", "protocol.file.allow=always", "submodule", "add", "-q", library.repo, "lib")
+    project.git(*submodule, "add", "-q", library.repo, "lib")
+    project.git(*submodule, "update", "-q", "--init", "--recursive")
     project.plan(2)
-    project.on("implementer", task="1", sh="echo new >> lib/lib.txt")
+    project.on("implementer", task="1", sh="echo new | tee -a lib/lib.txt lib/core/core.txt")
     project.on("implementer", task="2", sh="cp lib/lib.txt seen.txt")
 
     project.run(env={"SDD_FAULT": "after journal fact task-1/round-0/write/*/end"}, code=-9)
@@ -100,6 +130,8 @@ def test_submodules_are_checked_out_and_work_inside_them_outlives_a_kill_and_the
     assert "+new" in project.calls("reviewer", task="1")[0]["prompt"]
     inner = project.git("rev-parse", "sdd/PLAN:lib")
     assert project.git("show", f"{inner}:lib.txt", cwd=project.repo / "lib") == "old\nnew"
+    innermost = project.git("rev-parse", f"{inner}:core", cwd=project.repo / "lib")
+    assert project.git("show", f"{innermost}:core.txt", cwd=project.repo / "lib/core") == "old\nnew"
     assert project.git("status", "--porcelain") == ""
 
 

@@ -93,7 +93,7 @@ def main(folder):
     request = json.load(sys.stdin)
     call = request | {"cwd": os.getcwd(), "env": dict(os.environ)}
     with open(f"{folder}/calls.jsonl", "ab", buffering=0) as log:
-        log.write(json.dumps(call).encode() + b"\n")
+        log.write(f"\n{json.dumps(call)}\t".encode())  # the tab shows that no kill tore it
     rule = find_rule(folder, request)
     os.environ.update(TASK=request["task"] or "change", ROUND=str(request["round"]))
     writes = request["role"] == "implementer" and "reply" not in rule

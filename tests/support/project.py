@@ -136,7 +136,8 @@ class Project:
     def calls(self, role=None, **when):
         """The requests that the agent received, each with its `cwd` and `env`."""
         log = self.agent / "calls.jsonl"
-        lines = log.read_text().split("\n")[:-1] if log.exists() else []
+        written = log.read_text().split("\n") if log.exists() else []
+        lines = [line for line in written if line.endswith("\t")]
         when |= {"role": role} if role else {}
         return [
             call

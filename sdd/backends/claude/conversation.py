@@ -163,6 +163,8 @@ class Conversation:
             raise BackendFailure("spoiled", "the model refused to go on")
         if result.is_error and result.subtype != "error_max_structured_output_retries":
             cause = result.result or "; ".join(result.errors or [result.subtype])
+            if self._error == "unknown" and result.api_error_status in (400, 413, 422):
+                raise self._failure("invalid_request", cause)  # waiting would not mend it
             raise self._failure(self._error, cause)
         return Outcome(result.structured_output, result.session_id)
 

@@ -16,6 +16,7 @@ _READ_ONLY = "This role may only inspect and test"
 _REASONS: dict[Effect, str] = {
     "push": "publishes work, which only the user does. Leave your work in this checkout.",
     "hidden": "does not say which git command it runs. Spell the subcommand out.",
+    "unhooked": "skips the repository's hooks. Mend what they object to.",
     "git": (
         "changes git's state, which this role may not do. "
         "Commands that read, such as status, diff, log and show, are allowed."
@@ -49,7 +50,7 @@ def _objection(action: Action, rights: Rights) -> str | None:
 def _is_denied(effect: Effect, rights: Rights) -> bool:
     if effect == "git":
         return not (rights.edit and rights.commit)
-    return effect in ("push", "hidden") or not rights.edit
+    return effect in ("push", "hidden", "unhooked") or not rights.edit
 
 
 def _could_hide_something(script: str, rights: Rights) -> bool:

@@ -5,7 +5,7 @@ from typing import Literal, TypeAlias
 
 from sdd.system.vetting.wrappers import Words, git_subcommand, has_option, past_options, program
 
-Effect: TypeAlias = Literal["push", "hidden", "git", "install", "fetch", "edit"]
+Effect: TypeAlias = Literal["push", "hidden", "unhooked", "git", "install", "fetch", "edit"]
 
 
 def _any_of(alternatives: str) -> re.Pattern[str]:
@@ -71,7 +71,8 @@ def effect_of(words: Words) -> Effect | None:
     """None for a command that only reads, and for one that is not known."""
     name, arguments = program(words), words[1:]
     if name == "git":
-        return _git_effect(git_subcommand(words))
+        effect = _git_effect(git_subcommand(words))
+        return "unhooked" if effect == "git" and _skips_hooks(words) else effect
     if arguments in (("--help",), ("--version",)):
         return None
     line = " ".join((name, *past_options(arguments, _VALUE_OPTIONS)))
@@ -96,6 +97,13 @@ def _edits_as_called(name: str, arguments: Words) -> bool:
         case "perl" | "ruby":  # not `-Ilib` or `-Mstrict`, where the letters are a value
             return any(re.match(r"-[0alnpw]*i", word) for word in arguments)
     return has_option(arguments, _EDITING_OPTIONS.get(name, ""))
+
+
+def _skips_hooks(words: Words) -> bool:
+    name, *arguments = git_subcommand(words)
+    short = name == "commit" and any(re.match("-[aqsv]*n", word) for word in arguments)
+    elsewhere = any(word.lower().startswith("core.hookspath=") for word in words)
+    return short or elsewhere or "--no-verify" in arguments
 
 
 def _git_effect(words: Words) -> Effect | None:
