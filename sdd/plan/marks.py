@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import Enum
 from functools import cached_property, lru_cache
 
@@ -15,6 +15,7 @@ PHASE_WORDS = (
     "|阶段|階段|フェーズ|단계"
 )
 STEP_WORDS = "step|paso|passo|schritt|stap|krok|шаг|步骤|步驟|ステップ"
+UNIT_WORDS = "task group|work package|work item|unit|slice|pr"
 
 # Bounded, since a label becomes part of a file name.
 _PART = r"(?:[A-Z]{1,5})?\d{1,8}(?:[A-Za-z]\d{0,2})?"
@@ -24,14 +25,28 @@ LETTER = r"(?-i:[IVX]{2,4}|[A-Z])(?![\w'’])|[一二三四五六七八九十]{1
 BOX = r"\[[ xX~/>!?✓✔-]?\]"
 BULLET = r"(?:[-*+]|\d{1,9}[.)])"
 
-_WORDED = re.compile(
-    rf"(?:\d[\d.]{{0,8}} )?(?:{BOX}|\[\w{{1,11}}\]|:\w{{1,30}}:|[\W_]){{0,12}}?"
+_TAG = r"\[(?!T-?\d)\w[^\]]{0,19}\]|\(\w[^)]{0,19}\)"
+_LEAD = rf"(?:\d[\d.]{{0,8}} )?(?:{BOX}|{_TAG}|:\w{{1,30}}:|[\W_]){{0,12}}?"
+_WORD = (
     rf"(?:(?P<TASK>{TASK_WORDS})|(?P<ITERATION>iteration)|(?P<PHASE>{PHASE_WORDS})"
-    rf"|(?P<STEP>{STEP_WORDS}))(?:[ _#№-]{{0,3}}(?P<number>{NUMBER})| ?(?P<letter>{LETTER}))",
+    rf"|(?P<STEP>{STEP_WORDS}|步)|(?P<UNIT>{UNIT_WORDS})(?![a-z]))"
+)
+_SPELLED = r"(?:zero|one|two|three|four|five|six|seven|eight|nine|ten|eleven|twelve|[a-z])(?![\w-])"
+_WORDED = re.compile(
+    rf"{_LEAD}{_WORD}(?:[ _#№-]{{0,3}}(?P<number>{NUMBER})| ?(?P<letter>{LETTER}|{_SPELLED}))",
     re.IGNORECASE,
 )
-_BARE = re.compile(rf"(?:{BOX}|[\W_]){{0,12}}?(?=T-?\d)({NUMBER})")
-_NUMBERED = re.compile(r"[*_]{0,2}(\d{1,8}[a-z]?)(?:\\?[.)](?!\d)|[:：．、])")
+_NUMBER_FIRST = re.compile(
+    rf"{_LEAD}(?:第 ?|(?=\d{{1,3}} ?단계))(?P<label>\d{{1,3}}|{LETTER}) ?[个個]?{_WORD}"
+)
+_EXTRA = re.compile(
+    rf"{_LEAD}(?:(?P<before>final|last) )?{_WORD}"
+    rf"(?(before)|(?: (?P<after>final|last)|[sn] (?P<range>\d{{1,4}}[-–]\d{{1,4}})))(?![\w-])",
+    re.IGNORECASE,
+)
+_BARE = re.compile(rf"(?:{BOX}|{_TAG}|[\W_]){{0,12}}?(?=T-?\d)({NUMBER})")
+_BARE_UNIT = re.compile(r"[\W_]{0,12}(U\d{1,3}[a-z]?)(?=[.:] | [—–-] )")
+_NUMBERED = re.compile(rf"(?:{BOX}|[^\w(#§$]|_){{0,6}}(\d{{1,8}}[a-z]?)(?:\\?[.)](?!\d)|[:：．、])")
 _SUBITEM = re.compile(r"[*_]{0,2}(\d{1,8}[a-z]?(?:\.\d{1,8}[a-z]?){1,4})\b")
 _LIKELY = re.compile(rf" *(?:#|\*\*|{BULLET} +\[)")
 _HEADING = re.compile(r" *(#{1,6}) +(.*)")
@@ -51,7 +66,13 @@ class Kind(Enum):
     PHASE = "Phase"
     STEP = "Step"
     NUMBERED_HEADING = "numbered heading"
+    UNIT = "Unit"
+    UNIT_LINE = "Unit line"
+    EXTRA = "Final task"
     SUBITEM = "sub-item"
+
+
+_LINE_KINDS = {Kind.TASK: Kind.TASK_LINE, Kind.UNIT: Kind.UNIT_LINE}
 
 
 @dataclass(frozen=True)
@@ -63,6 +84,8 @@ class Mark:
     label: str
     before: str
     after: str
+    joins: Kind | None = None
+    """`Final task` and `Tasks 5-7` count only beside headings of this kind."""
 
     @property
     def has_separator(self) -> bool:
@@ -70,8 +93,8 @@ class Mark:
 
     @cached_property
     def is_titled(self) -> bool:
-        """True of `Task 1: Parse` and `Task 1 (TDD): Parse`, and not of `Task 1 notes`."""
-        return self.has_separator or ":" in self.after
+        """True of `Task 1: Parse` and `Task 1 (TDD): Parse`, and not of `Task 1 notes:`."""
+        return self.has_separator or ":" in self.after.rstrip(":*")
 
     @cached_property
     def title(self) -> str:
@@ -93,7 +116,7 @@ def _mark(row: int, line: str) -> Mark | None:
         return heading_mark(row, len(heading[1]), heading[2])
     if item := _ITEM.match(line):
         return _item_mark(row, len(item[1]), item[2])
-    if line.startswith("**") and (mark := _worded(row, 0, line)) and mark.kind is Kind.TASK:
+    if line.startswith("**") and (mark := _worded(row, 0, line)):
         return _as_line(mark)
     return None
 
@@ -103,13 +126,16 @@ def heading_mark(row: int, level: int, text: str) -> Mark | None:
     return (
         _worded(row, level, text)
         or _matched(_BARE, Kind.T_HEADING, row, level, text)
+        or _number_first(row, level, text)
         or _matched(_NUMBERED, Kind.NUMBERED_HEADING, row, level, text)
+        or _matched(_BARE_UNIT, Kind.UNIT, row, level, text)
+        or _extra(row, level, text)
     )
 
 
 def _item_mark(row: int, indent: int, text: str) -> Mark | None:
     if mark := _worded(row, indent, text):
-        return _as_line(mark) if mark.kind is Kind.TASK else None
+        return _as_line(mark)
     return (
         _matched(_BARE, Kind.T_ITEM, row, indent, text)
         or _matched(_SUBITEM, Kind.SUBITEM, row, indent, text)
@@ -118,14 +144,15 @@ def _item_mark(row: int, indent: int, text: str) -> Mark | None:
 
 
 def _as_line(mark: Mark) -> Mark | None:
-    line = Mark(mark.row, Kind.TASK_LINE, mark.level, mark.label, mark.before, mark.after)
-    return line if mark.has_separator or mark.after.startswith(" (") else None
+    if mark.kind in _LINE_KINDS and (mark.has_separator or mark.after.startswith(" (")):
+        return replace(mark, kind=_LINE_KINDS[mark.kind])
+    return None
 
 
 def _worded(row: int, level: int, text: str) -> Mark | None:
     if not (match := _WORDED.match(text)):
         return None
-    word = next(name for name in ("TASK", "ITERATION", "PHASE", "STEP") if match[name])
+    word = _word(match)
     label = match["number"] or match["letter"]
     mark = Mark(row, Kind[word], level, label, text[: match.start(word)], text[match.end() :])
     if match["letter"] and label.isascii():
@@ -133,6 +160,28 @@ def _worded(row: int, level: int, text: str) -> Mark | None:
         spaced = text[match.end(word)] == " "
         return mark if spaced and (mark.has_separator or mark.after[:2] in ("", " (")) else None
     return mark
+
+
+def _number_first(row: int, level: int, text: str) -> Mark | None:
+    """`第一阶段` and `1단계`."""
+    if not (match := _NUMBER_FIRST.match(text)):
+        return None
+    before, after = text[: match.start("label")], text[match.end() :]
+    return Mark(row, Kind[_word(match)], level, match["label"], before, after)
+
+
+def _extra(row: int, level: int, text: str) -> Mark | None:
+    if not (match := _EXTRA.match(text)):
+        return None
+    word = _word(match)
+    label = (match["before"] or match["after"] or match["range"]).replace("–", "-")
+    before, after = text[: match.start(word)], text[match.end() :]
+    mark = Mark(row, Kind.EXTRA, level, label, before, after, joins=Kind[word])
+    return mark if mark.has_separator or after.startswith(" (") else None
+
+
+def _word(match: re.Match[str]) -> str:
+    return next(name for name in ("TASK", "ITERATION", "PHASE", "STEP", "UNIT") if match[name])
 
 
 def _matched(pattern: re.Pattern[str], kind: Kind, row: int, level: int, text: str) -> Mark | None:

@@ -21,6 +21,8 @@ class Outline:
     siblings: tuple[str, ...] = ()
     terse: bool = False
     """A task is one sentence, which names its files and dependencies in passing."""
+    guessed: bool = False
+    """Nothing calls these entries tasks, so the real work may stand anywhere else."""
     parallel: frozenset[int] | None = None
     """Where the dialect orders its tasks: the positions of those that may run side by side."""
 

@@ -4,12 +4,13 @@ from collections import Counter
 from dataclasses import replace
 from itertools import islice
 
-from sdd.plan.dialects import headings, kiro, lines, openspec, phases, speckit
+from sdd.plan.dialects import headings, kiro, lines, lists, openspec, phases, speckit, units
 from sdd.plan.document import Document, read_document, split_lines
 from sdd.plan.fences import FENCE
-from sdd.plan.lint import left_out, lint
+from sdd.plan.lint import lint
 from sdd.plan.marks import Kind, Mark, find_marks
 from sdd.plan.model import Plan, Problem
+from sdd.plan.omissions import left_out
 from sdd.plan.outline import Outline, find_groups, outside
 from sdd.plan.preamble import read_preamble
 from sdd.plan.tasks import read_tasks
@@ -26,16 +27,20 @@ DIALECTS = (
     openspec.read,
     phases.read,
     openspec.read_unnumbered,
+    units.read,
+    openspec.read_by_items,
+    lists.read,
 )
 
 TOO_MANY = f"the plan is over the limit of {MAX_TASKS:,} tasks; split it"
 NO_TASKS = """no tasks found; start each task in one of these ways, outside code fences:
   ### Task 1: Title        any heading level; also Iteration 1, Task 2a, Task 1.1, T1
   **Task 1: Title**        or - [ ] Task 1: Title
-  ## Phase 1: Title        or Step 1, in a plan without Task headings
+  ## Phase 1: Title        or Step 1 or Unit 1, in a plan without Task headings
   - [ ] T001 Title         spec-kit
   - [ ] 1. Title           Kiro
-  ## 1. Title              OpenSpec, above items such as - [ ] 1.1 Title"""
+  ## 1. Title              OpenSpec, above items such as - [ ] 1.1 Title
+  1. Title                 right under a heading such as ## Tasks"""
 
 
 def parse_plan(text: str) -> Plan:

@@ -6,16 +6,27 @@ from collections import defaultdict
 from dataclasses import dataclass, field
 
 from sdd.plan.fields import CODE_SPAN
-from sdd.plan.marks import LETTER, NUMBER, PHASE_WORDS, STEP_WORDS, TASK_WORDS, Kind, ordinal
+from sdd.plan.marks import (
+    LETTER,
+    NUMBER,
+    PHASE_WORDS,
+    STEP_WORDS,
+    TASK_WORDS,
+    UNIT_WORDS,
+    Kind,
+    ordinal,
+)
 from sdd.plan.outline import Entry, Group
 
 # Past this many, naming each earlier task costs more than it tells.
 MAX_NAMED = 200
 
+_UNIT_KINDS = (Kind.UNIT, Kind.UNIT_LINE)
 _ID = rf"(?:{NUMBER}|{LETTER})"
 _TASK = rf"(?:{TASK_WORDS}|iteration)[sn]?"
 _GROUP = rf"(?:{PHASE_WORDS}|group|track|part)s?"
-_WORD = rf"(?:{_TASK}|{_GROUP}|(?:{STEP_WORDS})s?)"
+_UNIT = rf"(?:{UNIT_WORDS})s?"
+_WORD = rf"(?:{_UNIT}(?= )|{_TASK}|{_GROUP}|(?:{STEP_WORDS})s?)"
 _TO = r" ?(?:[-–—~〜]|\.\.\.?|…|to |through |thru ) ?"
 _AND = r"(?: ?[,、，&+/;] ?(?:and )?| (?:and|y|e|et|und|и) | ?[和与と] ?)"
 _ONE = re.compile(
@@ -118,6 +129,8 @@ class Index:
     def _find(self, word: str, label: str, at: int) -> list[int]:
         number = ordinal(label)
         if re.fullmatch(_GROUP, word, re.IGNORECASE) and self._kind is not Kind.PHASE:
+            return self._groups.get(number, [])
+        if re.fullmatch(_UNIT, word, re.IGNORECASE) and self._kind not in _UNIT_KINDS:
             return self._groups.get(number, [])
         if re.match(STEP_WORDS, word, re.IGNORECASE) and self._kind is not Kind.STEP:
             return []

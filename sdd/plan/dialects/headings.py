@@ -34,6 +34,7 @@ def read_title(document: Document) -> Outline | None:
 
 def headed(document: Document, kind: Kind) -> list[Entry]:
     marks = _outermost(document, _without_title(document, document.of_kind(kind)))
+    marks = sorted([*marks, *_extras(document, kind, marks)], key=lambda mark: mark.row)
     titled = {ordinal(mark.label) for mark in marks if mark.has_separator}
     tasks: list[Entry] = []
     notes = defaultdict(list)
@@ -47,6 +48,20 @@ def headed(document: Document, kind: Kind) -> list[Entry]:
     if not notes:
         return tasks
     return [replace(task, notes="\n\n".join(notes[ordinal(task.mark.label)])) for task in tasks]
+
+
+def _extras(document: Document, kind: Kind, marks: list[Mark]) -> list[Mark]:
+    """`Final task` and `Tasks 5-7`, unless they group, stand in or remark on the other tasks."""
+    extras = [mark for mark in document.of_kind(Kind.EXTRA) if mark.joins is kind]
+    if not extras or not marks:
+        return []
+    free = outside(document, sections(document, marks))
+    numbers = {ordinal(mark.label)[0] for mark in marks}
+    return [
+        replace(entry.mark, kind=kind)
+        for entry in sections(document, extras)
+        if all(free[row] for row in entry.rows) and ordinal(entry.mark.label)[0] not in numbers
+    ]
 
 
 def _without_title(document: Document, marks: list[Mark]) -> list[Mark]:

@@ -2,12 +2,16 @@
 
 from sdd.plan.dialects.kiro import top_level
 from sdd.plan.document import Document
-from sdd.plan.marks import Kind
+from sdd.plan.marks import Kind, Mark
 from sdd.plan.outline import Outline, entries_until
 
 
 def read(document: Document) -> Outline | None:
-    marks = top_level(document.of_kind(Kind.TASK_LINE))
+    return from_marks(document, document.of_kind(Kind.TASK_LINE))
+
+
+def from_marks(document: Document, marks: list[Mark]) -> Outline | None:
+    marks = top_level(marks)
     # Beside tasks in bold, a checklist of the same tasks is their table of contents.
     marks = [mark for mark in marks if document.lines[mark.row].startswith("**")] or marks
     if not marks:

@@ -1,7 +1,9 @@
 """OpenSpec's tasks.md: `## 1. Title`, above items such as `- [ ] 1.1 Do something`."""
 
+from bisect import bisect_left
+
 from sdd.plan.document import Document
-from sdd.plan.marks import Kind
+from sdd.plan.marks import Kind, Mark
 from sdd.plan.outline import Entry, Outline, sections
 from sdd.plan.progress import CHECKBOX
 
@@ -23,6 +25,25 @@ def read_unnumbered(document: Document) -> Outline | None:
         if listed * 2 > len(groups):
             return Outline("OpenSpec", groups, SIBLINGS)
     return None
+
+
+def read_by_items(document: Document) -> Outline | None:
+    """Plain headings, each above the items of one number, which is then its label."""
+    rows = [heading.row for heading in document.headings]
+    pairs = dict.fromkeys(
+        (bisect_left(rows, item.row) - 1, item.label.partition(".")[0])
+        for item in document.of_kind(Kind.SUBITEM)
+    )
+    labels = dict(pairs.keys())
+    if -1 in labels or not 1 < len(pairs) == len(labels) == len(set(labels.values())):
+        return None
+    marks = [
+        Mark(heading.row, Kind.NUMBERED_HEADING, heading.level, label, "", title)
+        for at, label in labels.items()
+        for heading in [document.headings[at]]
+        for title in [heading.text.removeprefix(f"{label} ")]
+    ]
+    return Outline("OpenSpec", sections(document, marks), SIBLINGS, guessed=True)
 
 
 def _by_level(document: Document) -> list[list[Entry]]:

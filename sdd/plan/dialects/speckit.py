@@ -16,7 +16,9 @@ def read(document: Document) -> Outline | None:
     if not marks:
         return None
     entries = entries_until(document, marks, [_end(document, mark) for mark in marks])
-    parallel = frozenset(at for at, mark in enumerate(marks) if _PARALLEL.match(mark.after))
+    parallel = frozenset(
+        at for at, mark in enumerate(marks) if "[P]" in mark.before or _PARALLEL.match(mark.after)
+    )
     return Outline("spec-kit", entries, SIBLINGS, terse=True, parallel=parallel)
 
 
