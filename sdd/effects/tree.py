@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 
-from sdd.domain.model import Commit
+from sdd.domain.model import Commit, digest
 from sdd.effects.git import Git, nul_split
 
 # What running code leaves behind. Never committed, even where nothing ignores it.
@@ -130,6 +130,12 @@ class Tree:
     async def snapshot(self, message: str) -> Commit:
         scan = await self.scan()
         return self.git.snapshot_commit(await self.tree_id(scan), scan.head, message)
+
+    def version_of(self, name: str) -> str:
+        if not (self.path / name).is_file():
+            return digest(name)
+        with (self.path / name).open("rb") as file:
+            return digest(name, hashlib.file_digest(file, "sha256").hexdigest())
 
     def remove(self, paths: Collection[str]) -> None:
         for name in paths:

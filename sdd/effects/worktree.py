@@ -1,62 +1,25 @@
 """A pooled worktree: a cache that shows any commit, and in which agents and checks run."""
 
-import glob
-import hashlib
-import os
 import shutil
 import tempfile
-from collections.abc import AsyncIterator, Iterable, Iterator
+from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
-from fnmatch import fnmatch
 from pathlib import Path
 
-from pydantic import BaseModel, ValidationError
-
-from sdd.domain.errors import UsageError
 from sdd.domain.model import Commit, digest
 from sdd.domain.steps import Dispatch
 from sdd.domain.text import one_line
 from sdd.effects.commit import Collected, Committer
 from sdd.effects.config import Config
 from sdd.effects.git import nul_split
+from sdd.effects.memo import Memo, MemoFile
+from sdd.effects.provisions import Provisions
 from sdd.effects.repository import Repository
 from sdd.effects.shell import Shell
 from sdd.effects.submodules import Submodules
 from sdd.effects.tree import Scan, Tree, is_litter
 from sdd.system.faults import fault_points
-from sdd.system.files import write_atomically
 from sdd.system.rights import COMMITTER
-
-# Setup runs again when one of these differs from the commit at which it last ran.
-_MANIFESTS = (
-    *("*.lock", "*-lock.*", "package.json", "pyproject.toml", "requirements*.txt", "setup.*"),
-    *("go.mod", "Cargo.toml", "Gemfile", "composer.json", "pom.xml", "*.gradle*", "*.csproj"),
-)
-
-
-class Memo(BaseModel):
-    """What a later process must know about this worktree."""
-
-    writing: str | None = None
-    """The dispatch whose work the files may hold."""
-    copied: list[str] = []
-    installed: list[str] = []
-    provided: dict[str, str] = {}
-    """The versions in which `copy` and `setup` left the files that agents are apt to edit."""
-    setup: tuple[str, ...] = ()
-    setup_at: Commit | None = None
-    setup_failure: str = ""
-    check_litter: set[str] = set()
-    """What the checks leave behind. A judge that runs them has not edited."""
-    check_rewrites: set[str] = set()
-    """The same for tracked files, such as a stale lock file, each with what it becomes."""
-
-    @classmethod
-    def read(cls, path: Path) -> "Memo | None":
-        try:
-            return cls.model_validate_json(path.read_bytes())
-        except (FileNotFoundError, ValidationError):  # the cache is not synced to disk
-            return None
 
 
 class Worktree:
@@ -70,16 +33,23 @@ class Worktree:
         self._memo_file = path.with_suffix(".json")
         self._submodules = Submodules(repository.common_dir, refs, path, config.check_timeout)
         memo = Memo.read(self._memo_file) if self._is_linked() else None
-        self._exists, self._memo = memo is not None, memo or Memo()
-        self._tree = Tree(path, self._memo.copied + self._memo.installed)
+        self._exists = memo is not None
+        self._start_from(memo or Memo())
         self._clean_at: Commit | None = None
-        self._collected = self._copied = False
+        self._collected = False
         if self._exists:
             self._clear_locks("**/*.lock")
 
+    def _start_from(self, memo: Memo) -> None:
+        self._tree = Tree(self.path)
+        self._memo = MemoFile(self._tree, memo)
+        self._provisions = Provisions(
+            self._tree, self._memo, self._repository, self._config, self._shell
+        )
+
     @property
     def setup_failure(self) -> str:
-        return self._memo.setup_failure
+        return self._memo.now.setup_failure
 
     def _is_linked(self) -> bool:
         if not (self.path / ".git").is_file():
@@ -106,17 +76,19 @@ class Worktree:
 
     async def salvage(self) -> None:
         """Snapshots what a writer left, in case its dispatch has to be taken up again."""
-        if ref := self._memo.writing:
+        if ref := self._memo.now.writing:
             message = "Work of an interrupted dispatch"
             await self._submodules.keep_work(message)
             await self._scan_work()
             with fault_points(f"salvage {self.path.name}"):
                 self._repository.git("update-ref", ref, await self._tree.snapshot(message))
-            self._remember(writing=None)
+            self._memo.change(writing=None)
 
     async def show(self, commit: Commit, setup: tuple[str, ...]) -> None:
-        if self._collected and self._memo.writing:  # the flow went on, so the result is recorded
-            self._remember(writing=None)
+        if (
+            self._collected and self._memo.now.writing
+        ):  # the flow went on, so the result is recorded
+            self._memo.change(writing=None)
         await self.salvage()
         if not self._exists or not self.path.exists():
             await self._create(commit)
@@ -125,9 +97,8 @@ class Worktree:
         elif self._clean_at != commit:
             await self._reset(commit)
         self._clean_at = None
-        self._copy_files()
-        if setup and self._needs_setup(commit, setup):
-            await self._run_setup(commit, setup)
+        if await self._provisions.provide(commit, setup):
+            await self._reset(commit)
         self._clean_at = commit
 
     @asynccontextmanager
@@ -136,28 +107,24 @@ class Worktree:
         self._clean_at = None
         yield
         scan = await self._scan_after_child()
-        litter = self._memo.check_litter.union(scan.untracked, scan.ignored)
-        rewrites = self._memo.check_rewrites.union(map(self._version_of, scan.changed))
-        if (litter, rewrites) != (self._memo.check_litter, self._memo.check_rewrites):
-            self._remember(check_litter=litter, check_rewrites=rewrites)
-        self._note_provided(self._memo.provided)  # checks may write to a copied database
+        litter = self._memo.now.check_litter.union(scan.untracked, scan.ignored)
+        rewrites = self._memo.now.check_rewrites.union(map(self._tree.version_of, scan.changed))
+        if (litter, rewrites) != (self._memo.now.check_litter, self._memo.now.check_rewrites):
+            self._memo.change(check_litter=litter, check_rewrites=rewrites)
+        self._provisions.accept_changes()  # checks may write to a copied database
         await self._restore(commit, scan)
 
     async def undo_judge(self, commit: Commit) -> str:
         """Puts `commit` back, and says what the judge had changed."""
         self._clean_at = None
         scan = await self._scan_after_child()
-        edited = [p for p in scan.changed if self._version_of(p) not in self._memo.check_rewrites]
-        edited += [p for p in scan.untracked if p not in self._memo.check_litter]
-        self._renew(self._edited_provisions())
+        edited = [
+            p for p in scan.changed if self._tree.version_of(p) not in self._memo.now.check_rewrites
+        ]
+        edited += [p for p in scan.untracked if p not in self._memo.now.check_litter]
+        self._provisions.renew(self._provisions.edited())
         await self._restore(commit, scan)
         return ", ".join(["HEAD"] * (scan.head != commit) + edited[:10])
-
-    def _version_of(self, name: str) -> str:
-        if not (self.path / name).is_file():
-            return digest(name)
-        with (self.path / name).open("rb") as file:
-            return digest(name, hashlib.file_digest(file, "sha256").hexdigest())
 
     async def begin(self, key: str, dispatch: Dispatch) -> bool:
         """Readies the files for a writer. True if they hold an interrupted attempt's work."""
@@ -171,25 +138,23 @@ class Worktree:
         elif dispatch.merging and not git.is_ancestor(dispatch.merging, dispatch.commit):
             merge = ("merge", "--no-ff", "--no-commit", dispatch.merging)
             await git.with_hooks(*merge, timeout=self._config.check_timeout)
-        self._remember(writing=ref)
+        self._memo.change(writing=ref)
         self._collected = False
         return partial is not None
 
     async def collect(self, dispatch: Dispatch) -> Collected:
         await self._submodules.keep_work(dispatch.message)
-        edited = self._edited_provisions()
-        # What setup made and the writer changed, such as a lock file, is work. A copy never is.
-        if adopted := edited.difference(self._memo.copied):
-            self._remember(installed=[name for name in self._memo.installed if name not in adopted])
+        edited = self._provisions.edited()
+        adopted = self._provisions.give_up(edited)
         scan = await self._scan_work()
         self._detach(scan)
         committer = Committer(self._tree, dispatch, self._config.check_timeout)
-        collected, scan = await committer.collect(scan, secret=self._memo.copied)
-        self._renew(edited)
+        collected, scan = await committer.collect(scan, secret=self._memo.now.copied)
+        self._provisions.renew(edited)
         unkept = sorted(edited - adopted) + [
             path
             for path in self._stale(scan)
-            if path not in self._memo.check_litter and not is_litter(path)
+            if path not in self._memo.now.check_litter and not is_litter(path)
         ]
         if unkept:
             names = one_line(", ".join(unkept), 300)
@@ -218,9 +183,9 @@ class Worktree:
         with fault_points(f"worktree {self.path.name}"):
             add = ("worktree", "add", "--force", "--force", "--detach", "--no-checkout")
             self._repository.git(*add, str(self.path), commit)
-        self._memo, self._tree, self._copied = Memo(), Tree(self.path), False
+        self._start_from(Memo())
         await self._reset(commit)
-        self._remember()
+        self._memo.change()
         self._exists = True
 
     async def _reset(self, commit: Commit) -> None:
@@ -245,83 +210,5 @@ class Worktree:
     def _stale(self, scan: Scan) -> list[str]:
         return [path for path in scan.ignored if set(self._config.keep).isdisjoint(path.split("/"))]
 
-    def _note_provided(self, names: Iterable[str]) -> None:
-        files = (name for name in names if (self.path / name).is_file())
-        if versions := {name: self._version_of(name) for name in files}:
-            self._remember(provided=self._memo.provided | versions)
-
-    def _edited_provisions(self) -> set[str]:
-        return {name for name, was in self._memo.provided.items() if self._version_of(name) != was}
-
-    def _renew(self, edited: set[str]) -> None:
-        """Has the next step start from what `copy` and `setup` provide, and not from an edit."""
-        if edited:
-            kept = {name: was for name, was in self._memo.provided.items() if name not in edited}
-            self._remember(provided=kept, setup_at=None)
-            self._copied = False
-
-    def _copy_files(self) -> None:
-        patterns = (*self._config.copy_files, *map(glob.escape, self._repository.local_hooks))
-        if not patterns or (self._copied and self._has(self._memo.copied)):
-            return
-        root, copied = self._repository.root, []
-        for source in _matching(root, patterns):
-            name = str(source.relative_to(root))
-            if self._tree.git("--literal-pathspecs", "ls-files", "--", name):
-                continue  # the commit's own version counts
-            copied.append(name)
-            (self.path / name).parent.mkdir(parents=True, exist_ok=True)
-            if source.is_file():
-                shutil.copy2(source, self.path / name)
-            elif name not in self._memo.copied or not self._has([name]):
-                shutil.rmtree(self.path / name, ignore_errors=True)
-                shutil.copytree(source, self.path / name, symlinks=True)
-        self._remember(copied=self._present({*self._memo.copied, *copied}))
-        self._note_provided(copied)
-        self._copied = True
-
-    def _present(self, names: Iterable[str]) -> list[str]:
-        return sorted(name for name in names if os.path.lexists(self.path / name))
-
-    def _has(self, names: list[str]) -> bool:
-        """An agent's `git clean -x` takes what was copied and installed along."""
-        return len(self._present(names)) == len(names)
-
-    def _needs_setup(self, commit: Commit, setup: tuple[str, ...]) -> bool:
-        memo = self._memo
-        if memo.setup != setup or memo.setup_at is None or not self._has(memo.installed):
-            return True
-        if memo.setup_at == commit:
-            return False
-        changed = self._tree.git("diff-tree", "-r", "-z", "--name-only", memo.setup_at, commit)
-        return bool(memo.setup_failure) or any(map(_is_manifest, nul_split(changed)))
-
-    async def _run_setup(self, commit: Commit, setup: tuple[str, ...]) -> None:
-        failure = await self._shell.set_up(setup, self.path)
-        scan = await self._tree.scan()
-        made = {path.rstrip("/") for path in scan.untracked + scan.ignored}
-        installed = self._present({*self._memo.installed, *made})
-        self._remember(setup=setup, setup_at=commit, setup_failure=failure, installed=installed)
-        own = (name for name in scan.untracked if "/" not in name or _is_manifest(name))
-        self._note_provided((*self._memo.provided, *own))
-        if scan.changed:
-            await self._reset(commit)
-
     def retry_setup(self) -> None:
-        self._remember(setup_at=None)
-
-    def _remember(self, **changes: object) -> None:
-        self._memo = self._memo.model_copy(update=changes)
-        self._tree.foreign = {*self._memo.copied, *self._memo.installed}
-        write_atomically(self._memo_file, self._memo.model_dump_json())
-
-
-def _is_manifest(path: str) -> bool:
-    return any(fnmatch(path.rpartition("/")[2], pattern) for pattern in _MANIFESTS)
-
-
-def _matching(root: Path, patterns: Iterable[str]) -> Iterator[Path]:
-    for pattern in patterns:
-        if not (parts := Path(pattern).parts) or parts[0] == "/" or ".." in parts:
-            raise UsageError(f"`copy` takes paths inside the repository, and not {pattern!r}")
-        yield from root.glob(pattern)
+        self._memo.change(setup_at=None)
