@@ -3,7 +3,6 @@
 import asyncio
 import json
 import sys
-import tempfile
 from collections.abc import Awaitable, Callable, Collection, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -175,8 +174,7 @@ def _base(run: Run) -> Commit:
 
 def _without(git: Git, commit: Commit, paths: list[str], base: Commit) -> Commit:
     """`commit`, but with these paths as they are in `base`."""
-    with tempfile.TemporaryDirectory() as scratch:
-        git = git.using(GIT_INDEX_FILE=f"{scratch}/index", GIT_LITERAL_PATHSPECS="1")
+    with git.using(GIT_LITERAL_PATHSPECS="1").spare_index() as git:
         git("read-tree", commit)
         listed = ("--pathspec-from-file=-", "--pathspec-file-nul")
         git("reset", "-q", base, *listed, stdin="\0".join(paths))

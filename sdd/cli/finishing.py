@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import click
 
 from sdd.cli.terminal import warn
-from sdd.domain.errors import SddError, UsageError
+from sdd.domain.errors import Declined, UsageError
 from sdd.domain.model import Commit
 from sdd.domain.text import count, one_line
 from sdd.effects.config import Config
@@ -19,10 +19,6 @@ from sdd.store.run import OpenRun
 from sdd.views import summary
 from sdd.views.audit import Audit
 from sdd.views.report import Report
-
-
-class Declined(SddError):
-    exit_code = 1
 
 
 @dataclass(frozen=True)

@@ -9,6 +9,12 @@ class UsageError(SddError):
     """Bad usage, input, config or credentials. The message says what to do about it."""
 
 
+class Declined(SddError):
+    """A sound request came to nothing, and nothing was changed."""
+
+    exit_code = 1
+
+
 class Paused(SddError):
     """The run cannot go on now; the same command resumes it."""
 

@@ -6,7 +6,9 @@ import re
 import shutil
 import signal
 import subprocess
-from collections.abc import Iterable, Mapping
+import tempfile
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
 
@@ -30,7 +32,7 @@ _SETTINGS = (
 )
 _GIT = ("git", *(word for setting in _SETTINGS for word in ("-c", setting)))
 # For commits that are sdd's bookkeeping and never join a branch.
-_BOOKKEEPER = {
+BOOKKEEPER = {
     f"GIT_{who}_{what}": value
     for who in ("AUTHOR", "COMMITTER")
     for what, value in (("NAME", "sdd"), ("EMAIL", "sdd@localhost"))
@@ -70,6 +72,15 @@ class Git:
     def using(self, **env: str) -> "Git":
         return Git(self.cwd, self._env | env)
 
+    @contextmanager
+    def spare_index(self, start: Path | None = None) -> Iterator["Git"]:
+        """For building a tree while the real index is left alone. Empty, or a copy of `start`."""
+        with tempfile.TemporaryDirectory() as scratch:
+            index = Path(scratch) / "index"
+            if start and start.exists():
+                shutil.copy2(start, index)
+            yield self.using(GIT_INDEX_FILE=str(index))
+
     def require_version(self) -> str:
         version = self("version").removeprefix("git version ")
         if tuple(map(int, re.findall(r"\d+", version)[:2])) < _OLDEST:
@@ -86,7 +97,7 @@ class Git:
 
     def snapshot_commit(self, tree: str, parent: Commit | None, message: str) -> Commit:
         parents = ("-p", parent) if parent else ()
-        return self.using(**_BOOKKEEPER)(
+        return self.using(**BOOKKEEPER)(
             "commit-tree", "--no-gpg-sign", *parents, "-m", message, tree
         )
 

@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Callable, Collection
 from dataclasses import dataclass
 
-from sdd.domain.errors import SddError, UsageError
+from sdd.domain.errors import Declined, UsageError
 from sdd.domain.model import Commit
 from sdd.domain.roles import RUN_ROLES
 from sdd.domain.text import count, one_line
@@ -20,10 +20,6 @@ from sdd.effects.worktree import Worktree
 from sdd.store.run import OpenRun
 
 _OUTPUT_LINES = 30
-
-
-class NotMerged(SddError):
-    exit_code = 1
 
 
 @dataclass(frozen=True)
@@ -86,7 +82,7 @@ class Merger:
             message = f"Merge {self.run.place.branch}" + (f": {title}" if title else "")
             merged, trouble = await worktree.merge(old, head, message)
         if merged is None:
-            raise NotMerged(
+            raise Declined(
                 f"{self.run.place.branch} does not merge into {self.target}: {trouble}. Nothing "
                 f"was changed. Run `git merge {self.run.place.branch}` yourself, then this again."
             )
@@ -114,12 +110,12 @@ class Merger:
                 elif done.code != 0:
                     tail = "\n".join(done.output.splitlines()[-_OUTPUT_LINES:])
                     said = f"`{check}` {how} on the merge with {self.target}. Nothing was changed."
-                    raise NotMerged(f"{said}\n{tail}".strip())
+                    raise Declined(f"{said}\n{tail}".strip())
 
     def _advance(self, old: Commit | None, merged: Commit) -> None:
         git, ref = self.repository.git, f"refs/heads/{self.target}"
         if git.commit_of(ref) != old:
-            raise NotMerged(f"{self.target} moved while the checks ran; run this again")
+            raise Declined(f"{self.target} moved while the checks ran; run this again")
         self._require_no_rebase()
         if not (checkout := checkout_of(git, self.target)):
             git("update-ref", "-m", f"sdd: merge {self.run.place.branch}", ref, merged, old or "")

@@ -3,18 +3,13 @@
 import asyncio
 
 from sdd.domain.model import Commit
-from sdd.effects.git import Git
+from sdd.effects.git import BOOKKEEPER, Git
 from sdd.effects.repository import Repository
 from sdd.store.archive import DATA, Archive, is_discarded, parse_notes
 from sdd.store.run import Run
 
 NOTES = "refs/notes/sdd"
 NETWORK_SECONDS = 600
-_AUTHOR = {
-    f"GIT_{who}_{what}": value
-    for who in ("AUTHOR", "COMMITTER")
-    for what, value in (("NAME", "sdd"), ("EMAIL", "sdd@localhost"))
-}
 
 
 def read_archives(git: Git) -> list[Archive]:
@@ -30,7 +25,7 @@ def read_archives(git: Git) -> list[Archive]:
 def store_note(repository: Repository, run: Run, head: Commit, ref: str = NOTES) -> None:
     from filelock import FileLock  # slow to import, and `sdd status` never gets here
 
-    git, archive = repository.git.using(**_AUTHOR), Archive.of(run)
+    git, archive = repository.git.using(**BOOKKEEPER), Archive.of(run)
     with FileLock(repository.common_dir / "sdd" / "notes.lock"):
         present = list(parse_notes(git.maybe("notes", "--ref", ref, "show", head) or ""))
         if archive.text not in (other.text for other in present):
@@ -63,5 +58,5 @@ def push_note(repository: Repository, run: Run, head: Commit, remote: str) -> st
     pushed = asyncio.run(git.with_hooks(*push, timeout=NETWORK_SECONDS))
     if pushed.code != 0:
         return pushed.output.strip() or "it timed out"
-    git.using(**_AUTHOR)("notes", "--ref", NOTES, "merge", "-q", "-s", "union", theirs)
+    git.using(**BOOKKEEPER)("notes", "--ref", NOTES, "merge", "-q", "-s", "union", theirs)
     return ""

@@ -1,7 +1,6 @@
 """Separates a change's tests from its code, to find out whether they test it."""
 
 import re
-import tempfile
 from collections.abc import Sequence
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
@@ -45,8 +44,7 @@ class SplitChange:
 
     def tests_alone(self) -> Commit:
         """A commit of the base with only the test files changed."""
-        with tempfile.TemporaryDirectory() as scratch:
-            git = self._git.using(GIT_INDEX_FILE=f"{scratch}/index")
+        with self._git.spare_index() as git:
             git("read-tree", self._base)
             entries = "".join(f"{test.mode} {test.blob}\t{test.path}\0" for test in self._tests)
             git("update-index", "-z", "--index-info", stdin=entries)

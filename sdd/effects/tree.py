@@ -2,7 +2,6 @@
 
 import hashlib
 import shutil
-import tempfile
 from collections.abc import Collection
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -119,11 +118,7 @@ class Tree:
 
     async def tree_id(self, scan: Scan) -> str:
         """The files as they are now, by way of a spare index that leaves the real one alone."""
-        with tempfile.TemporaryDirectory() as scratch:
-            index = Path(scratch) / "index"
-            if (self.git_dir / "index").exists():
-                shutil.copy2(self.git_dir / "index", index)
-            git = self.git.using(GIT_INDEX_FILE=str(index))
+        with self.git.spare_index(self.git_dir / "index") as git:
             await self.stage(scan, git)
             return git("write-tree")
 

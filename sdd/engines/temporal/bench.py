@@ -12,6 +12,7 @@ from sdd.domain.model import Frozen, digest
 from sdd.domain.steps import AnyStep, Dispatch, Reply
 from sdd.effects.config import Config
 from sdd.effects.executor import Executor
+from sdd.effects.git import BOOKKEEPER
 from sdd.engines.temporal import cargo
 from sdd.engines.temporal.cargo import Cargo
 from sdd.engines.temporal.courier import Courier
@@ -22,7 +23,7 @@ from sdd.store.places import Place
 
 _PARTING_SECONDS = 20
 _PUSH_AGAIN_SECONDS = 5
-_SNAPSHOT_AUTHOR = "<sdd@localhost>"
+_SNAPSHOT_AUTHOR = f"<{BOOKKEEPER['GIT_AUTHOR_EMAIL']}>"
 
 
 class Bench:
