@@ -22,6 +22,7 @@ from sdd.effects.config import Config
 from sdd.effects.prompts import Occasion
 from sdd.effects.tally import TICK_SECONDS, Tally, require_budget
 from sdd.store.blobs import Blobs
+from sdd.system import clock
 from sdd.system.environment import redact
 from sdd.system.faults import fault_points
 from sdd.system.files import require_room
@@ -155,7 +156,7 @@ class Agents:
         ticking = asyncio.create_task(tally.tick())
         try:
             with fault_points(f"agent {job.key}"):
-                async with asyncio.timeout(tally.seconds_left):
+                async with clock.timeout(tally.seconds_left):
                     return await self._backends[job.player.backend].run(request, tally.emit)
         except TimeoutError:
             limit = f"dispatch_timeout = {self._config.dispatch_timeout:g}"

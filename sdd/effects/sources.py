@@ -9,6 +9,7 @@ from pathlib import Path
 
 from sdd.domain.text import one_line, slug
 from sdd.effects.git import Git
+from sdd.system import clock
 
 MAX_BYTES = 10_000_000
 MAX_REPOSITORY_BYTES = 500_000_000
@@ -102,7 +103,7 @@ async def _download(url: str) -> bytes:
     data = bytearray()
     try:
         async with (
-            asyncio.timeout(FETCH_SECONDS),
+            clock.timeout(FETCH_SECONDS),
             httpx2.AsyncClient(follow_redirects=True, timeout=None) as client,
             client.stream("GET", url) as response,
         ):

@@ -2,7 +2,6 @@
 
 import asyncio
 import json
-import time
 from collections.abc import Iterator
 from itertools import count
 from pathlib import Path
@@ -17,6 +16,7 @@ from sdd.domain.usage import Usage
 from sdd.effects.books import Audience, Books
 from sdd.effects.cast import cost_of, no_price
 from sdd.effects.config import Config
+from sdd.system import clock
 from sdd.system.environment import redact
 
 TICK_SECONDS = 30
@@ -55,7 +55,7 @@ class Tally:
         self._began, self._books, self._audience, self._config = began, books, audience, config
         self._transcript = transcript_path(folder, began)
         self._key = f"{began.step}/attempt-{began.essence[:6]}-{began.attempt}"
-        self._serials, self._turns, self._since = count(), 0, time.monotonic()
+        self._serials, self._turns, self._since = count(), 0, clock.now()
         books.note(self._key, began)
         self._meter = books.state.meters.of(began.step, began.essence)
 
@@ -95,7 +95,7 @@ class Tally:
         self._note(Spent(waited=seconds, **self._names()))
 
     def _record(self, usage: Usage) -> None:
-        now = time.monotonic()
+        now = clock.now()
         seconds = round(now - self._since, 3)
         self._note(Spent(usage=usage, turns=self._turns, seconds=seconds, **self._names()))
         self._turns, self._since = 0, now

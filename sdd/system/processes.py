@@ -17,6 +17,8 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
+from sdd.system import clock
+
 # TERM comes first so that git removes its lock files.
 _GUARD = """
 ( (trap '' TERM; read _ <"/dev/fd/$0"; kill -TERM 0; sleep 0.2; kill -KILL 0) >/dev/null 2>&1 & )
@@ -81,7 +83,8 @@ async def _end_group(process: asyncio.subprocess.Process) -> None:
         if process.returncode is None:
             _signal_group(process.pid, signal.SIGTERM)
             with suppress(TimeoutError):
-                await asyncio.wait_for(process.wait(), _DRAIN_SECONDS)
+                async with clock.timeout(_DRAIN_SECONDS):
+                    await process.wait()
     finally:
         _signal_group(process.pid, signal.SIGKILL)
 
@@ -118,7 +121,8 @@ async def run(
             streams = {"stdin": source, "stdout": out, "stderr": err if stderr_apart else out}
             async with guarded(argv, cwd=cwd, env=env, **streams) as process:
                 try:
-                    code = await asyncio.wait_for(process.wait(), timeout)
+                    async with clock.timeout(timeout):
+                        code: int | None = await process.wait()
                 except TimeoutError:
                     code = None
     return Exited(code, output.text(), errors.text())
@@ -166,6 +170,7 @@ async def _captured(limit: int) -> AsyncIterator[tuple[int, _Excerpt]]:
         finally:
             os.close(writer)
         with suppress(TimeoutError):
-            await asyncio.wait_for(excerpt.closed.wait(), _DRAIN_SECONDS)
+            async with clock.timeout(_DRAIN_SECONDS):
+                await excerpt.closed.wait()
     finally:
         transport.close()

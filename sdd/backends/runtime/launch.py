@@ -17,6 +17,7 @@ from io import FileIO
 from pathlib import Path
 
 from sdd.backends.runtime import lifeline
+from sdd.system import clock
 from sdd.system.processes import mortal
 
 _POLL_SECONDS = 0.01
@@ -59,7 +60,7 @@ class Launch:
         self._lifeline.close()
         try:
             with suppress(TimeoutError):
-                async with asyncio.timeout(lifeline.GRACE_SECONDS):
+                async with clock.timeout(lifeline.GRACE_SECONDS):
                     # The guard is marked too, and ignores TERM.
                     while len(self._signal_marked(0)) > 1:
                         await asyncio.sleep(_POLL_SECONDS)

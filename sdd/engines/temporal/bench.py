@@ -2,7 +2,6 @@
 
 import asyncio
 import json
-import time
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 
@@ -20,6 +19,7 @@ from sdd.engines.temporal.depot import Depot, RemoteError
 from sdd.engines.temporal.messages import Assignment, Failure, Outcome
 from sdd.store.journal import Record, result_record
 from sdd.store.places import Place
+from sdd.system import clock
 
 _PARTING_SECONDS = 20
 _PUSH_AGAIN_SECONDS = 5
@@ -56,7 +56,7 @@ class Bench:
             return Outcome(report=courier.report(), failure=Failure.of(error))
         except BaseException:
             with suppress(TimeoutError, SddError, OSError):
-                async with asyncio.timeout(_PARTING_SECONDS):
+                async with clock.timeout(_PARTING_SECONDS):
                     await self._ship([], await self._salvage(step, partial))
                     await courier.deliver(self._ship)
             raise
@@ -116,12 +116,12 @@ class Bench:
         self, courier: Courier, results: list[Record], refs: list[str], copies: Mapping[str, bytes]
     ) -> None:
         """The work is paid for, so it waits for the remote rather than be done again."""
-        deadline, told = time.monotonic() + self._config.max_wait, False
+        deadline, told = clock.now() + self._config.max_wait, False
         while True:
             try:
                 return await self._ship([*courier.records(), *results], refs, copies)
             except RemoteError as error:
-                if time.monotonic() > deadline:
+                if clock.now() > deadline:
                     raise Paused(f"{error}. Run the same command to try again.") from error
                 if not told:
                     told = True

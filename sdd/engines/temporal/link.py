@@ -1,7 +1,6 @@
 """The client's line to a workflow: it follows, cancels, and takes the run back at the end."""
 
 import asyncio
-import time
 from contextlib import suppress
 from typing import Self
 
@@ -30,6 +29,7 @@ from sdd.engines.temporal.workflow import PlanRun
 from sdd.engines.temporal.wreck import last_reports
 from sdd.store.places import Place
 from sdd.store.run import OpenRun
+from sdd.system import clock
 
 POLL_SECONDS = 1
 _QUIET_SECONDS = 5
@@ -82,7 +82,7 @@ class Link:
     ) -> Ending | None:
         """None if the workflow is still alive, and one does not `wait`."""
         mirror = Mirror(run, repository, self._depot, self.ticket.workflow)
-        patience, heard = _PATIENCE * self.ticket.worker_timeout * wait, time.monotonic()
+        patience, heard = _PATIENCE * self.ticket.worker_timeout * wait, clock.now()
         mirror.align_branch()
         while True:
             try:
@@ -91,9 +91,9 @@ class Link:
                     return ending
                 if not wait:
                     return None
-                heard = time.monotonic()
+                heard = clock.now()
             except (OutOfTouch, RemoteError) as trouble:
-                if time.monotonic() - heard >= patience:
+                if clock.now() - heard >= patience:
                     raise OutOfTouch(
                         f"{trouble}. The run stays on Temporal; the same command attaches to it."
                     ) from trouble
@@ -105,10 +105,10 @@ class Link:
         with suppress(RPCError):  # it may have ended; the lines below find out
             await self._handle.cancel(rpc_timeout=RPC_TIMEOUT)
         grace = self.ticket.worker_timeout + RPC_TIMEOUT.total_seconds()
-        deadline = time.monotonic() + grace
+        deadline = clock.now() + grace
         while (found := await self._describe()) and found.status in _ALIVE:
             self._say_once(audience, f"waiting up to {grace:.0f} s for workers to save their work")
-            if time.monotonic() > deadline:
+            if clock.now() > deadline:
                 with suppress(RPCError):
                     await self._handle.terminate(reason="Cancelled", rpc_timeout=RPC_TIMEOUT)
             await asyncio.sleep(POLL_SECONDS)
@@ -117,7 +117,7 @@ class Link:
         found = await self._describe()
         if found and found.status in _ALIVE:
             # A query costs a worker's time. Without new events, it only shows that one is there.
-            moment = (found.run_id, found.history_length, time.monotonic() // _QUIET_SECONDS)
+            moment = (found.run_id, found.history_length, clock.now() // _QUIET_SECONDS)
             if moment != self._read_at:
                 await self._read_news(mirror, audience)
                 self._read_at = moment

@@ -1,6 +1,5 @@
 """The connection to Temporal, configured as its own tools are: by profile and TEMPORAL_*."""
 
-import asyncio
 from collections.abc import Callable
 from dataclasses import replace
 from datetime import timedelta
@@ -19,6 +18,7 @@ from sdd.domain.errors import UsageError
 from sdd.domain.text import one_line
 from sdd.engines.temporal.depot import Depot
 from sdd.engines.temporal.overflow import Overflow
+from sdd.system import clock
 
 RPC_TIMEOUT = timedelta(seconds=10)
 _SETTINGS = "TEMPORAL_ADDRESS, TEMPORAL_NAMESPACE, TEMPORAL_API_KEY and TEMPORAL_TLS"
@@ -43,7 +43,7 @@ async def connect(
     forwarded = replace(LoggingConfig.default, forwarding=LogForwardingConfig(log)) if log else None
     runtime = Runtime(telemetry=TelemetryConfig(logging=forwarded))
     try:
-        async with asyncio.timeout(RPC_TIMEOUT.total_seconds()):
+        async with clock.timeout(RPC_TIMEOUT.total_seconds()):
             client = await Client.connect(**options, data_converter=converter, runtime=runtime)
             await has_workers(client, task_queue)  # the first call that needs the namespace
     except (RuntimeError, ValueError, RPCError, TimeoutError) as error:
