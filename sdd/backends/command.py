@@ -2,7 +2,9 @@
 
 import json
 import os
+import re
 import shlex
+from contextlib import suppress
 from pathlib import Path
 from shutil import which
 from typing import Annotated, Any, Literal
@@ -11,12 +13,14 @@ from pydantic import BaseModel, Field, NonNegativeInt, ValidationError
 
 from sdd.backends.base import BackendFailure, Emit, Options, Outcome, Request, Said, Turn
 from sdd.domain.errors import UsageError
+from sdd.domain.text import parse_json
 from sdd.domain.usage import Usage
 from sdd.system import processes
 from sdd.system.environment import agent_environment
 
 _MAX_OUTPUT_BYTES = 8_000_000
 _LOGINS = ("CLAUDE_CODE_OAUTH_TOKEN", "CODEX_ACCESS_TOKEN")
+_PRICED_USAGE = re.compile(r'"usage"\s*:\s*(\{(?=[^{}]*"cost_usd")[^{}]*\})')
 _Amount = Annotated[float, Field(ge=0, allow_inf_nan=False)]
 
 
@@ -46,6 +50,10 @@ class CommandBackend:
         self._argv, self._keep = _argv(options.agent_command), (*_LOGINS, *options.pass_env)
 
     async def run(self, request: Request, emit: Emit) -> Outcome:
+        def count(output: str) -> None:
+            if usage := _usage_in(output):
+                emit(usage)
+
         emit(Turn())
         done = await processes.run(
             self._argv,
@@ -54,24 +62,44 @@ class CommandBackend:
             stdin=_encode(request),
             keep_bytes=_MAX_OUTPUT_BYTES,
             stderr_apart=True,
+            on_output=count,
         )
         chatter, _, last_line = done.output.rstrip().rpartition("\n")
         if said := f"{chatter[-64_000:]}\n{done.errors}".strip():
             emit(Said("runtime", said))
         try:
-            reply = _Reply.model_validate_json(last_line)
-        except ValidationError as error:
+            reply = _Reply.model_validate(parse_json(last_line))
+        except ValueError as error:
+            cause = error.errors()[0]["msg"] if isinstance(error, ValidationError) else error
             printed = (done.errors.strip() or last_line)[-500:]
-            fault = f"exited with code {done.code} and no valid reply ({error.errors()[0]['msg']})"
+            fault = f"exited with code {done.code} and no valid reply ({cause})"
             raise BackendFailure("spoiled", f"the agent command {fault}: {printed}") from error
 
-        if reply.usage or not reply.error:
-            emit(Usage(**dict(reply.usage or _Usage())))
+        if not (reply.usage or reply.error):
+            emit(Usage())  # of unknown cost, which is not free
         if failure := reply.error:
             raise BackendFailure(failure.kind, failure.message, retry_after_s=failure.retry_after_s)
         if done.code:
             raise BackendFailure("spoiled", f"the agent command exited with code {done.code}")
         return Outcome(reply.result, reply.resume)
+
+
+def _usage_in(output: str) -> Usage | None:
+    """The usage that the agent reported, whatever is wrong with the rest of its reply."""
+    stated = None
+    try:
+        stated = parse_json(output.rstrip().rpartition("\n")[2]).get("usage")
+    except (ValueError, AttributeError):  # cut short, spread over lines, or followed by more text
+        with suppress(ValueError, IndexError):
+            stated = parse_json(_PRICED_USAGE.findall(output)[-1])
+    if not isinstance(stated, dict):
+        return None
+    try:
+        return Usage(**dict(_Usage.model_validate(stated)))
+    except ValidationError as error:
+        invalid = {fault["loc"][0] for fault in error.errors()}
+        valid = {name: value for name, value in stated.items() if name not in invalid}
+        return Usage(**dict(_Usage.model_validate(valid)))
 
 
 def _encode(request: Request) -> str:

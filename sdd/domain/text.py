@@ -1,6 +1,8 @@
 """Keeps text from plans and models inert."""
 
+import json
 import re
+from typing import Any
 
 # C0 and C1 controls except tab and newline, bidirectional overrides, and lone surrogates.
 _UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
@@ -14,6 +16,14 @@ def printable(text: str) -> str:
 def one_line(text: str, limit: int | None = None) -> str:
     line = printable(" ".join(text.split()))
     return line if limit is None or len(line) <= limit else line[: limit - 1].rstrip() + "…"
+
+
+def parse_json(text: str) -> Any:
+    """A model's JSON. Half a surrogate pair, which no file can hold, becomes `?`."""
+    try:
+        return json.loads(json.dumps(json.loads(text), ensure_ascii=False).encode(errors="replace"))
+    except RecursionError:
+        raise ValueError("the JSON is nested too deeply") from None
 
 
 def slug(text: str) -> str:

@@ -15,7 +15,7 @@ from sdd.domain.facts import Began
 from sdd.domain.outline import Document
 from sdd.domain.results import MarkdownResult, Result
 from sdd.domain.steps import Dispatch
-from sdd.domain.text import one_line
+from sdd.domain.text import one_line, parse_json
 from sdd.effects.books import Audience, Books
 from sdd.effects.cast import Player
 from sdd.effects.config import Config
@@ -130,7 +130,7 @@ class Agents:
         if edited:
             raise BackendFailure("spoiled", f"{VOID}, as it changed {edited}; the change is gone")
         try:
-            return _valid(job, json.loads(redact(json.dumps(outcome.result)))), outcome.resume
+            return _valid(job, _storable(outcome.result)), outcome.resume
         except roles.InvalidResult as error:
             message = f"its result was not valid: {error}"
             raise BackendFailure("spoiled", message, resume=outcome.resume) from error
@@ -221,6 +221,13 @@ VOID = "its verdict is void"
 def _who(job: Job) -> str:
     task = job.dispatch.task
     return f"the {job.dispatch.role}" + (f" of task {task}" if task else "")
+
+
+def _storable(raw: object) -> object:
+    try:
+        return parse_json(redact(json.dumps(raw)))
+    except (ValueError, RecursionError) as error:
+        raise roles.InvalidResult(f"it cannot be stored as JSON: {error}") from error
 
 
 def _valid(job: Job, raw: object) -> Result:

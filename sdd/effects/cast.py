@@ -85,6 +85,8 @@ class Cast:
 
 def cost_of(config: Config, model: str, usage: Usage) -> float | None:
     taken = usage.input_tokens + usage.cache_read_tokens + usage.cache_write_tokens
+    if usage.cost_usd is not None and not taken + usage.output_tokens:
+        return usage.cost_usd  # a price per token cannot replace it
     if own := config.prices.get(model):
         return (taken * own.input + usage.output_tokens * own.output) / 1e6
     if usage.cost_usd is not None or not taken + usage.output_tokens:

@@ -10,7 +10,7 @@ import secrets
 import signal
 import subprocess
 import tempfile
-from collections.abc import AsyncIterator, Mapping, Sequence
+from collections.abc import AsyncIterator, Callable, Mapping, Sequence
 from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass
 from functools import cache
@@ -112,12 +112,19 @@ async def run(
     timeout: float | None = None,
     keep_bytes: int = 64_000,
     stderr_apart: bool = False,
+    on_output: Callable[[str], None] | None = None,
 ) -> Exited:
-    """Runs `argv` to its end, keeping the start and the end of what it prints."""
+    """Runs `argv` to its end, keeping the start and the end of what it prints.
+
+    `on_output` is given that text at the end, also when the call is cancelled.
+    """
     with tempfile.TemporaryFile() as source:
         source.write(stdin.encode(errors="replace"))
         source.seek(0)
-        async with _captured(keep_bytes) as (out, output), _captured(64_000) as (err, errors):
+        async with (
+            _captured(keep_bytes, on_output) as (out, output),
+            _captured(64_000) as (err, errors),
+        ):
             streams = {"stdin": source, "stdout": out, "stderr": err if stderr_apart else out}
             async with guarded(argv, cwd=cwd, env=env, **streams) as process:
                 try:
@@ -158,19 +165,23 @@ class _Excerpt(asyncio.Protocol):
 
 
 @asynccontextmanager
-async def _captured(limit: int) -> AsyncIterator[tuple[int, _Excerpt]]:
+async def _captured(
+    limit: int, on_output: Callable[[str], None] | None = None
+) -> AsyncIterator[tuple[int, _Excerpt]]:
     """A pipe of our own, since asyncio's would wait for every descendant that holds it."""
     reader, writer = os.pipe()
     excerpt = _Excerpt(limit)
     loop = asyncio.get_running_loop()
     transport, _ = await loop.connect_read_pipe(lambda: excerpt, os.fdopen(reader, "rb", 0))
     try:
-        try:
-            yield writer, excerpt
-        finally:
-            os.close(writer)
-        with suppress(TimeoutError):
-            async with clock.timeout(_DRAIN_SECONDS):
-                await excerpt.closed.wait()
+        yield writer, excerpt
     finally:
-        transport.close()
+        os.close(writer)
+        try:
+            with suppress(TimeoutError):
+                async with clock.timeout(_DRAIN_SECONDS):
+                    await excerpt.closed.wait()
+        finally:
+            transport.close()
+            if on_output:
+                on_output(excerpt.text())

@@ -1,6 +1,5 @@
 """Reads the notifications of one Codex turn, which spans many model calls."""
 
-import json
 from collections.abc import Callable
 from typing import NamedTuple
 
@@ -8,6 +7,7 @@ from openai_codex.generated import v2_all as codex
 
 from sdd.backends.base import Activity, BackendFailure, Emit, FailureKind, Outcome, Said, Turn
 from sdd.domain.errors import UsageError
+from sdd.domain.text import parse_json
 from sdd.domain.usage import Usage
 
 _Code = codex.CodexErrorInfoValue
@@ -121,7 +121,7 @@ class TurnReader:
         if turn.status != codex.TurnStatus.completed:
             raise BackendFailure("spoiled", f"Codex's turn ended as {turn.status.value}")
         try:
-            return Outcome(json.loads(self._last_message), str(self._place))
+            return Outcome(parse_json(self._last_message), str(self._place))
         except ValueError:
             return Outcome(None, str(self._place))
 
