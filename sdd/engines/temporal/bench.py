@@ -45,6 +45,18 @@ class Bench:
         await self._executor.close()
 
     async def carry_out(self, assignment: Assignment, slot: int, courier: Courier) -> Outcome:
+        try:
+            outcome = await self._execute(assignment, slot, courier)
+            if courier.may_be_replaced():  # then the outcome is refused, with the usage in it
+                await courier.deliver_usage(self._ship)
+        except BaseException:
+            with suppress(TimeoutError, SddError, OSError):
+                async with clock.timeout(_PARTING_SECONDS):
+                    await courier.deliver_usage(self._ship)
+            raise
+        return outcome
+
+    async def _execute(self, assignment: Assignment, slot: int, courier: Courier) -> Outcome:
         key, step = assignment.key, self._localised(assignment.read(), slot)
         await self._receive(assignment, step, courier)
         partial = self._partial_work(step)
@@ -58,7 +70,6 @@ class Bench:
             with suppress(TimeoutError, SddError, OSError):
                 async with clock.timeout(_PARTING_SECONDS):
                     await self._ship([], await self._salvage(step, partial))
-                    await courier.deliver(self._ship)
             raise
         if isinstance(result, Reply) and result.resume:
             result = result.but(resume=self._mark + result.resume)

@@ -2,6 +2,8 @@
 
 import asyncio
 import json
+import logging
+import time
 from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 from contextlib import asynccontextmanager, suppress
 from itertools import count
@@ -9,7 +11,8 @@ from itertools import count
 from temporalio import activity
 from temporalio.service import RPCError
 
-from sdd.domain.facts import Began, Ended, Fact, Spent, Started
+from sdd.domain.facts import Began, Ended, Fact, Metered, Spent, Started
+from sdd.domain.model import digest
 from sdd.domain.state import State
 from sdd.domain.text import one_line
 from sdd.engines.temporal.depot import RemoteError
@@ -20,6 +23,7 @@ from sdd.engines.temporal.workflow import PlanRun
 from sdd.store.journal import Contents, Entry, Record
 from sdd.system.environment import redact
 
+log = logging.getLogger("sdd.worker")
 BEAT_SECONDS = 1
 _ROUNDS_PER_REPORT = 15
 """Each report lengthens the workflow's history. A killed worker loses its meter since the last."""
@@ -36,6 +40,8 @@ class Courier:
         self._outbox: list[Entry] = []
         self._remarks: list[str] = []
         self._doing = ""
+        self._sender = digest(activity.info().task_token.hex())[:6]
+        self._began = time.time()  # the server's timeout runs on while this machine sleeps
 
     def note(self, key: str, fact: Fact) -> None:
         self._outbox.append(entry := Entry.now(key, fact))
@@ -98,6 +104,19 @@ class Courier:
             await self._workflow.signal(PlanRun.report, report, rpc_timeout=RPC_TIMEOUT)
             del self._outbox[: len(report.lines)], self._remarks[: len(report.remarks)]
 
+    def may_be_replaced(self) -> bool:
+        """Whether the step has lasted long enough for the server to have given it to another."""
+        limit = activity.info().heartbeat_timeout
+        return limit is not None and time.time() - self._began > limit.total_seconds() / 2
+
+    async def deliver_usage(self, ship: Callable[[Sequence[Record]], Awaitable[None]]) -> None:
+        """For a step whose result may never be taken. Its documents could replace newer ones."""
+        self._outbox = [entry for entry in self._outbox if isinstance(entry.fact, Metered)]
+        self._remarks.clear()
+        await self.deliver(ship)
+        if cost := self._unreported_cost():
+            log.warning("could not report $%.2f of spending to the workflow", cost)
+
     async def tell(self, text: str) -> None:
         """Says something at once, while the records cannot travel."""
         with suppress(RPCError):
@@ -109,7 +128,7 @@ class Courier:
 
     def report(self, *results: Record) -> Report:
         lines = tuple(redact(as_line(record)) for record in (*self.records(), *results))
-        return Report(lines=lines, remarks=tuple(self._remarks))
+        return Report(lines=lines, remarks=tuple(self._remarks), sender=self._sender)
 
     async def _learn_cost(self) -> None:
         if standings := await self._standings(""):

@@ -4,9 +4,9 @@ import json
 from collections import defaultdict
 from collections.abc import Iterable
 
-from sdd.domain.facts import KINDS, Began, Completed, Filed, Metered
+from sdd.domain.facts import KINDS, Began, Completed, Ended, Filed, Metered, Spent
 from sdd.domain.state import State
-from sdd.engines.temporal.messages import Account, Line, News
+from sdd.engines.temporal.messages import Account, Line, News, Report
 from sdd.store.journal import Record
 
 PAGE_BYTES = 40_000
@@ -25,9 +25,13 @@ def settle(state: State, account: Account) -> None:
     state.meters.cost_usd, state.meters.unpriced = account.cost_usd, set(account.unpriced)
 
 
+def _completed_subjects(state: State) -> set[str]:
+    return {fact.subject for fact in state.completed.values() if isinstance(fact, Completed)}
+
+
 def unfinished(records: Iterable[Record], state: State) -> list[Record]:
     """The records that are not about a completed task."""
-    done = {fact.subject for fact in state.completed.values() if isinstance(fact, Completed)}
+    done = _completed_subjects(state)
     return [record for record in records if record["key"].partition("/")[0] not in done]
 
 
@@ -54,6 +58,8 @@ class Logbook:
         self.results: dict[tuple[str, str], Record] = {}
         self.meters: defaultdict[str, list[Line]] = defaultdict(list)
         self._archived, self._tail = unarchived.first, list(unarchived.lines)
+        self._attempts: dict[str, int] = {}
+        """Each attempt's number, by the key of its `Began`."""
 
     def recall(self, line: Line) -> bool:
         """Takes a record in, unless it is known already."""
@@ -69,6 +75,41 @@ class Logbook:
         if self.recall(line):
             self._tail.append(line)
 
+    def take(self, report: Report) -> None:
+        for line in report.lines:
+            record = json.loads(line)
+            if report.sender and "fact" in record and _is_metered(record):
+                self._add_metered(record, report.sender)
+            else:
+                self.add(line)
+
+    def _add_metered(self, record: Record, sender: str) -> None:
+        """Keeps apart the attempts of a worker that was given up for dead and of its successor.
+
+        Both may use the same number, so the sender joins the key and the number is given here.
+        """
+        fact = KINDS[record["fact"]].model_validate(record["data"])
+        assert isinstance(fact, Metered)
+        begins = isinstance(fact, Began)
+        stem = record["key"] if begins else record["key"].rpartition("/")[0]
+        attempt = f"{stem}@{sender}"
+        record["key"] = attempt + record["key"].removeprefix(stem)
+        known = len(self.state.meters.of(fact.step, fact.essence).attempts)
+        if not known and stem.partition("/")[0] in _completed_subjects(self.state):
+            self._pass_on(record, fact)
+        elif begins or attempt in self._attempts:
+            record["data"]["attempt"] = self._attempts.get(attempt, known)
+            self.add(as_line(record))
+
+    def _pass_on(self, record: Record, fact: Metered) -> None:
+        """For a meter that was dropped on continuing as new. The client's journal still has it."""
+        # An ending could replace that of the successor's attempt.
+        if record["key"] not in self.keys and not isinstance(fact, Ended):
+            self.keys.add(record["key"])
+            self._tail.append(as_line(record))
+            if isinstance(fact, Spent):
+                self.state.meters.cost_usd += fact.usage.cost_usd or 0
+
     def _apply(self, record: Record, line: Line) -> bool:
         fact = KINDS[record["fact"]].model_validate(record["data"])
         if isinstance(fact, Metered):
@@ -77,6 +118,8 @@ class Logbook:
             if fact.attempt >= known + isinstance(fact, Began):
                 return False
             self.meters[fact.step].append(line)
+            if isinstance(fact, Began):
+                self._attempts[record["key"]] = fact.attempt
         self.keys.add(record["key"])
         self.state.apply(fact, record["at"])
         return True

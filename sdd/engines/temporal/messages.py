@@ -77,6 +77,8 @@ class Report(Frozen):
 
     lines: tuple[Line, ...]
     remarks: tuple[str, ...] = ()
+    sender: str = ""
+    """Tells one try at a step from another. Workers of release 0.1 leave it empty."""
 
 
 class Standings(Frozen):

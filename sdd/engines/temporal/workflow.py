@@ -49,6 +49,8 @@ class PlanRun:
         self._remarks: deque[str] = deque(maxlen=10)
         self._draining = self._failing = self._cancelled = False
         self._has_remote = True
+        self._early: list[Report] | None = []
+        """Reports that came before the journal was recalled; None from then on."""
 
     @workflow.run
     async def run(self, order: Order) -> Ending:
@@ -84,6 +86,9 @@ class PlanRun:
             if not number % _RECALLED_AT_ONCE:
                 await workflow.sleep(0.001)  # two seconds with no break count as a deadlock
         settle(self.state, self._order.account)
+        early, self._early = self._early, None
+        for report in early or ():
+            self.report(report)
 
     async def _flow(self) -> Failure | None:
         try:
@@ -174,8 +179,10 @@ class PlanRun:
 
     @workflow.signal
     def report(self, report: Report) -> None:
-        for line in report.lines:
-            self._book.add(line)
+        if report.sender and self._early is not None:
+            self._early.append(report)
+            return
+        self._book.take(report)
         self._remarks.extend(report.remarks)
 
     @workflow.query

@@ -30,6 +30,5 @@ async def last_reports(client: Client, workflow: str) -> News:
             report = (await decoded(returned, Outcome)).report
         else:
             continue
-        for line in report.lines:
-            book.add(line)
+        book.take(report)
     return book.unarchived()
