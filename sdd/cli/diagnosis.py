@@ -12,6 +12,7 @@ from platformdirs import user_cache_path
 from sdd.backends.base import Options
 from sdd.backends.logins import find_login
 from sdd.backends.table import BackendName, load_backend
+from sdd.cli.budget import budget_warning
 from sdd.cli.settings import config_files, load_config
 from sdd.domain.errors import SddError, UsageError
 from sdd.domain.roles import RESULTS, RUN_ROLES
@@ -106,7 +107,7 @@ class Diagnosis:
                 self._try(f"credentials {name}", partial(_credentials, name, options), failure)
         self._try("sandbox", partial(_sandbox, cast, config), "problem" if needed else "warning")
         if config.budget is not None:
-            self._try("budget", partial(_budget, config))
+            self._try("budget", partial(_budget, self._repository, config))
         if config.engine == "temporal":
             self._try("temporal", partial(_extra, "temporal"))
         if config.notify:
@@ -149,8 +150,10 @@ def _sandbox(cast: Cast, config: Config) -> str:
     return "turned off" if config.sandbox == "off" else "not used with the command backend"
 
 
-def _budget(config: Config) -> str:
+def _budget(repository: Repository | None, config: Config) -> str:
     Cast(config, RUN_ROLES).require_prices()
+    if warning := budget_warning(repository, config):
+        raise _Doubt(warning)
     return f"${config.budget:,.2f}"
 
 

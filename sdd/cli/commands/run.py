@@ -6,6 +6,7 @@ from typing import Any
 import click
 
 from sdd.cli import away
+from sdd.cli.budget import budget_warning
 from sdd.cli.intake import PlanFile, take_plan
 from sdd.cli.options import dispatch_options, plan_argument
 from sdd.cli.resuming import note_settings, require_checkout_as_left, with_earlier_checks
@@ -82,6 +83,8 @@ def command(
     if dry_run:
         if base:
             repository.resolve(base)
+        if warning := budget_warning(repository, config):
+            warn(warning)
         click.echo(forecast.render(state, file.outline, config, redo, as_json))
         return
 
