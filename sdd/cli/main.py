@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 
 import click
 
+from sdd.cli.streams import prepare_streams, use_utf8, wants_colour
 from sdd.cli.terminal import warn
 from sdd.domain.errors import SddError
 
@@ -86,11 +87,14 @@ def cli() -> None:
 
 
 def main() -> None:
+    use_utf8()
+    prepare_streams()
     # Imports and journals make objects that live to the end; sweeping them doubles start-up time.
     gc.set_threshold(700_000)
     atexit.register(gc.freeze)
     try:
-        sys.exit(cli.main(prog_name="sdd", standalone_mode=False))
+        colour = None if wants_colour() else False  # None: only on a terminal
+        sys.exit(cli.main(prog_name="sdd", standalone_mode=False, color=colour))
     except click.ClickException as error:
         error.show()
         sys.exit(2)

@@ -23,4 +23,4 @@ def command(plan: Path, task: str, outfile: Path | None) -> None:
     )
     outfile = outfile or workspace_of(repository, plan) / f"task-{card.id}-brief.md"
     outfile.write_text(text, encoding="utf-8")
-    click.echo(outfile)
+    click.echo(bytes(outfile))  # a script needs the path's own bytes, in any locale

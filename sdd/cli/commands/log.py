@@ -8,6 +8,7 @@ import click
 from sdd.cli.options import json_option, optional_plan_argument
 from sdd.cli.records import find_record, follow
 from sdd.cli.runs import current_repository
+from sdd.cli.streams import stdout_is_closed
 from sdd.domain.errors import UsageError
 from sdd.store.run import Run
 from sdd.views import log
@@ -67,6 +68,8 @@ def command(
                 text = line.styled() if sys.stdout.isatty() else line.text
                 click.echo(json.dumps(asdict(line)) if as_json else text)
             shown = len(now.entries)
+            if stdout_is_closed():
+                return
 
 
 def _show_dispatch(exchange: log.Exchange, part: str | None, as_json: bool) -> None:
@@ -87,5 +90,5 @@ def _follow_transcript(run: Run, number: int, as_json: bool) -> None:
         for speech in (exchange.transcript or [])[shown:]:
             click.echo(json.dumps(asdict(speech)) if as_json else speech.styled())
             shown += 1
-        if exchange.attempt.ended:
+        if exchange.attempt.ended or stdout_is_closed():
             return

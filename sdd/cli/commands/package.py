@@ -26,4 +26,4 @@ def command(plan: Path, base: str, head: str, outfile: Path | None) -> None:
         raise UsageError(f"{base}..{head} is empty; BASE is the commit before the work")
     outfile = outfile or workspace_of(repository, plan) / package_name(older, newer)
     outfile.write_text(text, encoding="utf-8", errors="replace")
-    click.echo(outfile)
+    click.echo(bytes(outfile))  # a script needs the path's own bytes, in any locale

@@ -14,7 +14,9 @@ from sdd.store.workspace import Workspace
 @plan_argument
 def command(plan: Path) -> None:
     """Print the path of PLAN's workspace, and create it if need be."""
-    click.echo(workspace_of(current_repository(), plan))
+    click.echo(
+        bytes(workspace_of(current_repository(), plan))
+    )  # a script needs the path's own bytes, in any locale
 
 
 def workspace_of(repository: Repository, plan: Path) -> Path:
