@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 
 import click
 
+from sdd.cli.crash import pausing_on_bugs
 from sdd.cli.streams import prepare_streams, use_utf8, wants_colour
 from sdd.cli.terminal import warn
 from sdd.domain.errors import SddError
@@ -66,6 +67,10 @@ class LazyGroup(click.Group):
         command: click.Command = import_module(f"sdd.cli.commands.{cmd_name}").command
         return command
 
+    def invoke(self, ctx: click.Context) -> object:
+        with pausing_on_bugs():  # before click takes an EOFError for Ctrl-C
+            return super().invoke(ctx)
+
     def shell_complete(self, ctx: click.Context, incomplete: str) -> list["CompletionItem"]:
         """click's own would import every command at each press of the tab key."""
         from click.shell_completion import CompletionItem
@@ -94,7 +99,8 @@ def main() -> None:
     atexit.register(gc.freeze)
     try:
         colour = None if wants_colour() else False  # None: only on a terminal
-        sys.exit(cli.main(prog_name="sdd", standalone_mode=False, color=colour))
+        with pausing_on_bugs():
+            sys.exit(cli.main(prog_name="sdd", standalone_mode=False, color=colour))
     except click.ClickException as error:
         error.show()
         sys.exit(2)

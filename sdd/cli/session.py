@@ -8,6 +8,7 @@ from contextlib import contextmanager
 
 import click
 
+from sdd.cli.crash import pausing_on_bugs
 from sdd.cli.notifying import notifying
 from sdd.cli.terminal import warn
 from sdd.domain.errors import Paused
@@ -54,7 +55,12 @@ async def _until_signalled(work: Awaitable[None]) -> None:
     for number in (signal.SIGTERM, signal.SIGHUP):
         if signal.getsignal(number) != signal.SIG_IGN:  # as under nohup
             asyncio.get_running_loop().add_signal_handler(number, task.cancel)
-    await task
+    try:
+        await task
+    except asyncio.CancelledError as error:
+        if task.cancelling():
+            raise
+        raise RuntimeError("a step was cancelled, though nobody asked for that") from error
 
 
 @contextmanager
@@ -63,7 +69,8 @@ def reported(run: OpenRun, repository: Repository, config: Config, as_json: bool
     ended_before = run.state.finished
     with notifying(run, repository, config):
         try:
-            yield
+            with pausing_on_bugs():
+                yield
         except Paused as pause:
             if not run.state.finished and run.state.stopped != str(pause):
                 run.note(f"stopped-{len(run.entries)}", Stopped(reason=str(pause)))

@@ -50,9 +50,14 @@ class Scheduler:
                 self._questions.append(question)
             except Exception as failure:
                 self._failures.append(failure)
+            except BaseException as stop:  # if `run` was cancelled, it never reads this
+                self._failures.append(RuntimeError(f"task {unit.ids[0]} ended with {stop!r}"))
+                self._failures[-1].__cause__ = stop
+                raise
             else:
                 for later in unit.before:
                     self._unmet[later] -= 1
                     self._offer(later)
-            self._running -= 1
-            self._changed.set()
+            finally:
+                self._running -= 1
+                self._changed.set()
