@@ -1,7 +1,6 @@
 """Settings: a flag, then a variable, then the repository's config, the user's, and the default."""
 
 import os
-import tomllib
 from collections.abc import Iterator, Mapping
 from difflib import get_close_matches
 from pathlib import Path
@@ -10,6 +9,7 @@ from typing import Any
 from platformdirs import user_config_path
 from pydantic import ValidationError
 
+from sdd.cli.toml_file import read_toml
 from sdd.domain.errors import UsageError
 from sdd.effects.config import Config
 
@@ -38,10 +38,7 @@ def _layers(
     root: Path, flags: Mapping[str, Any], pej: bool
 ) -> Iterator[tuple[str, dict[str, Any]]]:
     for path in filter(Path.exists, config_files(root)):
-        try:
-            yield str(path), tomllib.loads(path.read_text("utf-8-sig"))
-        except (tomllib.TOMLDecodeError, UnicodeDecodeError) as error:
-            raise UsageError(f"{path} is not valid TOML in UTF-8: {error}. Fix it.") from error
+        yield str(path), read_toml(path)
     variables = [(f"PEJ_{key.upper()}", key) for key in _PEJ_KEYS if pej]
     variables += [("SDD_CHECK", "checks")]
     variables += [(f"SDD_{key.upper()}", key) for key in _KEYS if key not in _TABLES]
@@ -58,7 +55,7 @@ def _require_valid(origin: str, layer: dict[str, Any]) -> None:
         fault = error.errors()[0]
         key = ".".join(str(part) for part in fault["loc"] if part != "[key]")
         if fault["type"] != "extra_forbidden":
-            said = f"{fault['msg']}, not {fault['input']!r}"
+            said = f"{fault['msg']}, not {fault['input']!r:.200}"
             raise UsageError(f"bad value for `{key}` in {origin}: {said}") from error
         similar = get_close_matches(str(fault["loc"][-1]), _KEYS, n=1)
         remedy = "remove it"

@@ -55,6 +55,8 @@ ACTIONS: dict[Topic, tuple[results.Action, ...]] = {
     "blocked": ("answer", "escalate", "split", "rule", "stop"),
     "breaker": ("park", "carry", "stop"),
 }
+_MAX_COMMAND_BYTES = 100_000
+"""Linux refuses an argument of more than 128 kB."""
 
 
 class InvalidResult(Exception):
@@ -74,6 +76,13 @@ def validate(role: Role, raw: object, topic: Topic | None, ids: Sequence[str]) -
             raise InvalidResult(f"give exactly one decision for each of: {', '.join(ids)}")
         if any(decision.action not in ACTIONS[topic] for decision in result.decisions):
             raise InvalidResult(f"the actions for this question are: {', '.join(ACTIONS[topic])}")
+    # Not rules of the models, which must go on reading what journals already hold.
+    if isinstance(result, results.PreflightResult):
+        for command in (*result.checks, *result.setup):
+            if "\0" in command or len(command.encode(errors="replace")) > _MAX_COMMAND_BYTES:
+                raise InvalidResult("a check or setup command holds a NUL or is over 100 kB")
+    if isinstance(result, results.MarkdownResult) and "\0" in result.markdown:
+        raise InvalidResult("markdown: it holds a NUL character")
     return result
 
 

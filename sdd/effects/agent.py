@@ -4,6 +4,7 @@ import asyncio
 import json
 import time
 from collections.abc import Awaitable, Callable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -68,7 +69,8 @@ class Agents:
         last = meter.attempts[-1].ended if meter.attempts else None
         if last and last.result and (job.interrupted or not job.dispatch.writes):
             # The agent had finished when the last process died.
-            return Obtained(_valid(job, json.loads(self._blobs.get(last.result))), last.resume)
+            with suppress(roles.InvalidResult):  # an earlier release may have accepted more
+                return Obtained(_valid(job, json.loads(self._blobs.get(last.result))), last.resume)
 
         resume, backoff = job.dispatch.resume, 1.0
         occasion = Occasion(

@@ -1,13 +1,13 @@
 """Every setting, with its default. docs/reference.md describes them."""
 
-import json
 from typing import Annotated, Literal
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, PositiveInt
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, PositiveInt
 
 from sdd.backends.table import BackendName
 from sdd.domain.roles import Role
 from sdd.domain.terms import Terms
+from sdd.domain.text import parse_json
 from sdd.domain.tiers import Ladder, Tier
 from sdd.system.sandbox import DEFAULT_CACHES
 
@@ -22,7 +22,7 @@ TEST_PATHS = (
 def _commands(value: object) -> object:
     if not isinstance(value, str):
         return value
-    return json.loads(value) if value.startswith(('["', "[]")) else [value] * bool(value.strip())
+    return parse_json(value) if value.startswith(('["', "[]")) else [value] * bool(value.strip())
 
 
 def _names(value: object) -> object:
@@ -31,7 +31,13 @@ def _names(value: object) -> object:
     return _commands(value)
 
 
-Text = Annotated[str, Field(pattern=r"\S")]
+def _without_nul(text: str) -> str:
+    if "\0" in text:
+        raise ValueError("give text without a NUL character")
+    return text
+
+
+Text = Annotated[str, Field(pattern=r"\S"), AfterValidator(_without_nul)]
 Commands = Annotated[tuple[Text, ...], BeforeValidator(_commands)]
 Names = Annotated[tuple[Text, ...], BeforeValidator(_names)]
 Positive = Annotated[float, Field(gt=0, allow_inf_nan=False)]
