@@ -80,7 +80,9 @@ def _handle(run: Run) -> str:
 def _plan_result(run: Run) -> list[str]:
     state, started, plan = run.state, run.state.started, _handle(run)
     verdict = "Accepted" if summary.run_state(run) == "complete" else "Not accepted"
-    lines = [heading(f"{verdict}: {tasks_done(state)} tasks done on {started.branch or 'HEAD'}.")]
+    gone = summary.branch_is_gone(run)
+    where = f"at {state.tip[:7]}" if gone else f"on {started.branch or 'HEAD'}"
+    lines = [heading(f"{verdict}: {tasks_done(state)} tasks done {where}.")]
     lines += [] if state.rulings else ["", heading("Rulings I made"), "  none"]
     lines += decisions(state)
     lines += section("Failing since before the run", state.never_green)
@@ -88,6 +90,8 @@ def _plan_result(run: Run) -> list[str]:
     lines.append(f"        sdd report {plan}")
     if (end := taken(run)) and end.how != "kept":
         return [*lines, f"Taken:  {one_line(end.text)}"]
+    if gone:
+        lines.append(f"Branch: deleted; `git branch NAME {state.tip[:7]}` brings the work back")
     how = "--keep (or --pr)" if started.in_place else "--merge (or --pr, --keep, --discard)"
     return [*lines, f"Take:   sdd finish {plan} {how}"]
 

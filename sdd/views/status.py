@@ -12,7 +12,10 @@ from sdd.views.layout import heading, section, table
 def of_run(run: Run) -> str:
     state, started = run.state, run.state.started
     where = f", on {started.branch}" if started.branch else ""
-    if end := taken(run):
+    end = taken(run)
+    if (not end or end.how == "kept") and summary.branch_is_gone(run):
+        where = f", at {state.tip[:7]}; its branch was deleted"
+    elif end:
         where = f", {end.text}"
     lines = [heading(f"{started.source}: {summary.run_state(run)}{where}")]
     if state.stopped and not state.open_questions():

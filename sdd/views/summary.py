@@ -6,7 +6,8 @@ from sdd.domain.facts import Carried, Deferred, Judged, Parked, Ruling
 from sdd.domain.findings import Finding
 from sdd.domain.outline import Card
 from sdd.domain.state import State
-from sdd.store.archive import taken
+from sdd.effects.git import Git
+from sdd.store.archive import ArchivedRun, is_discarded, taken
 from sdd.store.run import Run
 from sdd.views import costs
 
@@ -18,6 +19,18 @@ def run_state(run: Run) -> str:
     if state.stopped:
         return "paused"
     return "running" if run.holder() or run.place.ticket.exists() else "interrupted"
+
+
+def branch_is_gone(run: Run) -> bool:
+    """Whether the run's branch has been deleted, by `sdd finish` or by the user."""
+    state, branch = run.state, run.state.started.branch
+    if not branch or not (state.opened or state.finished):  # it may not have been made yet
+        return False
+    if is_discarded(run) and not state.started.in_place:  # a later run may have taken the name
+        return True
+    homes = ("heads", "remotes/*") if isinstance(run, ArchivedRun) else ("heads",)
+    refs = (f"refs/{home}/{branch}" for home in homes)
+    return Git(run.place.workspace.parents[2]).maybe("for-each-ref", *refs) == ""
 
 
 def task_state(state: State, card: Card) -> str:
@@ -49,7 +62,7 @@ def as_json(run: Run) -> dict[str, Any]:
         "source": started.source,
         "state": run_state(run),
         "taken": (end := taken(run)) and end.how,
-        "branch": started.branch,
+        "branch": None if branch_is_gone(run) else started.branch,
         "base": started.base,
         "head": state.tip,
         "workspace": str(run.place.workspace),

@@ -33,6 +33,7 @@ class Report:
         self.verdict = _VERDICTS.get(self.outcome, self.outcome.capitalize())
         self.tasks_done = closing.tasks_done(run.state)
         self.taken = taken(run)
+        self.branch = None if summary.branch_is_gone(run) else run.state.started.branch
 
     def html(self, live: bool = False) -> str:
         """A `live` page reloads itself."""
