@@ -10,11 +10,12 @@ from typing import TypeAlias
 from sdd.domain.model import Commit
 from sdd.effects.git import Git
 from sdd.effects.history import trees_of
-from sdd.effects.package import DIFF, is_generated
+from sdd.effects.package import DIFF, excluding, is_generated, large_files
 from sdd.system.environment import redact
 
 Range: TypeAlias = tuple[Commit, Commit]
 FILE_LINES, TOTAL_LINES, LINE_LENGTH = 800, 60_000, 500
+_TOO_LARGE = "too large"
 
 # git starts each answer by repeating the two trees. No line of a patch can look like that.
 _ANSWER = re.compile(r"^[0-9a-f]{40,64} [0-9a-f]{40,64}$", re.MULTILINE)
@@ -39,12 +40,15 @@ def changed_files(git: Git, ranges: Sequence[Range]) -> list[list[FileChange] | 
     """For each range; None if this repository lacks one of its commits."""
     asked = _questions(git, ranges)
     said = git(*DIFF, "-M", "-z", "--numstat", "--stdin", stdin="".join(asked))
+    large = large_files(git, "--stdin", stdin="".join(asked))
     found: list[list[FileChange]] = []
     for added, removed, old, path in _STAT_OR_ANSWER.findall(said):
         if path:
             sizes = (0, 0) if added == "-" else (int(added), int(removed))
             why = "binary" if added == "-" else _reason_to_leave_out(path, sum(sizes))
-            found[-1].append(FileChange(path, old or None, *sizes, why))
+            found[-1].append(
+                FileChange(path, old or None, *sizes, _TOO_LARGE if path in large else why)
+            )
         else:
             found.append([])
     answers = iter(found)
@@ -60,9 +64,13 @@ def with_patches(
         if 0 < size <= room:
             room, wanted[index] = room - size, ranges[index]
     # Vast files are never read. Asking git to skip every unwanted one could overflow its arguments.
-    vast = {f.path for i in wanted for f in changes[i] or () if f.added + f.removed > TOTAL_LINES}
-    skipped = (f":(exclude,literal){path}" for path in vast)
-    options = ("-M", "-p", "--no-prefix", "--stdin", "--", *skipped)
+    vast = {
+        f.path
+        for i in wanted
+        for f in changes[i] or ()
+        if f.added + f.removed > TOTAL_LINES or f.left_out == _TOO_LARGE
+    }
+    options = ("-M", "-p", "--no-prefix", "--stdin", "--", *excluding(vast))
     said = git(*DIFF, *options, stdin="".join(_questions(git, list(wanted.values()))))
     answers = dict(zip(wanted, _ANSWER.split(redact(said))[1:], strict=True))
     return [

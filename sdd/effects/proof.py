@@ -7,6 +7,7 @@ from fnmatch import fnmatchcase
 
 from sdd.domain.model import Commit
 from sdd.effects.git import Git, nul_split
+from sdd.effects.package import large_files
 
 _PROSE = (".md", ".rst", ".adoc", ".gitignore")
 _TEST_NAME = re.compile(
@@ -52,7 +53,10 @@ class SplitChange:
 
     def weakened(self) -> tuple[tuple[str, ...], tuple[str, ...]]:
         """The tests that the change deletes, and those that it newly skips."""
-        diffs = {test: self._lines(test) for test in self._tests}
+        large = large_files(self._git, self._base, self._head) if self._tests else {}
+        diffs = {
+            test: ([], []) if test.path in large else self._lines(test) for test in self._tests
+        }
         # A test that moved to another file is not deleted.
         present = {name for _, added in diffs.values() for name in _test_names(added)}
         blobs = {test.blob for test in self._tests}
