@@ -14,7 +14,7 @@ from sdd.domain import roles
 from sdd.domain.errors import Paused
 from sdd.domain.facts import Began
 from sdd.domain.outline import Document
-from sdd.domain.results import MarkdownResult, Result
+from sdd.domain.results import JudgeResult, MarkdownResult, Result
 from sdd.domain.steps import Dispatch
 from sdd.domain.text import one_line, parse_json
 from sdd.effects.books import Audience, Books
@@ -240,4 +240,9 @@ def _valid(job: Job, raw: object) -> Result:
 
         if errors := parse_plan(result.markdown).errors:
             raise roles.InvalidResult(f"the plan fails `sdd check`: {'; '.join(map(str, errors))}")
+    if isinstance(result, JudgeResult) and (rubric := dispatch.briefing.rubric):
+        # A wrong number may stand for an essential item, which would then pass.
+        size = len(rubric.checklist)
+        if size and any(not 1 <= number <= size for number in result.checklist_failed):
+            raise roles.InvalidResult(f"checklist_failed: the items are numbered 1 to {size}")
     return result

@@ -1,5 +1,6 @@
 """`sdd do`: one task, judged by a rubric that was written without sight of the attempt."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
@@ -20,6 +21,8 @@ from sdd.flows.write import write
 
 RETRIES = 3
 PASS, FLOOR = 4.0, 3.0
+_MAX_WEIGHT = 1e9
+"""An infinite weight would make the mean NaN."""
 
 
 @dataclass(frozen=True)
@@ -39,7 +42,7 @@ class DoPolicy(ColdPolicy):
         result = reply.read(JudgeResult)
         checklist = enumerate(self.rubric.checklist if self.rubric else (), 1)
         missed = [item for n, item in checklist if item.essential and n in result.checklist_failed]
-        score = 1.0 if missed else result.score
+        score = 1.0 if missed else min(result.score, _weighted_mean(result, self.rubric))
         verdict = self._verdict(score, result)
 
         found: list[tuple[str, str]] = [(issue.severity, issue.text) for issue in result.issues]
@@ -55,15 +58,30 @@ class DoPolicy(ColdPolicy):
         return Assessment(standing.but(open=()), minor=standing.open)
 
     def _verdict(self, score: float, result: JudgeResult) -> str:
-        if result.misunderstood or score < FLOOR:
+        broken = any(i.severity == "critical" or i.breaks_requirement for i in result.issues)
+        if broken or result.misunderstood or score < FLOOR:
             return "FAIL"
         if score >= PASS:
             return "PASS"
-        nitpicks = all(
-            issue.severity in ("low", "medium") and not issue.breaks_requirement
-            for issue in result.issues
-        )
+        nitpicks = all(issue.severity in ("low", "medium") for issue in result.issues)
         return "ACCEPTED" if nitpicks and not self.strict else "FAIL"
+
+
+def _weighted_mean(result: JudgeResult, rubric: Rubric | None) -> float:
+    """Of the criteria that the judge scored, rounded down; with none, its stated score."""
+    criteria = rubric.criteria if rubric else ()
+    weights = {c.name.strip().casefold(): min(c.weight, _MAX_WEIGHT) for c in criteria}
+    usual = sum(weights.values()) / len(weights) if weights else 1  # for a name not in the rubric
+    scores: dict[str, float] = {}
+    for criterion in result.criteria:
+        if criterion.score is not None:
+            name = criterion.name.strip().casefold()
+            scores[name] = min(criterion.score, scores.get(name, criterion.score))
+    if not scores:
+        return result.score
+    total = sum(weights.get(name, usual) for name in scores)
+    mean = sum(weights.get(name, usual) / total * score for name, score in scores.items())
+    return math.floor(round(mean * 100, 6)) / 100
 
 
 async def do_task(ctx: Context, terms: Terms, strict: bool) -> Finished:

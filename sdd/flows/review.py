@@ -60,7 +60,11 @@ class TaskPolicy:
         closed = {v.id for v in result.verdicts if v.addressed}
         closed -= {v.id for v in result.verdicts if not v.addressed}
         remaining = tuple(finding for finding in standing.open if finding.id not in closed)
-        return _sorted(standing.but(open=remaining), result.findings, ids)
+        return _sorted(standing.but(open=remaining), self.graded(result.findings), ids)
+
+    def graded(self, remarks: Sequence[FixRemark]) -> Sequence[Remark]:
+        """The final review will see what a task's re-review finds outside the fix."""
+        return remarks
 
     def first_assessment(self, standing: Standing, reply: Reply, ids: Iterator[str]) -> Assessment:
         result = reply.read(ReviewerResult)
@@ -92,6 +96,10 @@ class FinalPolicy(TaskPolicy):
 
     def first_assessment(self, standing: Standing, reply: Reply, ids: Iterator[str]) -> Assessment:
         return _sorted(standing, reply.read(FinalReviewerResult).findings, ids)
+
+    def graded(self, remarks: Sequence[FixRemark]) -> Sequence[Remark]:
+        """No review follows this one, so a serious finding stays open wherever it is."""
+        return [r if r.severity == "minor" else r.but(outside_fix=False) for r in remarks]
 
 
 def _writer_tier(standing: Standing) -> Tier:

@@ -58,16 +58,19 @@ def _lost_remarks(evidence: Evidence, traces: Sequence[Trace]) -> Iterator[str]:
     ruled_on = {ruling.about for ruling in evidence.state.rulings}
     for subject, passes in evidence.state.passes.items():
         for judged in passes:
+            final = not judged.tasks
             for review in evidence.reviews_behind(judged):
-                for fault in _unanswered(review.result, raised_in[subject], ruled_on):
+                for fault in _unanswered(review.result, raised_in[subject], ruled_on, final):
                     yield f"{judged.label}: the {review.began.role}'s {fault}"
 
 
-def _unanswered(said: dict[str, Any], traces: list[Trace], ruled_on: set[str]) -> Iterator[str]:
+def _unanswered(
+    said: dict[str, Any], traces: list[Trace], ruled_on: set[str], final: bool
+) -> Iterator[str]:
     for remark in said.get("findings", ()):
         named = f'finding "{one_line(remark["text"], 80)}"'
         fates = {trace.fate for trace in traces if trace.finding.text.startswith(remark["text"])}
-        may_wait = remark["severity"] == "minor" or remark.get("outside_fix")
+        may_wait = remark["severity"] == "minor" or (remark.get("outside_fix") and not final)
         if not fates:
             yield f"{named} has no fate"
         elif fates == {"deferred"} and not may_wait:
