@@ -1,6 +1,7 @@
 """One streamed call to the model."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import cast
 
@@ -65,6 +66,8 @@ class Model:
                     elif event.type == "content_block_start" and event.content_block.type in _DOING:
                         self.emit(Activity(_DOING[event.content_block.type]))
             except (ValueError, IndexError) as error:  # from the SDK's assembly of the events
+                if reply and reply.usage:
+                    await _read_final_usage(stream, reply.usage)
                 raise BackendFailure("transient", "the server sent a malformed reply") from error
             finally:
                 for usage in _spent(reply.usage) if reply and reply.usage else ():
@@ -97,6 +100,14 @@ class Model:
                 self.emit(Said("assistant", redact(block.text)))
             elif block.type == "compaction" and block.content:
                 self.emit(Said("runtime", redact(f"The context was compacted: {block.content}")))
+
+
+async def _read_final_usage(stream: BetaAsyncMessageStream[None], usage: BetaUsage) -> None:
+    """A reply that the SDK gave up on is still billed, and only its end says for how much."""
+    with suppress(anthropic.AnthropicError, httpx2.HTTPError, ValueError):
+        async for event in stream._raw_stream:  # the SDK has no public way to read on
+            if event.type == "message_delta" and event.usage:
+                usage.output_tokens = event.usage.output_tokens
 
 
 def _spent(usage: BetaUsage) -> Iterator[Usage]:
