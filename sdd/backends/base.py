@@ -4,13 +4,14 @@ A backend runs one conversation to its end. Validation, repair, retries, waiting
 budgets live once, above the backends, in `sdd.effects.agent`.
 """
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal, Protocol, TypeAlias
 
 from sdd.domain.tiers import Tier
 from sdd.domain.usage import Usage
+from sdd.system.isolation import Isolation
 from sdd.system.rights import Rights
 from sdd.system.sandbox import Sandbox
 
@@ -34,6 +35,15 @@ class Request:
     round: int = 0
     question: str | None = None
     items: tuple[Mapping[str, str], ...] = ()
+    isolation: Isolation | None = None
+
+    @property
+    def env(self) -> dict[str, str]:
+        """Variables that the agent's commands need on top of sdd's own."""
+        return dict(self.isolation.env) if self.isolation else {}
+
+    def confine(self, argv: Sequence[str], sandbox: Sandbox) -> list[str]:
+        return sandbox.wrap(argv, self.checkout, self.rights, self.readable, self.isolation)
 
 
 @dataclass(frozen=True)

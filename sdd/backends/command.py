@@ -58,7 +58,7 @@ class CommandBackend:
         done = await processes.run(
             self._argv,
             cwd=request.checkout,
-            env=agent_environment(self._keep),
+            env=agent_environment(self._keep) | request.env,
             stdin=_encode(request),
             keep_bytes=_MAX_OUTPUT_BYTES,
             stderr_apart=True,

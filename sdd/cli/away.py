@@ -11,9 +11,13 @@ from sdd.cli.intake import PlanFile, take_plan
 from sdd.cli.session import drive, reported
 from sdd.cli.terminal import warn
 from sdd.domain.errors import NeedsPerson, SddError, UsageError
+from sdd.domain.roles import RUN_ROLES
 from sdd.effects.books import Audience
+from sdd.effects.cast import Cast
+from sdd.effects.checks.trial import UserTrial
 from sdd.effects.config import Config
 from sdd.effects.repository import Repository
+from sdd.effects.shell import Shell, shell_argv
 from sdd.store.places import Place
 from sdd.store.run import OpenRun, Run, locked
 from sdd.system.extras import require_extra
@@ -48,12 +52,28 @@ def prepare(
 
     def drive_away(run: OpenRun) -> None:
         async def work(audience: Audience) -> "Ending | None":
-            link = await launch(run, Remote(repository.git, remote), config, audience.say)
+            passing = await _passing_here(run, repository, config, audience)
+            link = await launch(run, Remote(repository.git, remote), config, audience.say, passing)
             return await link.follow(run, repository, audience)
 
         _watch(run, work)
 
     return drive_away
+
+
+async def _passing_here(
+    run: OpenRun, repository: Repository, config: Config, audience: Audience
+) -> tuple[str, ...]:
+    """A worker cannot tell whether a check that fails there passes for the user."""
+    state = run.state
+    shell = Shell(config, Cast(config, RUN_ROLES).find_sandbox())
+    passing = list(state.doubted)
+    for check in dict.fromkeys(config.checks + state.outline.checks):
+        if check not in state.baseline:
+            audience.doing(None, f"trying in your checkout: {check}")
+            if await UserTrial(repository, shell).passes(shell_argv(check), state.tip):
+                passing.append(check)
+    return tuple(passing)
 
 
 def rejoin(

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import Literal, TypeAlias
+from typing import Any, Literal, TypeAlias
 
 from platformdirs import user_cache_path
 
@@ -17,6 +17,7 @@ from sdd.cli.settings import config_files, load_config
 from sdd.domain.errors import SddError, UsageError
 from sdd.domain.roles import RESULTS, RUN_ROLES
 from sdd.effects.cast import Cast
+from sdd.effects.checkouts.rule_files import TEMPLATES, RuleFiles
 from sdd.effects.config import Config
 from sdd.effects.git import Git
 from sdd.effects.prompts import Prompts
@@ -42,7 +43,7 @@ class _Doubt(UsageError):
 
 
 class Diagnosis:
-    def __init__(self, folder: Path, flags: dict[str, str | None]) -> None:
+    def __init__(self, folder: Path, flags: dict[str, Any], try_checks: bool = False) -> None:
         self.checks: list[Check] = []
         self._root, self._flags = folder, flags
         self._repository: Repository | None = None
@@ -56,6 +57,8 @@ class Diagnosis:
         self._try("worktrees", _worktrees)
         if self._config:
             self._try_equipment(self._config)
+        if try_checks and self._config:
+            self._try_checks(self._config)
 
     @property
     def problems(self) -> list[Check]:
@@ -92,9 +95,22 @@ class Diagnosis:
         return files or "no config file; `sdd init` writes one"
 
     def _templates(self) -> str:
-        Prompts(self._root).require_sound_overrides()
-        overrides = self._root / ".smartpowers" / "templates"
+        overrides = self._root / TEMPLATES
+        Prompts(
+            self._root, RuleFiles(self._root).users_version(overrides)
+        ).require_sound_overrides()
         return str(overrides) if overrides.is_dir() else "as shipped"
+
+    def _try_checks(self, config: Config) -> None:
+        from sdd.effects.checks.rehearsal import rehearse  # slow to import
+
+        if not self._repository:
+            self.checks.append(Check("checks", "problem", "there is no repository to try them in"))
+            return
+        try:
+            self.checks += (Check(*row) for row in rehearse(self._repository, config))
+        except SddError as error:
+            self.checks.append(Check("checks", "problem", str(error)))
 
     def _try_equipment(self, config: Config) -> None:
         cast = Cast(config, RESULTS)

@@ -8,27 +8,30 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
+from sdd.cli.earlier_runs import broken_by_earlier_run, rejected_run
 from sdd.cli.inputs import MAX_BYTES, decode, read_text
 from sdd.cli.resuming import note_settings, with_earlier_checks
 from sdd.cli.session import drive_locally, equip, reported
-from sdd.domain.errors import UsageError
-from sdd.domain.facts import Feedback, Finished, Started, Workflow
+from sdd.domain.errors import Paused, UsageError
+from sdd.domain.facts import CheckoutEdited, Feedback, Finished, Started, Workflow
 from sdd.domain.model import Commit
 from sdd.domain.outline import Document
 from sdd.domain.roles import Role
 from sdd.domain.terms import Terms
 from sdd.domain.text import one_line
-from sdd.effects.checkout import foreign_files, foreign_memo
+from sdd.effects.checkouts.user_files import WORKSPACES, UserFiles, foreign_files, foreign_memo
 from sdd.effects.config import Config
-from sdd.effects.git import Git, nul_split
+from sdd.effects.git import Git
 from sdd.effects.repository import Repository
 from sdd.effects.tree import Tree
+from sdd.flows.checks import held_to_green
 from sdd.flows.context import Context
 from sdd.store.places import Place
 from sdd.store.run import OpenRun, Run, locked
 from sdd.system.files import write_atomically
 
 _EARLIER_FILES = 30
+_MOST_VERDICTS = 3
 
 
 def read_task(argument: str | None) -> str:
@@ -55,6 +58,12 @@ class Request:
     @property
     def owner(self) -> str:
         return f"{self.workflow}:{self.identity}"
+
+    def is_continuing(self, place: Place) -> bool:
+        """Whether that run was of the same task, or of this ticket before it was edited."""
+        kind, _, rest = place.owner.partition(":")
+        same_ticket = kind == self.workflow == "ticket" and rest.partition(":")[2] == self.source
+        return same_ticket or (place.owner == self.owner and kind == "do")
 
 
 class Errand:
@@ -101,11 +110,7 @@ class Errand:
 
     def snapshot(self, foreign: Iterable[str]) -> Commit:
         """The checkout as a commit. The index, the stash and the branches stay as they are."""
-        tree = Tree(self.repository.root, list(foreign))
-        scan = asyncio.run(tree.scan())
-        if scan.head and not scan.dirty:
-            return scan.head
-        return tree.git.snapshot_commit(asyncio.run(tree.tree_id(scan)), scan.head, "Uncommitted")
+        return asyncio.run(Tree(self.repository.root, [WORKSPACES, *foreign]).as_commit())
 
     def pinned_snapshot(self, run: OpenRun) -> Commit:
         commit = self.snapshot(foreign_files(run.place))
@@ -129,11 +134,35 @@ class Errand:
 
     def conclude(self, run: OpenRun, flow: Callable[[Context], Awaitable[Finished]]) -> None:
         async def to_the_end(ctx: Context) -> None:
-            finished = await flow(ctx)
+            finished = await self._judged_as_it_is(run, ctx, flow)
+            if self._config.require_green:
+                finished = held_to_green(finished, ctx.state)
             files = tuple(map(one_line, self._changed(_base(run), finished.head)))
             await ctx.note(f"finished-{ctx.state.endings}", finished.but(files=files))
 
         self.drive(run, to_the_end)
+
+    async def _judged_as_it_is(
+        self, run: OpenRun, ctx: Context, flow: Callable[[Context], Awaitable[Finished]]
+    ) -> Finished:
+        """A pass holds for the files that the judge saw, which may have been edited since."""
+        git = self.repository.git
+        for _ in range(_MOST_VERDICTS):
+            finished = await flow(ctx)
+            if not finished.accepted:
+                return finished
+            now = await Tree(self.repository.root, foreign_files(run.place)).as_commit()
+            if not (changed := self._changed(finished.head, now)):
+                return finished
+            head = git.snapshot_commit(git.tree_of(now), _base(run), "The change")
+            self.repository.pin(run.place.refs, head)
+            subject, files = next(reversed(run.state.opened)), tuple(map(one_line, changed[:20]))
+            edited = CheckoutEdited(subject=subject, head=head, files=files)
+            await ctx.note(f"{subject}/edited-{len(run.entries)}", edited)
+        raise Paused(
+            f"{one_line(', '.join(changed), 300)} changed again after the verdict. Stop what "
+            "writes there, or have git ignore it, and run the same command."
+        )
 
     def _claim(self, request: Request) -> Place:
         places, latest = self.repository.places, self.latest(request)
@@ -143,7 +172,15 @@ class Errand:
 
     def _start(self, run: OpenRun, request: Request) -> None:
         write_atomically(foreign_memo(run.place), json.dumps(request.own_files))
-        base = request.base or self.pinned_snapshot(run)
+        scan = asyncio.run(Tree(self.repository.root, [WORKSPACES]).scan())
+        UserFiles.survey(self.repository.root, scan, request.own_files).write(run.place)
+        now = base = request.base or self.pinned_snapshot(run)
+        work: list[str] = []
+        # Rejected work on this very task is judged with the new attempt, and is not its base.
+        earlier = rejected_run(self.repository, run.place, request.is_continuing)
+        if earlier and not request.base and (work := self._work(earlier)):
+            base = _without(self.repository.git, now, work, _base(earlier))
+            self.repository.pin(run.place.refs, base)
         file = "ticket.md" if request.workflow in ("ticket", "evaluate") else "task.md"
         started = Started(
             workflow=request.workflow,
@@ -152,7 +189,8 @@ class Errand:
             in_place=True,
             user_branch=self.repository.current_branch(),
             brief=Document(file=file, blob=run.blobs.put(request.text)),
-            earlier_changes="" if request.base else self._earlier_changes(base),
+            earlier_changes="" if request.base else self._earlier_changes(base, work),
+            required=broken_by_earlier_run(self.repository, run.place, now),
         )
         run.note("started", started)
 
@@ -163,8 +201,7 @@ class Errand:
         return "\n".join(f"- {path}" for path in (*paths[:_EARLIER_FILES], *more))
 
     def _changed(self, older: Commit, newer: Commit) -> list[str]:
-        listed = self.repository.git("diff-tree", "-r", "-z", "--name-only", older, newer)
-        return nul_split(listed)
+        return self.repository.git.changed_paths(older, newer)
 
 
 def _base(run: Run) -> Commit:
@@ -174,11 +211,9 @@ def _base(run: Run) -> Commit:
 
 def _without(git: Git, commit: Commit, paths: list[str], base: Commit) -> Commit:
     """`commit`, but with these paths as they are in `base`."""
-    with git.using(GIT_LITERAL_PATHSPECS="1").spare_index() as git:
-        git("read-tree", commit)
-        listed = ("--pathspec-from-file=-", "--pathspec-file-nul")
-        git("reset", "-q", base, *listed, stdin="\0".join(paths))
-        return git.snapshot_commit(git("write-tree"), commit, "Without the task's work")
+    return git.snapshot_commit(
+        git.tree_with(commit, paths, base), commit, "Without the task's work"
+    )
 
 
 def require_text(text: str, what: str) -> str:

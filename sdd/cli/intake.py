@@ -1,7 +1,7 @@
 """Takes a plan file into a run: at the start, and again whenever it has been edited."""
 
 import difflib
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from itertools import islice, takewhile
 from pathlib import Path
@@ -14,11 +14,12 @@ from sdd.domain.model import BlobId
 from sdd.domain.outline import NO_PLAN, Card, Document, Outline
 from sdd.domain.revision import Revision
 from sdd.domain.text import slug
+from sdd.effects.checkouts.rule_files import RuleFiles
 from sdd.effects.importing import LedgerImport
 from sdd.effects.repository import Repository
 from sdd.plan.model import Problem
 from sdd.store.blobs import blob_id
-from sdd.store.run import OpenRun
+from sdd.store.run import OpenRun, Run
 
 _DIFF_LINES = 200
 _REDO = "--redo"
@@ -37,10 +38,17 @@ class PlanFile:
     @classmethod
     def read(cls, path: Path, root: Path | None, known: Outline = NO_PLAN) -> "PlanFile":
         """An unchanged text is not parsed again: quicker, and no upgrade can regroup its tasks."""
-        text = read_text(path, "plan")
+        users = RuleFiles(root).users_version if root else Path
+        text = read_text(users(path), "plan")
         unchanged = blob_id(text) == known.text.blob
         file = cls(path, known, {known.text.blob: text}) if unchanged else cls._parse(path, text)
-        return file._with_references(_references(path, file.outline, root) if root else [])
+        references = _references(path, file.outline, root, users) if root else []
+        return file._with_references(references, users)
+
+    @classmethod
+    def as_recorded(cls, path: Path, run: Run) -> "PlanFile":
+        outline = run.state.outline
+        return cls(path, outline, {outline.text.blob: run.blobs.get(outline.text.blob)})
 
     @classmethod
     def _parse(cls, path: Path, text: str) -> "PlanFile":
@@ -59,9 +67,9 @@ class PlanFile:
         )
         return cls(path, outline, _by_id(named), plan.warnings)
 
-    def _with_references(self, files: list[Path]) -> "PlanFile":
+    def _with_references(self, files: list[Path], users: Callable[[Path], Path]) -> "PlanFile":
         named = {
-            f"spec-{number}-{slug(file.name)}": file.read_text("utf-8-sig", "replace")
+            f"spec-{number}-{slug(file.name)}": users(file).read_text("utf-8-sig", "replace")
             for number, file in enumerate(files, 1)
         }
         context = (document for document in self.outline.background if document.file == _CONTEXT)
@@ -87,7 +95,7 @@ def _by_id(named: dict[str, str]) -> dict[BlobId, str]:
     return {blob_id(text): text for text in named.values()}
 
 
-def _references(path: Path, plan: Outline, root: Path) -> list[Path]:
+def _references(path: Path, plan: Outline, root: Path, users: Callable[[Path], Path]) -> list[Path]:
     folder = path.resolve().parent
     named = [home / plan.spec for home in (folder, root)] if plan.spec else []
     siblings = [file for pattern in plan.siblings for file in sorted(folder.glob(pattern))]
@@ -96,7 +104,8 @@ def _references(path: Path, plan: Outline, root: Path) -> list[Path]:
         file
         for file in dict.fromkeys(file.resolve() for file in (*named, *siblings))
         if file.is_relative_to(root) or file.is_relative_to(folder)
-        if file.is_file() and file != path.resolve() and file.stat().st_size <= MAX_BYTES
+        if users(file).is_file() and file != path.resolve()
+        if users(file).stat().st_size <= MAX_BYTES
     ]
 
 

@@ -28,6 +28,9 @@ _AGENT_OPTIONS = (
 _LIMIT_OPTIONS = (
     click.option("--max-tier", type=TIER, help="Use no tier above this one."),
     click.option("--check", "checks", metavar="CMD", multiple=True, help="A check; repeatable."),
+    click.option(
+        "--require-green", is_flag=True, default=None, help="Exit 1 if a check never passed."
+    ),
     click.option("--budget", metavar="USD", type=float, help="Pause once this much is spent."),
     click.option(
         "--max-wait", metavar="SECONDS", type=float, help="Wait this long for a provider."

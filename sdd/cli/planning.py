@@ -15,6 +15,7 @@ from sdd.domain.facts import Drafted, Workflow
 from sdd.domain.model import digest
 from sdd.domain.outline import Document
 from sdd.domain.roles import Role
+from sdd.effects.checkouts.rule_files import RuleFiles
 from sdd.effects.config import Config
 from sdd.effects.repository import Repository
 from sdd.effects.sources import is_remote
@@ -107,7 +108,6 @@ class PlanOrder:
             errand.drive(run, lambda ctx: draft_plan(ctx, self.config.terms, self.planning))
         assert run.state.draft, "draft_plan notes one"
         draft, path = run.state.draft, errand.repository.relative(self.output)
-        # Only between two commands is an edit surely the user's, and not the implementer's.
         if draft.stage == "approved" and not (run.state.finished and self.output.exists()):
             return draft
         if draft.stage == "drafted":
@@ -116,7 +116,8 @@ class PlanOrder:
             run.note("saved", draft.but(stage="saved", path=path))
         if self.approve and draft.stage != "approved":
             _ask_approval(self.output)
-        runnable_plan(self.output, text := read_text(self.output, "plan"))
+        users = RuleFiles(errand.repository.root).users_version(self.output)
+        runnable_plan(self.output, text := read_text(users, "plan"))
         plan = Document(file="plan.md", blob=run.blobs.put(text))
         snapshot = draft.snapshot or errand.pinned_snapshot(run)
         approved = Drafted(plan=plan, stage="approved", path=path, snapshot=snapshot)

@@ -2,12 +2,13 @@
 
 import asyncio
 
+from sdd.cli.settings import COMMAND_LINE
 from sdd.cli.start import some_of
 from sdd.cli.terminal import warn
 from sdd.domain.errors import UsageError
 from sdd.domain.facts import Configured
 from sdd.domain.state import State
-from sdd.effects.checkout import foreign_files
+from sdd.effects.checkouts.user_files import foreign_files
 from sdd.effects.config import Config
 from sdd.effects.repository import Repository
 from sdd.effects.tree import Tree
@@ -16,13 +17,21 @@ from sdd.store.run import OpenRun, Run
 
 def with_earlier_checks(config: Config, state: State) -> Config:
     """A forgotten --check would otherwise close the finding that it had raised."""
-    if "checks" in config.model_fields_set:
+    had, source = state.configured, next(reversed(config.checks_by_source), None)
+    if source == COMMAND_LINE:
         return config
-    return config.model_copy(update={"checks": state.configured.checks})
+    if had.checks_by_source is None:  # a new run, or one that cannot say where its checks came from
+        checks = tuple(dict.fromkeys(had.checks + config.checks))
+    else:
+        is_news = source is not None and had.checks_by_source.get(source) != config.checks
+        checks = config.checks if is_news else had.checks
+    return config.model_copy(update={"checks": checks})
 
 
 def note_settings(run: OpenRun, config: Config) -> None:
     before, now = run.state.configured, Configured.model_validate(config, from_attributes=True)
+    lasting = {name: said for name, said in config.checks_by_source.items() if name != COMMAND_LINE}
+    now = now.but(checks_by_source=lasting)
     if before.budget is not None and now.budget is None:
         warn(f"this run had a budget of ${before.budget:,.2f}, and now goes on without one")
     if before.max_tier != now.max_tier and "max_tier" not in config.model_fields_set:

@@ -2,11 +2,16 @@
 
 from pathlib import Path
 
+from sdd.cli.inputs import read_text
 from sdd.domain.errors import UsageError
+from sdd.domain.facts import PlanMoved
+from sdd.domain.outline import Outline
 from sdd.effects.importing import plan_named_by
 from sdd.effects.repository import Repository
+from sdd.store.blobs import blob_id
 from sdd.store.places import Place
-from sdd.store.run import Run
+from sdd.store.run import OpenRun, Run
+from sdd.system.files import write_atomically
 
 
 class NoSuchRun(UsageError):
@@ -29,6 +34,8 @@ def place_of_plan(
     latest = places.find(owner)
     if latest and latest != after:
         return latest
+    if not latest and (shared := _started_elsewhere(repository, plan)) and shared != after:
+        return shared
 
     def is_taken(place: Place) -> bool:
         named = plan_named_by(repository, place.workspace / "progress.md")
@@ -38,6 +45,42 @@ def place_of_plan(
     if claim:
         return places.claim(owner, plan.stem, is_taken, after)
     return places.next_free(owner, plan.stem, is_taken)
+
+
+def _started_elsewhere(repository: Repository, plan: Path) -> Place | None:
+    """Another worktree's run is this one's too if it is of the same text, commit and branch."""
+    for place in reversed(repository.places.all()):
+        if place.owner == plan_owner(repository, plan) and (run := Run(place)).entries:
+            started = run.state.started
+            if (
+                not started.in_place
+                and started.user_branch in (None, repository.current_branch())
+                and started.base == repository.git.commit_of("HEAD")
+                and run.state.outline.text.blob == blob_id(read_text(plan, "plan"))
+            ):
+                return place
+    return None
+
+
+def renamed_run(repository: Repository, outline: Outline) -> Run | None:
+    """The run of this plan under a path where there is no file any more."""
+    places = repository.places
+    for place in filter(places.is_here, reversed(places.all())):
+        kind, _, path = place.owner.partition(":")
+        if kind != "plan" or (repository.root / path).exists() or not (run := Run(place)).entries:
+            continue
+        old = run.state.outline
+        shares_a_task = {c.fingerprint for c in old.cards} & {c.fingerprint for c in outline.cards}
+        if old.text.blob == outline.text.blob or (
+            shares_a_task and old.title == outline.title and not run.state.finished
+        ):
+            return run
+    return None
+
+
+def follow_rename(run: OpenRun, repository: Repository, plan: Path) -> None:
+    run.note(f"moved-{len(run.entries)}", PlanMoved(source=repository.relative(plan)))
+    write_atomically(run.place.folder / "owner", plan_owner(repository, plan), durable=True)
 
 
 def find_place(repository: Repository, name: Path) -> Place:

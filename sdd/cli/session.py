@@ -15,11 +15,13 @@ from sdd.domain.errors import Paused
 from sdd.domain.facts import Stopped
 from sdd.domain.roles import Role
 from sdd.effects.books import Audience
+from sdd.effects.checkouts.pool import remove_worktrees
+from sdd.effects.checkouts.rule_files import AgentEdits, RuleFiles, take_as_users
 from sdd.effects.config import Config
 from sdd.effects.executor import Equipment
-from sdd.effects.pool import remove_worktrees
 from sdd.effects.repository import Repository
 from sdd.engines.local import LocalEngine
+from sdd.flows.checks import held_to_green
 from sdd.flows.context import Context
 from sdd.store.run import OpenRun
 from sdd.views import closing, summary
@@ -30,6 +32,11 @@ def equip(config: Config, roles: Iterable[Role], repository: Repository) -> Equi
     equipment = Equipment.gather(config, roles, repository.root, repository.conversations)
     if equipment.sandbox.missing:
         warn(equipment.sandbox.missing)
+    for run, name in RuleFiles(repository.root).undone():
+        warn(
+            f"an agent of the run {run} changed {name}, so sdd goes by your version; "
+            f"`sdd finish {run} --keep` lets the agent's count"
+        )
     return equipment
 
 
@@ -78,10 +85,22 @@ def reported(run: OpenRun, repository: Repository, config: Config, as_json: bool
             raise
         if ended_before and run.state.finished is ended_before:
             warn("this run had already finished, so nothing was done; here is how it ended")
+        _settle(run, repository, config)
         remove_worktrees(repository, run.place)
         _print_result(run, as_json, paused=False)
         finished = run.state.finished
         raise click.exceptions.Exit(0 if finished and finished.accepted else 1)
+
+
+def _settle(run: OpenRun, repository: Repository, config: Config) -> None:
+    state = run.state
+    if not state.finished:
+        return
+    if config.require_green and (held := held_to_green(state.finished, state)) != state.finished:
+        run.note(f"finished-{state.endings}", held)  # it was accepted without the flag
+    if state.finished.accepted and (edits := AgentEdits.read(run.place.folder)) and edits.edits:
+        reviewed = repository.git.changed_paths(state.started.base, state.finished.head)
+        take_as_users(run.place.folder, set(reviewed).difference(edits.sources))
 
 
 def _print_result(run: OpenRun, as_json: bool, paused: bool) -> None:

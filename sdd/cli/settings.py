@@ -11,9 +11,11 @@ from pydantic import ValidationError
 
 from sdd.cli.toml_file import read_toml
 from sdd.domain.errors import UsageError
+from sdd.effects.checkouts.rule_files import RuleFiles
 from sdd.effects.config import Config
 
 _KEYS = [field.alias or name for name, field in Config.model_fields.items()]
+COMMAND_LINE = "the command line"
 _TABLES = {"models", "roles", "planners", "researchers", "prices"}
 _PEJ_KEYS = (
     *("backend", "model", "effort", "max_rounds"),
@@ -28,24 +30,35 @@ def config_files(root: Path) -> tuple[Path, Path]:
 
 def load_config(root: Path, flags: Mapping[str, Any] | None = None, pej: bool = False) -> Config:
     merged: dict[str, Any] = {}
+    # Not by path, which changes when the repository is moved.
+    source, checks = (
+        dict(zip(map(str, config_files(root)), ("user", "repository"), strict=True)),
+        {},
+    )
     for origin, layer in _layers(root, flags or {}, pej):
         _require_valid(origin, layer)  # one by one, so that the message can say where to look
         merged = _merge(merged, layer)
-    return Config.model_validate(merged)
+        if "checks" in layer:
+            checks[source.get(origin, origin)] = Config.model_validate(layer).checks
+    config = Config.model_validate(merged)
+    config.checks_by_source.update(checks)
+    return config
 
 
 def _layers(
     root: Path, flags: Mapping[str, Any], pej: bool
 ) -> Iterator[tuple[str, dict[str, Any]]]:
-    for path in filter(Path.exists, config_files(root)):
-        yield str(path), read_toml(path)
+    rules = RuleFiles(root)
+    for path in config_files(root):
+        if (users := rules.users_version(path)).exists():
+            yield str(path), read_toml(users)
     variables = [(f"PEJ_{key.upper()}", key) for key in _PEJ_KEYS if pej]
     variables += [("SDD_CHECK", "checks")]
     variables += [(f"SDD_{key.upper()}", key) for key in _KEYS if key not in _TABLES]
     for name, key in variables:
         if value := os.environ.get(name):
             yield f"the variable {name}", {key: value}
-    yield "the command line", {k: v for k, v in flags.items() if v is not None and v != ()}
+    yield COMMAND_LINE, {k: v for k, v in flags.items() if v is not None and v != ()}
 
 
 def _require_valid(origin: str, layer: dict[str, Any]) -> None:

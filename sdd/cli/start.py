@@ -4,17 +4,19 @@ import asyncio
 import json
 from dataclasses import dataclass
 
+from sdd.cli.earlier_runs import broken_by_earlier_run
 from sdd.cli.inputs import read_text
 from sdd.cli.intake import PlanFile
 from sdd.domain.errors import UsageError
 from sdd.domain.facts import Started
 from sdd.domain.model import Commit
-from sdd.effects.checkout import foreign_memo
+from sdd.effects.checkouts.user_files import WORKSPACES, UserFiles, foreign_memo
 from sdd.effects.importing import find_foreign_ledger
 from sdd.effects.repository import Repository
 from sdd.effects.tree import Tree
 from sdd.store.run import OpenRun
 from sdd.system.files import write_atomically
+from sdd.system.folders import is_within
 
 
 @dataclass(frozen=True)
@@ -28,6 +30,7 @@ class Start:
     """Uncommitted changes, which the run will not see."""
     handed_over: tuple[str, ...]
     foreign_ledger: str | None
+    own: UserFiles
 
     @classmethod
     def survey(
@@ -35,18 +38,21 @@ class Start:
     ) -> "Start":
         """Creates nothing. Only a plan's `first` run may take over from an agent's ledger."""
         plan = repository.relative(file.path)
-        handed_over = (*map(repository.relative, file.handed_over), ".smartpowers", ".superpowers")
-        scan = asyncio.run(Tree(repository.root, handed_over).scan())
+        sources = tuple(map(repository.relative, file.handed_over))
+        scan = asyncio.run(Tree(repository.root, [WORKSPACES]).scan())
+        own = UserFiles.survey(repository.root, scan, sources)
+        settings = [p for p in scan.untracked if is_within(p, (".smartpowers", ".superpowers"))]
+        handed_over = (*sources, *settings)
         commit = repository.resolve(base) if base else scan.head
         changed = [path for path in scan.changed if in_place or path not in handed_over]
-        unseen = tuple(changed + scan.untracked)
+        unseen = (*changed, *(path for path in scan.untracked if path not in handed_over))
         if in_place:
             _require_fit_for_in_place(repository, unseen, at_base=commit == scan.head)
         elif repository.git.commit_of("refs/heads/sdd"):
             raise UsageError("a branch named sdd is in the way of sdd/<plan>; rename it")
         ledger = find_foreign_ledger(repository, plan) if first else None
         text = read_text(ledger, "ledger") if ledger and ledger.stat().st_size else None
-        return cls(repository, plan, commit, in_place, unseen, handed_over, text)
+        return cls(repository, plan, commit, in_place, unseen, handed_over, text, own)
 
     def begin(self, run: OpenRun) -> None:
         repository, branch = self.repository, self.repository.current_branch()
@@ -54,6 +60,7 @@ class Start:
         repository.pin(run.place.refs, base)
         if self.in_place:
             write_atomically(foreign_memo(run.place), json.dumps(self.handed_over))
+            self.own.write(run.place)
             if not self.base:
                 repository.git("update-ref", "-m", "sdd: start", "HEAD", base)
         started = Started(
@@ -64,6 +71,7 @@ class Start:
             in_place=self.in_place,
             user_branch=branch,
             imports=self.foreign_ledger and run.blobs.put(self.foreign_ledger),
+            required=broken_by_earlier_run(repository, run.place, base),
         )
         run.note("started", started)
 

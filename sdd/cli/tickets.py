@@ -4,11 +4,12 @@ from pathlib import Path
 
 from sdd.cli.inputs import read_text
 from sdd.domain.errors import UsageError
+from sdd.effects.checkouts.rule_files import RuleFiles
 from sdd.plan.ticket import Ticket, parse_ticket
 
 
-def load_ticket(path: Path) -> tuple[str, Ticket]:
-    text = read_text(path, "ticket")
+def load_ticket(path: Path, root: Path | None = None) -> tuple[str, Ticket]:
+    text = read_text(RuleFiles(root).users_version(path) if root else path, "ticket")
     ticket = parse_ticket(text)
     if not ticket.criteria:
         raise UsageError(

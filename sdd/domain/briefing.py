@@ -47,6 +47,8 @@ class Briefing(Frozen):
     takeover: bool = False
     clash: str = ""
     """Why this work does not merge with the run branch."""
+    unkept: tuple[str, ...] = ()
+    """Ignored or copied paths that the last writer changed, which its commit does not hold."""
 
     commands: tuple[str, ...] = ()
     setup: tuple[str, ...] = ()

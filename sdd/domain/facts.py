@@ -40,6 +40,8 @@ class Started(Fact):
     earlier_changes: str = ""
     imports: BlobId | None = None
     """A ledger that an agent kept for this plan."""
+    required: tuple[str, ...] = ()
+    """Checks that passed before an earlier run, whose rejected work is still in the checkout."""
 
     def lines(self) -> list[str]:
         kind = "plan" if self.workflow == "run" else f"sdd {self.workflow}"
@@ -96,18 +98,37 @@ class Configured(Fact):
     budget: float | None = None
     max_tier: Tier = "opus"
     model: str | None = None
+    checks_by_source: dict[str, tuple[str, ...]] | None = None
+    """What each config file and variable said, to tell later whether the user changed it."""
 
 
 class Baseline(Fact):
     commit: Commit
     runs: tuple[CheckRun, ...]
+    required: tuple[str, ...] = ()
+    """Those that fail and are not excused: a ticket's own, and those that sdd's work broke."""
+    doubted: tuple[str, ...] = ()
+    """Those that pass for the user. They must pass here too, once pre-flight has chosen a setup."""
 
     def lines(self) -> list[str]:
         return [
-            f"Baseline: `{run.command}` {run.outcome} at {self.commit[:7]}"
-            + ("" if run.passed else "; it gates from the first commit at which it passes")
+            f"Baseline: `{run.command}` {run.outcome} at {self.commit[:7]}{self._consequence(run)}"
             for run in self.runs
         ]
+
+    def _consequence(self, run: CheckRun) -> str:
+        if run.command in self.doubted:
+            return "; it passes in your checkout, so pre-flight is asked for a setup"
+        if run.command in self.required:
+            return "; it must pass by the end of the run"
+        return "" if run.passed else "; it gates from the first commit at which it passes"
+
+
+class PlanMoved(Fact):
+    source: str
+
+    def lines(self) -> list[str]:
+        return [f"Plan: now at {self.source}"]
 
 
 class Skipped(Fact):
@@ -166,6 +187,18 @@ class Judged(Fact):
         found = (f"{self.label}: finding {f.id} ({f.severity}): {f.in_full}" for f in self.raised)
         summary = [f"{self.label}: {self.standing.summary}"] if self.standing.summary else []
         return [self.line, *summary, *found]
+
+
+class CheckoutEdited(Fact):
+    """The user's checkout no longer holds the files that a judge passed."""
+
+    subject: str
+    head: Commit
+    files: tuple[str, ...]
+
+    def lines(self) -> list[str]:
+        names = one_line(", ".join(self.files), 300)
+        return [f"Note: {names} changed after the verdict; the work is checked and judged again"]
 
 
 class Ruling(Fact):

@@ -34,6 +34,7 @@ class Standing(Frozen):
     resume: str | None = None
     leftover: Commit | None = None
     rejection: str = ""
+    unkept: tuple[str, ...] = ()
     report: Document | None = None
     decisions: tuple[str, ...] = ()
     key_changes: tuple[str, ...] = ()

@@ -31,9 +31,13 @@ class State:
     red: tuple[str, ...] = ()
     """Checks that fail at the tip."""
     never_green: tuple[str, ...] = ()
+    doubted: tuple[str, ...] = ()
+    """Checks that fail at the base, and pass for the user."""
 
     opened: dict[str, facts.Opened] = field(default_factory=dict)
     passes: dict[str, list[facts.Judged]] = field(default_factory=dict)
+    edited: dict[str, Commit] = field(default_factory=dict)
+    """By subject, files that have replaced those of its last pass."""
     landed: dict[str, facts.Landed] = field(default_factory=dict)
     underway: dict[str, facts.Opened] = field(default_factory=dict)
     """By task id, as are the next three."""
@@ -76,6 +80,7 @@ class State:
                 self._open(fact)
             case facts.Judged():
                 self.passes.setdefault(fact.subject, []).append(fact)
+                self.edited.pop(fact.subject, None)
                 passed = {run.command for run in fact.standing.checks if run.passed}
                 self.never_green = tuple(c for c in self.never_green if c not in passed)
                 self._withdraw_questions(fact.tasks)
@@ -114,7 +119,11 @@ class State:
                 self.checks, self.setup = fact.checks, fact.setup
                 self.check_choices += 1
             case facts.Baseline():
-                self._take_baseline(fact.runs)
+                self._take_baseline(fact)
+            case facts.PlanMoved():
+                self.started = self.started.but(source=fact.source)
+            case facts.CheckoutEdited():
+                self.edited[fact.subject] = fact.head
             case facts.Reopened():
                 self._reopen(fact.tasks)
             case facts.Imported():
@@ -151,9 +160,10 @@ class State:
         if self.pending():
             self.finished = None
 
-    def _take_baseline(self, runs: tuple[CheckRun, ...]) -> None:
+    def _take_baseline(self, fact: facts.Baseline) -> None:
+        runs, self.doubted = fact.runs, fact.doubted
         commands = {run.command for run in runs}
-        was_green = commands & set(self.baseline) - set(self.never_green)
+        was_green = commands & set(self.baseline) - set(self.never_green) | set(fact.required)
         self.baseline.update({run.command: run for run in runs})
         self.red = (*(c for c in self.red if c not in commands), *failing(runs))
         never_green = (*(c for c in self.never_green if c not in commands), *failing(runs))
@@ -212,7 +222,14 @@ class State:
 
     def standing(self, subject: str) -> Standing:
         passes = self.passes.get(subject)
-        return passes[-1].standing if passes else self.opened[subject].start
+        standing = passes[-1].standing if passes else self.opened[subject].start
+        if subject in self.edited:
+            return standing.but(head=self.edited[subject], judged=False)
+        return standing
+
+    def never_passed(self) -> tuple[str, ...]:
+        """The run's checks that were failing before it, and have not passed since."""
+        return tuple(check for check in self.never_green if check in self.checks + self.setup)
 
     def is_skipped(self, card: Card) -> bool:
         touched = card.id in self.underway or card.id in self.completed

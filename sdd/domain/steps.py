@@ -4,7 +4,7 @@ A stored result is reused when the step's key and its `essence` both match. The 
 wording, tiers and slots, so an upgrade or a changed setting pays for nothing twice.
 """
 
-from typing import Any, ClassVar, Protocol, TypeAlias, TypeVar
+from typing import Any, ClassVar, Literal, Protocol, TypeAlias, TypeVar
 
 from sdd.domain.briefing import Briefing, Item
 from sdd.domain.findings import CheckRun, Proof
@@ -26,7 +26,7 @@ class Step(Protocol[Returned_co]):
 
 
 class Site(Frozen):
-    """Which pooled worktree a step uses, and how to prepare it."""
+    """Which private repository a step uses, and how to prepare it."""
 
     slot: int = 0
     setup: tuple[str, ...] = ()
@@ -43,6 +43,8 @@ class Reply(Frozen):
     notices: tuple[str, ...] = ()
     alarm: str = ""
     """Something that the agent did outside its checkout, which a person must look at."""
+    unkept: tuple[str, ...] = ()
+    """Ignored or copied paths that a writer changed, and that `head` does not hold."""
 
     def read(self, kind: type[ResultT]) -> ResultT:
         return kind.model_validate(self.result)
@@ -93,7 +95,12 @@ class Checked(Frozen):
     tree: str
     setup: tuple[str, ...]
     runs: tuple[CheckRun, ...]
+    """A setup command that failed is among them."""
     notices: tuple[str, ...] = ()
+    exact: bool = False
+    """No setup or build folder of an earlier commit was reused."""
+    doubted: tuple[str, ...] = ()
+    """Checks that failed here and pass for the user, perhaps for want of a `setup`."""
 
 
 class RunChecks(Frozen):
@@ -105,6 +112,12 @@ class RunChecks(Frozen):
     task: str | None = None
     needs_setup: bool = False
     """Refuse to go on if setup fails: the user declared it, and nothing is spent yet."""
+    exact: bool = False
+    """Reuse no setup and no build folder, as a fresh clone would have none."""
+    baseline: Literal["", "provisional", "final"] = ""
+    """Refuse to go on if a check fails that passes for the user."""
+    users_pass: tuple[str, ...] = ()
+    """Checks that are known to pass for the user, who may be on another machine."""
 
     def essence(self) -> str:
         return digest(self.commit, self.commands)

@@ -10,3 +10,11 @@ class Terms(Frozen):
     checks: tuple[str, ...] = ()
     setup: tuple[str, ...] = ()
     prove_tests: bool = True
+    require_green: bool = False
+    users_pass: tuple[str, ...] = ()
+    """Checks that passed for the user, who may be on another machine than the steps."""
+    flow_version: int = 1
+    """A Temporal workflow must replay with the steps of the release that started it."""
+
+
+FLOW_VERSION = 2

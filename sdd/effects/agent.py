@@ -27,6 +27,7 @@ from sdd.system import clock
 from sdd.system.environment import redact
 from sdd.system.faults import fault_points
 from sdd.system.files import require_room
+from sdd.system.isolation import Isolation
 from sdd.system.rights import Rights
 
 MAX_FAILURES = 3
@@ -49,6 +50,7 @@ class Job:
     """The checkout holds the work of an attempt that an earlier process made."""
     undo_edits: Callable[[], Awaitable[str]] | None = None
     """For judges: restores the checkout, and says what had been changed."""
+    isolation: Isolation | None = None
 
 
 @dataclass
@@ -154,6 +156,7 @@ class Agents:
             round=dispatch.round,
             question=dispatch.topic,
             items=tuple(item.model_dump() for item in dispatch.items),
+            isolation=job.isolation,
         )
         ticking = asyncio.create_task(tally.tick())
         try:

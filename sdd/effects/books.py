@@ -21,3 +21,13 @@ class Audience(Protocol):
 
     def say(self, text: str) -> None:
         """Something that the user should read, though it has no place in the ledger."""
+
+
+class Silence:
+    """An audience that shows nothing."""
+
+    def doing(self, task: str | None, text: str) -> None:
+        pass
+
+    def say(self, text: str) -> None:
+        pass

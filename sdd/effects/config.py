@@ -2,11 +2,19 @@
 
 from typing import Annotated, Literal
 
-from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, PositiveInt
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    PositiveInt,
+    PrivateAttr,
+)
 
 from sdd.backends.table import BackendName
 from sdd.domain.roles import Role
-from sdd.domain.terms import Terms
+from sdd.domain.terms import FLOW_VERSION, Terms
 from sdd.domain.text import parse_json
 from sdd.domain.tiers import Ladder, Tier
 from sdd.system.sandbox import DEFAULT_CACHES
@@ -80,6 +88,7 @@ class Config(Table):
     setup: Commands = ()
     copy_files: Annotated[Names, Field(alias="copy")] = ()
     keep: Names = KEPT_FOLDERS
+    require_green: bool = False
     prove_tests: bool = True
     test_paths: Names = TEST_PATHS
 
@@ -108,6 +117,13 @@ class Config(Table):
     task_queue: Text = "sdd"
     worker_timeout: Positive = 60
 
+    _checks_by_source: dict[str, tuple[str, ...]] = PrivateAttr(default_factory=dict)
+
+    @property
+    def checks_by_source(self) -> dict[str, tuple[str, ...]]:
+        """What each file, variable or flag said. The last one won."""
+        return self._checks_by_source
+
     @property
     def terms(self) -> Terms:
         return Terms(
@@ -116,4 +132,6 @@ class Config(Table):
             checks=self.checks,
             setup=self.setup,
             prove_tests=self.prove_tests,
+            require_green=self.require_green,
+            flow_version=FLOW_VERSION,
         )

@@ -1,34 +1,42 @@
 """Carries out a dispatch: its checkout and inputs before the agent runs, its commits after."""
 
 import asyncio
-from dataclasses import dataclass
+from contextlib import AbstractContextManager, nullcontext
+from dataclasses import dataclass, field
 from functools import cached_property, partial
 
-from sdd.domain.facts import Filed, Workflow
+from sdd.domain.facts import Filed, Notice, Started
+from sdd.domain.model import digest
 from sdd.domain.outline import Document
 from sdd.domain.results import ImplementerResult
 from sdd.domain.steps import Dispatch, Reply
-from sdd.domain.text import printable
+from sdd.domain.text import one_line, printable
 from sdd.effects.agent import VOID, Agents, Job, Obtained
 from sdd.effects.books import Audience, Books
 from sdd.effects.branches import BranchWatch
 from sdd.effects.cast import Cast
-from sdd.effects.checkout import Checkout
+from sdd.effects.checkouts.git_rules import rules_of
+from sdd.effects.checkouts.pool import Pool
+from sdd.effects.checkouts.private import PrivateRepository
+from sdd.effects.checkouts.rule_files import INSTRUCTIONS, RuleFiles
+from sdd.effects.checkouts.user import Checkout
+from sdd.effects.checks.baseline import Baseline
+from sdd.effects.checks.scripts import edited_scripts
 from sdd.effects.package import build_package, package_name
-from sdd.effects.pool import Pool
 from sdd.effects.prompts import Prompts, Scene
 from sdd.effects.repository import Repository
 from sdd.effects.sources import Library
-from sdd.effects.worktree import Worktree
 from sdd.store.blobs import Blobs
 from sdd.store.places import Place
 from sdd.store.workspace import Workspace
 from sdd.system.rights import JUDGE
 
+_MOST_UNKEPT = 50
+
 
 @dataclass
 class Dispatcher:
-    workflow: Workflow
+    started: Started
     repository: Repository
     place: Place
     blobs: Blobs
@@ -40,13 +48,16 @@ class Dispatcher:
     agents: Agents
     watch: BranchWatch
     library: Library
+    _hooks_tried: set[tuple[str, ...]] = field(default_factory=set)
+    _trying_hooks: asyncio.Lock = field(default_factory=asyncio.Lock)
 
     async def run(self, key: str, dispatch: Dispatch, books: Books, audience: Audience) -> Reply:
-        desk: Worktree | Checkout = self.pool[dispatch.site.slot]
-        if dispatch.writes:
-            desk = self.checkout or desk
-        job = await self._prepare(key, dispatch, desk)
-        obtained = await self.agents.obtain(job, books, audience)
+        await self._try_hooks(dispatch)
+        desk = (dispatch.writes and self.checkout) or self.pool[dispatch.site.slot]
+        scripts = self._edited_scripts(dispatch)
+        job = await self._prepare(key, dispatch, desk, scripts)
+        with self._guarding(key, dispatch, books):
+            obtained = await self.agents.obtain(job, books, audience)
         reply = Reply(
             result=obtained.result.model_dump(mode="json", by_alias=True), head=dispatch.commit
         )
@@ -60,12 +71,50 @@ class Dispatcher:
         )
         notices, alarm = self.watch.look(reply.head)
         unfetched = self.library.failures if dispatch.briefing.sources else ()
+        if dispatch.role != "arbiter":
+            notices += [f"the change edits {path}, which `{check}` runs" for path, check in scripts]
         return reply.but(notices=(*reply.notices, *voided, *notices, *unfetched), alarm=alarm)
 
-    async def _prepare(self, key: str, dispatch: Dispatch, desk: Worktree | Checkout) -> Job:
+    async def _try_hooks(self, dispatch: Dispatch) -> None:
+        """Before anything is spent, and again if pre-flight has proposed a setup."""
+        at_start = self.started.workflow == "run" and dispatch.commit == self.started.base
+        if not (at_start and (dispatch.writes or dispatch.role == "preflight")):
+            return
+        async with self._trying_hooks:
+            if (setup := dispatch.site.setup) not in self._hooks_tried:
+                provisional = not (setup or dispatch.writes)
+                baseline = Baseline(self.pool[dispatch.site.slot], self.pool.shared, provisional)
+                endings = await baseline.verify_hooks(dispatch.commit, setup)
+                if not provisional or all(done.code == 0 for done in endings.values()):
+                    self._hooks_tried.add(setup)
+
+    def _guarding(self, key: str, dispatch: Dispatch, books: Books) -> AbstractContextManager[None]:
+        if not (self.checkout and dispatch.writes):
+            return nullcontext()
+        tasks = (dispatch.task,) if dispatch.task else ()
+        label = f"Task {dispatch.task}" if tasks else "Note"
+
+        def say(text: str) -> None:  # at once, since the dispatch may end in a pause
+            books.note(f"{key}/notice-{digest(text)}", Notice(tasks=tasks, label=label, text=text))
+
+        return self.checkout.guard.watching(say)
+
+    def _edited_scripts(self, dispatch: Dispatch) -> tuple[tuple[str, str], ...]:
+        if dispatch.since in (None, dispatch.commit):
+            return ()
+        git, since, checks = self.repository.git, dispatch.since or "", dispatch.briefing.commands
+        return tuple(edited_scripts(git, since, dispatch.commit, checks).items())
+
+    async def _prepare(
+        self,
+        key: str,
+        dispatch: Dispatch,
+        desk: PrivateRepository | Checkout,
+        scripts: tuple[tuple[str, str], ...],
+    ) -> Job:
         interrupted, undo_edits = False, None
-        if isinstance(desk, Worktree) and not dispatch.writes:
-            await desk.show(dispatch.commit, dispatch.site.setup)
+        if isinstance(desk, PrivateRepository) and not dispatch.writes:
+            await desk.begin_judge(dispatch.commit, dispatch.site.setup)
             undo_edits = partial(desk.undo_judge, dispatch.commit)
         else:
             interrupted = await desk.begin(key, dispatch)
@@ -73,12 +122,13 @@ class Dispatcher:
         told = dispatch.briefing
         player = self.cast.player(dispatch.role, dispatch.tier, dispatch.model, dispatch.seat)
         scene = Scene(
-            workflow=self.workflow,
+            workflow=self.started.workflow,
             folder=self.workspace.folder,
             package=await self._package(dispatch),
             instructions=self._instructions if player.backend == "anthropic" else "",
             fetched=await self.library.fetch(told.sources),
             unfetched=tuple(self.library.failures),
+            edited_scripts=scripts,
         )
         named = (told.brief, told.plan, told.report, scene.package, *told.background, *told.drafts)
         documents = tuple(document for document in named if document)
@@ -95,26 +145,34 @@ class Dispatcher:
             prompt=partial(self.prompts.prompt, dispatch, scene, self.blobs.get),
             interrupted=interrupted,
             undo_edits=undo_edits,
+            isolation=desk.isolation(),
         )
 
     async def _package(self, dispatch: Dispatch) -> Document | None:
         since, head = dispatch.since, dispatch.commit
         if since is None or since == head:
             return None
-        text = await asyncio.to_thread(build_package, self.repository.git, since, head)
+        git, common = self.repository.git, self.repository.common_dir
+        # In the user's checkout, a writer's `.gitattributes` could hide its change from the diff.
+        fixed = (
+            rules_of(git, common, self.started.base, ".gitattributes") if self.checkout else None
+        )
+        with fixed or nullcontext(git) as git:
+            text = await asyncio.to_thread(build_package, git, since, head)
         return Document(file=package_name(since, head), blob=self.blobs.put(text)) if text else None
 
     @cached_property
     def _instructions(self) -> str:
         """From the user's checkout, once, so that no writer can instruct its own reviewer."""
-        files = (self.repository.root / name for name in ("AGENTS.md", "CLAUDE.md"))
+        root = self.repository.root
+        files = (RuleFiles(root).users_version(root / name) for name in INSTRUCTIONS)
         found = next((file for file in files if file.is_file()), None)
         return found.read_text("utf-8-sig", errors="replace") if found else ""
 
     async def _collect(
         self,
         dispatch: Dispatch,
-        desk: Worktree | Checkout,
+        desk: PrivateRepository | Checkout,
         obtained: Obtained,
         result: ImplementerResult,
         books: Books,
@@ -123,6 +181,11 @@ class Dispatcher:
         collected = await desk.collect(dispatch.but(message=message))
         for commit in filter(None, (collected.head, collected.leftover, *collected.strays)):
             self.repository.pin(self.place.refs, commit)
+
+        unkept = tuple(one_line(path) for path in collected.unkept[:_MOST_UNKEPT])
+        if unkept:
+            names = one_line(", ".join(unkept), 300)
+            collected.notices.append(f"changes to ignored or copied files are not kept: {names}")
 
         earlier = dispatch.briefing.report
         text = self.prompts.report(
@@ -138,4 +201,5 @@ class Dispatcher:
             leftover=collected.leftover,
             rejection=collected.rejection,
             notices=tuple(collected.notices),
+            unkept=unkept,
         )

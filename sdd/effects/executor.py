@@ -8,20 +8,21 @@ from typing import assert_never
 from sdd.backends.base import Backend
 from sdd.backends.table import BackendName
 from sdd.domain import steps
-from sdd.domain.facts import Filed, Started
+from sdd.domain.facts import Filed, Notice, Started
 from sdd.domain.findings import Proof
-from sdd.domain.model import Frozen
+from sdd.domain.model import Frozen, digest
 from sdd.domain.outline import Document
 from sdd.domain.roles import Role
 from sdd.effects.agent import Agents
 from sdd.effects.books import Audience, Books
 from sdd.effects.branches import BranchWatch, RunBranch
 from sdd.effects.cast import Cast
-from sdd.effects.checker import Checker
-from sdd.effects.checkout import Checkout
+from sdd.effects.checkouts.pool import Pool
+from sdd.effects.checkouts.rule_files import TEMPLATES, RuleFiles
+from sdd.effects.checkouts.user import Checkout
+from sdd.effects.checks.runner import Checker
 from sdd.effects.config import Config
 from sdd.effects.dispatcher import Dispatcher
-from sdd.effects.pool import Pool
 from sdd.effects.prompts import Prompts
 from sdd.effects.proof import SplitChange
 from sdd.effects.repository import Repository
@@ -45,7 +46,8 @@ class Equipment:
 
     @classmethod
     def gather(cls, config: Config, roles: Iterable[Role], root: Path, state: Path) -> "Equipment":
-        prompts, cast = Prompts(root), Cast(config, roles)
+        prompts = Prompts(root, RuleFiles(root).users_version(root / TEMPLATES))
+        cast = Cast(config, roles)
         prompts.require_sound_overrides()
         sandbox = cast.find_sandbox()
         return cls(config, cast, sandbox, cast.load(state, sandbox), prompts)
@@ -64,27 +66,34 @@ class Executor:
         self._equipment, self._repository, self._place = equipment, repository, place
         self._branch, self._blobs = branch, Blobs(place.folder / "blobs")
         shell = Shell(config, equipment.sandbox)
-        checkout = None
-        if started.in_place:
-            checkout = Checkout(repository, place, started, config.check_timeout)
-        self.pool = Pool(repository, place, config, shell)
-        self.checker = Checker(repository.git, self.pool, checkout, shell, self._blobs)
+        self.pool = Pool(repository, place, config, shell, started)
+        self.pool.follow_move()
+        self._checkout = Checkout(self.pool, place, started) if started.in_place else None
+        self.checker = Checker(repository.git, self.pool, self._blobs)
         self.library = Library(self.pool.folder / "sources")
         self._watch = BranchWatch(repository, place, branch, started.branch)
         self._dispatcher = Dispatcher(
-            workflow=started.workflow,
+            started=started,
             repository=repository,
             place=place,
             blobs=self._blobs,
             workspace=Workspace(place.workspace, self._blobs),
             pool=self.pool,
-            checkout=checkout,
+            checkout=self._checkout,
             cast=equipment.cast,
             prompts=equipment.prompts,
             agents=Agents(equipment.backends, config, self._blobs, place.folder),
             watch=self._watch,
             library=self.library,
         )
+
+    async def start(self, books: Books) -> None:
+        """Deals with what a killed process left."""
+        await self.pool.salvage()
+        for text in await self._checkout.recover() if self._checkout else ():
+            books.note(
+                f"recovered-{len(books.state.meters.attempts)}/{digest(text)}", Notice(text=text)
+            )
 
     async def close(self) -> None:
         self.library.discard()
@@ -110,8 +119,8 @@ class Executor:
             case steps.Keep():
                 return self._file(step.text, [step.file], books)
             case steps.Merge():
-                worktree = self.pool[step.site.slot]
-                commit, trouble = await worktree.merge(step.tip, step.head, step.message)
+                private, setup = self.pool[step.site.slot], step.site.setup
+                commit, trouble = await private.merge(step.tip, step.head, step.message, setup)
                 if commit:
                     self._repository.pin(self._place.refs, commit)
                 return steps.Merged(commit=commit, trouble=trouble)
@@ -137,4 +146,5 @@ class Executor:
         checks = steps.RunChecks(
             commit=change.tests_alone(), commands=step.commands, site=step.site, task=step.task
         )
-        return proof.but(runs=(await self.checker.run(checks, audience)).runs)
+        runs = (await self.checker.run(checks, audience)).runs
+        return proof.but(runs=tuple(run for run in runs if run.command in step.commands))

@@ -7,10 +7,11 @@ import shutil
 import signal
 import subprocess
 import tempfile
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
+from typing import Any
 
 from sdd.domain.errors import Paused, UsageError
 from sdd.domain.model import Commit
@@ -24,6 +25,7 @@ _SETTINGS = (
     "color.ui=false",
     "core.quotePath=false",
     "core.fsmonitor=false",
+    "core.safecrlf=false",  # or a file with the other line ending could not be saved at all
     "gc.auto=0",
     "maintenance.auto=false",
     "log.showSignature=false",
@@ -55,9 +57,9 @@ class Git:
             raise GitError(f"`git {' '.join(args[:4])}` failed in {self.cwd}: {cause}")
         return output
 
-    def maybe(self, *args: str) -> str | None:
+    def maybe(self, *args: str, stdin: str | None = None) -> str | None:
         """None where git says no."""
-        code, output, _ = self._execute(args, None)
+        code, output, _ = self._execute(args, stdin)
         return None if code else output
 
     async def in_thread(self, *args: str, stdin: str | None = None) -> str:
@@ -97,26 +99,56 @@ class Git:
 
     def snapshot_commit(self, tree: str, parent: Commit | None, message: str) -> Commit:
         parents = ("-p", parent) if parent else ()
-        return self.using(**BOOKKEEPER)(
-            "commit-tree", "--no-gpg-sign", *parents, "-m", message, tree
-        )
+        commit = ("commit-tree", "--no-gpg-sign", *parents, tree)
+        return self.using(**BOOKKEEPER)(*commit, stdin=f"{message}\n")
+
+    def tree_of(self, commit: Commit) -> str:
+        return self("rev-parse", f"{commit}^{{tree}}")
+
+    def changed_paths(self, older: str, newer: str, *options: str) -> list[str]:
+        return nul_split(self("diff-tree", "-r", "-z", "--name-only", *options, older, newer))
+
+    def tree_with(self, tree: str, paths: Collection[str], source: str) -> str:
+        """`tree`, but with these paths as they are in `source`."""
+        with self.using(GIT_LITERAL_PATHSPECS="1").spare_index() as git:
+            git("read-tree", tree)
+            if paths:
+                listed = ("--pathspec-from-file=-", "--pathspec-file-nul")
+                git("reset", "-q", source, *listed, stdin=nul_join(paths))
+            return git("write-tree")
+
+    def send_objects(self, revisions: Iterable[str], receiver: "Git") -> bool:
+        """Copies what `revisions` need and no alternate holds. The receiver hashes each anew."""
+        packing = ("pack-objects", "-q", "--revs", "--local", "--missing=allow-any", "--stdout")
+        asked = "".join(f"{revision}\n" for revision in revisions).encode()
+        with tempfile.TemporaryFile() as pack:
+            if self._start(packing, input=asked, stdout=pack).returncode:
+                return False
+            pack.seek(0)
+            unpacked = receiver._start(("unpack-objects", "-q"), stdin=pack)
+        if unpacked.returncode:
+            raise GitError(f"git could not store new commits: {os.fsdecode(unpacked.stderr)}")
+        return True
 
     def _execute(self, args: Iterable[str], stdin: str | None) -> tuple[int, str, str]:
-        done = subprocess.run(
-            [*_GIT, *args],
-            executable=_program(),
-            cwd=self.cwd,
-            env=_environment() | self._env,
-            input=os.fsencode(stdin or ""),
-            capture_output=True,
-            start_new_session=True,  # so that Ctrl-C reaches sdd alone, which stops in good order
-        )
+        done = self._start(args, input=os.fsencode(stdin or ""), stdout=subprocess.PIPE)
         errors = done.stderr.decode(errors="replace").strip()
         return done.returncode, os.fsdecode(done.stdout).removesuffix("\n"), errors
 
+    def _start(self, args: Iterable[str], **streams: Any) -> subprocess.CompletedProcess[bytes]:
+        return subprocess.run(
+            [*_GIT, *args],
+            executable=git_program(),
+            cwd=self.cwd,
+            env=_environment() | self._env,
+            stderr=subprocess.PIPE,
+            start_new_session=True,  # so that Ctrl-C reaches sdd alone, which stops in good order
+            **streams,
+        )
+
 
 @cache
-def _program() -> str:
+def git_program() -> str:
     if found := shutil.which("git"):
         return found
     raise UsageError(f"git is not on PATH; {_INSTALL}")
@@ -129,3 +161,7 @@ def _environment() -> dict[str, str]:
 
 def nul_split(output: str) -> list[str]:
     return output.split("\0")[:-1]
+
+
+def nul_join(paths: Iterable[str]) -> str:
+    return "".join(f"{path}\0" for path in paths)

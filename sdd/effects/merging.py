@@ -7,16 +7,18 @@ from dataclasses import dataclass
 from sdd.domain.errors import Declined, UsageError
 from sdd.domain.model import Commit
 from sdd.domain.roles import RUN_ROLES
+from sdd.domain.steps import RunChecks, Site
 from sdd.domain.text import count, one_line
+from sdd.effects.books import Silence
 from sdd.effects.cast import Cast
+from sdd.effects.checkouts.pool import Pool
+from sdd.effects.checks.runner import Checker
 from sdd.effects.config import Config
 from sdd.effects.git import Git
-from sdd.effects.pool import Pool
 from sdd.effects.repository import Repository
 from sdd.effects.retire import checkout_of, clear_worktrees
 from sdd.effects.shell import Shell
 from sdd.effects.tree import Tree
-from sdd.effects.worktree import Worktree
 from sdd.store.run import OpenRun
 
 _OUTPUT_LINES = 30
@@ -75,41 +77,42 @@ class Merger:
         self, old: Commit | None, head: Commit, may_fail: Collection[str]
     ) -> Commit:
         shell = Shell(self.config, Cast(self.config, RUN_ROLES).find_sandbox())
-        worktree = Pool(self.repository, self.run.place, self.config, shell)[0]
+        pool = Pool(self.repository, self.run.place, self.config, shell, self.run.state.started)
+        setup = self.config.setup or self.run.state.setup
         merged: Commit | None = head
         if old and not self.repository.git.is_ancestor(old, head):
             title = one_line(self.run.state.outline.title, 100)
             message = f"Merge {self.run.place.branch}" + (f": {title}" if title else "")
-            merged, trouble = await worktree.merge(old, head, message)
+            merged, trouble = await pool[0].merge(old, head, message, setup)
         if merged is None:
             raise Declined(
                 f"{self.run.place.branch} does not merge into {self.target}: {trouble}. Nothing "
                 f"was changed. Run `git merge {self.run.place.branch}` yourself, then this again."
             )
-        await self._check(merged, worktree, shell, may_fail)
+        await self._check(merged, pool, setup, may_fail)
         return merged
 
     async def _check(
-        self, commit: Commit, worktree: Worktree, shell: Shell, may_fail: Collection[str]
+        self, commit: Commit, pool: Pool, setup: tuple[str, ...], may_fail: Collection[str]
     ) -> None:
         state, config = self.run.state, self.config
         if not (checks := tuple(dict.fromkeys(state.checks + config.checks))):
             self.say("the run has no checks, so the result is merged unchecked")
-            return
-        if shell.sandbox.missing:
-            self.say(shell.sandbox.missing)
-        async with worktree.checking(commit, config.setup or state.setup):
-            if worktree.setup_failure:
-                self.say(worktree.setup_failure)
-            for check in checks:
+        elif missing := pool.shared.shell.sandbox.missing:
+            self.say(missing)
+        checker = Checker(self.repository.git, pool, self.run.blobs)
+        one_by_one: list[tuple[str, ...]] = [(check,) for check in checks]
+        for commands in one_by_one or [()]:
+            for check in commands:
                 self.say(f"checking the result with `{check}`")
-                done = await shell.run(check, worktree.path)
-                how = "times out" if done.code is None else "fails"
-                if done.code != 0 and check in may_fail:
-                    self.say(f"`{check}` {how}, as it did on the run's branch")
-                elif done.code != 0:
-                    tail = "\n".join(done.output.splitlines()[-_OUTPUT_LINES:])
-                    said = f"`{check}` {how} on the merge with {self.target}. Nothing was changed."
+            step = RunChecks(commit=commit, commands=commands, site=Site(setup=setup), exact=True)
+            for run in (await checker.run(step, Silence())).runs:
+                failed = f"`{run.command}` {'times out' if run.code is None else 'fails'}"
+                if not run.passed and run.command in may_fail:
+                    self.say(f"{failed}, as it did on the run's branch")
+                elif not run.passed:
+                    tail = "\n".join(self.run.blobs.get(run.output).splitlines()[-_OUTPUT_LINES:])
+                    said = f"{failed} on the merge with {self.target}. Nothing was changed."
                     raise Declined(f"{said}\n{tail}".strip())
 
     def _advance(self, old: Commit | None, merged: Commit) -> None:

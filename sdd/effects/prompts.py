@@ -4,7 +4,15 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from jinja2 import Environment, FileSystemLoader, StrictUndefined, TemplateError, meta
+from jinja2 import (
+    ChoiceLoader,
+    DictLoader,
+    Environment,
+    FileSystemLoader,
+    StrictUndefined,
+    TemplateError,
+    meta,
+)
 
 from sdd.domain.briefing import Briefing
 from sdd.domain.errors import UsageError
@@ -17,6 +25,7 @@ from sdd.domain.steps import Dispatch
 from sdd.effects.resources import shipped
 
 SUFFIX = ".md.j2"
+_LARGEST = 1_000_000
 
 
 class Occasion(Frozen):
@@ -41,13 +50,22 @@ class Scene(Frozen):
     fetched: tuple[tuple[str, str], ...] = ()
     """Each research source, and the path of its copy."""
     unfetched: tuple[str, ...] = ()
+    edited_scripts: tuple[tuple[str, str], ...] = ()
+    """Each file that the change edits and a check runs, and that check."""
 
 
 class Prompts:
-    def __init__(self, root: Path) -> None:
+    def __init__(self, root: Path, source: Path | None = None) -> None:
+        """Reads the overrides now, from `source` if given, so that no later edit has an effect."""
         self._overrides = root / ".smartpowers" / "templates"
+        source = source or self._overrides
+        self._texts = {
+            path.relative_to(source).as_posix(): _read(path)
+            for path in sorted(source.rglob("[!.]*"))
+            if path.is_file()
+        }
         self._jinja = Environment(
-            loader=FileSystemLoader([self._overrides, shipped("templates")], encoding="utf-8-sig"),
+            loader=ChoiceLoader([DictLoader(self._texts), FileSystemLoader(shipped("templates"))]),
             undefined=StrictUndefined,
             trim_blocks=True,
             lstrip_blocks=True,
@@ -74,18 +92,13 @@ class Prompts:
 
     def require_sound_overrides(self) -> None:
         """Finds a broken override now, not after hours of work."""
-        names = [
-            path.relative_to(self._overrides).as_posix()
-            for path in sorted(self._overrides.rglob("[!.]*"))
-            if path.is_file()
-        ]
-        if not names:
+        if not self._texts:
             return
         document = Document(file="example.md", blob="")
         briefing = Briefing(brief=document, plan=document, report=document)
         sample = Dispatch(role="implementer", tier="sonnet", commit="0" * 40, briefing=briefing)
         variables = _variables(sample, Scene(package=document), lambda _: "", Occasion())
-        for name in names:
+        for name in self._texts:
             self._require_known_names(name, set(variables))
         for role in RESULTS:
             self._render(role, variables)
@@ -99,8 +112,8 @@ class Prompts:
                 f"the template {path} overrides nothing; name it like one in {shipped('templates')}"
             )
         try:
-            used = meta.find_undeclared_variables(self._jinja.parse(path.read_text("utf-8-sig")))
-        except (TemplateError, UnicodeDecodeError) as error:
+            used = meta.find_undeclared_variables(self._jinja.parse(self._texts[name]))
+        except (TemplateError, RecursionError) as error:
             raise _broken(str(path), error) from error
         own = {"tasks", "contexts", "constraints", "earlier", "result", "show"}
         if unknown := used - known - own:
@@ -126,6 +139,15 @@ def _variables(
         **commits,
         "read": read,
     }
+
+
+def _read(path: Path) -> str:
+    if path.stat().st_size > _LARGEST:
+        raise _broken(str(path), "it is over the limit of 1 MB")
+    try:
+        return path.read_text("utf-8-sig")
+    except UnicodeDecodeError as error:
+        raise _broken(str(path), error) from error
 
 
 def _broken(name: str, cause: object) -> UsageError:

@@ -2,7 +2,6 @@
 
 import asyncio
 import os
-from functools import cached_property
 from pathlib import Path
 
 from sdd.domain.errors import UsageError
@@ -15,15 +14,15 @@ _SIGNING_SECONDS = 15
 
 
 class Repository:
-    def __init__(self, root: Path, common_dir: Path) -> None:
+    def __init__(self, root: Path, common_dir: Path, git_dir: Path | None = None) -> None:
         self.root, self.common_dir = root, common_dir
         self.git = Git(root)
         self.conversations = common_dir / "sdd" / "conversations"
-        self.places = Places(root, common_dir)
+        self.places = Places(root, common_dir, git_dir)
 
     @classmethod
     def around(cls, folder: Path) -> "Repository":
-        asked = ("--path-format=absolute", "--show-toplevel", "--git-common-dir")
+        asked = ("--path-format=absolute", "--show-toplevel", "--git-common-dir", "--git-dir")
         try:
             paths = Git(folder)("rev-parse", *asked).split("\n")
         except GitError as error:
@@ -32,7 +31,7 @@ class Repository:
             raise UsageError(
                 f"{folder} is not in a git repository; change to one, or run `git init`"
             ) from error
-        if len(paths) != 2:  # an old git echoes the option that it does not know
+        if len(paths) != 3:  # an old git echoes the option that it does not know
             Git(folder).require_version()
             raise UsageError(f"the path {str(folder)!r} holds a line break; rename the folder")
         return cls(*map(Path, paths))
@@ -57,13 +56,6 @@ class Repository:
         likely = (self.git.maybe("config", "init.defaultBranch"), *_USUAL_DEFAULTS)
         only = branches[0] if len(branches) == 1 else None
         return next((branch for branch in likely if branch in branches), only)
-
-    @cached_property
-    def local_hooks(self) -> tuple[str, ...]:
-        """The hooks' folder, if git looks for it in each checkout, as it does with husky."""
-        path = Path(self.git.maybe("config", "--type=path", "core.hooksPath") or "")
-        is_local = path.parts and path.parts[0] not in ("/", ".git") and ".." not in path.parts
-        return (str(path),) if is_local else ()
 
     def empty_tree(self) -> str:
         return self.git("mktree", stdin="")

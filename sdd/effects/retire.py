@@ -4,15 +4,18 @@ import asyncio
 import shutil
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from sdd.domain.errors import UsageError
+from sdd.domain.facts import Notice
 from sdd.domain.model import Commit
+from sdd.effects.checkouts.pool import Pool, remove_worktrees
+from sdd.effects.checkouts.rule_files import take_as_users
+from sdd.effects.checkouts.user import Checkout
 from sdd.effects.config import Config
-from sdd.effects.git import Git
+from sdd.effects.git import Git, GitError
 from sdd.effects.notes import store_note
-from sdd.effects.pool import Pool, remove_worktrees
 from sdd.effects.repository import Repository
 from sdd.effects.shell import Shell
 from sdd.store.archive import is_discarded, taken
@@ -53,8 +56,12 @@ def checkout_of(git: Git, branch: str) -> Path | None:
 
 def clear_worktrees(repository: Repository, run: OpenRun) -> None:
     """What an interrupted writer left in them is snapshotted first."""
-    config = Config()
-    asyncio.run(Pool(repository, run.place, config, Shell(config, Sandbox())).salvage())
+    config, started = Config(), run.state.started
+    pool = Pool(repository, run.place, config, Shell(config, Sandbox()), started)
+    with suppress(GitError):  # a damaged copy must not keep a run from being put away
+        asyncio.run(pool.salvage())
+    for text in Checkout(pool, run.place, started).guard.recover() if started.in_place else ():
+        run.note(f"recovered-{len(run.entries)}", Notice(text=text))
     remove_worktrees(repository, run.place)
 
 
@@ -64,6 +71,7 @@ def retire(repository: Repository, run: OpenRun) -> Path | None:
     store_note(repository, run, end.head if end else run.state.tip)
     clear_worktrees(repository, run)
     if run.state.finished or is_discarded(run):  # an unfinished run may yet resume them
+        take_as_users(run.place.folder)
         _drop_conversations(repository, run)
     folder = run.place.workspace
     own = {run.workspace.ledger.name, run.workspace.report.name, *run.state.files}

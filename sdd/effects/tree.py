@@ -1,20 +1,22 @@
 """A working tree: what has changed in it, and how to stage or snapshot that."""
 
 import hashlib
-import shutil
 from collections.abc import Collection
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 
 from sdd.domain.model import Commit, digest
-from sdd.effects.git import Git, nul_split
+from sdd.effects.git import Git, nul_join, nul_split
+from sdd.system import folders
 
 # What running code leaves behind. Never committed, even where nothing ignores it.
 _LITTER = frozenset(
     ("__pycache__", ".pytest_cache", ".mypy_cache", ".ruff_cache", ".coverage", ".DS_Store")
 ) | {"node_modules", ".venv"}
 _FIELDS_BEFORE_PATH = {"1": 8, "u": 10}
+_NO_DATE = dict.fromkeys(("GIT_AUTHOR_DATE", "GIT_COMMITTER_DATE"), "@0 +0000")
+GITLINK = "160000"
 
 
 def is_litter(path: str) -> bool:
@@ -31,6 +33,7 @@ class Scan:
     untracked: list[str] = field(default_factory=list)
     ignored: list[str] = field(default_factory=list)
     """With litter."""
+    dirty_submodules: list[str] = field(default_factory=list)
 
     @property
     def nested(self) -> list[str]:
@@ -43,10 +46,12 @@ class Scan:
 
 
 class Tree:
-    def __init__(self, path: Path, foreign: Collection[str] = ()) -> None:
+    _ignore_submodules = "none"
+
+    def __init__(self, path: Path, foreign: Collection[str] = (), git: Git | None = None) -> None:
         self.path = path
         # Should an agent delete `.git`, git must not go on to reset a repository further up.
-        self.git = Git(path, {"GIT_CEILING_DIRECTORIES": str(path.parent)})
+        self.git = git or Git(path, {"GIT_CEILING_DIRECTORIES": str(path.parent)})
         self.foreign = set(foreign)
         """Untracked paths that are nobody's work: never staged and never removed."""
 
@@ -58,7 +63,7 @@ class Tree:
         output = await self.git.in_thread(
             *("--no-optional-locks", "status", "--porcelain=v2", "-z", "--branch", "--no-renames"),
             *("--no-ahead-behind", "--untracked-files=all", "--ignored=matching"),
-            "--ignore-submodules=none",
+            f"--ignore-submodules={self._ignore_submodules}",
         )
         scan = Scan()
         for entry in nul_split(output):
@@ -71,23 +76,12 @@ class Tree:
                 scan.changed.append(path := entry.split(" ", _FIELDS_BEFORE_PATH[kind])[-1])
                 if rest[1] != ".":
                     scan.unstaged.append(path)
-            elif kind in "?!" and not self._is_foreign(rest):
+                if rest[3] == "S" and rest[5:7] != "..":
+                    scan.dirty_submodules.append(path)
+            elif kind in "?!" and not folders.is_within(rest, self.foreign):
                 is_work = kind == "?" and not is_litter(rest)
                 (scan.untracked if is_work else scan.ignored).append(rest)
         return scan
-
-    async def scan_after_commit(self, before: Scan) -> Scan:
-        """Only hooks and inner repositories can have left anything; otherwise this saves a walk."""
-        hooks, head = self.git("rev-parse", "--git-path", "hooks", "HEAD").split("\n")
-        has_hooks = any(file.suffix != ".sample" for file in (self.path / hooks).glob("*"))
-        has_inner = before.nested or (self.path / ".gitmodules").exists()
-        if has_hooks or has_inner or self._has_hooks_in_config:
-            return await self.scan()
-        return Scan(head=head, on_branch=before.on_branch, ignored=before.ignored)
-
-    @cached_property
-    def _has_hooks_in_config(self) -> bool:
-        return self.git.maybe("config", "--get-regexp", r"^hook\.") is not None
 
     def _only_looks_changed(self, entry: str) -> bool:
         """git calls a file modified for ever if it was committed before its `eol` or LFS rule."""
@@ -101,20 +95,15 @@ class Tree:
         with path.open("rb") as file:
             return hashlib.file_digest(file, lambda: blob).hexdigest() == staged
 
-    def _is_foreign(self, path: str) -> bool:
-        parts = path.rstrip("/").split("/")
-        return any("/".join(parts[: n + 1]) in self.foreign for n in range(len(parts)))
-
     async def stage(self, scan: Scan, git: Git | None = None) -> None:
-        paths = scan.unstaged + scan.untracked
+        """Leaves out nested repositories, which git would record as links that lead nowhere."""
+        git = git or self.git
         # update-index takes names, where `git add` would walk the whole tree again.
-        if names := "".join(f"{path.rstrip('/')}\0" for path in paths if self._is_stageable(path)):
+        if names := nul_join(p for p in scan.unstaged + scan.untracked if not p.endswith("/")):
             add = ("update-index", "--add", "--remove", "--replace", "-z", "--stdin")
-            await (git or self.git).in_thread(*add, stdin=names)
-
-    def _is_stageable(self, path: str) -> bool:
-        """git has no way to record a nested repository that has no commit."""
-        return not path.endswith("/") or Git(self.path / path).commit_of("HEAD") is not None
+            await git.in_thread(*add, stdin=names)
+        for path in scan.dirty_submodules:
+            set_gitlink(git, path, await Tree(self.path / path).as_commit(dated=False))
 
     async def tree_id(self, scan: Scan) -> str:
         """The files as they are now, by way of a spare index that leaves the real one alone."""
@@ -126,6 +115,29 @@ class Tree:
         scan = await self.scan()
         return self.git.snapshot_commit(await self.tree_id(scan), scan.head, message)
 
+    async def as_commit(self, dated: bool = True) -> Commit:
+        """HEAD, or a snapshot on top of it. Without a date, the same files give the same id."""
+        scan = await self.scan()
+        if scan.head and not scan.dirty:
+            return scan.head
+        tree = await self.tree_id(scan)
+        if scan.head and tree == self.git.tree_of(scan.head):
+            return scan.head
+        git = self.git if dated else self.git.using(**_NO_DATE)
+        return git.snapshot_commit(tree, scan.head, "Uncommitted")
+
+    def unstage(self, paths: Collection[str]) -> None:
+        if paths:
+            self.git("update-index", "--force-remove", "-z", "--stdin", stdin=nul_join(paths))
+
+    def submodule_names(self) -> dict[str, str]:
+        """By path, as `.gitmodules` lists them."""
+        if not (self.path / ".gitmodules").is_file():
+            return {}
+        found = self.git.maybe("config", "-zf", ".gitmodules", "--get-regexp", r"\.path$") or ""
+        pairs = (entry.partition("\n") for entry in nul_split(found))
+        return {path: key.removeprefix("submodule.")[: -len(".path")] for key, _, path in pairs}
+
     def version_of(self, name: str) -> str:
         if not (self.path / name).is_file():
             return digest(name)
@@ -134,12 +146,8 @@ class Tree:
 
     def remove(self, paths: Collection[str]) -> None:
         for name in paths:
-            path = self.path / name
-            if path.is_dir() and not path.is_symlink():
-                shutil.rmtree(path, ignore_errors=True)
-            else:
-                path.unlink(missing_ok=True)
-            for parent in path.parents:
-                if parent == self.path or not parent.is_dir() or any(parent.iterdir()):
-                    break
-                parent.rmdir()
+            folders.remove(self.path / name)
+
+
+def set_gitlink(git: Git, path: str, commit: Commit) -> None:
+    git("update-index", "--add", "--replace", "--cacheinfo", GITLINK, commit, path)

@@ -8,8 +8,8 @@ from sdd.domain.state import State
 from sdd.domain.steps import AnyStep, Checked, Returned_co, Step
 from sdd.effects.books import Audience
 from sdd.effects.branches import RunBranch
+from sdd.effects.checkouts.pool import pool_folder
 from sdd.effects.executor import Equipment, Executor
-from sdd.effects.pool import pool_folder
 from sdd.effects.repository import Repository
 from sdd.flows.context import Context
 from sdd.store.run import OpenRun
@@ -32,7 +32,7 @@ class LocalEngine:
         )
 
     async def run(self, flow: Callable[[Context], Awaitable[None]]) -> None:
-        await self._executor.pool.salvage()
+        await self._executor.start(self._run)
         try:
             await flow(self)
         finally:

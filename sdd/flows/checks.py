@@ -1,43 +1,106 @@
 """Which checks a run has, and which of their failures count."""
 
-from sdd.domain.facts import Baseline, ChecksChosen
-from sdd.domain.findings import Finding
+from collections.abc import Collection
+
+from sdd.domain.facts import Baseline, ChecksChosen, Finished
+from sdd.domain.findings import Finding, failing
 from sdd.domain.model import Commit, digest
 from sdd.domain.standing import Standing
 from sdd.domain.state import State
 from sdd.domain.steps import RunChecks, Site
+from sdd.domain.terms import Terms
 from sdd.flows.context import Context, notice
 from sdd.flows.subject import Subject
 
 
 async def adopt_checks(
-    ctx: Context, commit: Commit, checks: tuple[str, ...], setup: tuple[str, ...], declared: bool
+    ctx: Context,
+    commit: Commit,
+    checks: tuple[str, ...],
+    setup: tuple[str, ...],
+    declared: bool,
+    terms: Terms = Terms(),  # noqa: B008
+    required: Collection[str] = (),
+    again: Collection[str] = (),
 ) -> None:
-    """Makes these the run's checks, and finds out how the new ones stand before any work."""
+    """Makes these the run's checks, and finds out how the new ones stand before any work.
+
+    Those that are `required` are never excused. Those in `again` are run although they are known.
+    """
     state = ctx.state
-    if (checks, setup) == (state.checks, state.setup):
-        return
     new_setup = setup != state.setup  # it may be all that a failing check lacked
-    unseen = tuple(check for check in checks if new_setup or check not in state.baseline)
+    unseen = tuple(c for c in checks if new_setup or c in again or c not in state.baseline)
     if unseen or new_setup:
-        key = f"baseline-{digest(unseen, setup)}"
+        key = f"baseline-{digest(unseen, setup)}" + "-again" * bool(again)
+        may_get_setup = state.started.workflow == "run" and not (setup or state.preflight)
         step = RunChecks(
-            commit=commit, commands=unseen, site=Site(setup=setup), needs_setup=declared
+            commit=commit,
+            commands=unseen,
+            site=Site(setup=setup),
+            needs_setup=declared,
+            exact=True,
+            baseline="provisional" if may_get_setup else "final",
+            users_pass=terms.users_pass,
         )
         checked = await ctx.do(key, step)
         await notice(ctx, key, "Baseline", (), checked.notices)
-        await ctx.note(key, Baseline(commit=commit, runs=checked.runs))
+        red = failing(checked.runs)
+        broken = await _broken_by_the_run(ctx, key, step, red) if terms.flow_version > 1 else ()
+        never_excused = {*required, *state.started.required, *broken}
+        baseline = Baseline(
+            commit=commit,
+            runs=checked.runs,
+            required=tuple(check for check in red if check in never_excused),
+            doubted=checked.doubted,
+        )
+        await ctx.note(key, baseline)
+    if (checks, setup) == (state.checks, state.setup):
+        return
     key = f"checks-{state.check_choices}"
     dropped = [f"the user dropped the check `{c}`" for c in state.checks if c not in checks]
     await notice(ctx, key, "Note", (), dropped)
     await ctx.note(key, ChecksChosen(checks=checks, setup=setup))
 
 
+async def _broken_by_the_run(
+    ctx: Context, key: str, step: RunChecks, red: tuple[str, ...]
+) -> tuple[str, ...]:
+    """Of the checks that fail as they join a run, those that passed before its work."""
+    state = ctx.state
+    base = state.draft.snapshot if state.draft else state.started.base
+    if not (red and base) or step.commit == base:
+        return ()
+    earlier = RunChecks(commit=base, commands=red, site=step.site, exact=True)
+    return tuple(r.command for r in (await ctx.do(f"{key}/base", earlier)).runs if r.passed)
+
+
+def held_to_green(finished: Finished, state: State) -> Finished:
+    """The ending under --require-green, where a check that never passed is an open finding."""
+    findings = tuple(
+        Finding(
+            id=f"require-green:check-{digest(check)[:4]}",
+            severity="critical",
+            text=f"The check `{check}` never passed, and --require-green is set.",
+            source="check",
+            check=check,
+        )
+        for check in state.never_passed()
+    )
+    if not (finished.accepted and findings):
+        return finished
+    headline = finished.headline and "Verdict: not accepted."
+    return finished.but(accepted=False, open=findings, headline=headline)
+
+
 async def check(ctx: Context, key: str, subject: Subject, standing: Standing) -> Standing:
-    if not subject.checks:
+    if not (subject.checks or subject.checks_setup):
         return standing.but(checks=())
     step = RunChecks(
-        commit=standing.head, commands=subject.checks, site=subject.site, task=subject.task
+        commit=standing.head,
+        commands=subject.checks,
+        site=subject.site,
+        task=subject.task,
+        exact=not subject.tasks,  # this result may be the run's last
     )
     checked = await ctx.do(f"{key}/checks", step)
     await notice(ctx, subject.key, subject.label, subject.tasks, checked.notices)

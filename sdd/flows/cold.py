@@ -70,6 +70,7 @@ async def open_subject(
         prove_tests=terms.prove_tests,
         report_file="report.md",
         message="The change",
+        checks_setup=bool(terms.setup),
     )
 
 

@@ -18,7 +18,7 @@ LABEL = "Pre-flight"
 async def prepare(ctx: Context, terms: Terms) -> None:
     state = ctx.state
     checks = tuple(dict.fromkeys(terms.checks + state.outline.checks)) or state.checks
-    await adopt_checks(ctx, state.tip, checks, terms.setup or state.setup, bool(terms.setup))
+    await adopt_checks(ctx, state.tip, checks, terms.setup or state.setup, bool(terms.setup), terms)
 
     result = state.preflight or await _read_plan(ctx, terms)
     # A proposal stands only where the user has declared nothing.
@@ -27,7 +27,7 @@ async def prepare(ctx: Context, terms: Terms) -> None:
         await ctx.note("preflight", Preflown(result=result))
         for name, ruling in _rulings(state, result, checks, setup):
             await ctx.note(f"preflight/{name}", ruling)
-        await adopt_checks(ctx, state.tip, checks, setup, declared=False)
+        await adopt_checks(ctx, state.tip, checks, setup, False, terms, again=state.doubted)
         if not checks:
             await notice(ctx, "preflight", LABEL, (), ["no checks; only reviews gate this run"])
 

@@ -12,6 +12,7 @@ from sdd.domain.state import State
 from sdd.domain.steps import Site
 from sdd.domain.terms import Terms
 from sdd.flows.arbiter import arbitrate
+from sdd.flows.checks import held_to_green
 from sdd.flows.context import Context, notice
 from sdd.flows.converge import converge
 from sdd.flows.land import advance, note_landing
@@ -65,6 +66,8 @@ async def _final_review(ctx: Context, terms: Terms) -> None:
     await notice(ctx, subject.key, subject.label, (), still_red)
     left = tuple(finding for finding in standing.open if finding.id not in parked)
     finished = Finished(accepted=not left, head=standing.head, open=left)
+    if terms.require_green:
+        finished = held_to_green(finished, ctx.state)
     await ctx.note(f"finished-{ctx.state.endings}", finished)
 
 
@@ -99,6 +102,7 @@ async def _open_final(ctx: Context, terms: Terms) -> Subject:
         prove_tests=False,
         report_file="final-report.md",
         message="Fix what the final review found",
+        checks_setup=bool(state.setup) and terms.flow_version > 1,
     )
 
 

@@ -27,6 +27,8 @@ class Subject:
     message: str = ""
     uses: frozenset[str] = frozenset()
     """Tasks whose rulings bear on this work."""
+    checks_setup: bool = False
+    """`setup` must pass on each commit, even where there are no checks."""
 
     @property
     def key(self) -> str:
@@ -48,6 +50,7 @@ class Subject:
             excused=standing.excused,
             carried=self.opened.carried,
             clash=self.opened.clash,
+            unkept=standing.unkept,
         )
         return Dispatch(
             role=role,

@@ -41,6 +41,7 @@ async def run_task(
         report_file=f"task-{first.id}-report.md",
         message=one_line(f"Task {', '.join(unit.ids)}: {first.title}", 72).rstrip(":"),
         uses=frozenset(unit.uses),
+        checks_setup=bool(state.setup) and terms.flow_version > 1,
     )
     standing = await settle(ctx, subject, TaskPolicy())
     await land(ctx, subject, standing, landing)

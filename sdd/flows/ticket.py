@@ -9,7 +9,7 @@ from sdd.domain.model import Commit
 from sdd.domain.outline import Document
 from sdd.domain.results import EvaluatorResult
 from sdd.domain.standing import Standing
-from sdd.domain.steps import Dispatch, Reply
+from sdd.domain.steps import Dispatch, Reply, RunChecks, Site
 from sdd.domain.terms import Terms
 from sdd.flows.checks import adopt_checks
 from sdd.flows.cold import ColdPolicy, ending, open_subject, relisted
@@ -37,11 +37,12 @@ class TicketPolicy(ColdPolicy):
 
 async def work_ticket(ctx: Context, terms: Terms, commands: tuple[str, ...]) -> Finished:
     state, base = ctx.state, ctx.state.started.base
-    await adopt_checks(ctx, base, terms.checks, terms.setup, declared=True)
+    terms = _with(terms, commands)
     # The ticket's own checks must pass, however they stood before.
+    await adopt_checks(ctx, base, terms.checks, terms.setup, declared=True, required=commands)
     excused = tuple(check for check in state.never_green if check not in commands)
     start = Standing(head=base, tier=terms.ladder.allow("sonnet"), excused=excused)
-    subject = await open_subject(ctx, _with(terms, commands), "ticket", base, start, Briefing())
+    subject = await open_subject(ctx, terms, "ticket", base, start, Briefing())
     standing = await converge(ctx, subject, TicketPolicy(CYCLES - 1))
     options = (
         "Mend the rest yourself, then check it: sdd evaluate TICKET",
@@ -53,9 +54,15 @@ async def work_ticket(ctx: Context, terms: Terms, commands: tuple[str, ...]) -> 
 async def evaluate(
     ctx: Context, terms: Terms, commands: tuple[str, ...], head: Commit, handoff: Document | None
 ) -> Finished:
-    base = ctx.state.started.base
+    base, terms = ctx.state.started.base, _with(terms, commands)
+    if terms.checks:  # so that the change is not blamed for what only sdd's copy lacks
+        site = Site(setup=terms.setup)
+        trial = RunChecks(
+            commit=head, commands=terms.checks, site=site, exact=True, baseline="final"
+        )
+        await ctx.do("evaluate/round-0/checks", trial)
     start = Standing(head=head, tier=terms.ladder.allow("opus"), written=True, report=handoff)
-    subject = await open_subject(ctx, _with(terms, commands), "evaluate", base, start, Briefing())
+    subject = await open_subject(ctx, terms, "evaluate", base, start, Briefing())
     standing = await converge(ctx, subject, TicketPolicy(rounds=0))
     return ending(standing).but(headline=f"Verdict: {standing.outcome}.")
 

@@ -27,7 +27,7 @@ async def write(
         result = reply.read(ImplementerResult)
         standing = _after(standing, reply, result)
         dispatch = dispatch.but(commit=reply.head, leftover=reply.leftover, resume=reply.resume)
-        dispatch = dispatch.telling(report=reply.report)
+        dispatch = dispatch.telling(report=reply.report, unkept=reply.unkept)
 
         decision = None
         if result.status in _STUCK:
@@ -66,6 +66,7 @@ def _after(standing: Standing, reply: Reply, result: ImplementerResult) -> Stand
         report=reply.report,
         leftover=reply.leftover,
         rejection=reply.rejection,
+        unkept=reply.unkept,
         decisions=tuple(dict.fromkeys(standing.decisions + result.decisions)),
         key_changes=tuple(
             dict.fromkeys(standing.key_changes + (result.key_changes or (result.summary,)))

@@ -1,5 +1,6 @@
 """Where each run keeps its things, and which run a plan or task belongs to."""
 
+import os
 from collections.abc import Callable
 from dataclasses import dataclass
 from itertools import count
@@ -40,7 +41,9 @@ class Place:
 
 
 class Places:
-    def __init__(self, root: Path, common_dir: Path) -> None:
+    def __init__(self, root: Path, common_dir: Path, git_dir: Path | None = None) -> None:
+        self._common_dir = common_dir
+        self._checkout = os.path.relpath(git_dir or common_dir, common_dir)
         self._runs, self._workspaces = common_dir / "sdd" / "runs", root / ".smartpowers" / "sdd"
 
     def named(self, name: str) -> Place:
@@ -51,9 +54,15 @@ class Places:
         owners = sorted(self._runs.glob("*/owner"), key=lambda path: path.stat().st_mtime_ns)
         return [self.named(owner.parent.name) for owner in owners]
 
+    def is_here(self, place: Place) -> bool:
+        """False if another linked worktree started the run, and is still there."""
+        note = place.folder / "checkout"
+        home = os.fsdecode(note.read_bytes()) if note.exists() else self._checkout
+        return home == self._checkout or not (self._common_dir / home).exists()
+
     def find(self, owner: str) -> Place | None:
-        """The latest run of `owner`: the one with the highest suffix."""
-        places = (place for place in self.all() if place.owner == owner)
+        """This checkout's latest run of `owner`: the one with the highest suffix."""
+        places = (place for place in self.all() if place.owner == owner and self.is_here(place))
         return max(places, key=lambda place: (len(place.name), place.name), default=None)
 
     def next_free(self, owner: str, stem: str, is_taken: Callable[[Place], bool]) -> Place:
@@ -77,5 +86,6 @@ class Places:
             if (latest := self.find(owner)) and latest != after:
                 return latest
             place = self.next_free(owner, stem, is_taken)
+            write_atomically(place.folder / "checkout", self._checkout, durable=True)
             write_atomically(place.folder / "owner", owner, durable=True)
             return place

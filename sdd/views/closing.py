@@ -77,15 +77,25 @@ def _handle(run: Run) -> str:
     return one_line(shlex.quote(os.path.relpath(root / run.state.started.source)))
 
 
+def _caveat(state: State) -> str:
+    if not (never := state.never_passed()):
+        return ""
+    return (
+        f", but `{never[0]}` never passed"
+        if len(never) == 1
+        else f", but {len(never)} checks never passed"
+    )
+
+
 def _plan_result(run: Run) -> list[str]:
     state, started, plan = run.state, run.state.started, _handle(run)
     verdict = "Accepted" if summary.run_state(run) == "complete" else "Not accepted"
     gone = summary.branch_is_gone(run)
     where = f"at {state.tip[:7]}" if gone else f"on {started.branch or 'HEAD'}"
-    lines = [heading(f"{verdict}: {tasks_done(state)} tasks done {where}.")]
+    lines = [heading(f"{verdict}: {tasks_done(state)} tasks done {where}{_caveat(state)}.")]
     lines += [] if state.rulings else ["", heading("Rulings I made"), "  none"]
     lines += decisions(state)
-    lines += section("Failing since before the run", state.never_green)
+    lines += section("Failing since before the run", state.never_passed())
     lines += ["", *footer(run), f"Read:   git diff {started.base[:7]} {state.tip[:7]}"]
     lines.append(f"        sdd report {plan}")
     if (end := taken(run)) and end.how != "kept":
@@ -101,11 +111,11 @@ def _checkout_result(run: Run) -> list[str]:
     assert ending, "only a finished run has a result"
     judged = summary.attempts(state)
     return [
-        heading(ending.headline),
+        heading(ending.headline.removesuffix(".") + f"{_caveat(state)}."),
         *(one_line(p.standing.summary) for p in judged[-1:] if p.standing.summary),
         *attempt_table(state),
         *decisions(state),
-        *section("Failing since before the run", state.never_green),
+        *section("Failing since before the run", state.never_passed()),
         *section("Files changed", ending.files),
         *section("Key changes", judged[-1].standing.key_changes if judged else ()),
         *section("Options", ending.options),

@@ -73,6 +73,7 @@ def as_json(run: Run) -> dict[str, Any]:
         "rulings": [_ruling(ruling) for ruling in state.rulings],
         "deferred": [_finding(f.finding) for f in state.set_aside if isinstance(f, Deferred)],
         "open": [_finding(finding) for finding in (state.finished.open if state.finished else ())],
+        "never_passed": state.never_passed(),
         "tasks": [
             {
                 "id": card.id,

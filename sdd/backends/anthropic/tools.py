@@ -103,9 +103,9 @@ class Tools:
     ) -> str:
         request, options = self._request, self._options
         exited = await processes.run(
-            options.sandbox.wrap(argv, request.checkout, request.rights, request.readable),
+            request.confine(argv, options.sandbox),
             cwd=cwd,
-            env=agent_environment(options.pass_env),
+            env=agent_environment(options.pass_env) | request.env,
             stdin=stdin,
             timeout=options.command_timeout,
             keep_bytes=_OUTPUT_BYTES,

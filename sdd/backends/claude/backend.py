@@ -45,7 +45,7 @@ class ClaudeBackend:
         conversation = Conversation(request.model, emit)
         conversation.announce_call()
         errors: deque[str] = deque(maxlen=5)
-        async with launching(self._options.state, self._environment()) as launch:
+        async with launching(self._options.state, self._environment() | request.env) as launch:
             options = self._sdk_options(request, launch, conversation)
             options.stderr = errors.append
             client = sdk.ClaudeSDKClient(options)
@@ -121,7 +121,7 @@ class ClaudeBackend:
         sandbox = self._options.sandbox
         sandbox = replace(sandbox, caches=(*sandbox.caches, str(launch.scratch)))
         bash = [self._bash, "--norc"]  # on a socket it reads .bashrc, where people keep keys
-        confined = sandbox.wrap(bash, request.checkout, request.rights, request.readable)
+        confined = request.confine(bash, sandbox)
         # For a command, Claude Code splits the prefix at its last " -", which must not be one in a
         # folder's name. For an MCP server, it takes the whole prefix as a path.
         launch.script("shell", exec_without(keys, confined))

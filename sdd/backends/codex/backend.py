@@ -32,7 +32,7 @@ class CodexBackend:
 
     async def run(self, request: Request, emit: Emit) -> Outcome:
         env = agent_environment(keep=(*settings.LOGIN_VARIABLES, *self._options.pass_env))
-        async with launching(self._options.state, env) as launch:
+        async with launching(self._options.state, env | request.env) as launch:
             return await _Dispatch(request, self._options, launch).run(emit)
 
 

@@ -120,6 +120,8 @@ def sandbox_policy(request: Request, options: Options, scratch: Path) -> JsonObj
     if not is_sandboxed(options):
         return {"type": "dangerFullAccess"}
     caches = cache_folders(options.sandbox.caches)
+    private = request.isolation.writable if request.isolation else ()
+    caches += tuple(folder for folder in private if folder != request.checkout)
     return {
         "type": "workspaceWrite",
         "writableRoots": [str(folder) for folder in (scratch, *caches)],

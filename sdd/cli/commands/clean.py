@@ -8,8 +8,8 @@ from sdd.cli.records import find_record, local_runs
 from sdd.cli.runs import current_repository
 from sdd.cli.terminal import warn
 from sdd.domain.errors import UsageError
+from sdd.effects.checkouts.pool import pool_folder
 from sdd.effects.notes import read_archives
-from sdd.effects.pool import pool_folder
 from sdd.effects.repository import Repository
 from sdd.effects.retire import at_rest, drop_transcripts, retire
 from sdd.store.archive import ArchivedRun, identity

@@ -58,9 +58,8 @@ def command(
 
 
 def _last_task(repository: Repository) -> str:
-    places = [
-        p for p in repository.places.all() if p.owner.startswith("do:") and p.journal.exists()
-    ]
+    here = filter(repository.places.is_here, repository.places.all())
+    places = [place for place in here if place.owner.startswith("do:") and place.journal.exists()]
     for run in map(Run, sorted(places, key=lambda place: -place.journal.stat().st_mtime_ns)):
         if run.entries and run.state.started.brief:
             return run.blobs.get(run.state.started.brief.blob)

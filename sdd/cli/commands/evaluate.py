@@ -30,7 +30,7 @@ def command(
     Exits 0 on a pass and 1 on revise, so it can gate a pull request.
     """
     repository = current_repository()
-    text, ticket = load_ticket(file)
+    text, ticket = load_ticket(file, repository.root)
     note = handoff and read_text(handoff, "handoff note")
     config = load_config(repository.root, flags)
     fork = _fork_point(repository, base)

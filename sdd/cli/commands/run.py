@@ -10,7 +10,7 @@ from sdd.cli.budget import budget_warning
 from sdd.cli.intake import PlanFile, take_plan
 from sdd.cli.options import dispatch_options, plan_argument
 from sdd.cli.resuming import note_settings, require_checkout_as_left, with_earlier_checks
-from sdd.cli.runs import current_repository, place_of_plan
+from sdd.cli.runs import current_repository, follow_rename, place_of_plan, plan_owner, renamed_run
 from sdd.cli.session import drive_locally, equip, reported
 from sdd.cli.settings import load_config
 from sdd.cli.start import Start, some_of
@@ -19,6 +19,7 @@ from sdd.domain.errors import UsageError
 from sdd.domain.revision import is_another_plan
 from sdd.domain.roles import RUN_ROLES
 from sdd.domain.state import State
+from sdd.effects.checkouts.rule_files import RuleFiles
 from sdd.effects.config import Config
 from sdd.effects.repository import Repository
 from sdd.flows.run import run_plan
@@ -63,8 +64,8 @@ def command(
     if cancel:
         away.cancel(repository, place)
         return
-    known = Run(place)
-    file = PlanFile.read(plan, repository.root, known.state.outline)
+    known, file = _run_and_plan(repository, place, plan)
+    place, plan = known.place, file.path
     config = load_config(repository.root, flags)
     for id in redo:
         file.require_task(id)
@@ -105,9 +106,13 @@ def command(
     else:
         _require_same_start(repository, known.state, base, in_place)
 
-    with locked(place_of_plan(repository, plan, claim=True, after=outgrown), known) as run:
+    if fresh:
+        place = place_of_plan(repository, plan, claim=True, after=outgrown)
+    with locked(place, known) as run:
         if start:
             start.begin(run)
+        elif place.owner != plan_owner(repository, plan):
+            follow_rename(run, repository, plan)
         with reported(run, repository, config, as_json):
             take_plan(run, repository, file, accept_plan, redo)
             if not run.state.finished:
@@ -115,6 +120,20 @@ def command(
                     require_checkout_as_left(repository, run)
                 note_settings(run, config)
                 drive(run)
+
+
+def _run_and_plan(repository: Repository, place: Place, plan: Path) -> tuple[Run, PlanFile]:
+    """A plan that has gone is read from its run's record, and one that has moved is recognised."""
+    known, root = Run(place), repository.root
+    if known.state.outline.cards and not RuleFiles(root).users_version(plan).exists():
+        warn(f"there is no {plan} any more; the run goes on from its own copy")
+        return known, PlanFile.as_recorded(plan, known)
+    file = PlanFile.read(plan, root, known.state.outline)
+    if known.entries or not (renamed := renamed_run(repository, file.outline)):
+        return known, file
+    if RuleFiles(root).users_version(old := root / renamed.state.started.source).exists():
+        plan = old  # an agent moved it, and may have edited it too
+    return renamed, PlanFile.read(plan, root, renamed.state.outline)
 
 
 def _prepare_locally(repository: Repository, config: Config) -> Callable[[OpenRun], None]:

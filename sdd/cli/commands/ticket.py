@@ -18,7 +18,7 @@ from sdd.flows.ticket import work_ticket
 def command(file: Path, as_json: bool, **flags: Any) -> None:
     """Implement TICKET in this checkout until an evaluator passes it, in at most three cycles."""
     repository = current_repository()
-    text, ticket = load_ticket(file)
+    text, ticket = load_ticket(file, repository.root)
     config = load_config(repository.root, flags)
     errand = Errand(repository, config, ("implementer", "evaluator", "arbiter"), as_json)
     path = repository.relative(file)

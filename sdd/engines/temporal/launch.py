@@ -35,7 +35,13 @@ async def require_ready(remote: Remote, config: Config, say: Callable[[str], Non
     await _connect(lambda run: Depot(remote, run), config, say)
 
 
-async def launch(run: OpenRun, remote: Remote, config: Config, say: Callable[[str], None]) -> Link:
+async def launch(
+    run: OpenRun,
+    remote: Remote,
+    config: Config,
+    say: Callable[[str], None],
+    users_pass: tuple[str, ...] = (),
+) -> Link:
     # Several clones may each have a run of this name.
     name = f"{run.place.name}-{digest(run.entries[0].at, run.state.started.base)[:8]}"
     depot = Depot(remote, name, run.place.refs)
@@ -43,7 +49,7 @@ async def launch(run: OpenRun, remote: Remote, config: Config, say: Callable[[st
     records = [*(entry.record() for entry in run.entries), *run.contents.results.values()]
     await _send_inputs(run, depot, records)
     order = Order(
-        terms=config.terms,
+        terms=config.terms.but(users_pass=users_pass),
         settings=for_workers(config),
         worker_timeout=config.worker_timeout,
         journal=tuple(map(redact, still_needed(records, run.state))),

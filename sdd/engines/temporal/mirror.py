@@ -6,7 +6,7 @@ from functools import cached_property
 from sdd.domain.facts import Landed, Notice
 from sdd.domain.model import digest
 from sdd.effects.branches import RunBranch
-from sdd.effects.pool import pool_folder
+from sdd.effects.checkouts.pool import pool_folder
 from sdd.effects.repository import Repository
 from sdd.engines.temporal import cargo
 from sdd.engines.temporal.cargo import Cargo

@@ -18,9 +18,9 @@ from temporalio.worker import Worker
 from sdd.domain.errors import Paused, SddError, UsageError
 from sdd.domain.model import digest
 from sdd.domain.text import one_line
+from sdd.effects.checkouts.pool import remove_worktrees
 from sdd.effects.config import Config
 from sdd.effects.executor import Equipment, Executor
-from sdd.effects.pool import remove_worktrees
 from sdd.effects.repository import Repository
 from sdd.engines.temporal import server
 from sdd.engines.temporal.bench import Bench

@@ -11,6 +11,7 @@ from typing import Literal
 
 from sdd.domain.errors import UsageError
 from sdd.domain.text import one_line
+from sdd.system.isolation import Isolation
 from sdd.system.rights import Rights
 from sdd.system.sandbox import bubblewrap, seatbelt
 from sdd.system.sandbox.caches import DEFAULT_CACHES, cache_folders
@@ -19,6 +20,7 @@ from sdd.system.sandbox.policy import Policy, git_rules, temp_folder
 __all__ = ["DEFAULT_CACHES", "Sandbox"]
 
 _SYSTEM = seatbelt if sys.platform == "darwin" else bubblewrap
+_INSTALLATION = Path(sys.prefix).resolve()
 
 
 @dataclass(frozen=True)
@@ -46,20 +48,29 @@ class Sandbox:
         return cls(missing=f"commands run without a sandbox, because {problem}")
 
     def wrap(
-        self, argv: Sequence[str], checkout: Path, rights: Rights, readable: Sequence[Path] = ()
+        self,
+        argv: Sequence[str],
+        checkout: Path,
+        rights: Rights,
+        readable: Sequence[Path] = (),
+        isolation: Isolation | None = None,
     ) -> list[str]:
-        """`readable` keeps folders in sight that the command's private /tmp would hide."""
+        """`readable` keeps folders in sight that the command's private /tmp would hide.
+
+        With `isolation`, the command has a git folder of its own, and the user's is read-only.
+        """
         if self.program is None:
             return list(argv)
         checkout = checkout.resolve()
-        writable = dict.fromkeys((*cache_folders(self.caches), checkout), True)
-        policy = Policy(
-            writable=dict.fromkeys(map(Path.resolve, readable), False)
-            | writable
-            | git_rules(checkout, rights.commit),
-            temp=temp_folder(checkout, rights),
-            network=rights.edit,
-        )
+        private = isolation or Isolation()
+        caches = cache_folders(self.caches)
+        rules = dict.fromkeys(map(Path.resolve, (*readable, *private.readable)), False)
+        rules |= dict.fromkeys((*caches, checkout, *private.writable), True)
+        if checkout not in private.writable:
+            rules |= git_rules(checkout, may_commit=rights.commit and not isolation)
+        if any(map(_INSTALLATION.is_relative_to, caches)):  # as after `uv tool install`
+            rules[_INSTALLATION] = False
+        policy = Policy(rules, temp_folder(checkout, rights), rights.edit, private.hidden)
         return [self.program, *_SYSTEM.arguments(policy), *argv]
 
 

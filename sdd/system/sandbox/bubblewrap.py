@@ -23,8 +23,23 @@ def arguments(policy: Policy) -> list[str]:
         words += ["--setenv", name, str(_TMP)]
     for folder in _needed_under_tmp(policy.writable):
         words += ["--ro-bind-try", str(folder), str(folder)]
-    for path, writable in policy.outermost_first():
-        words += ["--bind-try" if writable else "--ro-bind-try", str(path), str(path)]
+    mounts = {
+        path: ["--bind-try" if writable else "--ro-bind-try", str(path), str(path)]
+        for path, writable in policy.writable.items()
+    }
+    mounts |= {path: ["--tmpfs", str(path)] for path in policy.hidden}
+    for path in sorted(mounts, key=lambda path: len(path.parts)):
+        words += mounts[path]
+    return [*words, "--"]
+
+
+def overlay_arguments(folders: Iterable[Path], confined: bool) -> list[str]:
+    """Lets a command write to `folders`, and throws its changes away. Needs bubblewrap 0.11."""
+    words = [*TRIAL, "--share-net"] if confined else ["--dev-bind", "/", "/", "--die-with-parent"]
+    distinct = set(folders)
+    for folder in sorted(distinct):
+        if distinct.isdisjoint(folder.parents):
+            words += ["--overlay-src", str(folder), "--tmp-overlay", str(folder)]
     return [*words, "--"]
 
 

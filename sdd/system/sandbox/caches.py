@@ -19,16 +19,21 @@ _CACHES_OF = {
     "java": "~/.m2/repository ~/.m2/wrapper ~/.gradle",
     "npm": "~/.npm ~/.cache/node ~/.cache/node-gyp",
     "pip": "~/.cache/pip ~/Library/Caches/pip $PIP_CACHE_DIR",
-    "pnpm": "~/.cache/pnpm ~/.local/share/pnpm/store ~/Library/pnpm/store",
+    "pnpm": "~/.cache/pnpm ~/.local/share/pnpm ~/.local/state/pnpm ~/Library/pnpm $PNPM_HOME",
     "poetry": "~/.cache/pypoetry ~/Library/Caches/pypoetry",
     "pre-commit": "~/.cache/pre-commit",
     "sccache": "~/.cache/sccache",
-    "uv": "~/.cache/uv $UV_CACHE_DIR",
+    "uv": "~/.cache/uv ~/.local/share/uv $UV_CACHE_DIR $UV_TOOL_DIR $UV_PYTHON_INSTALL_DIR",
     "yarn": "~/.cache/yarn ~/Library/Caches/Yarn ~/.yarn/berry",
     "zig": "~/.cache/zig",
 }
 _USED_BY = {folder: tool for tool, folders in _CACHES_OF.items() for folder in folders.split()}
 DEFAULT_CACHES: tuple[str, ...] = tuple(_USED_BY)
+_XDG_FOLDERS = {
+    "~/.cache": "XDG_CACHE_HOME",
+    "~/.local/share": "XDG_DATA_HOME",
+    "~/.local/state": "XDG_STATE_HOME",
+}
 
 
 @cache
@@ -43,8 +48,9 @@ def cache_folders(caches: tuple[str, ...]) -> tuple[Path, ...]:
 
 
 def _expanded(name: str) -> Path | None:
-    if name.startswith("~/.cache/") and os.environ.get("XDG_CACHE_HOME"):
-        name = name.replace("~/.cache", "$XDG_CACHE_HOME", 1)
+    for usual, variable in _XDG_FOLDERS.items():
+        if name.startswith(f"{usual}/") and os.environ.get(variable):
+            name = name.replace(usual, f"${variable}", 1)
     folder = Path(os.path.expandvars(name)).expanduser()
     return folder if folder.is_absolute() else None
 

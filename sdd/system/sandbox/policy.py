@@ -24,6 +24,7 @@ class Policy:
     """The deepest entry above a path decides. A path under no entry is read-only."""
     temp: Path
     network: bool
+    hidden: tuple[Path, ...] = ()
 
     def outermost_first(self) -> list[tuple[Path, bool]]:
         return sorted(self.writable.items(), key=lambda entry: len(entry[0].parts))

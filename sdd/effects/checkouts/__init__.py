@@ -1,0 +1,1 @@
+"""Where agents and checks work: private repositories, and the user's own checkout."""

@@ -1,0 +1,141 @@
+"""Turns whatever a writer did into commits on top of where it started."""
+
+from collections.abc import Collection
+from dataclasses import dataclass, field
+
+from sdd.domain.errors import Paused
+from sdd.domain.model import Commit
+from sdd.domain.steps import Dispatch
+from sdd.effects.checkouts.hooks import Hooks
+from sdd.effects.checkouts.private_tree import PrivateTree
+from sdd.effects.checkouts.staging import Work
+from sdd.effects.git import nul_split
+from sdd.system.faults import fault_points
+from sdd.system.files import require_room
+from sdd.system.folders import is_within
+
+_SIGNING_SECONDS = 60
+
+
+@dataclass
+class Collected:
+    head: Commit
+    leftover: Commit | None = None
+    rejection: str = ""
+    notices: list[str] = field(default_factory=list)
+    strays: list[Commit] = field(default_factory=list)
+    """Commits of the agent's that `head` does not hold. They are kept all the same."""
+    unkept: list[str] = field(default_factory=list)
+    """Ignored or copied paths that the agent wrote, and that no commit holds."""
+
+
+class Committer:
+    def __init__(self, tree: PrivateTree, dispatch: Dispatch, hooks: Hooks) -> None:
+        self._tree, self._git, self._dispatch, self._hooks = tree, tree.git, dispatch, hooks
+
+    async def collect(self, work: Work, secret: Collection[str] = ()) -> Collected:
+        """The files and the index must hold `work`. `secret` names paths that no commit may."""
+        start, merging = self._dispatch.commit, self._dispatch.merging
+        if secret and work.head != start:
+            self._take_out(work, secret)
+        if not self._git.is_ancestor(start, work.head):
+            await self._repair_history(work)
+        unmerged = merging if merging and not self._git.is_ancestor(merging, work.head) else None
+        with fault_points(f"commit {self._dispatch.task}/{self._dispatch.round}"):
+            doubtful = merging or work.conflicted or self._dispatch.leftover
+            marked = self._conflict_markers(work) if doubtful else ""
+            rejection = f"Conflict markers remain: {marked}" if marked else ""
+            rejection = rejection or await self._commit(work, unmerged)
+        self._tree.set_head(work.head)
+        collected = Collected(work.head, None, rejection, work.notices, work.strays, work.unkept)
+        if rejection:
+            require_room(self._tree.path)
+            if marked:  # the agent may have committed them, and no such commit may be reviewed
+                collected.head = start
+            message = "Work that could not be committed"
+            collected.leftover = self._git.snapshot_commit(work.tree, collected.head, message)
+        return collected
+
+    def _take_out(self, work: Work, secret: Collection[str]) -> None:
+        start = self._dispatch.commit
+        adds = ("log", "-z", "--format=", "--name-only", "--no-renames", "--diff-filter=A", "-c")
+        added = nul_split(self._git(*adds, f"{start}..{work.head}", "--"))
+        if found := [path for path in added if is_within(path, secret)]:
+            self._tree.unstage(found)
+            work.tree = self._git("write-tree")
+            work.head = self._git.maybe("merge-base", start, work.head) or start
+            work.notices.append("the agent added copied files to git; they were taken out")
+
+    async def _repair_history(self, work: Work) -> None:
+        """The agent amended, rebased or reset. What it left goes on top of where it started."""
+        start, base = self._dispatch.commit, self._dispatch.base or self._dispatch.commit
+        message = "The agent's work, before its history was repaired"
+        work.strays.append(theirs := self._git.snapshot_commit(work.tree, work.head, message))
+        fork = self._git.maybe("merge-base", start, theirs)
+        said = "rewrote commits that were already recorded"
+        if fork and not self._git.is_ancestor(base, fork):
+            # Its files lack earlier tasks' work, so only what it changed is taken.
+            said, work.conflicted = f"reset below its base {base[:7]}", True
+            work.tree, _ = await merged_tree(self._tree, start, theirs)
+        work.head = start
+        work.notices.append(
+            f"the agent {said}; its files were put on top of {start[:7]} and go to review"
+        )
+
+    async def _commit(self, work: Work, unmerged: Commit | None) -> str:
+        """Moves `work.head` to a commit of its files, or returns why a hook refused."""
+        message, rejection = self._dispatch.message or "Work by sdd", ""
+        # A hook that rewrites files passes or fails; either way its changes are staged once more.
+        for _ in range(2):
+            if not (unmerged or work.tree != self._git.tree_of(work.head)):
+                return ""
+            parents = [work.head, *([unmerged] if unmerged else [])]
+            if not self._hooks.exist():
+                work.head = await commit_tree(self._tree, work.tree, parents, message)
+                return ""
+            done = await self._hooks.commit(work.head, unmerged, message)
+            after = await self._tree.read_work(work.head, message, self._dispatch.briefing.unkept)
+            work.tree = after.tree
+            if done.code == 0 and after.head != work.head:
+                work.head, unmerged = await signed(self._tree, after.head, parents), None
+            said = done.output.strip()[-3000:] if done.code is not None else "(it timed out)"
+            rejection = f"`git commit` said: {said}"
+        if unmerged or work.tree != self._git.tree_of(work.head):
+            return rejection if done.code != 0 else "A commit hook changes files on every commit."
+        return ""
+
+    def _conflict_markers(self, work: Work) -> str:
+        since, pattern = self._dispatch.base or self._dispatch.commit, "-G^(<<<<<<<|>>>>>>>) "
+        marked = set(self._git.changed_paths(since, work.tree, pattern))
+        if merging := self._dispatch.merging:  # a marker that either side had is the file's own
+            marked &= set(self._git.changed_paths(merging, work.tree, pattern))
+        return ", ".join(sorted(marked))
+
+
+async def merged_tree(tree: PrivateTree, ours: Commit, theirs: Commit) -> tuple[str, list[str]]:
+    """The merge, with markers where it conflicts, and those paths. The files hold it too."""
+    await tree.check_out(ours, ours)
+    conflicts, refusal = await tree.merge(theirs)
+    if refusal:
+        raise Paused(f"git refused to merge {theirs[:7]} into {ours[:7]}: {refusal}")
+    tree.git("update-index", "--add", "--remove", "--", *conflicts)
+    return tree.git("write-tree"), conflicts
+
+
+async def commit_tree(tree: PrivateTree, files: str, parents: list[Commit], message: str) -> Commit:
+    arguments = ("commit-tree", *(word for parent in parents for word in ("-p", parent)), files)
+    if not tree.origin.signs:
+        return tree.git(*arguments, stdin=f"{message.strip()}\n")
+    (file := tree.git_dir / "MESSAGE").write_text(f"{message.strip()}\n", "utf-8", "replace")
+    done = await tree.git.with_hooks(*arguments, "-S", "-F", str(file), timeout=_SIGNING_SECONDS)
+    if done.code != 0:
+        raise Paused(f"git could not sign a commit; unlock your key. git said: {done.output}")
+    return done.output.split()[-1]
+
+
+async def signed(tree: PrivateTree, commit: Commit, parents: list[Commit]) -> Commit:
+    """Hooks run in the sandbox, where no signing key is within reach, so signing comes after."""
+    if not tree.origin.signs:
+        return commit
+    message = tree.git("log", "-1", "--format=%B", commit, "--")
+    return await commit_tree(tree, tree.git.tree_of(commit), parents, message)

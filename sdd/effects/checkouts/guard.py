@@ -1,0 +1,117 @@
+"""Watches the user's own files while an agent works in their checkout, and puts them back."""
+
+import subprocess
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from sdd.domain.model import digest
+from sdd.domain.text import one_line
+from sdd.effects.checkouts.backup import Backup, latest_change
+from sdd.effects.checkouts.private import Shared
+from sdd.effects.checkouts.rule_files import AgentEdits, ended_at, ended_mark
+from sdd.effects.checkouts.setup_inputs import is_manifest
+from sdd.effects.checkouts.user_files import UserFiles
+from sdd.effects.git import nul_split
+from sdd.effects.tree import Tree
+from sdd.store.places import Place
+from sdd.system import folders
+from sdd.system.files import write_atomically
+
+_GIT_FILES = ("config", "hooks", "info/exclude", "info/attributes")
+
+
+class Guard:
+    def __init__(self, shared: Shared, place: Place, folder: Path, own: UserFiles) -> None:
+        self._shared, self._place, self._own = shared, place, own
+        self._root, self._copies = shared.repository.root, shared.copies
+        self._replaced = shared.repository.common_dir / "sdd" / "kept" / place.name
+        self._backup, self._pending = Backup(folder, self._replaced), folder / "manifests"
+        self._edits = AgentEdits.read(place.folder) or AgentEdits("", own.sources)
+        self._edits.checkout = str(self._root)
+        self.installed = False
+        """The last dispatch changed a manifest, so what it installed stays."""
+        self.edited_copies: list[str] = []
+
+    def recover(self) -> list[str]:
+        """Deals with a dispatch that was running when an earlier process was killed."""
+        if self._edits.before is None:
+            return []
+        return self._settle(ended_at(self._place.folder))
+
+    def back_up(self) -> None:
+        """Takes the files as they are now for the user's. Private repositories copy from these."""
+        for name, path in self._watched().items():
+            if self._backup.differs(name, path):
+                self._backup.update(name, path)
+                self._copies.generation += not name.startswith(".git/")
+        self._copies.source = self._backup.folder
+
+    @contextmanager
+    def watching(self, say: Callable[[str], None]) -> Iterator[None]:
+        self.back_up()
+        write_atomically(self._pending, self._manifests())
+        folders.remove(mark := ended_mark(self._place.folder))
+        self._edits.begin()
+        self._edits.write(self._place.folder)
+        marker = ["/bin/sh", "-c", 'read _ || : >"$0"', str(mark)]
+        with subprocess.Popen(marker, stdin=subprocess.PIPE, start_new_session=True, env={}) as sh:
+            try:
+                yield
+            finally:
+                for notice in self._settle(float("inf")):
+                    say(notice)
+                sh.communicate(b"\n")
+
+    def _watched(self) -> dict[str, Path]:
+        names = (*self._own.dependencies, *self._copies.names())
+        watched = {name: self._root / name for name in names}
+        if not self._shared.shell.confines_agents:
+            common = self._shared.repository.common_dir
+            watched |= {f".git/{name}": common / name for name in _GIT_FILES}
+        return watched
+
+    def _manifests(self) -> str:
+        listed = self._shared.repository.git.maybe("ls-files", "-zco", "--exclude-standard") or ""
+        names = (n for n in nul_split(listed) if not folders.is_within(n, self._own.ignored))
+        return digest(sorted(map(Tree(self._root).version_of, filter(is_manifest, names))))
+
+    def _settle(self, cutoff: float) -> list[str]:
+        """Changes from after `cutoff` are the user's."""
+        common = self._shared.repository.common_dir
+        paths = {
+            name: common / name.removeprefix(".git/")
+            if name.startswith(".git/")
+            else self._root / name
+            for name in self._backup.names()
+        }
+        changed = {
+            name: path
+            for name, path in paths.items()
+            if self._backup.differs(name, path) and latest_change(path) <= cutoff
+        }
+        # First, since no git command may run under a config that the agent wrote.
+        undone = [
+            n for n, p in changed.items() if n.startswith(".git/") and self._backup.restore(n, p)
+        ]
+        self.installed = self._pending.exists() and self._pending.read_text() != self._manifests()
+        notices, self.edited_copies = [], []
+        hooks = [self._shared.origin.local_hooks or ""]
+        for name, path in changed.items():
+            if name in self._own.dependencies and self.installed:
+                notices.append(f"the agent changed a manifest, and installed into your {name}")
+            elif name in self._own.dependencies or folders.is_within(name, hooks):
+                undone += [name] * self._backup.restore(name, path)
+            elif not name.startswith(".git/"):
+                self._backup.pass_over(name, path)
+                self.edited_copies.append(name)
+        if undone:
+            notices.append(
+                f"{one_line(', '.join(undone), 300)} changed during the dispatch, and is as you "
+                f"had it again; the changed files are in {self._replaced}"
+            )
+        if rules := self._edits.end(cutoff):
+            names = one_line(", ".join(rules), 300)
+            notices.append(f"the agent changed {names}; the run goes by your version")
+        self._edits.write(self._place.folder)
+        return notices

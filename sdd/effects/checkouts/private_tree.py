@@ -1,0 +1,212 @@
+"""The files of a private repository, as the controller reads and resets them.
+
+The controller has a git folder and an index of its own, which no agent can write. So nothing that
+an agent configured is run, and nothing that it did to its index hides a change.
+"""
+
+from collections.abc import Collection, Iterator
+from pathlib import Path
+
+from sdd.domain.errors import Paused
+from sdd.domain.model import Commit, digest
+from sdd.effects.checkouts.agent_git import AgentGit
+from sdd.effects.checkouts.origin import Origin
+from sdd.effects.checkouts.staging import Stager, Work
+from sdd.effects.checkouts.submodules import SubmoduleStore
+from sdd.effects.git import Git, nul_split
+from sdd.effects.tree import GITLINK, Scan, Tree, set_gitlink
+from sdd.system import folders
+
+_AGENTS_SETTINGS = (("core.logAllRefUpdates", "true"), ("core.trustCtime", "false"))
+_INSTALLED_BY_SETUP = ("config", "hooks", "info")
+
+
+class PrivateTree(Tree):
+    _ignore_submodules = "dirty"  # or git would run a submodule's own config
+
+    def __init__(
+        self, path: Path, home: Path, origin: Origin, branch: str | None, store: SubmoduleStore
+    ) -> None:
+        """`home` holds the controller's files, outside the working tree."""
+        self.git_dir, self.origin, self.template = home / "control", origin, home / "template"
+        paths = {"GIT_DIR": self.git_dir, "GIT_WORK_TREE": path}
+        paths["GIT_OBJECT_DIRECTORY"] = origin.objects
+        super().__init__(path, git=Git(path, {name: str(at) for name, at in paths.items()}))
+        self.agent = AgentGit(path / ".git", origin)
+        self._home, self._branch, self._store = home, branch, store
+        self._inner: dict[str, PrivateTree] = {}
+        self._create_git_dirs()
+
+    def _create_git_dirs(self) -> None:
+        """The index outlives the process, since it saves reading every file again."""
+        home, index = self._home, self.git_dir / "index"
+        for folder in (home, self.path):
+            folder.mkdir(parents=True, exist_ok=True, mode=0o700 if folder == home else 0o777)
+        if index.exists():
+            index.replace(home / "index")
+        self._shared_config = self.origin.write_shared_config(home)
+        own = (
+            *(("core.hooksPath", str(self.git_dir / "hooks")), ("core.bigFileThreshold", "16m")),
+            *(("core.trustCtime", "true"), ("lfs.storage", str(self.origin.lfs_objects.parent))),
+        )
+        self.origin.create_git_dir(self.git_dir, self._shared_config, own)
+        (self.git_dir / "HEAD").write_text("ref: refs/heads/none\n")
+        if (home / "index").exists():
+            (home / "index").replace(index)
+        self.head: Commit | None = None
+        self.reset_template()
+
+    def reset_template(self) -> None:
+        own = (*_AGENTS_SETTINGS, *self.origin.hooks_setting())
+        self.origin.create_git_dir(self.template, self._shared_config, own)
+        self.origin.copy_hooks(self.template, self.path)
+
+    def save_template(self) -> None:
+        """Keeps the hooks and settings that `setup` installed, for every later git folder."""
+        for name in _INSTALLED_BY_SETUP:
+            if (self.agent.folder / name).exists():
+                folders.copy(self.agent.folder / name, self.template / name)
+
+    def rebuild_agent_git(self) -> None:
+        self.agent.rebuild(self.template, self._branch, self.head, self.git_dir / "index")
+        for inner in self._inner.values():
+            inner.rebuild_agent_git()
+
+    def set_head(self, commit: Commit) -> None:
+        (self.git_dir / "HEAD").write_text(f"{commit}\n")
+        self.head = commit
+
+    async def check_out(self, tree: str, head: Commit) -> None:
+        """Makes the tracked files and the index those of `tree`. Untracked files stay."""
+        await self.git.in_thread("read-tree", "--reset", "-u", tree)
+        self.set_head(head)
+        self._inner = {path: self._submodule(path, name) for path, name in self._checked_out()}
+        for path, commit in self._gitlinks(self._inner).items():
+            await self._store.require(self._inner[path].origin, path, commit)
+            await self._inner[path].check_out(commit, commit)
+
+    async def unstage_all(self) -> None:
+        """Makes the index HEAD's again, so that the files show as uncommitted changes."""
+        await self.git.in_thread("read-tree", "--reset", self.head or "--empty")
+
+    async def merge(self, commit: Commit) -> tuple[list[str], str]:
+        """Merges into the files and the index. Returns the conflicts, and any other refusal."""
+        merge = ("merge", "-q", "--no-ff", "--no-commit", "--no-verify-signatures", commit)
+        done = await self.git.with_hooks(*merge)
+        is_merging = (self.git_dir / "MERGE_HEAD").exists()
+        for file in self.git_dir.glob("MERGE_*"):
+            file.unlink()
+        if done.code == 0:
+            return [], ""
+        unmerged = (entry.split("\t", 1)[1] for entry in nul_split(self.git("ls-files", "-zu")))
+        conflicts = list(dict.fromkeys(unmerged))
+        return conflicts, "" if conflicts and is_merging else done.output.strip()[-1000:]
+
+    async def scan_all(self) -> Scan:
+        """With the files of submodules."""
+        scan = await self.scan()
+        for path, inner in self._each_inner():
+            found = await inner.scan_all()
+            for kind in ("changed", "untracked", "ignored"):
+                getattr(scan, kind).extend(f"{path}/{name}" for name in getattr(found, kind))
+        return scan
+
+    async def extra_paths(self) -> list[str]:
+        """All that is not tracked, empty folders too. A wholly untracked folder is one entry."""
+        extra = nul_split(await self.git.in_thread("ls-files", "-z", "--others", "--directory"))
+        for path, inner in self._inner.items():
+            extra += [f"{path}/{name}" for name in await inner.extra_paths()]
+        return [name.rstrip("/") for name in extra]
+
+    async def read_work(self, start: Commit, message: str, allowed: Collection[str] = ()) -> Work:
+        """Stages what a writer did since `start`, and copies its commits out."""
+        stopped_at, before_rebase = self.agent.commit_in("HEAD"), self.agent.before_rebase()
+        side = self.agent.side_commits()
+        named = {*filter(None, (stopped_at, before_rebase, *side.values()))} - {start}
+        if named:
+            self.agent.export(self.git, named, known=start)
+        stored = {start, *filter(self.git.commit_of, named)}
+        head = stopped_at if stopped_at in stored and stopped_at else start
+        if head != self.head:
+            self.set_head(head)
+            await self.unstage_all()
+
+        staged = self.agent.staged(self.git, head)
+        work = await Stager(self, start, self._home / "nested", allowed).stage(start, head, staged)
+        work.conflicted = self.agent.is_merging() or "U" in staged.values()
+        work.merge_head = self.agent.commit_in("MERGE_HEAD")
+        await self._add_submodule_work(work, message)
+        if before_rebase in stored and before_rebase:
+            await self._abandon_rebase(work, before_rebase)
+        for ref, commit in side.items():
+            if commit in stored and not self.git.is_ancestor(commit, work.head):
+                work.strays.append(commit)
+                work.notices.append(f"the agent left {commit[:7]} in {ref}; it is not in the work")
+        return work
+
+    async def _abandon_rebase(self, work: Work, before: Commit) -> None:
+        """As `git rebase --abort`, which also leaves new files where they are."""
+        halfway = self.git.snapshot_commit(work.tree, work.head, "An unfinished rebase")
+        self.unstage(self.git.changed_paths(work.head, work.tree, "--diff-filter=A"))
+        await self.check_out(before, before)
+        await self.stage(await self.scan())
+        work.head, work.tree, work.conflicted = before, self.git("write-tree"), False
+        work.strays.append(halfway)
+        work.notices.append(f"the agent left a rebase unfinished; it was undone ({halfway[:7]})")
+
+    async def _add_submodule_work(self, work: Work, message: str) -> None:
+        listed = self.submodule_names()
+        present = [path for path in listed if (self.path / path / ".git").exists()]
+        recorded = self._gitlinks(present)
+        for path in present:
+            inner = self._inner[path] = self._submodule(path, listed[path])
+            inner.foreign = self._foreign_inside(path)
+            head = inner.agent.commit_in("HEAD")
+            if head and not inner.git.commit_of(head):
+                inner.agent.export(inner.git, [head], known=inner.head)
+            if not (start := inner.head or head or recorded.get(path)):
+                continue
+            found = await inner.read_work(start, message)
+            commit = found.head
+            if found.tree != inner.git.tree_of(commit):
+                commit = inner.git("commit-tree", "-p", commit, found.tree, stdin=f"{message}\n")
+                inner.set_head(commit)
+            self._store.keep(inner.origin, commit)
+            set_gitlink(self.git, path, commit)
+            work.unkept += [f"{path}/{name}" for name in found.unkept]
+            work.tidy &= found.tidy
+        if present:
+            work.tree = self.git("write-tree")
+
+    def _checked_out(self) -> Iterator[tuple[str, str]]:
+        """The submodules that have a folder: a sparse checkout leaves some out."""
+        listed = self.submodule_names()
+        for path in self._gitlinks(listed):
+            update = ("config", "-f", ".gitmodules", f"submodule.{listed[path]}.update")
+            if (self.path / path).is_dir() and self.git.maybe(*update) != "none":
+                yield path, listed[path]
+
+    def _gitlinks(self, paths: Collection[str]) -> dict[str, Commit]:
+        if not paths:
+            return {}
+        listed = self.git("--literal-pathspecs", "ls-files", "-zs", "--", *paths)
+        entries = (entry.split("\t", 1) for entry in nul_split(listed))
+        return {path: info.split()[1] for info, path in entries if info.startswith(GITLINK)}
+
+    def _submodule(self, path: str, name: str) -> "PrivateTree":
+        folder = self.path / path
+        if folder.resolve() != self.path.resolve() / path:
+            raise Paused(f"the submodule {path} is a link, or lies outside the repository")
+        if path in self._inner:
+            return self._inner[path]
+        origin = self._store.origin_of(self, path, name)
+        return PrivateTree(folder, self._home / "modules" / digest(path), origin, None, self._store)
+
+    def _each_inner(self) -> Iterator[tuple[str, "PrivateTree"]]:
+        for path, inner in self._inner.items():
+            if inner.path.is_dir():
+                inner.foreign = self._foreign_inside(path)
+                yield path, inner
+
+    def _foreign_inside(self, path: str) -> set[str]:
+        return {name[len(path) + 1 :] for name in self.foreign if name.startswith(f"{path}/")}

@@ -1,0 +1,63 @@
+"""Which tracked files `setup` depends on, so that it runs again only when one of them changes."""
+
+import os
+from collections.abc import Iterable
+from contextlib import suppress
+from fnmatch import fnmatch
+from pathlib import Path, PurePosixPath
+
+_MANIFESTS = (
+    *("*.lock", "*-lock.*", "package.json", "pyproject.toml", "requirements*.txt", "setup.*"),
+    *("go.mod", "Cargo.toml", "Gemfile", "composer.json", "pom.xml", "*.gradle*", "*.csproj"),
+)
+
+
+def is_manifest(path: str) -> bool:
+    return any(fnmatch(path.rpartition("/")[2], pattern) for pattern in _MANIFESTS)
+
+
+class SetupInputs:
+    """Sets every access time to zero before `setup`, and looks which have moved after it."""
+
+    def __init__(self, root: Path, tracked: Iterable[str], commands: Iterable[str]) -> None:
+        self._root, self._commands = root, " ".join(commands)
+        self._files = set(tracked)
+        self._folders = {str(up) for name in self._files for up in PurePosixPath(name).parents}
+        self._folders.add(".")
+        self._unread: set[str] = set()
+        self._is_traced = _records_reads(root.parent / "probe")
+        for name in self._files | self._folders if self._is_traced else ():
+            with suppress(OSError):
+                _forget_reads(root / name)
+
+    def finish(self) -> None:
+        for name in self._files | self._folders if self._is_traced else ():
+            with suppress(OSError):
+                path = self._root / name
+                if path.lstat().st_atime_ns == 0 and (name in self._folders or path.is_file()):
+                    self._unread.add(name)
+
+    def include(self, path: str, exists: bool) -> bool:
+        """Whether a change to this path may change what `setup` does. When in doubt, it may."""
+        if is_manifest(path) or path in self._commands:
+            return True
+        if path in self._files and path not in self._unread:
+            return True
+        if path in self._files and exists:
+            return False
+        above = map(str, PurePosixPath(path).parents)
+        return next(filter(self._folders.__contains__, above)) not in self._unread
+
+
+def _forget_reads(path: Path) -> None:
+    os.utime(path, ns=(0, path.lstat().st_mtime_ns), follow_symlinks=False)
+
+
+def _records_reads(probe: Path) -> bool:
+    """A file system that is mounted with `noatime` does not."""
+    probe.write_text("probe")
+    _forget_reads(probe)
+    probe.read_text()
+    recorded = probe.stat().st_atime_ns != 0
+    probe.unlink()
+    return recorded

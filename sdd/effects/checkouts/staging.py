@@ -1,0 +1,100 @@
+"""Decides which of a writer's files are its work, and stages those."""
+
+import shutil
+import tempfile
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from sdd.domain.model import Commit
+from sdd.effects.checkouts.git_rules import ignored_at
+from sdd.effects.git import nul_join, nul_split
+from sdd.effects.tree import GITLINK, Scan, Tree, is_litter
+from sdd.system.folders import is_within
+
+
+@dataclass
+class Work:
+    """What a writer left: its last commit, and all its files as a tree."""
+
+    head: Commit
+    tree: str
+    unkept: list[str] = field(default_factory=list)
+    """Ignored paths, which `tree` leaves out."""
+    notices: list[str] = field(default_factory=list)
+    strays: list[Commit] = field(default_factory=list)
+    """Commits of the agent's that `head` does not hold. They are kept all the same."""
+    conflicted: bool = False
+    """A merge of some kind went through these files, so they may hold conflict markers."""
+    merge_head: Commit | None = None
+    """What the writer was still merging."""
+    tidy: bool = False
+    """The files are just those of `tree`, with nothing ignored beside them."""
+
+
+@dataclass(frozen=True)
+class Stager:
+    tree: Tree
+    """Its index is the controller's, and holds the writer's last commit."""
+    rules_at: Commit
+    """The commit whose ignore rules hold, on top of those in the files."""
+    aside: Path
+    """Where the `.git` of a nested repository goes."""
+    allowed: Collection[str] = ()
+    """Ignored paths that the writer was told about. It may un-ignore these."""
+
+    async def stage(self, start: Commit, head: Commit, staged: Mapping[str, str]) -> Work:
+        """`staged` is what the writer did in its own index, such as `git add -f`."""
+        tree, submodules = self.tree, self.tree.submodule_names()
+        committed = self._modes(start, head)
+        added = [p for p, how in staged.items() if how == "A" and self._is_work(p)]
+        tree.unstage([path for path, how in staged.items() if how == "D"])
+        tree.unstage(
+            [p for p, mode in committed.items() if mode == GITLINK and p not in submodules]
+        )
+        if files := nul_join(path for path in added if (tree.path / path).is_file()):
+            tree.git("update-index", "--add", "--replace", "-z", "--stdin", stdin=files)
+
+        scan, unnested = await self._scan_without_nested(submodules)
+        unignored = self._ignored_before(scan, [*committed, *added])
+        scan.untracked = [path for path in scan.untracked if path not in unignored]
+        await tree.stage(scan)
+        unkept = sorted({*unignored, *(path for path in scan.ignored if not is_litter(path))})
+        notices = [
+            f"{folder} was a repository of its own; its files are kept; its .git is in {home}"
+            for folder, home in unnested.items()
+        ]
+        tidy = not (unkept or scan.ignored)
+        return Work(head, tree.git("write-tree"), unkept, notices, tidy=tidy)
+
+    def _is_work(self, path: str) -> bool:
+        return not (is_litter(path) or is_within(path, self.tree.foreign))
+
+    def _modes(self, start: Commit, head: Commit) -> dict[str, str]:
+        """Of the paths that the writer's commits add or change."""
+        if start == head:
+            return {}
+        raw = nul_split(self.tree.git("diff-tree", "-r", "-z", start, head))
+        return {path: header.split()[1] for header, path in zip(raw[::2], raw[1::2], strict=True)}
+
+    async def _scan_without_nested(
+        self, submodules: Collection[str]
+    ) -> tuple[Scan, dict[str, str]]:
+        """A scaffolder's `.git` keeps the files beside it out of every commit."""
+        moved: dict[str, str] = {}
+        while True:
+            scan = await self.tree.scan()
+            if not (nested := [path for path in scan.nested if path[:-1] not in submodules]):
+                return scan, moved
+            self.aside.mkdir(parents=True, exist_ok=True)
+            for folder in nested:
+                moved[folder] = tempfile.mkdtemp(prefix="nested-", dir=self.aside)
+                shutil.move(self.tree.path / folder / ".git", Path(moved[folder], "git"))
+
+    def _ignored_before(self, scan: Scan, others: list[str]) -> set[str]:
+        touched = (*scan.unstaged, *scan.untracked, *others)
+        if not any(path.rpartition("/")[2] == ".gitignore" for path in touched):
+            return set()
+        allowed = {path.rstrip("/") for path in self.allowed}
+        asked = [path for path in scan.untracked if not is_within(path, allowed)]
+        return ignored_at(self.tree.git, self.tree.git_dir, self.rules_at, asked)

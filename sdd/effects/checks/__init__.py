@@ -1,0 +1,1 @@
+"""Runs the checks, and tells sdd's own failures from the repository's."""

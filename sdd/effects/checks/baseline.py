@@ -1,0 +1,136 @@
+"""Stops a run whose checks or hooks fail in sdd's copy although they pass for the user.
+
+Such a check would be excused as failing before the run, and would then gate nothing.
+"""
+
+import os
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+
+from sdd.domain.errors import UsageError
+from sdd.domain.model import Commit
+from sdd.domain.text import one_line
+from sdd.effects.checkouts.private import PrivateRepository, Shared
+from sdd.effects.checkouts.user_files import WORKSPACES, dependency_folders
+from sdd.effects.checks.trial import UserTrial
+from sdd.effects.shell import shell_argv
+from sdd.effects.tree import Tree, is_litter
+from sdd.system.environment import is_provider_key
+from sdd.system.processes import Exited
+
+AGAIN = "`sdd doctor --checks` tries it again, for free."
+_OUTPUT_LINES = 30
+_DENIALS = ("read-only file system", "erofs", "operation not permitted")
+_MESSAGE_HOOKS = ("prepare-commit-msg", "commit-msg")
+# The hook gets a file with the last commit's message, which it has presumably passed before.
+_WITH_MESSAGE = 'file=$(mktemp) && printf "%s\\n" "$1" >"$file" && "$0" "$file"; exit'
+
+
+@dataclass(frozen=True)
+class Baseline:
+    private: PrivateRepository
+    shared: Shared
+    provisional: bool = False
+    """Pre-flight may yet propose a `setup`, so a failure that one could mend stops nothing."""
+
+    async def verify_check(
+        self, command: str, commit: Commit, done: Exited, users_pass: Collection[str] = ()
+    ) -> bool:
+        """Raises UsageError unless the user's check fails too. True if that is still open."""
+        what, passes = f"the check `{command}`", command in users_pass
+        return await self._verify(what, shell_argv(command), commit, done, passes)
+
+    async def verify_hooks(self, commit: Commit, setup: tuple[str, ...]) -> dict[str, Exited]:
+        """Tries the hooks with nothing staged. Returns how each ended."""
+        private, git, endings = self.private, self.shared.repository.git, {}
+        for name in ("pre-commit", *_MESSAGE_HOOKS):
+            await private.show(commit, setup)
+            if not (hook := private.hooks.path_of(name)):
+                continue
+            message = git("log", "-1", "--format=%B", commit, "--")[:10_000]
+            here = hook if private.hooks.local_folder else private.path / ".git/hooks" / name
+            done = endings[name] = await private.try_out(_hook_argv(str(here), name, message))
+            if done.code != 0 and os.access(users := self.shared.origin.hooks / name, os.X_OK):
+                argv = _hook_argv(str(users), name, message)
+                await self._verify(f"the {name} hook", argv, commit, done, False)
+        return endings
+
+    async def _verify(
+        self, what: str, argv: Sequence[str], commit: Commit, done: Exited, passes: bool
+    ) -> bool:
+        how = "times out" if done.code is None else f"fails with exit code {done.code}"
+        said = f"{what} {how} in sdd's copy of {commit[:7]}"
+        if not (cause := self.sandbox_cause(done) or self._key_cause(done)):
+            trial = UserTrial(self.shared.repository, self.shared.shell)
+            if not (passes or await trial.passes(argv, commit)):
+                return False
+            said += ", and passes in your checkout"
+            cause, is_setup = await self._cause(argv, done, commit)
+            if self.provisional and (is_setup or passes):
+                return True
+        output = "\n".join(f"  {line}" for line in done.output.splitlines()[-_OUTPUT_LINES:])
+        lines = (f"{said}.", output, cause, AGAIN)
+        raise UsageError("\n".join(filter(None, lines)))
+
+    def sandbox_cause(self, done: Exited) -> str:
+        denials = _DENIALS if os.uname().sysname == "Darwin" else _DENIALS[:2]
+        if self.shared.shell.sandbox.program and any(d in done.output.lower() for d in denials):
+            return (
+                "Likely cause: the sandbox, which lets it write only to the copy and to build "
+                'caches. Add the folder to `sandbox_caches`, or set `sandbox = "off"`.'
+            )
+        return ""
+
+    def _key_cause(self, done: Exited) -> str:
+        kept = self.shared.shell.config.pass_env
+        for name in filter(is_provider_key, os.environ):
+            if name in done.output and name not in kept:
+                return f"Likely cause: sdd withholds {name}. Add it to `pass_env` if it is needed."
+        return ""
+
+    async def _cause(self, argv: Sequence[str], done: Exited, commit: Commit) -> tuple[str, bool]:
+        """With the remedy, and whether a `setup` might be one."""
+        root, said = self.shared.repository.root, f"{argv[-1]} {done.output}"
+        scan = await Tree(root, [WORKSPACES, ".smartpowers/config.toml"]).scan()
+        ignored = (path for path in scan.ignored if not is_litter(path))
+        lacking = [
+            path.rstrip("/")
+            for path in dict.fromkeys((*dependency_folders(root, scan), *ignored))
+            if not (self.private.path / path).exists()
+        ]
+        unseen = scan.changed + scan.untracked if scan.head == commit else []
+        if named := [path for path in lacking + unseen if path.rpartition("/")[2] in said]:
+            lacking, unseen = ([p for p in paths if p in named] for paths in (lacking, unseen))
+        causes = []
+        if done.code is None:
+            causes.append("it needs longer without your build caches. Raise `check_timeout`")
+        if lacking:
+            causes.append(
+                f"the copy lacks what git ignores ({_some(lacking)}). Have `setup` make it, or "
+                "name it in `copy`; each check starts afresh, so join those that build on each "
+                "other with &&"
+            )
+        if unseen:
+            causes.append(f"the copy lacks your uncommitted changes ({_some(unseen)}). Commit them")
+        if "../" in said:
+            causes.append("the copy lies in another folder. Name `../FOLDER` in the command")
+        if self.shared.shell.sandbox.program and not named:
+            causes.append('the sandbox. Add folders to `sandbox_caches`, or set `sandbox = "off"`')
+        causes = causes or ["it depends on your checkout's path, or does not pass every time"]
+        is_setup = any((root / path).is_dir() for path in lacking)
+        return "Likely cause: " + ".\nOr: ".join(causes) + ".", is_setup
+
+
+def _hook_argv(hook: str, name: str, message: str) -> list[str]:
+    if name in _MESSAGE_HOOKS:
+        return ["/bin/sh", "-c", _WITH_MESSAGE, hook, message]
+    return [
+        "/bin/sh",
+        "-c",
+        '"$0"; exit',
+        hook,
+    ]  # a shell runs a hook that has no `#!`, as git does
+
+
+def _some(paths: list[str]) -> str:
+    return one_line(", ".join(paths), 300)

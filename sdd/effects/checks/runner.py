@@ -1,0 +1,94 @@
+"""Runs checks on a commit. One that has passed on the same files is not run again."""
+
+from collections.abc import Iterable
+
+from sdd.domain.errors import UsageError
+from sdd.domain.findings import CheckRun
+from sdd.domain.steps import Checked, RunChecks
+from sdd.effects.books import Audience
+from sdd.effects.checkouts.pool import Pool
+from sdd.effects.checkouts.private import PrivateRepository
+from sdd.effects.checks.baseline import Baseline
+from sdd.effects.git import Git
+from sdd.store.blobs import Blobs
+from sdd.system.faults import fault_points
+from sdd.system.files import require_room
+
+_SETUP = ""
+"""Stands for `setup` among the commands that have passed."""
+
+
+class Checker:
+    def __init__(self, git: Git, pool: Pool, blobs: Blobs) -> None:
+        self._git, self._pool, self._blobs = git, pool, blobs
+        self._known: dict[tuple[str, tuple[str, ...], str], tuple[CheckRun | None, bool]] = {}
+        """What has passed, by tree, setup and command, and whether it ran as in a fresh clone."""
+
+    def remember(self, results: Iterable[Checked]) -> None:
+        for checked in results:
+            passed: dict[str, CheckRun | None] = {r.command: r for r in checked.runs if r.passed}
+            if any(run.command in checked.setup and not run.passed for run in checked.runs):
+                continue  # a failure may be the machine's, and be mended by now
+            for command, run in (passed | {_SETUP: None}).items():
+                key = checked.tree, checked.setup, command
+                if checked.exact or key not in self._known:
+                    self._known[key] = run, checked.exact
+
+    async def run(self, step: RunChecks, audience: Audience) -> Checked:
+        tree, setup = self._git.tree_of(step.commit), step.site.setup
+        known = {
+            command: found
+            for command in (_SETUP, *step.commands)
+            if (found := self._known.get((tree, setup, command))) and (found[1] or not step.exact)
+        }
+        runs = {command: run for command, (run, _) in known.items() if run}
+        exact, notices, doubted = all(exact for _, exact in known.values()), [], list[str]()
+        due = [command for command in step.commands if command not in runs]
+        if due or step.needs_setup or (setup and _SETUP not in known):
+            private = self._pool[step.site.slot]
+            audience.doing(step.task, "preparing the checks")
+            await private.show(step.commit, setup, step.exact)
+            exact &= private.provisions.are_exact(step.commit)
+            if (failure := private.provisions.failure) and step.needs_setup:
+                private.provisions.discard()
+                cause = Baseline(private, self._pool.shared).sandbox_cause(failure.done)
+                raise UsageError(
+                    f"{failure}\n{cause or 'Fix it, or change `setup` in the config.'}"
+                )
+            for command in due:
+                audience.doing(step.task, f"check: {command}")
+                runs[command], is_exact, is_doubted = await self._check(private, step, command)
+                exact, doubted = exact and is_exact, doubted + [command] * is_doubted
+            if failure:  # a fresh clone could not be set up, so no check that passed here counts
+                require_room(private.path)
+                output = self._blobs.put(failure.done.output)
+                runs[_SETUP] = CheckRun(
+                    command=failure.command, code=failure.done.code, output=output
+                )
+                notices.append(str(failure))
+        checked = Checked(
+            commit=step.commit,
+            tree=tree,
+            setup=setup,
+            runs=tuple(runs[command] for command in (_SETUP, *step.commands) if command in runs),
+            notices=tuple(notices),
+            exact=exact,
+            doubted=tuple(doubted),
+        )
+        self.remember([checked])
+        return checked
+
+    async def _check(
+        self, private: PrivateRepository, step: RunChecks, command: str
+    ) -> tuple[CheckRun, bool, bool]:
+        with fault_points(f"check at {step.commit[:7]}"):
+            done, exact = await private.check(command, step.commit, step.site.setup, step.exact)
+        doubted = False
+        if done.code != 0:
+            require_room(private.path)
+            if step.baseline:
+                baseline = Baseline(private, self._pool.shared, step.baseline == "provisional")
+                doubted = await baseline.verify_check(command, step.commit, done, step.users_pass)
+        failure = private.provisions.failure
+        output = self._blobs.put(f"({failure})\n{done.output}" if failure else done.output)
+        return CheckRun(command=command, code=done.code, output=output), exact, doubted

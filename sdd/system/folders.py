@@ -1,0 +1,79 @@
+"""Copying, removing and comparing whole folders."""
+
+import os
+import shutil
+import stat
+from collections.abc import Container, Iterator
+from contextlib import suppress
+from pathlib import Path
+
+from sdd.domain.model import digest
+
+# Running a dependency writes these inside it, which is no change to the dependency.
+_CACHES = frozenset(("__pycache__", ".cache", ".vite", ".vite-temp", ".tmp", ".lock"))
+
+
+def remove(path: Path) -> None:
+    """Removes a file, link or folder, read-only ones too, such as Go's module cache."""
+    if path.is_symlink() or not path.is_dir():
+        with suppress(FileNotFoundError, NotADirectoryError):
+            path.unlink()
+        return
+    try:
+        shutil.rmtree(path)
+    except PermissionError:
+        _make_writable(path)
+        shutil.rmtree(path)
+
+
+def _make_writable(folder: Path) -> None:
+    folder.chmod(stat.S_IRWXU)
+    for inner in folder.iterdir():
+        if inner.is_dir() and not inner.is_symlink():
+            _make_writable(inner)
+
+
+def copy(source: Path, target: Path) -> None:
+    """Replaces `target`. Links inside a folder stay links; sockets and pipes are left out."""
+    remove(target)
+    target.parent.mkdir(parents=True, exist_ok=True)
+    if source.is_dir():
+        shutil.copytree(source, target, symlinks=True, copy_function=_copy_regular_file)
+    else:
+        _copy_regular_file(source, target)
+
+
+def _copy_regular_file(source: Path | str, target: Path | str) -> None:
+    if Path(source).is_file():
+        shutil.copy2(source, target)
+
+
+def walk(path: Path) -> Iterator[tuple[str, os.stat_result]]:
+    """Every file and link at or below `path`, without caches, by its name relative to `path`."""
+    if path.is_dir():
+        yield from _walk(str(path), "")
+    elif path.exists():
+        yield "", path.stat()
+
+
+def _walk(folder: str, prefix: str) -> Iterator[tuple[str, os.stat_result]]:
+    with suppress(PermissionError, FileNotFoundError), os.scandir(folder) as entries:
+        for entry in entries:
+            if entry.name in _CACHES:
+                continue
+            if entry.is_dir(follow_symlinks=False):
+                yield from _walk(entry.path, f"{prefix}{entry.name}/")
+            else:
+                yield prefix + entry.name, entry.stat(follow_symlinks=False)
+
+
+def fingerprint(path: Path) -> str:
+    """Changes with any edit, deletion or rename below `path`. No program can set ctime back."""
+    files = sorted((name, info.st_ctime_ns, info.st_size) for name, info in walk(path))
+    return digest(os.path.lexists(path), files)
+
+
+def is_within(name: str, folders: Container[str]) -> bool:
+    """Whether a relative path, or a folder above it, is one of `folders`."""
+    parts = name.rstrip("/").split("/")
+    return any("/".join(parts[: n + 1]) in folders for n in range(len(parts)))

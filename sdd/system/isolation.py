@@ -1,0 +1,16 @@
+"""What a command needs, beyond its checkout, to stay out of the user's own files."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+
+
+@dataclass(frozen=True)
+class Isolation:
+    env: Mapping[str, str] = field(default_factory=dict)
+    """Laid over the command's environment, with or without a sandbox."""
+    writable: tuple[Path, ...] = ()
+    """Private folders, such as a git folder or a virtual environment."""
+    readable: tuple[Path, ...] = ()
+    hidden: tuple[Path, ...] = ()
+    """Shown as empty folders, except for what is named inside them. Only bubblewrap can."""
