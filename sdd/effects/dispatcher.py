@@ -72,7 +72,7 @@ class Dispatcher:
         notices, alarm = self.watch.look(reply.head)
         unfetched = self.library.failures if dispatch.briefing.sources else ()
         if dispatch.role != "arbiter":
-            notices += [f"the change edits {path}, which `{check}` runs" for path, check in scripts]
+            notices += [f"the change edits {path}, which `{check}` uses" for path, check in scripts]
         return reply.but(notices=(*reply.notices, *voided, *notices, *unfetched), alarm=alarm)
 
     async def _try_hooks(self, dispatch: Dispatch) -> None:

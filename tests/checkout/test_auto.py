@@ -87,7 +87,8 @@ def test_research_reads_every_kind_of_source_and_names_those_that_fail(project, 
     pages = [f"{site}/{name}" for name in ("page", "paper", "huge", "gone")]
     flags = [f"--research={source}" for source in (*pages, library.repo, "notes.txt")]
     copy = project.home / "copy"
-    project.on("researcher", times=1, sh=f"cp -r ../sources {copy}", result={"markdown": "One."})
+    sources = "../../../sources"
+    project.on("researcher", times=1, sh=f"cp -r {sources} {copy}", result={"markdown": "One."})
     done = project.sdd("plan", "Greet", *flags, "--research-agents", "2", "--notes", "Be brief")
 
     assert project.roles() == ["researcher", "researcher", "planner"]
@@ -101,7 +102,7 @@ def test_research_reads_every_kind_of_source_and_names_those_that_fail(project, 
     assert (copy / "5-repo" / "README").read_text() == "From a repository."
     researcher, _, planner = project.calls()
     assert "Be brief" in researcher["prompt"]
-    assert not Path(researcher["cwd"]).with_name("sources").exists()
+    assert not Path(researcher["cwd"], sources).resolve().exists()
     for failure in ("gone could not be fetched: HTTP 404", "huge could not be fetched: it is over"):
         assert failure in done.stderr
         assert failure in planner["prompt"]

@@ -5,9 +5,15 @@ from tests.support.project import finding
 COMMIT = "echo $TASK > task-$TASK.txt; git add -A; git commit -qm 'By the agent'"
 
 
+def move_users_branch(name):
+    """With no sandbox, an agent can still go to the user's repository by its path."""
+    users = 'git -C "$TEST_REPO"'
+    return f'{users} fetch -q "$PWD" HEAD; {users} update-ref refs/heads/{name} FETCH_HEAD'
+
+
 def test_an_agent_that_moves_the_users_branch_is_found_out_even_across_a_kill(project):
     base = project.plan(1)
-    project.on("implementer", sh=f"{COMMIT}; git update-ref refs/heads/main HEAD")
+    project.on("implementer", sh=f"{COMMIT}; {move_users_branch('main')}")
     project.run(env={"SDD_FAULT": "before commit 1/0"}, code=-9)
     moved = project.git("rev-parse", "main")
 
@@ -22,8 +28,9 @@ def test_an_agent_that_moves_the_users_branch_is_found_out_even_across_a_kill(pr
 
 def test_the_run_branch_and_earlier_work_survive_agents_that_move_and_reset(project):
     project.plan(2)
-    project.on("implementer", task="1", sh=f"git switch -q sdd/PLAN; {COMMIT}")
-    project.on("reviewer", task="1", sh=f"git rev-parse sdd/PLAN > '{project.folder}/in-review'")
+    project.on("implementer", task="1", sh=f"{COMMIT}; {move_users_branch('sdd/PLAN')}")
+    look = f"git -C \"$TEST_REPO\" rev-parse sdd/PLAN > '{project.folder}/in-review'"
+    project.on("reviewer", task="1", sh=look)
     abandons = "git rebase -q --exec false HEAD~1"
     project.on("implementer", task="2", sh=f"git reset -q --hard HEAD~1; {COMMIT}; {abandons}")
     project.on("final-reviewer", sh=f"git status > '{project.folder}/status'")
@@ -104,14 +111,15 @@ def test_unadded_files_are_committed_and_checks_do_not_see_ignored_leftovers(pro
     scaffold = "git init -q app; touch app/main.c"
     work = f"touch 'é -x.txt' needs local.cfg; {litter}; {scaffold}; {lock}"
     project.on("implementer", round=0, sh=work)
-    project.on("implementer", round=1, sh="mkdir node_modules")  # mends it, and changes no file
+    project.on("implementer", round=1, sh="touch committed.cfg")
 
-    project.run("--check", "test ! -e needs || test -e local.cfg || test -d node_modules")
+    project.run("--check", "test ! -e needs || test -e local.cfg || test -e committed.cfg")
 
     assert len(project.calls("implementer")) == 2
     assert "failed with exit code 1" in project.calls("implementer", round=1)[0]["prompt"]
     project.git("config", "core.quotePath", "false")
-    assert project.files() == [".gitignore", "PLAN.md", "app/main.c", "needs", "é -x.txt"]
+    kept = [".gitignore", "PLAN.md", "app/main.c", "committed.cfg", "needs", "é -x.txt"]
+    assert project.files() == kept
 
 
 def test_a_hook_that_rewrites_is_retried_and_one_that_rejects_is_a_finding(project):
@@ -144,9 +152,8 @@ def test_an_agent_that_deletes_dot_git_cannot_turn_sdd_on_a_repository_further_u
     project.git("commit", "-qm", "Dotfiles", cwd=project.home)
     with (project.home / ".gitconfig").open("a") as file:
         file.write("# not committed yet\n")
-    project.on("implementer", times=1, sh="rm .git")
+    project.on("implementer", sh="rm -rf .git; touch task-1.txt")
 
-    project.run(code=3)
     project.run()
 
     assert project.git("symbolic-ref", "HEAD", cwd=project.home).startswith("refs/heads/")

@@ -8,9 +8,7 @@ import subprocess
 
 import pytest
 
-from tests.support.project import SDD, finding, plan_text, wait_until
-
-KILL_SDD = 'kill -9 "$(cut -d" " -f1 "$(git rev-parse --git-common-dir)/sdd/runs/PLAN/holder")"'
+from tests.support.project import KILL_SDD, SDD, finding, plan_text, wait_until
 
 
 def test_a_kill_leaves_partial_work_a_stale_lock_and_a_torn_line_and_the_run_goes_on(project):

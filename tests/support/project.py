@@ -11,6 +11,7 @@ from pathlib import Path
 SDD = str(Path(sys.executable).with_name("sdd"))
 AGENT = str(Path(__file__).with_name("agent.py"))
 TIMEOUT = 240
+KILL_SDD = 'kill -9 $(cut -d" " -f1 "$TEST_REPO"/.git/sdd/runs/*/holder)'
 MATCHED = ("role", "task", "round", "question", "tier", "resume")
 
 
@@ -50,6 +51,7 @@ class Project:
             "PATH": f"{Path(SDD).parent}{os.pathsep}{os.environ['PATH']}",
             "HOME": str(self.home),
             "LANG": "C.UTF-8",
+            "TEST_REPO": str(self.repo),
             "GIT_CONFIG_NOSYSTEM": "1",
             "SDD_BACKEND": "command",
             "SDD_AGENT_COMMAND": shlex.join([sys.executable, "-IS", AGENT, str(self.agent)]),

@@ -3,7 +3,7 @@
 import os
 import re
 import tempfile
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -34,6 +34,10 @@ def rules_of(git: Git, git_dir: Path, commit: Commit, name: str) -> Iterator[Git
                 (root / folder / name).write_bytes(os.fsencode(text))
         paths = {"GIT_DIR": git_dir, "GIT_WORK_TREE": root, "GIT_INDEX_FILE": f"{scratch}/index"}
         yield Git(root, {variable: str(path) for variable, path in paths.items()})
+
+
+def has_ignore_rules(paths: Iterable[str]) -> bool:
+    return any(path.rpartition("/")[2] == ".gitignore" for path in paths)
 
 
 def ignored_at(git: Git, git_dir: Path, commit: Commit, paths: Collection[str]) -> set[str]:

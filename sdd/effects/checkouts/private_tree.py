@@ -132,7 +132,7 @@ class PrivateTree(Tree):
             await self.unstage_all()
 
         staged = self.agent.staged(self.git, head)
-        work = await Stager(self, start, self._home / "nested", allowed).stage(start, head, staged)
+        work = await Stager(self, start, allowed).stage(start, head, staged)
         work.conflicted = self.agent.is_merging() or "U" in staged.values()
         work.merge_head = self.agent.commit_in("MERGE_HEAD")
         await self._add_submodule_work(work, message)

@@ -27,6 +27,7 @@ _ASK = (
     "[site.getuserbase() + '/bin', c.get_path('scripts')]]))"
 )
 _POINTERS = ("*.pth", "*.egg-link", "_*editable*.py")
+_LINK = "~sdd.pth"  # sorted last, so that what `setup` installs comes first
 _PYTHON = re.compile(r"(python|pypy)[\d.]*t?")
 _SHEBANG = re.compile(rb"#!(?!/usr/bin/env)\S*python[^\n]*\n|#!/bin/sh\n'''exec' .*\n' '''\n")
 _LONGEST_SCRIPT, _LONGEST_SHEBANG = 100_000, 127
@@ -83,7 +84,7 @@ class Python:
 
     def leads_to(self, is_mentioned: Callable[[str], bool]) -> bool:
         own = str(self.venv or "")
-        texts = (_read(file) for file in self.pointers())
+        texts = (_read(file) for file in self.pointers() if file.name != _LINK)
         return any(is_mentioned(text.replace(own, "") if own else text) for text in texts)
 
     def fixed_installs_from(self, checkout: Path) -> Iterator[str]:
@@ -149,8 +150,7 @@ def link_venv(python: Python, target: Path, rewrite: Rewrite) -> None:
             elif line.strip() and not line.startswith("#"):
                 path = file.parent / line.rstrip()
                 paths.append(str(path) if path.is_relative_to(file.parent) else rewrite(str(path)))
-    # Sorted last, so that what `setup` installs here comes first.
-    (site / "~sdd.pth").write_bytes(os.fsencode("\n".join((*paths, *code, ""))))
+    (site / _LINK).write_bytes(os.fsencode("\n".join((*paths, *code, ""))))
 
 
 def _as_script(file: Path, interpreter: Path) -> bytes | None:

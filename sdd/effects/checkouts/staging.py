@@ -7,10 +7,10 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from sdd.domain.model import Commit
-from sdd.effects.checkouts.git_rules import ignored_at
+from sdd.effects.checkouts.git_rules import has_ignore_rules, ignored_at
 from sdd.effects.git import nul_join, nul_split
 from sdd.effects.tree import GITLINK, Scan, Tree, is_litter
-from sdd.system.folders import is_within
+from sdd.system.folders import is_within, remove
 
 
 @dataclass
@@ -38,10 +38,10 @@ class Stager:
     """Its index is the controller's, and holds the writer's last commit."""
     rules_at: Commit
     """The commit whose ignore rules hold, on top of those in the files."""
-    aside: Path
-    """Where the `.git` of a nested repository goes."""
-    allowed: Collection[str] = ()
+    allowed: Collection[str]
     """Ignored paths that the writer was told about. It may un-ignore these."""
+    aside: Path | None = None
+    """Where the `.git` of a nested repository goes, if it could be the user's."""
 
     async def stage(self, start: Commit, head: Commit, staged: Mapping[str, str]) -> Work:
         """`staged` is what the writer did in its own index, such as `git add -f`."""
@@ -61,7 +61,8 @@ class Stager:
         await tree.stage(scan)
         unkept = sorted({*unignored, *(path for path in scan.ignored if not is_litter(path))})
         notices = [
-            f"{folder} was a repository of its own; its files are kept; its .git is in {home}"
+            f"{folder} was a repository of its own; its files are kept"
+            + (f", and its .git is in {home}" if home else "")
             for folder, home in unnested.items()
         ]
         tidy = not (unkept or scan.ignored)
@@ -86,14 +87,21 @@ class Stager:
             scan = await self.tree.scan()
             if not (nested := [path for path in scan.nested if path[:-1] not in submodules]):
                 return scan, moved
-            self.aside.mkdir(parents=True, exist_ok=True)
-            for folder in nested:
-                moved[folder] = tempfile.mkdtemp(prefix="nested-", dir=self.aside)
-                shutil.move(self.tree.path / folder / ".git", Path(moved[folder], "git"))
+            moved |= {
+                folder: self._take_away(self.tree.path / folder / ".git") for folder in nested
+            }
+
+    def _take_away(self, git_dir: Path) -> str:
+        if not self.aside:
+            remove(git_dir)
+            return ""
+        self.aside.mkdir(parents=True, exist_ok=True)
+        home = tempfile.mkdtemp(prefix="nested-", dir=self.aside)
+        shutil.move(git_dir, Path(home, "git"))
+        return home
 
     def _ignored_before(self, scan: Scan, others: list[str]) -> set[str]:
-        touched = (*scan.unstaged, *scan.untracked, *others)
-        if not any(path.rpartition("/")[2] == ".gitignore" for path in touched):
+        if not has_ignore_rules((*scan.unstaged, *scan.untracked, *others)):
             return set()
         allowed = {path.rstrip("/") for path in self.allowed}
         asked = [path for path in scan.untracked if not is_within(path, allowed)]

@@ -136,7 +136,7 @@ class Checkout:
         self._own.write(self._place)
         tree = Tree(self.path, foreign_files(self._place), git)
         aside = self._repository.common_dir / "sdd" / "kept" / self._place.name
-        stager = Stager(tree, dispatch.base or dispatch.commit, aside, dispatch.briefing.unkept)
+        stager = Stager(tree, dispatch.base or dispatch.commit, dispatch.briefing.unkept, aside)
         work = await stager.stage(dispatch.commit, head, staged)
         self._own.dropped = [path.rstrip("/") for path in work.unkept]
         self._own.write(self._place)

@@ -5,7 +5,8 @@ from collections.abc import Iterable
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
-from sdd.effects.tree import Scan, is_litter
+from sdd.effects.checkouts.git_rules import has_ignore_rules, ignored_at
+from sdd.effects.tree import Scan, Tree, is_litter
 from sdd.store.places import Place
 from sdd.system.files import write_atomically
 
@@ -26,7 +27,10 @@ class UserFiles:
     @classmethod
     def survey(cls, root: Path, scan: Scan, sources: Iterable[str]) -> "UserFiles":
         dependencies = dependency_folders(root, scan)
-        ignored = (path.rstrip("/") for path in scan.ignored if not is_litter(path))
+        ignored = {path.rstrip("/") for path in scan.ignored if not is_litter(path)}
+        if scan.head and has_ignore_rules(scan.changed):  # perhaps by an earlier run's agent
+            tree = Tree(root)
+            ignored |= ignored_at(tree.git, tree.git_dir, scan.head, scan.untracked)
         return cls(list(sources), sorted({*ignored, *dependencies}), dependencies)
 
     @classmethod

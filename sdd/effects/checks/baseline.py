@@ -124,12 +124,8 @@ class Baseline:
 def _hook_argv(hook: str, name: str, message: str) -> list[str]:
     if name in _MESSAGE_HOOKS:
         return ["/bin/sh", "-c", _WITH_MESSAGE, hook, message]
-    return [
-        "/bin/sh",
-        "-c",
-        '"$0"; exit',
-        hook,
-    ]  # a shell runs a hook that has no `#!`, as git does
+    # A shell runs a hook that has no `#!`, as git does.
+    return ["/bin/sh", "-c", '"$0"; exit', hook]
 
 
 def _some(paths: list[str]) -> str:
