@@ -1,13 +1,13 @@
 """Agents that do the wrong thing with git, and users who work on meanwhile."""
 
-from tests.support.project import finding
+from tests.support.project import USERS_REPO, finding
 
 COMMIT = "echo $TASK > task-$TASK.txt; git add -A; git commit -qm 'By the agent'"
 
 
 def move_users_branch(name):
     """With no sandbox, an agent can still go to the user's repository by its path."""
-    users = 'git -C "$TEST_REPO"'
+    users = f"git -C {USERS_REPO}"
     return f'{users} fetch -q "$PWD" HEAD; {users} update-ref refs/heads/{name} FETCH_HEAD'
 
 
@@ -29,7 +29,7 @@ def test_an_agent_that_moves_the_users_branch_is_found_out_even_across_a_kill(pr
 def test_the_run_branch_and_earlier_work_survive_agents_that_move_and_reset(project):
     project.plan(2)
     project.on("implementer", task="1", sh=f"{COMMIT}; {move_users_branch('sdd/PLAN')}")
-    look = f"git -C \"$TEST_REPO\" rev-parse sdd/PLAN > '{project.folder}/in-review'"
+    look = f"git -C {USERS_REPO} rev-parse sdd/PLAN > '{project.folder}/in-review'"
     project.on("reviewer", task="1", sh=look)
     abandons = "git rebase -q --exec false HEAD~1"
     project.on("implementer", task="2", sh=f"git reset -q --hard HEAD~1; {COMMIT}; {abandons}")

@@ -73,7 +73,7 @@ def test_a_conflict_goes_to_an_implementer_and_the_resolution_is_reviewed(projec
 def test_a_check_that_only_the_merge_breaks_is_fixed_before_the_branch_moves(project):
     graph(project, FREE, FREE)
     seen = project.home / "branch"
-    mend = f'git -C "$TEST_REPO" ls-tree --name-only sdd/PLAN > {seen}; git mv b c'
+    mend = f"git -C {project.repo} ls-tree --name-only sdd/PLAN > {seen}; git mv b c"
     project.on("implementer", prompt_has="the merge breaks", sh=mend)
     project.on("implementer", task="1", sh="touch a")
     project.on("implementer", task="2", sh=f"{landed(project, 1)}; touch b")

@@ -11,7 +11,8 @@ from pathlib import Path
 SDD = str(Path(sys.executable).with_name("sdd"))
 AGENT = str(Path(__file__).with_name("agent.py"))
 TIMEOUT = 240
-KILL_SDD = 'kill -9 $(cut -d" " -f1 "$TEST_REPO"/.git/sdd/runs/*/holder)'
+USERS_REPO = '"$HOME"/../repo'
+KILL_SDD = f'kill -9 $(cut -d" " -f1 {USERS_REPO}/.git/sdd/runs/*/holder)'
 MATCHED = ("role", "task", "round", "question", "tier", "resume")
 
 
@@ -41,6 +42,9 @@ class Project:
     warm = None
     """A `WarmStarter` under pytest. Benchmarks start every command cold."""
 
+    wrapper = ()
+    """A command to start sdd through."""
+
     def __init__(self, folder, name="repo"):
         self.folder = folder
         self.repo, self.home, self.agent = folder / name, folder / "home", folder / "agent"
@@ -51,7 +55,6 @@ class Project:
             "PATH": f"{Path(SDD).parent}{os.pathsep}{os.environ['PATH']}",
             "HOME": str(self.home),
             "LANG": "C.UTF-8",
-            "TEST_REPO": str(self.repo),
             "GIT_CONFIG_NOSYSTEM": "1",
             "SDD_BACKEND": "command",
             "SDD_AGENT_COMMAND": shlex.join([sys.executable, "-IS", AGENT, str(self.agent)]),
@@ -106,7 +109,7 @@ class Project:
     def start(self, *args, env=None, cwd=None, **options):
         pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
         return subprocess.Popen(
-            [SDD, *map(str, args)],
+            [*self.wrapper, SDD, *map(str, args)],
             cwd=cwd or self.repo,
             env=self.env | (env or {}),
             text=True,
@@ -116,7 +119,8 @@ class Project:
     def sdd(self, *args, code=0, stdin="", env=None, cwd=None, **options):
         """Runs sdd, and expects that exit code (None: any) and no traceback."""
         env = self.env | (env or {})
-        if self.warm and not options and not any(name.startswith("PYTHON") for name in env):
+        is_plain = not (options or self.wrapper or any(name.startswith("PYTHON") for name in env))
+        if self.warm and is_plain:
             done = self.warm.run([SDD, *map(str, args)], cwd or self.repo, env, stdin, TIMEOUT)
         else:
             with self.start(*args, env=env, cwd=cwd, **options) as process:

@@ -1,5 +1,6 @@
 """What a private repository takes from the user's: objects, refs, config, hooks and keys."""
 
+import os
 import re
 from collections.abc import Iterable, Iterator
 from functools import cached_property
@@ -23,6 +24,7 @@ _CUMULATIVE = re.compile(r"(credential|http|url)\..*")
 _OVERRIDES = (
     *(("core.fsmonitor", "false"), ("core.splitIndex", "false"), ("index.sparse", "false")),
     *(("core.untrackedCache", "false"), ("core.ignoreStat", "false")),
+    ("core.sparseCheckoutCone", "false"),  # so that single files can be added to the patterns
     *(("gc.auto", "0"), ("maintenance.auto", "false"), ("rerere.enabled", "false")),
 )
 _NO_PUSH = "sdd-does-not-push:"
@@ -95,6 +97,16 @@ class Origin:
         if not (self._rules_at and self.has_settings("filter")):
             return ""
         return filter_attributes(self.git, self._rules_at)
+
+    def sparse_patterns(self, git: Git, tree: str) -> bytes | None:
+        """The user's, and every path that the run has changed, or checks would not see those."""
+        file = self.git_dir / "info/sparse-checkout"
+        if not (self._rules_at and self.setting("core.sparsecheckout") and file.is_file()):
+            return None
+        changed = (
+            re.sub(r"[*?[\\ ]", r"\\\g<0>", p) for p in git.changed_paths(self._rules_at, tree)
+        )
+        return file.read_bytes() + os.fsencode("".join(f"\n/{path}" for path in changed))
 
     def _inherited(self) -> Iterator[Setting]:
         for scope, key, value in self._settings:

@@ -69,6 +69,8 @@ class PrivateTree(Tree):
 
     def rebuild_agent_git(self) -> None:
         self.agent.rebuild(self.template, self._branch, self.head, self.git_dir / "index")
+        if (patterns := self.git_dir / "info/sparse-checkout").exists():
+            folders.copy(patterns, self.agent.folder / "info/sparse-checkout")
         for inner in self._inner.values():
             inner.rebuild_agent_git()
 
@@ -78,6 +80,8 @@ class PrivateTree(Tree):
 
     async def check_out(self, tree: str, head: Commit) -> None:
         """Makes the tracked files and the index those of `tree`. Untracked files stay."""
+        if patterns := self.origin.sparse_patterns(self.git, tree):
+            (self.git_dir / "info/sparse-checkout").write_bytes(patterns)
         await self.git.in_thread("read-tree", "--reset", "-u", tree)
         self.set_head(head)
         self._inner = {path: self._submodule(path, name) for path, name in self._checked_out()}
