@@ -201,3 +201,42 @@ def test_pnpm(project):
     sh(project, "pnpm install")
     setup = "pnpm install --frozen-lockfile"
     break_and_mend(project, setup, ["pnpm test"], NODE_FILE, (BROKEN_NODE, SOUND_NODE))
+
+
+def hook_manager(project, package):
+    """Installs it outside the project, as its users do."""
+    require(project, "uv")
+    sh(project, f"uv tool install {package}")
+    project.env = on_path(project.env, project.home / ".local/bin")
+
+
+def stamped_by_the_hook(project, setup, hook_files, commits):
+    project.commit(hook_files | {"total.txt": "3\n", "stamp.sh": f"echo '{STAMP}' >> total.txt\n"})
+    sh(project, setup)
+    check = "head -1 total.txt | grep -x 3 || { echo the total is off; false; }"
+    project.git("config", "core.hooksPath", "/dev/null")  # the test's own commits need no stamp
+    project.configure(f"setup = {json.dumps([setup])}\nchecks = {json.dumps([check])}\n")
+    project.plan(1)
+    project.git("config", "--unset", "core.hooksPath")
+    before, model = belongings(project), Model("total.txt", ("4\n", "3\nmended\n"), commits)
+    with MessagesServer(model) as server:
+        project.run(env={"SDD_BACKEND": "anthropic", **server.env})
+
+    assert differing(before, belongings(project)) == []
+    assert len(model.orders) == 2
+    assert project.git("show", "sdd/PLAN:total.txt") == f"3\nmended\n{STAMP}"
+
+
+def test_lefthook_installed_by_setup(project):
+    hook_manager(project, "lefthook")
+    config = "pre-commit:\n  commands:\n    stamp:\n      run: sh stamp.sh && git add total.txt\n"
+    stamped_by_the_hook(project, "lefthook install", {"lefthook.yml": config}, commits=True)
+
+
+def test_pre_commit_installed_by_setup(project):
+    hook_manager(project, "pre-commit")
+    entry = "sh -c 'grep -q Seen total.txt || sh stamp.sh'"
+    hook = {"id": "stamp", "name": "stamp", "entry": entry, "language": "system"}
+    config = json.dumps({"repos": [{"repo": "local", "hooks": [hook | {"files": "total"}]}]})
+    files = {".pre-commit-config.yaml": config}
+    stamped_by_the_hook(project, "pre-commit install", files, commits=False)

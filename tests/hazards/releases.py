@@ -1,4 +1,4 @@
-"""Runs that earlier releases left in the middle of a fix loop.
+"""What earlier releases stored: runs that stopped midway, and a finished one in git notes.
 
 `python -m tests.hazards.releases` adds this release's to journals/. Never edit one that is there.
 """
@@ -9,12 +9,19 @@ import tempfile
 from importlib.metadata import version
 from pathlib import Path
 
+from sdd.effects.resources import shipped
 from sdd.store.blobs import blob_id
 from tests.support.project import Project, finding
 from tests.support.sweep import DATES
 
 JOURNALS = Path(__file__).with_name("journals")
 CHECK = "test -e PLAN.md"
+TASK = "Write a greeting"
+GAP = {"kind": "implementation_gap", "requirement": "A greeting", "issue": "It is rude."}
+
+
+def releases(kind=""):
+    return sorted((JOURNALS / kind).glob("[0-9]*"))
 
 
 def restore(kept, project):
@@ -22,12 +29,15 @@ def restore(kept, project):
         load = ["git", "fast-import", "--quiet"]
         subprocess.run(load, stdin=objects, cwd=project.repo, env=project.env, check=True)
     project.git("reset", "-q", "--hard")
-    shutil.copytree(kept / "run", project.journal().parent)
+    if (kept / "files").exists():
+        shutil.copytree(kept / "files", project.repo, dirs_exist_ok=True)
+    if (kept / "run").exists():
+        name = (kept / "name").read_text() if (kept / "name").exists() else "PLAN"
+        shutil.copytree(kept / "run", project.journal(name).parent)
 
 
 def _stop_in_mid_loop(project):
     """Task 1 is complete. Task 2's second fix is written and checked, but not reviewed."""
-    project.env |= DATES
     project.plan(3)
     found = [finding("Off by one."), finding("A typo.", "minor")]
     project.on("reviewer", task="2", result={"findings": found, "unverified": ["Is it fast?"]})
@@ -35,24 +45,67 @@ def _stop_in_mid_loop(project):
     project.run("--check", CHECK, env={"SDD_FAULT": "before step task-2/round-2/review"}, code=-9)
 
 
+def _pause_do(project):
+    """The first attempt failed. The second is written and checked, but not judged."""
+    project.plan(1)
+    project.on("judge", times=1, result={"score": 3, "issues": [finding("It is rude.", "high")]})
+    project.on("judge", reply={"error": {"kind": "rate_limit", "message": "Later."}})
+    project.sdd("do", TASK, "--check", CHECK, "--max-wait", "0", code=3)
+
+
+def _pause_auto(project):
+    """The first round left a gap. The second is written and checked, but not verified."""
+    project.commit({"README.md": "A project.\n"})
+    project.on("verifier", times=1, result={"pass": False, "gaps": [GAP]})
+    project.on("verifier", reply={"error": {"kind": "rate_limit", "message": "Later."}})
+    project.sdd("auto", TASK, "--max-wait", "0", code=3)
+
+
+def _finish(project):
+    """A merged run with a fix round, a ruling and a deferred finding."""
+    project.plan(2)
+    found = [finding("Off by one."), finding("A typo.", "minor")]
+    project.on("reviewer", task="2", result={"findings": found, "unverified": ["Is it fast?"]})
+    project.run("--check", CHECK)
+    project.sdd("finish", "PLAN.md", "--merge")
+
+
 def _keep(project, kept):
-    run = project.journal().parent
+    kept.mkdir(parents=True)
+    for run in project.repo.glob(".git/sdd/runs/*/journal.jsonl"):
+        if project.workspace(run.parent.name).exists():  # else it is to be read from the notes
+            _keep_run(project, run.parent, kept)
+    for name in project.git("ls-files", "--others", "--modified", "--exclude-standard").split():
+        (kept / "files" / name).parent.mkdir(parents=True, exist_ok=True)
+        shutil.copy(project.repo / name, kept / "files" / name)
+    (kept / "git.fast-import").write_text(project.git("fast-export", "--glob=refs/*") + "\n")
+
+
+def _keep_run(project, run, kept):
     (kept / "run" / "blobs").mkdir(parents=True)
-    journal = project.journal().read_text()
+    journal = (run / "journal.jsonl").read_text()
     for blob in (run / "blobs").iterdir():
         text = blob.read_text().replace(str(project.folder), "/project")  # prompts name files
         name = blob_id(text).removeprefix("blob:")
         journal = journal.replace(blob.name, name)
         (kept / "run" / "blobs" / name).write_text(text)
     (kept / "run" / "journal.jsonl").write_text(journal)
-    for name in ("owner", "branches.json"):
-        shutil.copy(run / name, kept / "run")
-    shutil.copy(project.workspace() / "progress.md", kept)
-    (kept / "git.fast-import").write_text(project.git("fast-export", "--all") + "\n")
+    for file in run.iterdir():
+        if file.name == "owner" or file.suffix == ".json":
+            shutil.copy(file, kept / "run")
+    (kept / "name").write_text(run.name)
+    shutil.copy(project.workspace(run.name) / "progress.md", kept)
 
+
+KINDS = {"": _stop_in_mid_loop, "do": _pause_do, "auto": _pause_auto, "notes": _finish}
 
 if __name__ == "__main__":
-    with tempfile.TemporaryDirectory() as folder:
-        scratch = Project(Path(folder).resolve())
-        _stop_in_mid_loop(scratch)
-        _keep(scratch, JOURNALS / version("smartpowers-sdd"))
+    for kind, play in KINDS.items():
+        if not (kept := JOURNALS / kind / version("smartpowers-sdd")).exists():
+            with tempfile.TemporaryDirectory() as folder:
+                scratch = Project(Path(folder).resolve())
+                scratch.env |= DATES
+                play(scratch)
+                _keep(scratch, kept)
+    if not (kept := JOURNALS / "templates" / version("smartpowers-sdd")).exists():
+        shutil.copytree(shipped("templates"), kept)

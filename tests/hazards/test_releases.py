@@ -1,13 +1,15 @@
 """An upgrade in the middle of a run pays for nothing twice."""
 
 import json
+import shutil
 
 import pytest
 
-from tests.hazards.releases import CHECK, JOURNALS, restore
+from tests.hazards.releases import CHECK, TASK, releases, restore
+from tests.support.project import KILL_SDD, finding
 
 
-@pytest.mark.parametrize("kept", sorted(JOURNALS.glob("[0-9]*")), ids=lambda path: path.name)
+@pytest.mark.parametrize("kept", releases(), ids=lambda path: path.name)
 def test_a_run_that_an_earlier_release_began_is_finished_without_repeating_a_dispatch(
     project, kept
 ):
@@ -32,3 +34,84 @@ def test_a_run_that_an_earlier_release_began_is_finished_without_repeating_a_dis
     assert project.ledger()[: len(ledger)] == ledger
     assert result["cost_usd"] == pytest.approx(0.01 * (9 + 4)) and len(result["rulings"]) == 1
     project.sdd("audit", "PLAN.md")
+
+
+@pytest.mark.parametrize("kept", releases("do"), ids=lambda path: path.name)
+def test_a_paused_do_goes_on_with_its_judge(project, kept):
+    restore(kept, project)
+    ledger = (kept / "progress.md").read_text().splitlines()
+
+    result = json.loads(project.sdd("do", TASK, "--json").stdout)
+
+    assert [(call["role"], call["round"]) for call in project.calls()] == [("judge", 1)]
+    assert [attempt["verdict"] for attempt in result["attempts"]] == ["FAIL", "PASS"]
+    assert result["files"] == ["task-change.txt"]
+    assert f"`{CHECK}` passed" in project.calls()[0]["prompt"]
+    assert project.ledger(result["name"])[: len(ledger)] == ledger
+    project.sdd("audit", result["name"])
+
+
+@pytest.mark.parametrize("kept", releases("auto"), ids=lambda path: path.name)
+def test_a_paused_auto_goes_on_with_its_verifier(project, kept):
+    restore(kept, project)
+    ledger = (kept / "progress.md").read_text().splitlines()
+
+    result = json.loads(project.sdd("auto", TASK, "--json").stdout)
+
+    assert [(call["role"], call["round"]) for call in project.calls()] == [("verifier", 1)]
+    assert result["files"] == ["task-change.txt"]
+    assert project.ledger(result["name"])[: len(ledger)] == ledger
+    project.sdd("audit", result["name"])
+
+
+@pytest.mark.parametrize("kept", releases("notes"), ids=lambda path: path.name)
+def test_a_finished_run_is_read_from_its_git_notes(project, kept):
+    restore(kept, project)
+
+    log = project.sdd("log", "PLAN.md").stdout
+    assert "Task 2: minor (deferred): A typo." in log and "Result: accepted" in log
+    assert "Off by one." in project.sdd("why", "task-2.txt:1").stdout
+    assert "the decision" in project.sdd("report", "PLAN.md", "-o", "-").stdout
+    project.sdd("audit", "PLAN.md")
+
+
+@pytest.mark.parametrize("kept", releases("templates"), ids=lambda path: path.name)
+def test_the_templates_of_an_earlier_release_work_as_overrides(project, kept):
+    files = {path.relative_to(kept): path.read_text() for path in kept.rglob("*.j2")}
+    marked = {f".smartpowers/templates/{name}": f"(old){text}" for name, text in files.items()}
+    project.commit(marked | {"TICKET.md": "## Acceptance criteria\n- It greets\n"})
+    project.plan(2)
+    found = [finding("Off by one."), finding("A typo.", "minor")]
+    project.on("reviewer", task="2", result={"findings": found, "unverified": ["Is it fast?"]})
+    project.on("implementer", task="1", times=1, reply={"result": {"status": "?"}})
+
+    project.run("--check", CHECK)
+    project.sdd("do", TASK)
+    project.sdd("auto", TASK, "-o", "NEW.md", "--notes", "Be kind", "--plan-agents", "2")
+    project.sdd("ticket", "TICKET.md")
+
+    assert all("(old)" in call["prompt"] for call in project.calls())
+    assert {f"{role}.md.j2" for role in project.roles()} == {
+        str(name) for name in files if name.parent.name != "partials"
+    } - {"brief.md.j2", "nudge.md.j2", "report.md.j2"}
+
+
+def test_the_unfinished_files_in_a_worktree_of_release_0_1_0_reach_the_next_implementer(project):
+    project.plan(1)
+    project.on("implementer", times=1, sh=KILL_SDD)
+    project.run(code=-9)
+    [pool] = project.home.glob(".cache/sdd/worktrees/*/PLAN")
+    writing = json.loads((pool / "slot-0/memo.json").read_text())["writing"]
+    shutil.rmtree(pool)
+    project.git("worktree", "add", "-q", "--detach", str(worktree := pool / "0"), "sdd/PLAN")
+    (worktree / "committed.txt").write_text("one\n")
+    project.git("add", "-A", cwd=worktree)
+    project.git("commit", "-qm", "Half of it", cwd=worktree)
+    (worktree / "unfinished.txt").write_text("two\n")
+    (worktree / ".env").write_text("SECRET=1\n")
+    (pool / "0.json").write_text(json.dumps({"writing": writing, "copied": [".env"]}))
+
+    project.run()
+
+    assert project.files() == ["PLAN.md", "committed.txt", "task-1.txt", "unfinished.txt"]
+    assert len(project.git("worktree", "list").splitlines()) == 1
