@@ -118,7 +118,7 @@ def _argv(command: str | None) -> list[str]:
         program, *arguments = shlex.split(command)
     except ValueError as error:
         raise UsageError(f"--agent-command cannot be split into words: {error}") from error
-    # Made absolute, because it starts in a worktree and the user wrote it for this folder.
+    # Made absolute, because it starts in another folder than the one that the user is in.
     if not (found := which(Path(program).expanduser() if "~" in program else program)):
         raise UsageError(f"the agent command {program!r} is not an executable file or on PATH")
     return [os.path.abspath(found), *arguments]  # noqa: PTH100

@@ -26,7 +26,7 @@ from sdd.views.summary import run_state
 def command(
     plan: Path | None, transcripts: bool, force: bool, dry_run: bool, as_json: bool
 ) -> None:
-    """Remove the workspaces and worktrees of finished runs, or of PLAN's run.
+    """Remove the workspaces and private repositories of finished runs, or of PLAN's run.
 
     Each record goes into git notes first. Branches are left alone.
     """
