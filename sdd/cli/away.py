@@ -67,11 +67,13 @@ async def _passing_here(
     """A worker cannot tell whether a check that fails there passes for the user."""
     state = run.state
     shell = Shell(config, Cast(config, RUN_ROLES).find_sandbox())
-    passing = list(state.doubted)
+    passing, trial = list(state.doubted), UserTrial(repository, shell)
     for check in dict.fromkeys(config.checks + state.outline.checks):
         if check not in state.baseline:
             audience.doing(None, f"trying in your checkout: {check}")
-            if await UserTrial(repository, shell).passes(shell_argv(check), state.tip):
+            if await trial.passes(shell_argv(check), state.tip) or await trial.in_subfolder(
+                check, state.tip, state.started.source
+            ):
                 passing.append(check)
     return tuple(passing)
 

@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import shlex
 import sys
 from collections.abc import Awaitable, Callable, Collection, Iterable, Iterator
 from contextlib import contextmanager
@@ -138,9 +139,20 @@ class Errand:
             if self._config.require_green:
                 finished = held_to_green(finished, ctx.state)
             files = tuple(map(one_line, self._changed(_base(run), finished.head)))
-            await ctx.note(f"finished-{ctx.state.endings}", finished.but(files=files))
+            options = (*self._ways_back(_base(run), finished.head), *finished.options)
+            await ctx.note(
+                f"finished-{ctx.state.endings}", finished.but(files=files, options=options)
+            )
 
         self.drive(run, to_the_end)
+
+    def _ways_back(self, base: Commit, head: Commit) -> Iterator[str]:
+        """For the user's uncommitted changes that the work has wholly reverted."""
+        committed = self.repository.git.commit_of("HEAD") or self.repository.empty_tree()
+        gone = set(self._changed(committed, base)) - set(self._changed(committed, head))
+        if paths := [path for path in self._changed(base, head) if path in gone]:
+            command = shlex.join(("git", "restore", f"--source={base[:12]}", "--", *paths))
+            yield f"The agent undid changes that you had not committed. Get them back: {command}"
 
     async def _judged_as_it_is(
         self, run: OpenRun, ctx: Context, flow: Callable[[Context], Awaitable[Finished]]

@@ -1,6 +1,7 @@
 """What a command that resumes a run must not lose or take over by accident."""
 
 import asyncio
+from collections.abc import Iterable
 
 from sdd.cli.settings import COMMAND_LINE
 from sdd.cli.start import some_of
@@ -8,11 +9,15 @@ from sdd.cli.terminal import warn
 from sdd.domain.errors import UsageError
 from sdd.domain.facts import Configured
 from sdd.domain.state import State
+from sdd.effects.checkouts.rule_files import ended_at
 from sdd.effects.checkouts.user_files import foreign_files
 from sdd.effects.config import Config
 from sdd.effects.repository import Repository
 from sdd.effects.tree import Tree
 from sdd.store.run import OpenRun, Run
+
+_LAST_WRITES_NS = 1e9
+"""An agent goes on writing for a moment after sdd is killed."""
 
 
 def with_earlier_checks(config: Config, state: State) -> Config:
@@ -40,6 +45,12 @@ def note_settings(run: OpenRun, config: Config) -> None:
         run.note(f"configured-{len(run.entries)}", now)
 
 
+def _changed_since_dispatch(repository: Repository, run: Run, paths: Iterable[str]) -> list[str]:
+    cutoff = ended_at(run.place.folder) + _LAST_WRITES_NS
+    files = (path for path in paths if (repository.root / path).exists())
+    return [path for path in files if (repository.root / path).stat().st_ctime_ns > cutoff]
+
+
 def require_checkout_as_left(repository: Repository, run: Run) -> None:
     """In place, whatever is in the checkout becomes the next implementer's work."""
     branch = run.state.started.branch
@@ -57,4 +68,9 @@ def require_checkout_as_left(repository: Repository, run: Run) -> None:
         return
     if not (cut_short or (reply and reply.leftover)):
         raise UsageError(f"--in-place needs a clean checkout; commit or stash {some_of(changes)}")
+    if cut_short and (later := tuple(_changed_since_dispatch(repository, run, changes))):
+        raise UsageError(
+            f"{some_of(later)} changed after this run stopped, and would be taken for its "
+            "implementer's work; commit or stash that first"
+        )
     warn(f"these changes are taken for the last implementer's work: {some_of(changes)}")

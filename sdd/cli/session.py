@@ -16,7 +16,7 @@ from sdd.domain.facts import Stopped
 from sdd.domain.roles import Role
 from sdd.effects.books import Audience
 from sdd.effects.checkouts.pool import remove_worktrees
-from sdd.effects.checkouts.rule_files import AgentEdits, RuleFiles, take_as_users
+from sdd.effects.checkouts.rule_files import CONFIG, AgentEdits, RuleFiles
 from sdd.effects.config import Config
 from sdd.effects.executor import Equipment
 from sdd.effects.repository import Repository
@@ -32,6 +32,9 @@ def equip(config: Config, roles: Iterable[Role], repository: Repository) -> Equi
     equipment = Equipment.gather(config, roles, repository.root, repository.conversations)
     if equipment.sandbox.missing:
         warn(equipment.sandbox.missing)
+    for folder in (repository.folder, *repository.folder.parents):
+        if repository.root in folder.parents and (folder / CONFIG).exists():
+            warn(f"{folder / CONFIG} is not read; move it to {repository.root / CONFIG}")
     for run, name in RuleFiles(repository.root).undone():
         warn(
             f"an agent of the run {run} changed {name}, so sdd goes by your version; "
@@ -98,9 +101,11 @@ def _settle(run: OpenRun, repository: Repository, config: Config) -> None:
         return
     if config.require_green and (held := held_to_green(state.finished, state)) != state.finished:
         run.note(f"finished-{state.endings}", held)  # it was accepted without the flag
-    if state.finished.accepted and (edits := AgentEdits.read(run.place.folder)) and edits.edits:
+    is_uncommitted = state.finished.accepted and state.started.workflow != "run"
+    if is_uncommitted and (edits := AgentEdits.read(run.place.folder)) and edits.edits:
         reviewed = repository.git.changed_paths(state.started.base, state.finished.head)
-        take_as_users(run.place.folder, set(reviewed).difference(edits.sources))
+        edits.accepted = sorted(set(reviewed).intersection(edits.edits).difference(edits.sources))
+        edits.write(run.place.folder)
 
 
 def _print_result(run: OpenRun, as_json: bool, paused: bool) -> None:

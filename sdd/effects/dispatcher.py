@@ -18,7 +18,7 @@ from sdd.effects.cast import Cast
 from sdd.effects.checkouts.git_rules import rules_of
 from sdd.effects.checkouts.pool import Pool
 from sdd.effects.checkouts.private import PrivateRepository
-from sdd.effects.checkouts.rule_files import INSTRUCTIONS, RuleFiles
+from sdd.effects.checkouts.rule_files import CONFIG, INSTRUCTIONS, TEMPLATES, RuleFiles
 from sdd.effects.checkouts.user import Checkout
 from sdd.effects.checks.baseline import Baseline
 from sdd.effects.checks.scripts import edited_scripts
@@ -29,6 +29,7 @@ from sdd.effects.sources import Library
 from sdd.store.blobs import Blobs
 from sdd.store.places import Place
 from sdd.store.workspace import Workspace
+from sdd.system.folders import is_within
 from sdd.system.rights import JUDGE
 
 _MOST_UNKEPT = 50
@@ -73,6 +74,10 @@ class Dispatcher:
         unfetched = self.library.failures if dispatch.briefing.sources else ()
         if dispatch.role != "arbiter":
             notices += [f"the change edits {path}, which `{check}` uses" for path, check in scripts]
+        if dispatch.role == "final-reviewer" and dispatch.since:
+            changed = self.repository.git.changed_paths(dispatch.since, dispatch.commit)
+            settings = (path for path in changed if is_within(path, (CONFIG, TEMPLATES)))
+            notices += [f"the work edits {path}, which later runs will go by" for path in settings]
         return reply.but(notices=(*reply.notices, *voided, *notices, *unfetched), alarm=alarm)
 
     async def _try_hooks(self, dispatch: Dispatch) -> None:

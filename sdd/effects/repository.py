@@ -16,6 +16,8 @@ _SIGNING_SECONDS = 15
 class Repository:
     def __init__(self, root: Path, common_dir: Path, git_dir: Path | None = None) -> None:
         self.root, self.common_dir = root, common_dir
+        self.folder = root
+        """Where the user is, from which their relative paths start."""
         self.git = Git(root)
         self.conversations = common_dir / "sdd" / "conversations"
         self.places = Places(root, common_dir, git_dir)
@@ -34,10 +36,12 @@ class Repository:
         if len(paths) != 3:  # an old git echoes the option that it does not know
             Git(folder).require_version()
             raise UsageError(f"the path {str(folder)!r} holds a line break; rename the folder")
-        return cls(*map(Path, paths))
+        repository = cls(*map(Path, paths))
+        repository.folder = folder.resolve()
+        return repository
 
     def relative(self, path: Path) -> str:
-        return os.path.relpath(path.parent.resolve() / path.name, self.root)
+        return os.path.relpath((self.folder / path).parent.resolve() / path.name, self.root)
 
     def resolve(self, revision: str) -> Commit:
         if commit := self.git.commit_of(revision):

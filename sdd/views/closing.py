@@ -96,6 +96,10 @@ def _plan_result(run: Run) -> list[str]:
     lines += [] if state.rulings else ["", heading("Rulings I made"), "  none"]
     lines += decisions(state)
     lines += section("Failing since before the run", state.never_passed())
+    lines += section(
+        "Submodule commits that only your clone has; push them before you share the branch",
+        (f"{path} at {commit[:7]}" for path, commit in summary.submodule_commits(run).items()),
+    )
     lines += ["", *footer(run), f"Read:   git diff {started.base[:7]} {state.tip[:7]}"]
     lines.append(f"        sdd report {plan}")
     if (end := taken(run)) and end.how != "kept":

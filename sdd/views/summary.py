@@ -6,7 +6,7 @@ from sdd.domain.facts import Carried, Deferred, Judged, Parked, Ruling
 from sdd.domain.findings import Finding
 from sdd.domain.outline import Card
 from sdd.domain.state import State
-from sdd.effects.git import Git
+from sdd.effects.git import Git, nul_split
 from sdd.store.archive import ArchivedRun, is_discarded, taken
 from sdd.store.run import Run
 from sdd.views import costs
@@ -31,6 +31,16 @@ def branch_is_gone(run: Run) -> bool:
     homes = ("heads", "remotes/*") if isinstance(run, ArchivedRun) else ("heads",)
     refs = (f"refs/{home}/{branch}" for home in homes)
     return Git(run.place.workspace.parents[2]).maybe("for-each-ref", *refs) == ""
+
+
+def submodule_commits(run: Run) -> dict[str, str]:
+    """By path, the commits that the run made in submodules and that its result points to."""
+    git, state = Git(run.place.workspace.parents[2]), run.state
+    kept = git.maybe("for-each-ref", "--format=%(objectname)", f"{run.place.refs}/submodules")
+    if not (kept and (raw := git.maybe("diff-tree", "-r", "-z", state.started.base, state.tip))):
+        return {}
+    entries = zip(nul_split(raw)[1::2], nul_split(raw)[::2], strict=True)
+    return {path: new for path, header in entries if (new := header.split()[3]) in kept.split()}
 
 
 def task_state(state: State, card: Card) -> str:
@@ -74,6 +84,7 @@ def as_json(run: Run) -> dict[str, Any]:
         "deferred": [_finding(f.finding) for f in state.set_aside if isinstance(f, Deferred)],
         "open": [_finding(finding) for finding in (state.finished.open if state.finished else ())],
         "never_passed": state.never_passed(),
+        "submodule_commits": submodule_commits(run),
         "tasks": [
             {
                 "id": card.id,

@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 from tests.acceptance.oracle import contents
+from tests.support.project import plan_text
 
 
 def without_bubblewrap(project):
@@ -117,4 +118,15 @@ def test_doctor_tries_setup_checks_and_hooks_and_changes_nothing(project):
     assert {name: after[name] for name in after if not name.startswith(".git/objects")} == {
         name: before[name] for name in before if not name.startswith(".git/objects")
     }
+    assert not project.calls()
+
+
+@pytest.mark.parametrize(("folder", "plan"), [("app", "PLAN.md"), (".", "app/PLAN.md")])
+def test_a_check_that_is_meant_for_a_subfolder_stops_the_run(project, folder, plan):
+    files = {"PLAN.md": plan_text(1), "package.json": "{}", ".smartpowers/config.toml": ""}
+    project.commit({f"app/{name}": text for name, text in files.items()})
+    check = ("--check", "test -e package.json")
+    said = project.sdd("run", plan, *check, cwd=project.repo / folder, code=2).stderr
+    assert "`cd app && test -e package.json`" in said
+    assert ("config.toml is not read" in said) == (folder == "app")
     assert not project.calls()

@@ -127,3 +127,55 @@ def test_a_build_folder_is_kept_between_checks_but_not_for_the_last(project):
     stale_build = "test -f target/app || { mkdir -p target && cp source target/app; }"
     assert "Still open" in project.run("--check", stale_build, code=1).stdout
     assert project.lines("Task 1: complete")[0].endswith("review clean)")
+
+
+@pytest.mark.parametrize("adds", ["", "git add -A", "git add -A; git commit -qm Add"])
+@pytest.mark.parametrize(
+    ("rule", "writes", "check"),
+    [
+        ("* text=auto", r"printf 'a\r\n' > new.txt", "test $(wc -c < new.txt) = 3"),
+        ("* eol=crlf", "echo a > new.txt", "test $(wc -c < new.txt) = 2"),
+        ("", "touch new.txt; echo '* eol=crlf' > .gitattributes", "test $(wc -c < old.txt) = 2"),
+    ],
+)
+def test_checks_see_files_as_git_checks_them_out(project, rule, writes, check, adds):
+    project.commit({"old.txt": "a\n", ".gitattributes": f"{rule}\n"})
+    project.plan(1)
+    project.on("implementer", times=1, sh=f"{writes}; {adds}")
+    project.on("implementer", sh="true")
+    project.run("--check", f"test ! -e new.txt || {check}", code=1)
+
+
+def test_an_executable_bit_is_committed_although_the_users_file_system_has_none(project):
+    project.git("config", "core.fileMode", "false")
+    project.plan(1)
+    project.on("implementer", sh="echo true > new.sh; chmod +x new.sh")
+    project.run("--check", "test ! -e new.sh || ./new.sh")
+    assert project.git("ls-tree", "sdd/PLAN", "new.sh").startswith("100755")
+
+
+@pytest.mark.parametrize("writes", ["ln -s $PWD/PLAN.md link", "echo cat $PWD/PLAN.md > link"])
+def test_the_private_repositorys_own_path_is_never_committed(project, writes):
+    project.plan(1)
+    project.on("implementer", round=0, sh=f"{writes}; git add -A; git commit -qm Link")
+    project.on("implementer", sh="ln -sf PLAN.md link")
+    project.run()
+    assert "absolute path" in project.calls("implementer", round=1)[0]["items"][0]["text"]
+    assert ".cache" not in project.git("log", "-p", "sdd/PLAN")
+
+
+def test_a_copied_file_that_names_the_checkout_is_repointed(shop):
+    shop.commit({".gitignore": ".env\ndev.db\n"})
+    shop.write(".env", f"export PYTHONPATH={shop.repo}/src DB={shop.repo}/dev.db\n")
+    database = shop.write("dev.db", "the user's")
+    shop.run("--check", f". ./.env && echo test > $DB && {TEST}", env={"SDD_COPY": ".env"})
+    assert_break_was_caught(shop)
+    assert database.read_text() == "the user's"
+
+
+def test_a_copied_link_to_a_tracked_file_follows_the_agents_edits(shop):
+    shop.commit({".gitignore": "/shop.py\n"})
+    (shop.repo / "shop.py").symlink_to(SHOP)
+    shop.run("--check", TEST, env={"SDD_COPY": "shop.py"})
+    assert_break_was_caught(shop)
+    assert not shop.lines("Task 1: changes to ignored")

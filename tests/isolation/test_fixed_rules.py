@@ -110,3 +110,12 @@ def test_a_check_from_the_command_line_holds_until_the_user_names_others(project
 def test_a_verdict_holds_only_for_the_files_that_the_judge_saw(project):
     project.on("judge", times=1, sh=f"touch {project.repo}/broken")
     assert CHECK in project.sdd("do", "Work", "--check", CHECK, code=1).stdout
+
+
+def test_the_ledger_says_that_the_branch_edits_the_config(project):
+    project.plan(1)
+    project.on(
+        "implementer", sh="mkdir .smartpowers; echo 'checks = []' > .smartpowers/config.toml"
+    )
+    project.run()
+    assert project.lines("Final: the work edits .smartpowers/config.toml")

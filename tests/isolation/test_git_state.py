@@ -205,3 +205,15 @@ def test_an_agent_cannot_change_the_users_clone_of_a_submodule(project, tmp_path
     assert project.git("rev-parse", "HEAD", cwd=project.repo / "lib") == first
     new = project.git("rev-parse", "sdd/PLAN:lib")
     assert project.git("show", f"{new}:lib.txt", cwd=project.repo / "lib") == "one\ntwo"
+    assert project.status()["submodule_commits"] == {"lib": new}
+    assert f"lib at {new[:7]}" in project.run().stdout
+
+
+def test_what_a_check_builds_in_a_submodule_is_not_committed(project, tmp_path):
+    library = Project(tmp_path / "library")
+    first = library.commit({"lib.txt": "one\n"})
+    project.git("-c", "protocol.file.allow=always", "submodule", "-q", "add", library.repo, "lib")
+    project.plan(1)
+    project.on("implementer", sh="touch work.txt lib/lib.o")
+    assert "Submodule" not in project.run("--check", "touch lib/lib.o").stdout
+    assert project.git("rev-parse", "sdd/PLAN:lib") == first

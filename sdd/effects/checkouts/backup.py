@@ -35,6 +35,15 @@ class Backup:
         self._seen[name] = folders.fingerprint(path), latest_change(path)
         self._save()
 
+    def has_lost_files(self, name: str, path: Path) -> bool:
+        return any(not os.path.lexists(path / file) for file, _ in folders.walk(self.folder / name))
+
+    def set_aside(self, name: str) -> Path:
+        """Keeps the copy beyond the run's end. The first such copy is the user's, and stays."""
+        if not (kept := self._replaced / "before" / name).exists():
+            folders.copy(self.folder / name, kept)
+        return kept
+
     def restore(self, name: str, path: Path) -> bool:
         """False if the files were only touched."""
         saved, since = self.folder / name, self._seen[name][1]

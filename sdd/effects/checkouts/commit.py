@@ -1,11 +1,14 @@
 """Turns whatever a writer did into commits on top of where it started."""
 
+import re
 from collections.abc import Collection
 from dataclasses import dataclass, field
+from pathlib import Path
 
 from sdd.domain.errors import Paused
 from sdd.domain.model import Commit
 from sdd.domain.steps import Dispatch
+from sdd.domain.text import one_line
 from sdd.effects.checkouts.hooks import Hooks
 from sdd.effects.checkouts.private_tree import PrivateTree
 from sdd.effects.checkouts.staging import Work
@@ -30,7 +33,9 @@ class Collected:
 
 
 class Committer:
-    def __init__(self, tree: PrivateTree, dispatch: Dispatch, hooks: Hooks) -> None:
+    def __init__(self, tree: PrivateTree, dispatch: Dispatch, hooks: Hooks, pool: Path) -> None:
+        """`pool` is the folder of the run's private repositories."""
+        self._pool = pool
         self._tree, self._git, self._dispatch, self._hooks = tree, tree.git, dispatch, hooks
 
     async def collect(self, work: Work, secret: Collection[str] = ()) -> Collected:
@@ -42,15 +47,13 @@ class Committer:
             await self._repair_history(work)
         unmerged = merging if merging and not self._git.is_ancestor(merging, work.head) else None
         with fault_points(f"commit {self._dispatch.task}/{self._dispatch.round}"):
-            doubtful = merging or work.conflicted or self._dispatch.leftover
-            marked = self._conflict_markers(work) if doubtful else ""
-            rejection = f"Conflict markers remain: {marked}" if marked else ""
-            rejection = rejection or await self._commit(work, unmerged)
+            unfit = self._conflict_markers(work) or self._private_paths(work)
+            rejection = unfit or await self._commit(work, unmerged)
         self._tree.set_head(work.head)
         collected = Collected(work.head, None, rejection, work.notices, work.strays, work.unkept)
         if rejection:
             require_room(self._tree.path)
-            if marked:  # the agent may have committed them, and no such commit may be reviewed
+            if unfit:  # the agent may have committed it, and no such commit may be reviewed
                 collected.head = start
             message = "Work that could not be committed"
             collected.leftover = self._git.snapshot_commit(work.tree, collected.head, message)
@@ -105,11 +108,22 @@ class Committer:
         return ""
 
     def _conflict_markers(self, work: Work) -> str:
+        if not (self._dispatch.merging or work.conflicted or self._dispatch.leftover):
+            return ""
         since, pattern = self._dispatch.base or self._dispatch.commit, "-G^(<<<<<<<|>>>>>>>) "
         marked = set(self._git.changed_paths(since, work.tree, pattern))
         if merging := self._dispatch.merging:  # a marker that either side had is the file's own
             marked &= set(self._git.changed_paths(merging, work.tree, pattern))
-        return ", ".join(sorted(marked))
+        return f"Conflict markers remain: {', '.join(sorted(marked))}" if marked else ""
+
+    def _private_paths(self, work: Work) -> str:
+        """A file that names this folder would pass the checks here, and fail in every clone."""
+        pattern = re.sub(r"[][\\.^$*+?(){}|]", r"\\\g<0>", f"{self._pool}/")
+        found = self._git.changed_paths(self._dispatch.commit, work.tree, f"-G{pattern}")
+        return (
+            f"These hold the absolute path of the working folder, which no clone has: "
+            f"{one_line(', '.join(found), 300)}. Use relative paths, or delete what is only output."
+        ) * bool(found)
 
 
 async def merged_tree(tree: PrivateTree, ours: Commit, theirs: Commit) -> tuple[str, list[str]]:

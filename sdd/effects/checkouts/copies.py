@@ -29,6 +29,18 @@ class Copies:
         named = dict.fromkeys((*self._matching(), *hooks, *sorted(self.more)))
         return [name for path in named for name in self._untracked(path)]
 
+    def tracked_target(self, name: str) -> Path | None:
+        """If `name` is a link to a tracked file or folder, that one's path in the repository."""
+        link = self._root / name
+        if not (link.is_symlink() and link.resolve().is_relative_to(self._root)):
+            return None
+        target = link.resolve().relative_to(self._root)
+        return (
+            target
+            if self._origin.git("--literal-pathspecs", "ls-files", "--", str(target))
+            else None
+        )
+
     def _matching(self) -> Iterator[str]:
         for pattern in self._patterns:
             if not (parts := Path(pattern).parts) or parts[0] == "/" or ".." in parts:

@@ -83,7 +83,7 @@ class Environment:
             ahead = own if repointer else []
             path = [*ahead, str(self.venv / "bin"), *(e for e in path if e not in ahead)]
             active = env.get("VIRTUAL_ENV", os.environ.get("VIRTUAL_ENV"))
-            if active and not Path(active).is_relative_to(self._checkout):
+            if active and not Path(active).resolve().is_relative_to(self._checkout):
                 env["VIRTUAL_ENV"] = str(self.venv)
         pnpm = _PNPM if (self._checkout / "pnpm-lock.yaml").exists() else {}
         return env | _UV | pnpm | {"PATH": os.pathsep.join((str(self.bin), *path))}

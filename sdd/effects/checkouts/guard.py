@@ -3,6 +3,7 @@
 import subprocess
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from itertools import islice
 from pathlib import Path
 
 from sdd.domain.model import digest
@@ -19,6 +20,7 @@ from sdd.system import folders
 from sdd.system.files import write_atomically
 
 _GIT_FILES = ("config", "hooks", "info/exclude", "info/attributes")
+_MOST_SMALL_FILES, _SMALL_FILE_BYTES = 100, 1_000_000
 
 
 class Guard:
@@ -30,7 +32,7 @@ class Guard:
         self._edits = AgentEdits.read(place.folder) or AgentEdits("", own.sources)
         self._edits.checkout = str(self._root)
         self.installed = False
-        """The last dispatch changed a manifest, so what it installed stays."""
+        """The last dispatch changed a manifest. With no `setup`, what it installed must stay."""
         self.edited_copies: list[str] = []
 
     def recover(self) -> list[str]:
@@ -54,7 +56,7 @@ class Guard:
         folders.remove(mark := ended_mark(self._place.folder))
         self._edits.begin()
         self._edits.write(self._place.folder)
-        marker = ["/bin/sh", "-c", 'read _ || : >"$0"', str(mark)]
+        marker = ["/bin/sh", "-c", 'read _; : >"$0"', str(mark)]
         with subprocess.Popen(marker, stdin=subprocess.PIPE, start_new_session=True, env={}) as sh:
             try:
                 yield
@@ -65,11 +67,16 @@ class Guard:
 
     def _watched(self) -> dict[str, Path]:
         names = (*self._own.dependencies, *self._copies.names())
-        watched = {name: self._root / name for name in names}
+        small = islice(filter(self._is_small_file, self._own.ignored), _MOST_SMALL_FILES)
+        watched = {name: self._root / name for name in (*names, *small)}
         if not self._shared.shell.confines_agents:
             common = self._shared.repository.common_dir
             watched |= {f".git/{name}": common / name for name in _GIT_FILES}
         return watched
+
+    def _is_small_file(self, name: str) -> bool:
+        """Such as `.env`, which git could not bring back."""
+        return (path := self._root / name).is_file() and path.stat().st_size <= _SMALL_FILE_BYTES
 
     def _manifests(self) -> str:
         listed = self._shared.repository.git.maybe("ls-files", "-zco", "--exclude-standard") or ""
@@ -95,20 +102,30 @@ class Guard:
             n for n, p in changed.items() if n.startswith(".git/") and self._backup.restore(n, p)
         ]
         self.installed = self._pending.exists() and self._pending.read_text() != self._manifests()
-        notices, self.edited_copies = [], []
+        notices, self.edited_copies, copied = [], [], self._copies.names() if changed else []
         hooks = [self._shared.origin.local_hooks or ""]
+        keeps_install = self.installed and not self._shared.shell.config.setup
         for name, path in changed.items():
-            if name in self._own.dependencies and self.installed:
-                notices.append(f"the agent changed a manifest, and installed into your {name}")
+            if name in self._own.dependencies and keeps_install:
+                said = f"the agent changed a manifest, and installed into your {name}"
+                if self._backup.has_lost_files(name, path):
+                    said += f"; your version is in {self._backup.set_aside(name)}"
+                notices.append(said)
             elif name in self._own.dependencies or folders.is_within(name, hooks):
                 undone += [name] * self._backup.restore(name, path)
             elif not name.startswith(".git/"):
                 self._backup.pass_over(name, path)
-                self.edited_copies.append(name)
+                self.edited_copies += [name] * (name in copied)
+                notices.append(
+                    f"your {name} changed during the dispatch, and git ignores it; the earlier "
+                    f"version is in {self._backup.set_aside(name)}"
+                )
         if undone:
             notices.append(
-                f"{one_line(', '.join(undone), 300)} changed during the dispatch, and is as you "
-                f"had it again; the changed files are in {self._replaced}"
+                f"{one_line(', '.join(undone), 300)} changed during the dispatch, and was put "
+                f"back; in case the change was yours, its files are in {self._replaced}"
+                + "; run your setup to install the new dependencies"
+                * self.installed
             )
         if rules := self._edits.end(cutoff):
             names = one_line(", ".join(rules), 300)

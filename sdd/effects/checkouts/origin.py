@@ -35,7 +35,7 @@ class Origin:
 
     def __init__(self, git: Git, checkout: Path | None, rules_at: str | None = None) -> None:
         """`rules_at` is the commit whose filter attributes hold, whatever becomes of the files."""
-        self.git, self.checkout, self._rules_at = git, checkout, rules_at
+        self.git, self.checkout, self.rules_at = git, checkout, rules_at
         asked = ("--git-dir", "--git-common-dir", "--git-path", "objects", "--git-path", "hooks")
         said = git("rev-parse", "--path-format=absolute", *asked, "--show-object-format")
         *paths, self._object_format = said.split("\n")
@@ -94,17 +94,17 @@ class Origin:
     @cached_property
     def _attributes(self) -> str:
         """Without its filter attribute, a git-crypt file would be committed as plain text."""
-        if not (self._rules_at and self.has_settings("filter")):
+        if not (self.rules_at and self.has_settings("filter")):
             return ""
-        return filter_attributes(self.git, self._rules_at)
+        return filter_attributes(self.git, self.rules_at)
 
     def sparse_patterns(self, git: Git, tree: str) -> bytes | None:
         """The user's, and every path that the run has changed, or checks would not see those."""
         file = self.git_dir / "info/sparse-checkout"
-        if not (self._rules_at and self.setting("core.sparsecheckout") and file.is_file()):
+        if not (self.rules_at and self.setting("core.sparsecheckout") and file.is_file()):
             return None
         changed = (
-            re.sub(r"[*?[\\ ]", r"\\\g<0>", p) for p in git.changed_paths(self._rules_at, tree)
+            re.sub(r"[*?[\\ ]", r"\\\g<0>", p) for p in git.changed_paths(self.rules_at, tree)
         )
         return file.read_bytes() + os.fsencode("".join(f"\n/{path}" for path in changed))
 

@@ -51,6 +51,7 @@ class Pool:
             shell=self._shell,
             copies=Copies(origin, self._config.copy_files),
             submodules=SubmoduleStore(repository.git, repository.common_dir, place.refs, timeout),
+            source=started.source if started else "",
         )
 
     def __getitem__(self, slot: int) -> PrivateRepository:

@@ -43,6 +43,8 @@ class Shared:
     shell: Shell
     copies: Copies
     submodules: SubmoduleStore
+    source: str = ""
+    """The plan's or ticket's path in the repository."""
 
 
 class PrivateRepository:
@@ -73,6 +75,7 @@ class PrivateRepository:
         """The commit whose files these are, if nothing has run here since."""
         self._looks_like: Commit | None = None
         """The same, by `git status`. That is good enough for agents, but misses empty folders."""
+        self._last_checked = shared.origin.rules_at
         self._collected = False
         self._recovered: Work | None = None
 
@@ -163,6 +166,7 @@ class PrivateRepository:
     ) -> tuple[Exited, bool]:
         """Also says whether the check saw just what it would in a fresh clone."""
         self._looks_like = self._clean_at
+        self._follow_attributes(commit)
         await self.show(commit, setup, exact)
         is_exact = not self._leftovers.hand_to("checks", restore=not exact)
         self._start_child()
@@ -175,6 +179,14 @@ class PrivateRepository:
         if (litter, rewrites) != ({*self._memo.check_litter}, {*self._memo.check_rewrites}):
             self._save_memo(check_litter=sorted(litter), check_rewrites=sorted(rewrites))
         return done, is_exact
+
+    def _follow_attributes(self, commit: Commit) -> None:
+        """A changed `.gitattributes` changes how git would write the files that stay the same."""
+        before, self._last_checked = self._last_checked or commit, commit
+        changed = self.tree.git.changed_paths(before, commit) if before != commit else ()
+        if any(Path(path).name == ".gitattributes" for path in changed):
+            self.tree.forget_index()
+            self._touched()
 
     async def try_out(self, argv: Sequence[str]) -> Exited:
         """Runs a program on what is shown, such as a hook."""
@@ -238,6 +250,7 @@ class PrivateRepository:
     async def _read_work(self, message: str) -> Work:
         assert self._memo.start, "begin() sets it"
         self.path.mkdir(exist_ok=True)
+        self.tree.check_output = self._memo.check_litter
         return await self.tree.read_work(self._memo.start, message, self._memo.allowed)
 
     async def collect(self, dispatch: Dispatch) -> Collected:
@@ -276,7 +289,8 @@ class PrivateRepository:
 
     async def _commit(self, work: Work, dispatch: Dispatch, secret: Collection[str]) -> Collected:
         self._touched()
-        collected = await Committer(self.tree, dispatch, self.hooks).collect(work, secret)
+        committer = Committer(self.tree, dispatch, self.hooks, self._home.parent)
+        collected = await committer.collect(work, secret)
         if self.hooks.exist():
             self.provisions.edited()
         elif work.tidy and not collected.rejection:
@@ -292,6 +306,7 @@ class PrivateRepository:
         for older, newer in ((tip, head), (head, tip)):
             if git.is_ancestor(older, newer):
                 return newer, ""
+        self._looks_like = self._clean_at
         await self.show(tip, setup)
         conflicts, refusal = await self._merge(head)
         if conflicts or refusal:

@@ -4,7 +4,8 @@ The controller has a git folder and an index of its own, which no agent can writ
 an agent configured is run, and nothing that it did to its index hides a change.
 """
 
-from collections.abc import Collection, Iterator
+import os
+from collections.abc import Collection, Iterable, Iterator
 from pathlib import Path
 
 from sdd.domain.errors import Paused
@@ -35,6 +36,8 @@ class PrivateTree(Tree):
         self.agent = AgentGit(path / ".git", origin)
         self._home, self._branch, self._store = home, branch, store
         self._inner: dict[str, PrivateTree] = {}
+        self.check_output: Collection[str] = ()
+        """Untracked files that the checks write. They are no reason to commit in a submodule."""
         self._create_git_dirs()
 
     def _create_git_dirs(self) -> None:
@@ -45,7 +48,10 @@ class PrivateTree(Tree):
         if index.exists():
             index.replace(home / "index")
         self._shared_config = self.origin.write_shared_config(home)
+        # The user's setting describes their file system, and would drop an agent's `chmod +x`.
+        self._file_mode = "core.fileMode", str(_keeps_modes(self._shared_config)).lower()
         own = (
+            self._file_mode,
             *(("core.hooksPath", str(self.git_dir / "hooks")), ("core.bigFileThreshold", "16m")),
             *(("core.trustCtime", "true"), ("lfs.storage", str(self.origin.lfs_objects.parent))),
         )
@@ -57,7 +63,7 @@ class PrivateTree(Tree):
         self.reset_template()
 
     def reset_template(self) -> None:
-        own = (*_AGENTS_SETTINGS, *self.origin.hooks_setting())
+        own = (*_AGENTS_SETTINGS, self._file_mode, *self.origin.hooks_setting())
         self.origin.create_git_dir(self.template, self._shared_config, own)
         self.origin.copy_hooks(self.template, self.path)
 
@@ -88,6 +94,21 @@ class PrivateTree(Tree):
         for path, commit in self._gitlinks(self._inner).items():
             await self._store.require(self._inner[path].origin, path, commit)
             await self._inner[path].check_out(commit, commit)
+
+    async def stage(self, scan: Scan, git: Git | None = None) -> None:
+        """git may convert line endings, so the next `check_out` must write these files anew."""
+        await super().stage(scan, git)
+        self.mark_stale((*scan.unstaged, *scan.untracked))
+
+    def mark_stale(self, paths: Iterable[str]) -> None:
+        for path in (self.path / name for name in paths):
+            if path.is_file() and not path.is_symlink():
+                earlier = path.stat().st_mtime - 2  # git may compare whole seconds
+                os.utime(path, (earlier, earlier))
+
+    def forget_index(self) -> None:
+        """Has the next `check_out` write every file anew."""
+        (self.git_dir / "index").unlink(missing_ok=True)
 
     async def unstage_all(self) -> None:
         """Makes the index HEAD's again, so that the files show as uncommitted changes."""
@@ -136,25 +157,27 @@ class PrivateTree(Tree):
             await self.unstage_all()
 
         staged = self.agent.staged(self.git, head)
-        work = await Stager(self, start, allowed).stage(start, head, staged)
+        stager = Stager(self, start, allowed)
+        work = await stager.stage(start, head, staged)
+        self.mark_stale(staged)
         work.conflicted = self.agent.is_merging() or "U" in staged.values()
         work.merge_head = self.agent.commit_in("MERGE_HEAD")
         await self._add_submodule_work(work, message)
         if before_rebase in stored and before_rebase:
-            await self._abandon_rebase(work, before_rebase)
+            await self._abandon_rebase(work, before_rebase, stager)
         for ref, commit in side.items():
             if commit in stored and not self.git.is_ancestor(commit, work.head):
                 work.strays.append(commit)
                 work.notices.append(f"the agent left {commit[:7]} in {ref}; it is not in the work")
         return work
 
-    async def _abandon_rebase(self, work: Work, before: Commit) -> None:
+    async def _abandon_rebase(self, work: Work, before: Commit, stager: Stager) -> None:
         """As `git rebase --abort`, which also leaves new files where they are."""
         halfway = self.git.snapshot_commit(work.tree, work.head, "An unfinished rebase")
         self.unstage(self.git.changed_paths(work.head, work.tree, "--diff-filter=A"))
         await self.check_out(before, before)
-        await self.stage(await self.scan())
-        work.head, work.tree, work.conflicted = before, self.git("write-tree"), False
+        restaged = await stager.stage(stager.rules_at, before, {})
+        work.head, work.tree, work.conflicted = before, restaged.tree, False
         work.strays.append(halfway)
         work.notices.append(f"the agent left a rebase unfinished; it was undone ({halfway[:7]})")
 
@@ -164,7 +187,7 @@ class PrivateTree(Tree):
         recorded = self._gitlinks(present)
         for path in present:
             inner = self._inner[path] = self._submodule(path, listed[path])
-            inner.foreign = self._foreign_inside(path)
+            inner.foreign = _inside(path, (*self.foreign, *self.check_output))
             head = inner.agent.commit_in("HEAD")
             if head and not inner.git.commit_of(head):
                 inner.agent.export(inner.git, [head], known=inner.head)
@@ -209,8 +232,16 @@ class PrivateTree(Tree):
     def _each_inner(self) -> Iterator[tuple[str, "PrivateTree"]]:
         for path, inner in self._inner.items():
             if inner.path.is_dir():
-                inner.foreign = self._foreign_inside(path)
+                inner.foreign = _inside(path, self.foreign)
                 yield path, inner
 
-    def _foreign_inside(self, path: str) -> set[str]:
-        return {name[len(path) + 1 :] for name in self.foreign if name.startswith(f"{path}/")}
+
+def _inside(folder: str, paths: Iterable[str]) -> set[str]:
+    return {path[len(folder) + 1 :] for path in paths if path.startswith(f"{folder}/")}
+
+
+def _keeps_modes(probe: Path) -> bool:
+    probe.chmod(0o700)
+    with_bit = probe.stat().st_mode
+    probe.chmod(0o600)
+    return probe.stat().st_mode != with_bit

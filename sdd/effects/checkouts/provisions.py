@@ -121,7 +121,8 @@ class Provisions:
     def _version(self, name: str) -> str:
         if name == PYTHON:
             return folders.fingerprint(self._environment.venv)
-        path = self._tree.path / name
+        if (path := self._tree.path / name).is_symlink() and name in self.copied:
+            return str(path.readlink())
         return folders.fingerprint(path) if path.is_dir() else self._tree.version_of(name)
 
     def _copy_files(self) -> None:
@@ -129,10 +130,15 @@ class Provisions:
         self._generation = copies.generation
         for name in copies.names():
             target = self._tree.path / name
-            if not os.path.lexists(target) and (copies.source / name).exists():
+            if os.path.lexists(target) or not (copies.source / name).exists():
+                continue
+            if tracked := copies.tracked_target(name):  # a copy would not follow the agents' edits
+                target.parent.mkdir(parents=True, exist_ok=True)
+                target.symlink_to(os.path.relpath(self._tree.path / tracked, target.parent))
+            else:
                 folders.copy(copies.source / name, target)
                 self._repointer.repoint_copied(root / name, target)
-                self.copied.add(name)
+            self.copied.add(name)
 
     async def _run_setup(self, commit: Commit) -> None:
         tree = self._tree

@@ -2,6 +2,7 @@
 
 import os
 import re
+import stat
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -12,6 +13,7 @@ from sdd.system import folders
 
 _WORD = re.compile(r"""(?:~|\$\{?\w+\}?)?/[^\s'"`;&|<>():=]*""")
 _NOT_PATHS_TO_CODE = ("PWD", "OLDPWD", "HOME", "_")
+_LARGEST_TEXT = 1_000_000
 
 
 class Repointer:
@@ -56,12 +58,16 @@ class Repointer:
                 )
 
     def repoint_copied(self, source: Path, target: Path) -> None:
-        """Links and virtual environments that came along would lead back to where they were."""
-        for name, info in list(folders.walk(target)):
-            path = target / name
-            if path.name == "pyvenv.cfg":
+        """Links, virtual environments and paths in text would lead back to where they were."""
+        found = list(folders.walk(target))
+        for name, _ in found:
+            if (path := target / name).name == "pyvenv.cfg":
                 repoint_venv(path.parent, (source / name).parent, self.text)
-            elif info.st_mode & 0o170000 == 0o120000 and os.path.lexists(path):
+        for name, info in found:
+            path = target / name
+            if stat.S_ISREG(info.st_mode) and info.st_size <= _LARGEST_TEXT:
+                self._repoint_text(path, info)
+            elif stat.S_ISLNK(info.st_mode) and os.path.lexists(path):
                 link = path.readlink()
                 meant = Path(os.path.normpath((source / name).parent / link))
                 wanted = self.counterpart(meant) or meant
@@ -69,11 +75,19 @@ class Repointer:
                     path.unlink()
                     path.symlink_to(wanted)
 
+    def _repoint_text(self, path: Path, info: os.stat_result) -> None:
+        data = path.read_bytes()
+        if any(bytes(root) in data for root in self.checkouts) and b"\0" not in data:
+            path.unlink()  # it may be read-only
+            path.write_bytes(os.fsencode(self.text(os.fsdecode(data))))
+            path.chmod(stat.S_IMODE(info.st_mode))
+            os.utime(path, ns=(info.st_atime_ns, info.st_mtime_ns))  # or `make` would act on it
+
     def require_no_way_back(self, name: str) -> None:
         """For a path in the copy that `setup` made."""
         top = self._copy / name
         inner = [] if top.is_symlink() else list(folders.walk(top))
-        links = (top / n for n, info in inner if info.st_mode & 0o170000 == 0o120000)
+        links = (top / n for n, info in inner if stat.S_ISLNK(info.st_mode))
         for link in (*([top] if top.is_symlink() else []), *links):
             if link.is_dir() and self.counterpart(link.resolve()):
                 raise _leads_back(f"`setup` made {link.relative_to(self._copy)} a link")

@@ -6,7 +6,7 @@ the change under review, and are undone in what sdd reads. The user's own later 
 
 import json
 import os
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
@@ -21,7 +21,7 @@ _LONGEST = 10_000_001
 
 
 def ended_mark(run_folder: Path) -> Path:
-    """Written at the moment when sdd dies in mid-dispatch. Later changes are the user's."""
+    """Written when a dispatch ends, also if sdd is killed. Later changes are the user's."""
     return run_folder / "dispatch-ended"
 
 
@@ -40,6 +40,8 @@ class AgentEdits:
     """The texts when the dispatch began, until its edits have been looked at."""
     edits: dict[str, tuple[str | None, str | None]] = field(default_factory=dict)
     """The user's text and the agent's. None stands for no file."""
+    accepted: list[str] = field(default_factory=list)
+    """Files whose edit was accepted and left uncommitted. It counts once the user commits it."""
 
     @classmethod
     def read(cls, run_folder: Path) -> "AgentEdits | None":
@@ -60,6 +62,7 @@ class AgentEdits:
         changed = [name for name in sorted({*before, *now}) if before.get(name) != now.get(name)]
         agents = [n for n in changed if n not in now or (root / n).stat().st_ctime_ns <= cutoff]
         for name in agents:
+            self.accepted = [other for other in self.accepted if other != name]
             self.edits[name] = self.undo(name, before.get(name)), now.get(name)
         return agents
 
@@ -72,13 +75,10 @@ class AgentEdits:
         return {name: text for name in names if (text := _read(root / name)) is not None}
 
 
-def take_as_users(run_folder: Path, names: Collection[str] | None = None) -> None:
-    """Lets these edits count from now on, or all of them: they were accepted."""
+def take_as_users(run_folder: Path) -> None:
+    """Lets the run's edits count from now on."""
     if record := AgentEdits.read(run_folder):
-        record.edits = {
-            n: e for n, e in record.edits.items() if names is not None and n not in names
-        }
-        record.before = None
+        record.edits, record.before = {}, None
         record.write(run_folder)
 
 
@@ -93,6 +93,9 @@ class RuleFiles:
             if record and (record.checkout == str(root) or not Path(record.checkout).exists()):
                 record.checkout = str(root)
                 record.end(ended_at(file.parent))
+                for name in record.accepted:
+                    if name in record.edits and _is_committed(root, name, record.edits[name][1]):
+                        del record.edits[name]
                 self._records[file.parent.name] = record
 
     def undone(self) -> Iterator[tuple[str, str]]:
@@ -122,6 +125,11 @@ class RuleFiles:
         for record in self._records.values():
             text = record.undo(name, text)
         return text
+
+
+def _is_committed(root: Path, name: str, text: str | None) -> bool:
+    committed = Git(root).maybe("cat-file", "blob", f"HEAD:{name}")
+    return (committed and committed.split()) == (text and text.split())
 
 
 def _files_in(root: Path, folder: str) -> Iterable[str]:

@@ -12,8 +12,10 @@ from sdd.effects.checkouts.commit import Collected
 from sdd.effects.checkouts.environment import Environment
 from sdd.effects.checkouts.git_wrapper import routing, wrap_hooks
 from sdd.effects.checkouts.guard import Guard
+from sdd.effects.checkouts.origin import Origin
 from sdd.effects.checkouts.pool import Pool
 from sdd.effects.checkouts.staging import Stager, Work
+from sdd.effects.checkouts.submodules import SubmoduleStore
 from sdd.effects.checkouts.user_files import (
     UserFiles,
     dependency_folders,
@@ -153,7 +155,7 @@ class Checkout:
                 self._agent.export(users, [theirs], known=old)
                 head = users.commit_of(theirs) or old
             staged = self._agent.staged(users, head)
-        await _commit_in_submodules(Tree(self.path), dispatch.message)
+        await _commit_in_submodules(Tree(self.path), dispatch.message, self._shared.submodules)
         secret = set(self._own.ignored)
         with users.spare_index(self._shared.origin.git_dir / "index") as git:
             git("read-tree", "--reset", head)
@@ -173,12 +175,13 @@ class Checkout:
         return collected
 
 
-async def _commit_in_submodules(tree: Tree, message: str) -> None:
+async def _commit_in_submodules(tree: Tree, message: str, store: SubmoduleStore) -> None:
     for path in (await tree.scan()).dirty_submodules if tree.submodule_names() else ():
         inner = Tree(tree.path / path)
-        await _commit_in_submodules(inner, message)
+        await _commit_in_submodules(inner, message, store)
         await inner.stage(scan := await inner.scan())
         files = inner.git("write-tree")
         if scan.head and files != inner.git.tree_of(scan.head):
             commit = inner.git("commit-tree", "-p", scan.head, files, stdin=f"{message}\n")
             inner.git("update-ref", "-m", "sdd: commit", "HEAD", commit, scan.head)
+            store.keep(Origin(inner.git, inner.path), commit)

@@ -38,7 +38,15 @@ class Baseline:
     ) -> bool:
         """Raises UsageError unless the user's check fails too. True if that is still open."""
         what, passes = f"the check `{command}`", command in users_pass
-        return await self._verify(what, shell_argv(command), commit, done, passes)
+        if await self._verify(what, shell_argv(command), commit, done, passes):
+            return True
+        trial = UserTrial(self.shared.repository, self.shared.shell)
+        if there := await trial.in_subfolder(command, commit, self.shared.source):
+            raise UsageError(
+                f"{what} fails at the repository's root, where sdd runs checks, and passes as "
+                f"`{there}`. Write it so. If the root is meant, start sdd from there."
+            )
+        return False
 
     async def verify_hooks(self, commit: Commit, setup: tuple[str, ...]) -> dict[str, Exited]:
         """Tries the hooks with nothing staged. Returns how each ended."""

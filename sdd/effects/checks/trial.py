@@ -1,5 +1,7 @@
 """Runs a command as the user would, in their checkout, and changes none of their files."""
 
+import os
+import shlex
 import shutil
 import tempfile
 from collections.abc import Sequence
@@ -11,9 +13,10 @@ from sdd.effects.checkouts.copies import link_neighbours
 from sdd.effects.checkouts.environment import Environment
 from sdd.effects.checkouts.origin import Origin
 from sdd.effects.checkouts.repointing import Repointer
+from sdd.effects.checkouts.setup_inputs import is_manifest
 from sdd.effects.git import Git, git_program
 from sdd.effects.repository import Repository
-from sdd.effects.shell import Shell
+from sdd.effects.shell import Shell, shell_argv
 from sdd.effects.tree import Tree
 from sdd.system import folders, processes
 from sdd.system.environment import child_environment
@@ -41,6 +44,18 @@ class UserTrial:
         if await self._passes(["/bin/sh", "-c", _AT_COMMIT, git_program(), now, commit, *argv]):
             return True
         return git.commit_of("HEAD") == commit and await self._passes(argv)
+
+    async def in_subfolder(self, command: str, commit: Commit, source: str) -> str | None:
+        """`cd FOLDER && command`, if that passes where the user is or in the plan's own project."""
+        root, here = self._repository.root, self._repository.folder
+        beside = (root / source).parent if source and os.path.isfile(root / source) else root  # noqa: PTH113
+        is_project = any(is_manifest(f.name) or f.name == "Makefile" for f in beside.iterdir())
+        for folder in dict.fromkeys((here, beside if is_project else root)):
+            if root in folder.resolve().parents:
+                there = f"cd {shlex.quote(str(folder.resolve().relative_to(root)))} && {command}"
+                if await self.passes(shell_argv(there), commit):
+                    return there
+        return None
 
     async def _passes(self, argv: Sequence[str]) -> bool:
         if not (overlay := await self._overlay()):
