@@ -20,9 +20,10 @@ from sdd.domain.outline import Document
 from sdd.domain.roles import Role
 from sdd.domain.terms import Terms
 from sdd.domain.text import one_line
+from sdd.effects.checkouts.git_rules import has_ignore_rules
 from sdd.effects.checkouts.user_files import WORKSPACES, UserFiles, foreign_files, foreign_memo
 from sdd.effects.config import Config
-from sdd.effects.git import Git
+from sdd.effects.git import Git, nul_split
 from sdd.effects.repository import Repository
 from sdd.effects.tree import Tree
 from sdd.flows.checks import held_to_green
@@ -30,6 +31,7 @@ from sdd.flows.context import Context
 from sdd.store.places import Place
 from sdd.store.run import OpenRun, Run, locked
 from sdd.system.files import write_atomically
+from sdd.system.folders import is_within
 
 _EARLIER_FILES = 30
 _MOST_VERDICTS = 3
@@ -139,15 +141,22 @@ class Errand:
             if self._config.require_green:
                 finished = held_to_green(finished, ctx.state)
             files = tuple(map(one_line, self._changed(_base(run), finished.head)))
-            options = (*self._ways_back(_base(run), finished.head), *finished.options)
+            options = (*self._warnings(run, finished.head), *finished.options)
             await ctx.note(
                 f"finished-{ctx.state.endings}", finished.but(files=files, options=options)
             )
 
         self.drive(run, to_the_end)
 
-    def _ways_back(self, base: Commit, head: Commit) -> Iterator[str]:
-        """For the user's uncommitted changes that the work has wholly reverted."""
+    def _warnings(self, run: Run, head: Commit) -> Iterator[str]:
+        """Of what the work has done to files that the user had not committed."""
+        base, ignored = _base(run), (UserFiles.read(run.place) or UserFiles()).ignored
+        if ignored and has_ignore_rules(self._changed(base, head)):
+            listing = ("ls-files", "-z", "--others", "--exclude-standard", "--directory")
+            untracked = (path.rstrip("/") for path in nul_split(self.repository.git(*listing)))
+            if exposed := [path for path in untracked if is_within(path, ignored)]:
+                names = one_line(", ".join(exposed), 300)
+                yield f"git no longer ignores {names}. Mend .gitignore before you commit."
         committed = self.repository.git.commit_of("HEAD") or self.repository.empty_tree()
         gone = set(self._changed(committed, base)) - set(self._changed(committed, head))
         if paths := [path for path in self._changed(base, head) if path in gone]:

@@ -149,7 +149,9 @@ class Oracle:
     def _commit_a_copy(self, copy):
         shutil.copytree(self._repo, copy, symlinks=True, ignore=shutil.ignore_patterns(".venv"))
         self._git("add", "-A", cwd=copy)
-        ignored = filter(is_ignored, self._git("ls-files", cwd=copy).splitlines())
+        # A source file that a changed .gitignore lets in is work. The user's own files are not.
+        files = self._git("ls-files", cwd=copy).splitlines()
+        ignored = (name for name in files if is_ignored(name) and not name.endswith(".py"))
         self._git("update-index", "--force-remove", "--", *ignored, cwd=copy)
         tree = self._git("write-tree", cwd=copy).strip()
         commit = self._git("commit-tree", "-m", "The result", tree, cwd=copy).strip()

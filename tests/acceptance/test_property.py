@@ -15,11 +15,13 @@ from tests.acceptance.case import play
 from tests.acceptance.oracle import Oracle
 from tests.acceptance.scenario import WORKFLOWS, generate
 
-SEED, CASES = 0, 15
+SEED = 0
+CASES = (*range(10), 157, 175)
+"""The last two are an unfinished rebase after a reset, and one over a nested repository."""
 
 
 def test_no_misbehaviour_or_kill_gets_unsound_work_accepted_or_harms_the_user(tmp_path):
-    outcomes = [play(tmp_path / str(number), generate(SEED, number)) for number in range(CASES)]
+    outcomes = [play(tmp_path / str(number), generate(SEED, number)) for number in CASES]
     violations = [line for outcome in outcomes for line in outcome.lines()]
     assert not violations, "\n".join(violations)
     assert {outcome.code == 0 for outcome in outcomes} == {True, False}

@@ -74,3 +74,10 @@ def test_a_file_that_the_user_wrote_after_a_kill_is_not_committed_in_place(proje
     private.unlink()
     project.run("--in-place")
     assert project.files("work") == ["PLAN.md", "half", "task-1.txt"]
+
+
+def test_the_user_is_told_that_git_no_longer_ignores_their_secret(project):
+    project.commit({".gitignore": ".env\n"})
+    project.write(".env", "SECRET=1\n")
+    project.on("implementer", sh="echo '*.log' > .gitignore")
+    assert "git no longer ignores .env" in project.sdd("do", "A task").stdout

@@ -167,6 +167,9 @@ class Checkout:
                 work.head, work.conflicted = old, True
             collected = await self._pool[dispatch.site.slot].commit(replace(work), dispatch, secret)
             if (files := git.tree_of(collected.leftover or collected.head)) != work.tree:
+                # What the agent untracked, and the commit has again, would be in git's way.
+                back = set(git.changed_paths(work.tree, files, "--diff-filter=A"))
+                Tree(self.path).remove(back - set(git.changed_paths(old, files, "--diff-filter=A")))
                 git.maybe("update-index", "-q", "--refresh")
                 if git.maybe("read-tree", "-m", "-u", work.tree, files) is None:
                     raise Paused("the checkout changed while sdd committed; run this again")
