@@ -1,13 +1,13 @@
 """What a run has established. The ledger is these facts' lines, and the state is their fold.
 
-A class's name and fields are the journal's format: add to them, with defaults, and never rename.
+Tags and field names are the journal's format: add to them, with defaults, and never rename one.
 """
 
 from typing import Literal, TypeAlias
 
 from sdd.domain.findings import CheckRun, Finding
 from sdd.domain.ledger import field, span, table_row
-from sdd.domain.model import BlobId, Commit, Frozen
+from sdd.domain.model import BlobId, Commit, Tagged
 from sdd.domain.outline import Document, Outline
 from sdd.domain.results import PreflightResult, RedStep, TriageResult
 from sdd.domain.roles import Role
@@ -19,7 +19,11 @@ from sdd.domain.usage import Usage
 Workflow: TypeAlias = Literal["run", "do", "plan", "auto", "ticket", "evaluate"]
 
 
-class Fact(Frozen):
+KINDS: dict[str, type["Fact"]] = {}
+"""Every kind of fact, by its tag."""
+
+
+class Fact(Tagged, tag="Fact", registry=KINDS):
     tasks: tuple[str, ...] = ()
     """The tasks that it is about; none means the whole run."""
 
@@ -27,7 +31,7 @@ class Fact(Frozen):
         return []
 
 
-class Started(Fact):
+class Started(Fact, tag="Started"):
     workflow: Workflow
     source: str
     """The plan's or ticket's path in the repository, or the start of the task's text."""
@@ -48,7 +52,7 @@ class Started(Fact):
         return [f"# SDD ledger — {kind}: {self.source}"]
 
 
-class PlanRead(Fact):
+class PlanRead(Fact, tag="PlanRead"):
     outline: Outline
     accepted: bool = False
     """The user accepted changes to work that had started."""
@@ -62,7 +66,7 @@ class PlanRead(Fact):
         return [f"Plan: {size} (text {self.outline.text.blob[5:12]}{note})"]
 
 
-class Preflown(Fact):
+class Preflown(Fact, tag="Preflown"):
     result: PreflightResult
 
     def lines(self) -> list[str]:
@@ -80,7 +84,7 @@ class Preflown(Fact):
 AS_WRITTEN = "go on as the plan is written"
 
 
-class ChecksChosen(Fact):
+class ChecksChosen(Fact, tag="ChecksChosen"):
     checks: tuple[str, ...]
     setup: tuple[str, ...]
 
@@ -91,7 +95,7 @@ class ChecksChosen(Fact):
         ]
 
 
-class Configured(Fact):
+class Configured(Fact, tag="Configured"):
     """The settings that a later command could drop by mistake."""
 
     checks: tuple[str, ...] = ()
@@ -102,7 +106,7 @@ class Configured(Fact):
     """What each config file and variable said, to tell later whether the user changed it."""
 
 
-class Baseline(Fact):
+class Baseline(Fact, tag="Baseline"):
     commit: Commit
     runs: tuple[CheckRun, ...]
     required: tuple[str, ...] = ()
@@ -124,26 +128,26 @@ class Baseline(Fact):
         return "" if run.passed else "; it gates from the first commit at which it passes"
 
 
-class PlanMoved(Fact):
+class PlanMoved(Fact, tag="PlanMoved"):
     source: str
 
     def lines(self) -> list[str]:
         return [f"Plan: now at {self.source}"]
 
 
-class Skipped(Fact):
+class Skipped(Fact, tag="Skipped"):
     def lines(self) -> list[str]:
         return [f"Task {task}: skipped (ticked in the plan)" for task in self.tasks]
 
 
-class Reopened(Fact):
+class Reopened(Fact, tag="Reopened"):
     why: str
 
     def lines(self) -> list[str]:
         return [f"Task {task}: reopened ({self.why})" for task in self.tasks]
 
 
-class Imported(Fact):
+class Imported(Fact, tag="Imported"):
     """One line of a ledger that an agent kept, with what sdd takes from it."""
 
     line: str
@@ -156,7 +160,7 @@ class Imported(Fact):
         return [self.line]
 
 
-class Opened(Fact):
+class Opened(Fact, tag="Opened"):
     """Work on a task, a batch, a merge or the final review begins."""
 
     subject: str
@@ -171,7 +175,7 @@ class Opened(Fact):
         return [self.line]
 
 
-class Judged(Fact):
+class Judged(Fact, tag="Judged"):
     """One pass of the loop is over."""
 
     subject: str
@@ -189,7 +193,7 @@ class Judged(Fact):
         return [self.line, *summary, *found]
 
 
-class CheckoutEdited(Fact):
+class CheckoutEdited(Fact, tag="CheckoutEdited"):
     """The user's checkout no longer holds the files that a judge passed."""
 
     subject: str
@@ -201,7 +205,7 @@ class CheckoutEdited(Fact):
         return [f"Note: {names} changed after the verdict; the work is checked and judged again"]
 
 
-class Ruling(Fact):
+class Ruling(Fact, tag="Ruling"):
     what: str
     why: str
     cost_if_wrong: str
@@ -220,7 +224,7 @@ class Ruling(Fact):
         return [self.imported or f"Ruling: {self.text}"]
 
 
-class Parked(Ruling):
+class Parked(Ruling, tag="Parked"):
     label: str
     finding: Finding
 
@@ -229,7 +233,7 @@ class Parked(Ruling):
         return [self.imported or f"{self.label}: parked — {field(self.finding.in_full)} — {ruling}"]
 
 
-class Carried(Ruling):
+class Carried(Ruling, tag="Carried"):
     """A real, load-bearing finding that the next dispatch must put right."""
 
     label: str
@@ -239,7 +243,7 @@ class Carried(Ruling):
         return [f"{self.label}: carried forward — {field(self.finding.in_full)}", *super().lines()]
 
 
-class Deferred(Fact):
+class Deferred(Fact, tag="Deferred"):
     label: str
     finding: Finding
 
@@ -247,7 +251,7 @@ class Deferred(Fact):
         return [f"{self.label}: minor (deferred): {self.finding.in_full}"]
 
 
-class Notice(Fact):
+class Notice(Fact, tag="Notice"):
     label: str = "Note"
     text: str
 
@@ -255,7 +259,7 @@ class Notice(Fact):
         return [f"{self.label}: {self.text}"]
 
 
-class Question(Fact):
+class Question(Fact, tag="Question"):
     id: str
     label: str
     text: str
@@ -264,7 +268,7 @@ class Question(Fact):
         return [f"Question ({self.label}): {self.text}"]
 
 
-class Answer(Fact):
+class Answer(Fact, tag="Answer"):
     question: str
     text: str
 
@@ -272,7 +276,7 @@ class Answer(Fact):
         return [f"Answer: {self.text}"]
 
 
-class Triaged(Fact):
+class Triaged(Fact, tag="Triaged"):
     result: TriageResult
     rubric_tier: Tier
 
@@ -282,7 +286,7 @@ class Triaged(Fact):
         return [f"Triage: {said.tier}, {said.persona} persona ({reasons or 'no reason given'})"]
 
 
-class Feedback(Fact):
+class Feedback(Fact, tag="Feedback"):
     text: str
     head: Commit
     base: Commit | None = None
@@ -293,7 +297,7 @@ class Feedback(Fact):
         return [f"Feedback: {self.text}"]
 
 
-class Drafted(Fact):
+class Drafted(Fact, tag="Drafted"):
     """A plan that agents wrote, and how far it has got."""
 
     plan: Document
@@ -307,7 +311,7 @@ class Drafted(Fact):
         return [f"Plan: {said.get(self.stage, f'taken up (text {self.plan.blob[5:12]})')}"]
 
 
-class Landed(Fact):
+class Landed(Fact, tag="Landed"):
     """The run branch is to move to `tip`. Recorded first, so a crash cannot lose the move."""
 
     subject: str
@@ -315,7 +319,7 @@ class Landed(Fact):
     checks: tuple[CheckRun, ...]
 
 
-class Completed(Fact):
+class Completed(Fact, tag="Completed"):
     subject: str
     base: Commit
     head: Commit
@@ -329,14 +333,14 @@ class Completed(Fact):
         ]
 
 
-class Stopped(Fact):
+class Stopped(Fact, tag="Stopped"):
     reason: str
 
     def lines(self) -> list[str]:
         return [f"Paused: {one_line(self.reason, 400)}"]
 
 
-class Finished(Fact):
+class Finished(Fact, tag="Finished"):
     accepted: bool
     head: Commit
     open: tuple[Finding, ...] = ()
@@ -350,7 +354,7 @@ class Finished(Fact):
         return [*left, f"Result: {'accepted' if self.accepted else 'not accepted'}"]
 
 
-class Metered(Fact):
+class Metered(Fact, tag="Metered"):
     """The facts about one attempt at a dispatch. They have no ledger line."""
 
     step: str
@@ -358,7 +362,7 @@ class Metered(Fact):
     attempt: int
 
 
-class Began(Metered):
+class Began(Metered, tag="Began"):
     role: Role
     round: int
     tier: Tier
@@ -368,26 +372,21 @@ class Began(Metered):
     documents: tuple[Document, ...] = ()
 
 
-class Spent(Metered):
+class Spent(Metered, tag="Spent"):
     usage: Usage = Usage(cost_usd=0)
     turns: int = 0
     seconds: float = 0
     waited: float = 0
 
 
-class Ended(Metered):
+class Ended(Metered, tag="Ended"):
     outcome: Literal["done", "failed", "waiting", "stopped"]
     detail: str = ""
     result: BlobId | None = None
     resume: str | None = None
 
 
-class Filed(Fact):
+class Filed(Fact, tag="Filed"):
     """A document joins the workspace, or replaces the one of its name."""
 
     document: Document
-
-
-KINDS: dict[str, type[Fact]] = {
-    name: kind for name, kind in vars().items() if isinstance(kind, type) and issubclass(kind, Fact)
-}

@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from typing import Any, Self, TypeAlias
+from typing import Any, ClassVar, Self, TypeAlias
 
 from pydantic import BaseModel, ConfigDict
 
@@ -18,7 +18,26 @@ class Frozen(BaseModel):
     model_config = ConfigDict(frozen=True, defer_build=True)
 
     def but(self, **changes: Any) -> Self:
+        """A copy with these fields changed."""
+        if unknown := changes.keys() - type(self).model_fields.keys():
+            raise TypeError(f"{type(self).__name__} has no field {min(unknown)!r}")
         return self.model_copy(update=changes)
+
+
+class Tagged(Frozen):
+    """A model that is stored under a fixed tag, so that its class can be renamed."""
+
+    tag: ClassVar[str]
+    _registry: ClassVar[dict[str, Any]]
+
+    def __init_subclass__(
+        cls, tag: str | None = None, registry: dict[str, Any] | None = None, **options: Any
+    ) -> None:
+        super().__init_subclass__(**options)
+        if registry is not None:
+            cls._registry = registry
+        if tag:
+            cls.tag, cls._registry[tag] = tag, cls
 
 
 def digest(*parts: object) -> str:

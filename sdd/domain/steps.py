@@ -8,7 +8,7 @@ from typing import Any, ClassVar, Literal, Protocol, TypeAlias, TypeVar
 
 from sdd.domain.briefing import Briefing, Item
 from sdd.domain.findings import CheckRun, Proof
-from sdd.domain.model import Commit, Frozen, digest
+from sdd.domain.model import Commit, Frozen, Tagged, digest
 from sdd.domain.outline import Card, Document
 from sdd.domain.results import Result
 from sdd.domain.roles import Role, Topic
@@ -16,9 +16,13 @@ from sdd.domain.tiers import Tier
 
 Returned_co = TypeVar("Returned_co", bound=Frozen, covariant=True)
 ResultT = TypeVar("ResultT", bound=Result)
+KINDS: dict[str, type["AnyStep"]] = {}
+"""Every kind of step, by its tag."""
 
 
 class Step(Protocol[Returned_co]):
+    tag: ClassVar[str]
+
     @property
     def returns(self) -> type[Returned_co]: ...
 
@@ -50,7 +54,7 @@ class Reply(Frozen):
         return kind.model_validate(self.result)
 
 
-class Dispatch(Frozen):
+class Dispatch(Tagged, tag="Dispatch", registry=KINDS):
     returns: ClassVar[type[Reply]] = Reply
 
     role: Role
@@ -103,7 +107,7 @@ class Checked(Frozen):
     """Checks that failed here and pass for the user, perhaps for want of a `setup`."""
 
 
-class RunChecks(Frozen):
+class RunChecks(Tagged, tag="RunChecks", registry=KINDS):
     returns: ClassVar[type[Checked]] = Checked
 
     commit: Commit
@@ -123,7 +127,7 @@ class RunChecks(Frozen):
         return digest(self.commit, self.commands)
 
 
-class ProveTests(Frozen):
+class ProveTests(Tagged, tag="ProveTests", registry=KINDS):
     returns: ClassVar[type[Proof]] = Proof
 
     base: Commit
@@ -136,7 +140,7 @@ class ProveTests(Frozen):
         return digest(self.base, self.head, self.commands)
 
 
-class WriteBrief(Frozen):
+class WriteBrief(Tagged, tag="WriteBrief", registry=KINDS):
     returns: ClassVar[type[Document]] = Document
 
     plan: Document
@@ -147,7 +151,7 @@ class WriteBrief(Frozen):
         return digest([card.fingerprint for card in self.cards], self.constraints.split())
 
 
-class Keep(Frozen):
+class Keep(Tagged, tag="Keep", registry=KINDS):
     """Stores a text as a document."""
 
     returns: ClassVar[type[Document]] = Document
@@ -165,7 +169,7 @@ class Merged(Frozen):
     trouble: str = ""
 
 
-class Merge(Frozen):
+class Merge(Tagged, tag="Merge", registry=KINDS):
     """Makes a commit that holds both, and moves no branch."""
 
     returns: ClassVar[type[Merged]] = Merged
@@ -183,7 +187,7 @@ class Advanced(Frozen):
     notices: tuple[str, ...] = ()
 
 
-class Advance(Frozen):
+class Advance(Tagged, tag="Advance", registry=KINDS):
     """Fast-forwards the run branch, unless it holds `commit` already."""
 
     returns: ClassVar[type[Advanced]] = Advanced

@@ -5,7 +5,7 @@ from typing import cast
 
 from sdd.domain.facts import Fact
 from sdd.domain.state import State
-from sdd.domain.steps import AnyStep, Checked, Returned_co, Step
+from sdd.domain.steps import AnyStep, Checked, Returned_co, RunChecks, Step
 from sdd.effects.books import Audience
 from sdd.effects.branches import RunBranch
 from sdd.effects.checkouts.pool import pool_folder
@@ -28,7 +28,7 @@ class LocalEngine:
         self._executor.checker.remember(
             Checked.model_validate(record["data"])
             for record in run.contents.results.values()
-            if record["step"] == "RunChecks"
+            if record["step"] == RunChecks.tag
         )
 
     async def run(self, flow: Callable[[Context], Awaitable[None]]) -> None:
@@ -48,7 +48,7 @@ class LocalEngine:
             with fault_points(f"step {key}"):
                 carry_out = self._executor.carry_out
                 result = await carry_out(key, cast(AnyStep, step), self._run, self._audience)
-            self._run.keep(key, type(step).__name__, essence, result)
+            self._run.keep(key, step.tag, essence, result)
         # Read back even when fresh, so that a resumed flow sees exactly what this one does.
         return step.returns.model_validate(self._run.contents.results[key, essence]["data"])
 

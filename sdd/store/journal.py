@@ -37,7 +37,7 @@ class Entry:
         return cls(key, round(time.time(), 3), fact, lines)
 
     def record(self) -> Record:
-        kind, data = type(self.fact).__name__, _data(self.fact)
+        kind, data = self.fact.tag, _data(self.fact)
         return {"fact": kind, "key": self.key, "at": self.at, "lines": self.lines, "data": data}
 
 

@@ -58,7 +58,7 @@ def ledger_lines(entries: Sequence[Entry], task: str | None, rulings: bool) -> I
             continue
         if task and isinstance(fact, facts.Completed | facts.Reopened):  # one line for each task
             lines = lines[tasks.index(task) :][:1]
-        yield from (Line(entry.at, type(fact).__name__, tasks, one_line(text)) for text in lines)
+        yield from (Line(entry.at, fact.tag, tasks, one_line(text)) for text in lines)
 
 
 @dataclass(frozen=True)

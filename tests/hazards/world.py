@@ -213,7 +213,7 @@ class Process:
                 await asyncio.sleep(0)
             self._age()
             result = self._world.carry_out(key, step)
-            self._record(result_record(key, type(step).__name__, step.essence(), result))
+            self._record(result_record(key, step.tag, step.essence(), result))
         return step.returns.model_validate(stored[key, step.essence()]["data"])
 
     async def note(self, key, fact):

@@ -103,7 +103,7 @@ class Bench:
         earlier = []
         if isinstance(step, Dispatch):
             earlier = await courier.open_meter(assignment.key, step.writes)
-        endings = (record for record in earlier if record["fact"] == Ended.__name__)
+        endings = (record for record in earlier if record["fact"] == Ended.tag)
         needed = Cargo.of([json.loads(assignment.step), *endings])
         blobs, folders = cargo.lacking(self._folder, needed.blobs), []
         if self._depot.held(needed.commits) != needed.commits:

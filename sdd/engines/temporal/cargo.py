@@ -34,7 +34,7 @@ class Cargo:
                     cargo.commits.add(f"commits/{text}")
                 elif name in _BLOB_FIELDS and (blob := _BLOB.fullmatch(text)):
                     cargo.blobs.add(f"blobs/{blob[1]}")
-            if record.get("fact") == Ended.__name__:
+            if record.get("fact") == Ended.tag:
                 ended = Ended.model_validate(record["data"])
                 cargo.transcripts.add(transcript_path(Path(), ended).as_posix())
         return cargo

@@ -41,7 +41,7 @@ def still_needed(records: list[Record], state: State) -> tuple[Line, ...]:
     return tuple(
         as_line(record)
         for record in records
-        if record.get("fact") != Filed.__name__
+        if record.get("fact") != Filed.tag
         if id(record) in live or ("fact" in record and not _is_metered(record))
     )
 

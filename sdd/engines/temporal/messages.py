@@ -1,12 +1,12 @@
 """What the client, the workflow and the workers say to each other."""
 
 import json
-from typing import Self, TypeAlias, get_args
+from typing import Self, TypeAlias
 
 from sdd.domain.errors import NeedsPerson, Paused, SddError, UsageError
 from sdd.domain.facts import Started
 from sdd.domain.model import Frozen
-from sdd.domain.steps import AnyStep
+from sdd.domain.steps import KINDS, AnyStep
 from sdd.domain.terms import Terms
 from sdd.domain.text import printable
 
@@ -60,7 +60,7 @@ class Assignment(Frozen):
     def of(cls, key: str, step: AnyStep, started: Started, order: Order) -> Self:
         return cls(
             key=key,
-            kind=type(step).__name__,
+            kind=step.tag,
             step=json.dumps(step.model_dump(mode="json", exclude_defaults=True)),
             started=started,
             settings=order.settings,
@@ -68,8 +68,7 @@ class Assignment(Frozen):
         )
 
     def read(self) -> AnyStep:
-        kinds: dict[str, type[AnyStep]] = {kind.__name__: kind for kind in get_args(AnyStep)}
-        return kinds[self.kind].model_validate(json.loads(self.step))
+        return KINDS[self.kind].model_validate(json.loads(self.step))
 
 
 class Report(Frozen):
@@ -87,7 +86,7 @@ class Standings(Frozen):
     """The metered facts of the step that was asked about."""
 
 
-_ERRORS = {kind.__name__: kind for kind in (NeedsPerson, Paused, UsageError)}
+_ERRORS = {"NeedsPerson": NeedsPerson, "Paused": Paused, "UsageError": UsageError}
 
 
 class Failure(Frozen):

@@ -110,7 +110,7 @@ class PlanRun:
             self._book.add(as_line(Entry(key, round(workflow.time(), 3), fact, lines).record()))
 
     async def do(self, key: str, step: Step[Returned_co]) -> Returned_co:
-        kind, essence = type(step).__name__, step.essence()
+        kind, essence = step.tag, step.essence()
         if (key, essence) not in self._book.results:
             if isinstance(step, Advance):  # the branch is the client's, and follows `Landed`
                 self._book.add(as_line(result_record(key, kind, essence, Advanced())))
@@ -177,7 +177,7 @@ class PlanRun:
             self._has_remote = True
         return self._has_remote
 
-    @workflow.signal
+    @workflow.signal(name="report")
     def report(self, report: Report) -> None:
         if report.sender and self._early is not None:
             self._early.append(report)
@@ -185,11 +185,11 @@ class PlanRun:
         self._book.take(report)
         self._remarks.extend(report.remarks)
 
-    @workflow.query
+    @workflow.query(name="news")
     def news(self, since: int) -> News:
         return self._book.page(since).but(remarks=tuple(self._remarks))
 
-    @workflow.query
+    @workflow.query(name="standings")
     def standings(self, key: str) -> Standings:
         return Standings(
             account=account_of(self.state), meter=tuple(self._book.meters.get(key, ()))

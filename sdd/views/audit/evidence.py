@@ -7,7 +7,7 @@ from typing import Any
 
 from sdd.domain import facts
 from sdd.domain.model import Commit
-from sdd.domain.steps import Checked
+from sdd.domain.steps import Checked, Dispatch, RunChecks
 from sdd.effects.git import Git
 from sdd.effects.history import History
 from sdd.effects.package import package_name
@@ -44,9 +44,9 @@ class Evidence:
         self._reviews: dict[Commit, list[Review]] = defaultdict(list)
         for name, record in run.contents.results.items():
             data, meter = record["data"], self.state.meters.by_step.get(name)
-            if record["step"] == "RunChecks":
+            if record["step"] == RunChecks.tag:
                 self.checked[data["commit"]].append(Checked.model_validate(data))
-            elif record["step"] == "Dispatch" and meter and meter.attempts:
+            elif record["step"] == Dispatch.tag and meter and meter.attempts:
                 began = meter.attempts[-1].began
                 if began.role in _JUDGES:
                     self._reviews[data["head"]].append(Review(began, data["result"]))
