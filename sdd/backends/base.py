@@ -1,7 +1,7 @@
 """What sdd asks of an agent runtime.
 
 A backend runs one conversation to its end. Validation, repair, retries, waiting, limits and
-budgets live once, above the backends, in `sdd.effects.agent`.
+budgets live once, above the backends, in `sdd.effects.agents`.
 """
 
 from collections.abc import Callable, Mapping, Sequence
@@ -11,8 +11,7 @@ from typing import Any, Literal, Protocol, TypeAlias
 
 from sdd.domain.tiers import Tier
 from sdd.domain.usage import Usage
-from sdd.system.isolation import Isolation
-from sdd.system.rights import Rights
+from sdd.system.rights import Isolation, Rights
 from sdd.system.sandbox import Sandbox
 
 
@@ -107,7 +106,7 @@ class BackendFailure(Exception):
 
 @dataclass(frozen=True)
 class Options:
-    """The settings that backends read."""
+    """What backends are built from. A field with a setting's name has that setting's value."""
 
     state: Path
     """A private folder for conversations. It may not exist yet, and it outlives the process."""
@@ -117,6 +116,9 @@ class Options:
     provider: Literal["anthropic", "bedrock", "vertex", "foundry"] = "anthropic"
     user_plugins: bool = False
     command_timeout: float = 600
+    cwd: Path = Path()
+    """Where the user's relative paths start."""
+    backend_object: "Backend | None" = None
 
 
 class Backend(Protocol):

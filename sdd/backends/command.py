@@ -47,7 +47,8 @@ class _Reply(BaseModel):
 
 class CommandBackend:
     def __init__(self, options: Options) -> None:
-        self._argv, self._keep = _argv(options.agent_command), (*_LOGINS, *options.pass_env)
+        self._argv = _argv(options.agent_command, options.cwd)
+        self._keep = (*_LOGINS, *options.pass_env)
 
     async def run(self, request: Request, emit: Emit) -> Outcome:
         def count(output: str) -> None:
@@ -111,7 +112,7 @@ def _encode(request: Request) -> str:
     return json.dumps({"protocol": 1, "access": access, **fields}) + "\n"
 
 
-def _argv(command: str | None) -> list[str]:
+def _argv(command: str | None, cwd: Path) -> list[str]:
     if not command:
         raise UsageError("the command backend needs a program; give --agent-command CMD")
     try:
@@ -119,10 +120,15 @@ def _argv(command: str | None) -> list[str]:
     except ValueError as error:
         raise UsageError(f"--agent-command cannot be split into words: {error}") from error
     # Made absolute, because it starts in another folder than the one that the user is in.
-    if not (found := which(Path(program).expanduser() if "~" in program else program)):
+    path = cwd.absolute() / Path(program).expanduser() if "/" in program else program
+    if not (found := which(path)):
         raise UsageError(f"the agent command {program!r} is not an executable file or on PATH")
     return [os.path.abspath(found), *arguments]  # noqa: PTH100
 
 
 def create(options: Options) -> CommandBackend:
     return CommandBackend(options)
+
+
+def find_login(options: Options) -> str:
+    return "whatever the agent command uses"

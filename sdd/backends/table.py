@@ -1,31 +1,74 @@
-"""Which backends exist. Each is imported on first use, because their SDKs are slow to load."""
+"""The table of backends. Each is imported on first use, because their SDKs are slow to load.
 
+NAME is the module `sdd.backends.NAME`, with `create(options)` and `find_login(options)`.
+"""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
 from importlib import import_module
 from typing import TYPE_CHECKING, Literal, TypeAlias
 
-from sdd.domain.tiers import Tier
+from sdd.domain.tiers import TIERS, Tier
 from sdd.system.extras import require_extra
 
 if TYPE_CHECKING:
     from sdd.backends.base import Backend, Options
 
-BackendName: TypeAlias = Literal["anthropic", "claude", "codex", "command"]
+
+@dataclass(frozen=True)
+class BackendSpec:
+    models: Mapping[Tier, str]
+    sdk: str | None = None
+    """The module that the extra of the backend's name installs."""
+    confined: bool = True
+    """Its agent's commands run in a sandbox."""
+    priced_by_sdd: bool = True
+    """It reports tokens of a known model. If not, only its replies show whether a budget holds."""
+    needs_instructions: bool = False
+    """It does not read AGENTS.md itself, so the prompt includes that."""
+
 
 _CLAUDE_MODELS: dict[Tier, str] = {
     "haiku": "claude-haiku-5-5",
     "sonnet": "claude-sonnet-5-6",
     "opus": "claude-opus-5-6",
 }
-DEFAULT_MODELS: dict[BackendName, dict[Tier, str]] = {
-    "anthropic": _CLAUDE_MODELS,
-    "claude": _CLAUDE_MODELS,
-    "codex": {"haiku": "gpt-6-luna", "sonnet": "gpt-6.1-sol", "opus": "gpt-6-astra"},
-    "command": {"haiku": "haiku", "sonnet": "sonnet", "opus": "opus"},
+_USERS_OWN = BackendSpec({tier: tier for tier in TIERS}, confined=False, priced_by_sdd=False)
+
+BACKENDS: dict[str, BackendSpec] = {
+    "anthropic": BackendSpec(_CLAUDE_MODELS, needs_instructions=True),
+    "claude": BackendSpec(_CLAUDE_MODELS, sdk="claude_agent_sdk"),
+    "codex": BackendSpec(
+        {"haiku": "gpt-6-luna", "sonnet": "gpt-6.1-sol", "opus": "gpt-6-astra"}, sdk="openai_codex"
+    ),
+    "command": _USERS_OWN,
 }
+OBJECT = "object"
+"""The name that the record gives a backend object from the Python API. No setting can choose it."""
+
+if TYPE_CHECKING:
+    BackendName: TypeAlias = str
+else:
+    BackendName = Literal[tuple(BACKENDS)]  # so that pydantic refuses any other name
+
+DEFAULT_MODELS = {name: dict(spec.models) for name, spec in BACKENDS.items()}
+
+
+def backend_spec(name: BackendName) -> BackendSpec:
+    return _USERS_OWN if name == OBJECT else BACKENDS[name]
 
 
 def load_backend(name: BackendName, options: "Options") -> "Backend":
-    if name in ("claude", "codex"):
-        require_extra(name)
+    if sdk := backend_spec(name).sdk:
+        require_extra(name, sdk)
     backend: Backend = import_module(f"sdd.backends.{name}").create(options)
     return backend
+
+
+def find_login(name: BackendName, options: "Options") -> str | None:
+    """Which login a loaded backend would use, judged from variables and files.
+
+    None if only a request can tell. Raises UsageError if there is none.
+    """
+    login: str | None = import_module(f"sdd.backends.{name}").find_login(options)
+    return login

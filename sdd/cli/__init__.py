@@ -1,1 +1,1 @@
-"""The command line: a module per command, settings, wiring and one error boundary."""
+"""The command line. A command parses its options, calls `sdd.app` and prints the result."""

@@ -1,21 +1,22 @@
 """The `sdd` command and its one error boundary."""
 
 import atexit
-import errno
 import gc
+import os
 import sys
 from importlib import import_module
 from typing import TYPE_CHECKING
 
 import click
 
-from sdd.cli.crash import pausing_on_bugs
-from sdd.cli.streams import prepare_streams, use_utf8, wants_colour
-from sdd.cli.terminal import warn
+from sdd.app.errors import InternalError, explaining_os_errors, pausing_on_bugs
+from sdd.cli.streams import prepare_streams, use_utf8, wants_colour, warn
 from sdd.domain.errors import SddError
 
 if TYPE_CHECKING:
     from click.shell_completion import CompletionItem
+
+_CLICKS_OWN = (click.ClickException, click.Abort, click.exceptions.Exit)
 
 # The summaries stand here so that `sdd --help` imports no command.
 COMMANDS = {
@@ -68,7 +69,7 @@ class LazyGroup(click.Group):
         return command
 
     def invoke(self, ctx: click.Context) -> object:
-        with pausing_on_bugs():  # before click takes an EOFError for Ctrl-C
+        with pausing_on_bugs(*_CLICKS_OWN):  # before click takes an EOFError for Ctrl-C
             return super().invoke(ctx)
 
     def shell_complete(self, ctx: click.Context, incomplete: str) -> list["CompletionItem"]:
@@ -99,7 +100,7 @@ def main() -> None:
     atexit.register(gc.freeze)
     try:
         colour = None if wants_colour() else False  # None: only on a terminal
-        with pausing_on_bugs():
+        with explaining_os_errors(), pausing_on_bugs(*_CLICKS_OWN):
             sys.exit(cli.main(prog_name="sdd", standalone_mode=False, color=colour))
     except click.ClickException as error:
         error.show()
@@ -107,12 +108,9 @@ def main() -> None:
     except (click.Abort, KeyboardInterrupt):
         _fail("interrupted; run the same command to resume", 130)
     except SddError as error:
+        if isinstance(error, InternalError) and os.environ.get("SDD_DEBUG", "") not in ("", "0"):
+            print(error.traceback, end="", file=sys.stderr)
         _fail(str(error), error.exit_code)
-    except OSError as error:
-        cause = f"{error.strerror}: {error.filename}" if error.filename else str(error)
-        if error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
-            _fail(f"{cause}. Make room on the disk, then run the same command to resume.", 3)
-        _fail(cause, 2)
 
 
 def _fail(message: str, exit_code: int) -> None:

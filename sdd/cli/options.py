@@ -1,52 +1,85 @@
-"""Arguments and options that several commands share."""
+"""Arguments and options that several commands share. Those of settings come from `Config`."""
 
-from collections.abc import Callable
+import sys
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, Literal, TypeVar, get_args, get_origin
 
 import click
+
+from sdd.app.inputs import MAX_BYTES, decode, read_text
 
 Command = TypeVar("Command", bound=Callable[..., Any])
 
 FILE = click.Path(path_type=Path)
-TIER = click.Choice(["haiku", "sonnet", "opus"])
 
 plan_argument = click.argument("plan", type=FILE)
 optional_plan_argument = click.argument("plan", type=FILE, required=False)
 json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
 
-_AGENT_OPTIONS = (
-    click.option(
-        "--backend",
-        type=click.Choice(["anthropic", "claude", "codex", "command"]),
-        help="The agent runtime.  [default: anthropic]",
-    ),
-    click.option("--agent-command", metavar="CMD", help="The program for --backend command."),
-    click.option("--model", metavar="TIER|ID", help="One model for every role; no escalation."),
-    click.option("--effort", metavar="LEVEL", help="Reasoning effort, such as low or high."),
+
+def setting_options(name: str) -> Callable[[Command], Command]:
+    """An option for each setting that the command takes. Its value is None unless it is given."""
+    from sdd.config.settings import Config, Flag  # slow to import, and `sdd status` needs none
+
+    return _all_of(
+        click.option(
+            *flag.names or [f"--{setting.replace('_', '-')}"],
+            setting,
+            metavar=flag.metavar,
+            help=flag.help,
+            **_option_type(field.annotation, flag.metavar),
+        )
+        for setting, field in Config.model_fields.items()
+        for flag in field.metadata
+        if isinstance(flag, Flag) and name in flag.commands
+    )
+
+
+def _option_type(annotation: object, metavar: str | None) -> dict[str, Any]:
+    if get_origin(annotation) is Literal and not metavar:
+        return {"type": click.Choice(get_args(annotation))}
+    if get_origin(annotation) is tuple:
+        return {"multiple": True}
+    if annotation is bool:
+        return {"is_flag": True, "default": None}
+    return {"type": next((kind for kind in _parts(annotation) if kind in (int, float)), str)}
+
+
+def _parts(annotation: object) -> Iterator[object]:
+    yield annotation
+    for inner in get_args(annotation):
+        yield from _parts(inner)
+
+
+def _all_of(options: Iterable[Callable[[Any], Any]]) -> Callable[[Command], Command]:
+    listed = list(options)
+
+    def decorate(command: Command) -> Command:
+        for option in reversed(listed):
+            command = option(command)
+        return command
+
+    return decorate
+
+
+planning_options: Callable[[Any], Any] = _all_of(
+    (
+        click.argument("task", required=False),
+        click.option("-o", "--output", type=FILE, default="PLAN.md", help="[default: PLAN.md]"),
+        click.option(
+            "--notes", metavar="TEXT", multiple=True, help="What research should find out."
+        ),
+        click.option("--approve", is_flag=True, help="Let me read and edit the plan first."),
+        click.option("--force", is_flag=True, help="Overwrite an existing plan file."),
+    )
 )
-_LIMIT_OPTIONS = (
-    click.option("--max-tier", type=TIER, help="Use no tier above this one."),
-    click.option("--check", "checks", metavar="CMD", multiple=True, help="A check; repeatable."),
-    click.option(
-        "--require-green", is_flag=True, default=None, help="Exit 1 if a check never passed."
-    ),
-    click.option("--budget", metavar="USD", type=float, help="Pause once this much is spent."),
-    click.option(
-        "--max-wait", metavar="SECONDS", type=float, help="Wait this long for a provider."
-    ),
-    json_option,
-)
 
 
-def agent_options(command: Command) -> Command:
-    for option in reversed(_AGENT_OPTIONS):
-        command = option(command)
-    return command
-
-
-def dispatch_options(command: Command) -> Command:
-    """For every command that dispatches. All but `as_json` are named after their settings."""
-    for option in reversed(_LIMIT_OPTIONS):
-        command = option(command)
-    return agent_options(command)
+def read_task(argument: str | None) -> str:
+    """From the argument itself, from `@file`, or from stdin."""
+    if argument == "-" or (argument is None and not sys.stdin.isatty()):
+        return decode(sys.stdin.buffer.read(MAX_BYTES + 1), "the task on stdin").strip()
+    if argument and argument.startswith("@"):
+        return read_text(Path(argument[1:]), "task file").strip()
+    return decode((argument or "").encode(errors="surrogateescape"), "the task").strip()

@@ -7,6 +7,10 @@ import os
 import sys
 from typing import TYPE_CHECKING, TextIO
 
+import click
+
+from sdd.domain.text import printable
+
 if TYPE_CHECKING:
     from _typeshed import ReadableBuffer
 
@@ -38,6 +42,10 @@ def prepare_streams() -> None:
         sys.stdout = _reopened(sys.stdout)
     if sys.stderr is sys.__stderr__:
         sys.stderr = _reopened(sys.stderr)
+
+
+def warn(text: str) -> None:
+    click.echo(f"sdd: {printable(text)}", err=True)
 
 
 def stdout_is_closed() -> bool:

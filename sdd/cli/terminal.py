@@ -1,9 +1,62 @@
-"""sdd's own remarks, which go to stderr beside the progress."""
+"""The person at the terminal: warnings and progress on stderr, questions on stdin, signals."""
+
+import asyncio
+import signal
+import sys
+from contextlib import AbstractContextManager
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 import click
 
-from sdd.domain.text import printable
+from sdd.app.caller import Caller
+from sdd.cli.streams import warn
+from sdd.domain.errors import UsageError
+
+if TYPE_CHECKING:
+    from sdd.effects.reporting import Progress
+    from sdd.store.run import LockedRun
 
 
-def warn(text: str) -> None:
-    click.echo(f"sdd: {printable(text)}", err=True)
+class Terminal(Caller):
+    settings_origin = "the command line"
+
+    def __init__(self, **settings: Any) -> None:
+        super().__init__(Path(), settings)
+
+    def cancel_on_interrupt(self, task: "asyncio.Task[Any]") -> None:
+        """asyncio itself handles Ctrl-C."""
+        for number in (signal.SIGTERM, signal.SIGHUP):
+            if signal.getsignal(number) != signal.SIG_IGN:  # as under nohup
+                task.get_loop().add_signal_handler(number, task.cancel)
+
+    def watch(self, run: "LockedRun") -> None:
+        """Ledger lines are shown only with the progress."""
+
+    def warn(self, text: str) -> None:
+        warn(text)
+
+    def progress(self, run: "LockedRun") -> "AbstractContextManager[Progress]":
+        from sdd.views.progress import progress
+
+        return progress(run)
+
+    def approves_plan(self, path: Path) -> bool:
+        question = f"Read {path}, and edit it if you like. Go on? [y/e(dit)/N] "
+        while (reply := _ask(question)) in ("e", "edit"):
+            try:
+                click.edit(filename=str(path))
+            except click.ClickException as error:
+                raise UsageError(error.message) from error
+        return reply in ("y", "yes")
+
+    def approves_discard(self, what_is_lost: str) -> bool:
+        return _ask(f"This deletes {what_is_lost}. Discard? [y/N] ") in ("y", "yes", "discard")
+
+
+def _ask(question: str) -> str:
+    click.echo(question, err=True, nl=False)
+    reply = sys.stdin.readline()
+    if not (reply and sys.stdin.isatty()):  # then nothing has ended the line
+        click.echo(err=True)
+    return reply.strip().lower()

@@ -2,17 +2,17 @@
 
 from dataclasses import dataclass, field
 
-from sdd.domain.facts import Began, Ended, Metered, Spent
+from sdd.domain.facts import AttemptEnded, AttemptFact, AttemptStarted, UsageRecorded
 
 
 @dataclass
 class Attempt:
-    began: Began
+    began: AttemptStarted
     began_at: float
     seen_at: float
     """When it was last heard of; for one that ended, its end."""
-    ended: Ended | None = None
-    spent: list[Spent] = field(default_factory=list)
+    ended: AttemptEnded | None = None
+    spent: list[UsageRecorded] = field(default_factory=list)
 
     @property
     def cost_usd(self) -> float:
@@ -24,7 +24,7 @@ class Attempt:
 
 
 @dataclass
-class Meter:
+class DispatchUsage:
     """One dispatch, over all its attempts and all restarts."""
 
     attempts: list[Attempt] = field(default_factory=list)
@@ -36,27 +36,27 @@ class Meter:
 
 
 @dataclass
-class Meters:
-    by_step: dict[tuple[str, str], Meter] = field(default_factory=dict)
+class RunUsage:
+    by_step: dict[tuple[str, str], DispatchUsage] = field(default_factory=dict)
     attempts: list[Attempt] = field(default_factory=list)
     cost_usd: float = 0
     unpriced: set[str] = field(default_factory=set)
     """Models whose use is missing from `cost_usd`."""
 
-    def of(self, step: str, essence: str) -> Meter:
+    def of(self, step: str, essence: str) -> DispatchUsage:
         if (step, essence) not in self.by_step:
-            self.by_step[step, essence] = Meter()
+            self.by_step[step, essence] = DispatchUsage()
         return self.by_step[step, essence]
 
-    def apply(self, fact: Metered, at: float) -> None:
+    def apply(self, fact: AttemptFact, at: float) -> None:
         meter = self.of(fact.step, fact.essence)
-        if isinstance(fact, Began):
+        if isinstance(fact, AttemptStarted):
             meter.attempts.append(Attempt(fact, at, at))
             self.attempts.append(meter.attempts[-1])
         attempt = meter.attempts[fact.attempt]
         if not attempt.ended:
             attempt.seen_at = at
-        if isinstance(fact, Spent):
+        if isinstance(fact, UsageRecorded):
             attempt.spent.append(fact)
             meter.turns += fact.turns
             meter.seconds += fact.seconds
@@ -64,7 +64,7 @@ class Meters:
             self.cost_usd += fact.usage.cost_usd or 0
             if fact.usage.cost_usd is None:
                 self.unpriced.add(attempt.began.model)
-        elif isinstance(fact, Ended):
+        elif isinstance(fact, AttemptEnded):
             attempt.ended = fact
             if attempt.failed:
                 meter.failures += 1

@@ -1,8 +1,8 @@
 """What a flow tells an agent. Every field is a variable in every prompt template."""
 
 from sdd.domain.findings import CheckRun, Finding, Proof
-from sdd.domain.model import Frozen
-from sdd.domain.outline import Document
+from sdd.domain.frozen import Frozen
+from sdd.domain.plan_snapshot import Document
 from sdd.domain.results import Persona, Rubric
 
 
@@ -13,7 +13,7 @@ class Item(Frozen):
     text: str
 
 
-class Upstream(Frozen):
+class UpstreamTask(Frozen):
     id: str
     title: str
     interfaces: str
@@ -33,7 +33,7 @@ class Briefing(Frozen):
     """Pre-flight's list of the tasks to be done."""
     fits: str = ""
     answers: str = ""
-    upstream: tuple[Upstream, ...] = ()
+    upstream: tuple[UpstreamTask, ...] = ()
     rulings: tuple[str, ...] = ()
     set_aside: tuple[str, ...] = ()
     """The ledger's deferred and parked lines."""

@@ -3,21 +3,18 @@
 Tags and field names are the journal's format: add to them, with defaults, and never rename one.
 """
 
-from typing import Literal, TypeAlias
+from typing import Literal
 
 from sdd.domain.findings import CheckRun, Finding
+from sdd.domain.frozen import BlobId, Commit, Tagged
 from sdd.domain.ledger import field, span, table_row
-from sdd.domain.model import BlobId, Commit, Tagged
-from sdd.domain.outline import Document, Outline
+from sdd.domain.loop_state import LoopState
+from sdd.domain.plan_snapshot import Document, PlanSnapshot
 from sdd.domain.results import PreflightResult, RedStep, TriageResult
-from sdd.domain.roles import Role
-from sdd.domain.standing import Standing
+from sdd.domain.roles import Role, Workflow
 from sdd.domain.text import count, one_line
 from sdd.domain.tiers import Tier
 from sdd.domain.usage import Usage
-
-Workflow: TypeAlias = Literal["run", "do", "plan", "auto", "ticket", "evaluate"]
-
 
 KINDS: dict[str, type["Fact"]] = {}
 """Every kind of fact, by its tag."""
@@ -53,7 +50,7 @@ class Started(Fact, tag="Started"):
 
 
 class PlanRead(Fact, tag="PlanRead"):
-    outline: Outline
+    outline: PlanSnapshot
     accepted: bool = False
     """The user accepted changes to work that had started."""
     renamed: dict[str, str] = {}  # noqa: RUF012
@@ -66,7 +63,7 @@ class PlanRead(Fact, tag="PlanRead"):
         return [f"Plan: {size} (text {self.outline.text.blob[5:12]}{note})"]
 
 
-class Preflown(Fact, tag="Preflown"):
+class PreflightDone(Fact, tag="Preflown"):
     result: PreflightResult
 
     def lines(self) -> list[str]:
@@ -140,6 +137,10 @@ class Skipped(Fact, tag="Skipped"):
         return [f"Task {task}: skipped (ticked in the plan)" for task in self.tasks]
 
 
+REDO = "--redo"
+"""The `why` of a task that the user asked to have done again. It is stored, so never reword it."""
+
+
 class Reopened(Fact, tag="Reopened"):
     why: str
 
@@ -156,16 +157,21 @@ class Imported(Fact, tag="Imported"):
     head: Commit | None = None
     round: int = 0
 
+    @property
+    def deferred_text(self) -> str:
+        """The finding in a line of the stable form `Task N: minor (deferred): ...`."""
+        return self.line.partition("(deferred):")[2].strip() or self.line
+
     def lines(self) -> list[str]:
         return [self.line]
 
 
-class Opened(Fact, tag="Opened"):
+class WorkStarted(Fact, tag="Opened"):
     """Work on a task, a batch, a merge or the final review begins."""
 
     subject: str
     base: Commit
-    start: Standing
+    start: LoopState
     carried: tuple[Finding, ...] = ()
     merging: Commit | None = None
     clash: str = ""
@@ -175,12 +181,12 @@ class Opened(Fact, tag="Opened"):
         return [self.line]
 
 
-class Judged(Fact, tag="Judged"):
+class RoundJudged(Fact, tag="Judged"):
     """One pass of the loop is over."""
 
     subject: str
     label: str
-    standing: Standing
+    standing: LoopState
     since: Commit | None
     """A judge saw `since`..`standing.head`; None when none was asked."""
     raised: tuple[Finding, ...] = ()
@@ -297,7 +303,7 @@ class Feedback(Fact, tag="Feedback"):
         return [f"Feedback: {self.text}"]
 
 
-class Drafted(Fact, tag="Drafted"):
+class PlanDrafted(Fact, tag="Drafted"):
     """A plan that agents wrote, and how far it has got."""
 
     plan: Document
@@ -333,7 +339,7 @@ class Completed(Fact, tag="Completed"):
         ]
 
 
-class Stopped(Fact, tag="Stopped"):
+class RunPaused(Fact, tag="Stopped"):
     reason: str
 
     def lines(self) -> list[str]:
@@ -354,7 +360,7 @@ class Finished(Fact, tag="Finished"):
         return [*left, f"Result: {'accepted' if self.accepted else 'not accepted'}"]
 
 
-class Metered(Fact, tag="Metered"):
+class AttemptFact(Fact, tag="Metered"):
     """The facts about one attempt at a dispatch. They have no ledger line."""
 
     step: str
@@ -362,7 +368,7 @@ class Metered(Fact, tag="Metered"):
     attempt: int
 
 
-class Began(Metered, tag="Began"):
+class AttemptStarted(AttemptFact, tag="Began"):
     role: Role
     round: int
     tier: Tier
@@ -372,21 +378,23 @@ class Began(Metered, tag="Began"):
     documents: tuple[Document, ...] = ()
 
 
-class Spent(Metered, tag="Spent"):
+class UsageRecorded(AttemptFact, tag="Spent"):
     usage: Usage = Usage(cost_usd=0)
     turns: int = 0
     seconds: float = 0
     waited: float = 0
 
 
-class Ended(Metered, tag="Ended"):
+class AttemptEnded(AttemptFact, tag="Ended"):
     outcome: Literal["done", "failed", "waiting", "stopped"]
     detail: str = ""
     result: BlobId | None = None
     resume: str | None = None
+    voided: bool = False
+    """It failed because a read-only role changed files."""
 
 
-class Filed(Fact, tag="Filed"):
+class DocumentSaved(Fact, tag="Filed"):
     """A document joins the workspace, or replaces the one of its name."""
 
     document: Document

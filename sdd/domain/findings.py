@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from sdd.domain.model import BlobId, Frozen
+from sdd.domain.frozen import BlobId, Frozen
 from sdd.domain.text import one_line
 
 

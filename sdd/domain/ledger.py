@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from sdd.domain.findings import Finding
-from sdd.domain.model import Commit
+from sdd.domain.frozen import Commit
 from sdd.domain.text import one_line
 
 
@@ -20,7 +20,7 @@ def table_row(*cells: str) -> str:
     return "| " + " | ".join(cell.replace("|", "\\|") for cell in cells) + " |"
 
 
-def tally(addressed: int, still_open: Sequence[Finding]) -> str:
+def round_counts(addressed: int, still_open: Sequence[Finding]) -> str:
     counts = f"{addressed} addressed, {len(still_open)} open"
     names = "; ".join(field(finding.in_short) for finding in still_open)
     return f"{counts} — {names}" if still_open else counts

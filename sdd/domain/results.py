@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal, Self, TypeAlias
 from pydantic import AfterValidator, BeforeValidator, ConfigDict, Field, StrictBool, model_validator
 from pydantic.json_schema import SkipJsonSchema
 
-from sdd.domain.model import Frozen
+from sdd.domain.frozen import Frozen
 from sdd.domain.tiers import Tier
 
 Severity: TypeAlias = Literal["critical", "important", "minor"]
@@ -46,14 +46,14 @@ class Result(Frozen):
         return data
 
 
-class Remark(Result):
+class ReportedFinding(Result):
     severity: Severity
     text: Statement = Field(description="What is wrong and why it matters; lead with the point.")
     location: str = Field("", description="path:line")
     plan_mandated: bool = Field(False, description="The plan itself orders this defect.")
 
 
-class PlanRemark(Remark):
+class PlanFinding(ReportedFinding):
     plan_mandated: SkipJsonSchema[bool] = False  # true of all that pre-flight finds
     tasks: tuple[TaskId, ...] = Field((), description="Ids of the tasks that the ruling touches.")
     ruling: str = Field("", description="What the implementers are to do about it.")
@@ -61,7 +61,7 @@ class PlanRemark(Remark):
     cost_if_wrong: str = ""
 
 
-class Guidance(Result):
+class TaskGuidance(Result):
     id: TaskId
     tier: Tier | None = None
     reason: str = Field("", description="One line on why this tier.")
@@ -79,8 +79,8 @@ class RedStep(Result):
 
 
 class PreflightResult(Result):
-    findings: tuple[PlanRemark, ...] = ()
-    tasks: tuple[Guidance, ...] = ()
+    findings: tuple[PlanFinding, ...] = ()
+    tasks: tuple[TaskGuidance, ...] = ()
     batches: tuple[tuple[TaskId, ...], ...] = Field((), description="Each is a list of task ids.")
     checks: Commands = ()
     setup: Commands = ()
@@ -104,7 +104,7 @@ class ImplementerResult(Result):
 class ReviewerResult(Result):
     spec_compliant: StrictBool
     quality_approved: StrictBool
-    findings: tuple[Remark, ...]
+    findings: tuple[ReportedFinding, ...]
     unverified: tuple[str, ...] = Field((), description="Requirements that you could not verify.")
 
 
@@ -114,17 +114,17 @@ class Verdict(Result):
     evidence: str = ""
 
 
-class FixRemark(Remark):
+class FixFinding(ReportedFinding):
     outside_fix: bool = Field(False, description="The fix neither caused nor touched this.")
 
 
 class ReReviewerResult(Result):
     verdicts: tuple[Verdict, ...]
-    findings: tuple[FixRemark, ...] = ()
+    findings: tuple[FixFinding, ...] = ()
 
 
 class FinalReviewerResult(Result):
-    findings: tuple[Remark, ...]
+    findings: tuple[ReportedFinding, ...]
 
 
 class Decision(Result):

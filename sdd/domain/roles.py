@@ -1,52 +1,74 @@
-"""The roles, the result that each owes, and the questions that the arbiter takes."""
+"""The table of roles, the questions that the arbiter takes, and the validation of results."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from functools import cache
-from typing import Any, Literal, TypeAlias
+from typing import TYPE_CHECKING, Any, Literal, TypeAlias
 
 from pydantic import ValidationError
 
 from sdd.domain import results
+from sdd.domain.tiers import Tier
 
-Role: TypeAlias = Literal[
-    "preflight",
-    "implementer",
-    "reviewer",
-    "re-reviewer",
-    "final-reviewer",
-    "arbiter",
-    "triage",
-    "meta-judge",
-    "judge",
-    "researcher",
-    "planner",
-    "refiner",
-    "verifier",
-    "evaluator",
-]
+Workflow: TypeAlias = Literal["run", "do", "plan", "auto", "ticket", "evaluate"]
+
+
+@dataclass(frozen=True)
+class RoleSpec:
+    """One role. Its prompt is `templates/<name>.md.j2`."""
+
+    result: type[results.Result]
+    kind: Literal["plans", "writes", "reviews", "rules"]
+    """Only a role that writes may change files. The audit takes its verdicts from reviews."""
+    tier: Tier
+    """The usual tier. Pre-flight, triage or an escalation may choose another."""
+    workflows: tuple[Workflow, ...]
+    returns_plan: bool = False
+    """Its result must pass `sdd check`."""
+    agents_setting: str | None = None
+    """The setting that gives each of several agents in this role its own model."""
+
+
+_WRITING: tuple[Workflow, ...] = ("run", "do", "auto", "ticket")
+_PLANNING: tuple[Workflow, ...] = ("plan", "auto")
+
+ROLES: dict[str, RoleSpec] = {
+    "preflight": RoleSpec(results.PreflightResult, "plans", "opus", ("run",)),
+    "implementer": RoleSpec(results.ImplementerResult, "writes", "sonnet", _WRITING),
+    "reviewer": RoleSpec(results.ReviewerResult, "reviews", "sonnet", ("run",)),
+    "re-reviewer": RoleSpec(results.ReReviewerResult, "reviews", "sonnet", ("run",)),
+    "final-reviewer": RoleSpec(results.FinalReviewerResult, "reviews", "opus", ("run",)),
+    "arbiter": RoleSpec(results.ArbiterResult, "rules", "opus", _WRITING),
+    "triage": RoleSpec(results.TriageResult, "plans", "sonnet", ("do",)),
+    "meta-judge": RoleSpec(results.Rubric, "plans", "sonnet", ("do",)),
+    "judge": RoleSpec(results.JudgeResult, "reviews", "sonnet", ("do",)),
+    "researcher": RoleSpec(
+        results.MarkdownResult, "plans", "sonnet", _PLANNING, agents_setting="researchers"
+    ),
+    "planner": RoleSpec(
+        results.MarkdownResult, "plans", "opus", _PLANNING, True, agents_setting="planners"
+    ),
+    "refiner": RoleSpec(results.MarkdownResult, "plans", "opus", _PLANNING, returns_plan=True),
+    "verifier": RoleSpec(results.VerifierResult, "reviews", "opus", ("auto",)),
+    "evaluator": RoleSpec(results.EvaluatorResult, "reviews", "opus", ("ticket", "evaluate")),
+}
+
+if TYPE_CHECKING:
+    Role: TypeAlias = str
+else:
+    Role = Literal[tuple(ROLES)]  # so that pydantic refuses any other name
+
+
+def roles_of(workflow: Workflow) -> tuple[Role, ...]:
+    return tuple(role for role, spec in ROLES.items() if workflow in spec.workflows)
+
+
+RESULTS = {role: spec.result for role, spec in ROLES.items()}
+RUN_ROLES = roles_of("run")
+
 Topic: TypeAlias = Literal[
     "concerns", "unverified", "plan-mandated", "needs-context", "blocked", "breaker"
 ]
-
-RESULTS: dict[Role, type[results.Result]] = {
-    "preflight": results.PreflightResult,
-    "implementer": results.ImplementerResult,
-    "reviewer": results.ReviewerResult,
-    "re-reviewer": results.ReReviewerResult,
-    "final-reviewer": results.FinalReviewerResult,
-    "arbiter": results.ArbiterResult,
-    "triage": results.TriageResult,
-    "meta-judge": results.Rubric,
-    "judge": results.JudgeResult,
-    "researcher": results.MarkdownResult,
-    "planner": results.MarkdownResult,
-    "refiner": results.MarkdownResult,
-    "verifier": results.VerifierResult,
-    "evaluator": results.EvaluatorResult,
-}
-RUN_ROLES: tuple[Role, ...] = (
-    *("preflight", "implementer", "reviewer", "re-reviewer", "final-reviewer", "arbiter"),
-)
 ACTIONS: dict[Topic, tuple[results.Action, ...]] = {
     "concerns": ("fix", "note", "stop"),
     "unverified": ("fix", "note", "stop"),

@@ -5,24 +5,24 @@ from collections.abc import Collection
 from dataclasses import dataclass, field
 
 from sdd.domain import facts
-from sdd.domain.attempts import Meters
+from sdd.domain.attempts import RunUsage
 from sdd.domain.findings import CheckRun, Finding, failing
-from sdd.domain.model import BlobId, Commit
-from sdd.domain.outline import NO_PLAN, Card, Outline
-from sdd.domain.results import Guidance, PreflightResult
-from sdd.domain.standing import Standing
+from sdd.domain.frozen import BlobId, Commit
+from sdd.domain.loop_state import LoopState
+from sdd.domain.plan_snapshot import NO_PLAN, PlannedTask, PlanSnapshot
+from sdd.domain.results import PreflightResult, TaskGuidance
 
 
 @dataclass
 class State:
     started: facts.Started = field(init=False)
-    outline: Outline = NO_PLAN
+    outline: PlanSnapshot = NO_PLAN
     """Only `sdd run` has one."""
     tip: Commit = field(init=False)
 
     configured: facts.Configured = field(default_factory=facts.Configured)
     preflight: PreflightResult | None = None
-    guidance: dict[str, Guidance] = field(default_factory=dict)
+    guidance: dict[str, TaskGuidance] = field(default_factory=dict)
     batches: tuple[tuple[str, ...], ...] = ()
     checks: tuple[str, ...] = ()
     setup: tuple[str, ...] = ()
@@ -34,12 +34,12 @@ class State:
     doubted: tuple[str, ...] = ()
     """Checks that fail at the base, and pass for the user."""
 
-    opened: dict[str, facts.Opened] = field(default_factory=dict)
-    passes: dict[str, list[facts.Judged]] = field(default_factory=dict)
+    opened: dict[str, facts.WorkStarted] = field(default_factory=dict)
+    passes: dict[str, list[facts.RoundJudged]] = field(default_factory=dict)
     edited: dict[str, Commit] = field(default_factory=dict)
     """By subject, files that have replaced those of its last pass."""
     landed: dict[str, facts.Landed] = field(default_factory=dict)
-    underway: dict[str, facts.Opened] = field(default_factory=dict)
+    underway: dict[str, facts.WorkStarted] = field(default_factory=dict)
     """By task id, as are the next three."""
     completed: dict[str, facts.Completed | facts.Imported] = field(default_factory=dict)
     imported_rounds: dict[str, facts.Imported] = field(default_factory=dict)
@@ -55,30 +55,30 @@ class State:
     answers: dict[str, str] = field(default_factory=dict)
     triage: facts.Triaged | None = None
     feedback: list[facts.Feedback] = field(default_factory=list)
-    draft: facts.Drafted | None = None
+    draft: facts.PlanDrafted | None = None
 
-    final: facts.Opened | None = None
+    final: facts.WorkStarted | None = None
     """The final review of the tasks as they now stand."""
     final_reviews: int = 0
     """Final reviews that later work has overtaken."""
     stopped: str | None = None
     finished: facts.Finished | None = None
     endings: int = 0
-    meters: Meters = field(default_factory=Meters)
+    meters: RunUsage = field(default_factory=RunUsage)
     files: dict[str, BlobId] = field(default_factory=dict)
 
     def apply(self, fact: facts.Fact, at: float = 0) -> None:
         match fact:
-            case facts.Metered():
+            case facts.AttemptFact():
                 self.meters.apply(fact, at)
-                if isinstance(fact, facts.Began):
+                if isinstance(fact, facts.AttemptStarted):
                     self.stopped = None
                     self.files.update({doc.file: doc.blob for doc in fact.documents})
-            case facts.Filed():
+            case facts.DocumentSaved():
                 self.files[fact.document.file] = fact.document.blob
-            case facts.Opened():
+            case facts.WorkStarted():
                 self._open(fact)
-            case facts.Judged():
+            case facts.RoundJudged():
                 self.passes.setdefault(fact.subject, []).append(fact)
                 self.edited.pop(fact.subject, None)
                 passed = {run.command for run in fact.standing.checks if run.passed}
@@ -111,7 +111,7 @@ class State:
                 self._take_plan(fact)
             case facts.Configured():
                 self.configured = fact
-            case facts.Preflown():
+            case facts.PreflightDone():
                 self._withdraw_questions(())
                 self.preflight, self.batches = fact.result, fact.result.batches
                 self.guidance = {task.id: task for task in fact.result.tasks}
@@ -121,7 +121,7 @@ class State:
             case facts.Baseline():
                 self._take_baseline(fact)
             case facts.PlanMoved():
-                self.started = self.started.but(source=fact.source)
+                self.started = self.started.replace(source=fact.source)
             case facts.CheckoutEdited():
                 self.edited[fact.subject] = fact.head
             case facts.Reopened():
@@ -139,9 +139,9 @@ class State:
             case facts.Feedback():
                 self.feedback.append(fact)
                 self.finished = None
-            case facts.Drafted():
+            case facts.PlanDrafted():
                 self.draft = fact
-            case facts.Stopped():
+            case facts.RunPaused():
                 self.stopped = fact.reason
             case facts.Finished():
                 self.finished, self.stopped = fact, None
@@ -169,7 +169,7 @@ class State:
         never_green = (*(c for c in self.never_green if c not in commands), *failing(runs))
         self.never_green = tuple(c for c in never_green if c not in was_green)
 
-    def _open(self, fact: facts.Opened) -> None:
+    def _open(self, fact: facts.WorkStarted) -> None:
         self.opened[fact.subject] = fact
         if fact.tasks and self.final:
             self.final_reviews += 1
@@ -202,7 +202,7 @@ class State:
         self.reopenings.update(tasks)
         self.finished = self.stopped = None
 
-    def _return_carried(self, abandoned: facts.Opened) -> None:
+    def _return_carried(self, abandoned: facts.WorkStarted) -> None:
         if abandoned.subject not in self.landed:
             taken = {finding.id for finding in abandoned.carried}
             for ruling in self.rulings:
@@ -220,27 +220,27 @@ class State:
         elif fact.means == "set aside":
             self.set_aside.append(fact)
 
-    def standing(self, subject: str) -> Standing:
+    def standing(self, subject: str) -> LoopState:
         passes = self.passes.get(subject)
-        standing = passes[-1].standing if passes else self.opened[subject].start
+        loop = passes[-1].standing if passes else self.opened[subject].start
         if subject in self.edited:
-            return standing.but(head=self.edited[subject], judged=False)
-        return standing
+            return loop.replace(head=self.edited[subject], judged=False)
+        return loop
 
     def never_passed(self) -> tuple[str, ...]:
         """The run's checks that were failing before it, and have not passed since."""
         return tuple(check for check in self.never_green if check in self.checks + self.setup)
 
-    def is_skipped(self, card: Card) -> bool:
+    def is_skipped(self, card: PlannedTask) -> bool:
         touched = card.id in self.underway or card.id in self.completed
         return card.done and not touched and not self.reopenings[card.id]
 
-    def skipped(self) -> list[Card]:
+    def skipped(self) -> list[PlannedTask]:
         return list(filter(self.is_skipped, self.outline.cards))
 
-    def pending(self) -> list[Card]:
-        cards = self.outline.cards
-        return [c for c in cards if c.id not in self.completed and not self.is_skipped(c)]
+    def pending(self) -> list[PlannedTask]:
+        tasks = self.outline.cards
+        return [c for c in tasks if c.id not in self.completed and not self.is_skipped(c)]
 
     def open_questions(self) -> list[facts.Question]:
         return [question for id, question in self.questions.items() if id not in self.answers]
@@ -248,7 +248,7 @@ class State:
     def carried_findings(self) -> tuple[Finding, ...]:
         """The carried findings whose tasks have landed, each with its ruling."""
         return tuple(
-            carried.finding.but(text=f"{carried.finding.text} Ruling: {carried.what}")
+            carried.finding.replace(text=f"{carried.finding.text} Ruling: {carried.what}")
             for carried in self.carried.values()
             if all(task in self.completed for task in carried.tasks)
         )

@@ -8,10 +8,10 @@ from typing import Any, ClassVar, Literal, Protocol, TypeAlias, TypeVar
 
 from sdd.domain.briefing import Briefing, Item
 from sdd.domain.findings import CheckRun, Proof
-from sdd.domain.model import Commit, Frozen, Tagged, digest
-from sdd.domain.outline import Card, Document
+from sdd.domain.frozen import Commit, Frozen, Tagged, digest
+from sdd.domain.plan_snapshot import Document, PlannedTask
 from sdd.domain.results import Result
-from sdd.domain.roles import Role, Topic
+from sdd.domain.roles import ROLES, Role, Topic
 from sdd.domain.tiers import Tier
 
 Returned_co = TypeVar("Returned_co", bound=Frozen, covariant=True)
@@ -26,10 +26,10 @@ class Step(Protocol[Returned_co]):
     @property
     def returns(self) -> type[Returned_co]: ...
 
-    def essence(self) -> str: ...
+    def cache_key(self) -> str: ...
 
 
-class Site(Frozen):
+class CheckoutSlot(Frozen):
     """Which private repository a step uses, and how to prepare it."""
 
     slot: int = 0
@@ -65,7 +65,7 @@ class Dispatch(Tagged, tag="Dispatch", registry=KINDS):
     task: str | None = None
     round: int = 0
     topic: Topic | None = None
-    site: Site = Site()
+    site: CheckoutSlot = CheckoutSlot()
     commit: Commit
     since: Commit | None = None
     """Asks for the review package of `since`..`commit`."""
@@ -83,18 +83,18 @@ class Dispatch(Tagged, tag="Dispatch", registry=KINDS):
 
     @property
     def writes(self) -> bool:
-        return self.role == "implementer"
+        return ROLES[self.role].kind == "writes"
 
-    def telling(self, **briefing: Any) -> "Dispatch":
-        return self.but(briefing=self.briefing.but(**briefing))
+    def with_briefing(self, **briefing: Any) -> "Dispatch":
+        return self.replace(briefing=self.briefing.replace(**briefing))
 
-    def essence(self) -> str:
+    def cache_key(self) -> str:
         brief = self.briefing.brief and self.briefing.brief.blob
         ids = [item.id for item in self.items]
         return digest(self.role, self.topic, self.commit, self.since, self.merging, brief, ids)
 
 
-class Checked(Frozen):
+class CheckResults(Frozen):
     commit: Commit
     tree: str
     setup: tuple[str, ...]
@@ -108,11 +108,11 @@ class Checked(Frozen):
 
 
 class RunChecks(Tagged, tag="RunChecks", registry=KINDS):
-    returns: ClassVar[type[Checked]] = Checked
+    returns: ClassVar[type[CheckResults]] = CheckResults
 
     commit: Commit
     commands: tuple[str, ...]
-    site: Site = Site()
+    site: CheckoutSlot = CheckoutSlot()
     task: str | None = None
     needs_setup: bool = False
     """Refuse to go on if setup fails: the user declared it, and nothing is spent yet."""
@@ -123,7 +123,7 @@ class RunChecks(Tagged, tag="RunChecks", registry=KINDS):
     users_pass: tuple[str, ...] = ()
     """Checks that are known to pass for the user, who may be on another machine."""
 
-    def essence(self) -> str:
+    def cache_key(self) -> str:
         return digest(self.commit, self.commands)
 
 
@@ -133,10 +133,10 @@ class ProveTests(Tagged, tag="ProveTests", registry=KINDS):
     base: Commit
     head: Commit
     commands: tuple[str, ...]
-    site: Site = Site()
+    site: CheckoutSlot = CheckoutSlot()
     task: str | None = None
 
-    def essence(self) -> str:
+    def cache_key(self) -> str:
         return digest(self.base, self.head, self.commands)
 
 
@@ -144,14 +144,14 @@ class WriteBrief(Tagged, tag="WriteBrief", registry=KINDS):
     returns: ClassVar[type[Document]] = Document
 
     plan: Document
-    cards: tuple[Card, ...]
+    cards: tuple[PlannedTask, ...]
     constraints: str
 
-    def essence(self) -> str:
-        return digest([card.fingerprint for card in self.cards], self.constraints.split())
+    def cache_key(self) -> str:
+        return digest([task.fingerprint for task in self.cards], self.constraints.split())
 
 
-class Keep(Tagged, tag="Keep", registry=KINDS):
+class SaveDocument(Tagged, tag="Keep", registry=KINDS):
     """Stores a text as a document."""
 
     returns: ClassVar[type[Document]] = Document
@@ -159,11 +159,11 @@ class Keep(Tagged, tag="Keep", registry=KINDS):
     file: str
     text: str
 
-    def essence(self) -> str:
+    def cache_key(self) -> str:
         return digest(self.file, self.text)
 
 
-class Merged(Frozen):
+class MergeResult(Frozen):
     commit: Commit | None
     """None when the merge needs an implementer, for the reason in `trouble`."""
     trouble: str = ""
@@ -172,30 +172,32 @@ class Merged(Frozen):
 class Merge(Tagged, tag="Merge", registry=KINDS):
     """Makes a commit that holds both, and moves no branch."""
 
-    returns: ClassVar[type[Merged]] = Merged
+    returns: ClassVar[type[MergeResult]] = MergeResult
 
     tip: Commit
     head: Commit
     message: str
-    site: Site = Site()
+    site: CheckoutSlot = CheckoutSlot()
 
-    def essence(self) -> str:
+    def cache_key(self) -> str:
         return digest(self.tip, self.head)
 
 
-class Advanced(Frozen):
+class AdvanceResult(Frozen):
     notices: tuple[str, ...] = ()
 
 
-class Advance(Tagged, tag="Advance", registry=KINDS):
+class AdvanceBranch(Tagged, tag="Advance", registry=KINDS):
     """Fast-forwards the run branch, unless it holds `commit` already."""
 
-    returns: ClassVar[type[Advanced]] = Advanced
+    returns: ClassVar[type[AdvanceResult]] = AdvanceResult
 
     commit: Commit
 
-    def essence(self) -> str:
+    def cache_key(self) -> str:
         return digest(self.commit)
 
 
-AnyStep: TypeAlias = Dispatch | RunChecks | ProveTests | WriteBrief | Keep | Merge | Advance
+AnyStep: TypeAlias = (
+    Dispatch | RunChecks | ProveTests | WriteBrief | SaveDocument | Merge | AdvanceBranch
+)

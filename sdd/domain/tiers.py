@@ -2,7 +2,7 @@
 
 from typing import Literal, TypeAlias
 
-from sdd.domain.model import Frozen
+from sdd.domain.frozen import Frozen
 
 Tier: TypeAlias = Literal["haiku", "sonnet", "opus"]
 TIERS: tuple[Tier, ...] = ("haiku", "sonnet", "opus")
@@ -16,7 +16,7 @@ def above(tier: Tier) -> Tier:
     return TIERS[min(TIERS.index(tier) + 1, len(TIERS) - 1)]
 
 
-class Ladder(Frozen):
+class TierLimits(Frozen):
     """Turns the tier that a rule asks for into the one that the user allows."""
 
     ceiling: Tier = "opus"
@@ -25,7 +25,7 @@ class Ladder(Frozen):
     """A model id that stands in for the fixed tier's own."""
 
     @classmethod
-    def of(cls, model: str | None, ceiling: Tier) -> "Ladder":
+    def of(cls, model: str | None, ceiling: Tier) -> "TierLimits":
         if model is None or model in TIERS:
             return cls.model_validate({"ceiling": ceiling, "fixed": model})
         return cls(ceiling=ceiling, fixed="sonnet", model=model)

@@ -1,6 +1,6 @@
 """What model calls consumed."""
 
-from sdd.domain.model import Frozen
+from sdd.domain.frozen import Frozen
 
 
 class Usage(Frozen):

@@ -7,9 +7,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal, TypeAlias
 
+from sdd.config.settings import Config
 from sdd.domain.errors import UsageError
 from sdd.domain.text import one_line
-from sdd.effects.config import Config
 from sdd.system import processes
 from sdd.system.environment import child_environment
 from sdd.system.extras import require_extra

@@ -6,28 +6,29 @@ import tempfile
 from dataclasses import dataclass
 
 from sdd.domain.errors import UsageError
-from sdd.domain.model import Commit
-from sdd.effects.notes import NETWORK_SECONDS
-from sdd.effects.repository import Repository
+from sdd.domain.frozen import Commit
+from sdd.git.notes import NETWORK_SECONDS
+from sdd.git.queries import Queries
+from sdd.git.repository import Repository
 from sdd.system import processes
 from sdd.system.environment import child_environment
 
 
 @dataclass(frozen=True)
-class Forge:
+class GitHub:
     repository: Repository
     gh: str
     remote: str
 
     @classmethod
-    def find(cls, repository: Repository, remote: str | None) -> "Forge":
+    def find(cls, repository: Repository, remote: str | None) -> "GitHub":
         """Raises before anything is pushed."""
         if not (gh := shutil.which("gh")):
             raise UsageError(
                 "--pr needs the GitHub CLI, and `gh` is not on PATH. Install it, or push the "
                 "branch yourself and paste what `sdd report -o FILE.md` writes."
             )
-        remotes = repository.git("remote").split()
+        remotes = Queries(repository.git).remotes()
         usual = repository.git.maybe("config", "remote.pushDefault") or "origin"
         chosen = remote or (remotes[0] if len(remotes) == 1 else usual)
         if chosen not in remotes:

@@ -5,11 +5,13 @@ from dataclasses import dataclass
 from pathlib import Path
 from shutil import which
 
-from sdd.effects.config import Config, Seat
+from sdd.backends.table import backend_spec
+from sdd.config.settings import Config, RoleConfig
+from sdd.domain.roles import RUN_ROLES
+from sdd.effects.agents.model_router import ModelRouter
 from sdd.system import processes
 from sdd.system.environment import child_environment
-from sdd.system.isolation import Isolation
-from sdd.system.rights import EDITOR
+from sdd.system.rights import EDITOR, Isolation
 from sdd.system.sandbox import Sandbox
 
 
@@ -18,11 +20,18 @@ class Shell:
     config: Config
     sandbox: Sandbox
 
+    @classmethod
+    def for_run(cls, config: Config) -> "Shell":
+        """With the sandbox that `sdd run` would use."""
+        return cls(config, ModelRouter(config, RUN_ROLES).find_sandbox())
+
     @property
     def confines_agents(self) -> bool:
-        """The `command` backend's program runs outside the sandbox."""
-        backend = (self.config.roles.get("implementer") or Seat()).backend or self.config.backend
-        return self.sandbox.program is not None and backend != "command"
+        """Whether the implementer's own commands run in the sandbox."""
+        backend = (
+            self.config.roles.get("implementer") or RoleConfig()
+        ).backend or self.config.backend
+        return self.sandbox.program is not None and backend_spec(backend).confined
 
     async def run(
         self, command: str, checkout: Path, isolation: Isolation | None = None

@@ -5,28 +5,29 @@ from typing import cast
 
 from sdd.domain.facts import Fact
 from sdd.domain.state import State
-from sdd.domain.steps import AnyStep, Checked, Returned_co, RunChecks, Step
-from sdd.effects.books import Audience
-from sdd.effects.branches import RunBranch
+from sdd.domain.steps import AnyStep, CheckResults, Returned_co, RunChecks, Step
 from sdd.effects.checkouts.pool import pool_folder
-from sdd.effects.executor import Equipment, Executor
-from sdd.effects.repository import Repository
+from sdd.effects.executor import Executor
+from sdd.effects.reporting import Progress
+from sdd.effects.runtime import Runtime
 from sdd.flows.context import Context
-from sdd.store.run import OpenRun
+from sdd.git.branches import RunBranch
+from sdd.git.repository import Repository
+from sdd.store.run import LockedRun
 from sdd.system.faults import fault_points
 
 
 class LocalEngine:
     def __init__(
-        self, run: OpenRun, repository: Repository, equipment: Equipment, audience: Audience
+        self, run: LockedRun, repository: Repository, runtime: Runtime, progress: Progress
     ) -> None:
-        self._run, self._audience = run, audience
-        place, started, branch = run.place, run.state.started, None
+        self._run, self._progress = run, progress
+        paths, started, branch = run.paths, run.state.started, None
         if not started.in_place:
-            branch = RunBranch(repository, place, run.state, pool_folder(repository, place))
-        self._executor = Executor(equipment, repository, place, started, branch)
-        self._executor.checker.remember(
-            Checked.model_validate(record["data"])
+            branch = RunBranch(repository, paths, run.state, pool_folder(repository, paths))
+        self._executor = Executor(runtime, repository, paths, started, branch)
+        self._executor.check_runner.remember(
+            CheckResults.model_validate(record["data"])
             for record in run.contents.results.values()
             if record["step"] == RunChecks.tag
         )
@@ -43,14 +44,14 @@ class LocalEngine:
         return self._run.state
 
     async def do(self, key: str, step: Step[Returned_co]) -> Returned_co:
-        essence = step.essence()
-        if (key, essence) not in self._run.contents.results:
+        cache_key = step.cache_key()
+        if (key, cache_key) not in self._run.contents.results:
             with fault_points(f"step {key}"):
-                carry_out = self._executor.carry_out
-                result = await carry_out(key, cast(AnyStep, step), self._run, self._audience)
-            self._run.keep(key, step.tag, essence, result)
+                carry_out = self._executor.execute
+                result = await carry_out(key, cast(AnyStep, step), self._run, self._progress)
+            self._run.keep(key, step.tag, cache_key, result)
         # Read back even when fresh, so that a resumed flow sees exactly what this one does.
-        return step.returns.model_validate(self._run.contents.results[key, essence]["data"])
+        return step.returns.model_validate(self._run.contents.results[key, cache_key]["data"])
 
     async def note(self, key: str, fact: Fact) -> None:
         self._run.note(key, fact)

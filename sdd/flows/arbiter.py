@@ -2,67 +2,70 @@
 
 from sdd.domain.facts import Carried, Parked, Ruling
 from sdd.domain.findings import Finding
-from sdd.domain.model import digest
+from sdd.domain.frozen import digest
+from sdd.domain.keys import Key
+from sdd.domain.loop_state import LoopState
 from sdd.domain.results import ArbiterResult, Decision
 from sdd.domain.roles import ACTIONS, Topic
-from sdd.domain.standing import Standing
 from sdd.flows.context import Context, ask_person
-from sdd.flows.subject import Subject, items
+from sdd.flows.work_item import WorkItem, items
 
 
 async def arbitrate(
     ctx: Context,
-    key: str,
-    subject: Subject,
-    standing: Standing,
+    key: Key,
+    work: WorkItem,
+    loop: LoopState,
     topic: Topic,
-    matters: tuple[Finding, ...],
+    findings: tuple[Finding, ...],
 ) -> list[tuple[Finding, Decision]]:
-    if not matters:
+    if not findings:
         return []
-    question = subject.dispatch(
-        "arbiter", "opus", standing, topic=topic, items=items(matters), since=subject.opened.base
+    question = work.dispatch(
+        "arbiter", loop, topic=topic, items=items(findings), since=work.opened.base
     )
-    key = f"{key}/{topic}"
+    key = key / topic
     while True:
-        reply = await subject.consult(ctx, key, question)
+        reply = await work.dispatch_agent(ctx, key, question)
         decisions = {decision.id: decision for decision in reply.read(ArbiterResult).decisions}
         stops = [decision for decision in decisions.values() if decision.action == "stop"]
         if not stops:
             break
         asked = " ".join(f"{stop.what} ({stop.why})" for stop in stops)
-        answer = await ask_person(ctx, key, subject.label, subject.tasks, asked)
+        answer = await ask_person(ctx, key, work.label, work.tasks, asked)
         if "answer" in ACTIONS[topic]:  # the user's word needs no interpreter
-            return [(matters[0], stops[0].but(action="answer", what=f"The user says: {answer}"))]
-        key += "/answered"
+            return [
+                (findings[0], stops[0].replace(action="answer", what=f"The user says: {answer}"))
+            ]
+        key /= "answered"
 
-    decided = [(matter, decisions[matter.id]) for matter in matters]
-    for matter, decision in decided:
-        name = f"{key}/ruling-{digest(matter.id, matter.text, decision.what)}"
-        await ctx.note(name, _ruling(subject, matter, decision))
+    decided = [(finding, decisions[finding.id]) for finding in findings]
+    for finding, decision in decided:
+        name = key / f"ruling-{digest(finding.id, finding.text, decision.what)}"
+        await ctx.note(name, _ruling(work, finding, decision))
     return decided
 
 
-def _ruling(subject: Subject, matter: Finding, decision: Decision) -> Ruling:
+def _ruling(work: WorkItem, finding: Finding, decision: Decision) -> Ruling:
     ruling = Ruling(
-        tasks=subject.tasks,
+        tasks=work.tasks,
         what=decision.what,
         why=decision.why,
         cost_if_wrong=decision.cost_if_wrong,
-        about=matter.in_short,
+        about=finding.in_short,
         affects=decision.affects,
-        red_step=decision.red_step and decision.red_step.but(task=subject.task or ""),
+        red_step=decision.red_step and decision.red_step.replace(task=work.task or ""),
     )
     if decision.action in ("park", "carry"):
         kind = Parked if decision.action == "park" else Carried
-        return kind(label=subject.label, finding=matter, **dict(ruling))
+        return kind(label=work.label, finding=finding, **dict(ruling))
     return ruling
 
 
 def to_fix(decided: list[tuple[Finding, Decision]]) -> tuple[Finding, ...]:
     """The matters that the arbiter wants fixed, each with its instruction."""
     return tuple(
-        matter.but(text=f"{matter.text} Ruling: {decision.what}", plan_mandated=False)
-        for matter, decision in decided
+        finding.replace(text=f"{finding.text} Ruling: {decision.what}", plan_mandated=False)
+        for finding, decision in decided
         if decision.action == "fix"
     )

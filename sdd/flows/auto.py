@@ -4,91 +4,105 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from sdd.domain.briefing import Briefing
-from sdd.domain.facts import Drafted, Finished
-from sdd.domain.model import Commit
-from sdd.domain.outline import Document
+from sdd.domain.facts import Finished, PlanDrafted
+from sdd.domain.frozen import Commit
+from sdd.domain.keys import Key
+from sdd.domain.loop_state import LoopState
+from sdd.domain.plan_snapshot import Document
 from sdd.domain.results import MarkdownResult, VerifierResult
-from sdd.domain.standing import Standing
-from sdd.domain.steps import Dispatch, Keep, Reply
-from sdd.domain.terms import Terms
+from sdd.domain.run_options import RunOptions
+from sdd.domain.steps import Dispatch, Reply, SaveDocument
+from sdd.flows.attempts import (
+    AttemptPolicy,
+    finished_from,
+    gather_all,
+    read_only_dispatch,
+    replace_findings,
+    start_work,
+)
 from sdd.flows.checks import adopt_checks
-from sdd.flows.cold import ColdPolicy, ending, open_subject, reader, relisted, together
-from sdd.flows.context import Context, consult, notice
+from sdd.flows.context import Context, dispatch_agent, notice
 from sdd.flows.converge import Assessment, converge
-from sdd.flows.subject import Subject
+from sdd.flows.work_item import WorkItem
 
 
 @dataclass(frozen=True)
-class Planning:
+class PlanningOptions:
     sources: tuple[str, ...]
     notes: tuple[str, ...]
     researchers: int
     planners: int
 
 
-async def draft_plan(ctx: Context, terms: Terms, planning: Planning) -> None:
+async def draft_plan(ctx: Context, options: RunOptions, planning: PlanningOptions) -> None:
     research = None
     if planning.sources or planning.notes:
-        research = await _research(ctx, terms, planning)
+        research = await _research(ctx, options, planning)
 
     async def draft(seat: int) -> Document:
-        planner = reader(ctx.state, terms, "planner", "opus", seat).telling(report=research)
+        planner = read_only_dispatch(ctx.state, options, "planner", seat=seat).with_briefing(
+            report=research
+        )
         return await _written(ctx, f"draft-{seat + 1}", planner)
 
-    plan, *others = await together(*map(draft, range(planning.planners)))
+    plan, *others = await gather_all(*map(draft, range(planning.planners)))
     if others:
-        refiner = reader(ctx.state, terms, "refiner", "opus")
+        refiner = read_only_dispatch(ctx.state, options, "refiner")
         plan = await _written(
-            ctx, "refined", refiner.telling(report=research, drafts=(plan, *others))
+            ctx, "refined", refiner.with_briefing(report=research, drafts=(plan, *others))
         )
-    await ctx.note("drafted", Drafted(plan=plan, stage="drafted"))
+    await ctx.note(Key("drafted"), PlanDrafted(plan=plan, stage="drafted"))
 
 
 async def _written(ctx: Context, name: str, dispatch: Dispatch) -> Document:
-    markdown = (await consult(ctx, name, dispatch, "Plan")).read(MarkdownResult).markdown
-    return await ctx.do(f"{name}/keep", Keep(file=f"{name}.md", text=markdown))
+    markdown = (
+        (await dispatch_agent(ctx, Key(name), dispatch, "Plan")).read(MarkdownResult).markdown
+    )
+    return await ctx.do(Key(name) / "keep", SaveDocument(file=f"{name}.md", text=markdown))
 
 
-async def _research(ctx: Context, terms: Terms, planning: Planning) -> Document:
+async def _research(ctx: Context, options: RunOptions, planning: PlanningOptions) -> Document:
     def research(seat: int) -> Dispatch:
-        researcher = reader(ctx.state, terms, "researcher", "sonnet", seat)
-        return researcher.telling(sources=planning.sources, feedback=planning.notes)
+        researcher = read_only_dispatch(ctx.state, options, "researcher", seat=seat)
+        return researcher.with_briefing(sources=planning.sources, feedback=planning.notes)
 
     seats = range(planning.researchers)
-    replies = await together(*(ctx.do(f"research-{n + 1}", research(n)) for n in seats))
+    replies = await gather_all(*(ctx.do(Key(f"research-{n + 1}"), research(n)) for n in seats))
     troubles = dict.fromkeys(
         text for reply in replies for text in (*reply.notices, reply.alarm) if text
     )
-    await notice(ctx, "research", "Research", (), troubles)
+    await notice(ctx, Key("research"), "Research", (), troubles)
     briefs = [
         f"# Research brief {number}\n\n{reply.read(MarkdownResult).markdown}"
         for number, reply in enumerate(replies, 1)
     ]
     briefs += [f"Note: {trouble}" for trouble in troubles]
-    return await ctx.do("research/keep", Keep(file="research.md", text="\n\n".join(briefs) + "\n"))
+    return await ctx.do(
+        Key("research/keep"), SaveDocument(file="research.md", text="\n\n".join(briefs) + "\n")
+    )
 
 
 @dataclass(frozen=True)
-class AutoPolicy(ColdPolicy):
-    def judge(self, subject: Subject, standing: Standing) -> Dispatch:
-        verifier = subject.dispatch("verifier", "opus", standing, since=subject.opened.base)
-        return verifier.telling(report=None)
+class AutoPolicy(AttemptPolicy):
+    def judge(self, work: WorkItem, loop: LoopState) -> Dispatch:
+        verifier = work.dispatch("verifier", loop, since=work.opened.base)
+        return verifier.with_briefing(report=None)
 
-    def assess(self, standing: Standing, reply: Reply, ids: Iterator[str]) -> Assessment:
+    def assess(self, loop: LoopState, reply: Reply, ids: Iterator[str]) -> Assessment:
         result = reply.read(VerifierResult)
         gaps = ((gap.kind, f"{gap.requirement}: {gap.issue}") for gap in result.gaps)
         verdict = "pass" if result.passed else "fail"
         return Assessment(
-            relisted(standing, ids, gaps).but(verdict=verdict, summary=result.summary)
+            replace_findings(loop, ids, gaps).replace(verdict=verdict, summary=result.summary)
         )
 
 
 async def execute_plan(
-    ctx: Context, terms: Terms, plan: Document, base: Commit, max_rounds: int
+    ctx: Context, options: RunOptions, plan: Document, base: Commit, max_rounds: int
 ) -> Finished:
-    await adopt_checks(ctx, base, terms.checks, terms.setup, declared=True)
-    start = Standing(head=base, tier=terms.ladder.allow("sonnet"), excused=ctx.state.never_green)
-    subject = await open_subject(ctx, terms, "auto", base, start, Briefing(plan=plan))
-    standing = await converge(ctx, subject, AutoPolicy(max_rounds - 1))
-    more = f"Go on with this run: the same command with --max-rounds {standing.round + 2}"
-    return ending(standing, [more] if standing.open else [])
+    await adopt_checks(ctx, base, options.checks, options.setup, declared=True)
+    start = LoopState(head=base, tier=options.ladder.allow("sonnet"), excused=ctx.state.never_green)
+    work = await start_work(ctx, options, Key("auto"), base, start, Briefing(plan=plan))
+    loop = await converge(ctx, work, AutoPolicy(max_rounds - 1))
+    more = f"Go on with this run: the same command with --max-rounds {loop.round + 2}"
+    return finished_from(loop, [more] if loop.open else [])

@@ -4,13 +4,14 @@ from collections.abc import Collection
 
 from sdd.domain.facts import Baseline, ChecksChosen, Finished
 from sdd.domain.findings import Finding, failing
-from sdd.domain.model import Commit, digest
-from sdd.domain.standing import Standing
+from sdd.domain.frozen import Commit, digest
+from sdd.domain.keys import Key
+from sdd.domain.loop_state import LoopState
+from sdd.domain.run_options import RunOptions
 from sdd.domain.state import State
-from sdd.domain.steps import RunChecks, Site
-from sdd.domain.terms import Terms
+from sdd.domain.steps import CheckoutSlot, RunChecks
 from sdd.flows.context import Context, notice
-from sdd.flows.subject import Subject
+from sdd.flows.work_item import WorkItem
 
 
 async def adopt_checks(
@@ -19,7 +20,7 @@ async def adopt_checks(
     checks: tuple[str, ...],
     setup: tuple[str, ...],
     declared: bool,
-    terms: Terms = Terms(),  # noqa: B008
+    options: RunOptions = RunOptions(),  # noqa: B008
     required: Collection[str] = (),
     again: Collection[str] = (),
 ) -> None:
@@ -31,21 +32,21 @@ async def adopt_checks(
     new_setup = setup != state.setup  # it may be all that a failing check lacked
     unseen = tuple(c for c in checks if new_setup or c in again or c not in state.baseline)
     if unseen or new_setup:
-        key = f"baseline-{digest(unseen, setup)}" + "-again" * bool(again)
+        key = Key(f"baseline-{digest(unseen, setup)}" + "-again" * bool(again))
         may_get_setup = state.started.workflow == "run" and not (setup or state.preflight)
         step = RunChecks(
             commit=commit,
             commands=unseen,
-            site=Site(setup=setup),
+            site=CheckoutSlot(setup=setup),
             needs_setup=declared,
             exact=True,
             baseline="provisional" if may_get_setup else "final",
-            users_pass=terms.users_pass,
+            users_pass=options.users_pass,
         )
         checked = await ctx.do(key, step)
         await notice(ctx, key, "Baseline", (), checked.notices)
         red = failing(checked.runs)
-        broken = await _broken_by_the_run(ctx, key, step, red) if terms.flow_version > 1 else ()
+        broken = await _broken_by_the_run(ctx, key, step, red) if options.flow_version > 1 else ()
         never_excused = {*required, *state.started.required, *broken}
         baseline = Baseline(
             commit=commit,
@@ -56,14 +57,14 @@ async def adopt_checks(
         await ctx.note(key, baseline)
     if (checks, setup) == (state.checks, state.setup):
         return
-    key = f"checks-{state.check_choices}"
+    key = Key(f"checks-{state.check_choices}")
     dropped = [f"the user dropped the check `{c}`" for c in state.checks if c not in checks]
     await notice(ctx, key, "Note", (), dropped)
     await ctx.note(key, ChecksChosen(checks=checks, setup=setup))
 
 
 async def _broken_by_the_run(
-    ctx: Context, key: str, step: RunChecks, red: tuple[str, ...]
+    ctx: Context, key: Key, step: RunChecks, red: tuple[str, ...]
 ) -> tuple[str, ...]:
     """Of the checks that fail as they join a run, those that passed before its work."""
     state = ctx.state
@@ -71,10 +72,10 @@ async def _broken_by_the_run(
     if not (red and base) or step.commit == base:
         return ()
     earlier = RunChecks(commit=base, commands=red, site=step.site, exact=True)
-    return tuple(r.command for r in (await ctx.do(f"{key}/base", earlier)).runs if r.passed)
+    return tuple(r.command for r in (await ctx.do(key / "base", earlier)).runs if r.passed)
 
 
-def held_to_green(finished: Finished, state: State) -> Finished:
+def require_green(finished: Finished, state: State) -> Finished:
     """The ending under --require-green, where a check that never passed is an open finding."""
     findings = tuple(
         Finding(
@@ -89,48 +90,50 @@ def held_to_green(finished: Finished, state: State) -> Finished:
     if not (finished.accepted and findings):
         return finished
     headline = finished.headline and "Verdict: not accepted."
-    return finished.but(accepted=False, open=findings, headline=headline)
+    return finished.replace(accepted=False, open=findings, headline=headline)
 
 
-async def check(ctx: Context, key: str, subject: Subject, standing: Standing) -> Standing:
-    if not (subject.checks or subject.checks_setup):
-        return standing.but(checks=())
+async def check(ctx: Context, key: Key, work: WorkItem, loop: LoopState) -> LoopState:
+    if not (work.checks or work.checks_setup):
+        return loop.replace(checks=())
     step = RunChecks(
-        commit=standing.head,
-        commands=subject.checks,
-        site=subject.site,
-        task=subject.task,
-        exact=not subject.tasks,  # this result may be the run's last
+        commit=loop.head,
+        commands=work.checks,
+        site=work.slot,
+        task=work.task,
+        exact=not work.tasks,  # this result may be the run's last
     )
-    checked = await ctx.do(f"{key}/checks", step)
-    await notice(ctx, subject.key, subject.label, subject.tasks, checked.notices)
+    checked = await ctx.do(key / "checks", step)
+    await notice(ctx, work.key, work.label, work.tasks, checked.notices)
     # A check that joined the run in mid-task may have been failing all along.
-    known = {run.command for run in standing.checks}
-    joined = [c for c in ctx.state.never_green if standing.checks and c not in known]
-    excusable = {*standing.excused, *joined}
+    known = {run.command for run in loop.checks}
+    joined = [c for c in ctx.state.never_green if loop.checks and c not in known]
+    excusable = {*loop.excused, *joined}
     excused = tuple(r.command for r in checked.runs if not r.passed and r.command in excusable)
-    return standing.but(checks=checked.runs, excused=excused)
+    return loop.replace(checks=checked.runs, excused=excused)
 
 
-def mechanical_findings(state: State, subject: Subject, standing: Standing) -> tuple[Finding, ...]:
+def mechanical_findings(state: State, work: WorkItem, loop: LoopState) -> tuple[Finding, ...]:
     """What is wrong whatever a judge says: failing checks, and work that could not be committed."""
-    waived = {*standing.excused, *deferred_checks(state, subject.tasks)}
+    waived = {*loop.excused, *deferred_checks(state, work.tasks)}
     findings = [
         Finding(
-            id=f"{subject.key}:check-{digest(run.command)[:4]}",
+            id=work.key.finding_id(f"check-{digest(run.command)[:4]}"),
             severity="critical",
             text=f"The check `{run.command}` {run.outcome}.",
             source="check",
             check=run.command,
         )
-        for run in standing.checks
+        for run in loop.checks
         if not run.passed and run.command not in waived
     ]
-    if standing.leftover:
+    if loop.leftover:
         hint = "If it was the message that was refused, give another in `commit_message`."
-        text = f"The work could not be committed. {standing.rejection} {hint}"
+        text = f"The work could not be committed. {loop.rejection} {hint}"
         findings.append(
-            Finding(id=f"{subject.key}:commit", severity="critical", text=text, source="commit")
+            Finding(
+                id=work.key.finding_id("commit"), severity="critical", text=text, source="commit"
+            )
         )
     return tuple(findings)
 

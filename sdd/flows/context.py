@@ -5,7 +5,8 @@ from typing import Protocol
 
 from sdd.domain.errors import NeedsPerson
 from sdd.domain.facts import Fact, Notice, Question
-from sdd.domain.model import digest
+from sdd.domain.frozen import digest
+from sdd.domain.keys import Key
 from sdd.domain.state import State
 from sdd.domain.steps import Dispatch, Reply, Returned_co, Step
 
@@ -15,33 +16,33 @@ class Context(Protocol):
     def state(self) -> State:
         """The fold of every fact noted so far, in this process or an earlier one."""
 
-    async def do(self, key: str, step: Step[Returned_co]) -> Returned_co:
+    async def do(self, key: Key, step: Step[Returned_co]) -> Returned_co:
         """Carries out a step, or returns its stored result."""
 
-    async def note(self, key: str, fact: Fact) -> None:
+    async def note(self, key: Key, fact: Fact) -> None:
         """Records a fact, unless its key is recorded already."""
 
 
 async def notice(
-    ctx: Context, key: str, label: str, tasks: tuple[str, ...], texts: Iterable[str]
+    ctx: Context, key: Key, label: str, tasks: tuple[str, ...], texts: Iterable[str]
 ) -> None:
     for text in texts:
-        await ctx.note(f"{key}/notice-{digest(text)}", Notice(tasks=tasks, label=label, text=text))
+        await ctx.note(key / f"notice-{digest(text)}", Notice(tasks=tasks, label=label, text=text))
 
 
-async def ask_person(ctx: Context, key: str, label: str, tasks: tuple[str, ...], text: str) -> str:
+async def ask_person(ctx: Context, key: Key, label: str, tasks: tuple[str, ...], text: str) -> str:
     """The user's answer. Until there is one, the work that asks is paused."""
-    id = f"{key}/question-{digest(text)}"
+    id = key / f"question-{digest(text)}"
     if id not in ctx.state.answers:
         if id not in ctx.state.questions:  # it may have been asked before, and withdrawn
             question = Question(id=id, tasks=tasks, label=label, text=text)
-            await ctx.note(f"{id}~{ctx.state.asked}", question)
+            await ctx.note(Key(f"{id}~{ctx.state.asked}"), question)
         raise NeedsPerson(f"{label} needs you: {text}")
     return ctx.state.answers[id]
 
 
-async def consult(
-    ctx: Context, key: str, dispatch: Dispatch, label: str, tasks: tuple[str, ...] = ()
+async def dispatch_agent(
+    ctx: Context, key: Key, dispatch: Dispatch, label: str, tasks: tuple[str, ...] = ()
 ) -> Reply:
     """Dispatches, and lets nothing odd that happened meanwhile pass in silence."""
     reply = await ctx.do(key, dispatch)

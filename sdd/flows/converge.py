@@ -5,23 +5,25 @@ from dataclasses import dataclass
 from itertools import count
 from typing import Protocol
 
-from sdd.domain.facts import Deferred, Judged
+from sdd.domain.errors import NeedsPerson
+from sdd.domain.facts import Deferred, RoundJudged
 from sdd.domain.findings import Finding
-from sdd.domain.model import Commit, digest
-from sdd.domain.standing import Standing
+from sdd.domain.frozen import Commit, digest
+from sdd.domain.keys import Key
+from sdd.domain.loop_state import LoopState
 from sdd.domain.steps import Dispatch, ProveTests, Reply
 from sdd.flows.arbiter import arbitrate, to_fix
 from sdd.flows.checks import check, mechanical_findings
 from sdd.flows.context import Context, notice
-from sdd.flows.subject import Subject
-from sdd.flows.write import write
+from sdd.flows.implement import implement
+from sdd.flows.work_item import WorkItem
 
 
 @dataclass(frozen=True)
 class Assessment:
     """A judge's result, in the loop's terms."""
 
-    standing: Standing
+    standing: LoopState
     """Its `open` holds every finding of a judge that now calls for a fix."""
     minor: tuple[Finding, ...] = ()
     mandated: tuple[Finding, ...] = ()
@@ -36,104 +38,117 @@ class Policy(Protocol):
         """Fix rounds allowed after the first attempt."""
 
     @property
-    def sorts_concerns(self) -> bool:
+    def arbitrates_concerns(self) -> bool:
         """An implementer's concerns go to the arbiter before the judge sees the work."""
 
-    def next_round(self, subject: Subject, standing: Standing) -> Standing: ...
+    def next_round(self, work: WorkItem, loop: LoopState) -> LoopState: ...
 
-    def writer(self, subject: Subject, standing: Standing) -> Dispatch: ...
+    def writer(self, work: WorkItem, loop: LoopState) -> Dispatch: ...
 
-    def judge(self, subject: Subject, standing: Standing) -> Dispatch | None:
+    def judge(self, work: WorkItem, loop: LoopState) -> Dispatch | None:
         """None when a judge could add nothing."""
 
-    def assess(self, standing: Standing, reply: Reply, ids: Iterator[str]) -> Assessment: ...
+    def assess(self, loop: LoopState, reply: Reply, ids: Iterator[str]) -> Assessment: ...
 
-    def describe(self, before: Standing, after: Standing, base: Commit, addressed: int) -> str:
+    def describe(self, before: LoopState, after: LoopState, base: Commit, addressed: int) -> str:
         """The pass's ledger line, without its label."""
 
 
-async def converge(ctx: Context, subject: Subject, policy: Policy) -> Standing:
-    standing = ctx.state.standing(subject.key)
-    brief = subject.briefing.brief and subject.briefing.brief.blob
-    if standing.judged and standing.brief != brief:
-        standing = standing.but(judged=False, reviewed=None)
+async def converge(ctx: Context, work: WorkItem, policy: Policy) -> LoopState:
+    loop = ctx.state.standing(work.key)
+    brief = work.briefing.brief and work.briefing.brief.blob
+    if loop.judged and loop.brief != brief:
+        loop = loop.replace(judged=False, reviewed=None)
 
-    while not standing.judged or (standing.open and standing.round < policy.rounds):
-        before = standing
-        if standing.judged:
-            standing = policy.next_round(subject, standing).but(round=standing.round + 1)
-        if standing.judged or not standing.written:
-            writer = policy.writer(subject, standing)
-            standing = await write(ctx, subject, standing, writer, policy.sorts_concerns)
-        standing = await _judge(ctx, subject, policy, before, standing.but(brief=brief))
-    return standing
+    while not loop.judged or (loop.open and loop.round < policy.rounds):
+        before = loop
+        if loop.judged:
+            loop = policy.next_round(work, loop).replace(round=loop.round + 1)
+        if loop.judged or not loop.written:
+            writer = policy.writer(work, loop)
+            loop = await implement(ctx, work, loop, writer, policy.arbitrates_concerns)
+        loop = await _judge(ctx, work, policy, before, loop.replace(brief=brief))
+    return loop
 
 
 async def _judge(
-    ctx: Context, subject: Subject, policy: Policy, before: Standing, standing: Standing
-) -> Standing:
-    number = len(ctx.state.passes.get(subject.key, ()))
-    key = f"{subject.key}/round-{standing.round}"
-    if before.judged and standing.head == before.head and not standing.leftover:
-        said = f"round {standing.round} changed nothing; any next one gets a fresh implementer"
-        await notice(ctx, key, subject.label, subject.tasks, [said])
-        standing = standing.but(resume=None)
+    ctx: Context, work: WorkItem, policy: Policy, before: LoopState, loop: LoopState
+) -> LoopState:
+    number = len(ctx.state.passes.get(work.key, ()))
+    key = work.key.round(loop.round)
+    if before.judged and loop.head == before.head and not loop.leftover:
+        said = f"round {loop.round} changed nothing; any next one gets a fresh implementer"
+        await notice(ctx, key, work.label, work.tasks, [said])
+        loop = loop.replace(resume=None)
 
-    standing = await check(ctx, key, subject, standing)
-    standing = standing.but(open=standing.open_from("judge"), judged=True)
-    if dispatch := policy.judge(subject, standing):
-        dispatch = await _with_evidence(ctx, key, subject, standing, dispatch)
-        reply = await subject.consult(ctx, f"{key}/review", dispatch)
-        ids = (f"{subject.key}:{number}.{serial}" for serial in count(1))
-        standing = await _decide(ctx, key, subject, policy.assess(standing, reply, ids))
-        standing = standing.but(reviewed=standing.head)
-    standing = standing.but(open=standing.open + mechanical_findings(ctx.state, subject, standing))
+    loop = await check(ctx, key, work, loop)
+    loop = loop.replace(open=loop.open_from("judge"), judged=True)
+    if dispatch := policy.judge(work, loop):
+        dispatch = await _with_evidence(ctx, key, work, loop, dispatch)
+        reply = await work.dispatch_agent(ctx, key / "review", dispatch)
+        ids = (work.key.finding_id(f"{number}.{serial}") for serial in count(1))
+        loop = await _decide(ctx, key, work, policy.assess(loop, reply, ids))
+        loop = loop.replace(reviewed=loop.head)
+    loop = loop.replace(open=loop.open + mechanical_findings(ctx.state, work, loop))
 
-    was_open, now_open = ({finding.id for finding in s.open} for s in (before, standing))
+    was_open, now_open = ({finding.id for finding in s.open} for s in (before, loop))
     addressed = tuple(sorted(was_open - now_open))
-    line = policy.describe(before, standing, subject.opened.base, len(addressed))
-    judged = Judged(
-        tasks=subject.tasks,
-        subject=subject.key,
-        label=subject.label,
-        standing=standing,
+    line = policy.describe(before, loop, work.opened.base, len(addressed))
+    judged = RoundJudged(
+        tasks=work.tasks,
+        subject=work.key,
+        label=work.label,
+        standing=loop,
         since=dispatch and dispatch.since,
-        raised=tuple(finding for finding in standing.open if finding.id not in was_open),
+        raised=tuple(finding for finding in loop.open if finding.id not in was_open),
         addressed=addressed,
-        line=f"{subject.label}: {line}",
+        line=f"{work.label}: {line}",
     )
-    await ctx.note(f"{subject.key}/pass-{number}", judged)
-    return standing
+    await ctx.note(work.key / f"pass-{number}", judged)
+    return loop
 
 
 async def _with_evidence(
-    ctx: Context, key: str, subject: Subject, standing: Standing, dispatch: Dispatch
+    ctx: Context, key: Key, work: WorkItem, loop: LoopState, dispatch: Dispatch
 ) -> Dispatch:
     known = ctx.state.baseline
-    baseline = tuple(known[c] for c in standing.excused if c in known and not known[c].passed)
-    dispatch = dispatch.telling(baseline=baseline)
-    if not subject.prove_tests or dispatch.since in (None, standing.head):
+    baseline = tuple(known[c] for c in loop.excused if c in known and not known[c].passed)
+    dispatch = dispatch.with_briefing(baseline=baseline)
+    if not work.prove_tests or dispatch.since in (None, loop.head):
         return dispatch
     # A check that was failing anyway would fail without the change, and prove nothing.
-    was_red = subject.opened.start.excused
-    green = tuple(r.command for r in standing.checks if r.passed and r.command not in was_red)
+    was_red = work.opened.start.excused
+    green = tuple(r.command for r in loop.checks if r.passed and r.command not in was_red)
     step = ProveTests(
-        base=dispatch.since or standing.head,
-        head=standing.head,
+        base=dispatch.since or loop.head,
+        head=loop.head,
         commands=green,
-        site=subject.site,
-        task=subject.task,
+        site=work.slot,
+        task=work.task,
     )
-    proof = await ctx.do(f"{key}/proof", step)
-    await notice(ctx, key, subject.label, subject.tasks, (f"proof: {r}" for r in proof.remarks))
-    return dispatch.telling(proof=proof)
+    proof = await ctx.do(key / "proof", step)
+    await notice(ctx, key, work.label, work.tasks, (f"proof: {r}" for r in proof.remarks))
+    return dispatch.with_briefing(proof=proof)
 
 
-async def _decide(ctx: Context, key: str, subject: Subject, assessment: Assessment) -> Standing:
-    standing = assessment.standing
+async def _decide(ctx: Context, key: Key, work: WorkItem, assessment: Assessment) -> LoopState:
+    loop = assessment.standing
     for finding in assessment.minor:
-        deferred = Deferred(tasks=subject.tasks, label=subject.label, finding=finding)
-        await ctx.note(f"{key}/deferred-{digest(finding.id, finding.text)}", deferred)
-    gaps = await arbitrate(ctx, key, subject, standing, "unverified", assessment.unverified)
-    ordered = await arbitrate(ctx, key, subject, standing, "plan-mandated", assessment.mandated)
-    return standing.but(open=standing.open + to_fix(gaps) + to_fix(ordered))
+        deferred = Deferred(tasks=work.tasks, label=work.label, finding=finding)
+        await ctx.note(key / f"deferred-{digest(finding.id, finding.text)}", deferred)
+    gaps = await arbitrate(ctx, key, work, loop, "unverified", assessment.unverified)
+    ordered = await arbitrate(ctx, key, work, loop, "plan-mandated", assessment.mandated)
+    return loop.replace(open=loop.open + to_fix(gaps) + to_fix(ordered))
+
+
+async def converge_and_rule(ctx: Context, work: WorkItem, policy: Policy) -> LoopState:
+    """Converges, then gets a ruling on every finding that is still open."""
+    loop = await converge(ctx, work, policy)
+    if loop.leftover:
+        raise NeedsPerson(
+            f"{work.label} could not be committed in {policy.rounds} rounds; its work is kept "
+            f"as {loop.leftover[:7]}. Remove the cause, then run again with "
+            f"--redo {work.task}. {loop.rejection}"
+        )
+    await arbitrate(ctx, work.key, work, loop, "breaker", loop.open)
+    return loop

@@ -6,18 +6,26 @@ from dataclasses import dataclass, replace
 
 from sdd.domain.briefing import Briefing
 from sdd.domain.facts import Finished, Triaged
+from sdd.domain.keys import Key
+from sdd.domain.loop_state import LoopState
 from sdd.domain.results import JudgeResult, Rubric, TriageResult
-from sdd.domain.standing import Standing
+from sdd.domain.run_options import RunOptions
 from sdd.domain.state import State
 from sdd.domain.steps import Dispatch, Reply
-from sdd.domain.terms import Terms
-from sdd.domain.tiers import Ladder, above
+from sdd.domain.tiers import TierLimits, above
+from sdd.flows.attempts import (
+    AttemptPolicy,
+    finished_from,
+    gather_all,
+    read_only_dispatch,
+    replace_findings,
+    start_work,
+)
 from sdd.flows.checks import adopt_checks
-from sdd.flows.cold import ColdPolicy, ending, open_subject, reader, relisted, together
-from sdd.flows.context import Context, consult
+from sdd.flows.context import Context, dispatch_agent
 from sdd.flows.converge import Assessment, converge
-from sdd.flows.subject import Subject
-from sdd.flows.write import write
+from sdd.flows.implement import implement
+from sdd.flows.work_item import WorkItem
 
 RETRIES = 3
 PASS, FLOOR = 4.0, 3.0
@@ -26,19 +34,19 @@ _MAX_WEIGHT = 1e9
 
 
 @dataclass(frozen=True)
-class DoPolicy(ColdPolicy):
+class DoPolicy(AttemptPolicy):
     strict: bool = False
     rubric: Rubric | None = None
 
-    def next_round(self, subject: Subject, standing: Standing) -> Standing:
-        tier = above(standing.tier) if standing.escalate else standing.tier
-        return standing.but(tier=subject.ladder.allow(tier))
+    def next_round(self, work: WorkItem, loop: LoopState) -> LoopState:
+        tier = above(loop.tier) if loop.escalate else loop.tier
+        return loop.replace(tier=work.limits.allow(tier))
 
-    def judge(self, subject: Subject, standing: Standing) -> Dispatch:
-        judge = subject.dispatch("judge", standing.tier, standing, since=subject.opened.base)
-        return judge.telling(rubric=self.rubric)
+    def judge(self, work: WorkItem, loop: LoopState) -> Dispatch:
+        judge = work.dispatch("judge", loop, loop.tier, since=work.opened.base)
+        return judge.with_briefing(rubric=self.rubric)
 
-    def assess(self, standing: Standing, reply: Reply, ids: Iterator[str]) -> Assessment:
+    def assess(self, loop: LoopState, reply: Reply, ids: Iterator[str]) -> Assessment:
         result = reply.read(JudgeResult)
         checklist = enumerate(self.rubric.checklist if self.rubric else (), 1)
         missed = [item for n, item in checklist if item.essential and n in result.checklist_failed]
@@ -50,12 +58,12 @@ class DoPolicy(ColdPolicy):
         if verdict == "FAIL" and not found:
             evidence = " ".join(f"{c.name}: {c.evidence}" for c in result.criteria)
             found = [("high", f"The judge found the work wanting, and named no issue. {evidence}")]
-        standing = relisted(standing, ids, found).but(
+        loop = replace_findings(loop, ids, found).replace(
             score=score, verdict=verdict, escalate=score < FLOOR or result.misunderstood
         )
         if verdict == "FAIL":
-            return Assessment(standing)
-        return Assessment(standing.but(open=()), minor=standing.open)
+            return Assessment(loop)
+        return Assessment(loop.replace(open=()), minor=loop.open)
 
     def _verdict(self, score: float, result: JudgeResult) -> str:
         broken = any(i.severity == "critical" or i.breaks_requirement for i in result.issues)
@@ -84,58 +92,62 @@ def _weighted_mean(result: JudgeResult, rubric: Rubric | None) -> float:
     return math.floor(round(mean * 100, 6)) / 100
 
 
-async def do_task(ctx: Context, terms: Terms, strict: bool) -> Finished:
+async def do_task(ctx: Context, options: RunOptions, strict: bool) -> Finished:
     state = ctx.state
-    await adopt_checks(ctx, state.started.base, terms.checks, terms.setup, declared=True)
-    triage = state.triage or await _triage(ctx, terms)
-    subject = await _open(ctx, terms, triage)
+    await adopt_checks(ctx, state.started.base, options.checks, options.setup, declared=True)
+    triage = state.triage or await _triage(ctx, options)
+    work = await _open(ctx, options, triage)
     policy = DoPolicy(RETRIES, strict=strict)
 
-    meta_judge = reader(state, terms, "meta-judge", triage.rubric_tier)
-    if subject.key not in state.passes:  # converge finds this attempt's result on record
-        start = subject.opened.start
-        attempt = write(ctx, subject, start, policy.writer(subject, start), policy.sorts_concerns)
-        await together(consult(ctx, "rubric", meta_judge, subject.label), attempt)
-    rubric = (await ctx.do("rubric", meta_judge)).read(Rubric)
-    standing = await converge(ctx, subject, replace(policy, rubric=rubric))
-    return ending(standing, _options(state, subject, standing))
+    meta_judge = read_only_dispatch(state, options, "meta-judge", triage.rubric_tier)
+    if work.key not in state.passes:  # converge finds this attempt's result on record
+        start = work.opened.start
+        attempt = implement(
+            ctx, work, start, policy.writer(work, start), policy.arbitrates_concerns
+        )
+        await gather_all(dispatch_agent(ctx, Key("rubric"), meta_judge, work.label), attempt)
+    rubric = (await ctx.do(Key("rubric"), meta_judge)).read(Rubric)
+    loop = await converge(ctx, work, replace(policy, rubric=rubric))
+    return finished_from(loop, _options(state, work, loop))
 
 
-async def _triage(ctx: Context, terms: Terms) -> Triaged:
-    result = TriageResult(tier=terms.ladder.allow("sonnet"), why="--model was given")
-    if not terms.ladder.fixed:
-        reply = await consult(ctx, "triage", reader(ctx.state, terms, "triage", "sonnet"), "Triage")
+async def _triage(ctx: Context, options: RunOptions) -> Triaged:
+    result = TriageResult(tier=options.ladder.allow("sonnet"), why="--model was given")
+    if not options.ladder.fixed:
+        reply = await dispatch_agent(
+            ctx, Key("triage"), read_only_dispatch(ctx.state, options, "triage"), "Triage"
+        )
         result = reply.read(TriageResult)
     doubtful = result.tie_break or not result.checkable
     triaged = Triaged(result=result, rubric_tier=above(result.tier) if doubtful else result.tier)
-    await ctx.note("triaged", triaged)
+    await ctx.note(Key("triaged"), triaged)
     return triaged
 
 
-async def _open(ctx: Context, terms: Terms, triage: Triaged) -> Subject:
+async def _open(ctx: Context, options: RunOptions, triage: Triaged) -> WorkItem:
     state = ctx.state
-    key, head, tier = "do", state.started.base, terms.ladder.allow(triage.result.tier)
+    key, head, tier = Key("do"), state.started.base, options.ladder.allow(triage.result.tier)
     base, earlier_changes = head, ""
     if state.feedback:
-        key, latest = f"do~{len(state.feedback)}", state.feedback[-1]
+        key, latest = key.repeated(len(state.feedback)), state.feedback[-1]
         head, base, earlier_changes = latest.head, latest.base or base, latest.earlier_changes
-        earlier = [subject for subject in state.opened if subject != key]
+        earlier = [other for other in state.opened if other != key]
         tier = above(state.standing(earlier[-1]).tier if earlier else tier)
-        if terms.ladder.fixed:  # the user's own dissatisfaction outranks --model
-            terms = terms.but(ladder=Ladder(ceiling=terms.ladder.ceiling, fixed=tier))
-    start = Standing(head=head, tier=terms.ladder.allow(tier), excused=state.never_green)
+        if options.ladder.fixed:  # the user's own dissatisfaction outranks --model
+            options = options.replace(ladder=TierLimits(ceiling=options.ladder.ceiling, fixed=tier))
+    start = LoopState(head=head, tier=options.ladder.allow(tier), excused=state.never_green)
     feedback = tuple(said.text for said in state.feedback)
     briefing = Briefing(
         persona=triage.result.persona, feedback=feedback, earlier_changes=earlier_changes
     )
-    return await open_subject(ctx, terms, key, base, start, briefing)
+    return await start_work(ctx, options, key, base, start, briefing)
 
 
-def _options(state: State, subject: Subject, standing: Standing) -> Iterator[str]:
-    wanted_more = any(judged.standing.escalate for judged in state.passes[subject.key])
-    if subject.ladder.fixed and wanted_more and standing.tier != "opus":
-        yield f"The scores call for a higher tier: try --model {above(standing.tier)}."
-    if standing.open:
+def _options(state: State, work: WorkItem, loop: LoopState) -> Iterator[str]:
+    wanted_more = any(judged.standing.escalate for judged in state.passes[work.key])
+    if work.limits.fixed and wanted_more and loop.tier != "opus":
+        yield f"The scores call for a higher tier: try --model {above(loop.tier)}."
+    if loop.open:
         yield 'Say what is wrong, for a fresh try one tier up: sdd do --feedback "..."'
         yield "Split the task: sdd plan TASK, then sdd run PLAN.md"
         yield "Keep the change and mend the rest yourself, or revert the files above."

@@ -3,80 +3,75 @@
 import asyncio
 from dataclasses import replace
 
-from sdd.domain.facts import Landed, Opened
+from sdd.domain.facts import Landed, WorkStarted
 from sdd.domain.findings import failing
-from sdd.domain.standing import Standing
-from sdd.domain.steps import Advance, Merge
+from sdd.domain.keys import Key
+from sdd.domain.loop_state import LoopState
+from sdd.domain.steps import AdvanceBranch, Merge
 from sdd.domain.tiers import highest
-from sdd.flows.breaker import settle
 from sdd.flows.checks import check
 from sdd.flows.context import Context, notice
+from sdd.flows.converge import converge_and_rule
 from sdd.flows.review import TaskPolicy
-from sdd.flows.subject import Subject
+from sdd.flows.work_item import WorkItem
 
 
-async def land(ctx: Context, subject: Subject, standing: Standing, turn: asyncio.Semaphore) -> None:
+async def land(ctx: Context, work: WorkItem, loop: LoopState, turn: asyncio.Semaphore) -> None:
     state, attempt = ctx.state, 0
-    fork = subject.opened.start
-    while subject.key not in state.landed:
-        key = f"{subject.key}/merge-{(attempt := attempt + 1)}"
+    fork = work.opened.start
+    while work.key not in state.landed:
+        key = work.key.merge(attempt := attempt + 1)
         if key not in state.opened:
             async with turn:
                 if state.tip == fork.head:
-                    await note_landing(ctx, subject, standing)
+                    await note_landing(ctx, work, loop)
                 else:
-                    await _merge(ctx, key, subject, standing, fork)
+                    await _merge(ctx, key, work, loop, fork)
         if key in state.opened:  # others may land meanwhile, so the result is merged in turn
-            resolution = replace(subject, opened=state.opened[key], prove_tests=False)
-            standing = await settle(ctx, resolution, TaskPolicy(prefix="merge "))
-            fork = resolution.opened.start.but(head=resolution.opened.base)
-    await advance(ctx, subject)
+            resolution = replace(work, opened=state.opened[key], prove_tests=False)
+            loop = await converge_and_rule(ctx, resolution, TaskPolicy(prefix="merge "))
+            fork = resolution.opened.start.replace(head=resolution.opened.base)
+    await advance(ctx, work)
 
 
-async def note_landing(ctx: Context, subject: Subject, standing: Standing) -> None:
-    landed = Landed(
-        tasks=subject.tasks, subject=subject.key, tip=standing.head, checks=standing.checks
-    )
-    await ctx.note(f"{subject.key}/landed", landed)
+async def note_landing(ctx: Context, work: WorkItem, loop: LoopState) -> None:
+    landed = Landed(tasks=work.tasks, subject=work.key, tip=loop.head, checks=loop.checks)
+    await ctx.note(work.key / "landed", landed)
 
 
-async def advance(ctx: Context, subject: Subject) -> None:
-    key = f"{subject.key}/advance"
-    advanced = await ctx.do(key, Advance(commit=ctx.state.landed[subject.key].tip))
-    await notice(ctx, key, subject.label, subject.tasks, advanced.notices)
+async def advance(ctx: Context, work: WorkItem) -> None:
+    key = work.key / "advance"
+    advanced = await ctx.do(key, AdvanceBranch(commit=ctx.state.landed[work.key].tip))
+    await notice(ctx, key, work.label, work.tasks, advanced.notices)
 
 
-async def _merge(
-    ctx: Context, key: str, subject: Subject, standing: Standing, fork: Standing
-) -> None:
+async def _merge(ctx: Context, key: Key, work: WorkItem, loop: LoopState, fork: LoopState) -> None:
     """Notes either a landing or, under `key`, the opening of a resolution."""
     tip = ctx.state.tip
-    ours, theirs = ctx.state.red, failing(standing.checks)
+    ours, theirs = ctx.state.red, failing(loop.checks)
     # The merge inherits a failure that either side brought, but not one that either side mended.
     mended = set(fork.excused) - (set(ours) & set(theirs))
     excused = tuple(check for check in dict.fromkeys(ours + theirs) if check not in mended)
-    start = Standing(
-        head=tip, tier=highest("sonnet", standing.tier), excused=excused, report=standing.report
+    start = LoopState(
+        head=tip, tier=highest("sonnet", loop.tier), excused=excused, report=loop.report
     )
-    message = f"Merge {subject.message[:1].lower()}{subject.message[1:]}"
-    merged = await ctx.do(
-        key, Merge(tip=tip, head=standing.head, message=message, site=subject.site)
-    )
+    message = f"Merge {work.message[:1].lower()}{work.message[1:]}"
+    merged = await ctx.do(key, Merge(tip=tip, head=loop.head, message=message, site=work.slot))
     clash = merged.trouble
     if merged.commit:
-        start = await check(ctx, key, subject, start.but(head=merged.commit))
+        start = await check(ctx, key, work, start.replace(head=merged.commit))
         broken = [command for command in failing(start.checks) if command not in excused]
         if not broken:
-            await note_landing(ctx, subject, start)
+            await note_landing(ctx, work, start)
             return
         clash = f"the merge breaks `{'`, `'.join(broken)}`, which passed before it"
-    opened = Opened(
-        tasks=subject.tasks,
+    opened = WorkStarted(
+        tasks=work.tasks,
         subject=key,
         base=tip,
         start=start,
-        merging=standing.head,
+        merging=loop.head,
         clash=clash,
-        line=f"{subject.label}: merge with {tip[:7]} goes to an implementer ({clash})",
+        line=f"{work.label}: merge with {tip[:7]} goes to an implementer ({clash})",
     )
-    await ctx.note(f"{key}/open", opened)
+    await ctx.note(key / "open", opened)

@@ -3,41 +3,52 @@
 from collections.abc import Iterator
 
 from sdd.domain.briefing import Briefing, Item
-from sdd.domain.facts import AS_WRITTEN, Preflown, Ruling
-from sdd.domain.outline import Card
+from sdd.domain.facts import AS_WRITTEN, PreflightDone, Ruling
+from sdd.domain.keys import Key
+from sdd.domain.plan_snapshot import PlannedTask
 from sdd.domain.results import PreflightResult
+from sdd.domain.roles import ROLES
+from sdd.domain.run_options import RunOptions
 from sdd.domain.state import State
-from sdd.domain.steps import Dispatch, Site
-from sdd.domain.terms import Terms
+from sdd.domain.steps import CheckoutSlot, Dispatch
 from sdd.flows.checks import adopt_checks
-from sdd.flows.context import Context, ask_person, consult, notice
+from sdd.flows.context import Context, ask_person, dispatch_agent, notice
 
 LABEL = "Pre-flight"
 
 
-async def prepare(ctx: Context, terms: Terms) -> None:
-    state = ctx.state
-    checks = tuple(dict.fromkeys(terms.checks + state.outline.checks)) or state.checks
-    await adopt_checks(ctx, state.tip, checks, terms.setup or state.setup, bool(terms.setup), terms)
+def declared_checks(state: State, options: RunOptions) -> tuple[str, ...]:
+    """Those of the settings and the plan or, if there are none, those that the run has had."""
+    return tuple(dict.fromkeys(options.checks + state.outline.checks)) or state.checks
 
-    result = state.preflight or await _read_plan(ctx, terms)
+
+async def prepare(ctx: Context, options: RunOptions) -> None:
+    state = ctx.state
+    checks = declared_checks(state, options)
+    await adopt_checks(
+        ctx, state.tip, checks, options.setup or state.setup, bool(options.setup), options
+    )
+
+    result = state.preflight or await _read_plan(ctx, options)
     # A proposal stands only where the user has declared nothing.
     checks, setup = checks or result.checks, state.setup or result.setup
     if not state.opened:
-        await ctx.note("preflight", Preflown(result=result))
+        await ctx.note(Key("preflight"), PreflightDone(result=result))
         for name, ruling in _rulings(state, result, checks, setup):
-            await ctx.note(f"preflight/{name}", ruling)
-        await adopt_checks(ctx, state.tip, checks, setup, False, terms, again=state.doubted)
+            await ctx.note(Key(f"preflight/{name}"), ruling)
+        await adopt_checks(ctx, state.tip, checks, setup, False, options, again=state.doubted)
         if not checks:
-            await notice(ctx, "preflight", LABEL, (), ["no checks; only reviews gate this run"])
+            await notice(
+                ctx, Key("preflight"), LABEL, (), ["no checks; only reviews gate this run"]
+            )
 
 
-async def _read_plan(ctx: Context, terms: Terms) -> PreflightResult:
+async def _read_plan(ctx: Context, options: RunOptions) -> PreflightResult:
     state = ctx.state
     briefing = Briefing(
         brief=state.outline.text,
         background=state.outline.background,
-        outline=tuple(Item(id=card.id, text=_summary(card)) for card in state.pending()),
+        outline=tuple(Item(id=task.id, text=_summary(task)) for task in state.pending()),
         commands=state.checks,
         setup=state.setup,
         checks=tuple(state.baseline.values()),
@@ -45,24 +56,24 @@ async def _read_plan(ctx: Context, terms: Terms) -> PreflightResult:
     )
     dispatch = Dispatch(
         role="preflight",
-        tier=terms.ladder.allow("opus"),
-        model=terms.ladder.model,
-        site=Site(setup=state.setup),
+        tier=options.ladder.allow(ROLES["preflight"].tier),
+        model=options.ladder.model,
+        site=CheckoutSlot(setup=state.setup),
         commit=state.tip,
         briefing=briefing,
     )
-    key = "preflight/read"
-    while (result := (await consult(ctx, key, dispatch, LABEL)).read(PreflightResult)).stop:
+    key = Key("preflight") / "read"
+    while (result := (await dispatch_agent(ctx, key, dispatch, LABEL)).read(PreflightResult)).stop:
         await ask_person(ctx, key, LABEL, (), result.stop)
-        key, dispatch = f"{key}/answered", dispatch.telling(rulings=state.decided(()))
+        key, dispatch = key / "answered", dispatch.with_briefing(rulings=state.decided(()))
     return result
 
 
-def _summary(card: Card) -> str:
+def _summary(task: PlannedTask) -> str:
     needs = (
-        "" if card.depends_on is None else f"; depends on {', '.join(card.depends_on) or 'none'}"
+        "" if task.depends_on is None else f"; depends on {', '.join(task.depends_on) or 'none'}"
     )
-    return f"{card.title} (line {card.line}{needs})"
+    return f"{task.title} (line {task.line}{needs})"
 
 
 def _rulings(

@@ -4,21 +4,22 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from sdd.domain.findings import Finding
-from sdd.domain.ledger import span, tally
-from sdd.domain.model import Commit
+from sdd.domain.frozen import Commit
+from sdd.domain.ledger import round_counts, span
+from sdd.domain.loop_state import LoopState
 from sdd.domain.results import (
     FinalReviewerResult,
-    FixRemark,
-    Remark,
+    FixFinding,
+    ReportedFinding,
     ReReviewerResult,
     ReviewerResult,
 )
-from sdd.domain.standing import Standing
+from sdd.domain.roles import ROLES
 from sdd.domain.steps import Dispatch, Reply
 from sdd.domain.text import count
 from sdd.domain.tiers import Tier, above, highest
 from sdd.flows.converge import Assessment
-from sdd.flows.subject import Subject, items
+from sdd.flows.work_item import WorkItem, items
 
 RESUMED_ROUNDS = 3
 
@@ -26,61 +27,61 @@ RESUMED_ROUNDS = 3
 @dataclass(frozen=True)
 class TaskPolicy:
     rounds: int = 5
-    sorts_concerns: bool = True
+    arbitrates_concerns: bool = True
     prefix: str = ""
 
-    def next_round(self, subject: Subject, standing: Standing) -> Standing:
-        return standing
+    def next_round(self, work: WorkItem, loop: LoopState) -> LoopState:
+        return loop
 
-    def writer(self, subject: Subject, standing: Standing) -> Dispatch:
-        if standing.round <= RESUMED_ROUNDS:
-            return subject.writer(standing.tier, standing, standing.resume)
-        return subject.writer(_writer_tier(standing), standing).telling(takeover=True)
+    def writer(self, work: WorkItem, loop: LoopState) -> Dispatch:
+        if loop.round <= RESUMED_ROUNDS:
+            return work.writer(loop.tier, loop, loop.resume)
+        return work.writer(_writer_tier(loop), loop).with_briefing(takeover=True)
 
-    def judge(self, subject: Subject, standing: Standing) -> Dispatch | None:
-        if standing.leftover or standing.reviewed == standing.head:
+    def judge(self, work: WorkItem, loop: LoopState) -> Dispatch | None:
+        if loop.leftover or loop.reviewed == loop.head:
             return None
-        if standing.reviewed is None:
-            return self.first_judge(subject, standing)
-        tier = highest("sonnet", _writer_tier(standing))
-        return subject.dispatch(
-            "re-reviewer", tier, standing, since=standing.reviewed, items=items(standing.open)
-        ).telling(findings=standing.open)
+        if loop.reviewed is None:
+            return self.first_judge(work, loop)
+        tier = highest(ROLES["re-reviewer"].tier, _writer_tier(loop))
+        return work.dispatch(
+            "re-reviewer", loop, tier, since=loop.reviewed, items=items(loop.open)
+        ).with_briefing(findings=loop.open)
 
-    def first_judge(self, subject: Subject, standing: Standing) -> Dispatch:
-        tier, carried = highest("sonnet", standing.tier), items(subject.opened.carried)
-        return subject.dispatch(
-            "reviewer", tier, standing, since=subject.opened.base, items=carried
-        )
+    def first_judge(self, work: WorkItem, loop: LoopState) -> Dispatch:
+        tier, carried = highest(ROLES["reviewer"].tier, loop.tier), items(work.opened.carried)
+        return work.dispatch("reviewer", loop, tier, since=work.opened.base, items=carried)
 
-    def assess(self, standing: Standing, reply: Reply, ids: Iterator[str]) -> Assessment:
-        if standing.reviewed is None:
-            return self.first_assessment(standing, reply, ids)
+    def assess(self, loop: LoopState, reply: Reply, ids: Iterator[str]) -> Assessment:
+        if loop.reviewed is None:
+            return self.first_assessment(loop, reply, ids)
         result = reply.read(ReReviewerResult)
         closed = {v.id for v in result.verdicts if v.addressed}
         closed -= {v.id for v in result.verdicts if not v.addressed}
-        remaining = tuple(finding for finding in standing.open if finding.id not in closed)
-        return _sorted(standing.but(open=remaining), self.graded(result.findings), ids)
+        remaining = tuple(finding for finding in loop.open if finding.id not in closed)
+        return _classified(loop.replace(open=remaining), self.graded(result.findings), ids)
 
-    def graded(self, remarks: Sequence[FixRemark]) -> Sequence[Remark]:
+    def graded(self, reported: Sequence[FixFinding]) -> Sequence[ReportedFinding]:
         """The final review will see what a task's re-review finds outside the fix."""
-        return remarks
+        return reported
 
-    def first_assessment(self, standing: Standing, reply: Reply, ids: Iterator[str]) -> Assessment:
+    def first_assessment(self, loop: LoopState, reply: Reply, ids: Iterator[str]) -> Assessment:
         result = reply.read(ReviewerResult)
         verdicts = {"spec": result.spec_compliant, "quality": result.quality_approved}
         said = ", ".join(f"{name} {'ok' if ok else 'failed'}" for name, ok in verdicts.items())
-        remarks = list(result.findings)
-        explained = any(r.severity != "minor" or r.plan_mandated for r in remarks)
+        findings = list(result.findings)
+        explained = any(r.severity != "minor" or r.plan_mandated for r in findings)
         if not all(verdicts.values()) and not explained:
-            hints = " ".join((*(remark.text for remark in remarks), *result.unverified))
+            hints = " ".join((*(reported.text for reported in findings), *result.unverified))
             text = f"The review's verdict ({said}) names no serious finding. Check the work "
-            remarks.append(Remark(severity="important", text=f"{text}against the brief. {hints}"))
-        return _sorted(standing.but(verdict=said), remarks, ids, result.unverified)
+            findings.append(
+                ReportedFinding(severity="important", text=f"{text}against the brief. {hints}")
+            )
+        return _classified(loop.replace(verdict=said), findings, ids, result.unverified)
 
-    def describe(self, before: Standing, after: Standing, base: Commit, addressed: int) -> str:
+    def describe(self, before: LoopState, after: LoopState, base: Commit, addressed: int) -> str:
         if before.judged:
-            fixed = f"{tally(addressed, after.open)}; {span(before.head, after.head)}"
+            fixed = f"{round_counts(addressed, after.open)}; {span(before.head, after.head)}"
             return f"{self.prefix}fix round {after.round}/{self.rounds} ({fixed})"
         found = ", ".join(filter(None, (after.verdict, count(len(after.open), "open finding"))))
         what = "reviewed" if after.reviewed else "not reviewed yet"
@@ -91,40 +92,42 @@ class TaskPolicy:
 class FinalPolicy(TaskPolicy):
     rounds: int = 1
 
-    def first_judge(self, subject: Subject, standing: Standing) -> Dispatch:
-        return subject.dispatch("final-reviewer", "opus", standing, since=subject.opened.base)
+    def first_judge(self, work: WorkItem, loop: LoopState) -> Dispatch:
+        return work.dispatch("final-reviewer", loop, since=work.opened.base)
 
-    def first_assessment(self, standing: Standing, reply: Reply, ids: Iterator[str]) -> Assessment:
-        return _sorted(standing, reply.read(FinalReviewerResult).findings, ids)
+    def first_assessment(self, loop: LoopState, reply: Reply, ids: Iterator[str]) -> Assessment:
+        return _classified(loop, reply.read(FinalReviewerResult).findings, ids)
 
-    def graded(self, remarks: Sequence[FixRemark]) -> Sequence[Remark]:
+    def graded(self, reported: Sequence[FixFinding]) -> Sequence[ReportedFinding]:
         """No review follows this one, so a serious finding stays open wherever it is."""
-        return [r if r.severity == "minor" else r.but(outside_fix=False) for r in remarks]
+        return [r if r.severity == "minor" else r.replace(outside_fix=False) for r in reported]
 
 
-def _writer_tier(standing: Standing) -> Tier:
-    return above(standing.tier) if standing.round > RESUMED_ROUNDS else standing.tier
+def _writer_tier(loop: LoopState) -> Tier:
+    return above(loop.tier) if loop.round > RESUMED_ROUNDS else loop.tier
 
 
-def _sorted(
-    standing: Standing,
-    remarks: Sequence[Remark],
+def _classified(
+    loop: LoopState,
+    findings: Sequence[ReportedFinding],
     ids: Iterator[str],
     unverified: Sequence[str] = (),
 ) -> Assessment:
     serious, minor, mandated = [], [], []
-    for remark in remarks:
-        finding = Finding(id=next(ids), **remark.model_dump(include=set(Remark.model_fields)))
-        if isinstance(remark, FixRemark) and remark.outside_fix:
+    for reported in findings:
+        finding = Finding(
+            id=next(ids), **reported.model_dump(include=set(ReportedFinding.model_fields))
+        )
+        if isinstance(reported, FixFinding) and reported.outside_fix:
             minor.append(finding)
-        elif remark.plan_mandated:
+        elif reported.plan_mandated:
             mandated.append(finding)
-        elif remark.severity == "minor":
+        elif reported.severity == "minor":
             minor.append(finding)
         else:
             serious.append(finding)
     return Assessment(
-        standing.but(open=(*standing.open, *serious)),
+        loop.replace(open=(*loop.open, *serious)),
         minor=tuple(minor),
         mandated=tuple(mandated),
         unverified=tuple(Finding(id=next(ids), severity="important", text=t) for t in unverified),

@@ -5,23 +5,23 @@ import heapq
 from collections.abc import Awaitable, Callable, Sequence
 
 from sdd.domain.errors import NeedsPerson
-from sdd.domain.graph import Unit
+from sdd.domain.task_graph import TaskGroup
 
 
 class Scheduler:
-    def __init__(self, units: Sequence[Unit], jobs: int) -> None:
-        self._units, self._jobs = units, jobs
-        self._position = {unit: index for index, unit in enumerate(units)}
-        self._unmet = {unit: len(unit.after) for unit in units}
+    def __init__(self, groups: Sequence[TaskGroup], jobs: int) -> None:
+        self._units, self._jobs = groups, jobs
+        self._position = {group: index for index, group in enumerate(groups)}
+        self._unmet = {group: len(group.after) for group in groups}
         self._ready: list[tuple[int, int]] = []
         self._running = 0
         self._changed = asyncio.Event()
         self._questions: list[NeedsPerson] = []
         self._failures: list[Exception] = []
-        for unit in units:
-            self._offer(unit)
+        for group in groups:
+            self._offer(group)
 
-    async def run(self, work: Callable[[Unit, int], Awaitable[None]]) -> None:
+    async def run(self, work: Callable[[TaskGroup, int], Awaitable[None]]) -> None:
         """Calls `work(unit, slot)` for every unit. What is running when one fails may finish."""
         workers = (self._worker(work, slot) for slot in range(self._jobs))
         await asyncio.gather(*workers, return_exceptions=True)  # on Ctrl-C too, wait for them all
@@ -30,32 +30,32 @@ class Scheduler:
         if self._questions:
             raise NeedsPerson("\n".join(map(str, self._questions)))
 
-    def _offer(self, unit: Unit) -> None:
-        if not self._unmet[unit]:
+    def _offer(self, group: TaskGroup) -> None:
+        if not self._unmet[group]:
             # Longest chain first; but a lone worker gains nothing by leaving plan order.
-            urgency = -unit.chain if self._jobs > 1 else 0
-            heapq.heappush(self._ready, (urgency, self._position[unit]))
+            urgency = -group.chain if self._jobs > 1 else 0
+            heapq.heappush(self._ready, (urgency, self._position[group]))
 
-    async def _worker(self, work: Callable[[Unit, int], Awaitable[None]], slot: int) -> None:
+    async def _worker(self, work: Callable[[TaskGroup, int], Awaitable[None]], slot: int) -> None:
         while not self._failures and (self._ready or self._running):
             if not self._ready:
                 self._changed.clear()
                 await self._changed.wait()
                 continue
-            unit = self._units[heapq.heappop(self._ready)[1]]
+            group = self._units[heapq.heappop(self._ready)[1]]
             self._running += 1
             try:
-                await work(unit, slot)
+                await work(group, slot)
             except NeedsPerson as question:
                 self._questions.append(question)
             except Exception as failure:
                 self._failures.append(failure)
             except BaseException as stop:  # if `run` was cancelled, it never reads this
-                self._failures.append(RuntimeError(f"task {unit.ids[0]} ended with {stop!r}"))
+                self._failures.append(RuntimeError(f"task {group.ids[0]} ended with {stop!r}"))
                 self._failures[-1].__cause__ = stop
                 raise
             else:
-                for later in unit.before:
+                for later in group.before:
                     self._unmet[later] -= 1
                     self._offer(later)
             finally:

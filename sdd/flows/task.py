@@ -2,104 +2,113 @@
 
 import asyncio
 
-from sdd.domain.briefing import Briefing, Upstream
-from sdd.domain.facts import Carried, Completed, Opened, Parked
-from sdd.domain.graph import Unit
-from sdd.domain.standing import Standing
+from sdd.domain.briefing import Briefing, UpstreamTask
+from sdd.domain.facts import Carried, Completed, Parked, WorkStarted
+from sdd.domain.keys import Key
+from sdd.domain.loop_state import LoopState
+from sdd.domain.roles import ROLES
+from sdd.domain.run_options import RunOptions
 from sdd.domain.state import State
-from sdd.domain.steps import Site, WriteBrief
-from sdd.domain.terms import Terms
+from sdd.domain.steps import CheckoutSlot, WriteBrief
+from sdd.domain.task_graph import TaskGroup
 from sdd.domain.text import one_line
-from sdd.domain.tiers import highest
-from sdd.flows.breaker import settle
+from sdd.domain.tiers import Tier, highest
 from sdd.flows.checks import due_checks
 from sdd.flows.context import Context
+from sdd.flows.converge import converge_and_rule
 from sdd.flows.land import land
 from sdd.flows.review import TaskPolicy
-from sdd.flows.subject import Subject
+from sdd.flows.work_item import WorkItem
 
 
 async def run_task(
-    ctx: Context, terms: Terms, unit: Unit, slot: int, landing: asyncio.Semaphore
+    ctx: Context, options: RunOptions, group: TaskGroup, slot: int, landing: asyncio.Semaphore
 ) -> None:
-    state, first = ctx.state, unit.cards[0]
-    key = _subject_key(state, first.id)
-    await ctx.note(f"{key}/open", _opening(state, terms, key, unit))
+    state, first = ctx.state, group.cards[0]
+    key = _key_of(state, first.id)
+    await ctx.note(key / "open", _opening(state, options, key, group))
     outline = state.outline
     writing = WriteBrief(
-        plan=outline.text, cards=tuple(unit.cards), constraints=outline.constraints
+        plan=outline.text, cards=tuple(group.cards), constraints=outline.constraints
     )
-    brief = await ctx.do(f"{key}/brief", writing)
-    subject = Subject(
+    brief = await ctx.do(key / "brief", writing)
+    work = WorkItem(
         opened=state.opened[key],
         label=f"Task {first.id}",
-        briefing=_briefing(state, unit).but(brief=brief),
-        ladder=terms.ladder,
-        site=Site(slot=slot, setup=state.setup),
+        briefing=_briefing(state, group).replace(brief=brief),
+        limits=options.ladder,
+        slot=CheckoutSlot(slot=slot, setup=state.setup),
         checks=state.checks,
-        prove_tests=terms.prove_tests,
+        prove_tests=options.prove_tests,
         report_file=f"task-{first.id}-report.md",
-        message=one_line(f"Task {', '.join(unit.ids)}: {first.title}", 72).rstrip(":"),
-        uses=frozenset(unit.uses),
-        checks_setup=bool(state.setup) and terms.flow_version > 1,
+        message=one_line(f"Task {', '.join(group.ids)}: {first.title}", 72).rstrip(":"),
+        uses=frozenset(group.uses),
+        checks_setup=bool(state.setup) and options.flow_version > 1,
     )
-    standing = await settle(ctx, subject, TaskPolicy())
-    await land(ctx, subject, standing, landing)
+    loop = await converge_and_rule(ctx, work, TaskPolicy())
+    await land(ctx, work, loop, landing)
 
     ruled = [r.finding.id for r in state.rulings if isinstance(r, Parked | Carried)]
     completed = Completed(
-        tasks=unit.ids,
+        tasks=group.ids,
         subject=key,
-        base=subject.opened.base,
-        head=standing.head,
-        parked=sum(id.startswith((f"{key}:", f"{key}/")) for id in ruled),
-        decisions=standing.decisions,
+        base=work.opened.base,
+        head=loop.head,
+        parked=sum(Key.of_finding(id).root == key for id in ruled),
+        decisions=loop.decisions,
     )
-    await ctx.note(f"{key}/complete", completed)
+    await ctx.note(key / "complete", completed)
 
 
-def _subject_key(state: State, task: str) -> str:
+def _key_of(state: State, task: str) -> Key:
     if task in state.underway:
-        return state.underway[task].subject
-    again = state.reopenings[task]
-    return f"task-{task}~{again}" if again else f"task-{task}"
+        return Key(state.underway[task].subject)
+    return Key.of_task(task, state.reopenings[task])
 
 
-def _opening(state: State, terms: Terms, key: str, unit: Unit) -> Opened:
-    guidance = [state.guidance.get(id) for id in unit.ids]
-    tier = terms.ladder.allow(highest(*((g and g.tier) or "sonnet" for g in guidance)))
+def implementer_tier(state: State, group: TaskGroup) -> Tier:
+    """The highest that pre-flight chose for any of the tasks."""
+    chosen = (state.guidance.get(id) for id in group.ids)
+    return highest(
+        *((guidance and guidance.tier) or ROLES["implementer"].tier for guidance in chosen)
+    )
+
+
+def _opening(state: State, options: RunOptions, key: Key, group: TaskGroup) -> WorkStarted:
+    guidance = [state.guidance.get(id) for id in group.ids]
+    tier = options.ladder.allow(implementer_tier(state, group))
     carried = state.carried_findings()
-    due = due_checks(state, unit.ids) | {finding.check for finding in carried}
+    due = due_checks(state, group.ids) | {finding.check for finding in carried}
     excused = tuple(check for check in state.red if check not in due)
-    base, start = state.tip, Standing(head=state.tip, tier=tier, excused=excused)
-    if imported := state.imported_rounds.get(unit.ids[0]):
+    base, start = state.tip, LoopState(head=state.tip, tier=tier, excused=excused)
+    if imported := state.imported_rounds.get(group.ids[0]):
         base = imported.base or base
-        start = start.but(written=imported.base is not None, round=imported.round)
+        start = start.replace(written=imported.base is not None, round=imported.round)
 
     reason = f": {guidance[0].reason}" if guidance[0] and guidance[0].reason else ""
-    batch = f", batched with {', '.join(unit.ids[1:])}" if len(unit.ids) > 1 else ""
-    return Opened(
-        tasks=unit.ids,
+    batch = f", batched with {', '.join(group.ids[1:])}" if len(group.ids) > 1 else ""
+    return WorkStarted(
+        tasks=group.ids,
         subject=key,
         base=base,
         start=start,
         carried=carried,
-        line=f"Task {unit.ids[0]}: started at {base[:7]}{batch} ({tier}{reason})",
+        line=f"Task {group.ids[0]}: started at {base[:7]}{batch} ({tier}{reason})",
     )
 
 
-def _briefing(state: State, unit: Unit) -> Briefing:
-    guidance = [state.guidance[id] for id in unit.ids if id in state.guidance]
-    cards = state.outline.by_id
+def _briefing(state: State, group: TaskGroup) -> Briefing:
+    guidance = [state.guidance[id] for id in group.ids if id in state.guidance]
+    tasks = state.outline.by_id
     upstream = (
-        Upstream(
-            id=card.id,
-            title=card.title,
-            interfaces=card.interfaces,
+        UpstreamTask(
+            id=planned.id,
+            title=planned.title,
+            interfaces=planned.interfaces,
             decisions=done.decisions if isinstance(done, Completed) else (),
         )
-        for card in sorted((cards[id] for id in unit.uses if id in cards), key=lambda c: c.line)
-        for done in [state.completed.get(card.id)]
+        for planned in sorted((tasks[id] for id in group.uses if id in tasks), key=lambda c: c.line)
+        for done in [state.completed.get(planned.id)]
     )
     return Briefing(
         plan=state.outline.text,

@@ -5,67 +5,74 @@ from dataclasses import dataclass
 
 from sdd.domain.briefing import Briefing
 from sdd.domain.facts import Finished
-from sdd.domain.model import Commit
-from sdd.domain.outline import Document
+from sdd.domain.frozen import Commit
+from sdd.domain.keys import Key
+from sdd.domain.loop_state import LoopState
+from sdd.domain.plan_snapshot import Document
 from sdd.domain.results import EvaluatorResult
-from sdd.domain.standing import Standing
-from sdd.domain.steps import Dispatch, Reply, RunChecks, Site
-from sdd.domain.terms import Terms
+from sdd.domain.run_options import RunOptions
+from sdd.domain.steps import CheckoutSlot, Dispatch, Reply, RunChecks
+from sdd.flows.attempts import AttemptPolicy, finished_from, replace_findings, start_work
 from sdd.flows.checks import adopt_checks
-from sdd.flows.cold import ColdPolicy, ending, open_subject, relisted
 from sdd.flows.context import Context
 from sdd.flows.converge import Assessment, converge
-from sdd.flows.subject import Subject
+from sdd.flows.work_item import WorkItem
 
 CYCLES = 3
 
 
 @dataclass(frozen=True)
-class TicketPolicy(ColdPolicy):
-    def judge(self, subject: Subject, standing: Standing) -> Dispatch:
-        return subject.dispatch("evaluator", "opus", standing, since=subject.opened.base)
+class TicketPolicy(AttemptPolicy):
+    def judge(self, work: WorkItem, loop: LoopState) -> Dispatch:
+        return work.dispatch("evaluator", loop, since=work.opened.base)
 
-    def assess(self, standing: Standing, reply: Reply, ids: Iterator[str]) -> Assessment:
+    def assess(self, loop: LoopState, reply: Reply, ids: Iterator[str]) -> Assessment:
         result = reply.read(EvaluatorResult)
         ran = "; ".join(f"`{run.command}`: {run.result}" for run in result.commands)
-        standing = relisted(standing, ids, (("important", reason) for reason in result.reasons))
-        standing = standing.but(verdict=result.verdict, summary=ran and f"The evaluator ran {ran}")
+        loop = replace_findings(loop, ids, (("important", reason) for reason in result.reasons))
+        loop = loop.replace(verdict=result.verdict, summary=ran and f"The evaluator ran {ran}")
         if result.verdict == "revise":
-            return Assessment(standing)
-        return Assessment(standing.but(open=()), minor=standing.open)
+            return Assessment(loop)
+        return Assessment(loop.replace(open=()), minor=loop.open)
 
 
-async def work_ticket(ctx: Context, terms: Terms, commands: tuple[str, ...]) -> Finished:
+async def work_ticket(ctx: Context, run_options: RunOptions, commands: tuple[str, ...]) -> Finished:
     state, base = ctx.state, ctx.state.started.base
-    terms = _with(terms, commands)
+    run_options = _with(run_options, commands)
     # The ticket's own checks must pass, however they stood before.
-    await adopt_checks(ctx, base, terms.checks, terms.setup, declared=True, required=commands)
+    await adopt_checks(
+        ctx, base, run_options.checks, run_options.setup, declared=True, required=commands
+    )
     excused = tuple(check for check in state.never_green if check not in commands)
-    start = Standing(head=base, tier=terms.ladder.allow("sonnet"), excused=excused)
-    subject = await open_subject(ctx, terms, "ticket", base, start, Briefing())
-    standing = await converge(ctx, subject, TicketPolicy(CYCLES - 1))
+    start = LoopState(head=base, tier=run_options.ladder.allow("sonnet"), excused=excused)
+    work = await start_work(ctx, run_options, Key("ticket"), base, start, Briefing())
+    loop = await converge(ctx, work, TicketPolicy(CYCLES - 1))
     options = (
         "Mend the rest yourself, then check it: sdd evaluate TICKET",
         "Sharpen the ticket and run it again; it goes on from the files as they are.",
     )
-    return ending(standing, options if standing.open else ())
+    return finished_from(loop, options if loop.open else ())
 
 
 async def evaluate(
-    ctx: Context, terms: Terms, commands: tuple[str, ...], head: Commit, handoff: Document | None
+    ctx: Context,
+    options: RunOptions,
+    commands: tuple[str, ...],
+    head: Commit,
+    handoff: Document | None,
 ) -> Finished:
-    base, terms = ctx.state.started.base, _with(terms, commands)
-    if terms.checks:  # so that the change is not blamed for what only sdd's copy lacks
-        site = Site(setup=terms.setup)
+    base, options = ctx.state.started.base, _with(options, commands)
+    if options.checks:  # so that the change is not blamed for what only sdd's copy lacks
+        site = CheckoutSlot(setup=options.setup)
         trial = RunChecks(
-            commit=head, commands=terms.checks, site=site, exact=True, baseline="final"
+            commit=head, commands=options.checks, site=site, exact=True, baseline="final"
         )
-        await ctx.do("evaluate/round-0/checks", trial)
-    start = Standing(head=head, tier=terms.ladder.allow("opus"), written=True, report=handoff)
-    subject = await open_subject(ctx, terms, "evaluate", base, start, Briefing())
-    standing = await converge(ctx, subject, TicketPolicy(rounds=0))
-    return ending(standing).but(headline=f"Verdict: {standing.outcome}.")
+        await ctx.do(Key("evaluate/round-0/checks"), trial)
+    start = LoopState(head=head, tier=options.ladder.allow("opus"), written=True, report=handoff)
+    work = await start_work(ctx, options, Key("evaluate"), base, start, Briefing())
+    loop = await converge(ctx, work, TicketPolicy(rounds=0))
+    return finished_from(loop).replace(headline=f"Verdict: {loop.outcome}.")
 
 
-def _with(terms: Terms, commands: tuple[str, ...]) -> Terms:
-    return terms.but(checks=tuple(dict.fromkeys(commands + terms.checks)))
+def _with(options: RunOptions, commands: tuple[str, ...]) -> RunOptions:
+    return options.replace(checks=tuple(dict.fromkeys(commands + options.checks)))

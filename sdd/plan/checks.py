@@ -2,7 +2,7 @@
 
 import re
 
-from sdd.plan.document import Document
+from sdd.plan.document import Markdown
 from sdd.plan.fences import FENCE
 from sdd.plan.fields import CODE_SPAN, LIST_ITEM, Field
 from sdd.plan.model import Problem
@@ -21,7 +21,7 @@ _STATEFUL = re.compile(
 )
 
 
-def find_checks(document: Document, field: Field) -> tuple[list[str], list[Problem]]:
+def find_checks(document: Markdown, field: Field) -> tuple[list[str], list[Problem]]:
     checks = _in_line(field.value)
     problems = []
     for row in field.body:
@@ -59,7 +59,7 @@ def _in_line(text: str) -> list[str]:
     return [span[2].strip() for span in taken] if _REMARK.match(text, taken[-1].end()) else []
 
 
-def commands_in_fence(document: Document, rows: range) -> list[str]:
+def commands_in_fence(document: Markdown, rows: range) -> list[str]:
     opening = FENCE.match(document.lines[rows.start])
     if not opening or opening[2].lower() not in _SHELLS:
         return []

@@ -3,10 +3,10 @@
 import re
 from collections.abc import Iterator
 
-from sdd.plan.document import Document
+from sdd.plan.document import Markdown
 from sdd.plan.fields import LIST_ITEM, Field, Name
 from sdd.plan.model import Problem
-from sdd.plan.outline import Entry, Group, Outline
+from sdd.plan.outline import Group, Outline, TaskSpan
 from sdd.plan.references import IN_PASSING, MAX_NAMED, Index, Needs
 
 Graph = list[tuple[int, ...] | None]
@@ -18,7 +18,7 @@ _OPENS_WITH_TASK = re.compile(r"\W*(?:T-?\d|[Tt]ask)")
 
 
 def find_dependencies(
-    document: Document, outline: Outline, groups: list[Group], fields: list[list[Field]]
+    document: Markdown, outline: Outline, groups: list[Group], fields: list[list[Field]]
 ) -> tuple[Graph, list[Problem]]:
     entries = outline.entries
     index = Index(entries, groups)
@@ -45,7 +45,7 @@ def find_dependencies(
     return graph, problems
 
 
-def _unknown(entry: Entry, name: str) -> str:
+def _unknown(entry: TaskSpan, name: str) -> str:
     return (
         f'task {entry.mark.label} depends on "{name}", which is not in this plan; '
         "it will wait for all earlier tasks"
@@ -53,7 +53,7 @@ def _unknown(entry: Entry, name: str) -> str:
 
 
 def _statements(
-    document: Document, entry: Entry, fields: list[Field], terse: bool
+    document: Markdown, entry: TaskSpan, fields: list[Field], terse: bool
 ) -> Iterator[tuple[int, str, bool]]:
     """Each line that may name a dependency: its row, its text, and whether that is its purpose."""
     for field in fields:

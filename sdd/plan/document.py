@@ -31,7 +31,7 @@ class Heading:
 
 
 @dataclass(frozen=True)
-class Document:
+class Markdown:
     source: list[str]
     """The lines as written."""
     lines: list[str]
@@ -78,7 +78,7 @@ def split_lines(text: str) -> tuple[list[str], list[str]]:
     return text.split("\n"), [line.rstrip() for line in plain.expandtabs(4).split("\n")]
 
 
-def read_document(source: list[str], lines: list[str], marks: list[Mark]) -> Document:
+def read_document(source: list[str], lines: list[str], marks: list[Mark]) -> Markdown:
     body = _front_matter_end(lines, marks)
     fence_rule = FenceRule(lines, marks)
     tokens = _tokens(_skeleton([""] * body + lines[body:]), fence_rule)
@@ -111,7 +111,7 @@ def read_document(source: list[str], lines: list[str], marks: list[Mark]) -> Doc
             visible.update({mark.row: mark} if mark else {})
     headings.sort(key=lambda heading: heading.row)
     marks = [visible[row] for row in sorted(visible)]
-    return Document(source, lines, prose, headings, marks, fences, fence_rule.problems)
+    return Markdown(source, lines, prose, headings, marks, fences, fence_rule.problems)
 
 
 def _skeleton(lines: list[str]) -> list[str]:

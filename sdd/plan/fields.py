@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from enum import Enum
 
-from sdd.plan.document import RULE, Document
+from sdd.plan.document import RULE, Markdown
 from sdd.plan.marks import BOX, BULLET
 
 CODE_SPAN = re.compile(r"(?<!`)(`{1,3})(?!`)(.{1,2000}?)(?<!`)\1(?!`)")
@@ -58,15 +58,15 @@ class Field:
     body: range
     """The rows below that belong to it."""
 
-    def lines(self, document: Document) -> list[str]:
+    def lines(self, document: Markdown) -> list[str]:
         return [line for line in (self.value, *(document.prose[r] for r in self.body)) if line]
 
 
-def find_fields(document: Document, rows: range) -> list[Field]:
+def find_fields(document: Markdown, rows: range) -> list[Field]:
     return [found for row in rows if document.prose[row] for found in _at(document, row, rows.stop)]
 
 
-def _at(document: Document, row: int, limit: int) -> Iterator[Field]:
+def _at(document: Markdown, row: int, limit: int) -> Iterator[Field]:
     line = document.prose[row]
     if line.startswith("#"):
         text = line.lstrip("#")
@@ -82,7 +82,7 @@ def _at(document: Document, row: int, limit: int) -> Iterator[Field]:
                 yield Field(Name[str(match.lastgroup)], row, value, document.trimmed(row + 1, end))
 
 
-def _body_end(document: Document, start: int, limit: int, value: str) -> int:
+def _body_end(document: Markdown, start: int, limit: int, value: str) -> int:
     """A label owns what is indented under it, its wrapped lines, and a list if it has no value."""
     first = document.lines[start]
     margin = _indent(first)

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from sdd.plan.document import Document
+from sdd.plan.document import Markdown
 from sdd.plan.fields import CODE_SPAN
 from sdd.plan.model import Plan, Problem, Task
 from sdd.plan.outline import Outline
@@ -15,7 +15,7 @@ _PLACEHOLDER = re.compile(
 _HINT = re.compile(r"TB[DC]|NEEDS|TODO|FIXME|\?\?\?|o be de")
 
 
-def lint(document: Document, outline: Outline, plan: Plan) -> Iterator[Problem]:
+def lint(document: Markdown, outline: Outline, plan: Plan) -> Iterator[Problem]:
     first_use: dict[str, Task] = {}
     for task, entry in zip(plan.tasks, outline.entries, strict=True):
         first = first_use.setdefault(task.label.casefold(), task)
@@ -33,7 +33,7 @@ def lint(document: Document, outline: Outline, plan: Plan) -> Iterator[Problem]:
         yield Problem("warning", None, message)
 
 
-def _placeholders(document: Document, task: Task, rows: range) -> Iterator[Problem]:
+def _placeholders(document: Markdown, task: Task, rows: range) -> Iterator[Problem]:
     if not _HINT.search(task.text):
         return
     for row in rows:

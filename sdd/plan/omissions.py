@@ -4,7 +4,7 @@ import re
 from bisect import bisect_left
 from collections.abc import Iterator
 
-from sdd.plan.document import Document
+from sdd.plan.document import Markdown
 from sdd.plan.marks import BULLET, NUMBER, TASK_WORDS, Kind, Mark, ordinal
 from sdd.plan.model import Problem
 from sdd.plan.outline import Group, Outline
@@ -20,7 +20,7 @@ _BOXLESS = re.compile(rf" *{BULLET} +\W{{0,6}}(T\d{{3,8}}[a-z]?)\b")
 
 
 def left_out(
-    document: Document, outline: Outline, marks: list[Mark], groups: list[Group], free: list[bool]
+    document: Markdown, outline: Outline, marks: list[Mark], groups: list[Group], free: list[bool]
 ) -> Iterator[Problem]:
     """Work that looks like a task and will not be run. `marks` includes the hidden ones."""
     entries = outline.entries
@@ -39,7 +39,7 @@ def left_out(
 
 
 def _unread(
-    document: Document, outline: Outline, free: list[bool], numbers: set[tuple[str, ...]]
+    document: Markdown, outline: Outline, free: list[bool], numbers: set[tuple[str, ...]]
 ) -> Iterator[int]:
     """The rows that name a task which the plan does not have, and that are above no task."""
     starts = [entry.rows.start for entry in outline.entries]
@@ -80,7 +80,7 @@ def _idle_phases(groups: list[Group]) -> Iterator[Problem]:
             yield Problem("warning", phase.heading.row + 1, message)
 
 
-def _stray_items(document: Document, outline: Outline, free: list[bool]) -> Iterator[Problem]:
+def _stray_items(document: Markdown, outline: Outline, free: list[bool]) -> Iterator[Problem]:
     """One warning for each stretch among the tasks that has unticked items."""
     start, end = outline.entries[0].rows.start, outline.entries[-1].rows.stop
     if outline.guessed:

@@ -2,12 +2,12 @@
 
 from dataclasses import dataclass, field
 
-from sdd.plan.document import Document, Heading
+from sdd.plan.document import Heading, Markdown
 from sdd.plan.marks import Kind, Mark
 
 
 @dataclass(frozen=True)
-class Entry:
+class TaskSpan:
     mark: Mark
     rows: range
     notes: str = ""
@@ -17,7 +17,7 @@ class Entry:
 @dataclass(frozen=True)
 class Outline:
     dialect: str
-    entries: list[Entry]
+    entries: list[TaskSpan]
     siblings: tuple[str, ...] = ()
     terse: bool = False
     """A task is one sentence, which names its files and dependencies in passing."""
@@ -36,24 +36,24 @@ class Group:
     members: list[int] = field(default_factory=list)
 
 
-def entries_until(document: Document, marks: list[Mark], ends: list[int]) -> list[Entry]:
+def entries_until(document: Markdown, marks: list[Mark], ends: list[int]) -> list[TaskSpan]:
     """Each mark with its rows, up to its own end or the next mark, so that none overlap."""
     starts = [*(mark.row for mark in marks[1:]), len(document.lines)]
     return [
-        Entry(mark, document.trimmed(mark.row, min(end, following)))
+        TaskSpan(mark, document.trimmed(mark.row, min(end, following)))
         for mark, end, following in zip(marks, ends, starts, strict=False)
     ]
 
 
-def sections(document: Document, marks: list[Mark]) -> list[Entry]:
+def sections(document: Markdown, marks: list[Mark]) -> list[TaskSpan]:
     return entries_until(document, marks, [document.section_end(m.row, m.level) for m in marks])
 
 
-def size(entries: list[Entry]) -> int:
+def size(entries: list[TaskSpan]) -> int:
     return sum(len(entry.rows) for entry in entries)
 
 
-def outside(document: Document, entries: list[Entry]) -> list[bool]:
+def outside(document: Markdown, entries: list[TaskSpan]) -> list[bool]:
     """For each row, whether it belongs to no task."""
     free = [True] * len(document.lines)
     for entry in entries:
@@ -61,7 +61,7 @@ def outside(document: Document, entries: list[Entry]) -> list[bool]:
     return free
 
 
-def find_groups(document: Document, entries: list[Entry], free: list[bool]) -> list[Group]:
+def find_groups(document: Markdown, entries: list[TaskSpan], free: list[bool]) -> list[Group]:
     """In the order of the text. A heading above every task is a group only if it is numbered."""
     marks = {mark.row: mark for mark in document.marks}
     headings = {heading.row: heading for heading in document.headings}

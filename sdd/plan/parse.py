@@ -5,7 +5,7 @@ from dataclasses import replace
 from itertools import islice
 
 from sdd.plan.dialects import headings, kiro, lines, lists, openspec, phases, speckit, units
-from sdd.plan.document import Document, read_document, split_lines
+from sdd.plan.document import Markdown, read_document, split_lines
 from sdd.plan.fences import FENCE
 from sdd.plan.lint import lint
 from sdd.plan.marks import Kind, Mark, find_marks
@@ -59,7 +59,7 @@ def parse_plan(text: str) -> Plan:
     return _plan(document, outline, marks)
 
 
-def _plan(document: Document, outline: Outline, marks: list[Mark]) -> Plan:
+def _plan(document: Markdown, outline: Outline, marks: list[Mark]) -> Plan:
     free = outside(document, outline.entries)
     groups = find_groups(document, outline.entries, free)
     tasks, task_problems = read_tasks(document, outline, groups, free)

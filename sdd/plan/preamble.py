@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from itertools import groupby
 
 from sdd.plan.checks import find_checks
-from sdd.plan.document import Document
+from sdd.plan.document import Markdown
 from sdd.plan.fields import CODE_SPAN, Field, Name, find_fields
 from sdd.plan.model import Plan
 from sdd.plan.outline import Group, Outline
@@ -15,7 +15,7 @@ _DOCUMENT = re.compile(r"(?!\w+://)[^`*<>\[\]]{1,300}\.(?:mdx?|markdown|txt|rst|
 
 
 def read_preamble(
-    document: Document, outline: Outline, groups: list[Group], free: list[bool]
+    document: Markdown, outline: Outline, groups: list[Group], free: list[bool]
 ) -> Plan:
     """The plan, still without its tasks."""
     fields = _fields(document, groups, free)
@@ -37,7 +37,7 @@ def read_preamble(
     )
 
 
-def passages(document: Document, rows: Iterable[int]) -> str:
+def passages(document: Markdown, rows: Iterable[int]) -> str:
     """The text of these rows, with a blank line wherever some were left out."""
     texts = (document.text(document.trimmed(run.start, run.stop)) for run in _runs(rows))
     return "\n\n".join(filter(None, texts))
@@ -48,7 +48,7 @@ def _runs(rows: Iterable[int]) -> list[range]:
     return [range(run[0][1], run[-1][1] + 1) for run in runs]
 
 
-def _fields(document: Document, groups: list[Group], free: list[bool]) -> list[Field]:
+def _fields(document: Markdown, groups: list[Group], free: list[bool]) -> list[Field]:
     """Those of the whole plan: a phase's own commands may be meant to fail before that phase."""
     shared = list(free)
     for group in groups:
@@ -60,18 +60,18 @@ def _fields(document: Document, groups: list[Group], free: list[bool]) -> list[F
     return [field for run in _runs(rows) for field in find_fields(document, run)]
 
 
-def _verbatim(document: Document, field: Field) -> str:
+def _verbatim(document: Markdown, field: Field) -> str:
     return "\n".join(filter(None, (field.value, document.text(field.body))))
 
 
-def _title(document: Document, fields: list[Field], first: int) -> str:
+def _title(document: Markdown, fields: list[Field], first: int) -> str:
     headings = (h.text for h in document.headings if h.level == 1 and h.row <= first)
     return next(headings, "") or next(
         (field.value.strip("\"'") for field in fields if field.name is Name.TITLE), ""
     )
 
 
-def _spec(document: Document, fields: list[Field]) -> str | None:
+def _spec(document: Markdown, fields: list[Field]) -> str | None:
     for name in (Name.SPEC, Name.DESIGN):
         for line in (line for f in fields if f.name is name for line in f.lines(document)[:1]):
             spans = [span[2] for span in CODE_SPAN.finditer(line)]

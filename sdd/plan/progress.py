@@ -3,10 +3,10 @@
 import hashlib
 import re
 
-from sdd.plan.document import Document
+from sdd.plan.document import Markdown
 from sdd.plan.fields import Field, Name
 from sdd.plan.marks import BOX, BULLET, Kind, Mark, heading_mark
-from sdd.plan.outline import Entry
+from sdd.plan.outline import TaskSpan
 
 CHECKBOX = re.compile(rf" *(?:> )?{BULLET} +(?P<box>{BOX})(?![(\[])(?P<optional>\\?\*(?= ))?")
 _TICKED = ("[x]", "[X]", "[✓]", "[✔]")
@@ -30,12 +30,12 @@ def plain_title(mark: Mark) -> str:
     return title[: done.start()].rstrip(" —–-") if done else title
 
 
-def has_ornaments(entries: list[Entry]) -> bool:
+def has_ornaments(entries: list[TaskSpan]) -> bool:
     """Where tasks open with 🔧 and 📦, a ✅ in that place is one more picture."""
     return any(_ORNAMENT.search(entry.mark.before) for entry in entries)
 
 
-def is_called_done(entry: Entry, fields: list[Field], ornaments: bool) -> bool:
+def is_called_done(entry: TaskSpan, fields: list[Field], ornaments: bool) -> bool:
     status = next((field.value for field in fields if field.name is Name.STATUS), "")
     return bool(
         _done_suffix(entry.mark.title)
@@ -44,7 +44,9 @@ def is_called_done(entry: Entry, fields: list[Field], ornaments: bool) -> bool:
     )
 
 
-def overview_ticks(document: Document, entries: list[Entry], free: list[bool]) -> dict[int, bool]:
+def overview_ticks(
+    document: Markdown, entries: list[TaskSpan], free: list[bool]
+) -> dict[int, bool]:
     """By a task's position, its box in a checklist of the tasks: `- [x] Step 1: Its title`."""
     listed = {}
     for row, line in enumerate(document.prose):
@@ -59,7 +61,7 @@ def _key(mark: Mark) -> tuple[Kind, str, str]:
     return mark.kind, mark.label, plain_title(mark).casefold()
 
 
-def ticks(document: Document, entry: Entry) -> list[bool]:
+def ticks(document: Markdown, entry: TaskSpan) -> list[bool]:
     """One per checkbox. Kiro's optional items, `[ ]*`, do not hold a ticked task open."""
     boxes = ((row, CHECKBOX.match(document.prose[row])) for row in entry.rows)
     return [
@@ -69,7 +71,7 @@ def ticks(document: Document, entry: Entry) -> list[bool]:
     ]
 
 
-def fingerprint(document: Document, entry: Entry, fields: list[Field]) -> str:
+def fingerprint(document: Markdown, entry: TaskSpan, fields: list[Field]) -> str:
     status = {f.row for f in fields if f.name is Name.STATUS and len(f.value) < 40}
     own_number = f"{entry.mark.label}."
     parts = [plain_title(entry.mark)]

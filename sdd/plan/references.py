@@ -16,7 +16,7 @@ from sdd.plan.marks import (
     Kind,
     ordinal,
 )
-from sdd.plan.outline import Entry, Group
+from sdd.plan.outline import Group, TaskSpan
 
 # Past this many, naming each earlier task costs more than it tells.
 MAX_NAMED = 200
@@ -67,7 +67,7 @@ class Needs:
 class Index:
     """Finds tasks by label, by the start of their labels (2 for 2a and 2b) and by group."""
 
-    def __init__(self, entries: list[Entry], groups: list[Group]) -> None:
+    def __init__(self, entries: list[TaskSpan], groups: list[Group]) -> None:
         self._kind = entries[0].mark.kind
         self._tasks: dict[tuple[str, ...], list[int]] = defaultdict(list)
         self._families: dict[tuple[str, ...], list[int]] = defaultdict(list)

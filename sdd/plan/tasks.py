@@ -3,11 +3,11 @@
 from collections import Counter
 
 from sdd.plan.dependencies import find_dependencies
-from sdd.plan.document import Document
+from sdd.plan.document import Markdown
 from sdd.plan.fields import Field, Name, find_fields
 from sdd.plan.files import listed_files, mentioned_files
 from sdd.plan.model import Problem, Task
-from sdd.plan.outline import Entry, Group, Outline
+from sdd.plan.outline import Group, Outline, TaskSpan
 from sdd.plan.preamble import passages
 from sdd.plan.progress import (
     fingerprint,
@@ -20,7 +20,7 @@ from sdd.plan.progress import (
 
 
 def read_tasks(
-    document: Document, outline: Outline, groups: list[Group], free: list[bool]
+    document: Markdown, outline: Outline, groups: list[Group], free: list[bool]
 ) -> tuple[tuple[Task, ...], list[Problem]]:
     entries = outline.entries
     ids = _unique_ids([entry.mark.label for entry in entries])
@@ -69,7 +69,7 @@ def _unique_ids(labels: list[str]) -> list[str]:
     return ids
 
 
-def _contexts(document: Document, groups: list[Group], free: list[bool]) -> dict[int, str]:
+def _contexts(document: Markdown, groups: list[Group], free: list[bool]) -> dict[int, str]:
     """For each task, the text of the groups above it. Tasks of one group share one string."""
     contexts: dict[int, str] = {}
     for group in filter(lambda group: group.members, groups):
@@ -80,7 +80,9 @@ def _contexts(document: Document, groups: list[Group], free: list[bool]) -> dict
     return contexts
 
 
-def _files(document: Document, entry: Entry, fields: list[Field], terse: bool) -> tuple[str, ...]:
+def _files(
+    document: Markdown, entry: TaskSpan, fields: list[Field], terse: bool
+) -> tuple[str, ...]:
     listed = listed_files(
         line for f in fields if f.name is Name.FILES for line in f.lines(document)
     )
@@ -89,7 +91,7 @@ def _files(document: Document, entry: Entry, fields: list[Field], terse: bool) -
     return mentioned_files(" ".join(document.prose[row] for row in entry.rows))
 
 
-def _interfaces(document: Document, fields: list[Field]) -> str:
+def _interfaces(document: Markdown, fields: list[Field]) -> str:
     names = (Name.INTERFACES, Name.CONSUMES, Name.PRODUCES)
     spans = (range(f.row, max(f.row + 1, f.body.stop)) for f in fields if f.name in names)
     return passages(document, sorted({row for rows in spans for row in rows}))

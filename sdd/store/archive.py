@@ -12,45 +12,48 @@ from functools import cached_property
 from typing import Literal, TypeAlias, cast
 
 from sdd.domain.errors import UsageError
-from sdd.domain.facts import Began, Notice, Opened, Reopened
-from sdd.domain.model import BlobId, Commit
+from sdd.domain.facts import AttemptStarted, Notice, Reopened, WorkStarted
+from sdd.domain.frozen import BlobId, Commit
+from sdd.domain.keys import Key
 from sdd.store.journal import FORMAT, Contents, Record, as_line, parse_journal
-from sdd.store.places import Place, Places
-from sdd.store.run import OpenRun, Run
+from sdd.store.paths import RunIndex, RunPaths
+from sdd.store.run import LockedRun, Run
 
 DATA = "\t"
 """Starts the line of data. No ledger line can, whatever a model wrote in it."""
 
-How: TypeAlias = Literal["merged", "published", "kept", "discarded"]
+_FINISH = Key("taken")
+
+FinishAction: TypeAlias = Literal["merged", "published", "kept", "discarded"]
 
 
 @dataclass(frozen=True)
-class Taken:
+class FinishOutcome:
     """What `sdd finish` did with a run."""
 
-    how: How
+    how: FinishAction
     head: Commit
     text: str
 
-    def note(self, run: OpenRun) -> None:
-        if taken(run) != self:
-            key = f"taken/{self.how}/{self.head}/{len(run.entries)}"
+    def note(self, run: LockedRun) -> None:
+        if finish_outcome(run) != self:
+            key = _FINISH / self.how / self.head / str(len(run.entries))
             run.note(key, Notice(label="Finish", text=self.text))
 
 
-def taken(run: Run) -> Taken | None:
+def finish_outcome(run: Run) -> FinishOutcome | None:
     """None again once more work has been done."""
     for entry in reversed(run.entries):
-        if isinstance(entry.fact, Began | Opened | Reopened):
+        if isinstance(entry.fact, AttemptStarted | WorkStarted | Reopened):
             break
-        if isinstance(entry.fact, Notice) and entry.key.startswith("taken/"):
-            _, how, head, _ = entry.key.split("/")
-            return Taken(cast(How, how), head, entry.fact.text)
+        if isinstance(entry.fact, Notice) and (key := Key(entry.key)).root == _FINISH:
+            _, how, head, _ = key.parts
+            return FinishOutcome(cast(FinishAction, how), head, entry.fact.text)
     return None
 
 
 def is_discarded(run: Run) -> bool:
-    return (end := taken(run)) is not None and end.how == "discarded"
+    return (end := finish_outcome(run)) is not None and end.how == "discarded"
 
 
 @dataclass(frozen=True)
@@ -69,7 +72,7 @@ class Archive:
         records = map(_without_tokens, (*facts, *run.contents.results.values()))
         texts = {id: text for id in briefs(run) if (text := text_of(run, id)) is not None}
         journal = [{"journal": "sdd", "format": FORMAT}, *records]
-        return cls(run.place.name, run.place.owner, run.entries[0].at, journal, texts, run.lines())
+        return cls(run.paths.name, run.paths.owner, run.entries[0].at, journal, texts, run.lines())
 
     @property
     def identity(self) -> tuple[str, float]:
@@ -81,7 +84,7 @@ class Archive:
         data = json.dumps({name: getattr(self, name) for name in fields}, separators=(",", ":"))
         return "\n".join((*self.ledger, "", DATA + data, ""))
 
-    def open(self, places: Places) -> "ArchivedRun":
+    def open(self, places: RunIndex) -> "ArchivedRun":
         contents = parse_journal(map(as_line, self.journal), f"of {self.name} in the git notes")
         if not contents.entries:
             raise UsageError(f"the record of {self.name} in the git notes is empty")
@@ -91,7 +94,7 @@ class Archive:
 class ArchivedRun(Run):
     """A run that this repository knows only from its notes."""
 
-    def __init__(self, place: Place, contents: Contents, archive: Archive) -> None:
+    def __init__(self, place: RunPaths, contents: Contents, archive: Archive) -> None:
         super().__init__(place, contents)
         self.archive = archive
 
@@ -100,7 +103,7 @@ class ArchivedRun(Run):
 
 
 def identity(run: Run) -> tuple[str, float]:
-    return run.place.name, run.entries[0].at
+    return run.paths.name, run.entries[0].at
 
 
 def parse_notes(text: str) -> Iterator[Archive]:

@@ -4,7 +4,7 @@ import hashlib
 from pathlib import Path
 
 from sdd.domain.errors import UsageError
-from sdd.domain.model import BlobId
+from sdd.domain.frozen import BlobId
 from sdd.system.environment import redact
 from sdd.system.files import write_atomically
 
@@ -31,3 +31,18 @@ class Blobs:
             return self.path(id).read_bytes().decode()
         except FileNotFoundError as error:
             raise UsageError(f"the run's record is damaged: {self.path(id)} is missing") from error
+
+
+class UnsavedBlobs(Blobs):
+    """Reads the folder, and keeps new texts in memory."""
+
+    def __init__(self, folder: Path) -> None:
+        super().__init__(folder)
+        self._texts: dict[BlobId, str] = {}
+
+    def put(self, text: str) -> BlobId:
+        self._texts[id := blob_id(text)] = text
+        return id
+
+    def get(self, id: BlobId) -> str:
+        return self._texts[id] if id in self._texts else super().get(id)

@@ -12,7 +12,7 @@ from pydantic_core import from_json
 
 from sdd.domain.errors import UsageError
 from sdd.domain.facts import KINDS, Fact, Started
-from sdd.domain.model import Frozen
+from sdd.domain.frozen import Frozen
 from sdd.domain.text import one_line
 from sdd.system.environment import redact
 from sdd.system.faults import fault_points

@@ -7,11 +7,12 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 
 from sdd.domain.errors import UsageError
-from sdd.domain.facts import Fact, Filed
-from sdd.domain.model import Frozen
+from sdd.domain.facts import DocumentSaved, Fact
+from sdd.domain.frozen import Frozen
+from sdd.domain.roles import ROLES
 from sdd.domain.state import State
 from sdd.domain.steps import Reply
-from sdd.store.blobs import Blobs
+from sdd.store.blobs import Blobs, UnsavedBlobs
 from sdd.store.journal import (
     Contents,
     Entry,
@@ -21,15 +22,15 @@ from sdd.store.journal import (
     read_journal,
     result_record,
 )
-from sdd.store.places import Place
+from sdd.store.paths import RunPaths
 from sdd.store.workspace import Workspace
 from sdd.system.faults import fault_points
 from sdd.system.files import write_atomically
 
 
 class Run:
-    def __init__(self, place: Place, contents: Contents | None = None) -> None:
-        self.place = place
+    def __init__(self, place: RunPaths, contents: Contents | None = None) -> None:
+        self.paths = place
         self.contents = contents or read_journal(place.journal)
         self.blobs = Blobs(place.folder / "blobs")
         self.workspace = Workspace(place.workspace, self.blobs)
@@ -49,7 +50,9 @@ class Run:
 
     def last_write(self, under: str = "") -> tuple[Reply | None, bool]:
         """The latest implementer's reply on record, and whether one was cut short since."""
-        writers = (a.began for a in self.state.meters.attempts if a.began.role == "implementer")
+        writers = (
+            a.began for a in self.state.meters.attempts if ROLES[a.began.role].kind == "writes"
+        )
         keys = [(began.step, began.essence) for began in writers if began.step.startswith(under)]
         records = list(map(self.contents.results.get, keys))
         latest = next(filter(None, reversed(records)), None)
@@ -58,7 +61,7 @@ class Run:
 
     def holder(self) -> str | None:
         """The process that is working on the run, if one is."""
-        note = _holder_note(self.place)
+        note = _holder_note(self.paths)
         if not note.exists():
             return None
         pid, _, host = note.read_text().partition(" ")
@@ -72,14 +75,14 @@ class Run:
         return f"process {pid} on {host}"
 
 
-class OpenRun(Run):
+class LockedRun(Run):
     def __init__(self, read: Run) -> None:
         vars(self).update(vars(read))  # takes over its fold, which is slow to make again
         self.listeners: list[Callable[[Entry], None]] = []
         self.inherited = len(self.entries)
         """How many entries were there before this process."""
         self._keys = {entry.key for entry in self.entries}
-        self._journal = JournalWriter(self.place.journal, self.contents.size)
+        self._journal = JournalWriter(self.paths.journal, self.contents.size)
 
     def note(self, key: str, fact: Fact) -> None:
         if key not in self._keys:
@@ -96,7 +99,7 @@ class OpenRun(Run):
                     self.workspace.append(entry.lines)
                 else:
                     self.rebuild_workspace()
-        if isinstance(entry.fact, Filed):
+        if isinstance(entry.fact, DocumentSaved):
             self.workspace.put(entry.fact.document)
         for listener in self.listeners:
             listener(entry)
@@ -115,8 +118,20 @@ class OpenRun(Run):
         self._journal.close()
 
 
+class UnsavedRun(Run):
+    """Takes facts and texts as a locked run does, and keeps them in memory. For a dry run."""
+
+    def __init__(self, read: Run) -> None:
+        vars(self).update(vars(read))
+        self.blobs = UnsavedBlobs(read.blobs.folder)
+
+    def note(self, key: str, fact: Fact) -> None:
+        self.entries.append(entry := Entry.now(key, fact))
+        self.state.apply(fact, entry.at)
+
+
 @contextmanager
-def locked(place: Place, seen: Run | None = None) -> Iterator[OpenRun]:
+def locked(place: RunPaths, seen: Run | None = None) -> Iterator[LockedRun]:
     """`seen` saves reading the journal again, if nobody has written to it since."""
     from filelock import FileLock, Timeout  # slow to import, and `sdd status` never gets here
 
@@ -129,8 +144,8 @@ def locked(place: Place, seen: Run | None = None) -> Iterator[OpenRun]:
     try:
         write_atomically(note, f"{os.getpid()} {socket.gethostname()}")
         size = place.journal.stat().st_size if place.journal.exists() else 0
-        current = seen and seen.place == place and seen.contents.size == size
-        with closing(OpenRun(seen if seen and current else Run(place))) as run:
+        current = seen and seen.paths == place and seen.contents.size == size
+        with closing(LockedRun(seen if seen and current else Run(place))) as run:
             if run.entries:
                 run.rebuild_workspace()
             yield run
@@ -139,5 +154,5 @@ def locked(place: Place, seen: Run | None = None) -> Iterator[OpenRun]:
         lock.release()
 
 
-def _holder_note(place: Place) -> Path:
-    return place.folder / "holder"
+def _holder_note(paths: RunPaths) -> Path:
+    return paths.folder / "holder"

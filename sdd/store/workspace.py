@@ -4,8 +4,8 @@ import os
 from collections.abc import Mapping
 from pathlib import Path
 
-from sdd.domain.model import BlobId, digest
-from sdd.domain.outline import Document
+from sdd.domain.frozen import BlobId, digest
+from sdd.domain.plan_snapshot import Document
 from sdd.store.blobs import Blobs
 from sdd.system.files import write_atomically
 

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 
 _PROVIDER_KEY = re.compile(
     r"ANTHROPIC_(\w+_)?(API_KEY|AUTH_TOKEN|CUSTOM_HEADERS)|CLAUDE_CODE_OAUTH_\w*TOKEN"
@@ -18,10 +18,15 @@ _USERS_OWN = re.compile(
     r"|CODEX_(HOME|API_KEY|ACCESS_TOKEN|CA_CERTIFICATE)"
 )
 _SHORTEST_SECRET = 8
+ANTHROPIC_KEYS = ("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN")
 
 
 def is_provider_key(name: str) -> bool:
     return _PROVIDER_KEY.fullmatch(name) is not None
+
+
+def first_set(env: Mapping[str, str], *names: str) -> str | None:
+    return next((name for name in names if env.get(name, "").strip()), None)
 
 
 def child_environment(keep: Collection[str] = ()) -> dict[str, str]:

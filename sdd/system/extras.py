@@ -6,16 +6,15 @@ from sdd.domain.errors import UsageError
 
 _MODULES = {
     "bedrock": "boto3",
-    "claude": "claude_agent_sdk",
-    "codex": "openai_codex",
     "notify": "apprise",
     "temporal": "temporalio",
     "vertex": "google.auth",
 }
 
 
-def require_extra(extra: str) -> None:
-    module = _MODULES[extra]
+def require_extra(extra: str, module: str | None = None) -> None:
+    """`module` is what the extra installs. The table of backends names it for theirs."""
+    module = module or _MODULES[extra]
     # Looking for a submodule raises when its package is missing.
     if find_spec(module.partition(".")[0]) is None or find_spec(module) is None:
         raise UsageError(

@@ -1,16 +1,18 @@
-"""Writes that a crash cannot leave half done."""
+"""Atomic writes, the check for a full disk, and the folders that ship with sdd."""
 
 import errno
 import os
 import shutil
+import threading
 from pathlib import Path
+from typing import Literal
 
 _LEAST_ROOM = 128 * 1024
 
 
 def write_atomically(path: Path, text: str, *, durable: bool = False) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
-    draft = path.with_name(f".{path.name}.{os.getpid()}.tmp")
+    draft = path.with_name(f".{path.name}.{threading.get_native_id()}.tmp")
     try:
         with draft.open("wb") as file:
             file.write(text.encode(errors="replace"))
@@ -39,3 +41,12 @@ def require_room(folder: Path) -> None:
     disk = shutil.disk_usage(folder)
     if disk.total and disk.free < _LEAST_ROOM:  # some network file systems report no size at all
         raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC), str(folder))
+
+
+_IN_A_CLONE = {"templates": "templates", "example": ".smartpowers.example"}
+
+
+def shipped(name: Literal["templates", "example"]) -> Path:
+    package = Path(__file__).parents[1]
+    in_wheel = package / name
+    return in_wheel if in_wheel.is_dir() else package.parent / _IN_A_CLONE[name]

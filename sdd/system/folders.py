@@ -7,7 +7,7 @@ from collections.abc import Container, Iterator
 from contextlib import suppress
 from pathlib import Path
 
-from sdd.domain.model import digest
+from sdd.domain.frozen import digest
 
 # Running a dependency writes these inside it, which is no change to the dependency.
 _CACHES = frozenset(("__pycache__", ".cache", ".vite", ".vite-temp", ".tmp", ".lock"))

@@ -49,7 +49,7 @@ def _reaper() -> tuple[str, subprocess.Popen[bytes]]:
     )
 
 
-def mortal(env: Mapping[str, str]) -> dict[str, str]:
+def with_child_mark(env: Mapping[str, str]) -> dict[str, str]:
     """`env` with the mark that has a process ended when sdd exits, whoever started it."""
     return {**env, _reaper()[0]: "1"}
 
@@ -64,7 +64,7 @@ async def guarded(
         process = await asyncio.create_subprocess_exec(
             *("/bin/sh", "-c", _GUARD, str(watched), *argv),
             cwd=cwd,
-            env=mortal(env),
+            env=with_child_mark(env),
             pass_fds=[watched],
             start_new_session=True,
             **streams,

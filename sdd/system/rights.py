@@ -1,6 +1,8 @@
 """What a role may do in its checkout."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
 
 
 @dataclass(frozen=True)
@@ -14,3 +16,14 @@ class Rights:
 JUDGE = Rights(edit=False, commit=False)
 EDITOR = Rights(edit=True, commit=False)
 COMMITTER = Rights(edit=True, commit=True)
+
+
+@dataclass(frozen=True)
+class Isolation:
+    env: Mapping[str, str] = field(default_factory=dict)
+    """Laid over the command's environment, with or without a sandbox."""
+    writable: tuple[Path, ...] = ()
+    """Private folders, such as a git folder or a virtual environment."""
+    readable: tuple[Path, ...] = ()
+    hidden: tuple[Path, ...] = ()
+    """Shown as empty folders, except for what is named inside them. Only bubblewrap can."""

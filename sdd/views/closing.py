@@ -3,10 +3,10 @@
 import os
 import shlex
 
-from sdd.domain.facts import Carried, Parked, Ruling
+from sdd.domain.facts import Carried, Deferred, Imported, Parked, Ruling
 from sdd.domain.state import State
 from sdd.domain.text import count, one_line
-from sdd.store.archive import taken
+from sdd.store.archive import finish_outcome
 from sdd.store.run import Run
 from sdd.views import costs, summary
 from sdd.views.layout import heading, section, table
@@ -27,21 +27,29 @@ def paused(run: Run) -> str:
 
 
 def tasks_done(state: State) -> str:
-    cards = state.outline.cards
-    return f"{len(cards) - len(state.pending())}/{len(cards)}" if cards else "-"
+    tasks = state.outline.cards
+    return f"{len(tasks) - len(state.pending())}/{len(tasks)}" if tasks else "-"
 
 
 def decisions(state: State) -> list[str]:
     parked = [fact for fact in state.set_aside if isinstance(fact, Parked)]
-    deferred = (fact.lines()[0] for fact in state.set_aside if not isinstance(fact, Parked))
+    deferred = (
+        _deferred(fact) for fact in state.set_aside if isinstance(fact, Deferred | Imported)
+    )
     return [
         *section("Rulings I made", map(ruling_in_full, state.rulings)),
         *section("Parked", (f"{fact.label}: {fact.finding.in_full}" for fact in parked)),
-        *section("Deferred", (line.replace(" minor (deferred):", "", 1) for line in deferred)),
+        *section("Deferred", deferred),
         *section(
             "Still open", (f.in_full for f in (state.finished.open if state.finished else ()))
         ),
     ]
+
+
+def _deferred(fact: Deferred | Imported) -> str:
+    if isinstance(fact, Deferred):
+        return f"{fact.label}: {fact.finding.in_full}"
+    return "".join(f"Task {id}: " for id in fact.tasks) + fact.deferred_text
 
 
 def attempt_table(state: State) -> list[str]:
@@ -53,9 +61,9 @@ def attempt_table(state: State) -> list[str]:
 
 
 def footer(run: Run) -> list[str]:
-    dispatches = count(len(run.state.meters.attempts), "dispatch").replace("chs", "ches")
+    dispatches = count(len(run.state.meters.attempts), "dispatch")
     ledger = run.workspace.ledger
-    where = os.path.relpath(ledger) if ledger.exists() else f"sdd log {run.place.name}"
+    where = os.path.relpath(ledger) if ledger.exists() else f"sdd log {run.paths.name}"
     return [
         f"Cost:   {one_line(costs.spend(run.state))} in {dispatches}",
         f"Ledger: {one_line(where)}",
@@ -72,8 +80,8 @@ def ruling_in_full(ruling: Ruling) -> str:
 def _handle(run: Run) -> str:
     """What names this run on a command line, from the current folder."""
     if run.state.started.workflow != "run":
-        return run.place.name
-    root = run.place.workspace.parents[2]
+        return run.paths.name
+    root = run.paths.workspace.parents[2]
     return one_line(shlex.quote(os.path.relpath(root / run.state.started.source)))
 
 
@@ -102,7 +110,7 @@ def _plan_result(run: Run) -> list[str]:
     )
     lines += ["", *footer(run), f"Read:   git diff {started.base[:7]} {state.tip[:7]}"]
     lines.append(f"        sdd report {plan}")
-    if (end := taken(run)) and end.how != "kept":
+    if (end := finish_outcome(run)) and end.how != "kept":
         return [*lines, f"Taken:  {one_line(end.text)}"]
     if gone:
         lines.append(f"Branch: deleted; `git branch NAME {state.tip[:7]}` brings the work back")

@@ -2,13 +2,18 @@
 
 from collections.abc import Iterable, Sequence
 
-import click
-
 from sdd.domain.text import one_line
+
+_ANSI = {"bold": 1, "dim": 2, "red": 31, "green": 32, "yellow": 33, "magenta": 35, "cyan": 36}
+
+
+def styled(text: str, *styles: str) -> str:
+    """The command line removes the styles again where it does not print to a terminal."""
+    return "".join(f"\x1b[{_ANSI[style]}m" for style in styles) + f"{text}\x1b[0m"
 
 
 def heading(text: str) -> str:
-    return click.style(one_line(text), bold=True)
+    return styled(one_line(text), "bold")
 
 
 def section(title: str, items: Iterable[str]) -> list[str]:
@@ -29,7 +34,7 @@ def table(headings: Sequence[str], rows: Iterable[Sequence[str]], numeric: int =
         ).rstrip()
         for row in cells
     )
-    return [click.style(head, dim=True), *body]
+    return [styled(head, "dim"), *body]
 
 
 def duration(seconds: float) -> str:

@@ -1,6 +1,5 @@
 """The live terminal view: ledger lines scroll by above a table of what is going on."""
 
-import re
 import time
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
@@ -12,8 +11,9 @@ from rich.spinner import Spinner
 from rich.table import Table
 from rich.text import Text
 
-from sdd.domain.facts import Began, Completed, Question, Spent
-from sdd.domain.outline import Card
+from sdd.domain import facts
+from sdd.domain.facts import AttemptStarted, Completed, Question, UsageRecorded
+from sdd.domain.plan_snapshot import PlannedTask
 from sdd.domain.state import State
 from sdd.domain.text import one_line
 from sdd.store.journal import Entry
@@ -22,12 +22,6 @@ from sdd.views.layout import duration
 
 _IDLE_ROWS = 8
 _MARKS = {"complete": ("✓", "green"), "skipped": ("-", "dim"), "paused": ("?", "yellow")}
-_LINE_STYLES = (
-    (re.compile(r"[^:]*: complete |Result: accepted"), "green"),
-    (re.compile(r"Ruling:|Question|[^:]*: (parked|carried)"), "yellow"),
-    (re.compile(r"[^:]*: finding |Open:|Result:"), "red"),
-    (re.compile(r"[^:]*: (fix round|reviewed)"), "none"),
-)
 
 
 @dataclass(frozen=True)
@@ -48,6 +42,19 @@ class Row:
     cost_usd: float
 
 
+def _style_of(fact: facts.Fact) -> str:
+    match fact:
+        case facts.Completed() | facts.Finished(accepted=True):
+            return "green"
+        case facts.Ruling() | facts.Question():
+            return "yellow"
+        case facts.Finished():
+            return "red"
+        case facts.RoundJudged():
+            return "red" if fact.raised else "none"
+    return "dim"
+
+
 class LiveView:
     def __init__(self, state: State) -> None:
         self._state, self._started = state, time.monotonic()
@@ -57,7 +64,7 @@ class LiveView:
         # rich draws from a thread of its own, so it is handed copies and never reads the state.
         self._rows: list[Row] = []
         self._title = self._spend = ""
-        self._take_stock()
+        self._copy_state()
         console = Console(stderr=True, highlight=False)
         self._live = Live(get_renderable=self._draw, console=console, transient=True)
 
@@ -69,23 +76,21 @@ class LiveView:
         with suppress(OSError):
             self._live.stop()
 
-    def heard(self, entry: Entry) -> None:
+    def on_entry(self, entry: Entry) -> None:
         fact, task = entry.fact, next(iter(entry.fact.tasks), "")
-        if isinstance(fact, Began):
+        if isinstance(fact, AttemptStarted):
             lane = self._lanes.get(task, Lane()) if task else Lane()
             role = f"{fact.role} ({fact.tier})"
             self._lanes[task] = replace(lane, role=role, round=fact.round, doing="")
-        elif isinstance(fact, Spent):
+        elif isinstance(fact, UsageRecorded):
             self._costs[task] = self._costs.get(task, 0) + (fact.usage.cost_usd or 0)
         elif isinstance(fact, Completed | Question):
             self._lanes.pop(task, None)
         if task:
             self._lanes.pop("", None)
-        self._take_stock()
+        self._copy_state()
         for line in entry.lines:
-            self._print(
-                line, next((s for pattern, s in _LINE_STYLES if pattern.match(line)), "dim")
-            )
+            self._print(line, _style_of(fact))
 
     def doing(self, task: str | None, text: str) -> None:
         self._lanes[task or ""] = replace(self._lanes.get(task or "", Lane()), doing=one_line(text))
@@ -97,19 +102,19 @@ class LiveView:
         with suppress(OSError):  # a closed terminal is no reason to stop the work
             self._live.console.print(Text(line, style=style))
 
-    def _take_stock(self) -> None:
-        state, cards = self._state, self._state.outline.cards
-        done = f"  {closing.tasks_done(state)} tasks" if cards else ""
+    def _copy_state(self) -> None:
+        state, tasks = self._state, self._state.outline.cards
+        done = f"  {closing.tasks_done(state)} tasks" if tasks else ""
         self._title = one_line(state.started.source, 60) + done
         self._spend = one_line(costs.spend(state))
-        front = next((n for n, c in enumerate(cards) if c.id not in state.completed), len(cards))
-        first = max(0, min(front - 2, len(cards) - _IDLE_ROWS))
-        nearby = {card.id for card in cards[first : first + _IDLE_ROWS]}
-        self._rows = [self._row(c) for c in cards if c.id in nearby or c.id in state.underway]
+        front = next((n for n, c in enumerate(tasks) if c.id not in state.completed), len(tasks))
+        first = max(0, min(front - 2, len(tasks) - _IDLE_ROWS))
+        nearby = {task.id for task in tasks[first : first + _IDLE_ROWS]}
+        self._rows = [self._row(c) for c in tasks if c.id in nearby or c.id in state.underway]
 
-    def _row(self, card: Card) -> Row:
-        state = summary.task_state(self._state, card)
-        return Row(card.id, one_line(card.title), state, self._costs.get(card.id, 0))
+    def _row(self, task: PlannedTask) -> Row:
+        state = summary.task_state(self._state, task)
+        return Row(task.id, one_line(task.title), state, self._costs.get(task.id, 0))
 
     def _draw(self) -> RenderableType:
         table = Table.grid(padding=(0, 2), expand=True)

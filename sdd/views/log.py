@@ -6,51 +6,50 @@ from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass
 from typing import Any
 
-import click
-
 from sdd.domain import facts
 from sdd.domain.attempts import Attempt
 from sdd.domain.errors import UsageError
+from sdd.domain.keys import Key
 from sdd.domain.text import one_line, printable
-from sdd.effects.tally import transcript_path
+from sdd.effects.agents.usage_meter import transcript_path
 from sdd.store.archive import ArchivedRun, text_of
 from sdd.store.journal import Entry
 from sdd.store.run import Run
 from sdd.views.costs import dollars
-from sdd.views.layout import duration, table
+from sdd.views.layout import duration, styled, table
 
 _COLOURS = {
     facts.Completed: "green",
     facts.Ruling: "magenta",
     facts.Question: "yellow",
-    facts.Stopped: "yellow",
+    facts.RunPaused: "yellow",
     facts.Finished: "cyan",
 }
 
 
 @dataclass(frozen=True)
-class Line:
+class LedgerLine:
     at: float
     kind: str
-    tasks: tuple[str, ...]
+    tasks: list[str]
     text: str
 
     def styled(self) -> str:
         """For a terminal. Anywhere else a line stays as it is in progress.md."""
         kind = facts.KINDS[self.kind]
-        colour = next((colour for k, colour in _COLOURS.items() if issubclass(kind, k)), None)
-        stamp = click.style(time.strftime("%b %d %H:%M:%S", time.localtime(self.at)), dim=True)
-        return f"{stamp}  {click.style(self.text, fg=colour)}"
+        colours = (colour for k, colour in _COLOURS.items() if issubclass(kind, k))
+        stamp = styled(time.strftime("%b %d %H:%M:%S", time.localtime(self.at)), "dim")
+        return f"{stamp}  {styled(self.text, *colours)}"
 
 
 def require_task(run: Run, id: str) -> None:
-    cards = run.state.outline.by_id
-    if id not in cards and not any(id in entry.fact.tasks for entry in run.entries):
-        known = f"its tasks are: {', '.join(list(cards)[:30])}" if cards else "it has no tasks"
-        raise UsageError(f"the run {run.place.name} has no task {id!r}; {known}")
+    tasks = run.state.outline.by_id
+    if id not in tasks and not any(id in entry.fact.tasks for entry in run.entries):
+        known = f"its tasks are: {', '.join(list(tasks)[:30])}" if tasks else "it has no tasks"
+        raise UsageError(f"the run {run.paths.name} has no task {id!r}; {known}")
 
 
-def ledger_lines(entries: Sequence[Entry], task: str | None, rulings: bool) -> Iterator[Line]:
+def ledger_lines(entries: Sequence[Entry], task: str | None, rulings: bool) -> Iterator[LedgerLine]:
     for entry in entries:
         fact, lines = entry.fact, entry.lines
         tasks = fact.tasks + (fact.affects if isinstance(fact, facts.Ruling) else ())
@@ -58,14 +57,24 @@ def ledger_lines(entries: Sequence[Entry], task: str | None, rulings: bool) -> I
             continue
         if task and isinstance(fact, facts.Completed | facts.Reopened):  # one line for each task
             lines = lines[tasks.index(task) :][:1]
-        yield from (Line(entry.at, fact.tag, tasks, one_line(text)) for text in lines)
+        yield from (LedgerLine(entry.at, fact.tag, list(tasks), one_line(text)) for text in lines)
 
 
 @dataclass(frozen=True)
-class Dispatched:
+class LedgerLines:
+    name: str
+    lines: list[LedgerLine]
+
+    @classmethod
+    def of(cls, run: Run, task: str | None, rulings: bool) -> "LedgerLines":
+        return cls(run.paths.name, list(ledger_lines(run.entries, task, rulings)))
+
+
+@dataclass(frozen=True)
+class DispatchSummary:
     number: int
     step: str
-    tasks: tuple[str, ...]
+    tasks: list[str]
     role: str
     round: int
     model: str
@@ -77,19 +86,24 @@ class Dispatched:
     cost_usd: float
 
 
-def dispatches(run: Run, task: str | None = None) -> list[Dispatched]:
+@dataclass(frozen=True)
+class DispatchList:
+    dispatches: list[DispatchSummary]
+
+
+def dispatches(run: Run, task: str | None = None) -> list[DispatchSummary]:
     """Numbered over the whole run, so that a number means the same under any filter."""
     unended = "running" if run.holder() else "interrupted"
     listed = []
     for number, attempt in enumerate(run.state.meters.attempts, 1):
         began, ended = attempt.began, attempt.ended
-        opened = run.state.opened.get(began.step.partition("/")[0])
+        opened = run.state.opened.get(Key(began.step).root)
         tasks = opened.tasks if opened else began.tasks
         retried = attempt is not run.state.meters.of(began.step, began.essence).attempts[-1]
         if task is None or task in tasks:
-            row = Dispatched(
+            row = DispatchSummary(
                 number=number,
-                tasks=tasks,
+                tasks=list(tasks),
                 began_at=attempt.began_at,
                 seconds=round(attempt.seen_at - attempt.began_at, 3),
                 outcome=ended.outcome if ended else "interrupted" if retried else unended,
@@ -101,7 +115,7 @@ def dispatches(run: Run, task: str | None = None) -> list[Dispatched]:
     return listed
 
 
-def dispatch_table(listed: Sequence[Dispatched]) -> str:
+def dispatch_table(listed: Sequence[DispatchSummary]) -> str:
     rows = (
         (
             *(str(d.number), time.strftime("%b %d %H:%M:%S", time.localtime(d.began_at))),
@@ -116,22 +130,31 @@ def dispatch_table(listed: Sequence[Dispatched]) -> str:
 
 
 @dataclass(frozen=True)
-class Speech:
+class TranscriptEntry:
     speaker: str
     text: str
 
     def styled(self) -> str:
-        return f"{click.style(f'[{one_line(self.speaker)}]', fg='cyan')}\n{printable(self.text)}\n"
+        return f"{styled(f'[{one_line(self.speaker)}]', 'cyan')}\n{printable(self.text)}\n"
 
 
-class Exchange:
-    """One dispatch in full. A part is None where this repository does not have it."""
+@dataclass(frozen=True)
+class DispatchRecord(DispatchSummary):
+    """A part is None where this repository does not have it."""
+
+    prompt: str | None
+    transcript: list[TranscriptEntry] | None
+    result: object
+
+
+class DispatchDetail:
+    """Reads one dispatch's prompt, transcript and result, each only when it is asked for."""
 
     def __init__(self, run: Run, number: int) -> None:
         attempts = run.state.meters.attempts
         if not 1 <= number <= len(attempts):
             raise UsageError(
-                f"the run {run.place.name} has no dispatch {number}; it has {len(attempts)}, and "
+                f"the run {run.paths.name} has no dispatch {number}; it has {len(attempts)}, and "
                 "`sdd log --dispatches` lists them"
             )
         self._run = run
@@ -143,12 +166,12 @@ class Exchange:
         return text_of(self._run, self.attempt.began.prompt)
 
     @property
-    def transcript(self) -> list[Speech] | None:
-        path = transcript_path(self._run.place.folder, self.attempt.began)
+    def transcript(self) -> list[TranscriptEntry] | None:
+        path = transcript_path(self._run.paths.folder, self.attempt.began)
         if isinstance(self._run, ArchivedRun) or not path.exists():
             return None if self.prompt is None else []
         whole_lines = path.read_text(encoding="utf-8").split("\n")[:-1]
-        return [Speech(**json.loads(line)) for line in whole_lines]
+        return [TranscriptEntry(**json.loads(line)) for line in whole_lines]
 
     @property
     def result(self) -> object:
@@ -160,14 +183,14 @@ class Exchange:
         record = self._run.contents.results.get((began.step, began.essence))
         return record and record["data"]["result"]
 
+    def record(self) -> DispatchRecord:
+        return DispatchRecord(
+            **vars(self.summary), prompt=self.prompt, transcript=self.transcript, result=self.result
+        )
+
     def as_json(self, parts: Sequence[str]) -> dict[str, Any]:
-        said = self.transcript
-        whole = {
-            "prompt": self.prompt,
-            "transcript": None if said is None else [asdict(speech) for speech in said],
-            "result": self.result,
-        }
-        return asdict(self.summary) | {part: whole[part] for part in parts}
+        whole = asdict(self.record())
+        return {name: whole[name] for name in (*vars(self.summary), *parts)}
 
     def as_text(self, part: str) -> str:
         absent = "(not kept here: notes leave it out, and `sdd clean --transcripts` removes it)"
@@ -175,7 +198,7 @@ class Exchange:
             return absent if self.prompt is None else printable(self.prompt).rstrip("\n")
         if part == "transcript":
             said = self.transcript
-            text = absent if said is None else "\n".join(speech.styled() for speech in said)
+            text = absent if said is None else "\n".join(entry.styled() for entry in said)
             return text.rstrip("\n") or "(the agent sent none)"
         if self.result is None:
             return one_line(f"(none; the dispatch is {self.summary.outcome}) {self.summary.detail}")

@@ -1,6 +1,7 @@
 """What `sdd check` shows of a plan."""
 
-from typing import TypedDict
+from dataclasses import asdict, dataclass
+from typing import Any
 
 from rich import box
 from rich.console import Group
@@ -13,7 +14,8 @@ from sdd.plan.model import Plan, Task
 _LISTED = 4
 
 
-class TaskJson(TypedDict):
+@dataclass(frozen=True)
+class PlanTaskSummary:
     id: str
     label: str
     title: str
@@ -25,40 +27,45 @@ class TaskJson(TypedDict):
     files: list[str]
 
 
-class PlanJson(TypedDict):
+@dataclass(frozen=True)
+class PlanSummary:
     title: str
     dialect: str
     spec: str | None
     checks: list[str]
-    tasks: list[TaskJson]
+    tasks: list[PlanTaskSummary]
     warnings: list[str]
     errors: list[str]
 
 
-def as_json(plan: Plan) -> PlanJson:
-    return {
-        "title": plan.title,
-        "dialect": plan.dialect,
-        "spec": plan.spec,
-        "checks": list(plan.checks),
-        "tasks": [_task_json(task) for task in plan.tasks],
-        "warnings": [str(warning) for warning in plan.warnings],
-        "errors": [str(error) for error in plan.errors],
-    }
+def summary_of(plan: Plan) -> PlanSummary:
+    return PlanSummary(
+        title=plan.title,
+        dialect=plan.dialect,
+        spec=plan.spec,
+        checks=list(plan.checks),
+        tasks=list(map(_task_summary, plan.tasks)),
+        warnings=list(map(str, plan.warnings)),
+        errors=list(map(str, plan.errors)),
+    )
 
 
-def _task_json(task: Task) -> TaskJson:
-    return {
-        "id": task.id,
-        "label": task.label,
-        "title": task.title,
-        "line": task.line,
-        "end_line": task.end_line,
-        "done": task.done,
-        "depends_on": list(task.depends_on or ()),
-        "waits_for_earlier": task.depends_on is None,
-        "files": list(task.files),
-    }
+def _task_summary(task: Task) -> PlanTaskSummary:
+    return PlanTaskSummary(
+        id=task.id,
+        label=task.label,
+        title=task.title,
+        line=task.line,
+        end_line=task.end_line,
+        done=task.done,
+        depends_on=list(task.depends_on or ()),
+        waits_for_earlier=task.depends_on is None,
+        files=list(task.files),
+    )
+
+
+def as_json(plan: Plan) -> dict[str, Any]:
+    return asdict(summary_of(plan))
 
 
 def heading(plan: Plan, name: str) -> Text:

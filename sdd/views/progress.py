@@ -6,18 +6,18 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from sdd.domain.facts import Began
+from sdd.domain.facts import AttemptStarted
 from sdd.domain.text import one_line
-from sdd.effects.books import Audience
+from sdd.effects.reporting import Progress
 from sdd.store.journal import Entry
-from sdd.store.run import OpenRun
+from sdd.store.run import LockedRun
 
 
 class PlainLines:
-    def heard(self, entry: Entry) -> None:
+    def on_entry(self, entry: Entry) -> None:
         for line in entry.lines:
             self.say(line)
-        if isinstance(began := entry.fact, Began):
+        if isinstance(began := entry.fact, AttemptStarted):
             whose = f"task {began.tasks[0]}: " if began.tasks else ""
             round = f", round {began.round}" if began.round else ""
             self.say(f"  > {whose}{began.role} ({began.model}{round})")
@@ -33,16 +33,16 @@ class PlainLines:
 
 
 @contextmanager
-def progress(run: OpenRun) -> Iterator[Audience]:
+def progress(run: LockedRun) -> Iterator[Progress]:
     try:
         if sys.stderr.isatty():
             from sdd.views.live import LiveView
 
             with LiveView(run.state) as view:
-                run.listeners.append(view.heard)
+                run.listeners.append(view.on_entry)
                 yield view
         else:
-            run.listeners.append((plain := PlainLines()).heard)
+            run.listeners.append((plain := PlainLines()).on_entry)
             yield plain
     finally:
         run.listeners.pop()

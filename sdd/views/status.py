@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from sdd.domain.text import one_line
-from sdd.store.archive import taken
+from sdd.store.archive import finish_outcome
 from sdd.store.run import Run
 from sdd.views import closing, costs, summary
 from sdd.views.layout import heading, section, table
@@ -12,7 +12,7 @@ from sdd.views.layout import heading, section, table
 def of_run(run: Run) -> str:
     state, started = run.state, run.state.started
     where = f", on {started.branch}" if started.branch else ""
-    end = taken(run)
+    end = finish_outcome(run)
     if (not end or end.how == "kept") and summary.branch_is_gone(run):
         where = f", at {state.tip[:7]}; its branch was deleted"
     elif end:
@@ -24,13 +24,13 @@ def of_run(run: Run) -> str:
     per_task = costs.by_task(state)
     tasks = [
         (
-            card.id,
-            one_line(card.title, 36),
-            summary.task_state(state, card),
-            str(summary.rounds_spent(state, card.id)),
-            *per_task.get(card.id, costs.Total()).cells(),
+            task.id,
+            one_line(task.title, 36),
+            summary.task_state(state, task),
+            str(summary.rounds_spent(state, task.id)),
+            *per_task.get(task.id, costs.Total()).cells(),
         )
-        for card in state.outline.cards
+        for task in state.outline.cards
     ]
     if tasks:
         lines += ["", *table(("task", "title", "state", "fixes", *costs.HEADINGS), tasks, 6)]
@@ -47,9 +47,9 @@ def of_runs(runs: Sequence[Run]) -> str:
         return "No runs in this repository yet. `sdd run PLAN.md` starts one."
     rows = (
         (
-            run.place.name,
+            run.paths.name,
             one_line(run.state.started.source, 50),
-            summary.run_state(run) + (f", {end.how}" if (end := taken(run)) else ""),
+            summary.run_state(run) + (f", {end.how}" if (end := finish_outcome(run)) else ""),
             closing.tasks_done(run.state),
             costs.dollars(run.state.meters.cost_usd),
         )

@@ -3,45 +3,48 @@
 import os
 import textwrap
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, replace
 from typing import Any
 
 from sdd.domain.errors import UsageError
-from sdd.domain.facts import Judged, Ruling
-from sdd.domain.model import Commit
+from sdd.domain.facts import RoundJudged, Ruling
+from sdd.domain.frozen import Commit
+from sdd.domain.keys import Key
+from sdd.domain.roles import ROLES
 from sdd.domain.text import count, one_line, printable
-from sdd.effects.blame import Blamed, blame, lines_at, same_line, split_lines
-from sdd.effects.git import Git
-from sdd.effects.history import History
+from sdd.git.blame import BlamedLine, blame, lines_at, same_line, split_lines
+from sdd.git.command import Git
+from sdd.git.history import History
 from sdd.store.archive import is_discarded, text_of
 from sdd.store.run import Run
 from sdd.views.closing import ruling_in_full
-from sdd.views.fates import Trace, label_of, root_of, trace_findings
+from sdd.views.finding_status import TrackedFinding, label_of, root_of, track_findings
 from sdd.views.layout import heading, section
+from sdd.views.run_result import FindingSummary, RulingSummary
 
 
 @dataclass(frozen=True)
-class Origin:
+class LineOrigin:
     run: Run
-    judged: Judged
+    judged: RoundJudged
     """The pass whose work holds the commit."""
-    blamed: Blamed
+    blamed: BlamedLine
     where: str = ""
     """Said when the line was not simply read in the checkout."""
 
     @property
-    def findings(self) -> list[Trace]:
+    def findings(self) -> list[TrackedFinding]:
         root = root_of(self.judged.subject)
         return [
-            trace
-            for trace in trace_findings(self.run)
-            if root in (root_of(trace.subject), root_of(trace.finding.id.rpartition(":")[0]))
-            or trace.finding.location.partition(":")[0] == self.blamed.path
+            tracked
+            for tracked in track_findings(self.run)
+            if root in (root_of(tracked.subject), root_of(Key.of_finding(tracked.finding.id)))
+            or tracked.finding.location.partition(":")[0] == self.blamed.path
         ]
 
     @property
     def rulings(self) -> list[Ruling]:
-        tasks, found = set(self.judged.tasks), [trace.ruling for trace in self.findings]
+        tasks, found = set(self.judged.tasks), [tracked.ruling for tracked in self.findings]
         return [
             ruling
             for ruling in self.run.state.rulings
@@ -55,34 +58,19 @@ class Origin:
 
     @property
     def writer(self) -> str:
-        step = f"{self.judged.subject}/round-{self.judged.standing.round}/write"
+        round = Key(self.judged.subject).round(self.judged.standing.round)
         began = (attempt.began for attempt in reversed(self.run.state.meters.attempts))
-        return next((b.model for b in began if b.step.startswith(step)), "")
+        writers = (b for b in began if ROLES[b.role].kind == "writes")
+        return next((b.model for b in writers if Key(b.step).parent == round), "")
 
     def as_json(self) -> dict[str, Any]:
-        return vars(self.blamed) | {
-            "run": self.run.place.name,
-            "source": self.run.state.started.source,
-            "tasks": self.judged.tasks,
-            "round": self.judged.standing.round,
-            "model": self.writer,
-            "brief": self.brief,
-            "findings": [
-                trace.finding.model_dump(include={"id", "severity", "text", "location"})
-                | {"fate": trace.fate, "detail": trace.detail}
-                for trace in self.findings
-            ],
-            "rulings": [
-                ruling.model_dump(include={"what", "why", "cost_if_wrong", "about"})
-                for ruling in self.rulings
-            ],
-        }
+        return asdict(result_of(self))
 
     def as_text(self) -> str:
         blamed, judged, state = self.blamed, self.judged, self.run.state
-        cards = state.outline.by_id
-        work = label_of(judged.tasks, "The final review" if cards else judged.label)
-        titles = "; ".join(cards[id].title for id in judged.tasks if id in cards)
+        tasks = state.outline.by_id
+        work = label_of(judged.tasks, "The final review" if tasks else judged.label)
+        titles = "; ".join(tasks[id].title for id in judged.tasks if id in tasks)
         when = f"fix round {r}" if (r := judged.standing.round) else "the first attempt"
         when += " at resolving its merge" * (root_of(judged.subject) != judged.subject)
         lines = [
@@ -101,9 +89,56 @@ class Origin:
         return "\n".join(lines)
 
 
-def _finding(trace: Trace) -> str:
-    detail = f" {trace.detail}" if trace.fate in ("addressed", "carried") else ""
-    return f"[{trace.finding.severity}, {trace.fate}{detail}] {trace.finding.in_full}"
+@dataclass(frozen=True)
+class TrackedFindingSummary(FindingSummary):
+    fate: str
+    detail: str
+
+
+@dataclass(frozen=True)
+class WhyResult(BlamedLine):
+    run: str
+    source: str
+    tasks: list[str]
+    round: int
+    model: str
+    brief: str
+    findings: list[TrackedFindingSummary]
+    rulings: list[RulingSummary]
+
+
+@dataclass(frozen=True)
+class NotFromARun:
+    """No recorded run wrote the line."""
+
+    run: None
+    commit: Commit | None
+
+
+def result_of(found: LineOrigin | BlamedLine | None) -> WhyResult | NotFromARun:
+    if not isinstance(found, LineOrigin):
+        return NotFromARun(None, found.commit if found else None)
+    return WhyResult(
+        **vars(found.blamed),
+        run=found.run.paths.name,
+        source=found.run.state.started.source,
+        tasks=list(found.judged.tasks),
+        round=found.judged.standing.round,
+        model=found.writer,
+        brief=found.brief,
+        findings=[
+            TrackedFindingSummary(
+                **vars(FindingSummary.of(t.finding)), fate=t.fate, detail=t.detail
+            )
+            for t in found.findings
+        ],
+        rulings=list(map(RulingSummary.of, found.rulings)),
+    )
+
+
+def _finding(tracked: TrackedFinding) -> str:
+    detail = f" {tracked.detail}" if tracked.fate in ("addressed", "carried") else ""
+    return f"[{tracked.finding.severity}, {tracked.fate}{detail}] {tracked.finding.in_full}"
 
 
 class Search:
@@ -114,7 +149,7 @@ class Search:
         self._longest = len(self._lines)
         self.here = blame(git, path, line) if line <= len(self._lines) else None
 
-    def among(self, runs: Sequence[Run], prefer_branch: bool) -> Origin | None:
+    def among(self, runs: Sequence[Run], prefer_branch: bool) -> LineOrigin | None:
         """Raises UsageError if there is no such line anywhere."""
         works = [_Work(run, self._git) for run in reversed(runs)]
         in_checkout = (work.origin(self.here) for work in works)
@@ -128,7 +163,7 @@ class Search:
             raise UsageError(f"{self._path} has only {count(self._longest, 'line')}")
         return None
 
-    def _in_run(self, work: "_Work") -> Origin | None:
+    def _in_run(self, work: "_Work") -> LineOrigin | None:
         """For work that is not in the checkout's history: unmerged, squashed or uncommitted."""
         git, started, commit = self._git, work.run.state.started, self.here and self.here.commit
         if work.head not in work.history.trees or git.is_ancestor(work.head, "HEAD"):
@@ -151,15 +186,15 @@ class Search:
 class _Work:
     def __init__(self, run: Run, git: Git) -> None:
         self.run, state = run, run.state
-        self._passes = [entry.fact for entry in run.entries if isinstance(entry.fact, Judged)]
+        self._passes = [entry.fact for entry in run.entries if isinstance(entry.fact, RoundJudged)]
         heads = [judged.standing.head for judged in self._passes]
         self.head: Commit = heads[-1] if heads and not state.outline.cards else state.tip
         self.history = History(git, state.started.base, (*heads, self.head))
 
-    def origin(self, blamed: Blamed | None, where: str = "") -> Origin | None:
+    def origin(self, blamed: BlamedLine | None, where: str = "") -> LineOrigin | None:
         if blamed and blamed.commit and (node := self.history.nodes.get(blamed.commit)):
             for judged in self._passes:  # the first to hold it is the one that wrote it
                 base = self.run.state.opened[judged.subject].base
                 if node.bit & self.history.between(base, judged.standing.head):
-                    return Origin(self.run, judged, blamed, where)
+                    return LineOrigin(self.run, judged, blamed, where)
         return None

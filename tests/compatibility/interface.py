@@ -36,7 +36,7 @@ def parameters(function):
 
 
 def signature(value):
-    if hasattr(value, "model_fields"):
+    if inspect.isclass(value) and hasattr(value, "model_fields"):
         fields = value.model_fields.items()
         return [f":{name}" + "=" * (not field.is_required()) for name, field in fields]
     is_own_class = inspect.isclass(value) and inspect.isfunction(value.__init__)

@@ -9,8 +9,8 @@ import tempfile
 from importlib.metadata import version
 from pathlib import Path
 
-from sdd.effects.resources import shipped
 from sdd.store.blobs import blob_id
+from sdd.system.files import shipped
 from tests.support.project import Project, finding
 from tests.support.sweep import DATES
 

@@ -11,9 +11,9 @@ from itertools import chain, count, cycle, repeat
 from sdd.domain import facts, roles, steps
 from sdd.domain.errors import NeedsPerson
 from sdd.domain.findings import CheckRun, Proof
-from sdd.domain.outline import Card, Document, Outline
+from sdd.domain.plan_snapshot import Document, PlannedTask, PlanSnapshot
+from sdd.domain.run_options import RunOptions
 from sdd.domain.state import State
-from sdd.domain.terms import Terms
 from sdd.flows.run import run_plan
 from sdd.store.journal import FORMAT, Entry, parse_journal, result_record
 
@@ -78,7 +78,7 @@ class World:
         for life in chain(lives, repeat(None)):
             process = Process(self, life)
             try:
-                asyncio.run(process.live(Terms(jobs=jobs, checks=(CHECK,))))
+                asyncio.run(process.live(RunOptions(jobs=jobs, checks=(CHECK,))))
             except asyncio.CancelledError:
                 continue
             except NeedsPerson as pause:
@@ -113,14 +113,14 @@ class World:
             case steps.RunChecks(commit=commit):
                 code = 0 if self.commits[commit].green else 1
                 runs = (CheckRun(command=CHECK, code=code, output=DOCUMENT.blob),)
-                return steps.Checked(commit=commit, tree=commit, setup=(), runs=runs)
+                return steps.CheckResults(commit=commit, tree=commit, setup=(), runs=runs)
             case steps.Merge():
                 return self._merge(step.tip, step.head)
-            case steps.Advance(commit=commit):
+            case steps.AdvanceBranch(commit=commit):
                 if commit not in self.history(self.branch):
                     assert self.branch in self.history(commit), "the branch would lose commits"
                     self.branch = commit
-                return steps.Advanced()
+                return steps.AdvanceResult()
             case steps.ProveTests():
                 return Proof()
             case _:
@@ -128,10 +128,12 @@ class World:
 
     def _outline(self):
         cards = (
-            Card(id=str(n), title="A task", line=n, end_line=n, fingerprint=str(n), depends_on=on)
+            PlannedTask(
+                id=str(n), title="A task", line=n, end_line=n, fingerprint=str(n), depends_on=on
+            )
             for n, on in enumerate(self.script.depends_on, 1)
         )
-        return Outline(title="A plan", text=DOCUMENT, cards=tuple(cards))
+        return PlanSnapshot(title="A plan", text=DOCUMENT, cards=tuple(cards))
 
     def _commit(self, *parents, green):
         id = f"{len(self.commits):07}".ljust(40, "a")
@@ -140,10 +142,10 @@ class World:
 
     def _merge(self, tip, head):
         if head in self.history(tip):
-            return steps.Merged(commit=tip)
+            return steps.MergeResult(commit=tip)
         if (outcome := next(self._merges)) == "conflict":
-            return steps.Merged(commit=None, trouble="conflicts in a file")
-        return steps.Merged(commit=self._commit(tip, head, green=outcome == "good"))
+            return steps.MergeResult(commit=None, trouble="conflicts in a file")
+        return steps.MergeResult(commit=self._commit(tip, head, green=outcome == "good"))
 
     def _write(self, step):
         (status, work), head, leftover = next(self._writes), step.commit, None
@@ -206,15 +208,15 @@ class Process:
 
     async def do(self, key, step):
         stored = self.contents.results
-        if (key, step.essence()) not in stored:
+        if (key, step.cache_key()) not in stored:
             if isinstance(step, steps.Dispatch):
                 assert step.task not in self.state.completed, "a completed task was dispatched"
             for _ in range(next(self._world.delays)):  # lets other tasks overtake this one
                 await asyncio.sleep(0)
             self._age()
             result = self._world.carry_out(key, step)
-            self._record(result_record(key, step.tag, step.essence(), result))
-        return step.returns.model_validate(stored[key, step.essence()]["data"])
+            self._record(result_record(key, step.tag, step.cache_key(), result))
+        return step.returns.model_validate(stored[key, step.cache_key()]["data"])
 
     async def note(self, key, fact):
         if key not in self._keys:

@@ -6,8 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from sdd.cli.inputs import read_text
-from sdd.cli.plans import runnable_plan
+from sdd.app.inputs import read_text, runnable_plan
 
 FOLDER = os.environ.get("SDD_PLAN_CORPUS")
 

@@ -49,7 +49,7 @@ class WarmStarter:
 
 def _preload():
     import sdd
-    from sdd.domain.model import Frozen
+    from sdd.domain.frozen import Frozen
 
     own = (module.name for module in pkgutil.walk_packages(sdd.__path__, "sdd.", lambda _: None))
     for name in (*own, *LAZY):

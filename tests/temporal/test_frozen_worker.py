@@ -7,10 +7,10 @@ import pytest
 
 from sdd.domain import facts
 from sdd.domain.usage import Usage
-from sdd.engines.temporal.logbook import Logbook, as_line, still_needed
-from sdd.engines.temporal.messages import News, Report
+from sdd.engines.temporal.journal import WorkflowJournal, as_line, still_needed
+from sdd.engines.temporal.messages import RecordPage, StepReport
 from sdd.store.journal import Contents, Entry
-from sdd.store.places import Place
+from sdd.store.paths import RunPaths
 from sdd.store.run import Run
 from tests.support.project import is_alive, wait_until
 from tests.temporal.fleet import Fleet
@@ -49,12 +49,12 @@ def first_attempt(sender, cost):
     names = {"step": "task-1/write", "essence": "abc", "attempt": 0}
     cast = {"role": "implementer", "round": 0, "tier": "opus", "model": "m", "backend": "command"}
     noted = {
-        "": facts.Began(prompt="", **cast, **names),
-        "/spent-0": facts.Spent(usage=Usage(cost_usd=cost), **names),
-        "/end": facts.Ended(outcome="done", detail=sender, **names),
+        "": facts.AttemptStarted(prompt="", **cast, **names),
+        "/spent-0": facts.UsageRecorded(usage=Usage(cost_usd=cost), **names),
+        "/end": facts.AttemptEnded(outcome="done", detail=sender, **names),
     }
     entries = (Entry.now(f"task-1/write/attempt-abc-0{end}", fact) for end, fact in noted.items())
-    return Report(lines=tuple(as_line(entry.record()) for entry in entries), sender=sender)
+    return StepReport(lines=tuple(as_line(entry.record()) for entry in entries), sender=sender)
 
 
 @pytest.mark.parametrize("continued", [False, True])
@@ -62,12 +62,12 @@ def test_two_attempts_of_one_number_count_once_each_also_after_continuing_as_new
     tmp_path, continued
 ):
     """A real run cannot be made to meet these orders of events reliably."""
-    book = Logbook(News())
+    book = WorkflowJournal(RecordPage())
     book.take(first_attempt("successor", 1))
     done = facts.Completed(tasks=("1",), subject="task-1", base="a", head="b")
     book.add(as_line(Entry.now("task-1/complete", done).record()))
     if continued:
-        kept, book = still_needed(book.records, book.state), Logbook(book.unarchived())
+        kept, book = still_needed(book.records, book.state), WorkflowJournal(book.unarchived())
         for line in kept:
             book.recall(line)
 
@@ -77,6 +77,6 @@ def test_two_attempts_of_one_number_count_once_each_also_after_continuing_as_new
     journal = Contents()
     for line in book.unarchived().lines:
         journal.add(json.loads(line))
-    meters = Run(Place("run", tmp_path, tmp_path), journal).state.meters
+    meters = Run(RunPaths("run", tmp_path, tmp_path), journal).state.meters
     assert (meters.cost_usd, len(meters.attempts)) == (3, 2)
     assert meters.attempts[0].ended.detail == "successor"

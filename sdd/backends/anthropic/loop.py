@@ -7,12 +7,17 @@ from anthropic.types.beta import BetaMessage
 from sdd.backends.anthropic.clients import connect
 from sdd.backends.anthropic.conversation import Conversation
 from sdd.backends.anthropic.features import Features
-from sdd.backends.anthropic.manual import SUBMIT, surroundings, system_prompt, tool_definitions
 from sdd.backends.anthropic.model import Model
+from sdd.backends.anthropic.tool_descriptions import (
+    SUBMIT,
+    surroundings,
+    system_prompt,
+    tool_definitions,
+)
 from sdd.backends.anthropic.tools import Tools
 from sdd.backends.base import BackendFailure, Emit, Options, Outcome, Request, Said, Turn
 from sdd.domain.errors import UsageError
-from sdd.domain.model import digest
+from sdd.domain.frozen import digest
 
 _CUT_OFF = (
     "Your last reply was cut off for its length and is lost; none of its tool calls ran. "

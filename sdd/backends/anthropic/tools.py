@@ -12,7 +12,7 @@ from anthropic.lib.tools import agent_toolset as files
 from anthropic.types.beta import BetaToolResultBlockParam, BetaToolUseBlock
 
 from sdd.backends.anthropic.conversation import sendable
-from sdd.backends.anthropic.manual import SUBMIT
+from sdd.backends.anthropic.tool_descriptions import SUBMIT
 from sdd.backends.base import Activity, Emit, Options, Request, Said
 from sdd.domain.text import one_line
 from sdd.system import processes

@@ -13,8 +13,8 @@ from claude_agent_sdk.types import EffortLevel, HookEvent
 
 from sdd.backends.base import BackendFailure, Emit, Options, Outcome, Request
 from sdd.backends.claude import login
-from sdd.backends.claude.conversation import Conversation
-from sdd.backends.claude.guard import EDITING, READING, Guard
+from sdd.backends.claude.conversation import MessageReader
+from sdd.backends.claude.guard import EDITING, READING, ToolGuard
 from sdd.backends.runtime.launch import Launch, exec_without, launching
 from sdd.domain.errors import UsageError
 from sdd.system.environment import agent_environment, is_provider_key
@@ -42,7 +42,7 @@ class ClaudeBackend:
         if request.effort not in (None, *get_args(EffortLevel)):
             levels = ", ".join(get_args(EffortLevel))
             raise UsageError(f"Claude Code has no effort {request.effort}. Choose from: {levels}.")
-        conversation = Conversation(request.model, emit)
+        conversation = MessageReader(request.model, emit)
         conversation.announce_call()
         errors: deque[str] = deque(maxlen=5)
         async with launching(self._options.state, self._environment() | request.env) as launch:
@@ -74,9 +74,9 @@ class ClaudeBackend:
         }
 
     def _sdk_options(
-        self, request: Request, launch: Launch, conversation: Conversation
+        self, request: Request, launch: Launch, conversation: MessageReader
     ) -> sdk.ClaudeAgentOptions:
-        guard, plugins = Guard(request), self._options.user_plugins
+        guard, plugins = ToolGuard(request), self._options.user_plugins
         options = sdk.ClaudeAgentOptions(
             cli_path=launch.program(PROGRAM),
             cwd=request.checkout,
@@ -136,7 +136,7 @@ def _add_instructions(options: sdk.ClaudeAgentOptions, checkout: Path) -> None:
         options.extra_args["append-system-prompt-file"] = str(checkout / "AGENTS.md")
 
 
-async def _converse(client: sdk.ClaudeSDKClient, prompt: str, reader: Conversation) -> Outcome:
+async def _converse(client: sdk.ClaudeSDKClient, prompt: str, reader: MessageReader) -> Outcome:
     await client.connect()
     await client.query(prompt)
     async for message in client.receive_messages():

@@ -29,7 +29,7 @@ _KINDS: dict[str | None, FailureKind] = {
 }
 
 
-class Meter:
+class UsageCounter:
     """Reports each model call once. The totals in a result span resumes, so they are not used."""
 
     def __init__(self, emit: Emit) -> None:
@@ -57,10 +57,10 @@ class Meter:
             self._emit(Usage.model_validate(tokens))
 
 
-class Conversation:
+class MessageReader:
     def __init__(self, model: str, emit: Emit) -> None:
         self._model, self._emit = model, emit
-        self.meter = Meter(emit)
+        self.meter = UsageCounter(emit)
         self._session: str | None = None
         self._tool_names: dict[str, str] = {}
         self._finished: defaultdict[str, asyncio.Event] = defaultdict(asyncio.Event)

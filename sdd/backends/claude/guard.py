@@ -22,7 +22,7 @@ READING = ("Read", "Glob", "Grep")
 EDITING = ("Write", "Edit")
 
 
-class Guard:
+class ToolGuard:
     """The hook only refuses, and `permit` alone allows: a hook that fails lets its call through,
     but a permission that is not granted does not."""
 

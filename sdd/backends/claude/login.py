@@ -1,11 +1,13 @@
 """The part of the user's Claude Code settings that reaches a model."""
 
 import os
+import sys
 from pathlib import Path
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from sdd.domain.errors import UsageError
+from sdd.system.environment import ANTHROPIC_KEYS, first_set
 
 VARIABLES = (
     "ANTHROPIC_API_KEY",
@@ -18,6 +20,7 @@ VARIABLES = (
     "AWS_SECRET_ACCESS_KEY",
     "AWS_SESSION_TOKEN",
 )
+_CLAUDE_CLOUDS = tuple(f"CLAUDE_CODE_USE_{cloud}" for cloud in ("BEDROCK", "VERTEX", "FOUNDRY"))
 
 
 def config_folder() -> Path:
@@ -50,3 +53,21 @@ class Login(BaseModel):
             name: value if isinstance(value, str) else str(value).lower()
             for name, value in self.env.items()
         }
+
+
+def find_login() -> str | None:
+    login, stored = Login.read(), config_folder() / ".credentials.json"
+    env = {**os.environ, **login.environment()}
+    if first_set(env, *_CLAUDE_CLOUDS):
+        return None
+    if variable := first_set(env, *ANTHROPIC_KEYS, "CLAUDE_CODE_OAUTH_TOKEN"):
+        return variable
+    if login.api_key_helper:
+        return "apiKeyHelper in Claude Code's settings"
+    if stored.is_file():
+        return str(stored)
+    if sys.platform == "darwin":  # it may be in the keychain
+        return None
+    raise UsageError(
+        "Claude Code is not logged in. Run `claude auth login`, or set ANTHROPIC_API_KEY."
+    )

@@ -11,3 +11,9 @@ def create(options: "Options") -> "Backend":
     from sdd.backends.codex.backend import CodexBackend
 
     return CodexBackend(options)
+
+
+def find_login(options: "Options") -> str | None:
+    from sdd.backends.codex import login
+
+    return login.find_login(options)

@@ -16,9 +16,9 @@ from openai_codex.models import JsonObject
 
 from sdd.backends.base import BackendFailure, Emit, Options, Outcome, Request
 from sdd.backends.codex import settings
-from sdd.backends.codex.hooks import Hooks
+from sdd.backends.codex.hooks import CodexHooks
 from sdd.backends.codex.schema import strict
-from sdd.backends.codex.turn import Place, TurnReader
+from sdd.backends.codex.turn import TurnContext, TurnReader
 from sdd.backends.runtime.launch import Launch, launching
 from sdd.domain.errors import UsageError
 from sdd.system.environment import agent_environment
@@ -40,7 +40,7 @@ class _Dispatch:
     def __init__(self, request: Request, options: Options, launch: Launch) -> None:
         self._request, self._options, self._launch = request, options, launch
         self._api_key = os.environ.get("CODEX_API_KEY")
-        self._hooks = Hooks(launch, request)
+        self._hooks = CodexHooks(launch, request)
         self._policy = settings.sandbox_policy(request, options, launch.scratch)
         self._client = CodexClient(self._config(), approval_handler=_decline)
         # The client blocks. On the loop's few shared threads, parallel tasks would starve.
@@ -86,7 +86,7 @@ class _Dispatch:
     async def _blocking(self, call: Callable[[], T]) -> T:
         return await asyncio.wrap_future(self._worker.submit(call))
 
-    def _open_thread(self) -> Place:
+    def _open_thread(self) -> TurnContext:
         client, request, cwd = self._client, self._request, str(self._request.checkout)
         try:
             client.initialize()
@@ -103,8 +103,8 @@ class _Dispatch:
             request, self._options, read.config, trust, self._launch.scratch
         )
         if not request.resume:
-            return Place(client.thread_start(params).thread.id)
-        place = Place.parse(request.resume)
+            return TurnContext(client.thread_start(params).thread.id)
+        place = TurnContext.parse(request.resume)
         client.thread_resume(place.thread, params | {"excludeTurns": True})
         return place
 

@@ -19,7 +19,7 @@ from sdd.domain.errors import UsageError
 _TIMEOUT_SECONDS = 7 * 24 * 3600
 
 
-class Hooks:
+class CodexHooks:
     def __init__(self, launch: Launch, request: Request) -> None:
         gate_path, self._gate = launch.fifo("gate")
         gate = launch.script("wait", f"cat >/dev/null; read _ <{shlex.quote(str(gate_path))}")

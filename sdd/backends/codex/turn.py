@@ -25,14 +25,14 @@ _KINDS: dict[codex.CodexErrorInfoValue | int | None, FailureKind] = {
 }
 
 
-class Place(NamedTuple):
+class TurnContext(NamedTuple):
     """A thread, and how many of its tokens have been reported. As text, it is a resume token."""
 
     thread: str
     counted: str = ""
 
     @classmethod
-    def parse(cls, token: str) -> "Place":
+    def parse(cls, token: str) -> "TurnContext":
         return cls(*token.split("/", 1))
 
     def __str__(self) -> str:
@@ -41,7 +41,7 @@ class Place(NamedTuple):
 
 class TurnReader:
     def __init__(
-        self, place: Place, model: str, emit: Emit, allow_call: Callable[[], None]
+        self, place: TurnContext, model: str, emit: Emit, allow_call: Callable[[], None]
     ) -> None:
         self._place, self._model = place, model
         self._emit, self._allow_call = emit, allow_call
@@ -102,7 +102,7 @@ class TurnReader:
         total = str(usage.total.total_tokens)
         if total == self._place.counted:
             return
-        self._place = Place(self._place.thread, total)
+        self._place = TurnContext(self._place.thread, total)
         self._answered, self._announced, self._retrying = True, False, False
         call = usage.last
         read, written = call.cached_input_tokens, call.cache_write_input_tokens or 0

@@ -18,7 +18,7 @@ from pathlib import Path
 
 from sdd.backends.runtime import lifeline
 from sdd.system import clock
-from sdd.system.processes import mortal
+from sdd.system.processes import with_child_mark
 
 _POLL_SECONDS = 0.01
 
@@ -30,7 +30,7 @@ class Launch:
         self._folder, self._cleanup = folder, cleanup
         self._mark = f"SDD_DISPATCH_{secrets.token_hex(8)}"
         self._lifeline_path, self._lifeline = self.fifo("lifeline")
-        self.env = mortal(env) | {self._mark: "1"}
+        self.env = with_child_mark(env) | {self._mark: "1"}
         """For the SDK, which lays it over sdd's environment."""
         scratch = tempfile.TemporaryDirectory(prefix="sdd-", ignore_cleanup_errors=True)
         self.scratch = Path(cleanup.enter_context(scratch)).resolve()

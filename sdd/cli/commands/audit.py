@@ -1,11 +1,14 @@
-import json
 from pathlib import Path
 
 import click
 
-from sdd.cli.options import json_option, optional_plan_argument
-from sdd.cli.records import find_record
-from sdd.cli.runs import current_repository
+from sdd.app.find_run import find_record
+from sdd.cli.options import (
+    json_option,
+    optional_plan_argument,
+)
+from sdd.cli.output import print_json
+from sdd.cli.terminal import Terminal
 from sdd.views.audit import Audit
 
 
@@ -18,7 +21,10 @@ def command(plan: Path | None, as_json: bool) -> None:
     Every commit was reviewed, the checks ran where the ledger says, every finding has a fate, and
     progress.md agrees with the journal. Exit code 1 names each exception.
     """
-    repository = current_repository()
-    audit = Audit.of(find_record(repository, plan), repository.git)
-    click.echo(json.dumps(audit.as_json()) if as_json else audit.as_text())
-    raise click.exceptions.Exit(1 if audit.exceptions else 0)
+    terminal = Terminal()
+    audit = Audit.of(find_record(terminal.repository, plan, terminal.warn), terminal.repository.git)
+    if as_json:
+        print_json(audit)
+    else:
+        click.echo(audit.as_text())
+    raise click.exceptions.Exit(0 if audit.ok else 1)

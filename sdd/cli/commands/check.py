@@ -1,13 +1,12 @@
 """`sdd check`: list a plan's tasks and lint it."""
 
-import json
 from pathlib import Path
 
 import click
 from rich.console import Console
 
-from sdd.cli.inputs import read_text
-from sdd.cli.plans import require_runnable
+from sdd.app.inputs import read_text, require_runnable
+from sdd.cli.output import print_json
 from sdd.plan.parse import parse_plan
 from sdd.views import plan as view
 
@@ -22,7 +21,7 @@ def command(path: Path, as_json: bool) -> None:
     """
     plan = parse_plan(read_text(path, "plan"))
     if as_json:
-        click.echo(json.dumps(view.as_json(plan)))
+        print_json(view.summary_of(plan))
     elif plan.tasks:
         console = Console()
         console.print(view.heading(plan, path.name), view.task_table(plan))

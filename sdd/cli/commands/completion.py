@@ -1,11 +1,13 @@
 import click
 from click.shell_completion import get_completion_class
 
+from sdd.cli.main import cli
+from sdd.domain.errors import UsageError
+
 
 @click.command("completion")
 @click.argument("shell", type=click.Choice(["bash", "zsh", "fish"]))
-@click.pass_context
-def command(context: click.Context, shell: str) -> None:
+def command(shell: str) -> None:
     """Print the completion script for SHELL.
 
     \b
@@ -13,6 +15,11 @@ def command(context: click.Context, shell: str) -> None:
     zsh:   eval "$(sdd completion zsh)"    in ~/.zshrc
     fish:  sdd completion fish > ~/.config/fish/completions/sdd.fish
     """
-    completion = get_completion_class(shell)
-    assert completion, "click knows all three shells"
-    click.echo(completion(context.find_root().command, {}, "sdd", "_SDD_COMPLETE").source())
+    click.echo(completion(shell))
+
+
+def completion(shell: str) -> str:
+    """The completion script for bash, zsh or fish."""
+    if not (script := get_completion_class(shell)):
+        raise UsageError(f"there is no completion for {shell!r}; choose bash, zsh or fish")
+    return script(cli, {}, "sdd", "_SDD_COMPLETE").source()

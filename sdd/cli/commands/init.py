@@ -1,12 +1,10 @@
-"""`sdd init`: write a commented config and a starter plan."""
-
 import os
 from pathlib import Path
 
 import click
 
+from sdd.app.init import init
 from sdd.domain.text import printable
-from sdd.effects.resources import shipped
 
 
 @click.command("init")
@@ -15,25 +13,14 @@ def command() -> None:
 
     The config goes to .smartpowers/ at the repository's root, and PLAN.md to this folder.
     """
-    here = Path.cwd()
-    root = next((folder for folder in (here, *here.parents) if (folder / ".git").exists()), None)
-    for target in ((root or here) / ".smartpowers" / "config.toml", here / "PLAN.md"):
-        name = printable(os.path.relpath(target))
-        click.echo(f"Wrote {name}" if _copy_example(target) else f"Kept {name}, which exists")
+    result = init(Path.cwd())
+    for path in result.written:
+        click.echo(f"Wrote {printable(os.path.relpath(path))}")
+    for path in result.kept:
+        click.echo(f"Kept {printable(os.path.relpath(path))}, which exists")
     click.echo("\nNext:")
-    if root is None:
+    if not result.in_repository:
         click.echo("  git init             sdd works in a git repository")
     click.echo("  edit PLAN.md         say what is to be done, and how to check it")
     click.echo("  sdd check PLAN.md    see how sdd reads it")
     click.echo("  sdd run PLAN.md      have it implemented, on a branch")
-
-
-def _copy_example(target: Path) -> bool:
-    content = (shipped("example") / target.name).read_bytes()
-    target.parent.mkdir(exist_ok=True)
-    try:
-        with target.open("xb") as file:
-            file.write(content)
-    except FileExistsError:
-        return False
-    return True

@@ -5,10 +5,11 @@ from pathlib import Path
 
 import click
 
+from sdd.app.find_run import find_record, follow
 from sdd.cli.options import json_option, optional_plan_argument
-from sdd.cli.records import find_record, follow
-from sdd.cli.runs import current_repository
-from sdd.cli.streams import stdout_is_closed
+from sdd.cli.output import print_json
+from sdd.cli.streams import stdout_is_closed, warn
+from sdd.cli.terminal import Terminal
 from sdd.domain.errors import UsageError
 from sdd.store.run import Run
 from sdd.views import log
@@ -46,24 +47,22 @@ def command(
         raise UsageError("--part needs --dispatch N; `sdd log --dispatches` lists the numbers")
     if following and (listing or part in ("prompt", "result")):
         raise UsageError("--follow goes with the ledger or with one dispatch's transcript")
-    run = find_record(current_repository(), plan)
+    run = find_record(Terminal().repository, plan, warn)
     if task is not None:
         log.require_task(run, task)
 
     if number is not None and following:
         _follow_transcript(run, number, as_json)
     elif number is not None:
-        _show_dispatch(log.Exchange(run, number), part, as_json)
+        _show_dispatch(log.DispatchDetail(run, number), part, as_json)
     elif listing:
         listed = log.dispatches(run, task)
-        as_object = {"dispatches": [asdict(row) for row in listed]}
-        click.echo(json.dumps(as_object) if as_json else log.dispatch_table(listed))
+        print_json(log.DispatchList(listed)) if as_json else click.echo(log.dispatch_table(listed))
     elif as_json and not following:
-        lines = log.ledger_lines(run.entries, task, rulings)
-        click.echo(json.dumps({"name": run.place.name, "lines": [asdict(x) for x in lines]}))
+        print_json(log.LedgerLines.of(run, task, rulings))
     else:
         shown = 0
-        for now, _ in follow(run) if following else [(run, False)]:
+        for now, _ in follow(run, warn) if following else [(run, False)]:
             for line in log.ledger_lines(now.entries[shown:], task, rulings):
                 text = line.styled() if sys.stdout.isatty() else line.text
                 click.echo(json.dumps(asdict(line)) if as_json else text)
@@ -72,23 +71,23 @@ def command(
                 return
 
 
-def _show_dispatch(exchange: log.Exchange, part: str | None, as_json: bool) -> None:
+def _show_dispatch(detail: log.DispatchDetail, part: str | None, as_json: bool) -> None:
     if as_json:
-        click.echo(json.dumps(exchange.as_json([part] if part else PARTS)))
+        print_json(detail.as_json([part] if part else PARTS))
     elif part:
-        click.echo(exchange.as_text(part))
+        click.echo(detail.as_text(part))
     else:
-        click.echo(log.dispatch_table([exchange.summary]))
+        click.echo(log.dispatch_table([detail.summary]))
         for name in PARTS:
-            click.echo(f"\n{heading(f'── {name} '.ljust(72, '─'))}\n{exchange.as_text(name)}")
+            click.echo(f"\n{heading(f'── {name} '.ljust(72, '─'))}\n{detail.as_text(name)}")
 
 
 def _follow_transcript(run: Run, number: int, as_json: bool) -> None:
     shown = 0
-    for now, _ in follow(run):
-        exchange = log.Exchange(now, number)
-        for speech in (exchange.transcript or [])[shown:]:
-            click.echo(json.dumps(asdict(speech)) if as_json else speech.styled())
+    for now, _ in follow(run, warn):
+        detail = log.DispatchDetail(now, number)
+        for entry in (detail.transcript or [])[shown:]:
+            click.echo(json.dumps(asdict(entry)) if as_json else entry.styled())
             shown += 1
-        if exchange.attempt.ended or stdout_is_closed():
+        if detail.attempt.ended or stdout_is_closed():
             return

@@ -1,12 +1,16 @@
-import json
 from pathlib import Path
 
 import click
 
-from sdd.cli.options import json_option, optional_plan_argument
-from sdd.cli.records import all_records, find_record
-from sdd.cli.runs import current_repository
-from sdd.views import status, summary
+from sdd.app.find_run import all_records, find_record
+from sdd.cli.options import (
+    json_option,
+    optional_plan_argument,
+)
+from sdd.cli.output import print_json
+from sdd.cli.terminal import Terminal
+from sdd.views import status
+from sdd.views.run_result import RunList, result_of
 
 
 @click.command("status")
@@ -14,13 +18,10 @@ from sdd.views import status, summary
 @json_option
 def command(plan: Path | None, as_json: bool) -> None:
     """Show where PLAN's run stands, and what it has cost. Without PLAN, list the runs."""
-    repository = current_repository()
+    terminal = Terminal()
     if plan:
-        run = find_record(repository, plan)
-        click.echo(json.dumps(summary.as_json(run)) if as_json else status.of_run(run))
-        return
-    runs = all_records(repository)
-    if as_json:
-        click.echo(json.dumps({"runs": [summary.as_json(run) for run in runs]}))
+        run = find_record(terminal.repository, plan, terminal.warn)
+        print_json(result_of(run)) if as_json else click.echo(status.of_run(run))
     else:
-        click.echo(status.of_runs(runs))
+        runs = all_records(terminal.repository, warn=terminal.warn)
+        print_json(RunList.of(runs)) if as_json else click.echo(status.of_runs(runs))

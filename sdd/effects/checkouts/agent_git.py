@@ -11,9 +11,9 @@ import shutil
 from collections.abc import Collection
 from pathlib import Path
 
-from sdd.domain.model import Commit
+from sdd.domain.frozen import Commit
 from sdd.effects.checkouts.origin import Origin
-from sdd.effects.git import Git, nul_split
+from sdd.git.command import Git, nul_split
 from sdd.system import folders
 
 _COMMIT = re.compile(r"[0-9a-f]{40}|[0-9a-f]{64}")

@@ -6,13 +6,13 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from sdd.domain.errors import Paused
-from sdd.domain.model import Commit
+from sdd.domain.frozen import Commit
 from sdd.domain.steps import Dispatch
 from sdd.domain.text import one_line
-from sdd.effects.checkouts.hooks import Hooks
+from sdd.effects.checkouts.hooks import CommitHooks
 from sdd.effects.checkouts.private_tree import PrivateTree
 from sdd.effects.checkouts.staging import Work
-from sdd.effects.git import nul_split
+from sdd.git.command import nul_split
 from sdd.system.faults import fault_points
 from sdd.system.files import require_room
 from sdd.system.folders import is_within
@@ -26,14 +26,16 @@ class Collected:
     leftover: Commit | None = None
     rejection: str = ""
     notices: list[str] = field(default_factory=list)
-    strays: list[Commit] = field(default_factory=list)
+    side_commits: list[Commit] = field(default_factory=list)
     """Commits of the agent's that `head` does not hold. They are kept all the same."""
     unkept: list[str] = field(default_factory=list)
     """Ignored or copied paths that the agent wrote, and that no commit holds."""
 
 
 class Committer:
-    def __init__(self, tree: PrivateTree, dispatch: Dispatch, hooks: Hooks, pool: Path) -> None:
+    def __init__(
+        self, tree: PrivateTree, dispatch: Dispatch, hooks: CommitHooks, pool: Path
+    ) -> None:
         """`pool` is the folder of the run's private repositories."""
         self._pool = pool
         self._tree, self._git, self._dispatch, self._hooks = tree, tree.git, dispatch, hooks
@@ -50,7 +52,9 @@ class Committer:
             unfit = self._conflict_markers(work) or self._private_paths(work)
             rejection = unfit or await self._commit(work, unmerged)
         self._tree.set_head(work.head)
-        collected = Collected(work.head, None, rejection, work.notices, work.strays, work.unkept)
+        collected = Collected(
+            work.head, None, rejection, work.notices, work.side_commits, work.unkept
+        )
         if rejection:
             require_room(self._tree.path)
             if unfit:  # the agent may have committed it, and no such commit may be reviewed
@@ -73,7 +77,7 @@ class Committer:
         """The agent amended, rebased or reset. What it left goes on top of where it started."""
         start, base = self._dispatch.commit, self._dispatch.base or self._dispatch.commit
         message = "The agent's work, before its history was repaired"
-        work.strays.append(theirs := self._git.snapshot_commit(work.tree, work.head, message))
+        work.side_commits.append(theirs := self._git.snapshot_commit(work.tree, work.head, message))
         fork = self._git.maybe("merge-base", start, theirs)
         said = "rewrote commits that were already recorded"
         if fork and not self._git.is_ancestor(base, fork):

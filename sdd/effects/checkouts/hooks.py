@@ -4,9 +4,9 @@ import os
 from collections.abc import Awaitable, Callable, Iterable, Sequence
 from pathlib import Path
 
-from sdd.domain.model import Commit
+from sdd.domain.frozen import Commit
 from sdd.effects.checkouts.private_tree import PrivateTree
-from sdd.effects.git import git_program
+from sdd.git.command import git_program
 from sdd.system.folders import is_within
 from sdd.system.processes import Exited
 
@@ -17,7 +17,7 @@ _COMMIT_HOOKS = (
 _GIT = ("-c", "core.safecrlf=false", "-c", "commit.gpgSign=false")
 
 
-class Hooks:
+class CommitHooks:
     def __init__(
         self, tree: PrivateTree, execute: Callable[[Sequence[str]], Awaitable[Exited]]
     ) -> None:

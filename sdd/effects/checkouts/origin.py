@@ -7,8 +7,8 @@ from functools import cached_property
 from pathlib import Path
 from typing import TypeAlias
 
-from sdd.effects.checkouts.git_rules import filter_attributes
-from sdd.effects.git import Git, nul_split
+from sdd.git.command import Git, nul_split
+from sdd.git.ignore_rules import filter_attributes
 from sdd.system import folders
 
 Setting: TypeAlias = tuple[str, str | None]

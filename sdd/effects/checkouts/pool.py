@@ -6,20 +6,20 @@ from pathlib import Path
 
 from platformdirs import user_cache_path
 
+from sdd.config.settings import Config
 from sdd.domain.facts import Started
-from sdd.domain.model import digest
+from sdd.domain.frozen import digest
 from sdd.domain.text import slug
-from sdd.effects.checkouts.copies import Copies
-from sdd.effects.checkouts.memo import Memo
 from sdd.effects.checkouts.origin import Origin
-from sdd.effects.checkouts.private import PrivateRepository, Shared, save_work
+from sdd.effects.checkouts.private_repository import PoolContext, PrivateRepository, save_work
 from sdd.effects.checkouts.private_tree import PrivateTree
+from sdd.effects.checkouts.setup.copies import Copies
+from sdd.effects.checkouts.slot_state import SlotState
 from sdd.effects.checkouts.submodules import SubmoduleStore
-from sdd.effects.config import Config
-from sdd.effects.git import Git
-from sdd.effects.repository import Repository
 from sdd.effects.shell import Shell
-from sdd.store.places import Place
+from sdd.git.command import Git
+from sdd.git.repository import Repository
+from sdd.store.paths import RunPaths
 from sdd.system import folders
 from sdd.system.files import write_atomically
 
@@ -28,29 +28,29 @@ class Pool:
     def __init__(
         self,
         repository: Repository,
-        place: Place,
+        paths: RunPaths,
         config: Config,
         shell: Shell,
         started: Started | None = None,
     ) -> None:
-        self.folder = pool_folder(repository, place)
-        self._repository, self._place, self._config, self._shell = repository, place, config, shell
+        self.folder = pool_folder(repository, paths)
+        self._repository, self._paths, self._config, self._shell = repository, paths, config, shell
         self._started = started
         self._slots: dict[int, PrivateRepository] = {}
 
     @cached_property
-    def shared(self) -> Shared:
-        repository, place, started = self._repository, self._place, self._started
+    def shared(self) -> PoolContext:
+        repository, paths, started = self._repository, self._paths, self._started
         origin = Origin(repository.git, repository.root, started.base if started else None)
         timeout = self._config.check_timeout
-        return Shared(
+        return PoolContext(
             repository=repository,
             origin=origin,
-            refs=place.refs,
-            branch=(started and started.branch) or place.branch,
+            refs=paths.refs,
+            branch=(started and started.branch) or paths.branch,
             shell=self._shell,
             copies=Copies(origin, self._config.copy_files),
-            submodules=SubmoduleStore(repository.git, repository.common_dir, place.refs, timeout),
+            submodules=SubmoduleStore(repository.git, repository.common_dir, paths.refs, timeout),
             source=started.source if started else "",
         )
 
@@ -59,34 +59,34 @@ class Pool:
             self._slots[slot] = PrivateRepository(self.folder / f"slot-{slot}", self.shared)
         return self._slots[slot]
 
-    async def salvage(self) -> None:
+    async def save_unfinished(self) -> None:
         self.follow_move()
-        await self._salvage_worktrees()
+        await self._migrate_worktrees()
         for memo in self.folder.glob("slot-*/memo.json"):
-            if Memo.read(memo).writing:
-                await self[int(memo.parent.name.removeprefix("slot-"))].salvage()
+            if SlotState.read(memo).writing:
+                await self[int(memo.parent.name.removeprefix("slot-"))].save_unfinished()
 
     def follow_move(self) -> None:
         """The folder is named after the repository's path, which changes when that is moved."""
-        note, here = self._place.folder / "git-folder", self._repository.common_dir
+        note, here = self._paths.folder / "git-folder", self._repository.common_dir
         before = Path(note.read_text(errors="surrogateescape")) if note.exists() else None
         if before == here:
             return
-        if before and not before.exists() and (old := _pool_folder(before, self._place)).exists():
+        if before and not before.exists() and (old := _pool_folder(before, self._paths)).exists():
             folders.remove(self.folder)
             self.folder.parent.mkdir(parents=True, exist_ok=True)
             old.rename(self.folder)
         write_atomically(note, str(here))
 
-    async def _salvage_worktrees(self) -> None:
+    async def _migrate_worktrees(self) -> None:
         """Release 0.1.0 kept linked worktrees here, each with its memo beside it."""
         for file in self.folder.glob("[0-9]*.json"):
-            memo, path, shared = Memo.read(file), file.with_suffix(""), self.shared
+            memo, path, shared = SlotState.read(file), file.with_suffix(""), self.shared
             tree = PrivateTree(
                 path, self.folder / "upgrade", shared.origin, None, shared.submodules
             )
             if memo.writing and (head := tree.agent.commit_in("HEAD")):
-                tree.foreign = {*memo.copied, *memo.installed}
+                tree.excluded = {*memo.copied, *memo.installed}
                 work = await tree.read_work(head, "Work of an interrupted dispatch")
                 save_work(self._repository, memo.writing, work)
             file.unlink()
@@ -94,19 +94,19 @@ class Pool:
             _remove_linked_worktrees(self._repository.git, path)
 
 
-def pool_folder(repository: Repository, place: Place) -> Path:
+def pool_folder(repository: Repository, paths: RunPaths) -> Path:
     """The same from every linked worktree of the repository, as the journal is."""
-    return _pool_folder(repository.common_dir, place)
+    return _pool_folder(repository.common_dir, paths)
 
 
-def _pool_folder(common: Path, place: Place) -> Path:
+def _pool_folder(common: Path, paths: RunPaths) -> Path:
     name = common.parent.name if common.name == ".git" else common.name
     home = f"{slug(name)}-{digest(str(common))[:8]}"
-    return (user_cache_path("sdd") / "worktrees" / home / place.name).resolve()
+    return (user_cache_path("sdd") / "worktrees" / home / paths.name).resolve()
 
 
-def remove_worktrees(repository: Repository, place: Place) -> None:
-    folder = pool_folder(repository, place)
+def remove_pool(repository: Repository, paths: RunPaths) -> None:
+    folder = pool_folder(repository, paths)
     _remove_linked_worktrees(repository.git, folder)
     with suppress(OSError):
         folder.parent.rmdir()

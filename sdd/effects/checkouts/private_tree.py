@@ -9,20 +9,20 @@ from collections.abc import Collection, Iterable, Iterator
 from pathlib import Path
 
 from sdd.domain.errors import Paused
-from sdd.domain.model import Commit, digest
+from sdd.domain.frozen import Commit, digest
 from sdd.effects.checkouts.agent_git import AgentGit
 from sdd.effects.checkouts.origin import Origin
 from sdd.effects.checkouts.staging import Stager, Work
 from sdd.effects.checkouts.submodules import SubmoduleStore
-from sdd.effects.git import Git, nul_split
-from sdd.effects.tree import GITLINK, Scan, Tree, set_gitlink
+from sdd.git.command import Git, nul_split
+from sdd.git.status import GITLINK, Status, WorkingTree, set_gitlink
 from sdd.system import folders
 
 _AGENTS_SETTINGS = (("core.logAllRefUpdates", "true"), ("core.trustCtime", "false"))
 _INSTALLED_BY_SETUP = ("config", "hooks", "info")
 
 
-class PrivateTree(Tree):
+class PrivateTree(WorkingTree):
     _ignore_submodules = "dirty"  # or git would run a submodule's own config
 
     def __init__(
@@ -95,10 +95,10 @@ class PrivateTree(Tree):
             await self._store.require(self._inner[path].origin, path, commit)
             await self._inner[path].check_out(commit, commit)
 
-    async def stage(self, scan: Scan, git: Git | None = None) -> None:
+    async def stage(self, status: Status, git: Git | None = None) -> None:
         """git may convert line endings, so the next `check_out` must write these files anew."""
-        await super().stage(scan, git)
-        self.mark_stale((*scan.unstaged, *scan.untracked))
+        await super().stage(status, git)
+        self.mark_stale((*status.unstaged, *status.untracked))
 
     def mark_stale(self, paths: Iterable[str]) -> None:
         for path in (self.path / name for name in paths):
@@ -127,14 +127,14 @@ class PrivateTree(Tree):
         conflicts = list(dict.fromkeys(unmerged))
         return conflicts, "" if conflicts and is_merging else done.output.strip()[-1000:]
 
-    async def scan_all(self) -> Scan:
+    async def status_with_submodules(self) -> Status:
         """With the files of submodules."""
-        scan = await self.scan()
+        status = await self.status()
         for path, inner in self._each_inner():
-            found = await inner.scan_all()
+            found = await inner.status_with_submodules()
             for kind in ("changed", "untracked", "ignored"):
-                getattr(scan, kind).extend(f"{path}/{name}" for name in getattr(found, kind))
-        return scan
+                getattr(status, kind).extend(f"{path}/{name}" for name in getattr(found, kind))
+        return status
 
     async def extra_paths(self) -> list[str]:
         """All that is not tracked, empty folders too. A wholly untracked folder is one entry."""
@@ -167,7 +167,7 @@ class PrivateTree(Tree):
             await self._abandon_rebase(work, before_rebase, stager)
         for ref, commit in side.items():
             if commit in stored and not self.git.is_ancestor(commit, work.head):
-                work.strays.append(commit)
+                work.side_commits.append(commit)
                 work.notices.append(f"the agent left {commit[:7]} in {ref}; it is not in the work")
         return work
 
@@ -178,7 +178,7 @@ class PrivateTree(Tree):
         await self.check_out(before, before)
         restaged = await stager.stage(stager.rules_at, before, {})
         work.head, work.tree, work.conflicted = before, restaged.tree, False
-        work.strays.append(halfway)
+        work.side_commits.append(halfway)
         work.notices.append(f"the agent left a rebase unfinished; it was undone ({halfway[:7]})")
 
     async def _add_submodule_work(self, work: Work, message: str) -> None:
@@ -187,7 +187,7 @@ class PrivateTree(Tree):
         recorded = self._gitlinks(present)
         for path in present:
             inner = self._inner[path] = self._submodule(path, listed[path])
-            inner.foreign = _inside(path, (*self.foreign, *self.check_output))
+            inner.excluded = _inside(path, (*self.excluded, *self.check_output))
             head = inner.agent.commit_in("HEAD")
             if head and not inner.git.commit_of(head):
                 inner.agent.export(inner.git, [head], known=inner.head)
@@ -232,7 +232,7 @@ class PrivateTree(Tree):
     def _each_inner(self) -> Iterator[tuple[str, "PrivateTree"]]:
         for path, inner in self._inner.items():
             if inner.path.is_dir():
-                inner.foreign = _inside(path, self.foreign)
+                inner.excluded = _inside(path, self.excluded)
                 yield path, inner
 
 

@@ -6,10 +6,10 @@ from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from sdd.domain.model import Commit
-from sdd.effects.checkouts.git_rules import has_ignore_rules, ignored_at
-from sdd.effects.git import nul_join, nul_split
-from sdd.effects.tree import GITLINK, Scan, Tree, is_litter
+from sdd.domain.frozen import Commit
+from sdd.git.command import nul_join, nul_split
+from sdd.git.ignore_rules import has_ignore_rules, ignored_at
+from sdd.git.status import GITLINK, Status, WorkingTree, is_cache
 from sdd.system.folders import is_within, remove
 
 
@@ -22,7 +22,7 @@ class Work:
     unkept: list[str] = field(default_factory=list)
     """Ignored paths, which `tree` leaves out."""
     notices: list[str] = field(default_factory=list)
-    strays: list[Commit] = field(default_factory=list)
+    side_commits: list[Commit] = field(default_factory=list)
     """Commits of the agent's that `head` does not hold. They are kept all the same."""
     conflicted: bool = False
     """A merge of some kind went through these files, so they may hold conflict markers."""
@@ -34,7 +34,7 @@ class Work:
 
 @dataclass(frozen=True)
 class Stager:
-    tree: Tree
+    tree: WorkingTree
     """Its index is the controller's, and holds the writer's last commit."""
     rules_at: Commit
     """The commit whose ignore rules hold, on top of those in the files."""
@@ -55,21 +55,21 @@ class Stager:
         if files := nul_join(path for path in added if (tree.path / path).is_file()):
             tree.git("update-index", "--add", "--replace", "-z", "--stdin", stdin=files)
 
-        scan, unnested = await self._scan_without_nested(submodules)
-        unignored = self._ignored_before(scan, [*committed, *added])
-        scan.untracked = [path for path in scan.untracked if path not in unignored]
-        await tree.stage(scan)
-        unkept = sorted({*unignored, *(path for path in scan.ignored if not is_litter(path))})
+        status, unnested = await self._status_without_nested(submodules)
+        unignored = self._ignored_before(status, [*committed, *added])
+        status.untracked = [path for path in status.untracked if path not in unignored]
+        await tree.stage(status)
+        unkept = sorted({*unignored, *(path for path in status.ignored if not is_cache(path))})
         notices = [
             f"{folder} was a repository of its own; its files are kept"
             + (f", and its .git is in {home}" if home else "")
             for folder, home in unnested.items()
         ]
-        tidy = not (unkept or scan.ignored)
+        tidy = not (unkept or status.ignored)
         return Work(head, tree.git("write-tree"), unkept, notices, tidy=tidy)
 
     def _is_work(self, path: str) -> bool:
-        return not (is_litter(path) or is_within(path, self.tree.foreign))
+        return not (is_cache(path) or is_within(path, self.tree.excluded))
 
     def _modes(self, start: Commit, head: Commit) -> dict[str, str]:
         """Of the paths that the writer's commits add or change."""
@@ -78,15 +78,15 @@ class Stager:
         raw = nul_split(self.tree.git("diff-tree", "-r", "-z", start, head))
         return {path: header.split()[1] for header, path in zip(raw[::2], raw[1::2], strict=True)}
 
-    async def _scan_without_nested(
+    async def _status_without_nested(
         self, submodules: Collection[str]
-    ) -> tuple[Scan, dict[str, str]]:
+    ) -> tuple[Status, dict[str, str]]:
         """A scaffolder's `.git` keeps the files beside it out of every commit."""
         moved: dict[str, str] = {}
         while True:
-            scan = await self.tree.scan()
-            if not (nested := [path for path in scan.nested if path[:-1] not in submodules]):
-                return scan, moved
+            status = await self.tree.status()
+            if not (nested := [path for path in status.nested if path[:-1] not in submodules]):
+                return status, moved
             moved |= {
                 folder: self._take_away(self.tree.path / folder / ".git") for folder in nested
             }
@@ -100,9 +100,9 @@ class Stager:
         shutil.move(git_dir, Path(home, "git"))
         return home
 
-    def _ignored_before(self, scan: Scan, others: list[str]) -> set[str]:
-        if not has_ignore_rules((*scan.unstaged, *scan.untracked, *others)):
+    def _ignored_before(self, status: Status, others: list[str]) -> set[str]:
+        if not has_ignore_rules((*status.unstaged, *status.untracked, *others)):
             return set()
         allowed = {path.rstrip("/") for path in self.allowed}
-        asked = [path for path in scan.untracked if not is_within(path, allowed)]
+        asked = [path for path in status.untracked if not is_within(path, allowed)]
         return ignored_at(self.tree.git, self.tree.git_dir, self.rules_at, asked)

@@ -4,9 +4,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from sdd.domain.errors import Paused
-from sdd.domain.model import Commit, digest
+from sdd.domain.frozen import Commit, digest
 from sdd.effects.checkouts.origin import Origin
-from sdd.effects.git import Git
+from sdd.git.command import Git
 
 if TYPE_CHECKING:
     from sdd.effects.checkouts.private_tree import PrivateTree

@@ -8,13 +8,13 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
 from sdd.domain.errors import UsageError
-from sdd.domain.model import Commit
+from sdd.domain.frozen import Commit
 from sdd.domain.text import one_line
-from sdd.effects.checkouts.private import PrivateRepository, Shared
-from sdd.effects.checkouts.user_files import WORKSPACES, dependency_folders
-from sdd.effects.checks.trial import UserTrial
+from sdd.effects.checkouts.in_place.user_files import WORKSPACES, dependency_folders
+from sdd.effects.checkouts.private_repository import PoolContext, PrivateRepository
+from sdd.effects.checks.user_trial import UserTrial
 from sdd.effects.shell import shell_argv
-from sdd.effects.tree import Tree, is_litter
+from sdd.git.status import WorkingTree, is_cache
 from sdd.system.environment import is_provider_key
 from sdd.system.processes import Exited
 
@@ -27,9 +27,9 @@ _WITH_MESSAGE = 'file=$(mktemp) && printf "%s\\n" "$1" >"$file" && "$0" "$file";
 
 
 @dataclass(frozen=True)
-class Baseline:
+class BaselineVerifier:
     private: PrivateRepository
-    shared: Shared
+    shared: PoolContext
     provisional: bool = False
     """Pre-flight may yet propose a `setup`, so a failure that one could mend stops nothing."""
 
@@ -99,14 +99,14 @@ class Baseline:
     async def _cause(self, argv: Sequence[str], done: Exited, commit: Commit) -> tuple[str, bool]:
         """With the remedy, and whether a `setup` might be one."""
         root, said = self.shared.repository.root, f"{argv[-1]} {done.output}"
-        scan = await Tree(root, [WORKSPACES, ".smartpowers/config.toml"]).scan()
-        ignored = (path for path in scan.ignored if not is_litter(path))
+        status = await WorkingTree(root, [WORKSPACES, ".smartpowers/config.toml"]).status()
+        ignored = (path for path in status.ignored if not is_cache(path))
         lacking = [
             path.rstrip("/")
-            for path in dict.fromkeys((*dependency_folders(root, scan), *ignored))
+            for path in dict.fromkeys((*dependency_folders(root, status), *ignored))
             if not (self.private.path / path).exists()
         ]
-        unseen = scan.changed + scan.untracked if scan.head == commit else []
+        unseen = status.changed + status.untracked if status.head == commit else []
         if named := [path for path in lacking + unseen if path.rpartition("/")[2] in said]:
             lacking, unseen = ([p for p in paths if p in named] for paths in (lacking, unseen))
         causes = []

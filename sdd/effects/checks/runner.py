@@ -4,12 +4,12 @@ from collections.abc import Iterable
 
 from sdd.domain.errors import UsageError
 from sdd.domain.findings import CheckRun
-from sdd.domain.steps import Checked, RunChecks
-from sdd.effects.books import Audience
+from sdd.domain.steps import CheckResults, RunChecks
 from sdd.effects.checkouts.pool import Pool
-from sdd.effects.checkouts.private import PrivateRepository
-from sdd.effects.checks.baseline import Baseline
-from sdd.effects.git import Git
+from sdd.effects.checkouts.private_repository import PrivateRepository
+from sdd.effects.checks.baseline import BaselineVerifier
+from sdd.effects.reporting import Progress
+from sdd.git.command import Git
 from sdd.store.blobs import Blobs
 from sdd.system.faults import fault_points
 from sdd.system.files import require_room
@@ -18,13 +18,13 @@ _SETUP = ""
 """Stands for `setup` among the commands that have passed."""
 
 
-class Checker:
+class CheckRunner:
     def __init__(self, git: Git, pool: Pool, blobs: Blobs) -> None:
         self._git, self._pool, self._blobs = git, pool, blobs
         self._known: dict[tuple[str, tuple[str, ...], str], tuple[CheckRun | None, bool]] = {}
         """What has passed, by tree, setup and command, and whether it ran as in a fresh clone."""
 
-    def remember(self, results: Iterable[Checked]) -> None:
+    def remember(self, results: Iterable[CheckResults]) -> None:
         for checked in results:
             passed: dict[str, CheckRun | None] = {r.command: r for r in checked.runs if r.passed}
             if any(run.command in checked.setup and not run.passed for run in checked.runs):
@@ -34,7 +34,7 @@ class Checker:
                 if checked.exact or key not in self._known:
                     self._known[key] = run, checked.exact
 
-    async def run(self, step: RunChecks, audience: Audience) -> Checked:
+    async def run(self, step: RunChecks, progress: Progress) -> CheckResults:
         tree, setup = self._git.tree_of(step.commit), step.site.setup
         known = {
             command: found
@@ -46,17 +46,17 @@ class Checker:
         due = [command for command in step.commands if command not in runs]
         if due or step.needs_setup or (setup and _SETUP not in known):
             private = self._pool[step.site.slot]
-            audience.doing(step.task, "preparing the checks")
+            progress.doing(step.task, "preparing the checks")
             await private.show(step.commit, setup, step.exact)
-            exact &= private.provisions.are_exact(step.commit)
-            if (failure := private.provisions.failure) and step.needs_setup:
-                private.provisions.discard()
-                cause = Baseline(private, self._pool.shared).sandbox_cause(failure.done)
+            exact &= private.installed_files.are_exact(step.commit)
+            if (failure := private.installed_files.failure) and step.needs_setup:
+                private.installed_files.discard()
+                cause = BaselineVerifier(private, self._pool.shared).sandbox_cause(failure.done)
                 raise UsageError(
                     f"{failure}\n{cause or 'Fix it, or change `setup` in the config.'}"
                 )
             for command in due:
-                audience.doing(step.task, f"check: {command}")
+                progress.doing(step.task, f"check: {command}")
                 runs[command], is_exact, is_doubted = await self._check(private, step, command)
                 exact, doubted = exact and is_exact, doubted + [command] * is_doubted
             if failure:  # a fresh clone could not be set up, so no check that passed here counts
@@ -66,7 +66,7 @@ class Checker:
                     command=failure.command, code=failure.done.code, output=output
                 )
                 notices.append(str(failure))
-        checked = Checked(
+        checked = CheckResults(
             commit=step.commit,
             tree=tree,
             setup=setup,
@@ -87,8 +87,10 @@ class Checker:
         if done.code != 0:
             require_room(private.path)
             if step.baseline:
-                baseline = Baseline(private, self._pool.shared, step.baseline == "provisional")
+                baseline = BaselineVerifier(
+                    private, self._pool.shared, step.baseline == "provisional"
+                )
                 doubted = await baseline.verify_check(command, step.commit, done, step.users_pass)
-        failure = private.provisions.failure
+        failure = private.installed_files.failure
         output = self._blobs.put(f"({failure})\n{done.output}" if failure else done.output)
         return CheckRun(command=command, code=done.code, output=output), exact, doubted

@@ -5,26 +5,26 @@ from typing import Self, TypeAlias
 
 from sdd.domain.errors import NeedsPerson, Paused, SddError, UsageError
 from sdd.domain.facts import Started
-from sdd.domain.model import Frozen
+from sdd.domain.frozen import Frozen
+from sdd.domain.run_options import RunOptions
 from sdd.domain.steps import KINDS, AnyStep
-from sdd.domain.terms import Terms
 from sdd.domain.text import printable
 
 Line: TypeAlias = str
 """One record, as a journal holds it."""
 
-CARRY_OUT, ARCHIVE = "carry_out", "archive"
+EXECUTE, ARCHIVE = "carry_out", "archive"
 """The activities' names."""
 
 
-class Account(Frozen):
+class Spending(Frozen):
     """What the whole run has spent."""
 
     cost_usd: float = 0
     unpriced: tuple[str, ...] = ()
 
 
-class News(Frozen):
+class RecordPage(Frozen):
     """Consecutive records, out of those that one workflow has made."""
 
     first: int = 0
@@ -34,20 +34,20 @@ class News(Frozen):
     remarks: tuple[str, ...] = ()
 
 
-class Order(Frozen):
+class WorkflowInput(Frozen):
     """The workflow's input, at the start and whenever it continues as new."""
 
-    terms: Terms
+    terms: RunOptions
     settings: str
     """The part of the config that the client decides, as JSON."""
     worker_timeout: float
     journal: tuple[Line, ...]
     """Only what a flow still needs, which is why `account` comes apart."""
-    account: Account
-    unarchived: News = News()
+    account: Spending
+    unarchived: RecordPage = RecordPage()
 
 
-class Assignment(Frozen):
+class StepInput(Frozen):
     key: str
     kind: str
     step: str
@@ -57,21 +57,21 @@ class Assignment(Frozen):
     jobs: int
 
     @classmethod
-    def of(cls, key: str, step: AnyStep, started: Started, order: Order) -> Self:
+    def of(cls, key: str, step: AnyStep, started: Started, arguments: WorkflowInput) -> Self:
         return cls(
             key=key,
             kind=step.tag,
             step=json.dumps(step.model_dump(mode="json", exclude_defaults=True)),
             started=started,
-            settings=order.settings,
-            jobs=order.terms.jobs,
+            settings=arguments.settings,
+            jobs=arguments.terms.jobs,
         )
 
     def read(self) -> AnyStep:
         return KINDS[self.kind].model_validate(json.loads(self.step))
 
 
-class Report(Frozen):
+class StepReport(Frozen):
     """From a step that is still running."""
 
     lines: tuple[Line, ...]
@@ -80,8 +80,8 @@ class Report(Frozen):
     """Tells one try at a step from another. Workers of release 0.1 leave it empty."""
 
 
-class Standings(Frozen):
-    account: Account
+class UsageSnapshot(Frozen):
+    account: Spending
     meter: tuple[Line, ...]
     """The metered facts of the step that was asked about."""
 
@@ -102,14 +102,14 @@ class Failure(Frozen):
         return _ERRORS.get(self.kind, SddError)(self.message)
 
 
-class Outcome(Frozen):
-    report: Report
+class StepOutcome(Frozen):
+    report: StepReport
     """Its last line is the step's result, unless there is a failure."""
     failure: Failure | None = None
 
 
-class Ending(Frozen):
-    news: News
+class WorkflowResult(Frozen):
+    news: RecordPage
     failure: Failure | None = None
 
 

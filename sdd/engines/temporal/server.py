@@ -16,8 +16,8 @@ from temporalio.service import RPCError
 
 from sdd.domain.errors import UsageError
 from sdd.domain.text import one_line
-from sdd.engines.temporal.depot import Depot
-from sdd.engines.temporal.overflow import Overflow
+from sdd.engines.temporal.large_payloads import LargePayloadCodec
+from sdd.engines.temporal.remote_store import RemoteStore
 from sdd.system import clock
 
 RPC_TIMEOUT = timedelta(seconds=10)
@@ -25,7 +25,7 @@ _SETTINGS = "TEMPORAL_ADDRESS, TEMPORAL_NAMESPACE, TEMPORAL_API_KEY and TEMPORAL
 
 
 async def connect(
-    depot_of: Callable[[str], Depot],
+    store_of: Callable[[str], RemoteStore],
     task_queue: str,
     address: str = "localhost:7233",
     namespace: str = "default",
@@ -38,7 +38,7 @@ async def connect(
         raise UsageError(f"Temporal's settings cannot be read: {error}") from error
     address = options.setdefault("target_host", address)
     options.setdefault("namespace", namespace)
-    converter = replace(pydantic_data_converter, payload_codec=Overflow(depot_of))
+    converter = replace(pydantic_data_converter, payload_codec=LargePayloadCodec(store_of))
     # In a client, the SDK's own log would be written across the live view.
     forwarded = replace(LoggingConfig.default, forwarding=LogForwardingConfig(log)) if log else None
     runtime = Runtime(telemetry=TelemetryConfig(logging=forwarded))

@@ -1,16 +1,10 @@
 """Which settings a client decides for every worker. The rest are each machine's own."""
 
-from sdd.domain.model import digest
-from sdd.effects.config import Config
+from sdd.config.settings import Applies, Config, settings_that
+from sdd.domain.frozen import digest
 
-_CLIENTS = frozenset(
-    {
-        *("model", "effort", "max_tier", "models", "roles", "keep", "test_paths"),
-        *("budget", "prices", "max_turns", "max_wait"),
-        *("dispatch_timeout", "check_timeout", "command_timeout"),
-    }
-)
-_CLIENTS_IF_SET = frozenset({"backend"})
+_CLIENTS = frozenset(settings_that(Applies.ON_WORKERS))
+_CLIENTS_IF_SET = frozenset(settings_that(Applies.ON_WORKERS_IF_SET))
 
 
 def for_workers(config: Config) -> str:
@@ -18,7 +12,7 @@ def for_workers(config: Config) -> str:
 
 
 def choices_of(config: Config) -> str:
-    return digest(config.terms.model_dump_json(), for_workers(config))
+    return digest(config.run_options.model_dump_json(), for_workers(config))
 
 
 def adopt(own: Config, settings: str) -> Config:

@@ -15,31 +15,32 @@ from temporalio.exceptions import ApplicationError, ApplicationErrorCategory
 from temporalio.service import RPCError, RPCStatusCode
 from temporalio.worker import Worker
 
+from sdd.config.settings import Config
 from sdd.domain.errors import Paused, SddError, UsageError
-from sdd.domain.model import digest
+from sdd.domain.frozen import digest
 from sdd.domain.text import one_line
-from sdd.effects.checkouts.pool import remove_worktrees
-from sdd.effects.config import Config
-from sdd.effects.executor import Equipment, Executor
-from sdd.effects.repository import Repository
+from sdd.effects.checkouts.pool import remove_pool
+from sdd.effects.executor import Executor
+from sdd.effects.runtime import Runtime
 from sdd.engines.temporal import server
-from sdd.engines.temporal.bench import Bench
-from sdd.engines.temporal.courier import BEAT_SECONDS, Courier, in_background
-from sdd.engines.temporal.depot import Depot, Remote, RemoteError
+from sdd.engines.temporal.activities import StepRunner
 from sdd.engines.temporal.messages import (
     ARCHIVE,
-    CARRY_OUT,
-    Assignment,
+    EXECUTE,
     Failure,
-    News,
-    Outcome,
-    Report,
+    RecordPage,
+    StepInput,
+    StepOutcome,
+    StepReport,
     archive_of,
     run_of,
 )
+from sdd.engines.temporal.remote_store import Remote, RemoteError, RemoteStore
+from sdd.engines.temporal.reporter import BEAT_SECONDS, Reporter, in_background
 from sdd.engines.temporal.settings import adopt
 from sdd.engines.temporal.workflow import PlanRun
-from sdd.store.places import Place
+from sdd.git.repository import Repository
+from sdd.store.paths import RunPaths
 from sdd.system.environment import redact
 from sdd.system.files import write_atomically
 
@@ -49,13 +50,13 @@ _STICKY = timedelta(seconds=2)
 """How long a workflow waits for the worker that has it in memory, which may be dead."""
 
 
-class Workshop:
+class RunWorker:
     def __init__(
         self,
         repository: Repository,
         home: Path,
         config: Config,
-        equip: Callable[[Config], Equipment],
+        equip: Callable[[Config], Runtime],
         slots: int,
     ) -> None:
         """`home` is this process's alone."""
@@ -63,20 +64,20 @@ class Workshop:
         self._remote = Remote(repository.git, config.remote or "origin")
         self._name = f"{socket.gethostname()}-{digest(str(home))[:6]}"
         self._slots, self._free = slots, list(range(slots))
-        self._benches: dict[str, Bench] = {}
+        self._runners: dict[str, StepRunner] = {}
         """By run, for its latest workflow."""
         self._arranging = asyncio.Lock()
 
     async def serve(self, stop: asyncio.Event) -> None:
         await self._remote.require_reachable()
         queue = self._config.task_queue
-        client = await server.connect(self._depot, queue, log=log)
+        client = await server.connect(self._store, queue, log=log)
         worker = Worker(
             client,
             task_queue=queue,
             identity=self._name,
             workflows=[PlanRun],
-            activities=[self.carry_out, self.archive],
+            activities=[self.execute, self.archive],
             max_concurrent_activities=self._slots,
             max_heartbeat_throttle_interval=timedelta(seconds=BEAT_SECONDS),
             sticky_queue_schedule_to_start_timeout=_STICKY,
@@ -93,20 +94,20 @@ class Workshop:
                 f"Temporal at {address} no longer takes this worker: {cause}"
             ) from error
         finally:
-            for bench in self._benches.values():
-                await bench.close()
+            for runner in self._runners.values():
+                await runner.close()
 
-    @activity.defn(name=CARRY_OUT)
-    async def carry_out(self, assignment: Assignment) -> Outcome:
+    @activity.defn(name=EXECUTE)
+    async def execute(self, step_input: StepInput) -> StepOutcome:
         workflow = activity.info().workflow_id or ""
-        courier = Courier(assignment.started, assignment.jobs)
-        log.info("%s: %s", run_of(workflow), assignment.key)
+        reporter = Reporter(step_input.started, step_input.jobs)
+        log.info("%s: %s", run_of(workflow), step_input.key)
         try:
-            async with in_background(courier.beat()), self._slot() as slot:
-                bench = await self._bench(workflow, assignment)
-                if activity.info().attempt > 1 and (lost := await bench.lost_outcome(assignment)):
+            async with in_background(reporter.beat()), self._slot() as slot:
+                runner = await self._runner(workflow, step_input)
+                if activity.info().attempt > 1 and (lost := await runner.lost_outcome(step_input)):
                     return lost
-                return await bench.carry_out(assignment, slot, courier)
+                return await runner.execute(step_input, slot, reporter)
         except (RemoteError, OSError) as error:  # another machine may fare better
             raise self._retry(str(error)) from None
         except asyncio.CancelledError:
@@ -116,17 +117,17 @@ class Workshop:
         except SddError as error:
             failure = Failure.of(type(error)(redact(f"{self._name}: {error}")))
         except Exception as bug:  # a retry would pay for the same failure
-            log.exception("%s failed", assignment.key)
+            log.exception("%s failed", step_input.key)
             said = f"sdd itself failed with {bug!r}; the log of {self._name} has more"
             failure = Failure.of(Paused(redact(said)))
-        return Outcome(report=Report(lines=()), failure=failure)
+        return StepOutcome(report=StepReport(lines=()), failure=failure)
 
     @activity.defn(name=ARCHIVE)
-    async def archive(self, page: News) -> None:
+    async def archive(self, page: RecordPage) -> None:
         workflow = activity.info().workflow_id or ""
         name = f"{archive_of(workflow)}/{page.first}"
         try:
-            await self._depot(run_of(workflow)).send({name: "\n".join(page.lines).encode()})
+            await self._store(run_of(workflow)).send({name: "\n".join(page.lines).encode()})
         except RemoteError as error:
             raise self._retry(str(error)) from None
 
@@ -145,26 +146,28 @@ class Workshop:
         finally:
             self._free.append(slot)
 
-    async def _bench(self, workflow: str, assignment: Assignment) -> Bench:
+    async def _runner(self, workflow: str, step_input: StepInput) -> StepRunner:
         run = run_of(workflow)
         async with self._arranging:
-            if run in self._benches and self._benches[run].workflow != workflow:
-                await self._benches.pop(run).close()
-            if run not in self._benches:
-                config, place = adopt(self._config, assignment.settings), self._place(run)
-                equipment = await asyncio.to_thread(self._equip, config)
-                write_atomically(place.folder / "workflow", workflow)
-                executor = Executor(equipment, self._repository, place, assignment.started, None)
-                await executor.pool.salvage()  # what a killed process left
-                depot = self._depot(run)
-                self._benches[run] = Bench(self._name, workflow, place, depot, executor, config)
-            return self._benches[run]
+            if run in self._runners and self._runners[run].workflow != workflow:
+                await self._runners.pop(run).close()
+            if run not in self._runners:
+                config, paths = adopt(self._config, step_input.settings), self._paths(run)
+                runtime = await asyncio.to_thread(self._equip, config)
+                write_atomically(paths.folder / "workflow", workflow)
+                executor = Executor(runtime, self._repository, paths, step_input.started, None)
+                await executor.pool.save_unfinished()  # what a killed process left
+                store = self._store(run)
+                self._runners[run] = StepRunner(
+                    self._name, workflow, paths, store, executor, config
+                )
+            return self._runners[run]
 
-    def _place(self, run: str) -> Place:
-        return Place(run, self._home / run, self._home / run / "workspace")
+    def _paths(self, run: str) -> RunPaths:
+        return RunPaths(run, self._home / run, self._home / run / "workspace")
 
-    def _depot(self, run: str) -> Depot:
-        return Depot(self._remote, run)
+    def _store(self, run: str) -> RemoteStore:
+        return RemoteStore(self._remote, run)
 
     async def _sweep(self, client: Client) -> None:
         """Removes the worktrees, files and refs of runs that no workflow is working on."""
@@ -178,11 +181,11 @@ class Workshop:
             await asyncio.sleep(_SWEEP_SECONDS)
 
     async def _clear(self, run: str) -> None:
-        self._benches.pop(run, None)
-        place, depot = self._place(run), self._depot(run)
-        await asyncio.to_thread(remove_worktrees, self._repository, place)
-        depot.forget(depot.listed())
-        await asyncio.to_thread(shutil.rmtree, place.folder)
+        self._runners.pop(run, None)
+        paths, store = self._paths(run), self._store(run)
+        await asyncio.to_thread(remove_pool, self._repository, paths)
+        store.forget(store.listed())
+        await asyncio.to_thread(shutil.rmtree, paths.folder)
         log.info("%s: cleared away", run)
 
 

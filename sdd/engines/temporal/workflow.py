@@ -13,20 +13,26 @@ from temporalio.exceptions import ActivityError, ApplicationError
 from sdd.domain.errors import Paused, SddError
 from sdd.domain.facts import Fact
 from sdd.domain.state import State
-from sdd.domain.steps import Advance, Advanced, AnyStep, Returned_co, Step
+from sdd.domain.steps import AdvanceBranch, AdvanceResult, AnyStep, Returned_co, Step
 from sdd.domain.text import one_line
-from sdd.engines.temporal.logbook import Logbook, account_of, as_line, settle, still_needed
+from sdd.engines.temporal.journal import (
+    WorkflowJournal,
+    as_line,
+    set_spending,
+    spending_of,
+    still_needed,
+)
 from sdd.engines.temporal.messages import (
     ARCHIVE,
-    CARRY_OUT,
-    Assignment,
-    Ending,
+    EXECUTE,
     Failure,
-    News,
-    Order,
-    Outcome,
-    Report,
-    Standings,
+    RecordPage,
+    StepInput,
+    StepOutcome,
+    StepReport,
+    UsageSnapshot,
+    WorkflowInput,
+    WorkflowResult,
 )
 from sdd.flows.run import run_plan
 from sdd.store.journal import Entry, result_record
@@ -43,17 +49,17 @@ _MAX_HISTORY_BYTES = 20_000_000
 @workflow.defn(name="sdd run", sandboxed=False)
 class PlanRun:
     @workflow.init
-    def __init__(self, order: Order) -> None:
-        self._order, self._book = order, Logbook(order.unarchived)
-        self._running: list[workflow.ActivityHandle[Outcome]] = []
+    def __init__(self, arguments: WorkflowInput) -> None:
+        self._arguments, self._journal = arguments, WorkflowJournal(arguments.unarchived)
+        self._running: list[workflow.ActivityHandle[StepOutcome]] = []
         self._remarks: deque[str] = deque(maxlen=10)
         self._draining = self._failing = self._cancelled = False
         self._has_remote = True
-        self._early: list[Report] | None = []
+        self._early: list[StepReport] | None = []
         """Reports that came before the journal was recalled; None from then on."""
 
     @workflow.run
-    async def run(self, order: Order) -> Ending:
+    async def run(self, arguments: WorkflowInput) -> WorkflowResult:
         try:
             failure = await self._until_ended()
         except asyncio.CancelledError:
@@ -62,10 +68,10 @@ class PlanRun:
                 activity.cancel()
             await workflow.wait_condition(lambda: not self._running)
             failure = Failure.of(Paused(CANCELLED))
-        while self._book.page(0).lines and await self._archive():
+        while self._journal.page(0).lines and await self._archive():
             pass
-        news = self._book.unarchived().but(remarks=tuple(self._remarks))
-        return Ending(news=news, failure=failure)
+        page = self._journal.unarchived().replace(remarks=tuple(self._remarks))
+        return WorkflowResult(news=page, failure=failure)
 
     async def _until_ended(self) -> Failure | None:
         await self._recall()
@@ -81,18 +87,18 @@ class PlanRun:
             await self._archive()
 
     async def _recall(self) -> None:
-        for number, line in enumerate(self._order.journal, 1):
-            self._book.recall(line)
+        for number, line in enumerate(self._arguments.journal, 1):
+            self._journal.recall(line)
             if not number % _RECALLED_AT_ONCE:
                 await workflow.sleep(0.001)  # two seconds with no break count as a deadlock
-        settle(self.state, self._order.account)
+        set_spending(self.state, self._arguments.account)
         early, self._early = self._early, None
         for report in early or ():
             self.report(report)
 
     async def _flow(self) -> Failure | None:
         try:
-            await run_plan(self, self._order.terms)
+            await run_plan(self, self._arguments.terms)
         except SddError as error:
             return Failure.of(error)
         except Exception as bug:  # Temporal would retry it for ever, with nobody told
@@ -102,39 +108,39 @@ class PlanRun:
 
     @property
     def state(self) -> State:
-        return self._book.state
+        return self._journal.state
 
     async def note(self, key: str, fact: Fact) -> None:
-        if key not in self._book.keys:
+        if key not in self._journal.keys:
             lines = [one_line(line) for line in fact.lines()]
-            self._book.add(as_line(Entry(key, round(workflow.time(), 3), fact, lines).record()))
+            self._journal.add(as_line(Entry(key, round(workflow.time(), 3), fact, lines).record()))
 
     async def do(self, key: str, step: Step[Returned_co]) -> Returned_co:
-        kind, essence = step.tag, step.essence()
-        if (key, essence) not in self._book.results:
-            if isinstance(step, Advance):  # the branch is the client's, and follows `Landed`
-                self._book.add(as_line(result_record(key, kind, essence, Advanced())))
+        kind, cache_key = step.tag, step.cache_key()
+        if (key, cache_key) not in self._journal.results:
+            if isinstance(step, AdvanceBranch):  # the branch is the client's, and follows `Landed`
+                self._journal.add(as_line(result_record(key, kind, cache_key, AdvanceResult())))
             elif failure := await self._assign(key, cast(AnyStep, step)):
                 self._failing = True
                 raise failure.error()
-        return step.returns.model_validate(self._book.results[key, essence]["data"])
+        return step.returns.model_validate(self._journal.results[key, cache_key]["data"])
 
     async def _assign(self, key: str, step: AnyStep) -> Failure | None:
         self._draining |= self._history_is_long()
         await workflow.wait_condition(lambda: not self._cancelled and not self._is_draining())
         activity = workflow.start_activity(
-            CARRY_OUT,
-            Assignment.of(key, step, self.state.started, self._order),
-            result_type=Outcome,
+            EXECUTE,
+            StepInput.of(key, step, self.state.started, self._arguments),
+            result_type=StepOutcome,
             activity_id=key,
             start_to_close_timeout=_FOREVER,
-            heartbeat_timeout=timedelta(seconds=self._order.worker_timeout),
+            heartbeat_timeout=timedelta(seconds=self._arguments.worker_timeout),
             retry_policy=_RETRIES,
             cancellation_type=workflow.ActivityCancellationType.WAIT_CANCELLATION_COMPLETED,
         )
         self._running.append(activity)
         try:
-            outcome: Outcome = await activity
+            outcome: StepOutcome = await activity
         except ActivityError as error:
             return _given_up(key, error)
         finally:
@@ -145,7 +151,7 @@ class PlanRun:
     def _history_is_long(self) -> bool:
         # Continuing as new waits for the slowest step, so a wide run does it less often.
         info = workflow.info()
-        wide = info.get_current_history_length() < _EVENTS_PER_JOB * self._order.terms.jobs
+        wide = info.get_current_history_length() < _EVENTS_PER_JOB * self._arguments.terms.jobs
         large = info.get_current_history_size() > _MAX_HISTORY_BYTES
         return large or (info.is_continue_as_new_suggested() and not wide)
 
@@ -156,43 +162,43 @@ class PlanRun:
     def _is_drained(self) -> bool:
         return self._is_draining() and not self._running
 
-    def _next_order(self) -> Order:
-        return self._order.but(
-            journal=still_needed(self._book.records, self.state),
-            account=account_of(self.state),
-            unarchived=self._book.unarchived(),
+    def _next_order(self) -> WorkflowInput:
+        return self._arguments.replace(
+            journal=still_needed(self._journal.records, self.state),
+            account=spending_of(self.state),
+            unarchived=self._journal.unarchived(),
         )
 
     def _should_archive(self) -> bool:
-        return self._has_remote and self._book.has_a_full_page()
+        return self._has_remote and self._journal.has_a_full_page()
 
     async def _archive(self) -> bool:
         """Records must outlast the server's memory of this workflow. If this fails they stay."""
-        page, self._has_remote = self._book.page(0), False
+        page, self._has_remote = self._journal.page(0), False
         with suppress(ActivityError, ApplicationError):
             await workflow.execute_local_activity(  # local, so as not to wait for a free slot
                 ARCHIVE, page, start_to_close_timeout=timedelta(minutes=2), retry_policy=_RETRIES
             )
-            self._book.mark_archived(page)
+            self._journal.mark_archived(page)
             self._has_remote = True
         return self._has_remote
 
     @workflow.signal(name="report")
-    def report(self, report: Report) -> None:
+    def report(self, report: StepReport) -> None:
         if report.sender and self._early is not None:
             self._early.append(report)
             return
-        self._book.take(report)
+        self._journal.take(report)
         self._remarks.extend(report.remarks)
 
     @workflow.query(name="news")
-    def news(self, since: int) -> News:
-        return self._book.page(since).but(remarks=tuple(self._remarks))
+    def news(self, since: int) -> RecordPage:
+        return self._journal.page(since).replace(remarks=tuple(self._remarks))
 
     @workflow.query(name="standings")
-    def standings(self, key: str) -> Standings:
-        return Standings(
-            account=account_of(self.state), meter=tuple(self._book.meters.get(key, ()))
+    def usage(self, key: str) -> UsageSnapshot:
+        return UsageSnapshot(
+            account=spending_of(self.state), meter=tuple(self._journal.meters.get(key, ()))
         )
 
 

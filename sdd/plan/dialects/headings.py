@@ -3,12 +3,12 @@
 from collections import defaultdict
 from dataclasses import replace
 
-from sdd.plan.document import Document
+from sdd.plan.document import Markdown
 from sdd.plan.marks import Kind, Mark, ordinal
-from sdd.plan.outline import Entry, Outline, outside, sections
+from sdd.plan.outline import Outline, TaskSpan, outside, sections
 
 
-def read(document: Document) -> Outline | None:
+def read(document: Markdown) -> Outline | None:
     """`Task` headings; failing those `Iteration`, which may also be a group of tasks."""
     for kind in (Kind.TASK, Kind.ITERATION, Kind.T_HEADING):
         entries = headed(document, kind)
@@ -17,7 +17,7 @@ def read(document: Document) -> Outline | None:
     return None
 
 
-def _beside_checklist(document: Document, entries: list[Entry]) -> bool:
+def _beside_checklist(document: Markdown, entries: list[TaskSpan]) -> bool:
     """Whether these headings only group, or remark on, a longer list of `T001` items."""
     items = document.of_kind(Kind.T_ITEM)
     if items and entries[0].mark.kind is not Kind.ITERATION:
@@ -26,17 +26,17 @@ def _beside_checklist(document: Document, entries: list[Entry]) -> bool:
     return len(items) > len(entries)
 
 
-def read_title(document: Document) -> Outline | None:
+def read_title(document: Markdown) -> Outline | None:
     """A file that is one task, named in its title."""
     entries = sections(document, document.of_kind(Kind.TASK)[:1])
     return Outline("task headings", entries) if entries else None
 
 
-def headed(document: Document, kind: Kind) -> list[Entry]:
+def headed(document: Markdown, kind: Kind) -> list[TaskSpan]:
     marks = _outermost(document, _without_title(document, document.of_kind(kind)))
     marks = sorted([*marks, *_extras(document, kind, marks)], key=lambda mark: mark.row)
     titled = {ordinal(mark.label) for mark in marks if mark.has_separator}
-    tasks: list[Entry] = []
+    tasks: list[TaskSpan] = []
     notes = defaultdict(list)
     for entry in sections(document, marks):
         number = ordinal(entry.mark.label)
@@ -50,7 +50,7 @@ def headed(document: Document, kind: Kind) -> list[Entry]:
     return [replace(task, notes="\n\n".join(notes[ordinal(task.mark.label)])) for task in tasks]
 
 
-def _extras(document: Document, kind: Kind, marks: list[Mark]) -> list[Mark]:
+def _extras(document: Markdown, kind: Kind, marks: list[Mark]) -> list[Mark]:
     """`Final task` and `Tasks 5-7`, unless they group, stand in or remark on the other tasks."""
     extras = [mark for mark in document.of_kind(Kind.EXTRA) if mark.joins is kind]
     if not extras or not marks:
@@ -64,14 +64,14 @@ def _extras(document: Document, kind: Kind, marks: list[Mark]) -> list[Mark]:
     ]
 
 
-def _without_title(document: Document, marks: list[Mark]) -> list[Mark]:
+def _without_title(document: Markdown, marks: list[Mark]) -> list[Mark]:
     """`# Phase 2: Search` at the top names the file, unless others like it follow."""
     if not marks or marks[0].level != 1 or document.headings[0].row != marks[0].row:
         return marks
     return marks if any(mark.level == 1 for mark in marks[1:]) else marks[1:]
 
 
-def _outermost(document: Document, marks: list[Mark]) -> list[Mark]:
+def _outermost(document: Markdown, marks: list[Mark]) -> list[Mark]:
     """`Task 2.1` under `Task 2` is part of it; `Task 3` there is a task at the wrong level."""
     kept: list[Mark] = []
     end = 0

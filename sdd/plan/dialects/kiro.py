@@ -1,13 +1,13 @@
 """Kiro's tasks.md: `- [ ] 1. Title`, with its sub-items, indented or not."""
 
-from sdd.plan.document import Document
+from sdd.plan.document import Markdown
 from sdd.plan.marks import Kind, Mark
-from sdd.plan.outline import Entry, Outline, entries_until, sections, size
+from sdd.plan.outline import Outline, TaskSpan, entries_until, sections, size
 
 SIBLINGS = ("requirements.md", "design.md", "bugfix.md")
 
 
-def read(document: Document) -> Outline | None:
+def read(document: Markdown) -> Outline | None:
     marks = top_level(document.of_kind(Kind.NUMBERED_ITEM))
     entries = entries_until(document, marks, [document.section_end(mark.row) for mark in marks])
     if not entries or _serves_headings(document, entries):
@@ -15,7 +15,7 @@ def read(document: Document) -> Outline | None:
     return Outline("Kiro", entries, SIBLINGS)
 
 
-def _serves_headings(document: Document, entries: list[Entry]) -> bool:
+def _serves_headings(document: Markdown, entries: list[TaskSpan]) -> bool:
     """Beside numbered headings, lists that restart or fill little of the plan are just steps."""
     kinds = (Kind.PHASE, Kind.STEP, Kind.NUMBERED_HEADING)
     headed = sections(document, [m for m in document.marks if m.kind in kinds and m.level > 1])

@@ -1,16 +1,16 @@
 """Plans whose tasks start with `**Task 1: Title**` or `- [ ] Task 1: Title`."""
 
 from sdd.plan.dialects.kiro import top_level
-from sdd.plan.document import Document
+from sdd.plan.document import Markdown
 from sdd.plan.marks import Kind, Mark
 from sdd.plan.outline import Outline, entries_until
 
 
-def read(document: Document) -> Outline | None:
+def read(document: Markdown) -> Outline | None:
     return from_marks(document, document.of_kind(Kind.TASK_LINE))
 
 
-def from_marks(document: Document, marks: list[Mark]) -> Outline | None:
+def from_marks(document: Markdown, marks: list[Mark]) -> Outline | None:
     marks = top_level(marks)
     # Beside tasks in bold, a checklist of the same tasks is their table of contents.
     marks = [mark for mark in marks if document.lines[mark.row].startswith("**")] or marks

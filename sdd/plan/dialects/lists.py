@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from sdd.plan.dialects.kiro import top_level
 from sdd.plan.dialects.openspec import SIBLINGS
-from sdd.plan.document import Document
+from sdd.plan.document import Markdown
 from sdd.plan.marks import BOX, STEP_WORDS, TASK_WORDS, Kind, Mark, heading_mark
 from sdd.plan.outline import Outline, entries_until
 from sdd.plan.progress import CHECKBOX
@@ -17,13 +17,13 @@ _NAMES_TASKS = re.compile(
 _ITEM = re.compile(rf"(\d{{1,8}})[.)] +(?:{BOX} +)?(.*)")
 
 
-def read(document: Document) -> Outline | None:
+def read(document: Markdown) -> Outline | None:
     marks = _dotted(document) or _steps(document) or _numbered(document)
     entries = entries_until(document, marks, [document.section_end(mark.row) for mark in marks])
     return Outline("numbered list", entries, SIBLINGS, guessed=True) if len(entries) > 1 else None
 
 
-def _dotted(document: Document) -> list[Mark]:
+def _dotted(document: Markdown) -> list[Mark]:
     """`- [ ] 1.1 Title`. Where there is a `1.0`, it holds the others of its number."""
     marks = top_level(document.of_kind(Kind.SUBITEM))
     parents = {mark.label.removesuffix(".0") for mark in marks if mark.label.endswith(".0")}
@@ -35,7 +35,7 @@ def _dotted(document: Document) -> list[Mark]:
     ]
 
 
-def _steps(document: Document) -> list[Mark]:
+def _steps(document: Markdown) -> list[Mark]:
     """`**Step 1: Title**` or `- [ ] Step 1: Title`. Steps that restart are parts of something."""
     marks = []
     for row, line in enumerate(document.prose):
@@ -48,7 +48,7 @@ def _steps(document: Document) -> list[Mark]:
     return marks if len({mark.label for mark in marks}) == len(marks) else []
 
 
-def _numbered(document: Document) -> list[Mark]:
+def _numbered(document: Markdown) -> list[Mark]:
     """`1. Title`, right under a heading such as `Tasks`."""
     return [
         Mark(row, Kind.NUMBERED_ITEM, 0, item[1], "", item[2])

@@ -2,15 +2,15 @@
 
 from bisect import bisect_left
 
-from sdd.plan.document import Document
+from sdd.plan.document import Markdown
 from sdd.plan.marks import Kind, Mark
-from sdd.plan.outline import Entry, Outline, sections
+from sdd.plan.outline import Outline, TaskSpan, sections
 from sdd.plan.progress import CHECKBOX
 
 SIBLINGS = ("proposal.md", "design.md", "specs/**/*.md")
 
 
-def read(document: Document) -> Outline | None:
+def read(document: Markdown) -> Outline | None:
     items = {m.row: m.label.partition(".")[0] for m in document.of_kind(Kind.SUBITEM)}
     for groups in _by_level(document):
         if any(items.get(row) == group.mark.label for group in groups for row in group.rows):
@@ -18,7 +18,7 @@ def read(document: Document) -> Outline | None:
     return None
 
 
-def read_unnumbered(document: Document) -> Outline | None:
+def read_unnumbered(document: Markdown) -> Outline | None:
     """The same with plain checkboxes. Without any, numbered headings are just chapters."""
     for groups in _by_level(document):
         listed = sum(any(CHECKBOX.match(document.prose[row]) for row in g.rows) for g in groups)
@@ -27,7 +27,7 @@ def read_unnumbered(document: Document) -> Outline | None:
     return None
 
 
-def read_by_items(document: Document) -> Outline | None:
+def read_by_items(document: Markdown) -> Outline | None:
     """Plain headings, each above the items of one number, which is then its label."""
     rows = [heading.row for heading in document.headings]
     pairs = dict.fromkeys(
@@ -46,7 +46,7 @@ def read_by_items(document: Document) -> Outline | None:
     return Outline("OpenSpec", sections(document, marks), SIBLINGS, guessed=True)
 
 
-def _by_level(document: Document) -> list[list[Entry]]:
+def _by_level(document: Markdown) -> list[list[TaskSpan]]:
     marks = document.of_kind(Kind.NUMBERED_HEADING)
     levels = sorted({mark.level for mark in marks})
     return [sections(document, [m for m in marks if m.level == level]) for level in levels]

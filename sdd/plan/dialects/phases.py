@@ -1,19 +1,19 @@
 """Plans with only `Phase N` or `Step N` headings."""
 
 from sdd.plan.dialects.headings import headed
-from sdd.plan.document import Document
+from sdd.plan.document import Markdown
 from sdd.plan.marks import Kind
-from sdd.plan.outline import Entry, Outline, size
+from sdd.plan.outline import Outline, TaskSpan, size
 
 
-def read(document: Document) -> Outline | None:
+def read(document: Markdown) -> Outline | None:
     phases, steps = headed(document, Kind.PHASE), headed(document, Kind.STEP)
     if steps and (size(steps) > size(phases) or _only_group(phases, steps)):
         return Outline("step headings", steps)
     return Outline("phase headings", phases) if phases else None
 
 
-def _only_group(phases: list[Entry], steps: list[Entry]) -> bool:
+def _only_group(phases: list[TaskSpan], steps: list[TaskSpan]) -> bool:
     """Steps numbered through the whole plan, some in every phase, are its units of work."""
     starts = {step.rows.start for step in steps}
     distinct = len({step.mark.label for step in steps}) == len(steps)

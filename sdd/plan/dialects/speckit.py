@@ -2,7 +2,7 @@
 
 import re
 
-from sdd.plan.document import RULE, Document
+from sdd.plan.document import RULE, Markdown
 from sdd.plan.marks import BOX, BULLET, Kind, Mark
 from sdd.plan.outline import Outline, entries_until
 
@@ -11,7 +11,7 @@ _PARALLEL = re.compile(r"[*:` ]*(?:\[[^\]]{1,20}\][*` ]*){0,5}?\\?\[P\\?\]")
 _PHASE_TEXT = re.compile(rf"\*\*|>|{BULLET} +{BOX}")
 
 
-def read(document: Document) -> Outline | None:
+def read(document: Markdown) -> Outline | None:
     marks = document.of_kind(Kind.T_ITEM)
     if not marks:
         return None
@@ -22,7 +22,7 @@ def read(document: Document) -> Outline | None:
     return Outline("spec-kit", entries, SIBLINGS, terse=True, parallel=parallel)
 
 
-def _end(document: Document, mark: Mark) -> int:
+def _end(document: Markdown, mark: Mark) -> int:
     """An item runs until the next one, or the phase's own text, such as `**Checkpoint**`."""
     end = document.section_end(mark.row)
     for row in range(mark.row + 1, end):

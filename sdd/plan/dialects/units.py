@@ -2,12 +2,12 @@
 
 from sdd.plan.dialects import lines
 from sdd.plan.dialects.headings import headed
-from sdd.plan.document import Document
+from sdd.plan.document import Markdown
 from sdd.plan.marks import Kind
 from sdd.plan.outline import Outline
 
 
-def read(document: Document) -> Outline | None:
+def read(document: Markdown) -> Outline | None:
     if entries := headed(document, Kind.UNIT):
         return Outline("unit headings", entries)
     return lines.from_marks(document, document.of_kind(Kind.UNIT_LINE))

@@ -11,11 +11,10 @@ from typing import Literal
 
 from sdd.domain.errors import UsageError
 from sdd.domain.text import one_line
-from sdd.system.isolation import Isolation
-from sdd.system.rights import Rights
+from sdd.system.rights import Isolation, Rights
 from sdd.system.sandbox import bubblewrap, seatbelt
 from sdd.system.sandbox.caches import DEFAULT_CACHES, cache_folders
-from sdd.system.sandbox.policy import Policy, git_rules, temp_folder
+from sdd.system.sandbox.policy import SandboxPolicy, git_rules, temp_folder
 
 __all__ = ["DEFAULT_CACHES", "Sandbox"]
 
@@ -70,7 +69,7 @@ class Sandbox:
             rules |= git_rules(checkout, may_commit=rights.commit and not isolation)
         if any(map(_INSTALLATION.is_relative_to, caches)):  # as after `uv tool install`
             rules[_INSTALLATION] = False
-        policy = Policy(rules, temp_folder(checkout, rights), rights.edit, private.hidden)
+        policy = SandboxPolicy(rules, temp_folder(checkout, rights), rights.edit, private.hidden)
         return [self.program, *_SYSTEM.arguments(policy), *argv]
 
 

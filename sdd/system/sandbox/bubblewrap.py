@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterable
 from pathlib import Path
 
-from sdd.system.sandbox.policy import Policy
+from sdd.system.sandbox.policy import SandboxPolicy
 
 PROGRAM = "bwrap"
 NOT_INSTALLED = "bubblewrap is not installed. Install it (apt, dnf or pacman: bubblewrap)"
@@ -17,7 +17,7 @@ TRIAL = (
 _TMP = Path("/tmp")
 
 
-def arguments(policy: Policy) -> list[str]:
+def arguments(policy: SandboxPolicy) -> list[str]:
     words = [*TRIAL, *["--share-net"] * policy.network, "--bind", str(policy.temp), str(_TMP)]
     for name in ("TMPDIR", "TMP", "TEMP"):
         words += ["--setenv", name, str(_TMP)]

@@ -3,7 +3,6 @@
 import os
 import shutil
 from contextlib import suppress
-from functools import cache
 from pathlib import Path
 
 # Not all of ~/.cache: other programs keep code there, and sdd keeps other tasks' checkouts.
@@ -36,7 +35,6 @@ _XDG_FOLDERS = {
 }
 
 
-@cache
 def cache_folders(caches: tuple[str, ...]) -> tuple[Path, ...]:
     """Those that exist. A confined tool cannot create its own, so that is done for it here."""
     folders = {name: folder for name in caches if (folder := _expanded(name))}

@@ -19,7 +19,7 @@ _MOST_GUARDED_BRANCHES = 200
 
 
 @dataclass(frozen=True)
-class Policy:
+class SandboxPolicy:
     writable: dict[Path, bool]
     """The deepest entry above a path decides. A path under no entry is read-only."""
     temp: Path

@@ -1,6 +1,6 @@
 """A policy as arguments for macOS's sandbox-exec."""
 
-from sdd.system.sandbox.policy import Policy
+from sdd.system.sandbox.policy import SandboxPolicy
 
 PROGRAM = "sandbox-exec"
 NOT_INSTALLED = "sandbox-exec was not found. Put /usr/bin on the PATH"
@@ -16,7 +16,7 @@ _LOOPBACK_ONLY = """(deny network-outbound (remote ip "*:*"))
 (allow network-outbound (remote ip "localhost:*"))"""
 
 
-def arguments(policy: Policy) -> list[str]:
+def arguments(policy: SandboxPolicy) -> list[str]:
     rules, parameters = [_NO_WRITES], []
     # Paths travel as parameters, so that none of their characters is read as a rule.
     for index, (path, writable) in enumerate([*policy.outermost_first(), (policy.temp, True)]):

@@ -4,10 +4,10 @@ from collections.abc import Iterable
 
 from sdd.domain import facts
 from sdd.domain.findings import CheckRun, failing
-from sdd.domain.model import Commit
+from sdd.domain.frozen import Commit
 from sdd.domain.text import count
 from sdd.views.audit.evidence import Evidence, Section
-from sdd.views.fates import label_of, root_of
+from sdd.views.finding_status import label_of, root_of
 
 
 def audit_checks(evidence: Evidence) -> Section:
@@ -47,7 +47,7 @@ class _Auditor:
                 self._accounted.update(failing(fact.runs))
             case facts.Ruling():
                 self._take_ruling(fact)
-            case facts.Judged():
+            case facts.RoundJudged():
                 self._take_pass(fact)
             case facts.Completed():
                 due = self._due.get((fact.subject, fact.head), self._in_force)
@@ -63,7 +63,7 @@ class _Auditor:
         if isinstance(ruling, facts.Parked | facts.Carried) and (check := ruling.finding.check):
             self._ruled.update((task, check) for task in ruling.tasks)
 
-    def _take_pass(self, judged: facts.Judged) -> None:
+    def _take_pass(self, judged: facts.RoundJudged) -> None:
         head, claimed = judged.standing.head, judged.standing.checks
         self._due[root_of(judged.subject), head] = self._in_force
         if head in self._evidence.history.trees:  # abandoned work is not fetched
@@ -89,7 +89,7 @@ class _Auditor:
                 self.exceptions.append(said)
 
     @property
-    def _final(self) -> facts.Opened | None:
+    def _final(self) -> facts.WorkStarted | None:
         state = self._evidence.state
         return state.final if state.started.workflow == "run" else None
 

@@ -4,12 +4,12 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from sdd.domain.facts import Completed, Imported
+from sdd.domain.frozen import Commit
 from sdd.domain.ledger import span
-from sdd.domain.model import Commit
 from sdd.domain.text import count, one_line
-from sdd.effects.history import CommitSet
+from sdd.git.history import CommitSet
 from sdd.views.audit.evidence import Evidence, Section
-from sdd.views.fates import label_of
+from sdd.views.finding_status import label_of
 
 
 def audit_commits(evidence: Evidence) -> Section:
@@ -97,8 +97,8 @@ def _ending_exceptions(evidence: Evidence, reviewed: dict[str, CommitSet]) -> It
     state = evidence.state
     if not (state.finished and state.finished.accepted):
         return
-    for card in state.pending():
-        yield f"the run is accepted, but task {card.id} never completed"
+    for task in state.pending():
+        yield f"the run is accepted, but task {task.id} never completed"
     final = reviewed.get(state.final.subject) if state.final else None
     whole = evidence.history.between(state.started.base, state.tip)
     if state.completed and (final is None or whole & ~final):

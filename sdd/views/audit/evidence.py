@@ -6,15 +6,15 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from sdd.domain import facts
-from sdd.domain.model import Commit
-from sdd.domain.steps import Checked, Dispatch, RunChecks
-from sdd.effects.git import Git
-from sdd.effects.history import History
-from sdd.effects.package import package_name
-from sdd.store.archive import ArchivedRun, taken
+from sdd.domain.frozen import Commit
+from sdd.domain.keys import Key
+from sdd.domain.roles import ROLES
+from sdd.domain.steps import CheckResults, Dispatch, RunChecks
+from sdd.git.command import Git
+from sdd.git.history import History
+from sdd.git.review_package import package_name
+from sdd.store.archive import ArchivedRun, finish_outcome
 from sdd.store.run import Run
-
-_JUDGES = ("reviewer", "re-reviewer", "final-reviewer", "judge", "verifier", "evaluator")
 
 
 @dataclass
@@ -28,7 +28,7 @@ class Section:
 
 @dataclass(frozen=True)
 class Review:
-    began: facts.Began
+    began: facts.AttemptStarted
     result: dict[str, Any]
 
 
@@ -38,17 +38,17 @@ class Evidence:
         self.branch_head = _branch_head(run, git)
         """None when the branch is gone."""
         self.history = History(git, self.state.started.base, self._named_commits())
-        self.checked: dict[Commit, list[Checked]] = defaultdict(list)
+        self.checked: dict[Commit, list[CheckResults]] = defaultdict(list)
         self.decisions: list[list[dict[str, Any]]] = []
         """The arbiter's, reply by reply."""
         self._reviews: dict[Commit, list[Review]] = defaultdict(list)
         for name, record in run.contents.results.items():
             data, meter = record["data"], self.state.meters.by_step.get(name)
             if record["step"] == RunChecks.tag:
-                self.checked[data["commit"]].append(Checked.model_validate(data))
+                self.checked[data["commit"]].append(CheckResults.model_validate(data))
             elif record["step"] == Dispatch.tag and meter and meter.attempts:
                 began = meter.attempts[-1].began
-                if began.role in _JUDGES:
+                if ROLES[began.role].kind == "reviews":
                     self._reviews[data["head"]].append(Review(began, data["result"]))
                 elif began.role == "arbiter":
                     self.decisions.append(data["result"]["decisions"])
@@ -57,14 +57,14 @@ class Evidence:
         yield from filter(None, (self.branch_head, self.state.tip))
         for entry in self.run.entries:
             match entry.fact:
-                case facts.Judged(standing=standing, since=since):
+                case facts.RoundJudged(standing=standing, since=since):
                     yield from filter(None, (standing.head, since))
-                case facts.Landed(tip=commit) | facts.Opened(base=commit):
+                case facts.Landed(tip=commit) | facts.WorkStarted(base=commit):
                     yield commit
                 case facts.Completed(base=base, head=head):
                     yield from (base, head)
 
-    def reviews_behind(self, judged: facts.Judged) -> list[Review]:
+    def reviews_behind(self, judged: facts.RoundJudged) -> list[Review]:
         """The replies of judges that were really handed this pass's range."""
         since, head, trees = judged.since, judged.standing.head, self.history.trees
         if since is None:
@@ -73,13 +73,13 @@ class Evidence:
         return [
             review
             for review in self._reviews[head]
-            if review.began.step.rpartition("/round-")[0] in (judged.subject, "")
+            if Key(review.began.step).work_item == judged.subject
             if no_diff or package_name(since, head) in (d.file for d in review.began.documents)
         ]
 
 
 def _branch_head(run: Run, git: Git) -> Commit | None:
-    started, end = run.state.started, taken(run)
+    started, end = run.state.started, finish_outcome(run)
     if started.workflow != "run" or not started.branch:
         return None
     if end and (end.how in ("merged", "discarded") or started.in_place):

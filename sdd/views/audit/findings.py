@@ -4,40 +4,42 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from sdd.domain.facts import Judged, Parked
+from sdd.domain.facts import Parked, RoundJudged
+from sdd.domain.keys import Key
 from sdd.domain.text import count, one_line
 from sdd.views.audit.evidence import Evidence, Section
-from sdd.views.fates import Trace
+from sdd.views.finding_status import TrackedFinding
 
 
-def audit_findings(evidence: Evidence, traces: Sequence[Trace]) -> Section:
-    fates = ", ".join(f"{n} {fate}" for fate, n in Counter(t.fate for t in traces).most_common())
+def audit_findings(evidence: Evidence, findings: Sequence[TrackedFinding]) -> Section:
+    fates = ", ".join(f"{n} {fate}" for fate, n in Counter(t.fate for t in findings).most_common())
     decided = {(d["id"], d["action"]) for reply in evidence.decisions for d in reply}
     exceptions = [
-        f'{trace.label}: finding {trace.finding.id} "{one_line(trace.finding.text, 80)}" {fault}'
-        for trace in traces
-        if (fault := _fault(evidence, trace, decided))
+        f"{tracked.label}: finding {tracked.finding.id} "
+        f'"{one_line(tracked.finding.text, 80)}" {fault}'
+        for tracked in findings
+        if (fault := _fault(evidence, tracked, decided))
     ]
-    exceptions += _lost_remarks(evidence, traces)
+    exceptions += _lost_remarks(evidence, findings)
     exceptions += _lost_rulings(evidence)
-    verified = f"{count(len(traces), 'finding')}: {fates}" if traces else "none were raised"
+    verified = f"{count(len(findings), 'finding')}: {fates}" if findings else "none were raised"
     return Section("findings", verified, list(dict.fromkeys(exceptions)))
 
 
-def _fault(evidence: Evidence, trace: Trace, decided: set[tuple[str, str]]) -> str:
-    if trace.fate == "missing":
+def _fault(evidence: Evidence, tracked: TrackedFinding, decided: set[tuple[str, str]]) -> str:
+    if tracked.fate == "missing":
         return "has no fate"
-    if (ruling := trace.ruling) and not ruling.imported:
+    if (ruling := tracked.ruling) and not ruling.imported:
         action = "park" if isinstance(ruling, Parked) else "carry"
-        if (trace.finding.id, action) not in decided:
-            return f"is {trace.fate}, but no reply of the arbiter says so"
-    if trace.closed_by and not _was_addressed(evidence, trace, trace.closed_by):
+        if (tracked.finding.id, action) not in decided:
+            return f"is {tracked.fate}, but no reply of the arbiter says so"
+    if tracked.closed_by and not _was_addressed(evidence, tracked, tracked.closed_by):
         return "is marked addressed, but no re-review or passing check says so"
     return ""
 
 
-def _was_addressed(evidence: Evidence, trace: Trace, judged: Judged) -> bool:
-    finding, state = trace.finding, evidence.state
+def _was_addressed(evidence: Evidence, tracked: TrackedFinding, judged: RoundJudged) -> bool:
+    finding, state = tracked.finding, evidence.state
     if finding.source == "commit":
         return not judged.standing.leftover
     if finding.source == "check":  # the pass's own claims are held to the real runs elsewhere
@@ -50,11 +52,11 @@ def _was_addressed(evidence: Evidence, trace: Trace, judged: Judged) -> bool:
     return any(v["id"] == finding.id and v["addressed"] for v in verdicts)
 
 
-def _lost_remarks(evidence: Evidence, traces: Sequence[Trace]) -> Iterator[str]:
+def _lost_remarks(evidence: Evidence, findings: Sequence[TrackedFinding]) -> Iterator[str]:
     """Starts from the judges' replies, so that removing a finding's every fact hides nothing."""
-    raised_in = defaultdict(list)
-    for trace in traces:
-        raised_in[trace.finding.id.rpartition(":")[0]].append(trace)
+    raised_in: dict[str, list[TrackedFinding]] = defaultdict(list)
+    for tracked in findings:
+        raised_in[Key.of_finding(tracked.finding.id)].append(tracked)
     ruled_on = {ruling.about for ruling in evidence.state.rulings}
     for subject, passes in evidence.state.passes.items():
         for judged in passes:
@@ -65,11 +67,13 @@ def _lost_remarks(evidence: Evidence, traces: Sequence[Trace]) -> Iterator[str]:
 
 
 def _unanswered(
-    said: dict[str, Any], traces: list[Trace], ruled_on: set[str], final: bool
+    said: dict[str, Any], findings: list[TrackedFinding], ruled_on: set[str], final: bool
 ) -> Iterator[str]:
     for remark in said.get("findings", ()):
         named = f'finding "{one_line(remark["text"], 80)}"'
-        fates = {trace.fate for trace in traces if trace.finding.text.startswith(remark["text"])}
+        fates = {
+            tracked.fate for tracked in findings if tracked.finding.text.startswith(remark["text"])
+        }
         may_wait = remark["severity"] == "minor" or (remark.get("outside_fix") and not final)
         if not fates:
             yield f"{named} has no fate"
@@ -79,7 +83,7 @@ def _unanswered(
         if one_line(doubt, 240) not in ruled_on:
             yield f'doubt "{one_line(doubt, 80)}" has no ruling'
     approved = said.get("spec_compliant", True) and said.get("quality_approved", True)
-    if not approved and all(trace.fate == "deferred" for trace in traces):
+    if not approved and all(tracked.fate == "deferred" for tracked in findings):
         yield "verdict was a failure, and nothing came of it"
 
 

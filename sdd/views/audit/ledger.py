@@ -5,7 +5,7 @@ from difflib import SequenceMatcher
 
 from sdd.domain.facts import Completed, Deferred, Ruling
 from sdd.domain.text import count, one_line
-from sdd.effects.notes import read_archives
+from sdd.git.notes import read_archives
 from sdd.store.archive import ArchivedRun, identity
 from sdd.store.run import Run
 from sdd.views.audit.evidence import Evidence, Section
@@ -35,7 +35,7 @@ def _compare_copy(evidence: Evidence) -> Section:
         found = run.workspace.ledger.read_text("utf-8-sig", errors="replace").splitlines()
         may_lag = not (run.state.finished or run.state.stopped)
         if found[len(expected) :] or run.holder():  # the run may have gone on since it was read
-            expected, may_lag = Run(run.place).lines(), may_lag or bool(run.holder())
+            expected, may_lag = Run(run.paths).lines(), may_lag or bool(run.holder())
     else:
         archives = [a for a in read_archives(evidence.git) if a.identity == identity(run)]
         if not archives:

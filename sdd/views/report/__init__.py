@@ -7,17 +7,17 @@ from typing import get_args
 from sdd.domain.facts import Carried, Parked, Ruling
 from sdd.domain.findings import CheckRun
 from sdd.domain.text import count
-from sdd.effects.diffs import FileChange, changed_files
-from sdd.effects.git import Git
-from sdd.store.archive import taken
+from sdd.git.command import Git
+from sdd.git.diffs import FileChange, changed_files
+from sdd.store.archive import finish_outcome
 from sdd.store.run import Run
 from sdd.views import closing, costs, summary
 from sdd.views.audit import Audit
-from sdd.views.fates import Fate, Trace, label_of, trace_findings
+from sdd.views.finding_status import FindingStatus, TrackedFinding, label_of, track_findings
 from sdd.views.report.chart import Chart, chart_of
 from sdd.views.report.markup import render
 from sdd.views.report.timeline import Timeline, timeline_of
-from sdd.views.report.works import Work, works_of
+from sdd.views.report.work_items import WorkSummary, work_summaries
 
 _VERDICTS = {"complete": "Accepted", "failed": "Not accepted"}
 _SEVERITIES = ("critical", "high", "important", "medium", "minor", "low")
@@ -32,7 +32,7 @@ class Report:
         self.outcome = summary.run_state(run)
         self.verdict = _VERDICTS.get(self.outcome, self.outcome.capitalize())
         self.tasks_done = closing.tasks_done(run.state)
-        self.taken = taken(run)
+        self.taken = finish_outcome(run)
         self.branch = None if summary.branch_is_gone(run) else run.state.started.branch
 
     def html(self, live: bool = False) -> str:
@@ -65,17 +65,17 @@ class Report:
         return [(_scope(ruling), ruling) for ruling in ordered]
 
     @cached_property
-    def findings(self) -> list[Trace]:
-        def urgency(trace: Trace) -> tuple[int, int]:
-            severity = trace.finding.severity
+    def findings(self) -> list[TrackedFinding]:
+        def urgency(tracked: TrackedFinding) -> tuple[int, int]:
+            severity = tracked.finding.severity
             rank = _SEVERITIES.index(severity) if severity in _SEVERITIES else 0
-            return get_args(Fate).index(trace.fate), rank
+            return get_args(FindingStatus).index(tracked.fate), rank
 
-        return sorted(trace_findings(self.run), key=urgency)
+        return sorted(track_findings(self.run), key=urgency)
 
     @property
     def fates(self) -> str:
-        unfixed = Counter(trace.fate for trace in self.findings if trace.fate != "addressed")
+        unfixed = Counter(tracked.fate for tracked in self.findings if tracked.fate != "addressed")
         listed = ", ".join(f"{number:,} {fate}" for fate, number in unfixed.items())
         return listed or ("all addressed" if self.findings else "none raised")
 
@@ -103,8 +103,8 @@ class Report:
         return changed_files(self._git, [(self.state.started.base, self.head)])[0] or []
 
     @cached_property
-    def works(self) -> list[Work]:
-        return works_of(self.run, self._git)
+    def works(self) -> list[WorkSummary]:
+        return work_summaries(self.run, self._git)
 
     @cached_property
     def timeline(self) -> Timeline:

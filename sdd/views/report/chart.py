@@ -4,9 +4,9 @@ from collections import defaultdict
 from dataclasses import dataclass
 from statistics import fmean
 
-from sdd.domain.graph import Unit, schedule
-from sdd.domain.outline import Card
+from sdd.domain.plan_snapshot import PlannedTask
 from sdd.domain.state import State
+from sdd.domain.task_graph import TaskGroup, schedule
 from sdd.views.summary import task_state
 
 WIDTH, HEIGHT = 148, 42
@@ -15,7 +15,7 @@ _GAP, _DROP, _MARGIN = 12, 38, 20
 
 @dataclass(frozen=True)
 class Box:
-    card: Card
+    card: PlannedTask
     state: str
     layer: int
     x: float
@@ -37,38 +37,38 @@ class Chart:
 
 def chart_of(state: State) -> Chart:
     parents = _direct_parents(schedule(state.outline.cards, state.guidance))
-    depth: dict[Unit, int] = {}
+    depth: dict[TaskGroup, int] = {}
     layers = defaultdict(list)
-    for unit, above in parents.items():
-        depth[unit] = 1 + max((depth[parent] for parent in above), default=-1)
-        layers[depth[unit]].append(unit)
+    for group, above in parents.items():
+        depth[group] = 1 + max((depth[parent] for parent in above), default=-1)
+        layers[depth[group]].append(group)
 
     width = _breadth(max(map(len, layers.values()))) + 2 * _MARGIN
     margins = [(width - _breadth(len(layers[layer]))) / 2 for layer in range(len(layers))]
-    boxes: dict[Unit, Box] = {}
+    boxes: dict[TaskGroup, Box] = {}
     for layer, margin in enumerate(margins):
         # Under the middle of what it waits for, so that few edges cross.
-        units = sorted(layers[layer], key=lambda u: fmean([boxes[p].x for p in parents[u]] or [0]))
-        for column, unit in enumerate(units):
-            [card] = unit.cards
+        groups = sorted(layers[layer], key=lambda u: fmean([boxes[p].x for p in parents[u]] or [0]))
+        for column, group in enumerate(groups):
+            [task] = group.cards
             x = margin + column * (WIDTH + _GAP)
-            boxes[unit] = Box(card, task_state(state, card), layer, x)
-    pairs = ((boxes[parent], boxes[unit]) for unit, above in parents.items() for parent in above)
+            boxes[group] = Box(task, task_state(state, task), layer, x)
+    pairs = ((boxes[parent], boxes[group]) for group, above in parents.items() for parent in above)
     edges = [(start, end, _path(start, end, margins, width)) for start, end in pairs]
     return Chart(list(boxes.values()), edges, width, len(layers) * (HEIGHT + _DROP) - _DROP + 4)
 
 
-def _direct_parents(units: list[Unit]) -> dict[Unit, list[Unit]]:
+def _direct_parents(groups: list[TaskGroup]) -> dict[TaskGroup, list[TaskGroup]]:
     """Without the edges that a longer way implies."""
-    position = {unit: index for index, unit in enumerate(units)}
-    ancestors: dict[Unit, int] = {}  # one bit for each position
-    parents: dict[Unit, list[Unit]] = {}
-    for unit in units:
-        ancestors[unit], parents[unit] = 0, []
-        for parent in sorted(unit.after, key=position.__getitem__, reverse=True):
-            if not ancestors[unit] >> position[parent] & 1:
-                parents[unit].append(parent)
-                ancestors[unit] |= ancestors[parent] | 1 << position[parent]
+    position = {group: index for index, group in enumerate(groups)}
+    ancestors: dict[TaskGroup, int] = {}  # one bit for each position
+    parents: dict[TaskGroup, list[TaskGroup]] = {}
+    for group in groups:
+        ancestors[group], parents[group] = 0, []
+        for parent in sorted(group.after, key=position.__getitem__, reverse=True):
+            if not ancestors[group] >> position[parent] & 1:
+                parents[group].append(parent)
+                ancestors[group] |= ancestors[parent] | 1 << position[parent]
     return parents
 
 

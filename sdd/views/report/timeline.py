@@ -3,30 +3,25 @@
 import time
 from dataclasses import dataclass, field
 
+from sdd.domain.roles import ROLES
 from sdd.store.run import Run
-from sdd.views.fates import label_of
-from sdd.views.log import Dispatched, dispatches
+from sdd.views.finding_status import label_of
+from sdd.views.log import DispatchSummary, dispatches
 
 LONGEST_SILENCE = 1800
 """Seconds with no dispatch, after which the axis is cut: a night's pause would squeeze the rest."""
 _STEPS = (1, 2, 5, 10, 30, 60, 120, 300, 600, 1200, 1800, 3600, 7200, 14400, 43200, 86400)
-_KINDS = {
-    "writes": ("implementer",),
-    "reviews": ("reviewer", "re-reviewer", "final-reviewer", "judge", "verifier", "evaluator"),
-    "rules": ("arbiter",),
-}
-_KIND_OF = {role: kind for kind, roles in _KINDS.items() for role in roles}
 
 
 @dataclass(frozen=True)
 class Bar:
-    dispatch: Dispatched
+    dispatch: DispatchSummary
     start: float
     seconds: float
 
     @property
     def kind(self) -> str:
-        kind = _KIND_OF.get(self.dispatch.role, "plans")
+        kind = ROLES[self.dispatch.role].kind
         return "fixes" if kind == "writes" and self.dispatch.round else kind
 
 
@@ -64,7 +59,7 @@ def timeline_of(run: Run) -> Timeline:
     return timeline
 
 
-def _lane(run: Run, dispatch: Dispatched) -> str:
+def _lane(run: Run, dispatch: DispatchSummary) -> str:
     if run.state.started.workflow != "run":
         return dispatch.role.capitalize()
     return label_of(

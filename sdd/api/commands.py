@@ -1,0 +1,229 @@
+"""The commands that dispatch no agent. `plan` is a plan's path or a run's name."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Literal, overload
+
+from sdd.api.events import OnEvent
+from sdd.api.threads import StrPath, call
+from sdd.app import answer as answers
+from sdd.app import clean as cleaning
+from sdd.app import doctor as diagnosis
+from sdd.app import finish as finishing
+from sdd.app import init as initial
+from sdd.app import why as origins
+from sdd.app import workspace_files
+from sdd.app.caller import Caller
+from sdd.app.find_run import all_records, find_record
+from sdd.app.inputs import read_text, runnable_plan
+from sdd.app.report import markdown_report, write_reports
+from sdd.domain.errors import UsageError
+from sdd.store.run import Run
+from sdd.views import log as logs
+from sdd.views import why as why_view
+from sdd.views.audit import Audit
+from sdd.views.plan import PlanSummary, summary_of
+from sdd.views.run_result import RunList, RunResult, result_of
+
+
+def check(plan: StrPath, *, cwd: StrPath | None = None) -> PlanSummary:
+    """Lists a plan's tasks and warnings. Raises UsageError if it cannot be run."""
+
+    def work(caller: Caller) -> PlanSummary:
+        return summary_of(runnable_plan(path := caller.cwd / plan, read_text(path, "plan")))
+
+    return call(work, cwd)
+
+
+@overload
+def status(
+    plan: StrPath, *, cwd: StrPath | None = None, on_event: OnEvent | None = None
+) -> RunResult: ...
+@overload
+def status(*, cwd: StrPath | None = None, on_event: OnEvent | None = None) -> RunList: ...
+def status(
+    plan: StrPath | None = None, *, cwd: StrPath | None = None, on_event: OnEvent | None = None
+) -> RunResult | RunList:
+    """Where a run stands. Without `plan`, every run."""
+    if plan is None:
+        return call(lambda c: RunList.of(all_records(c.repository, warn=c.warn)), cwd, on_event)
+    return call(lambda caller: result_of(_find(caller, plan)), cwd, on_event)
+
+
+@overload
+def log(
+    plan: StrPath | None = None,
+    *,
+    cwd: StrPath | None = None,
+    on_event: OnEvent | None = None,
+    task: str | None = None,
+    rulings: bool = False,
+) -> logs.LedgerLines: ...
+@overload
+def log(
+    plan: StrPath | None = None, *, dispatches: Literal[True], **more: Any
+) -> logs.DispatchList: ...
+@overload
+def log(plan: StrPath | None = None, *, dispatch: int, **more: Any) -> logs.DispatchRecord: ...
+def log(  # type: ignore[misc]
+    plan: StrPath | None = None,
+    *,
+    cwd: StrPath | None = None,
+    on_event: OnEvent | None = None,
+    task: str | None = None,
+    rulings: bool = False,
+    dispatches: bool = False,
+    dispatch: int | None = None,
+) -> logs.LedgerLines | logs.DispatchList | logs.DispatchRecord:
+    """The ledger, the list of dispatches, or one dispatch in full. By default of the latest run."""
+    if rulings + dispatches + (dispatch is not None) > 1:
+        raise UsageError("give only one of `rulings`, `dispatches` and `dispatch`")
+    run = call(lambda caller: _find(caller, plan), cwd, on_event)
+    if task is not None:
+        logs.require_task(run, task)
+    if dispatch is not None:
+        return logs.DispatchDetail(run, dispatch).record()
+    if dispatches:
+        return logs.DispatchList(logs.dispatches(run, task))
+    return logs.LedgerLines.of(run, task, rulings)
+
+
+def answer(
+    plan: StrPath,
+    text: str,
+    *,
+    cwd: StrPath | None = None,
+    on_event: OnEvent | None = None,
+    task: str | None = None,
+) -> answers.AnswerResult:
+    """Records the reply to the question that paused a run."""
+    return call(lambda caller: answers.answer(caller, Path(plan), text, task), cwd, on_event)
+
+
+def audit(
+    plan: StrPath | None = None, *, cwd: StrPath | None = None, on_event: OnEvent | None = None
+) -> Audit:
+    """Checks a run's record against git."""
+    return call(lambda c: Audit.of(_find(c, plan), c.repository.git), cwd, on_event)
+
+
+def why(
+    location: str,
+    *,
+    cwd: StrPath | None = None,
+    on_event: OnEvent | None = None,
+    plan: StrPath | None = None,
+) -> why_view.WhyResult | why_view.NotFromARun:
+    """The task, brief, findings and rulings behind `FILE:LINE`."""
+    return call(lambda c: why_view.result_of(origins.why(c, location, _path(plan))), cwd, on_event)
+
+
+@dataclass(frozen=True)
+class ReportResult:
+    path: str | None
+    text: str
+
+
+def report(
+    plan: StrPath | None = None,
+    *,
+    cwd: StrPath | None = None,
+    on_event: OnEvent | None = None,
+    output: StrPath | None = None,
+) -> ReportResult:
+    """Writes the report as HTML or, to a .md file, as Markdown. `output="-"` only returns that."""
+
+    def work(caller: Caller) -> ReportResult:
+        if output == "-":
+            return ReportResult(None, markdown_report(caller, _path(plan)))
+        [path] = write_reports(caller, _path(plan), _path(output), watch=False)
+        return ReportResult(str(path), path.read_text(encoding="utf-8"))
+
+    return call(work, cwd, on_event)
+
+
+def finish(
+    plan: StrPath,
+    *,
+    cwd: StrPath | None = None,
+    on_event: OnEvent | None = None,
+    merge: bool = False,
+    pr: bool = False,
+    keep: bool = False,
+    discard: bool = False,
+    into: str | None = None,
+    remote: str | None = None,
+    no_push_notes: bool = False,
+    force: bool = False,
+    yes: bool = True,
+    **settings: Any,
+) -> finishing.FinishResult:
+    """Merges, publishes, keeps or discards a run. If a merge fails, `taken` is None."""
+    request = finishing.FinishRequest(
+        Path(plan), merge, pr, keep, discard, into, remote, no_push_notes, force, yes
+    )
+    return call(lambda caller: finishing.finish(caller, request), cwd, on_event, settings)
+
+
+def clean(
+    plan: StrPath | None = None,
+    *,
+    cwd: StrPath | None = None,
+    on_event: OnEvent | None = None,
+    transcripts: bool = False,
+    force: bool = False,
+    dry_run: bool = False,
+) -> cleaning.CleanResult:
+    """Removes the workspaces and private repositories of finished runs, or of one run."""
+    return call(
+        lambda c: cleaning.clean(c, _path(plan), transcripts, force, dry_run), cwd, on_event
+    )
+
+
+def init(*, cwd: StrPath | None = None) -> initial.InitResult:
+    """Writes a commented config and a starter plan. Files that exist are left as they are."""
+    return call(lambda caller: initial.init(caller.cwd), cwd)
+
+
+def doctor(
+    *, cwd: StrPath | None = None, try_checks: bool = False, **settings: Any
+) -> diagnosis.DoctorResult:
+    """Finds out whether a run could start. `try_checks` is `sdd doctor --checks`."""
+    trying = try_checks or bool(settings.get("checks"))
+    return call(lambda caller: diagnosis.doctor(caller, trying), cwd, None, settings)
+
+
+def workspace(plan: StrPath, *, cwd: StrPath | None = None) -> Path:
+    """The plan's workspace, which is created if need be."""
+    return call(lambda c: workspace_files.workspace_of(c.repository, c.cwd / plan), cwd)
+
+
+def brief(
+    plan: StrPath, task: str | int, outfile: StrPath | None = None, *, cwd: StrPath | None = None
+) -> Path:
+    """Writes one task's brief, and returns its file."""
+    return call(
+        lambda c: workspace_files.write_brief(c, Path(plan), str(task), _path(outfile)), cwd
+    )
+
+
+def package(
+    plan: StrPath,
+    base: str,
+    head: str,
+    outfile: StrPath | None = None,
+    *,
+    cwd: StrPath | None = None,
+) -> Path:
+    """Writes the review package of `base`..`head`, and returns its file."""
+    return call(
+        lambda c: workspace_files.write_package(c, Path(plan), base, head, _path(outfile)), cwd
+    )
+
+
+def _path(given: StrPath | None) -> Path | None:
+    return None if given is None else Path(given)
+
+
+def _find(caller: Caller, plan: StrPath | None) -> Run:
+    return find_record(caller.repository, _path(plan), caller.warn)

@@ -1,0 +1,55 @@
+"""Says, before anything is spent, whether a budget can be enforced with a `command` agent."""
+
+from contextlib import suppress
+
+from sdd.backends.table import backend_spec
+from sdd.config.settings import Config
+from sdd.domain.attempts import Attempt
+from sdd.domain.errors import UsageError
+from sdd.domain.roles import RUN_ROLES
+from sdd.domain.usage import Usage
+from sdd.effects.agents.model_router import ModelRouter, cost_of
+from sdd.git.repository import Repository
+from sdd.store.run import Run
+
+_RUNS_READ = 5
+_REMEDY = (
+    "Have it put `cost_usd` in each reply's `usage`, or report tokens and give their price in "
+    "the config's `prices`"
+)
+
+
+def budget_warning(repository: Repository | None, config: Config) -> str:
+    """Empty if there is no doubt. Only an earlier reply shows what an agent reports."""
+    backends = ModelRouter(config, RUN_ROLES).backends
+    unpriced = {name for name in backends if not backend_spec(name).priced_by_sdd}
+    if config.budget is None or not unpriced:
+        return ""
+    last = _last_reply(repository, unpriced) if repository else None
+    if last is None:
+        return f"the budget cannot be enforced if the agent command reports no cost. {_REMEDY}"
+    if _has_cost(last, config):
+        return ""
+    return (
+        "the budget cannot be enforced: the agent command reported no cost when it last ran here. "
+        + _REMEDY
+    )
+
+
+def _last_reply(repository: Repository, backends: set[str]) -> Attempt | None:
+    found = [paths for paths in repository.index.all() if paths.journal.exists()]
+    found.sort(key=lambda paths: paths.journal.stat().st_mtime, reverse=True)
+    for paths in found[:_RUNS_READ]:
+        with suppress(UsageError):  # a damaged journal is reported when its run is used
+            for attempt in reversed(Run(paths).state.meters.attempts):
+                done = attempt.ended and attempt.ended.outcome == "done"
+                if done and attempt.began.backend in backends:
+                    return attempt
+    return None
+
+
+def _has_cost(attempt: Attempt, config: Config) -> bool:
+    model, usages = attempt.began.model, [spent.usage for spent in attempt.spent]
+    if model in config.prices:  # with a price, a reply that has no usage is counted as $0
+        return any(usage.replace(cost_usd=usage.cost_usd or None) != Usage() for usage in usages)
+    return all(cost_of(config, model, usage) is not None for usage in usages)

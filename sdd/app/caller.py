@@ -1,0 +1,85 @@
+"""Whoever started a command: a person at a terminal, or a program that uses the Python API."""
+
+import asyncio
+from abc import ABC, abstractmethod
+from collections.abc import Awaitable, Mapping
+from contextlib import AbstractContextManager
+from copy import copy
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Self, TypeVar
+
+from sdd.git.repository import Repository
+
+if TYPE_CHECKING:
+    from sdd.config.settings import Config
+    from sdd.effects.reporting import Progress
+    from sdd.store.run import LockedRun
+
+T = TypeVar("T")
+
+
+class Caller(ABC):
+    """Use cases get their folder and settings here, and say and ask everything through it."""
+
+    settings_origin: str
+    """Names `settings` in an error message."""
+
+    def __init__(self, cwd: Path, settings: Mapping[str, Any]) -> None:
+        self.cwd, self._settings = cwd, settings
+        self._repository: Repository | None = None
+        self._fixed_config: Config | None = None
+
+    @property
+    def repository(self) -> Repository:
+        self._repository = self._repository or Repository.around(self.cwd.absolute())
+        return self._repository
+
+    def config(self, pej: bool = False, root: Path | None = None) -> "Config":
+        from sdd.config.loading import load_config  # slow to import, and `sdd status` needs none
+
+        if self._fixed_config:
+            return self._fixed_config
+        return load_config(root or self.repository.root, self._settings, pej, self.settings_origin)
+
+    def in_folder(self, cwd: Path, config: "Config") -> Self:
+        """The same caller elsewhere, with these settings and none of the user's."""
+        other = copy(self)
+        other.cwd, other._repository, other._fixed_config = cwd, None, config
+        return other
+
+    def run(self, work: Awaitable[T]) -> T:
+        """Runs `work` on a new event loop. Raises KeyboardInterrupt if the caller interrupts it."""
+
+        async def main() -> T:
+            self.cancel_on_interrupt(task := asyncio.ensure_future(work))
+            try:
+                return await task
+            except asyncio.CancelledError as error:
+                if task.cancelling():
+                    raise
+                raise RuntimeError("a step was cancelled, though nobody asked for that") from error
+
+        try:
+            return asyncio.run(main())
+        except asyncio.CancelledError:
+            raise KeyboardInterrupt from None
+
+    @abstractmethod
+    def watch(self, run: "LockedRun") -> None:
+        """Called once, when the command has locked its run."""
+
+    @abstractmethod
+    def cancel_on_interrupt(self, task: "asyncio.Task[Any]") -> None: ...
+
+    @abstractmethod
+    def warn(self, text: str) -> None: ...
+
+    @abstractmethod
+    def progress(self, run: "LockedRun") -> "AbstractContextManager[Progress]":
+        """Shows what the run does, for the length of the block."""
+
+    @abstractmethod
+    def approves_plan(self, path: Path) -> bool: ...
+
+    @abstractmethod
+    def approves_discard(self, what_is_lost: str) -> bool: ...

@@ -1,0 +1,229 @@
+"""`sdd finish`: merges, publishes, keeps or discards a run."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from sdd.app.archiving import (
+    archive_run,
+    delete_branch,
+    delete_run,
+    head_of,
+    locked_idle,
+    require_deletable_branch,
+)
+from sdd.app.caller import Caller
+from sdd.app.find_run import find_record
+from sdd.app.finish_merge import Merger
+from sdd.config.settings import Config
+from sdd.domain.errors import Declined, UsageError
+from sdd.domain.frozen import Commit
+from sdd.domain.text import count, one_line
+from sdd.effects.pull_request import GitHub
+from sdd.git.notes import NOTES, push_note
+from sdd.git.repository import Repository
+from sdd.store.archive import ArchivedRun, FinishAction, FinishOutcome, finish_outcome
+from sdd.store.run import LockedRun, Run
+from sdd.views import summary
+from sdd.views.audit import Audit
+from sdd.views.report import Report
+
+
+@dataclass(frozen=True)
+class FinishRequest:
+    plan: Path
+    merge: bool = False
+    pr: bool = False
+    keep: bool = False
+    discard: bool = False
+    into: str | None = None
+    remote: str | None = None
+    no_push_notes: bool = False
+    force: bool = False
+    yes: bool = False
+
+
+@dataclass(frozen=True)
+class FinishResult:
+    name: str
+    taken: FinishAction | None
+    """None if nothing was changed, for the reason in `detail`."""
+    head: Commit
+    detail: str
+    notes: str = NOTES
+
+    @classmethod
+    def of(cls, run: Run, outcome: FinishOutcome) -> "FinishResult":
+        return cls(run.paths.name, outcome.how, outcome.head, outcome.text)
+
+
+def finish(caller: Caller, request: FinishRequest) -> FinishResult:
+    if request.merge + request.pr + request.keep + request.discard != 1:
+        raise UsageError("give exactly one of --merge, --pr, --keep and --discard")
+    repository = caller.repository
+    seen = find_record(repository, request.plan, caller.warn)
+    end = finish_outcome(seen)
+    if (
+        request.merge
+        and not request.into
+        and end
+        and _is_merged_and_archived(repository, seen, end)
+    ):
+        return FinishResult.of(seen, end)
+    if isinstance(seen, ArchivedRun):
+        was = f" (it was {end.how})" if end else ""
+        raise UsageError(
+            f"only the notes of {request.plan} are here{was}, so there is nothing to finish"
+        )
+    github = GitHub.find(repository, request.remote) if request.pr else None
+
+    with locked_idle(seen) as run:
+        finishing = Finishing(caller, run, head_of(repository, run), request.force)
+        try:
+            if request.merge:
+                end = finishing.merge(caller.config(), request.into)
+            elif github:
+                end = finishing.publish(github, request.into)
+            else:
+                end = finishing.keep() if request.keep else finishing.discard(request.yes)
+        except Declined as refusal:
+            return FinishResult(run.paths.name, None, finishing.head, str(refusal))
+        end.note(run)
+        if end.how == "merged":
+            delete_branch(repository, run, end.head)
+        archive_run(repository, run, caller.warn)
+        remote = None if request.no_push_notes else github and github.remote
+        if remote and (trouble := push_note(repository, run, end.head, remote)):
+            caller.warn(f"the run's notes were not pushed to {remote}: {trouble}")
+        if end.how == "discarded":
+            delete_run(repository, run, end.head)
+    return FinishResult.of(run, end)
+
+
+def _is_merged_and_archived(repository: Repository, run: Run, end: FinishOutcome) -> bool:
+    is_merged = end.how == "merged" and repository.git.is_ancestor(end.head, "HEAD")
+    return is_merged and not run.workspace.ledger.exists()
+
+
+@dataclass(frozen=True)
+class Finishing:
+    """The four ways to finish. Each says what it did, or raises and changes nothing."""
+
+    caller: Caller
+    run: LockedRun
+    head: Commit
+    force: bool
+
+    @property
+    def repository(self) -> Repository:
+        return self.caller.repository
+
+    def merge(self, config: Config, into: str | None) -> FinishOutcome:
+        state = self.run.state
+        self._require_commits("merge")
+        if state.started.in_place:
+            raise UsageError(
+                f"this run committed in place, on {state.started.branch or 'HEAD'}, so sdd has no "
+                "branch to merge; use --keep or --pr"
+            )
+        self._require_trust()
+        target = self._target(into)
+        may_fail = state.red if self.force else state.never_green
+        if "backend" not in config.model_fields_set and state.meters.attempts:
+            # The backend decides whether checks are sandboxed, and a flag may have chosen it.
+            config = config.model_copy(update={"backend": state.meters.attempts[-1].began.backend})
+        merged = Merger(self.caller, self.run, config, target).merge(self.head, may_fail)
+        return FinishOutcome(
+            "merged", self.head, f"merged into {target} at {merged[:7]}{self._forced}"
+        )
+
+    def publish(self, github: GitHub, into: str | None) -> FinishOutcome:
+        state, branch = self.run.state, self.run.state.started.branch
+        self._require_commits("publish")
+        if not branch:
+            raise UsageError("this run committed on a detached HEAD, so it has no branch to push")
+        self._require_trust()
+        if self.head != state.tip and not self.force:
+            raise UsageError(
+                f"{branch} has commits after {state.tip[:7]} that the run did not review; "
+                "--force pushes them too"
+            )
+        base = into or (None if state.started.in_place else state.started.user_branch)
+        title = one_line(state.outline.title or state.started.source, 200)
+        body = Report(self.run, self.repository.git).markdown()
+        github.push(branch, self.head)
+        draft = summary.run_state(self.run) != "complete"
+        address = github.open_request(branch, base, title, body, draft)
+        said = f"pushed {branch} to {github.remote}{self._forced}; pull request {address}"
+        return FinishOutcome("published", self.head, said.strip())
+
+    def keep(self) -> FinishOutcome:
+        self._require_finished()
+        started = self.run.state.started
+        if started.workflow != "run":
+            return FinishOutcome("kept", self.head, "kept in the checkout")
+        if started.branch and not self.repository.git.commit_of(f"refs/heads/{started.branch}"):
+            raise UsageError(
+                f"{started.branch} is gone, so there is nothing to keep; `git branch "
+                f"{started.branch} {self.head[:7]}` brings it back, and `sdd clean` only tidies up"
+            )
+        return FinishOutcome(
+            "kept", self.head, f"kept on {started.branch or 'HEAD'} at {self.head[:7]}"
+        )
+
+    def discard(self, confirmed: bool) -> FinishOutcome:
+        started, name = self.run.state.started, self.run.paths.name
+        if (end := finish_outcome(self.run)) and end.how == "merged":
+            raise UsageError(f"{name} is {end.text}; discarding would only lose its record")
+        if started.in_place:
+            loses = f"the journal and transcripts of {name}; your checkout stays as it is"
+            said = "discarded; its work stays in the checkout"
+        else:
+            require_deletable_branch(self.repository, self.run)
+            size = int(self.repository.git("rev-list", "--count", f"{started.base}..{self.head}"))
+            loses = f"{started.branch} ({count(size, 'commit')}), its journal and its transcripts"
+            said = f"discarded; `git branch NAME {self.head[:7]}` brings its commits back"
+        if not (confirmed or self.caller.approves_discard(one_line(loses))):
+            raise Declined("nothing was discarded; --yes skips the question")
+        return FinishOutcome("discarded", self.head, said)
+
+    @property
+    def _forced(self) -> str:
+        return " (forced)" * self.force
+
+    def _require_commits(self, verb: str) -> None:
+        if (workflow := self.run.state.started.workflow) != "run":
+            raise UsageError(
+                f"`sdd {workflow}` makes no commits, so there is nothing to {verb}; use --keep"
+            )
+
+    def _require_finished(self) -> None:
+        if not (self.run.state.finished or self.force):
+            raise UsageError(
+                f"the run {self.run.paths.name} is {summary.run_state(self.run)}, not finished. "
+                "Run it again to resume it, or take it as it is with --force."
+            )
+
+    def _require_trust(self) -> None:
+        self._require_finished()
+        if self.force:
+            return
+        if (ending := self.run.state.finished) and not ending.accepted:
+            faults, verdict = [finding.in_short for finding in ending.open], "was not accepted"
+        elif faults := Audit.of(self.run, self.repository.git).exceptions:
+            verdict = "fails its audit"
+        else:
+            return
+        listed = "".join(f"\n  - {one_line(fault)}" for fault in faults[:10])
+        raise UsageError(
+            f"the run {self.run.paths.name} {verdict}; --force takes it anyway{listed}"
+        )
+
+    def _target(self, into: str | None) -> str:
+        """The branch that the run started from; if it started from none, the current one."""
+        git, current = self.repository.git, self.repository.current_branch()
+        name = into or self.run.state.started.user_branch or current
+        exists = name == current or git.maybe("show-ref", "--verify", f"refs/heads/{name}")
+        if name and exists and name != self.run.paths.branch:
+            return name
+        problem = f"cannot merge into {name}" if name else "there is no branch to merge into"
+        raise UsageError(f"{problem}; name one of your local branches with --into")

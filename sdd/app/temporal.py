@@ -1,0 +1,187 @@
+"""Starts, follows and cancels a run on Temporal. Its SDK is imported only when one is there."""
+
+import asyncio
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from sdd.app.caller import Caller
+from sdd.app.find_run import Warn, paths_for_plan
+from sdd.app.plan_sync import PlanFile, sync_plan
+from sdd.app.session import RunOutcome, run_to_outcome
+from sdd.config.settings import Config
+from sdd.domain.errors import NeedsPerson, SddError, UsageError
+from sdd.effects.checks.user_trial import UserTrial
+from sdd.effects.reporting import Progress
+from sdd.effects.shell import Shell, shell_argv
+from sdd.git.repository import Repository
+from sdd.store.paths import RunPaths
+from sdd.store.run import LockedRun, Run, locked
+from sdd.system.extras import require_extra
+
+if TYPE_CHECKING:
+    from sdd.engines.temporal.messages import WorkflowResult
+
+_SHORTEST_TIMEOUT = 3
+
+
+def prepare(
+    caller: Caller, config: Config, in_place: bool, is_new: bool
+) -> Callable[[LockedRun], None]:
+    """Refuses what cannot work on Temporal, and returns the function that drives the run."""
+    if in_place:
+        raise UsageError(
+            "workers cannot commit in this checkout; drop --in-place, or use --engine local"
+        )
+    if config.backend_object:
+        raise UsageError("a backend object cannot be sent to workers; pass it to `sdd.worker`")
+    if config.worker_timeout < _SHORTEST_TIMEOUT:
+        raise UsageError(f"no worker can keep a worker_timeout under {_SHORTEST_TIMEOUT}; raise it")
+    require_extra("temporal")
+    if not (remote := config.remote):
+        raise UsageError(
+            "--engine temporal needs --remote NAME|URL: a git remote that you and the workers can "
+            "push to. Commits, prompts and reports travel through it, under refs/sdd/."
+        )
+    from sdd.engines.temporal.launch import launch, require_ready
+    from sdd.engines.temporal.remote_store import Remote
+
+    repository = caller.repository
+    if is_new:
+        caller.run(require_ready(Remote(repository.git, remote), config, caller.warn))
+
+    def drive(run: LockedRun) -> None:
+        async def work(progress: Progress) -> "WorkflowResult | None":
+            passing = await _checks_that_pass_here(run, repository, config, progress)
+            client = await launch(
+                run, Remote(repository.git, remote), config, progress.say, passing
+            )
+            return await client.follow(run, repository, progress)
+
+        _follow(caller, run, work)
+
+    return drive
+
+
+async def _checks_that_pass_here(
+    run: LockedRun, repository: Repository, config: Config, progress: Progress
+) -> tuple[str, ...]:
+    """A worker cannot tell whether a check that fails there passes for the user."""
+    state, trial = run.state, UserTrial(repository, Shell.for_run(config))
+    passing = list(state.doubted)
+    for check in dict.fromkeys(config.checks + state.outline.checks):
+        if check not in state.baseline:
+            progress.doing(None, f"trying in your checkout: {check}")
+            at_root = await trial.passes(shell_argv(check), state.tip)
+            if at_root or await trial.in_subfolder(check, state.tip, state.started.source):
+                passing.append(check)
+    return tuple(passing)
+
+
+def attach(
+    caller: Caller, paths: RunPaths, file: PlanFile, config: Config, revising: bool
+) -> RunOutcome | None:
+    """Follows a live workflow to its end. None if it had ended already."""
+    repository = caller.repository
+    with locked(paths) as run:
+        if _catch_up(run, repository, caller.warn, will_wait=config.engine == "temporal"):
+            return None
+        if config.engine != "temporal" or revising:
+            raise UsageError(
+                "this run is going on, on Temporal. Watch it with --engine temporal alone, or stop "
+                "it with --cancel and then run this again."
+            )
+        from sdd.engines.temporal.client import RunClient
+        from sdd.engines.temporal.settings import choices_of
+
+        async def follow(progress: Progress) -> "WorkflowResult | None":
+            client = await RunClient.open(repository, paths)
+            progress.say("attached to the run on Temporal")
+            if client.ticket.choices != choices_of(config) or file.outline != run.state.outline:
+                progress.say("it keeps the plan and settings that it has, until you --cancel it")
+            return await client.follow(run, repository, progress)
+
+        def work() -> None:
+            try:
+                _follow(caller, run, follow)
+            except NeedsPerson:
+                if run.state.open_questions():
+                    raise
+                # It was answered here, while the workflow went on with the other tasks.
+                sync_plan(run, repository, file, accept=False, redo=())
+                prepare(caller, config, in_place=False, is_new=False)(run)
+
+        return run_to_outcome(caller, run, config, work)
+
+
+def cancel(caller: Caller, plan: Path) -> Run:
+    repository = caller.repository
+    paths = paths_for_plan(repository, caller.cwd / plan, claim=False)
+    if not paths.temporal_file.exists():
+        raise UsageError("this plan has no run on Temporal; stop a local run with Ctrl-C")
+    require_extra("temporal")
+    from sdd.engines.temporal.client import RunClient
+
+    async def work() -> None:
+        await (await RunClient.open(repository, paths)).cancel(_WarningsOnly(caller.warn))
+
+    caller.run(work())
+    refresh(repository, paths, caller.warn)
+    return Run(paths)
+
+
+def refresh(repository: Repository, paths: RunPaths, warn: Warn) -> None:
+    """Brings the journal up to date if it can. An attached client does that itself."""
+    with suppress(UsageError), locked(paths) as run:
+        try:
+            _catch_up(run, repository, warn, will_wait=False)
+        except SddError as error:
+            warn(f"the record here may be out of date: {error}")
+
+
+def _catch_up(run: LockedRun, repository: Repository, warn: Warn, will_wait: bool) -> bool:
+    """Fetches new records. True if the workflow has ended."""
+    if not run.paths.temporal_file.exists():
+        return True
+    require_extra("temporal")
+    from sdd.engines.temporal.client import RunClient, Unreachable
+
+    async def work() -> bool:
+        client = await RunClient.open(repository, run.paths)
+        return await client.follow(run, repository, _WarningsOnly(warn), wait=False) is not None
+
+    try:
+        return asyncio.run(work())
+    except Unreachable:
+        if will_wait:
+            return False
+        raise
+
+
+def _follow(
+    caller: Caller, run: LockedRun, work: Callable[[Progress], Awaitable["WorkflowResult | None"]]
+) -> None:
+    """Does `work` while showing progress, and raises what stopped the workflow."""
+    try:
+        with caller.progress(run) as progress:
+            result = caller.run(work(progress))
+    except KeyboardInterrupt:
+        if run.paths.temporal_file.exists():
+            remedy = "add --cancel to this command to stop it"
+            caller.warn(f"the run goes on, and goes on spending; {remedy}")
+        raise
+    if result and result.failure:
+        raise result.failure.error()
+
+
+@dataclass(frozen=True)
+class _WarningsOnly:
+    warn: Warn
+
+    def doing(self, task: str | None, text: str) -> None:
+        pass
+
+    def say(self, text: str) -> None:
+        self.warn(text)

@@ -1,0 +1,226 @@
+"""Every setting, with its default, its flag and where it applies."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from enum import Enum, auto
+from typing import Annotated, Any, Literal, get_args
+
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    PositiveInt,
+    PrivateAttr,
+)
+
+from sdd.backends.base import Backend
+from sdd.backends.table import OBJECT, BackendName
+from sdd.domain.roles import Role, Workflow
+from sdd.domain.run_options import FLOW_VERSION, RunOptions
+from sdd.domain.text import parse_json
+from sdd.domain.tiers import Tier, TierLimits
+from sdd.system.sandbox import DEFAULT_CACHES
+
+KEPT_FOLDERS = ("node_modules", ".venv", "venv", "target", "vendor", ".gradle", ".tox", "_build")
+TEST_PATHS = (
+    *("test/*", "tests/*", "spec/*", "__tests__/*", "testdata/*", "__snapshots__/*", "conftest.py"),
+    *("test_*", "*_test.*", "*_tests.*", "*.test.*", "*.spec.*", "*_spec.*", "tests.*"),
+    *("*Test.*", "*Tests.*", "*Tests/*", "*.bats"),
+)
+
+
+def _commands(value: object) -> object:
+    if not isinstance(value, str):
+        return value
+    return parse_json(value) if value.startswith(('["', "[]")) else [value] * bool(value.strip())
+
+
+def _names(value: object) -> object:
+    if isinstance(value, str) and not value.startswith("["):
+        return [name.strip() for name in value.replace("\n", ",").split(",") if name.strip()]
+    return _commands(value)
+
+
+def _without_nul(text: str) -> str:
+    if "\0" in text:
+        raise ValueError("give text without a NUL character")
+    return text
+
+
+Text = Annotated[str, Field(pattern=r"\S"), AfterValidator(_without_nul)]
+Commands = Annotated[tuple[Text, ...], BeforeValidator(_commands)]
+Names = Annotated[tuple[Text, ...], BeforeValidator(_names)]
+Positive = Annotated[float, Field(gt=0, allow_inf_nan=False)]
+Amount = Annotated[float, Field(ge=0, allow_inf_nan=False)]
+AgentCount = Annotated[int, Field(ge=1, le=16)]
+Effort = Literal["minimal", "low", "medium", "high", "xhigh", "max"]
+
+
+class Table(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, defer_build=True)
+
+
+class RoleConfig(Table):
+    backend: BackendName | None = None
+    model: Text | None = None
+    effort: Effort | None = None
+
+
+class Price(Table):
+    """Dollars per million tokens."""
+
+    input: Amount
+    output: Amount
+
+
+@dataclass(frozen=True)
+class Flag:
+    """Makes a setting an option of these commands, named after it unless `names` says otherwise."""
+
+    commands: tuple[str, ...]
+    help: str
+    metavar: str | None = None
+    names: tuple[str, ...] = ()
+
+
+class Applies(Enum):
+    ON_WORKERS = auto()
+    """On Temporal the client's value holds on every worker. Other settings are each machine's."""
+    ON_WORKERS_IF_SET = auto()
+    AS_PEJ_VARIABLE = auto()
+    """`sdd plan` and `sdd auto` also read it from `PEJ_<NAME>`."""
+
+
+_WORKERS, _PEJ = Applies.ON_WORKERS, Applies.AS_PEJ_VARIABLE
+_WORKFLOWS: tuple[str, ...] = get_args(Workflow)
+_AGENTS, _PLANNING = (*_WORKFLOWS, "doctor"), ("plan", "auto")
+
+
+class Config(Table):
+    """`RunOptions` and a backend's `Options` take the settings that they have a field for."""
+
+    backend: Annotated[
+        BackendName,
+        Flag((*_AGENTS, "worker"), "The agent runtime.  [default: anthropic]"),
+        Applies.ON_WORKERS_IF_SET,
+        _PEJ,
+    ] = "anthropic"
+    agent_command: Annotated[
+        Text | None, Flag((*_AGENTS, "worker"), "The program for --backend command.", "CMD")
+    ] = None
+    provider: Literal["anthropic", "bedrock", "vertex", "foundry"] = "anthropic"
+    model: Annotated[
+        Text | None,
+        Flag(_AGENTS, "One model for every role; no escalation.", "TIER|ID"),
+        _WORKERS,
+        _PEJ,
+    ] = None
+    effort: Annotated[
+        Effort | None,
+        Flag(_AGENTS, "Reasoning effort, such as low or high.", "LEVEL"),
+        _WORKERS,
+        _PEJ,
+    ] = None
+    max_tier: Annotated[Tier, Flag(_WORKFLOWS, "Use no tier above this one."), _WORKERS] = "opus"
+    models: Annotated[dict[BackendName, dict[Tier, Text]], _WORKERS] = {}
+    roles: Annotated[dict[Role, RoleConfig], _WORKERS] = {}
+    planners: tuple[RoleConfig, ...] = ()
+    researchers: tuple[RoleConfig, ...] = ()
+    user_plugins: bool = False
+
+    jobs: Annotated[
+        int,
+        Field(ge=1, le=256),
+        Flag(("run",), "Tasks at once.  [default: 1]", "N", ("--jobs", "-j")),
+    ] = 1
+    checks: Annotated[Commands, Flag(_AGENTS, "A check; repeatable.", "CMD", ("--check",))] = ()
+    setup: Commands = ()
+    copy_files: Annotated[Names, Field(alias="copy")] = ()
+    keep: Annotated[Names, _WORKERS] = KEPT_FOLDERS
+    require_green: Annotated[bool, Flag(_WORKFLOWS, "Exit 1 if a check never passed.")] = False
+    prove_tests: bool = True
+    test_paths: Annotated[Names, _WORKERS] = TEST_PATHS
+
+    budget: Annotated[
+        Amount | None, Flag(_WORKFLOWS, "Pause once this much is spent.", "USD"), _WORKERS
+    ] = None
+    prices: Annotated[dict[str, Price], _WORKERS] = {}
+    max_turns: Annotated[PositiveInt, _WORKERS] = 200
+    dispatch_timeout: Annotated[Positive, _WORKERS] = 3600
+    check_timeout: Annotated[Positive, _WORKERS] = 1800
+    command_timeout: Annotated[Positive, _WORKERS] = 600
+    max_wait: Annotated[
+        Amount, Flag(_WORKFLOWS, "Wait this long for a provider.", "SECONDS"), _WORKERS
+    ] = 6 * 3600
+
+    sandbox: Literal["auto", "on", "off"] = "auto"
+    sandbox_caches: Names = DEFAULT_CACHES
+    pass_env: Names = ()
+
+    max_rounds: Annotated[
+        PositiveInt, Flag(("auto",), "Rounds of work.  [default: 3]", "N"), _PEJ
+    ] = 3
+    plan_agents: Annotated[
+        AgentCount, Flag(_PLANNING, "Planners at once; one merges.", "N"), _PEJ
+    ] = 1
+    research_agents: Annotated[AgentCount, Flag(_PLANNING, "Researchers at once.", "N"), _PEJ] = 1
+    research_sources: Annotated[
+        Names,
+        Flag(
+            _PLANNING,
+            "A URL, git repository, file or PDF to study first; repeatable.",
+            "SOURCE",
+            ("--research",),
+        ),
+        _PEJ,
+    ] = ()
+
+    notify: Commands = ()
+    notify_command: Text | None = None
+
+    engine: Annotated[
+        Literal["local", "temporal"], Flag(("run",), "Where steps run.  [default: local]")
+    ] = "local"
+    remote: Annotated[
+        Text | None,
+        Flag(("run", "worker"), "The git remote that Temporal's workers share.", "NAME|URL"),
+    ] = None
+    task_queue: Annotated[
+        Text, Flag(("run", "worker"), "The workers' queue.  [default: sdd]", "NAME")
+    ] = "sdd"
+    worker_timeout: Positive = 60
+
+    _checks_by_source: dict[str, tuple[str, ...]] = PrivateAttr(default_factory=dict)
+    _backend_object: Backend | None = PrivateAttr(default=None)
+
+    @property
+    def checks_by_source(self) -> dict[str, tuple[str, ...]]:
+        """The checks that each file, variable or flag named. The last one won."""
+        return self._checks_by_source
+
+    @property
+    def backend_object(self) -> Backend | None:
+        return self._backend_object
+
+    def with_backend_object(self, backend: Backend) -> "Config":
+        config = self.model_copy(update={"backend": OBJECT})
+        config._backend_object = backend
+        return config
+
+    def values_for(self, names: Iterable[str]) -> dict[str, Any]:
+        """The settings that have one of these names."""
+        return {name: getattr(self, name) for name in names if name in Config.model_fields}
+
+    @property
+    def run_options(self) -> RunOptions:
+        return RunOptions(
+            ladder=TierLimits.of(self.model, self.max_tier),
+            flow_version=FLOW_VERSION,
+            **self.values_for(RunOptions.model_fields),
+        )
+
+
+def settings_that(applies: Applies) -> list[str]:
+    return [name for name, field in Config.model_fields.items() if applies in field.metadata]

@@ -1,0 +1,44 @@
+"""The base of everything that is written to a journal or sent to a worker."""
+
+import hashlib
+import json
+from typing import Any, ClassVar, Self, TypeAlias
+
+from pydantic import BaseModel, ConfigDict
+
+Commit: TypeAlias = str
+"""A full git commit id."""
+
+BlobId: TypeAlias = str
+"""`blob:<sha256>`, naming a text in the blob store."""
+
+
+class Frozen(BaseModel):
+    # Deferred, so that a command pays only for the models that it uses.
+    model_config = ConfigDict(frozen=True, defer_build=True)
+
+    def replace(self, **changes: Any) -> Self:
+        """A copy with these fields changed."""
+        if unknown := changes.keys() - type(self).model_fields.keys():
+            raise TypeError(f"{type(self).__name__} has no field {min(unknown)!r}")
+        return self.model_copy(update=changes)
+
+
+class Tagged(Frozen):
+    """A model that is stored under a fixed tag, so that its class can be renamed."""
+
+    tag: ClassVar[str]
+    _registry: ClassVar[dict[str, Any]]
+
+    def __init_subclass__(
+        cls, tag: str | None = None, registry: dict[str, Any] | None = None, **options: Any
+    ) -> None:
+        super().__init_subclass__(**options)
+        if registry is not None:
+            cls._registry = registry
+        if tag:
+            cls.tag, cls._registry[tag] = tag, cls
+
+
+def digest(*parts: object) -> str:
+    return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()[:16]

@@ -1,0 +1,49 @@
+"""Where one piece of work stands in the check, judge, fix loop."""
+
+from sdd.domain.findings import CheckRun, Finding
+from sdd.domain.frozen import BlobId, Commit, Frozen
+from sdd.domain.plan_snapshot import Document
+from sdd.domain.tiers import Tier
+
+
+class LoopState(Frozen):
+    """All that the loop needs to go on. It is journalled after every round."""
+
+    head: Commit
+    tier: Tier
+    round: int = 0
+    """Fix rounds spent; a first attempt is round 0."""
+    written: bool = False
+    judged: bool = False
+    """`open` is the verdict on this round's work."""
+    reviewed: Commit | None = None
+    """The last commit that a judge saw. With none, the next review is a full one."""
+    brief: BlobId | None = None
+    """The text that it was judged against."""
+    open: tuple[Finding, ...] = ()
+    checks: tuple[CheckRun, ...] = ()
+    excused: tuple[str, ...] = ()
+    """Checks that were failing before this work and have not passed since."""
+    score: float | None = None
+    verdict: str = ""
+    summary: str = ""
+    escalate: bool = False
+    """The judge's verdict calls for a higher tier."""
+
+    redispatches: int = 0
+    resume: str | None = None
+    leftover: Commit | None = None
+    rejection: str = ""
+    unkept: tuple[str, ...] = ()
+    report: Document | None = None
+    decisions: tuple[str, ...] = ()
+    key_changes: tuple[str, ...] = ()
+
+    @property
+    def outcome(self) -> str:
+        """The judge's verdict, unless a failing check overrules it."""
+        overruled = self.open_from("check") and not self.open_from("judge")
+        return "checks failed" if overruled else self.verdict
+
+    def open_from(self, source: str) -> tuple[Finding, ...]:
+        return tuple(finding for finding in self.open if finding.source == source)

@@ -1,0 +1,70 @@
+"""What an edit to a plan means for a run that is under way."""
+
+from dataclasses import dataclass, field
+from difflib import SequenceMatcher
+
+from sdd.domain.plan_snapshot import PlannedTask, PlanSnapshot
+from sdd.domain.state import State
+
+
+@dataclass
+class PlanRevision:
+    changed: list[str] = field(default_factory=list)
+    """Started tasks whose text is no longer what was worked on."""
+    constraints: bool = False
+    moved: dict[str, str] = field(default_factory=dict)
+    """Tasks under a new number: old id to new."""
+    replaced: list[str] = field(default_factory=list)
+    """Started tasks whose id now names other work, or none."""
+
+    @classmethod
+    def between(cls, state: State, new: PlanSnapshot) -> "PlanRevision":
+        old, started = state.outline, {*state.completed, *state.underway, *state.imported_rounds}
+        if not started and not state.preflight:
+            return cls()
+        unchanged = {c.id for c in old.cards if _fingerprint(new, c.id) == c.fingerprint}
+        edited = [task for task in old.cards if task.id not in unchanged]
+        unclaimed = {task.title: task.id for task in new.cards if task.id not in unchanged}
+        moved = {
+            task.id: unclaimed.pop(task.title)
+            for task in edited
+            if task.title in unclaimed and _title(new, task.id) != task.title
+        }
+        changed = [task for task in edited if task.id in started]
+        return cls(
+            changed=[task.id for task in changed],
+            constraints=old.constraints.split() != new.constraints.split(),
+            moved=moved,
+            replaced=[
+                task.id
+                for task in changed
+                if task.id in moved or task.id in moved.values() or not _resembles(task, new)
+            ],
+        )
+
+    @property
+    def needs_consent(self) -> list[str]:
+        what = [f"task {id}" for id in self.changed if id not in self.moved]
+        what += ["the Global Constraints"] * self.constraints
+        return what + ["the numbering"] * bool(self.moved)
+
+
+def is_another_plan(old: PlanSnapshot, new: PlanSnapshot) -> bool:
+    """Whether a file holds a new plan, rather than an edit of the one that was there."""
+    if {task.fingerprint for task in old.cards} & {task.fingerprint for task in new.cards}:
+        return False
+    shared_titles = {task.title for task in old.cards} & {task.title for task in new.cards}
+    return old.title != new.title or not shared_titles
+
+
+def _fingerprint(outline: PlanSnapshot, id: str) -> str | None:
+    return outline.by_id[id].fingerprint if id in outline.by_id else None
+
+
+def _title(outline: PlanSnapshot, id: str) -> str | None:
+    return outline.by_id[id].title if id in outline.by_id else None
+
+
+def _resembles(task: PlannedTask, new: PlanSnapshot) -> bool:
+    title = _title(new, task.id)
+    return title is not None and SequenceMatcher(None, task.title, title).ratio() >= 0.6

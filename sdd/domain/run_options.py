@@ -1,0 +1,20 @@
+"""The user's choices that steer a flow."""
+
+from sdd.domain.frozen import Frozen
+from sdd.domain.tiers import TierLimits
+
+
+class RunOptions(Frozen):
+    ladder: TierLimits = TierLimits()
+    jobs: int = 1
+    checks: tuple[str, ...] = ()
+    setup: tuple[str, ...] = ()
+    prove_tests: bool = True
+    require_green: bool = False
+    users_pass: tuple[str, ...] = ()
+    """Checks that passed for the user, who may be on another machine than the steps."""
+    flow_version: int = 1
+    """A Temporal workflow must replay with the steps of the release that started it."""
+
+
+FLOW_VERSION = 2

@@ -1,0 +1,139 @@
+"""The order of a plan's work: batches, dependencies and the critical path."""
+
+import heapq
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+
+from sdd.domain.plan_snapshot import PlannedTask
+from sdd.domain.results import TaskGuidance
+
+MAX_BATCH = 12
+
+
+@dataclass(eq=False)
+class TaskGroup:
+    """A task, or a batch of tasks that share one brief and one review."""
+
+    cards: list[PlannedTask]
+    uses: set[str] = field(default_factory=set)
+    """The tasks that it is said to depend on, finished ones too."""
+    after: set["TaskGroup"] = field(default_factory=set)
+    before: list["TaskGroup"] = field(default_factory=list)
+    chain: int = 1
+    """The length of the longest chain of units that starts here."""
+
+    @property
+    def ids(self) -> tuple[str, ...]:
+        return tuple(task.id for task in self.cards)
+
+
+def schedule(
+    cards: Sequence[PlannedTask],
+    guidance: Mapping[str, TaskGuidance],
+    batches: Sequence[Sequence[str]] = (),
+    ticked: Sequence[PlannedTask] = (),
+) -> list[TaskGroup]:
+    """The units for these pending tasks, in an order in which one worker could do them."""
+    # A ticked task passes on what it would have waited for: a checklist names only the last step.
+    passed_on: dict[str, tuple[str, ...]] = {}
+    for task in ticked:
+        passed_on[task.id] = _through(passed_on, task.depends_on or ())
+    cards = [
+        task.replace(depends_on=task.depends_on + _through(passed_on, task.depends_on))
+        if task.depends_on and passed_on
+        else task
+        for task in cards
+    ]
+    needs = {task.id: _stated_needs(task, guidance.get(task.id)) for task in cards}
+    declared = {task.id: task.depends_on for task in cards}
+    # Where pre-flight contradicts the plan, the plan's order stands.
+    ordered = _in_order(cards, needs) or _in_order(cards, declared) or list(cards)
+    groups = _batched(ordered, needs, batches)
+    _link(groups, needs)
+    for group in reversed(groups):
+        group.chain = 1 + max((later.chain for later in group.before), default=0)
+    return groups
+
+
+def critical_path(units: Sequence[TaskGroup]) -> list[TaskGroup]:
+    path: list[TaskGroup] = []
+    while units:
+        path.append(max(units, key=lambda group: group.chain))
+        units = path[-1].before
+    return path
+
+
+_Needs = Mapping[str, tuple[str, ...] | None]
+
+
+def _through(passed_on: Mapping[str, tuple[str, ...]], ids: tuple[str, ...]) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(other for id in ids for other in passed_on.get(id, (id,))))
+
+
+def _stated_needs(task: PlannedTask, guidance: TaskGuidance | None) -> tuple[str, ...] | None:
+    advised = guidance.depends_on if guidance else None
+    if task.depends_on is None and advised is None:
+        return None
+    return tuple(id for id in (*(task.depends_on or ()), *(advised or ())) if id != task.id)
+
+
+def _in_order(tasks: Sequence[PlannedTask], needs: _Needs) -> list[PlannedTask] | None:
+    """Plan order, except that a task follows what it needs. None if that is circular."""
+    position = {task.id: index for index, task in enumerate(tasks)}
+    unmet = [{position[id] for id in needs[task.id] or () if id in position} for task in tasks]
+    wanted_by: list[list[int]] = [[] for _ in tasks]
+    for index, earlier in enumerate(unmet):
+        for other in earlier:
+            wanted_by[other].append(index)
+    ready = [index for index, earlier in enumerate(unmet) if not earlier]
+    ordered = []
+    while ready:
+        ordered.append(tasks[index := heapq.heappop(ready)])
+        for later in wanted_by[index]:
+            unmet[later].remove(index)
+            if not unmet[later]:
+                heapq.heappush(ready, later)
+    return ordered if len(ordered) == len(tasks) else None
+
+
+def _batched(
+    tasks: list[PlannedTask], needs: _Needs, batches: Sequence[Sequence[str]]
+) -> list[TaskGroup]:
+    """A task joins its batch unless it would overtake a task that it must follow."""
+    batch_of = {id: number for number, batch in enumerate(batches) for id in batch}
+    groups: list[TaskGroup] = []
+    latest: dict[int | None, int] = {}
+    for task in tasks:
+        index = latest.get(batch_of[task.id]) if task.id in batch_of else None
+        if index is not None and len(groups[index].cards) < MAX_BATCH:
+            overtaken = (other for group in groups[index + 1 :] for other in group.cards)
+            if not any(_follows(task, other, needs) for other in overtaken):
+                groups[index].cards.append(task)
+                continue
+        latest[batch_of.get(task.id)] = len(groups)
+        groups.append(TaskGroup([task]))
+    return groups
+
+
+def _follows(task: PlannedTask, other: PlannedTask, needs: _Needs) -> bool:
+    stated = needs[task.id]
+    return stated is None or other.id in stated or not set(task.files).isdisjoint(other.files)
+
+
+def _link(groups: list[TaskGroup], needs: _Needs) -> None:
+    group_of: dict[str, TaskGroup] = {}
+    last_to_touch: dict[str, TaskGroup] = {}
+    frontier: set[TaskGroup] = set()  # waiting for these is waiting for everything so far
+    for group in groups:
+        files = {file for task in group.cards for file in task.files}
+        group.uses = {id for task in group.cards for id in needs[task.id] or ()} - set(group.ids)
+        group.after = {group_of[id] for id in group.uses if id in group_of}
+        group.after |= {last_to_touch[file] for file in files if file in last_to_touch}
+        if any(needs[id] is None for id in group.ids):
+            group.after |= frontier
+        for earlier in group.after:
+            earlier.before.append(group)
+        frontier -= group.after
+        frontier.add(group)
+        group_of.update(dict.fromkeys(group.ids, group))
+        last_to_touch.update(dict.fromkeys(files, group))

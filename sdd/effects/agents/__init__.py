@@ -1,0 +1,1 @@
+"""Runs one dispatch: chooses the model, renders the prompt, retries and counts the cost."""

@@ -1,0 +1,98 @@
+"""Chooses each role's backend, model and effort, and prices its usage."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, fields
+from pathlib import Path
+
+from sdd.backends.base import Backend, Options
+from sdd.backends.table import BackendName, backend_spec, load_backend
+from sdd.config.settings import Config, RoleConfig
+from sdd.domain.errors import UsageError
+from sdd.domain.roles import ROLES, Role
+from sdd.domain.tiers import TIERS, Tier, TierLimits
+from sdd.domain.usage import Usage
+from sdd.system.sandbox import Sandbox
+
+
+@dataclass(frozen=True)
+class ModelChoice:
+    backend: BackendName
+    tier: Tier
+    model: str
+    effort: str | None
+
+
+class ModelRouter:
+    def __init__(self, config: Config, roles: Iterable[Role]) -> None:
+        self._config = config
+        self._seats = [(role, seat) for role in roles for seat in range(len(self._own(role)) or 1)]
+        self.backends = {self.choice(role, "sonnet", None, n).backend for role, n in self._seats}
+
+    def choice(
+        self, role: Role, tier: Tier, model: str | None = None, seat: int = 0
+    ) -> ModelChoice:
+        config, own = self._config, self._own(role)
+        choices = [own[seat % len(own)]] if own else []
+        choices.append(config.roles.get(role, RoleConfig()))
+        backend = next((c.backend for c in choices if c.backend), config.backend)
+        effort = next((c.effort for c in choices if c.effort), config.effort)
+        if not config.model and (chosen := next((c.model for c in choices if c.model), None)):
+            limits = TierLimits.of(chosen, config.max_tier)
+            tier, model = tier if limits.model else limits.allow(tier), limits.model
+        models = {**backend_spec(backend).models, **config.models.get(backend, {})}
+        return ModelChoice(backend, tier, model or models[tier], effort)
+
+    def _own(self, role: Role) -> tuple[RoleConfig, ...]:
+        setting = ROLES[role].agents_setting
+        return getattr(self._config, setting) if setting else ()
+
+    def find_sandbox(self) -> Sandbox:
+        """Where no agent is confined, confining the checks alone would protect nothing."""
+        is_any_confined = any(backend_spec(name).confined for name in self.backends)
+        if not is_any_confined and self._config.sandbox != "on":
+            return Sandbox()
+        return Sandbox.find(self._config.sandbox, self._config.sandbox_caches)
+
+    def options(self, state: Path, sandbox: Sandbox, cwd: Path) -> Options:
+        settings = self._config.values_for(field.name for field in fields(Options))
+        settings["sandbox"] = sandbox  # the one that the setting led to
+        return Options(state, cwd=cwd, backend_object=self._config.backend_object, **settings)
+
+    def load(self, options: Options) -> dict[BackendName, Backend]:
+        backends = {name: load_backend(name, options) for name in sorted(self.backends)}
+        if self._config.budget is not None:
+            self.require_prices()
+        return backends
+
+    def choices(self) -> Iterator[ModelChoice]:
+        """Every choice that a run could make."""
+        limits = self._config.run_options.ladder
+        for tier in TIERS:
+            for role, seat in self._seats:
+                yield self.choice(role, limits.allow(tier), limits.model, seat)
+
+    def require_prices(self) -> None:
+        priced_by_sdd = (c.model for c in self.choices() if backend_spec(c.backend).priced_by_sdd)
+        for model in dict.fromkeys(priced_by_sdd):
+            if cost_of(self._config, model, Usage(input_tokens=1)) is None:
+                raise no_price(model)
+
+
+def cost_of(config: Config, model: str, usage: Usage) -> float | None:
+    taken = usage.input_tokens + usage.cache_read_tokens + usage.cache_write_tokens
+    if usage.cost_usd is not None and not taken + usage.output_tokens:
+        return usage.cost_usd  # a price per token cannot replace it
+    if own := config.prices.get(model):
+        return (taken * own.input + usage.output_tokens * own.output) / 1e6
+    if usage.cost_usd is not None or not taken + usage.output_tokens:
+        return usage.cost_usd
+    from sdd.backends.prices import price
+
+    return price(model, usage)
+
+
+def no_price(model: str) -> UsageError:
+    return UsageError(
+        f"a budget is set, but the price of {model} is not known. Drop the budget, or give "
+        f'dollars per million tokens in the config: prices."{model}" = {{ input = 2, output = 10 }}'
+    )

@@ -1,0 +1,160 @@
+"""Renders the templates, with the repository's overrides in front."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from jinja2 import (
+    ChoiceLoader,
+    DictLoader,
+    Environment,
+    FileSystemLoader,
+    StrictUndefined,
+    TemplateError,
+    meta,
+)
+
+from sdd.domain.briefing import Briefing
+from sdd.domain.errors import UsageError
+from sdd.domain.frozen import BlobId, Frozen
+from sdd.domain.plan_snapshot import Document, PlannedTask
+from sdd.domain.results import ImplementerResult
+from sdd.domain.roles import RESULTS, Workflow
+from sdd.domain.steps import Dispatch
+from sdd.system.files import shipped
+
+SUFFIX = ".md.j2"
+_LARGEST = 1_000_000
+
+
+class RetryContext(Frozen):
+    """Why a prompt is being sent, beyond the dispatch itself."""
+
+    resumed: bool = False
+    """The agent still has its conversation about this task."""
+    nudge: bool = False
+    """It even has this dispatch's prompt, and only needs to go on."""
+    interrupted: bool = False
+    complaint: str = ""
+    """What was wrong with the last attempt."""
+
+
+class PromptContext(Frozen):
+    """What the effects add to a flow's briefing."""
+
+    workflow: Workflow = "run"
+    folder: Path = Path()
+    package: Document | None = None
+    instructions: str = ""
+    fetched: tuple[tuple[str, str], ...] = ()
+    """Each research source, and the path of its copy."""
+    unfetched: tuple[str, ...] = ()
+    edited_scripts: tuple[tuple[str, str], ...] = ()
+    """Each file that the change edits and a check runs, and that check."""
+
+
+class Prompts:
+    def __init__(self, root: Path, source: Path | None = None) -> None:
+        """Reads the overrides now, from `source` if given, so that no later edit has an effect."""
+        self._overrides = root / ".smartpowers" / "templates"
+        source = source or self._overrides
+        self._texts = {
+            path.relative_to(source).as_posix(): _read(path)
+            for path in sorted(source.rglob("[!.]*"))
+            if path.is_file()
+        }
+        self._jinja = Environment(
+            loader=ChoiceLoader([DictLoader(self._texts), FileSystemLoader(shipped("templates"))]),
+            undefined=StrictUndefined,
+            trim_blocks=True,
+            lstrip_blocks=True,
+            keep_trailing_newline=True,
+            auto_reload=False,
+        )
+
+    def prompt(
+        self,
+        dispatch: Dispatch,
+        context: PromptContext,
+        read: Callable[[BlobId], str],
+        retry: RetryContext,
+    ) -> str:
+        name = "nudge" if retry.nudge else dispatch.role
+        return self._render(name, _variables(dispatch, context, read, retry))
+
+    def brief(self, plan: str, tasks: tuple[PlannedTask, ...], constraints: str) -> str:
+        lines = plan.split("\n")
+        texts = ["\n".join(lines[task.line - 1 : task.end_line]).rstrip("\n") for task in tasks]
+        contexts = list(dict.fromkeys(task.context for task in tasks if task.context))
+        return self._render(
+            "brief", {"tasks": texts, "contexts": contexts, "constraints": constraints}
+        )
+
+    def report(self, earlier: str, round: int, result: ImplementerResult) -> str:
+        return self._render("report", {"earlier": earlier, "round": round, "result": result})
+
+    def require_sound_overrides(self) -> None:
+        """Finds a broken override now, not after hours of work."""
+        if not self._texts:
+            return
+        document = Document(file="example.md", blob="")
+        briefing = Briefing(brief=document, plan=document, report=document)
+        sample = Dispatch(role="implementer", tier="sonnet", commit="0" * 40, briefing=briefing)
+        variables = _variables(
+            sample, PromptContext(package=document), lambda _: "", RetryContext()
+        )
+        for name in self._texts:
+            self._require_known_names(name, set(variables))
+        for role in RESULTS:
+            self._render(role, variables)
+        self.brief("", (), "")
+        self.report("", 0, ImplementerResult(status="DONE", summary=""))
+
+    def _require_known_names(self, name: str, known: set[str]) -> None:
+        path = self._overrides / name
+        if not (shipped("templates") / name).is_file():
+            raise UsageError(
+                f"the template {path} overrides nothing; name it like one in {shipped('templates')}"
+            )
+        try:
+            used = meta.find_undeclared_variables(self._jinja.parse(self._texts[name]))
+        except (TemplateError, RecursionError) as error:
+            raise _broken(str(path), error) from error
+        own = {"tasks", "contexts", "constraints", "earlier", "result", "show"}
+        if unknown := used - known - own:
+            raise _broken(str(path), f"it uses the unknown variable {min(unknown)!r}")
+
+    def _render(self, name: str, variables: dict[str, Any]) -> str:
+        try:
+            return self._jinja.get_template(name + SUFFIX).render(variables)
+        except (TemplateError, TypeError, ValueError, ArithmeticError, RecursionError) as error:
+            raise _broken(f"{name}{SUFFIX} (overrides are in {self._overrides})", error) from error
+
+
+def _variables(
+    dispatch: Dispatch, context: PromptContext, read: Callable[[BlobId], str], retry: RetryContext
+) -> dict[str, Any]:
+    own = {name: getattr(dispatch, name) for name in ("task", "round", "topic", "items", "merging")}
+    commits = {"head": dispatch.commit[:7], "since": (dispatch.since or "")[:7]}
+    return {
+        **dict(dispatch.briefing),
+        **dict(context),
+        **dict(retry),
+        **own,
+        **commits,
+        "read": read,
+    }
+
+
+def _read(path: Path) -> str:
+    if path.stat().st_size > _LARGEST:
+        raise _broken(str(path), "it is over the limit of 1 MB")
+    try:
+        return path.read_text("utf-8-sig")
+    except UnicodeDecodeError as error:
+        raise _broken(str(path), error) from error
+
+
+def _broken(name: str, cause: object) -> UsageError:
+    line = f" at line {cause.lineno}" if hasattr(cause, "lineno") else ""
+    return UsageError(f"the template {name} is broken{line}: {cause}. Fix it or delete it.")

@@ -1,0 +1,261 @@
+"""Gets one valid result out of a backend: repairs, retries, waits and gives up, for all of them."""
+
+import asyncio
+import json
+import time
+from collections.abc import Awaitable, Callable, Mapping
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from sdd.backends.base import Backend, BackendFailure, Outcome, Request
+from sdd.backends.table import BackendName
+from sdd.config.settings import Config
+from sdd.domain import roles
+from sdd.domain.errors import Paused
+from sdd.domain.facts import AttemptStarted
+from sdd.domain.plan_snapshot import Document
+from sdd.domain.results import JudgeResult, MarkdownResult, Result
+from sdd.domain.steps import Dispatch
+from sdd.domain.text import one_line, parse_json
+from sdd.effects.agents.model_router import ModelChoice
+from sdd.effects.agents.prompts import RetryContext
+from sdd.effects.agents.usage_meter import TICK_SECONDS, UsageMeter, require_budget
+from sdd.effects.reporting import Progress, Recorder
+from sdd.store.blobs import Blobs
+from sdd.system import clock
+from sdd.system.environment import redact
+from sdd.system.faults import fault_points
+from sdd.system.files import require_room
+from sdd.system.rights import Isolation, Rights
+
+MAX_FAILURES = 3
+_LONGEST_BACKOFF = 300
+
+
+@dataclass(frozen=True)
+class PreparedDispatch:
+    """A dispatch, made ready to run."""
+
+    key: str
+    dispatch: Dispatch
+    choice: ModelChoice
+    checkout: Path
+    rights: Rights
+    readable: tuple[Path, ...]
+    documents: tuple[Document, ...]
+    prompt: Callable[[RetryContext], str]
+    interrupted: bool = False
+    """The checkout holds the work of an attempt that an earlier process made."""
+    undo_edits: Callable[[], Awaitable[str]] | None = None
+    """For judges: restores the checkout, and says what had been changed."""
+    isolation: Isolation | None = None
+
+
+@dataclass
+class AgentResult:
+    result: Result
+    resume: str | None
+
+
+class AgentRunner:
+    def __init__(
+        self, backends: Mapping[BackendName, Backend], config: Config, blobs: Blobs, folder: Path
+    ) -> None:
+        self._backends, self._config, self._blobs, self._folder = backends, config, blobs, folder
+        self._quiet_until: dict[BackendName, float] = {}
+
+    async def run(
+        self, prepared: PreparedDispatch, recorder: Recorder, progress: Progress
+    ) -> AgentResult:
+        meter = recorder.state.meters.of(prepared.key, prepared.dispatch.cache_key())
+        last = meter.attempts[-1].ended if meter.attempts else None
+        if last and last.result and (prepared.interrupted or not prepared.dispatch.writes):
+            # The agent had finished when the last process died.
+            with suppress(roles.InvalidResult):  # an earlier release may have accepted more
+                return AgentResult(
+                    _valid(prepared, json.loads(self._blobs.get(last.result))), last.resume
+                )
+
+        resume, backoff = prepared.dispatch.resume, 1.0
+        retry = RetryContext(
+            resumed=bool(resume), interrupted=prepared.interrupted and bool(meter.attempts)
+        )
+        while True:
+            await self._wait_out_rate_limit(prepared.choice.backend)
+            require_budget(recorder.state, self._config)
+            require_room(self._folder)
+            require_room(prepared.checkout)
+            prompt = prepared.prompt(retry)
+            began = self._began(prepared, len(meter.attempts), prompt)
+            usage_meter = UsageMeter(began, recorder, progress, self._config, self._folder)
+            try:
+                result, resume = await self._attempt(prepared, prompt, resume, usage_meter)
+            except BackendFailure as caught:
+                failure = caught
+            except BaseException as error:
+                usage_meter.end("stopped", detail=str(error))
+                raise
+            else:
+                stored = self._blobs.put(result.model_dump_json(by_alias=True, indent=1))
+                usage_meter.end("done", result=stored, resume=resume)
+                return AgentResult(result, resume)
+
+            reason = one_line(redact(str(failure)), 600)
+            if failure.kind in ("rate_limit", "transient"):
+                usage_meter.end("waiting", detail=reason, resume=failure.resume)
+                delay = (
+                    backoff if failure.retry_after_s is None else max(failure.retry_after_s, 0.1)
+                )
+                backoff = min(backoff * 2, _LONGEST_BACKOFF)
+                await self._wait(prepared, failure, delay, meter.waited, usage_meter, progress)
+                if failure.resume:
+                    resume, retry = failure.resume, RetryContext(nudge=True)
+                elif prepared.dispatch.writes:
+                    retry = retry.replace(interrupted=True)
+                continue
+
+            usage_meter.end(
+                "failed", detail=reason, resume=failure.resume, voided=isinstance(failure, _Voided)
+            )
+            # A wrapper may call a lost conversation fatal, so a fresh one gets its chance.
+            if (failure.kind == "fatal" and not resume) or meter.failures >= MAX_FAILURES:
+                raise Paused(
+                    f"{_who(prepared)} keeps failing: {reason}. Run the same command to try again."
+                )
+            progress.say(f"{_who(prepared)} is tried again: {reason}")
+            resume = failure.resume if meter.failures == 1 else None
+            retry = RetryContext(
+                nudge=bool(resume), interrupted=prepared.dispatch.writes, complaint=reason
+            )
+
+    async def _attempt(
+        self, prepared: PreparedDispatch, prompt: str, resume: str | None, meter: UsageMeter
+    ) -> tuple[Result, str | None]:
+        try:
+            outcome = await self._call(prepared, prompt, resume, meter)
+        finally:
+            edited = await prepared.undo_edits() if prepared.undo_edits else ""
+        if edited:
+            raise _Voided(
+                "spoiled", f"its verdict is void, as it changed {edited}; the change is gone"
+            )
+        try:
+            return _valid(prepared, _storable(outcome.result)), outcome.resume
+        except roles.InvalidResult as error:
+            message = f"its result was not valid: {error}"
+            raise BackendFailure("spoiled", message, resume=outcome.resume) from error
+
+    async def _call(
+        self, prepared: PreparedDispatch, prompt: str, resume: str | None, meter: UsageMeter
+    ) -> Outcome:
+        dispatch = prepared.dispatch
+        request = Request(
+            role=dispatch.role,
+            tier=prepared.choice.tier,
+            model=prepared.choice.model,
+            effort=prepared.choice.effort,
+            prompt=prompt,
+            schema=roles.schema(dispatch.role),
+            rights=prepared.rights,
+            checkout=prepared.checkout,
+            readable=prepared.readable,
+            resume=resume,
+            task=dispatch.task,
+            round=dispatch.round,
+            question=dispatch.topic,
+            items=tuple(item.model_dump() for item in dispatch.items),
+            isolation=prepared.isolation,
+        )
+        ticking = asyncio.create_task(meter.tick())
+        try:
+            with fault_points(f"agent {prepared.key}"):
+                async with clock.timeout(meter.seconds_left):
+                    return await self._backends[prepared.choice.backend].run(request, meter.emit)
+        except TimeoutError:
+            limit = f"dispatch_timeout = {self._config.dispatch_timeout:g}"
+            raise BackendFailure("spoiled", f"it timed out ({limit})") from None
+        finally:
+            ticking.cancel()
+
+    def _began(self, prepared: PreparedDispatch, attempt: int, prompt: str) -> AttemptStarted:
+        dispatch, choice = prepared.dispatch, prepared.choice
+        return AttemptStarted(
+            tasks=(dispatch.task,) if dispatch.task else (),
+            step=prepared.key,
+            essence=dispatch.cache_key(),
+            attempt=attempt,
+            role=dispatch.role,
+            round=dispatch.round,
+            tier=choice.tier,
+            model=choice.model,
+            backend=choice.backend,
+            prompt=self._blobs.put(prompt),
+            documents=prepared.documents,
+        )
+
+    async def _wait(
+        self,
+        prepared: PreparedDispatch,
+        failure: BackendFailure,
+        delay: float,
+        waited: float,
+        meter: UsageMeter,
+        progress: Progress,
+    ) -> None:
+        kind = "a rate limit" if failure.kind == "rate_limit" else "a passing failure"
+        cause = f"{_who(prepared)} met {kind} ({one_line(redact(str(failure)), 200)})"
+        if waited + delay > self._config.max_wait:
+            raise Paused(
+                f"{cause}; waiting {delay:,.0f} s more would pass max_wait = "
+                f"{self._config.max_wait:g}. Run the same command to try again."
+            )
+        until = time.strftime("%H:%M:%S", time.localtime(time.time() + delay))
+        progress.say(f"{cause}; waiting {delay:,.0f} s, until {until}")
+        progress.doing(prepared.dispatch.task, f"waiting until {until}")
+        if failure.kind == "rate_limit":
+            known = self._quiet_until.get(prepared.choice.backend, 0)
+            self._quiet_until[prepared.choice.backend] = max(known, time.monotonic() + delay)
+        while delay > 0:
+            stretch, since = min(delay, TICK_SECONDS), time.monotonic()
+            try:
+                await asyncio.sleep(stretch)
+            finally:
+                meter.waited(min(stretch, time.monotonic() - since))
+            delay -= stretch
+
+    async def _wait_out_rate_limit(self, backend: BackendName) -> None:
+        while (remaining := self._quiet_until.get(backend, 0) - time.monotonic()) > 0:
+            await asyncio.sleep(remaining)
+
+
+class _Voided(BackendFailure):
+    """A read-only role changed files."""
+
+
+def _who(prepared: PreparedDispatch) -> str:
+    task = prepared.dispatch.task
+    return f"the {prepared.dispatch.role}" + (f" of task {task}" if task else "")
+
+
+def _storable(raw: object) -> object:
+    try:
+        return parse_json(redact(json.dumps(raw)))
+    except (ValueError, RecursionError) as error:
+        raise roles.InvalidResult(f"it cannot be stored as JSON: {error}") from error
+
+
+def _valid(prepared: PreparedDispatch, raw: object) -> Result:
+    dispatch = prepared.dispatch
+    result = roles.validate(dispatch.role, raw, dispatch.topic, [i.id for i in dispatch.items])
+    if roles.ROLES[dispatch.role].returns_plan and isinstance(result, MarkdownResult):
+        from sdd.plan.parse import parse_plan
+
+        if errors := parse_plan(result.markdown).errors:
+            raise roles.InvalidResult(f"the plan fails `sdd check`: {'; '.join(map(str, errors))}")
+    if isinstance(result, JudgeResult) and (rubric := dispatch.briefing.rubric):
+        # A wrong number may stand for an essential item, which would then pass.
+        size = len(rubric.checklist)
+        if size and any(not 1 <= number <= size for number in result.checklist_failed):
+            raise roles.InvalidResult(f"checklist_failed: the items are numbered 1 to {size}")
+    return result

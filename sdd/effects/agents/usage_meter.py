@@ -1,0 +1,121 @@
+"""Meters one attempt at a dispatch, and holds it to the limits."""
+
+import asyncio
+import json
+from collections.abc import Iterator
+from itertools import count
+from pathlib import Path
+from typing import Any, Literal
+
+from sdd.backends.base import Activity, BackendFailure, Event, Said, Turn
+from sdd.config.settings import Config
+from sdd.domain.errors import Paused
+from sdd.domain.facts import AttemptEnded, AttemptFact, AttemptStarted, UsageRecorded
+from sdd.domain.frozen import digest
+from sdd.domain.state import State
+from sdd.domain.usage import Usage
+from sdd.effects.agents.model_router import cost_of, no_price
+from sdd.effects.reporting import Progress, Recorder
+from sdd.system import clock
+from sdd.system.environment import redact
+
+TICK_SECONDS = 30
+"""A kill loses at most this much of the time that a dispatch has used or waited."""
+
+
+def transcript_path(folder: Path, fact: AttemptFact) -> Path:
+    return folder / "transcripts" / f"{digest(fact.step, fact.essence)}-{fact.attempt}.jsonl"
+
+
+def require_budget(state: State, config: Config) -> None:
+    if config.budget is None:
+        return
+    spent = state.meters.cost_usd + sum(_priced_late(state, config))
+    if round(spent, 9) >= config.budget:
+        raise Paused(
+            f"the budget of ${config.budget:,.2f} is reached (${spent:,.2f} spent); "
+            "run again with a higher --budget"
+        )
+
+
+def _priced_late(state: State, config: Config) -> Iterator[float]:
+    """What was used while its model had no price is not free once it has one."""
+    for attempt in state.meters.attempts if state.meters.unpriced else ():
+        for spent in attempt.spent:
+            if spent.usage.cost_usd is None:
+                if (cost := cost_of(config, attempt.began.model, spent.usage)) is None:
+                    raise no_price(attempt.began.model)
+                yield cost
+
+
+class UsageMeter:
+    def __init__(
+        self,
+        began: AttemptStarted,
+        recorder: Recorder,
+        progress: Progress,
+        config: Config,
+        folder: Path,
+    ) -> None:
+        self._began, self._recorder, self._progress, self._config = (
+            began,
+            recorder,
+            progress,
+            config,
+        )
+        self._transcript = transcript_path(folder, began)
+        self._key = f"{began.step}/attempt-{began.essence[:6]}-{began.attempt}"
+        self._serials, self._turns, self._since = count(), 0, clock.now()
+        recorder.note(self._key, began)
+        self._meter = recorder.state.meters.of(began.step, began.essence)
+
+    @property
+    def seconds_left(self) -> float:
+        return self._config.dispatch_timeout - self._meter.seconds
+
+    def emit(self, event: Event) -> None:
+        match event:
+            case Turn():
+                require_budget(self._recorder.state, self._config)
+                if self._meter.turns + self._turns >= self._config.max_turns:
+                    limit = f"max_turns = {self._config.max_turns}"
+                    raise BackendFailure("spoiled", f"it ran out of turns ({limit})")
+                self._turns += 1
+            case Usage():
+                self._record(
+                    event.replace(cost_usd=cost_of(self._config, self._began.model, event))
+                )
+            case Activity():
+                self._progress.doing(next(iter(self._began.tasks), None), redact(event.text))
+            case Said():
+                self._transcript.parent.mkdir(parents=True, exist_ok=True)
+                entry = {"speaker": event.speaker, "text": redact(event.text)}
+                with self._transcript.open("a", encoding="utf-8") as file:
+                    print(json.dumps(entry), file=file)
+
+    async def tick(self) -> None:
+        while True:
+            await asyncio.sleep(TICK_SECONDS)
+            self._record(Usage(cost_usd=0))
+
+    def end(self, outcome: Literal["done", "failed", "waiting", "stopped"], **more: Any) -> None:
+        if outcome != "done":
+            self._record(Usage(cost_usd=0))
+        self._recorder.note(
+            f"{self._key}/end", AttemptEnded(outcome=outcome, **self._names(), **more)
+        )
+
+    def waited(self, seconds: float) -> None:
+        self._note(UsageRecorded(waited=seconds, **self._names()))
+
+    def _record(self, usage: Usage) -> None:
+        now = clock.now()
+        seconds = round(now - self._since, 3)
+        self._note(UsageRecorded(usage=usage, turns=self._turns, seconds=seconds, **self._names()))
+        self._turns, self._since = 0, now
+
+    def _note(self, spent: UsageRecorded) -> None:
+        self._recorder.note(f"{self._key}/spent-{next(self._serials)}", spent)
+
+    def _names(self) -> dict[str, Any]:
+        return {name: getattr(self._began, name) for name in AttemptFact.model_fields}

@@ -1,0 +1,346 @@
+"""A private repository: a copy of one commit, with its own branch, stash, config and hooks."""
+
+import json
+from collections.abc import Collection, Sequence
+from dataclasses import asdict, dataclass, replace
+from pathlib import Path
+
+from sdd.domain.frozen import Commit, digest
+from sdd.domain.steps import Dispatch
+from sdd.domain.text import one_line
+from sdd.effects.checkouts.commit import Collected, Committer, commit_tree, signed
+from sdd.effects.checkouts.hooks import CommitHooks
+from sdd.effects.checkouts.origin import Origin
+from sdd.effects.checkouts.private_tree import PrivateTree
+from sdd.effects.checkouts.setup.copies import Copies, link_neighbours
+from sdd.effects.checkouts.setup.environment import Environment
+from sdd.effects.checkouts.setup.installed import PYTHON, InstalledFiles
+from sdd.effects.checkouts.setup.path_rewriting import PathRewriter
+from sdd.effects.checkouts.slot_state import SlotState
+from sdd.effects.checkouts.staging import Work
+from sdd.effects.checkouts.submodules import SubmoduleStore
+from sdd.effects.checkouts.unfinished_merge import complete_merge
+from sdd.effects.checkouts.untracked import UntrackedFiles
+from sdd.effects.shell import Shell
+from sdd.git.command import GitError
+from sdd.git.repository import Repository
+from sdd.git.status import Status
+from sdd.system import folders
+from sdd.system.faults import fault_points
+from sdd.system.processes import Exited
+from sdd.system.rights import COMMITTER, Isolation
+
+
+@dataclass(frozen=True)
+class PoolContext:
+    """What all of a run's private repositories have in common."""
+
+    repository: Repository
+    origin: Origin
+    refs: str
+    branch: str
+    shell: Shell
+    copies: Copies
+    submodules: SubmoduleStore
+    source: str = ""
+    """The plan's or ticket's path in the repository."""
+
+
+class PrivateRepository:
+    rights = COMMITTER
+
+    def __init__(self, home: Path, shared: PoolContext) -> None:
+        """The files are in a folder with the checkout's own name, which some tools go by."""
+        self._home, self._shared, self._shell = home, shared, shared.shell
+        self._state = SlotState.read(home / "memo.json")
+        found = home / "files" / Path(self._state.path).name
+        self.path = home / "files" / shared.repository.root.name
+        if self._state.path and found != self.path and found.exists():  # it has been renamed
+            found.rename(self.path)
+        if not self._state.path or not self.path.exists():
+            folders.remove(home)
+            self._state = SlotState()
+        self.tree = PrivateTree(self.path, home, shared.origin, shared.branch, shared.submodules)
+        self.hooks = CommitHooks(self.tree, self.execute)
+        self.rewriter = PathRewriter(shared.repository, self.path)
+        confined = shared.shell.confines_agents
+        self._environment = Environment(home, self.path, shared.origin, confined)
+        self.installed_files = InstalledFiles(
+            self.tree, shared.copies, self._environment, self.rewriter, self.run
+        )
+        self._untracked = UntrackedFiles(self.path, home / "caches", shared.shell.config.keep)
+        self._neighbours: dict[str, list[Path]] = {}
+        self._clean_at: Commit | None = None
+        """The commit whose files these are, if nothing has run here since."""
+        self._looks_like: Commit | None = None
+        """The same, by `git status`. That is good enough for agents, but misses empty folders."""
+        self._last_checked = shared.origin.rules_at
+        self._collected = False
+        self._recovered: Work | None = None
+
+    def isolation(self, hide_checkout: bool = False) -> Isolation:
+        environment, rewriter = self._environment, self.rewriter
+        unmoved = (p for _, parts in rewriter.variables() for p in parts if isinstance(p, Path))
+        neighbours = (folder for found in self._neighbours.values() for folder in found)
+        return Isolation(
+            env=environment.variables(rewriter),
+            writable=(self.path, *environment.writable),
+            # A program in a folder on the PATH needs the libraries beside that folder.
+            readable=(
+                *environment.readable,
+                *(path.parent if path.name == "bin" else path for path in unmoved),
+                *neighbours,
+            ),
+            hidden=rewriter.checkouts if hide_checkout else (),
+        )
+
+    async def run(self, command: str, hide_checkout: bool = False) -> Exited:
+        self._link_neighbours(command)
+        self._touched()
+        return await self._shell.run(command, self.path, self.isolation(hide_checkout))
+
+    async def execute(self, argv: Sequence[str]) -> Exited:
+        self._touched()
+        return await self._shell.execute(argv, self.path, self.isolation())
+
+    def _link_neighbours(self, command: str) -> None:
+        if command not in self._neighbours:
+            root = self._shared.repository.root
+            self._neighbours[command] = link_neighbours(self.tree.git, root, [command])
+
+    def _save_state(self, **changes: object) -> None:
+        installed_files = self.installed_files
+        provided = {
+            "copied": sorted(installed_files.copied),
+            "installed": sorted(installed_files.installed),
+        }
+        self._state = replace(self._state, path=str(self.path), **provided | changes)  # type: ignore[arg-type]
+        self._state.write(self._home / "memo.json")
+
+    async def save_unfinished(self) -> None:
+        """Snapshots what a writer left, in case its dispatch has to be taken up again."""
+        if ref := self._state.writing:
+            self.tree.excluded |= {*self._state.copied, *self._state.installed}
+            work = await self._read_work("Work of an interrupted dispatch")
+            with fault_points(f"salvage {self._home.name}"):
+                save_work(self._shared.repository, ref, work)
+            self._save_state(writing=None)
+
+    async def show(self, commit: Commit, setup: tuple[str, ...], exact: bool = False) -> None:
+        """Leaves `commit` and its provisions, and nothing else. `exact` reuses no earlier setup."""
+        if self._collected and self._state.writing:  # the flow went on, so the result is recorded
+            self._save_state(writing=None)
+        await self.save_unfinished()
+        installed_files = self.installed_files
+        if not installed_files.serve(commit, setup) or (
+            exact and not installed_files.are_exact(commit)
+        ):
+            installed_files.discard()
+            with fault_points(f"worktree {self._home.name}"):
+                await self._reset(commit)
+            self._environment.write_git_wrapper()
+            self._link_neighbours("")
+            await installed_files.make(commit, setup)
+            self._save_state()
+        if self._looks_like != commit:
+            await self._reset(commit)
+
+    def _touched(self) -> None:
+        self._clean_at = self._looks_like = None
+
+    async def _reset(self, commit: Commit) -> None:
+        tree, installed_files = self.tree, self.installed_files
+        try:
+            await tree.check_out(commit, commit)
+        except GitError:  # as when a tracked folder was made read-only
+            installed_files.discard()
+            folders.remove(self.path)
+            self.path.mkdir()
+            await tree.check_out(commit, commit)
+        self._untracked.clear(await tree.extra_paths(), tree.excluded, installed_files.folders)
+        self._clean_at = self._looks_like = commit
+
+    def _start_child(self) -> None:
+        self._environment.write_git_wrapper()
+        self.tree.rebuild_agent_git()
+        self._touched()
+
+    async def check(
+        self, command: str, commit: Commit, setup: tuple[str, ...], exact: bool
+    ) -> tuple[Exited, bool]:
+        """Also says whether the check saw just what it would in a fresh clone."""
+        self._looks_like = self._clean_at
+        self._follow_attributes(commit)
+        await self.show(commit, setup, exact)
+        is_exact = not self._untracked.hand_to("checks", restore=not exact)
+        self._start_child()
+        self.installed_files.apply_rewrites()
+        done = await self.run(self.rewriter.command(command), hide_checkout=True)
+        is_exact &= self.installed_files.are_exact(commit)
+        status = await self._status_after_child()
+        litter = {*self._state.check_litter, *status.untracked, *status.ignored}
+        rewrites = {*self._state.check_rewrites, *map(self.tree.version_of, status.changed)}
+        if (litter, rewrites) != ({*self._state.check_litter}, {*self._state.check_rewrites}):
+            self._save_state(check_litter=sorted(litter), check_rewrites=sorted(rewrites))
+        return done, is_exact
+
+    def _follow_attributes(self, commit: Commit) -> None:
+        """A changed `.gitattributes` changes how git would write the files that stay the same."""
+        before, self._last_checked = self._last_checked or commit, commit
+        changed = self.tree.git.changed_paths(before, commit) if before != commit else ()
+        if any(Path(path).name == ".gitattributes" for path in changed):
+            self.tree.forget_index()
+            self._touched()
+
+    async def try_out(self, argv: Sequence[str]) -> Exited:
+        """Runs a program on what is shown, such as a hook."""
+        self._start_child()
+        done = await self.execute(argv)
+        self.installed_files.edited()
+        return done
+
+    async def _status_after_child(self) -> Status:
+        self.path.mkdir(exist_ok=True)
+        self.installed_files.edited()
+        return await self.tree.status_with_submodules()
+
+    async def begin_judge(self, commit: Commit, setup: tuple[str, ...]) -> None:
+        await self.show(commit, setup)
+        self._untracked.hand_to("checks")
+        self._start_child()
+
+    async def undo_judge(self, commit: Commit) -> str:
+        """Says what the judge changed. If it changed anything, `commit` is put back."""
+        status, memo = await self._status_after_child(), self._state
+        edited = ["HEAD"] * (self.tree.agent.commit_in("HEAD") != commit)
+        edited += [p for p in status.changed if self.tree.version_of(p) not in memo.check_rewrites]
+        edited += [p for p in status.untracked if p not in memo.check_litter]
+        if edited:
+            await self.begin_judge(commit, self.installed_files.setup)
+        elif not (status.dirty or status.ignored):
+            self._looks_like = commit
+        return ", ".join(edited[:10])
+
+    async def begin(self, key: str, dispatch: Dispatch) -> bool:
+        """Readies the files for a writer. True if they hold an interrupted attempt's work."""
+        await self.show(dispatch.commit, dispatch.site.setup)
+        tree, git, merging = self.tree, self.tree.git, dispatch.merging
+        ref = f"{self._shared.refs}/partial/{digest(key, dispatch.cache_key())}"
+        partial = self._shared.repository.git.commit_of(ref)
+        self._recovered = load_work(self._shared.repository, partial) if partial else None
+        if snapshot := partial or dispatch.leftover:
+            await tree.check_out(snapshot, git.commit_of(f"{snapshot}^") or dispatch.commit)
+        given_up = self._recovered is not None and self._recovered.merge_head != merging
+        if merging and (given_up or git.is_ancestor(merging, tree.head or dispatch.commit)):
+            merging = None
+        elif merging and not snapshot:
+            await self._merge(merging)
+        self._untracked.hand_to("writers")
+        self._start_child()
+        if merging:
+            tree.agent.write("MERGE_HEAD", f"{merging}\n")
+        self._save_state(writing=ref, start=dispatch.commit, allowed=[*dispatch.briefing.unkept])
+        self._collected = False
+        return partial is not None
+
+    async def _merge(self, commit: Commit) -> tuple[list[str], str]:
+        """git would refuse to overwrite a lock file that `setup` made and `commit` tracks."""
+        self._touched()
+        if self.tree.excluded:
+            added = self.tree.git.changed_paths("HEAD", commit, "--diff-filter=A")
+            self.tree.remove(
+                [path for path in added if folders.is_within(path, self.tree.excluded)]
+            )
+        return await self.tree.merge(commit)
+
+    async def _read_work(self, message: str) -> Work:
+        assert self._state.start, "begin() sets it"
+        self.path.mkdir(exist_ok=True)
+        self.tree.check_output = self._state.check_litter
+        return await self.tree.read_work(self._state.start, message, self._state.allowed)
+
+    async def collect(self, dispatch: Dispatch) -> Collected:
+        installed_files = self.installed_files
+        edited = installed_files.edited()
+        edited = sorted(set(edited) - installed_files.adopt(edited))
+        work = await self._read_work(dispatch.message)
+        if recovered := self._recovered:
+            work.notices = list(dict.fromkeys((*recovered.notices, *work.notices)))
+            work.unkept, work.side_commits = (
+                work.unkept + recovered.unkept,
+                work.side_commits + recovered.side_commits,
+            )
+        files = [name for name in edited if name in installed_files.copied]
+        built = (name for name in work.unkept if not (self.path / name / "CACHEDIR.TAG").exists())
+        work.unkept = sorted({*files, *(n for n in built if n not in self._state.check_litter)})
+        if reinstalled := [n for n in edited if n in installed_files.installed or n == PYTHON]:
+            names = one_line(", ".join(reinstalled), 300)
+            work.notices.append(f"the agent changed {names}; it is reinstalled before the checks")
+        secret, spoiled = set(installed_files.secret), self.hooks.are_among(edited)
+        is_plain = work.head == dispatch.commit and not (dispatch.merging or self.hooks.exist())
+        if self._state.writing and (spoiled or not is_plain):
+            # What follows changes the files and the git folder that `salvage` would read.
+            save_work(self._shared.repository, self._state.writing, work)
+            self._save_state(writing=None)
+        await complete_merge(self.tree, work, dispatch)
+        if spoiled:
+            return await self.commit(work, dispatch, secret)
+        return await self._commit(work, dispatch, secret)
+
+    async def commit(self, work: Work, dispatch: Dispatch, secret: Collection[str]) -> Collected:
+        """Commits work that was done elsewhere, or whose provisions cannot run the hooks."""
+        files = self.tree.git.snapshot_commit(work.tree, work.head, "To be committed")
+        await self.show(files, dispatch.site.setup)
+        return await self._commit(work, dispatch, secret)
+
+    async def _commit(self, work: Work, dispatch: Dispatch, secret: Collection[str]) -> Collected:
+        self._touched()
+        committer = Committer(self.tree, dispatch, self.hooks, self._home.parent)
+        collected = await committer.collect(work, secret)
+        if self.hooks.exist():
+            self.installed_files.edited()
+        elif work.tidy and not collected.rejection:
+            self._looks_like = collected.head
+        self._collected = True
+        return collected
+
+    async def merge(
+        self, tip: Commit, head: Commit, message: str, setup: tuple[str, ...] = ()
+    ) -> tuple[Commit | None, str]:
+        """The merge, or why it needs an implementer."""
+        tree, git = self.tree, self.tree.git
+        for older, newer in ((tip, head), (head, tip)):
+            if git.is_ancestor(older, newer):
+                return newer, ""
+        self._looks_like = self._clean_at
+        await self.show(tip, setup)
+        conflicts, refusal = await self._merge(head)
+        if conflicts or refusal:
+            said = f"`git merge` said: {refusal}"
+            return None, f"conflicts in {', '.join(conflicts)}" if conflicts else said
+        merged = git("write-tree")
+        if not self.hooks.exist():
+            return await commit_tree(tree, merged, [tip, head], message), ""
+        await tree.check_out(tip, tip)
+        done = await self.hooks.merge(tip, head, message)
+        work = await tree.read_work(tip, message)
+        self.installed_files.edited()
+        if done.code != 0:
+            return None, f"`git merge` said: {done.output.strip()[-1000:]}"
+        if git.tree_of(work.head) != merged:
+            return None, "a hook changed the merge"
+        return await signed(tree, work.head, [tip, head]), ""
+
+
+def save_work(repository: Repository, ref: str, work: Work) -> None:
+    """What the files cannot show travels in the snapshot's message."""
+    message = f"Work of an interrupted dispatch\n\n{json.dumps(asdict(work))}"
+    repository.git("update-ref", ref, repository.git.snapshot_commit(work.tree, work.head, message))
+
+
+def load_work(repository: Repository, snapshot: Commit) -> Work | None:
+    body = repository.git("log", "-1", "--format=%b", snapshot, "--").strip()
+    if not body:  # an earlier release wrote none
+        return None
+    work = Work(**json.loads(body))
+    return replace(work, side_commits=list(filter(repository.git.commit_of, work.side_commits)))

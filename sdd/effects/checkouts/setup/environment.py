@@ -1,0 +1,96 @@
+"""The environment of the commands that run in one checkout."""
+
+import os
+import shlex
+from pathlib import Path
+
+from sdd.domain.errors import UsageError
+from sdd.effects.checkouts.origin import Origin
+from sdd.effects.checkouts.setup.path_rewriting import PathRewriter
+from sdd.effects.checkouts.setup.venv import Python, copy_venv, link_venv
+from sdd.git.command import Git, git_program
+from sdd.system import folders
+
+_PYTHON_FILES = ("*.py", "pyproject.toml", "requirements*.txt")
+# By default these link each installed file to their cache, so one edit would reach every project.
+_UV = {"UV_LINK_MODE": "copy"}
+_PNPM = dict.fromkeys(
+    ("npm_config_package_import_method", "pnpm_config_package_import_method"), "clone-or-copy"
+)
+
+
+class Environment:
+    def __init__(self, home: Path, checkout: Path, origin: Origin, confined: bool) -> None:
+        """`home` is a folder of the controller's, for the `git` wrapper and the private Python."""
+        self._home, self._checkout, self._origin, self._confined = home, checkout, origin, confined
+        self.bin, self.venv = home / "bin", home / "venv"
+        self._python: Python | None = None
+
+    @property
+    def writable(self) -> tuple[Path, ...]:
+        return (self.venv,) if self._python else ()
+
+    @property
+    def readable(self) -> tuple[Path, ...]:
+        shared = self._python.venv if self._python else None
+        return (self._home, self._origin.common_dir, *([shared] if shared else []))
+
+    def write_git_wrapper(self, more: str = "") -> None:
+        """Has `git config --global` write a private file. A test's own HOME is respected."""
+        private = self._home / "global-config"
+        private.write_bytes(os.fsencode(self._origin.global_config))
+        users = shlex.quote(f"{Path.home()}:{os.environ.get('GIT_CONFIG_GLOBAL', '')}")
+        script = (
+            f"#!/bin/sh\ngit={shlex.quote(git_program())}\n"
+            f'[ "$HOME:$GIT_CONFIG_GLOBAL" != {users} ] ||\n'
+            f"  export GIT_CONFIG_GLOBAL={shlex.quote(str(private))}\n"
+            f'{more}exec "$git" "$@"\n'
+        )
+        write_script(self.bin / "git", script)
+
+    def make_python(self, git: Git, rewriter: PathRewriter | None, has_setup: bool) -> None:
+        """Without `repointer`, the commands run in the user's checkout, and may import from it."""
+        python = Python.active_venv()
+        if not python and git("ls-files", "--", *_PYTHON_FILES):
+            python = Python.on_path(self._origin.git.cwd)
+        is_here = python and python.venv and python.venv.is_relative_to(self._checkout)
+        self._python = None if is_here else python
+        folders.remove(self.venv)
+        if not (python := self._python):
+            return
+        root = self._origin.git.cwd
+        fixed = list(python.fixed_installs_from(root)) if rewriter else []
+        if fixed and not has_setup:
+            raise UsageError(
+                f"{fixed[0]} was installed from this checkout, and not as editable, so the checks "
+                f"would test that old copy. Install it with `pip install -e .`, or set `setup`."
+            )
+        rewrite = rewriter.text if rewriter else str
+        # Only a sandbox keeps an agent from editing packages that are merely linked.
+        is_projects = "VIRTUAL_ENV" in os.environ or python.leads_to(lambda text: str(root) in text)
+        if python.venv and (fixed or (is_projects and not self._confined)):
+            copy_venv(python, self.venv, rewrite)
+        else:
+            link_venv(python, self.venv, rewrite)
+
+    def variables(self, rewriter: PathRewriter | None) -> dict[str, str]:
+        moved = dict(rewriter.variables()) if rewriter else {}
+        env = {name: os.pathsep.join(map(str, parts)) for name, parts in moved.items()}
+        path = env.get("PATH", os.environ.get("PATH", os.defpath)).split(os.pathsep)
+        if self._python:
+            # A `.venv` that `setup` or `copy` has put in the copy goes before this one.
+            own = [entry for entry in path if Path(entry).is_relative_to(self._checkout)]
+            ahead = own if rewriter else []
+            path = [*ahead, str(self.venv / "bin"), *(e for e in path if e not in ahead)]
+            active = env.get("VIRTUAL_ENV", os.environ.get("VIRTUAL_ENV"))
+            if active and not Path(active).resolve().is_relative_to(self._checkout):
+                env["VIRTUAL_ENV"] = str(self.venv)
+        pnpm = _PNPM if (self._checkout / "pnpm-lock.yaml").exists() else {}
+        return env | _UV | pnpm | {"PATH": os.pathsep.join((str(self.bin), *path))}
+
+
+def write_script(path: Path, text: str) -> None:
+    folders.remove(path)
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_bytes(os.fsencode(text))
+    path.chmod(0o755)

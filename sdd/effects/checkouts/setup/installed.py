@@ -1,0 +1,175 @@
+"""What a private repository holds besides its commit: the files of `copy`, and what `setup` made.
+
+They are reused from step to step until an agent or a check touches them, or until a commit changes
+a file that `setup` read. Then they are deleted and made again, since no installer undoes an edit.
+"""
+
+import os
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+from sdd.domain.frozen import Commit
+from sdd.effects.checkouts.private_tree import PrivateTree
+from sdd.effects.checkouts.setup.copies import Copies
+from sdd.effects.checkouts.setup.environment import Environment
+from sdd.effects.checkouts.setup.inputs import SetupInputs, is_manifest
+from sdd.effects.checkouts.setup.path_rewriting import PathRewriter
+from sdd.git.command import nul_join, nul_split
+from sdd.git.status import is_cache
+from sdd.system import folders
+from sdd.system.processes import Exited
+
+PYTHON = "the Python environment"
+
+
+@dataclass(frozen=True)
+class SetupFailure:
+    command: str
+    done: Exited
+
+    def __str__(self) -> str:
+        code, said = self.done.code, self.done.output.strip()[-1000:]
+        how = "timed out" if code is None else f"failed with exit code {code}"
+        return f"the setup command `{self.command}` {how}: {said}"
+
+
+class InstalledFiles:
+    def __init__(
+        self,
+        tree: PrivateTree,
+        copies: Copies,
+        environment: Environment,
+        rewriter: PathRewriter,
+        run: Callable[[str], Awaitable[Exited]],
+    ) -> None:
+        self._tree, self._copies, self._run = tree, copies, run
+        self._environment, self._rewriter = environment, rewriter
+        self.copied: set[str] = set()
+        self.installed: set[str] = set()
+        self.secret: set[str] = set()
+        """What is copied, or installed and ignored. No commit may hold these."""
+        self.folders: set[str] = set()
+        """Those that `setup` made, which stay even if they are empty."""
+        self.failure: SetupFailure | None = None
+        self.setup: tuple[str, ...] = ()
+        self._made_at: Commit | None = None
+        self._generation = copies.generation
+        self._inputs: SetupInputs | None = None
+        self._versions: dict[str, str] = {}
+        self._rewrites: tuple[Commit, list[str]] | None = None
+
+    def are_exact(self, commit: Commit) -> bool:
+        """Whether a fresh clone of `commit` would have these very ones."""
+        return not self.setup or self._made_at == commit
+
+    def serve(self, commit: Commit, setup: tuple[str, ...]) -> bool:
+        if (self.setup, self._generation) != (setup, self._copies.generation) or not self._made_at:
+            return False
+        if self._made_at == commit or not self._inputs:
+            return True
+        git, rewritten = self._tree.git, self._rewrites[1] if self._rewrites else ()
+        said = nul_split(git("diff-tree", "-r", "-z", "--name-status", self._made_at, commit))
+        return not self.failure and not any(
+            path in rewritten or self._inputs.include(path, exists=status != "D")
+            for status, path in zip(said[::2], said[1::2], strict=True)
+        )
+
+    def edited(self) -> list[str]:
+        """Those that have been touched. They count as stale from now on."""
+        if edited := [name for name, was in self._versions.items() if self._version(name) != was]:
+            self._made_at = None
+        return edited
+
+    def adopt(self, edited: list[str]) -> set[str]:
+        """A lock file or a top-level file that `setup` made and a writer changed is work."""
+        own = (name for name in edited if "/" not in name or is_manifest(name))
+        self.installed -= (work := self.installed.intersection(own) - self.secret)
+        self._tree.excluded -= work
+        return work
+
+    def discard(self) -> None:
+        """Forgets them, so that the next reset removes them. An untouched copy stays."""
+        is_current = self._generation == self._copies.generation
+        same = {name for name in self.copied if self._version(name) == self._versions.get(name)}
+        self.copied, self.installed, self.folders = same if is_current else set(), set(), set()
+        self._tree.excluded, self._made_at = set(self.copied), None
+
+    async def make(self, commit: Commit, setup: tuple[str, ...]) -> None:
+        """The files must be the commit's, with nothing else but copies."""
+        tree = self._tree
+        self.setup, self.failure, self._inputs, self._rewrites = setup, None, None, None
+        self._copy_files()
+        self._environment.make_python(tree.git, self._rewriter, bool(setup))
+        tree.reset_template()
+        if setup:
+            await self._run_setup(commit)
+        self.secret |= self.copied
+        tree.excluded = self.copied | self.installed
+        self._versions = {name: self._version(name) for name in (*tree.excluded, PYTHON)}
+        self._made_at = commit
+
+    def apply_rewrites(self) -> bool:
+        """What `setup` does to tracked files, it also does in a fresh clone, so checks see it."""
+        if not self._rewrites:
+            return False
+        source, paths = self._rewrites
+        restore = ("restore", f"--source={source}", "--pathspec-from-file=-", "--pathspec-file-nul")
+        self._tree.git("--literal-pathspecs", *restore, stdin=nul_join(paths))
+        return True
+
+    def _version(self, name: str) -> str:
+        if name == PYTHON:
+            return folders.fingerprint(self._environment.venv)
+        if (path := self._tree.path / name).is_symlink() and name in self.copied:
+            return str(path.readlink())
+        return folders.fingerprint(path) if path.is_dir() else self._tree.version_of(name)
+
+    def _copy_files(self) -> None:
+        copies, root = self._copies, self._tree.origin.git.cwd
+        self._generation = copies.generation
+        for name in copies.names():
+            target = self._tree.path / name
+            if os.path.lexists(target) or not (copies.source / name).exists():
+                continue
+            if tracked := copies.tracked_target(name):  # a copy would not follow the agents' edits
+                target.parent.mkdir(parents=True, exist_ok=True)
+                target.symlink_to(os.path.relpath(self._tree.path / tracked, target.parent))
+            else:
+                folders.copy(copies.source / name, target)
+                self._rewriter.repoint_copied(root / name, target)
+            self.copied.add(name)
+
+    async def _run_setup(self, commit: Commit) -> None:
+        tree = self._tree
+        tree.rebuild_agent_git()
+        self._inputs = SetupInputs(tree.path, nul_split(tree.git("ls-files", "-z")), self.setup)
+        for command in self.setup:
+            if (done := await self._run(command)).code != 0:
+                self.failure = SetupFailure(command, done)
+                break
+        self._inputs.finish()
+        tree.save_template()
+        await tree.git.in_thread("update-index", "-q", "--refresh")
+
+        tree.excluded = set(self.copied)
+        status, extra = await tree.status_with_submodules(), await tree.extra_paths()
+        whole = {n for n in extra if is_cache(n) or (tree.path / n / "pyvenv.cfg").exists()}
+        untracked, ignored = (
+            {name.rstrip("/") for name in names if not folders.is_within(name, whole)}
+            for names in (status.untracked, status.ignored)
+        )
+        made = {name for name in untracked | ignored | whole if "__pycache__" not in name}
+        self.installed = made - self.copied
+        self.secret = self.installed - untracked
+        self.folders = {
+            Path(folder).relative_to(tree.path).as_posix()
+            for name in extra
+            if not folders.is_within(name, made | self.copied)
+            for folder, _, _ in os.walk(tree.path / name)
+        }
+        for name in self.installed:
+            self._rewriter.require_no_way_back(name)
+        self._rewriter.require_private_venv(self._environment.venv, "what `setup` installed")
+        if rewritten := (await tree.status()).unstaged:
+            self._rewrites = await tree.snapshot("After setup"), rewritten

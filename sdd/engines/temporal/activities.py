@@ -1,0 +1,167 @@
+"""Where one worker carries out one workflow's steps: it fetches, executes and pushes."""
+
+import asyncio
+import json
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
+
+from sdd.config.settings import Config
+from sdd.domain.errors import Paused, SddError
+from sdd.domain.facts import AttemptEnded
+from sdd.domain.frozen import Frozen, digest
+from sdd.domain.steps import AnyStep, Dispatch, Reply
+from sdd.effects.executor import Executor
+from sdd.engines.temporal import artifacts
+from sdd.engines.temporal.artifacts import Artifacts
+from sdd.engines.temporal.messages import Failure, StepInput, StepOutcome
+from sdd.engines.temporal.remote_store import RemoteError, RemoteStore
+from sdd.engines.temporal.reporter import Reporter
+from sdd.git.command import BOOKKEEPER
+from sdd.store.journal import Record, result_record
+from sdd.store.paths import RunPaths
+from sdd.system import clock
+
+_PARTING_SECONDS = 20
+_PUSH_AGAIN_SECONDS = 5
+_SNAPSHOT_AUTHOR = f"<{BOOKKEEPER['GIT_AUTHOR_EMAIL']}>"
+
+
+class StepRunner:
+    def __init__(
+        self,
+        worker: str,
+        workflow: str,
+        paths: RunPaths,
+        store: RemoteStore,
+        executor: Executor,
+        config: Config,
+    ) -> None:
+        """`worker` marks the conversations that only this machine can resume."""
+        self.workflow, self._mark, self._folder = workflow, f"{worker}:", paths.folder
+        self._store, self._executor, self._config = store, executor, config
+        self._shipped: set[str] = set()
+
+    async def close(self) -> None:
+        await self._executor.close()
+
+    async def execute(self, step_input: StepInput, slot: int, reporter: Reporter) -> StepOutcome:
+        try:
+            outcome = await self._execute(step_input, slot, reporter)
+            if reporter.may_be_replaced():  # then the outcome is refused, with the usage in it
+                await reporter.deliver_usage(self._ship)
+        except BaseException:
+            with suppress(TimeoutError, SddError, OSError):
+                async with clock.timeout(_PARTING_SECONDS):
+                    await reporter.deliver_usage(self._ship)
+            raise
+        return outcome
+
+    async def _execute(self, step_input: StepInput, slot: int, reporter: Reporter) -> StepOutcome:
+        key, step = step_input.key, self._localised(step_input.read(), slot)
+        await self._receive(step_input, step, reporter)
+        partial = self._partial_work(step)
+        try:
+            async with reporter.reporting(self._ship, self._config.budget is not None):
+                result = await self._executor.execute(key, step, reporter, reporter)
+        except SddError as error:
+            await self._hand_over(reporter, [], await self._save_unfinished(step, partial), {})
+            return StepOutcome(report=reporter.report(), failure=Failure.of(error))
+        except BaseException:
+            with suppress(TimeoutError, SddError, OSError):
+                async with clock.timeout(_PARTING_SECONDS):
+                    await self._ship([], await self._save_unfinished(step, partial))
+            raise
+        if isinstance(result, Reply) and result.resume:
+            result = result.replace(resume=self._mark + result.resume)
+        record = result_record(key, step_input.kind, step.cache_key(), result)
+        outcome = StepOutcome(report=reporter.report(record))
+        copies = {}
+        if isinstance(step, Dispatch):  # the server may be away for longer than its client tries
+            copies[f"{self._folder_of(step_input)}/outcome"] = outcome.model_dump_json().encode()
+        await self._hand_over(reporter, [record], self._unnamed_work(step, result), copies)
+        return outcome
+
+    async def lost_outcome(self, step_input: StepInput) -> StepOutcome | None:
+        """That of an earlier try, which finished but could not say so."""
+        folder = self._folder_of(step_input)
+        await self._store.fetch([f"{folder}/*"])
+        copies = await self._store.read([f"{folder}/outcome"])
+        return next(map(StepOutcome.model_validate_json, copies.values()), None)
+
+    def _folder_of(self, step_input: StepInput) -> str:
+        return f"steps/{digest(self.workflow, step_input.key, step_input.step)}"
+
+    def _localised(self, step: AnyStep, slot: int) -> AnyStep:
+        if site := getattr(step, "site", None):
+            step = step.replace(site=site.replace(slot=slot))
+        if isinstance(step, Dispatch) and step.resume:
+            own = step.resume.startswith(self._mark)
+            step = step.replace(resume=step.resume.removeprefix(self._mark) if own else None)
+        return step
+
+    async def _receive(self, step_input: StepInput, step: AnyStep, reporter: Reporter) -> None:
+        earlier = []
+        if isinstance(step, Dispatch):
+            earlier = await reporter.open_meter(step_input.key, step.writes)
+        endings = (record for record in earlier if record["fact"] == AttemptEnded.tag)
+        needed = Artifacts.of([json.loads(step_input.step), *endings])
+        blobs, folders = artifacts.lacking(self._folder, needed.blobs), []
+        if self._store.held(needed.commits) != needed.commits:
+            folders += ["commits/*", "submodules/*"]
+        if _writes(step) and earlier:
+            folders.append("partial/*")
+        await self._store.fetch([*blobs, *folders])
+        artifacts.save(self._folder, await self._store.read(blobs))
+        self._shipped |= needed.blobs | needed.commits
+
+    async def _ship(
+        self, records: Sequence[Record], refs: Iterable[str] = (), copies: Mapping[str, bytes] = {}
+    ) -> None:
+        named = Artifacts.of(records)
+        files = artifacts.load(self._folder, named.files - self._shipped)
+        commits = self._store.held(named.commits - self._shipped)
+        await self._store.send({**files, **copies}, (*commits, *refs))
+        self._shipped |= {*files, *commits}
+
+    async def _hand_over(
+        self,
+        reporter: Reporter,
+        results: list[Record],
+        refs: list[str],
+        copies: Mapping[str, bytes],
+    ) -> None:
+        """The work is paid for, so it waits for the remote rather than be done again."""
+        deadline, told = clock.now() + self._config.max_wait, False
+        while True:
+            try:
+                return await self._ship([*reporter.records(), *results], refs, copies)
+            except RemoteError as error:
+                if clock.now() > deadline:
+                    raise Paused(f"{error}. Run the same command to try again.") from error
+                if not told:
+                    told = True
+                    await reporter.tell(f"a worker holds finished work until it can push: {error}")
+            await asyncio.sleep(_PUSH_AGAIN_SECONDS)
+
+    def _partial_work(self, step: AnyStep) -> dict[str, str]:
+        return self._store.listed("partial") if _writes(step) else {}
+
+    async def _save_unfinished(self, step: AnyStep, before: dict[str, str]) -> list[str]:
+        """Snapshots a stopped writer's files, so that any worker can go on from them."""
+        if isinstance(step, Dispatch):
+            await self._executor.pool[step.site.slot].save_unfinished()
+        return [name for name, at in self._partial_work(step).items() if before.get(name) != at]
+
+    def _unnamed_work(self, step: AnyStep, result: Frozen) -> list[str]:
+        """What a writer made that its result does not name. A notice tells of any snapshot."""
+        if not _writes(step):
+            return []
+        snapshots = []
+        if isinstance(result, Reply) and result.notices:
+            pins = self._store.listed("commits", "authoremail")
+            snapshots = [name for name, author in pins.items() if author == _SNAPSHOT_AUTHOR]
+        return [*snapshots, *self._store.listed("submodules")]
+
+
+def _writes(step: AnyStep) -> bool:
+    return isinstance(step, Dispatch) and step.writes

@@ -1,0 +1,218 @@
+"""The client's line to a workflow: it follows, cancels, and takes the run back at the end."""
+
+import asyncio
+from contextlib import suppress
+from typing import Self
+
+from temporalio.api.enums.v1 import PendingActivityState
+from temporalio.client import (
+    Client,
+    WorkflowExecutionDescription,
+    WorkflowExecutionStatus,
+    WorkflowQueryFailedError,
+)
+from temporalio.service import RPCError, RPCStatusCode
+
+from sdd.domain.errors import Paused, SddError, UsageError
+from sdd.domain.facts import RunPaused
+from sdd.domain.frozen import Frozen
+from sdd.domain.keys import Key
+from sdd.domain.state import State
+from sdd.domain.text import one_line
+from sdd.effects.reporting import Progress
+from sdd.engines.temporal import server
+from sdd.engines.temporal.journal_sync import JournalSync
+from sdd.engines.temporal.messages import Failure, RecordPage, WorkflowResult, run_of
+from sdd.engines.temporal.recovery import last_reports
+from sdd.engines.temporal.remote_store import Remote, RemoteError, RemoteStore
+from sdd.engines.temporal.server import RPC_TIMEOUT
+from sdd.engines.temporal.workflow import PlanRun
+from sdd.git.repository import Repository
+from sdd.store.paths import RunPaths
+from sdd.store.run import LockedRun
+from sdd.system import clock
+
+POLL_SECONDS = 1
+_QUIET_SECONDS = 5
+_PATIENCE = 5
+"""In worker timeouts: how long a client follows a run of which it hears nothing."""
+_ALIVE = (WorkflowExecutionStatus.RUNNING, WorkflowExecutionStatus.CONTINUED_AS_NEW)
+_PINS = ("commits/", "partial/", "submodules/")
+
+
+class Unreachable(SddError):
+    """The workflow may be alive, so the run is not noted as paused."""
+
+    exit_code = 3
+
+
+class WorkflowRef(Frozen):
+    """On disk from before a workflow starts until the last of its records is in the journal."""
+
+    workflow: str
+    address: str
+    namespace: str
+    task_queue: str
+    remote: str
+    worker_timeout: float
+    choices: str
+
+
+class RunClient:
+    def __init__(self, ref: WorkflowRef, client: Client, store: RemoteStore) -> None:
+        self.ticket, self._client, self._store = ref, client, store
+        self._handle = client.get_workflow_handle(ref.workflow, result_type=WorkflowResult)
+        self._said: set[str] = set()
+        self._read_at: object = None
+
+    @classmethod
+    async def open(cls, repository: Repository, paths: RunPaths) -> Self:
+        ref = WorkflowRef.model_validate_json(paths.temporal_file.read_bytes())
+        store = RemoteStore(Remote(repository.git, ref.remote), run_of(ref.workflow), paths.refs)
+        try:
+            client = await server.connect(
+                lambda _: store, ref.task_queue, ref.address, ref.namespace
+            )
+        except UsageError as error:
+            way_out = f"If that server is gone for good, delete {paths.temporal_file}."
+            raise UsageError(f"this run is on Temporal, and sdd {error}. {way_out}") from error
+        return cls(ref, client, store)
+
+    async def follow(
+        self, run: LockedRun, repository: Repository, progress: Progress, wait: bool = True
+    ) -> WorkflowResult | None:
+        """None if the workflow is still alive, and one does not `wait`."""
+        sync = JournalSync(run, repository, self._store, self.ticket.workflow)
+        patience, heard = _PATIENCE * self.ticket.worker_timeout * wait, clock.now()
+        sync.align_branch()
+        while True:
+            try:
+                if ending := await self._look(sync, progress):
+                    await self._take_back(run, ending, progress)
+                    return ending
+                if not wait:
+                    return None
+                heard = clock.now()
+            except (Unreachable, RemoteError) as trouble:
+                if clock.now() - heard >= patience:
+                    raise Unreachable(
+                        f"{trouble}. The run stays on Temporal; the same command attaches to it."
+                    ) from trouble
+                self._say_once(progress, f"{trouble}; still trying")
+            await asyncio.sleep(POLL_SECONDS)
+
+    async def cancel(self, progress: Progress) -> None:
+        """Asks first, so that workers save their work. With none to ask, it just ends the run."""
+        with suppress(RPCError):  # it may have ended; the lines below find out
+            await self._handle.cancel(rpc_timeout=RPC_TIMEOUT)
+        grace = self.ticket.worker_timeout + RPC_TIMEOUT.total_seconds()
+        deadline = clock.now() + grace
+        while (found := await self._describe()) and found.status in _ALIVE:
+            self._say_once(progress, f"waiting up to {grace:.0f} s for workers to save their work")
+            if clock.now() > deadline:
+                with suppress(RPCError):
+                    await self._handle.terminate(reason="Cancelled", rpc_timeout=RPC_TIMEOUT)
+            await asyncio.sleep(POLL_SECONDS)
+
+    async def _look(self, sync: JournalSync, progress: Progress) -> WorkflowResult | None:
+        found = await self._describe()
+        if found and found.status in _ALIVE:
+            # A query costs a worker's time. Without new events, it only shows that one is there.
+            moment = (found.run_id, found.history_length, clock.now() // _QUIET_SECONDS)
+            if moment != self._read_at:
+                await self._read_records(sync, progress)
+                self._read_at = moment
+            await self._show_steps(found, sync.state, progress)
+            return None
+        try:
+            ending = await self._ending(found)
+        except RPCError as error:
+            raise self._unreachable(error) from error
+        await sync.take_archive()
+        await self._take(ending.news, sync, progress)
+        return ending
+
+    async def _ending(self, found: WorkflowExecutionDescription | None) -> WorkflowResult:
+        if found and found.status == WorkflowExecutionStatus.COMPLETED:
+            ending: WorkflowResult = await self._handle.result(rpc_timeout=RPC_TIMEOUT)
+            return ending
+        page = await last_reports(self._client, self.ticket.workflow) if found else RecordPage()
+        fate = f"was {found.status.name.lower()}" if found and found.status else "is forgotten"
+        said = f"the workflow {self.ticket.workflow} {fate}; the same command resumes the run"
+        return WorkflowResult(news=page, failure=Failure.of(Paused(said)))
+
+    async def _describe(self) -> WorkflowExecutionDescription | None:
+        try:
+            return await self._handle.describe(rpc_timeout=RPC_TIMEOUT)
+        except RPCError as error:
+            if error.status != RPCStatusCode.NOT_FOUND:
+                raise self._unreachable(error) from error
+        ref, client = self.ticket, self._client
+        if (ref.address, ref.namespace) != (server.address_of(client), client.namespace):
+            raise UsageError(
+                f"this run is on Temporal at {ref.address}, in the namespace "
+                f"{ref.namespace}; set TEMPORAL_ADDRESS and TEMPORAL_NAMESPACE to these"
+            )
+        return None
+
+    def _unreachable(self, error: RPCError) -> Unreachable:
+        address = server.address_of(self._client)
+        return Unreachable(f"Temporal at {address} does not answer ({error.status.name.lower()})")
+
+    async def _read_records(self, sync: JournalSync, progress: Progress) -> None:
+        page = RecordPage(more=True)
+        while page.more:
+            try:
+                page = await self._handle.query(
+                    PlanRun.news, sync.position, rpc_timeout=RPC_TIMEOUT
+                )
+            except (RPCError, WorkflowQueryFailedError) as error:
+                await self._describe()  # is it the server?
+                raise Unreachable(
+                    f"no worker on the queue {self.ticket.task_queue} answers for this run; start "
+                    "`sdd worker`, or read the log of one that is running"
+                ) from error
+            await self._take(page, sync, progress)
+
+    async def _take(self, page: RecordPage, sync: JournalSync, progress: Progress) -> None:
+        await sync.take(page)
+        for remark in page.remarks:
+            self._say_once(progress, remark)
+
+    async def _show_steps(
+        self, found: WorkflowExecutionDescription, state: State, progress: Progress
+    ) -> None:
+        for step in found.raw_description.pending_activities:
+            if step.last_failure.message:
+                cause = one_line(step.last_failure.message, 400)
+                if step.last_failure.HasField("timeout_failure_info"):
+                    cause = "its worker fell silent"
+                self._say_once(progress, f"{step.activity_id} is tried again: {cause}")
+            subject = state.opened.get(Key(step.activity_id).root)
+            task = subject.tasks[0] if subject and subject.tasks else None
+            if task not in (state.underway or {None}):  # the news is fresher than this list
+                continue
+            if step.state == PendingActivityState.PENDING_ACTIVITY_STATE_SCHEDULED:
+                progress.doing(task, "waiting for a free worker")
+            elif beats := step.heartbeat_details.payloads:
+                [doing] = await self._client.data_converter.decode(beats, [str])
+                progress.doing(task, doing)
+
+    def _say_once(self, progress: Progress, text: str) -> None:
+        if text not in self._said:
+            self._said.add(text)
+            progress.say(text)
+
+    async def _take_back(self, run: LockedRun, ending: WorkflowResult, progress: Progress) -> None:
+        reason = ending.failure and ending.failure.message
+        if reason and not run.state.finished and run.state.stopped != reason:
+            run.note(f"stopped-{len(run.entries)}", RunPaused(reason=reason))
+        await self._store.fetch(["*"])
+        run.paths.temporal_file.unlink()
+        names = self._store.listed()
+        self._store.forget(name for name in names if not name.startswith(_PINS))
+        if run.state.finished:
+            try:
+                await self._store.withdraw(names)
+            except RemoteError as error:
+                progress.say(f"the run's refs stay on the remote: {error}")

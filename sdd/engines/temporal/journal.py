@@ -1,0 +1,153 @@
+"""A workflow's memory: the journal that it was given, and the records that it adds. No I/O."""
+
+import json
+from collections import defaultdict
+from collections.abc import Iterable
+
+from sdd.domain.facts import (
+    KINDS,
+    AttemptEnded,
+    AttemptFact,
+    AttemptStarted,
+    Completed,
+    DocumentSaved,
+    UsageRecorded,
+)
+from sdd.domain.keys import Key
+from sdd.domain.state import State
+from sdd.engines.temporal.messages import Line, RecordPage, Spending, StepReport
+from sdd.store.journal import Record
+
+PAGE_BYTES = 40_000
+"""Small enough to go through Temporal itself, once it is escaped."""
+
+
+def as_line(record: Record) -> Line:
+    return json.dumps(record, separators=(",", ":"))
+
+
+def spending_of(state: State) -> Spending:
+    return Spending(cost_usd=state.meters.cost_usd, unpriced=tuple(sorted(state.meters.unpriced)))
+
+
+def set_spending(state: State, spending: Spending) -> None:
+    state.meters.cost_usd, state.meters.unpriced = spending.cost_usd, set(spending.unpriced)
+
+
+def _completed_subjects(state: State) -> set[str]:
+    return {fact.subject for fact in state.completed.values() if isinstance(fact, Completed)}
+
+
+def unfinished(records: Iterable[Record], state: State) -> list[Record]:
+    """The records that are not about a completed task."""
+    done = _completed_subjects(state)
+    return [record for record in records if Key(record["key"]).root not in done]
+
+
+def still_needed(records: list[Record], state: State) -> tuple[Line, ...]:
+    """All that a flow can read again: a completed task keeps its facts, and no meter or result."""
+    live = set(map(id, unfinished(records, state)))
+    return tuple(
+        as_line(record)
+        for record in records
+        if record.get("fact") != DocumentSaved.tag
+        if id(record) in live or ("fact" in record and not _is_metered(record))
+    )
+
+
+def _is_metered(record: Record) -> bool:
+    return issubclass(KINDS[record["fact"]], AttemptFact)
+
+
+class WorkflowJournal:
+    def __init__(self, unarchived: RecordPage) -> None:
+        self.state = State()
+        self.records: list[Record] = []
+        self.keys: set[str] = set()
+        self.results: dict[tuple[str, str], Record] = {}
+        self.meters: defaultdict[str, list[Line]] = defaultdict(list)
+        self._archived, self._tail = unarchived.first, list(unarchived.lines)
+        self._attempts: dict[str, int] = {}
+        """Each attempt's number, by the key of its `AttemptStarted`."""
+
+    def recall(self, line: Line) -> bool:
+        """Takes a record in, unless it is known already."""
+        record = json.loads(line)
+        if "step" in record:
+            self.results[record["key"], record["essence"]] = record
+        elif record["key"] in self.keys or not self._apply(record, line):
+            return False
+        self.records.append(record)
+        return True
+
+    def add(self, line: Line) -> None:
+        if self.recall(line):
+            self._tail.append(line)
+
+    def take(self, report: StepReport) -> None:
+        for line in report.lines:
+            record = json.loads(line)
+            if report.sender and "fact" in record and _is_metered(record):
+                self._add_metered(record, report.sender)
+            else:
+                self.add(line)
+
+    def _add_metered(self, record: Record, sender: str) -> None:
+        """Keeps apart the attempts of a worker that was given up for dead and of its successor.
+
+        Both may use the same number, so the sender joins the key and the number is given here.
+        """
+        fact = KINDS[record["fact"]].model_validate(record["data"])
+        assert isinstance(fact, AttemptFact)
+        begins = isinstance(fact, AttemptStarted)
+        key = Key(record["key"])
+        attempt = Key(f"{key if begins else key.parent}@{sender}")
+        record["key"] = attempt if begins else attempt / key.parts[-1]
+        known = len(self.state.meters.of(fact.step, fact.essence).attempts)
+        if not known and key.root in _completed_subjects(self.state):
+            self._pass_on(record, fact)
+        elif begins or attempt in self._attempts:
+            record["data"]["attempt"] = self._attempts.get(attempt, known)
+            self.add(as_line(record))
+
+    def _pass_on(self, record: Record, fact: AttemptFact) -> None:
+        """For a meter that was dropped on continuing as new. The client's journal still has it."""
+        # An ending could replace that of the successor's attempt.
+        if record["key"] not in self.keys and not isinstance(fact, AttemptEnded):
+            self.keys.add(record["key"])
+            self._tail.append(as_line(record))
+            if isinstance(fact, UsageRecorded):
+                self.state.meters.cost_usd += fact.usage.cost_usd or 0
+
+    def _apply(self, record: Record, line: Line) -> bool:
+        fact = KINDS[record["fact"]].model_validate(record["data"])
+        if isinstance(fact, AttemptFact):
+            # A worker that was given up for dead may report on a meter that has been dropped.
+            known = len(self.state.meters.of(fact.step, fact.essence).attempts)
+            if fact.attempt >= known + isinstance(fact, AttemptStarted):
+                return False
+            self.meters[fact.step].append(line)
+            if isinstance(fact, AttemptStarted):
+                self._attempts[record["key"]] = fact.attempt
+        self.keys.add(record["key"])
+        self.state.apply(fact, record["at"])
+        return True
+
+    def unarchived(self) -> RecordPage:
+        return RecordPage(first=self._archived, lines=tuple(self._tail))
+
+    def page(self, since: int) -> RecordPage:
+        first = max(since, self._archived)
+        lines, size = self._tail[first - self._archived :], 0
+        for count, line in enumerate(lines):
+            size += len(line)
+            if count and size > PAGE_BYTES:
+                return RecordPage(first=first, lines=tuple(lines[:count]), more=True)
+        return RecordPage(first=first, lines=tuple(lines))
+
+    def has_a_full_page(self) -> bool:
+        return self.page(0).more
+
+    def mark_archived(self, page: RecordPage) -> None:
+        self._archived += len(page.lines)
+        del self._tail[: len(page.lines)]

@@ -1,0 +1,34 @@
+"""Reads what the workers reported to a workflow that was terminated, or that none can run."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from temporalio.api.common.v1 import Payload
+from temporalio.client import Client
+
+from sdd.engines.temporal.journal import WorkflowJournal
+from sdd.engines.temporal.messages import RecordPage, StepOutcome, StepReport, WorkflowInput
+from sdd.engines.temporal.server import RPC_TIMEOUT
+
+
+async def last_reports(client: Client, workflow: str) -> RecordPage:
+    """The flow's own notes are not in a history, but it makes them again from these results."""
+
+    async def decoded(payloads: Sequence[Payload], kind: type) -> Any:
+        return (await client.data_converter.decode(payloads, [kind]))[0]
+
+    history = await client.get_workflow_handle(workflow).fetch_history(rpc_timeout=RPC_TIMEOUT)
+    start = history.events[0].workflow_execution_started_event_attributes
+    arguments: WorkflowInput = await decoded(start.input.payloads, WorkflowInput)
+    journal = WorkflowJournal(arguments.unarchived)
+    for line in arguments.journal:
+        journal.recall(line)
+    for event in history.events:
+        if sent := event.workflow_execution_signaled_event_attributes.input.payloads:
+            report: StepReport = await decoded(sent, StepReport)
+        elif returned := event.activity_task_completed_event_attributes.result.payloads:
+            report = (await decoded(returned, StepOutcome)).report
+        else:
+            continue
+        journal.take(report)
+    return journal.unarchived()

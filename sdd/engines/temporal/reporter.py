@@ -1,0 +1,160 @@
+"""A step's books and audience on a worker: what it notes goes to the workflow while it runs."""
+
+import asyncio
+import json
+import logging
+import time
+from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
+from contextlib import asynccontextmanager, suppress
+from itertools import count
+
+from temporalio import activity
+from temporalio.service import RPCError
+
+from sdd.domain.facts import AttemptEnded, AttemptFact, AttemptStarted, Fact, Started, UsageRecorded
+from sdd.domain.frozen import digest
+from sdd.domain.state import State
+from sdd.domain.text import one_line
+from sdd.engines.temporal.journal import as_line, set_spending
+from sdd.engines.temporal.messages import StepReport, UsageSnapshot
+from sdd.engines.temporal.remote_store import RemoteError
+from sdd.engines.temporal.server import RPC_TIMEOUT
+from sdd.engines.temporal.workflow import PlanRun
+from sdd.store.journal import Contents, Entry, Record
+from sdd.system.environment import redact
+
+log = logging.getLogger("sdd.worker")
+BEAT_SECONDS = 1
+_ROUNDS_PER_REPORT = 15
+"""Each report lengthens the workflow's history. A killed worker loses its meter since the last."""
+_ROUNDS_PER_SECOND = 8
+"""At most, over all of a run's steps, so that a wide run's history grows no faster."""
+
+
+class Reporter:
+    def __init__(self, started: Started, jobs: int) -> None:
+        self._round_seconds = max(1, jobs / _ROUNDS_PER_SECOND)
+        self.state = State()
+        self.state.apply(started)
+        self._workflow = activity.client().get_workflow_handle(activity.info().workflow_id or "")
+        self._outbox: list[Entry] = []
+        self._remarks: list[str] = []
+        self._doing = ""
+        self._sender = digest(activity.info().task_token.hex())[:6]
+        self._began = time.time()  # the server's timeout runs on while this machine sleeps
+
+    def note(self, key: str, fact: Fact) -> None:
+        self._outbox.append(entry := Entry.now(key, fact))
+        self.state.apply(fact, entry.at)
+
+    def doing(self, task: str | None, text: str) -> None:
+        self._doing = one_line(redact(text), 200)
+
+    def say(self, text: str) -> None:
+        self._remarks.append(one_line(redact(text), 1000))
+
+    async def beat(self) -> None:
+        while True:
+            activity.heartbeat(self._doing)  # for the live view
+            await asyncio.sleep(BEAT_SECONDS)
+
+    async def open_meter(self, key: str, writes: bool) -> list[Record]:
+        """Takes up the step's earlier attempts, wherever they ran, and returns their records."""
+        while not (usage := await self._usage(key)):
+            await asyncio.sleep(BEAT_SECONDS)
+        records, earlier = list(map(json.loads, usage.meter)), Contents()
+        for record in records:
+            earlier.add(record)
+        for entry in earlier.entries:
+            fact = entry.fact
+            if writes and isinstance(
+                fact, AttemptEnded
+            ):  # the files that it speaks of may be elsewhere
+                fact = fact.replace(result=None)
+            self.state.apply(fact, entry.at)
+        set_spending(self.state, usage.account)
+        return records
+
+    @asynccontextmanager
+    async def reporting(
+        self, ship: Callable[[Sequence[Record]], Awaitable[None]], budgeted: bool
+    ) -> AsyncIterator[None]:
+        """`ship` sends the files that records name, and goes before them."""
+
+        async def rounds() -> None:
+            for round in count(1):
+                await asyncio.sleep(self._round_seconds)
+                if not round % _ROUNDS_PER_REPORT or self._is_pressing(budgeted):
+                    await self.deliver(ship)
+                if budgeted:
+                    await self._learn_cost()
+
+        async with in_background(rounds()):
+            yield
+
+    def _is_pressing(self, budgeted: bool) -> bool:
+        begins = any(isinstance(entry.fact, AttemptStarted) for entry in self._outbox)
+        return begins or bool(self._remarks) or (budgeted and self._unreported_cost() > 0)
+
+    async def deliver(self, ship: Callable[[Sequence[Record]], Awaitable[None]]) -> None:
+        """What cannot be delivered now goes with the next report, or with the result."""
+        records, report = self.records(), self.report()
+        if not (report.lines or report.remarks):
+            return
+        with suppress(RemoteError, RPCError):
+            await ship(records)
+            await self._workflow.signal(PlanRun.report, report, rpc_timeout=RPC_TIMEOUT)
+            del self._outbox[: len(report.lines)], self._remarks[: len(report.remarks)]
+
+    def may_be_replaced(self) -> bool:
+        """Whether the step has lasted long enough for the server to have given it to another."""
+        limit = activity.info().heartbeat_timeout
+        return limit is not None and time.time() - self._began > limit.total_seconds() / 2
+
+    async def deliver_usage(self, ship: Callable[[Sequence[Record]], Awaitable[None]]) -> None:
+        """For a step whose result may never be taken. Its documents could replace newer ones."""
+        self._outbox = [entry for entry in self._outbox if isinstance(entry.fact, AttemptFact)]
+        self._remarks.clear()
+        await self.deliver(ship)
+        if cost := self._unreported_cost():
+            log.warning("could not report $%.2f of spending to the workflow", cost)
+
+    async def tell(self, text: str) -> None:
+        """Says something at once, while the records cannot travel."""
+        with suppress(RPCError):
+            report = StepReport(lines=(), remarks=(one_line(redact(text), 1000),))
+            await self._workflow.signal(PlanRun.report, report, rpc_timeout=RPC_TIMEOUT)
+
+    def records(self) -> list[Record]:
+        return [entry.record() for entry in self._outbox]
+
+    def report(self, *results: Record) -> StepReport:
+        lines = tuple(redact(as_line(record)) for record in (*self.records(), *results))
+        return StepReport(lines=lines, remarks=tuple(self._remarks), sender=self._sender)
+
+    async def _learn_cost(self) -> None:
+        if usage := await self._usage(""):
+            meters, spending = self.state.meters, usage.account
+            meters.cost_usd = spending.cost_usd + self._unreported_cost()
+            meters.unpriced.update(spending.unpriced)
+
+    def _unreported_cost(self) -> float:
+        facts = (entry.fact for entry in self._outbox)
+        return sum(fact.usage.cost_usd or 0 for fact in facts if isinstance(fact, UsageRecorded))
+
+    async def _usage(self, key: str) -> UsageSnapshot | None:
+        with suppress(RPCError):
+            return await self._workflow.query(PlanRun.usage, key, rpc_timeout=RPC_TIMEOUT)
+        return None
+
+
+@asynccontextmanager
+async def in_background(work: Awaitable[None]) -> AsyncIterator[None]:
+    task = asyncio.ensure_future(work)
+    try:
+        yield
+    finally:
+        task.cancel()
+        await asyncio.wait([task])
+        if not task.cancelled():
+            task.result()

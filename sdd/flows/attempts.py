@@ -1,0 +1,113 @@
+"""What `do`, `auto`, `ticket` and `evaluate` share: each attempt is fresh and judged whole."""
+
+import asyncio
+from collections.abc import Awaitable, Iterable, Iterator
+from dataclasses import dataclass
+from typing import TypeVar
+
+from sdd.domain.briefing import Briefing
+from sdd.domain.facts import Finished, WorkStarted
+from sdd.domain.findings import Finding
+from sdd.domain.frozen import Commit
+from sdd.domain.keys import Key
+from sdd.domain.loop_state import LoopState
+from sdd.domain.roles import ROLES, Role
+from sdd.domain.run_options import RunOptions
+from sdd.domain.state import State
+from sdd.domain.steps import CheckoutSlot, Dispatch
+from sdd.domain.text import count
+from sdd.domain.tiers import Tier
+from sdd.flows.context import Context
+from sdd.flows.work_item import WorkItem
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class AttemptPolicy:
+    rounds: int
+    arbitrates_concerns: bool = False
+
+    def next_round(self, work: WorkItem, loop: LoopState) -> LoopState:
+        return loop
+
+    def writer(self, work: WorkItem, loop: LoopState) -> Dispatch:
+        # With no earlier report to append to, nothing tells the judge of earlier attempts.
+        writer = work.writer(loop.tier, loop).with_briefing(report=None)
+        return writer.replace(message=work.message)
+
+    def describe(self, before: LoopState, after: LoopState, base: Commit, addressed: int) -> str:
+        score = "" if after.score is None else f", score {after.score:g}"
+        found = count(len(after.open), "open finding")
+        return f"attempt {after.round + 1}/{self.rounds + 1} ({after.outcome}{score}; {found})"
+
+
+def replace_findings(
+    loop: LoopState, ids: Iterator[str], found: Iterable[tuple[str, str]]
+) -> LoopState:
+    """A cold judge's list, of severities and texts, replaces the last. A repeat keeps its id."""
+    known = {finding.text: finding.id for finding in loop.open}
+    findings = (
+        Finding(id=known.pop(text, None) or next(ids), severity=severity, text=text)
+        for severity, text in found
+    )
+    return loop.replace(open=tuple(findings))
+
+
+async def start_work(
+    ctx: Context, options: RunOptions, key: Key, base: Commit, start: LoopState, briefing: Briefing
+) -> WorkItem:
+    started = ctx.state.started
+    label = started.workflow.capitalize()
+    line = f"{label}: started from {base[:7]} ({start.tier})"
+    await ctx.note(key / "open", WorkStarted(subject=key, base=base, start=start, line=line))
+    return WorkItem(
+        opened=ctx.state.opened[key],
+        label=label,
+        briefing=briefing.replace(
+            brief=started.brief, earlier_changes=briefing.earlier_changes or started.earlier_changes
+        ),
+        limits=options.ladder,
+        slot=CheckoutSlot(setup=options.setup),
+        checks=options.checks,
+        prove_tests=options.prove_tests,
+        report_file="report.md",
+        message="The change",
+        checks_setup=bool(options.setup),
+    )
+
+
+def read_only_dispatch(
+    state: State, options: RunOptions, role: Role, tier: Tier | None = None, seat: int = 0
+) -> Dispatch:
+    """A role that reads the task, and the checkout as it was before any work."""
+    return Dispatch(
+        role=role,
+        tier=options.ladder.allow(tier or ROLES[role].tier),
+        model=options.ladder.model,
+        seat=seat,
+        site=CheckoutSlot(slot=seat, setup=options.setup),
+        commit=state.started.base,
+        briefing=Briefing(brief=state.started.brief),
+    )
+
+
+async def gather_all(*work: Awaitable[T]) -> list[T]:
+    """As gather, but a failure waits for the others: what they cost is spent already."""
+    results = []
+    for result in await asyncio.gather(*work, return_exceptions=True):
+        if isinstance(result, BaseException):
+            raise result
+        results.append(result)
+    return results
+
+
+def finished_from(loop: LoopState, options: Iterable[str] = ()) -> Finished:
+    tries = count(loop.round + 1, "attempt")
+    return Finished(
+        accepted=not loop.open,
+        head=loop.head,
+        open=loop.open,
+        headline=f"Verdict: {loop.outcome}, after {tries}.",
+        options=tuple(options),
+    )

@@ -1,0 +1,95 @@
+"""Gets one attempt written, whatever status the implementer comes back with."""
+
+from itertools import count
+
+from sdd.domain.findings import Finding
+from sdd.domain.keys import Key
+from sdd.domain.loop_state import LoopState
+from sdd.domain.results import Decision, ImplementerResult
+from sdd.domain.roles import Topic
+from sdd.domain.steps import Dispatch, Reply
+from sdd.domain.tiers import above
+from sdd.flows.arbiter import arbitrate, to_fix
+from sdd.flows.context import Context, ask_person
+from sdd.flows.work_item import WorkItem
+
+MAX_REDISPATCHES = 3
+_STUCK: dict[str, Topic] = {"NEEDS_CONTEXT": "needs-context", "BLOCKED": "blocked"}
+
+
+async def implement(
+    ctx: Context, work: WorkItem, loop: LoopState, dispatch: Dispatch, arbitrate_concerns: bool
+) -> LoopState:
+    parts: list[str] = []
+    news: tuple[str, ...]
+    for number in count():
+        key = work.key.round(loop.round) / (f"write-{number}" if number else "write")
+        reply = await work.dispatch_agent(ctx, key, dispatch)
+        result = reply.read(ImplementerResult)
+        loop = _after(loop, reply, result)
+        dispatch = dispatch.replace(commit=reply.head, leftover=reply.leftover, resume=reply.resume)
+        dispatch = dispatch.with_briefing(report=reply.report, unkept=reply.unkept)
+
+        decision = None
+        if result.status in _STUCK:
+            trouble = f"The implementer is stuck: {' '.join((result.summary, *result.concerns))}"
+            if loop.redispatches < MAX_REDISPATCHES:
+                decision = await _unstick(ctx, key, work, loop, result.status, trouble)
+            news = (trouble, decision.what) if decision else (trouble,)
+        elif arbitrate_concerns and (fixes := await _concerns(ctx, key, work, loop, result)):
+            news = tuple(fix.text for fix in fixes)
+        elif parts:
+            dispatch = dispatch.replace(resume=None).with_briefing(part=parts.pop(0), news=())
+            continue
+        else:
+            break
+
+        if loop.redispatches >= MAX_REDISPATCHES:
+            question = f"{loop.redispatches} re-dispatches did not settle this. {news[0]}"
+            answer = await ask_person(ctx, key, work.label, work.tasks, question)
+            news += (f"The user says: {answer}",)
+        loop = loop.replace(redispatches=loop.redispatches + 1)
+        dispatch = dispatch.with_briefing(news=news)
+        if decision and decision.action == "escalate":
+            loop = loop.replace(tier=work.limits.allow(above(loop.tier)))
+            dispatch = dispatch.replace(tier=work.limits.allow(above(dispatch.tier)), resume=None)
+        elif decision and decision.action == "split":
+            parts[:0] = decision.subtasks or [decision.what]
+            dispatch = dispatch.replace(resume=None).with_briefing(part=parts.pop(0))
+    return loop
+
+
+def _after(loop: LoopState, reply: Reply, result: ImplementerResult) -> LoopState:
+    return loop.replace(
+        written=True,
+        head=reply.head,
+        resume=reply.resume,
+        report=reply.report,
+        leftover=reply.leftover,
+        rejection=reply.rejection,
+        unkept=reply.unkept,
+        decisions=tuple(dict.fromkeys(loop.decisions + result.decisions)),
+        key_changes=tuple(
+            dict.fromkeys(loop.key_changes + (result.key_changes or (result.summary,)))
+        ),
+    )
+
+
+async def _unstick(
+    ctx: Context, key: Key, work: WorkItem, loop: LoopState, status: str, trouble: str
+) -> Decision:
+    finding = Finding(id=work.key.finding_id("stuck"), severity="important", text=trouble)
+    [(_, decision)] = await arbitrate(ctx, key, work, loop, _STUCK[status], (finding,))
+    return decision
+
+
+async def _concerns(
+    ctx: Context, key: Key, work: WorkItem, loop: LoopState, result: ImplementerResult
+) -> tuple[Finding, ...]:
+    if result.status != "DONE_WITH_CONCERNS":
+        return ()
+    concerns = tuple(
+        Finding(id=work.key.finding_id(f"concern-{number}"), severity="important", text=text)
+        for number, text in enumerate(result.concerns or (result.summary,), 1)
+    )
+    return to_fix(await arbitrate(ctx, key, work, loop, "concerns", concerns))

@@ -1,0 +1,93 @@
+"""One piece of work that goes through the loop: a task, a merge, a whole branch, a ticket."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from sdd.domain.briefing import Briefing, Item
+from sdd.domain.facts import WorkStarted
+from sdd.domain.findings import Finding
+from sdd.domain.keys import Key
+from sdd.domain.loop_state import LoopState
+from sdd.domain.roles import ROLES, Role
+from sdd.domain.steps import CheckoutSlot, Dispatch, Reply
+from sdd.domain.tiers import Tier, TierLimits
+from sdd.flows.context import Context, dispatch_agent
+
+
+@dataclass(frozen=True)
+class WorkItem:
+    opened: WorkStarted
+    label: str
+    """What its ledger lines start with."""
+    briefing: Briefing
+    limits: TierLimits
+    slot: CheckoutSlot
+    checks: tuple[str, ...]
+    prove_tests: bool
+    report_file: str
+    message: str = ""
+    uses: frozenset[str] = frozenset()
+    """Tasks whose rulings bear on this work."""
+    checks_setup: bool = False
+    """`setup` must pass on each commit, even where there are no checks."""
+
+    @property
+    def key(self) -> Key:
+        return Key(self.opened.subject)
+
+    @property
+    def tasks(self) -> tuple[str, ...]:
+        return self.opened.tasks
+
+    @property
+    def task(self) -> str | None:
+        return self.tasks[0] if self.tasks else None
+
+    def dispatch(
+        self, role: Role, loop: LoopState, tier: Tier | None = None, **more: Any
+    ) -> Dispatch:
+        briefing = self.briefing.replace(
+            report=loop.report or self.briefing.report,
+            commands=self.checks,
+            checks=loop.checks,
+            excused=loop.excused,
+            carried=self.opened.carried,
+            clash=self.opened.clash,
+            unkept=loop.unkept,
+        )
+        return Dispatch(
+            role=role,
+            tier=self.limits.allow(tier or ROLES[role].tier),
+            model=self.limits.model,
+            task=self.task,
+            round=loop.round,
+            site=self.slot,
+            commit=loop.head,
+            briefing=briefing,
+            **more,
+        )
+
+    def writer(self, tier: Tier, loop: LoopState, resume: str | None = None) -> Dispatch:
+        fixing = f"\n\nFix round {loop.round}." if loop.round else ""
+        return self.dispatch(
+            "implementer",
+            loop,
+            tier,
+            items=items(loop.open or self.opened.carried),
+            resume=resume,
+            base=self.opened.base,
+            leftover=loop.leftover,
+            merging=self.opened.merging,
+            report_file=self.report_file,
+            message=self.message + fixing,
+        ).with_briefing(findings=loop.open)
+
+    async def dispatch_agent(self, ctx: Context, key: Key, dispatch: Dispatch) -> Reply:
+        rulings = ctx.state.decided(self.uses.union(self.tasks))
+        return await dispatch_agent(
+            ctx, key, dispatch.with_briefing(rulings=rulings), self.label, self.tasks
+        )
+
+
+def items(findings: tuple[Finding, ...]) -> tuple[Item, ...]:
+    return tuple(Item(id=finding.id, text=finding.in_full) for finding in findings)

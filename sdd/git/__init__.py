@@ -1,0 +1,1 @@
+"""Everything that starts git or reads a repository."""

@@ -1,0 +1,62 @@
+"""Keeps runs' records in git notes, and shares one with a remote."""
+
+import asyncio
+
+from sdd.domain.frozen import Commit
+from sdd.git.command import BOOKKEEPER, Git
+from sdd.git.repository import Repository
+from sdd.store.archive import DATA, Archive, is_discarded, parse_notes
+from sdd.store.run import Run
+
+NOTES = "refs/notes/sdd"
+NETWORK_SECONDS = 600
+
+
+def read_archives(git: Git) -> list[Archive]:
+    """From our own notes and from fetched ones: the fullest record of each run, oldest first."""
+    refs = git("for-each-ref", "--format=%(refname)", NOTES, "refs/notes/*/sdd").split()
+    notes = (line for ref in refs for line in git("notes", "--ref", ref, "list").splitlines())
+    blobs = "".join(dict.fromkeys(f"{note.split()[0]}\n" for note in notes))
+    found = parse_notes(git("cat-file", f"--batch={DATA}", stdin=blobs)) if blobs else ()
+    fullest = {a.identity: a for a in sorted(found, key=lambda archive: len(archive.journal))}
+    return sorted(fullest.values(), key=lambda archive: archive.started_at)
+
+
+def store_note(repository: Repository, run: Run, head: Commit, ref: str = NOTES) -> None:
+    from filelock import FileLock  # slow to import, and `sdd status` never gets here
+
+    git, archive = repository.git.using(**BOOKKEEPER), Archive.of(run)
+    with FileLock(repository.common_dir / "sdd" / "notes.lock"):
+        present = list(parse_notes(git.maybe("notes", "--ref", ref, "show", head) or ""))
+        if archive.text not in (other.text for other in present):
+            others = (other.text for other in present if other.identity != archive.identity)
+            blob = git("hash-object", "-w", "--stdin", stdin="\n".join((*others, archive.text)))
+            git("notes", "--ref", ref, "add", "-f", "-C", blob, head)
+        # Snapshots of a checkout and discarded work are nobody else's business.
+        if run.state.started.workflow == "run" and not is_discarded(run):
+            _carry(git, ref, head, run.paths.name)
+
+
+def _carry(git: Git, ref: str, head: Commit, name: str) -> None:
+    """Fetching the notes then brings the commits too, so a squash cannot spoil the audit."""
+    notes = git("rev-parse", ref)
+    if not git.is_ancestor(head, notes):
+        parents = ("-p", notes, "-p", head)
+        message = f"Keep the commits of {name}"
+        both = git("commit-tree", "--no-gpg-sign", *parents, "-m", message, f"{notes}^{{tree}}")
+        git("update-ref", ref, both, notes)
+
+
+def push_note(repository: Repository, run: Run, head: Commit, remote: str) -> str:
+    """Adds this run alone to the remote's notes. Returns what went wrong, if anything did."""
+    git, theirs = repository.git, f"refs/notes/{remote}/sdd"
+    fetch = ("fetch", "-q", "--no-tags", "--", remote, f"+{NOTES}:{theirs}")
+    # This fails when the remote has no notes yet. For any other cause, so does the push.
+    asyncio.run(git.with_hooks(*fetch, timeout=NETWORK_SECONDS))
+    store_note(repository, run, head, theirs)
+    push = ("push", "-q", "--no-follow-tags", "--", remote, f"{theirs}:{NOTES}")
+    pushed = asyncio.run(git.with_hooks(*push, timeout=NETWORK_SECONDS))
+    if pushed.code != 0:
+        return pushed.output.strip() or "it timed out"
+    git.using(**BOOKKEEPER)("notes", "--ref", NOTES, "merge", "-q", "-s", "union", theirs)
+    return ""

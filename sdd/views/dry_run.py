@@ -1,0 +1,88 @@
+"""`sdd run --dry-run`: what a run would do, as far as can be told without a model."""
+
+from dataclasses import dataclass
+
+from sdd.config.settings import Config
+from sdd.domain.plan_snapshot import PlannedTask
+from sdd.domain.roles import ROLES, RUN_ROLES, Role
+from sdd.domain.state import State
+from sdd.domain.task_graph import critical_path
+from sdd.domain.text import count, one_line
+from sdd.domain.tiers import Tier
+from sdd.effects.agents.model_router import ModelRouter
+from sdd.flows.preflight import declared_checks
+from sdd.flows.run import pending_groups
+from sdd.flows.task import implementer_tier
+from sdd.views.layout import heading, section, table
+
+_BEFORE_PREFLIGHT = "Pre-flight may still change tiers, add dependencies and batch small tasks."
+
+
+@dataclass(frozen=True)
+class DryRunTask:
+    id: str
+    title: str
+    state: str
+    after: list[str]
+    model: str | None
+
+
+@dataclass(frozen=True)
+class DryRun:
+    state: str
+    tasks: list[DryRunTask]
+    critical_path: list[str]
+    models: dict[str, str]
+    checks: list[str]
+    setup: list[str]
+    preflight_done: bool
+
+
+def dry_run_of(state: State, config: Config) -> DryRun:
+    """`state` must have taken in the plan as it is now."""
+    groups, options = pending_groups(state), config.run_options
+    group_of = {id: group for group in groups for id in group.ids}
+    router = ModelRouter(config, RUN_ROLES)
+
+    def model(role: Role, tier: Tier) -> str:
+        choice = router.choice(role, options.ladder.allow(tier), options.ladder.model)
+        return f"{choice.model} ({choice.backend})"
+
+    def row(task: PlannedTask) -> DryRunTask:
+        if not (group := group_of.get(task.id)):
+            done = "complete" if task.id in state.completed else "skipped"
+            return DryRunTask(task.id, task.title, done, [], None)
+        after = [other.ids[0] for other in sorted(group.after, key=lambda g: g.cards[0].line)]
+        implementer = model("implementer", implementer_tier(state, group))
+        return DryRunTask(task.id, task.title, "pending", after, implementer)
+
+    return DryRun(
+        state="dry-run",
+        tasks=list(map(row, state.outline.cards)),
+        critical_path=[group.ids[0] for group in critical_path(groups)],
+        models={role: model(role, ROLES[role].tier) for role in RUN_ROLES},
+        checks=list(declared_checks(state, options)),
+        setup=list(options.setup or state.setup),
+        preflight_done=state.preflight is not None,
+    )
+
+
+def as_text(dry_run: DryRun) -> str:
+    rows = (
+        (t.id, one_line(t.title, 44), t.state, one_line(", ".join(t.after), 24), t.model or "")
+        for t in dry_run.tasks
+    )
+    path = dry_run.critical_path
+    return "\n".join(
+        (
+            heading(f"Dry run: {count(len(dry_run.tasks), 'task')}; nothing is dispatched."),
+            "",
+            *table(("task", "title", "state", "after", "implementer"), rows),
+            "",
+            f"Critical path: {' -> '.join(path) or 'none'} ({count(len(path), 'step')})",
+            *section("Models", (f"{role}: {model}" for role, model in dry_run.models.items())),
+            *section("Checks", dry_run.checks or ["none declared; pre-flight will propose some"]),
+            *section("Setup", dry_run.setup),
+            *([] if dry_run.preflight_done else ["", _BEFORE_PREFLIGHT]),
+        )
+    )

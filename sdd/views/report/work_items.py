@@ -1,0 +1,82 @@
+"""Each piece of work that was opened, with its lines of the ledger and its diff."""
+
+from collections import defaultdict
+from dataclasses import dataclass
+
+from sdd.domain.facts import WorkStarted
+from sdd.domain.frozen import Commit
+from sdd.domain.keys import Key
+from sdd.domain.state import State
+from sdd.git.command import Git
+from sdd.git.diffs import FileChange, changed_files, with_patches
+from sdd.store.run import Run
+from sdd.views.finding_status import label_of, root_of
+
+
+@dataclass(frozen=True)
+class WorkSummary:
+    label: str
+    title: str
+    state: str
+    rounds: int
+    base: Commit
+    head: Commit
+    ledger: list[str]
+    files: list[FileChange] | None
+    """None if this repository lacks the commits."""
+    anchors: tuple[str, ...]
+    """The tasks for which the graph leads here."""
+
+
+def work_summaries(run: Run, git: Git) -> list[WorkSummary]:
+    state, ledger = run.state, _ledger_by_subject(run)
+    ranges = [_range(state, opened) for opened in state.opened.values()]
+    changes = with_patches(git, ranges, changed_files(git, ranges))
+    latest = {id: o.subject for o in state.opened.values() for id in o.tasks if not o.merging}
+    tasks = state.outline.by_id
+    return [
+        WorkSummary(
+            label=_label(state, opened),
+            title="; ".join(tasks[id].title for id in opened.tasks if id in tasks),
+            state=_state(state, opened),
+            rounds=state.standing(opened.subject).round,
+            base=base,
+            head=head,
+            ledger=ledger[opened.subject],
+            files=files,
+            anchors=tuple(id for id in opened.tasks if latest[id] == opened.subject),
+        )
+        for opened, (base, head), files in zip(state.opened.values(), ranges, changes, strict=True)
+    ]
+
+
+def _ledger_by_subject(run: Run) -> dict[str, list[str]]:
+    lines: dict[str, list[str]] = defaultdict(list)
+    for entry in run.entries:
+        key = Key(entry.key)
+        lines[key.work_item if key.work_item in run.state.opened else key.root] += entry.lines
+    return lines
+
+
+def _range(state: State, opened: WorkStarted) -> tuple[Commit, Commit]:
+    """The final review reads the whole run, but only its fix is its own."""
+    is_final = state.started.workflow == "run" and not opened.tasks
+    return opened.start.head if is_final else opened.base, state.standing(opened.subject).head
+
+
+def _label(state: State, opened: WorkStarted) -> str:
+    if state.started.workflow != "run":
+        return state.started.workflow.capitalize()
+    return label_of(opened.tasks) + ", merge" * bool(opened.merging)
+
+
+def _state(state: State, opened: WorkStarted) -> str:
+    root = root_of(opened.subject)
+    if state.started.workflow != "run":
+        return state.standing(root).outcome or "started"
+    if root in state.landed:
+        return "complete"
+    current = (state.final, *(state.underway.get(task) for task in opened.tasks))
+    if not any(other and other.subject == root for other in current):
+        return "dropped"
+    return "paused" if state.stopped else "started"
