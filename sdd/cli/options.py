@@ -1,7 +1,7 @@
 """Arguments and options that several commands share. Those of settings come from `Config`."""
 
 import sys
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from pathlib import Path
 from typing import Any, Literal, TypeVar, get_args, get_origin
 
@@ -18,7 +18,7 @@ optional_plan_argument = click.argument("plan", type=FILE, required=False)
 json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
 
 
-def setting_options(name: str) -> Callable[[Command], Command]:
+def setting_options(name: str, only: Collection[str] = ()) -> Callable[[Command], Command]:
     """An option for each setting that the command takes. Its value is None unless it is given."""
     from sdd.config.settings import Config, Flag  # slow to import, and `sdd status` needs none
 
@@ -32,7 +32,7 @@ def setting_options(name: str) -> Callable[[Command], Command]:
         )
         for setting, field in Config.model_fields.items()
         for flag in field.metadata
-        if isinstance(flag, Flag) and name in flag.commands
+        if isinstance(flag, Flag) and name in flag.commands and setting in (only or [setting])
     )
 
 
@@ -63,17 +63,17 @@ def _all_of(options: Iterable[Callable[[Any], Any]]) -> Callable[[Command], Comm
     return decorate
 
 
-planning_options: Callable[[Any], Any] = _all_of(
-    (
-        click.argument("task", required=False),
-        click.option("-o", "--output", type=FILE, default="PLAN.md", help="[default: PLAN.md]"),
-        click.option(
-            "--notes", metavar="TEXT", multiple=True, help="What research should find out."
-        ),
-        click.option("--approve", is_flag=True, help="Let me read and edit the plan first."),
-        click.option("--force", is_flag=True, help="Overwrite an existing plan file."),
-    )
+_PLANNING_OPTIONS = (
+    click.argument("task", required=False),
+    click.option("-o", "--output", type=FILE, default="PLAN.md", help="[default: PLAN.md]"),
+    click.option("--notes", metavar="TEXT", multiple=True, help="What research should find out."),
+    click.option("--approve", is_flag=True, help="Let me read and edit the plan first."),
+    click.option("--force", is_flag=True, help="Overwrite an existing plan file."),
 )
+
+
+def planning_options(command: Command) -> Command:
+    return _all_of(_PLANNING_OPTIONS)(command)
 
 
 def read_task(argument: str | None) -> str:

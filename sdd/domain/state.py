@@ -31,12 +31,12 @@ class State:
     red: tuple[str, ...] = ()
     """Checks that fail at the tip."""
     never_green: tuple[str, ...] = ()
-    doubted: tuple[str, ...] = ()
+    doubted: tuple[str, ...] = field(default=(), kw_only=True)
     """Checks that fail at the base, and pass for the user."""
 
     opened: dict[str, facts.WorkStarted] = field(default_factory=dict)
     passes: dict[str, list[facts.RoundJudged]] = field(default_factory=dict)
-    edited: dict[str, Commit] = field(default_factory=dict)
+    edited: dict[str, Commit] = field(default_factory=dict, kw_only=True)
     """By subject, files that have replaced those of its last pass."""
     landed: dict[str, facts.Landed] = field(default_factory=dict)
     underway: dict[str, facts.WorkStarted] = field(default_factory=dict)

@@ -13,7 +13,7 @@ def test_every_default_model_has_a_price():
 
 
 def test_cached_input_is_charged_once_at_its_own_rate():
-    cached = CALL.but(cache_read_tokens=100_000, cache_write_tokens=10_000)
+    cached = CALL.replace(cache_read_tokens=100_000, cache_write_tokens=10_000)
     assert price("claude-sonnet-5-6", cached) == pytest.approx(0.03 + 0.01 + 0.025)
 
 

@@ -1,18 +1,18 @@
-"""Keeps every name of release 0.1.0 importable from where it was, with a DeprecationWarning."""
+"""Keeps every name of an earlier release importable from where it was, with a warning."""
 
 import sys
 import warnings
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from functools import partial
 from importlib import import_module
 from importlib.machinery import ModuleSpec, PathFinder, SourceFileLoader
 from types import ModuleType
 from typing import Any
 
-# For each old module: under "" its new path, if it has moved; then each name that was renamed or
-# went elsewhere. Paths are relative to `sdd`.
-TABLE: dict[str, dict[str, str]] = {}
-# For each of today's modules: the renamed members of its classes.
-MEMBERS: dict[str, dict[str, str]] = {}
+from sdd.old_names.table import MEMBERS, MODULES, NAMES
+
+_WITH_OLD_NAMES = {name.rpartition(".")[0] for name in NAMES}
+_WITH_OLD_MEMBERS = {member.rsplit(".", 2)[0] for member in MEMBERS}
 
 
 def install() -> None:
@@ -25,9 +25,9 @@ class _Finder:
     ) -> ModuleSpec | None:
         if not name.startswith("sdd."):
             return None
-        if "" in TABLE.get(_short(name), ()):
+        if (short := _short(name)) in MODULES:
             return ModuleSpec(name, _MovedLoader())  # type: ignore[arg-type]
-        if not (_short(name) in TABLE or _short(name) in MEMBERS):
+        if short not in _WITH_OLD_NAMES and short not in _WITH_OLD_MEMBERS:
             return None
         if (spec := PathFinder.find_spec(name, path)) and spec.origin:
             spec.loader = _AliasingLoader(name, spec.origin)
@@ -35,13 +35,13 @@ class _Finder:
 
 
 class _AliasingLoader(SourceFileLoader):
-    """Adds the old names to a module of today's."""
+    """Loads a module that is still there, and adds the old names to it."""
 
     def exec_module(self, module: ModuleType) -> None:
         super().exec_module(module)
-        if (short := _short(module.__name__)) in TABLE:
-            vars(module)["__getattr__"] = lambda name: _look_up(short, name)
-        for member, new in MEMBERS.get(short, {}).items():
+        if (short := _short(module.__name__)) in _WITH_OLD_NAMES:
+            vars(module)["__getattr__"] = partial(_look_up, short, stacklevel=3)
+        for member, new in _inside(short, MEMBERS).items():
             owner, old = member.split(".")
             setattr(getattr(module, owner), old, _OldMember(member, new))
 
@@ -51,15 +51,13 @@ class _MovedLoader:
         return ModuleType(spec.name)
 
     def exec_module(self, module: ModuleType) -> None:
-        _warn(module.__name__, f"sdd.{TABLE[_short(module.__name__)]['']}", 3)
+        _warn(module.__name__, f"sdd.{MODULES[_short(module.__name__)]}", 3)
         module.__class__ = _MovedModule
 
 
 class _MovedModule(ModuleType):
     def __getattr__(self, name: str) -> Any:
-        if name == "__all__":
-            return [name for name in dir(self) if not name.startswith("_")]
-        return _look_up(_short(self.__name__), name)
+        return _look_up(_short(self.__name__), name, stacklevel=4)
 
     def __setattr__(self, name: str, value: Any) -> None:
         """So that patching the old name still has its effect."""
@@ -68,9 +66,11 @@ class _MovedModule(ModuleType):
         else:
             setattr(*_home(_short(self.__name__), name), value)
 
+    def __delattr__(self, name: str) -> None:
+        delattr(*_home(_short(self.__name__), name))
+
     def __dir__(self) -> list[str]:
-        names = TABLE[_short(self.__name__)]
-        return sorted({*vars(import_module(f"sdd.{names['']}")), *filter(str.isidentifier, names)})
+        return _public_names(_short(self.__name__))
 
 
 class _OldMember:
@@ -83,19 +83,34 @@ class _OldMember:
         _warn(self._old, self._new, 3)
         return getattr(owner if instance is None else instance, self._new)
 
-
-def _home(old_module: str, name: str) -> tuple[ModuleType, str]:
-    names = TABLE[old_module]
-    module, _, new = names.get(name, name).rpartition(".")
-    return import_module(f"sdd.{module or names.get('', old_module)}"), new
+    def __set__(self, instance: object, value: object) -> None:
+        setattr(instance, self._new, value)
 
 
-def _look_up(old_module: str, name: str) -> Any:
+def _look_up(old_module: str, name: str, stacklevel: int) -> Any:
+    if name == "__all__":  # for `import *`
+        return _public_names(old_module)
     module, new = _home(old_module, name)
     if name.startswith("__") or new not in vars(module):
         raise AttributeError(f"module 'sdd.{old_module}' has no attribute {name!r}")
-    _warn(f"sdd.{old_module}.{name}", f"{module.__name__}.{new}", 4)
+    _warn(f"sdd.{old_module}.{name}", f"{module.__name__}.{new}", stacklevel)
     return vars(module)[new]
+
+
+def _home(old_module: str, name: str) -> tuple[ModuleType, str]:
+    """The module that has the name now, and what it is called there."""
+    module, _, new = NAMES.get(f"{old_module}.{name}", name).rpartition(".")
+    return import_module(f"sdd.{module or MODULES.get(old_module, old_module)}"), new
+
+
+def _public_names(old_module: str) -> list[str]:
+    current = vars(import_module(f"sdd.{MODULES.get(old_module, old_module)}"))
+    return sorted(n for n in {*current, *_inside(old_module, NAMES)} if not n.startswith("_"))
+
+
+def _inside(module: str, table: Mapping[str, str]) -> dict[str, str]:
+    prefix = f"{module}."
+    return {old.removeprefix(prefix): new for old, new in table.items() if old.startswith(prefix)}
 
 
 def _short(module: str) -> str:
