@@ -1,1 +1,1 @@
-"""The vocabulary of a run: findings, results, steps and facts. No I/O."""
+"""The data types of a run: findings, results, steps and facts. No I/O."""

@@ -1,4 +1,4 @@
-"""What the dispatches have used, folded from the metered facts."""
+"""The cost, turns and time of each dispatch, summed from the attempt facts."""
 
 from dataclasses import dataclass, field
 
@@ -10,7 +10,7 @@ class Attempt:
     began: AttemptStarted
     began_at: float
     seen_at: float
-    """When it was last heard of; for one that ended, its end."""
+    """The time of its latest fact, or of its end once it has ended."""
     ended: AttemptEnded | None = None
     spent: list[UsageRecorded] = field(default_factory=list)
 
@@ -25,13 +25,13 @@ class Attempt:
 
 @dataclass
 class DispatchUsage:
-    """One dispatch, over all its attempts and all restarts."""
+    """The usage of one dispatch, over all its attempts and restarts."""
 
     attempts: list[Attempt] = field(default_factory=list)
     failures: int = 0
     waited: float = 0
     turns: int = 0
-    """Since the last failure, as are `seconds`: a restart does not renew the allowance."""
+    """`turns` and `seconds` count from the last failure, so a restart does not reset the limits."""
     seconds: float = 0
 
 

@@ -30,7 +30,7 @@ class Briefing(Frozen):
     sources: tuple[str, ...] = ()
 
     outline: tuple[Item, ...] = ()
-    """Pre-flight's list of the tasks to be done."""
+    """The pending tasks, listed for pre-flight."""
     fits: str = ""
     answers: str = ""
     upstream: tuple[UpstreamTask, ...] = ()
@@ -43,12 +43,12 @@ class Briefing(Frozen):
     news: tuple[str, ...] = ()
     """What changed since the last dispatch for the same work."""
     part: str = ""
-    """The share of a split task that this dispatch does."""
+    """The part of a split task that this dispatch implements."""
     takeover: bool = False
     clash: str = ""
     """Why this work does not merge with the run branch."""
     unkept: tuple[str, ...] = ()
-    """Ignored or copied paths that the last writer changed, which its commit does not hold."""
+    """Ignored or copied paths that the last writer changed and that are not in its commit."""
 
     commands: tuple[str, ...] = ()
     setup: tuple[str, ...] = ()

@@ -1,4 +1,4 @@
-"""The failures that a user is meant to read. Anything else is a bug."""
+"""Errors whose message is shown to the user. Any other exception is a bug."""
 
 
 class SddError(Exception):
@@ -10,7 +10,7 @@ class UsageError(SddError):
 
 
 class Declined(SddError):
-    """A sound request came to nothing, and nothing was changed."""
+    """A valid request was not carried out, and nothing was changed."""
 
     exit_code = 1
 

@@ -1,4 +1,4 @@
-"""What a run has established. The ledger is these facts' lines, and the state is their fold.
+"""The events of a run. The ledger prints their lines, and `State` is built by replaying them.
 
 Tags and field names are the journal's format: add to them, with defaults, and never rename one.
 """
@@ -40,7 +40,7 @@ class Started(Fact, tag="Started"):
     brief: Document | None = None
     earlier_changes: str = ""
     imports: BlobId | None = None
-    """A ledger that an agent kept for this plan."""
+    """A ledger that an agent wrote for this plan, to be imported."""
     required: tuple[str, ...] = ()
     """Checks that passed before an earlier run, whose rejected work is still in the checkout."""
 
@@ -54,7 +54,7 @@ class PlanRead(Fact, tag="PlanRead"):
     accepted: bool = False
     """The user accepted changes to work that had started."""
     renamed: dict[str, str] = {}  # noqa: RUF012
-    """Completed tasks that now go by another id: old to new."""
+    """The old and new ids of completed tasks that were renumbered."""
 
     def lines(self) -> list[str]:
         moves = "".join(f"; task {old} is now {new}" for old, new in self.renamed.items())
@@ -107,9 +107,9 @@ class Baseline(Fact, tag="Baseline"):
     commit: Commit
     runs: tuple[CheckRun, ...]
     required: tuple[str, ...] = ()
-    """Those that fail and are not excused: a ticket's own, and those that sdd's work broke."""
+    """Failing checks that are not excused: a ticket's own, and those that sdd's work broke."""
     doubted: tuple[str, ...] = ()
-    """Those that pass for the user. They must pass here too, once pre-flight has chosen a setup."""
+    """Failing checks that pass for the user. They must pass once pre-flight has chosen a setup."""
 
     def lines(self) -> list[str]:
         return [
@@ -149,7 +149,7 @@ class Reopened(Fact, tag="Reopened"):
 
 
 class Imported(Fact, tag="Imported"):
-    """One line of a ledger that an agent kept, with what sdd takes from it."""
+    """One line of a ledger that an agent wrote, and how sdd interprets it."""
 
     line: str
     means: Literal["nothing", "complete", "round", "set aside"] = "nothing"
@@ -200,7 +200,7 @@ class RoundJudged(Fact, tag="Judged"):
 
 
 class CheckoutEdited(Fact, tag="CheckoutEdited"):
-    """The user's checkout no longer holds the files that a judge passed."""
+    """Files in the user's checkout changed after a judge passed them."""
 
     subject: str
     head: Commit
@@ -240,7 +240,7 @@ class Parked(Ruling, tag="Parked"):
 
 
 class Carried(Ruling, tag="Carried"):
-    """A real, load-bearing finding that the next dispatch must put right."""
+    """A valid finding that later work depends on, so the next dispatch must fix it."""
 
     label: str
     finding: Finding
@@ -296,7 +296,7 @@ class Feedback(Fact, tag="Feedback"):
     text: str
     head: Commit
     base: Commit | None = None
-    """`head` without the task's work, so with whatever else the user has done meanwhile."""
+    """`head` without the task's work. It includes the user's other changes since the start."""
     earlier_changes: str = ""
 
     def lines(self) -> list[str]:
@@ -304,7 +304,7 @@ class Feedback(Fact, tag="Feedback"):
 
 
 class PlanDrafted(Fact, tag="Drafted"):
-    """A plan that agents wrote, and how far it has got."""
+    """A plan that agents wrote, and the stage that it has reached."""
 
     plan: Document
     stage: Literal["drafted", "saved", "approved"]
@@ -351,7 +351,7 @@ class Finished(Fact, tag="Finished"):
     head: Commit
     open: tuple[Finding, ...] = ()
     headline: str = ""
-    """With the next two, the closing report of a workflow that leaves its work uncommitted."""
+    """With `files` and `options`, the closing report of a workflow that does not commit."""
     files: tuple[str, ...] = ()
     options: tuple[str, ...] = ()
 
@@ -395,6 +395,6 @@ class AttemptEnded(AttemptFact, tag="Ended"):
 
 
 class DocumentSaved(Fact, tag="Filed"):
-    """A document joins the workspace, or replaces the one of its name."""
+    """A document is added to the workspace, replacing any with the same name."""
 
     document: Document

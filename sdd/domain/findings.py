@@ -13,7 +13,7 @@ class Finding(Frozen):
     location: str = ""
     plan_mandated: bool = False
     source: Literal["judge", "check", "commit"] = "judge"
-    """Only a passing run closes a check's finding, and only a commit closes a hook's."""
+    """A `check` finding is closed only by a passing run, a `commit` finding only by a commit."""
     check: str | None = None
 
     @property
@@ -28,7 +28,7 @@ class Finding(Frozen):
 class CheckRun(Frozen):
     command: str
     code: int | None
-    """None when it ran out of time."""
+    """The exit code, or None on a timeout."""
     output: BlobId
 
     @property
@@ -47,10 +47,10 @@ def failing(runs: tuple[CheckRun, ...]) -> tuple[str, ...]:
 
 
 class Proof(Frozen):
-    """What a change's tests are worth."""
+    """Evidence of whether a change's tests would fail without the change."""
 
     runs: tuple[CheckRun, ...] = ()
-    """The checks, on the commit before the change with only its test files applied."""
+    """Check results on the commit before the change, with only its test files applied."""
     deleted: tuple[str, ...] = ()
     skipped: tuple[str, ...] = ()
 

@@ -1,4 +1,4 @@
-"""The base of everything that is written to a journal or sent to a worker."""
+"""Base classes for the immutable models that are journalled or sent to a worker."""
 
 import hashlib
 import json
@@ -14,7 +14,7 @@ BlobId: TypeAlias = str
 
 
 class Frozen(BaseModel):
-    # Deferred, so that a command pays only for the models that it uses.
+    # Deferred, so that a command builds only the models that it uses and starts faster.
     model_config = ConfigDict(frozen=True, defer_build=True)
 
     def replace(self, **changes: Any) -> Self:

@@ -43,10 +43,10 @@ class Key(str):
 
     @property
     def root(self) -> "Key":
-        """The task, final review or other work that this key lies under."""
+        """The first part of the key: its task, final review or other top-level work item."""
         return Key(self.partition("/")[0])
 
     @property
     def work_item(self) -> "Key":
-        """As `root`, except that the resolution of a task's merge is a work item of its own."""
+        """Like `root`, except that resolving a task's merge is a separate work item."""
         return Key(merge[0]) if (merge := _MERGE.match(self)) else self.root

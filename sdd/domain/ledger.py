@@ -1,4 +1,4 @@
-"""The pieces that ledger lines are made of."""
+"""Helpers that format parts of ledger lines."""
 
 from collections.abc import Sequence
 
@@ -8,7 +8,7 @@ from sdd.domain.text import one_line
 
 
 def field(text: str) -> str:
-    """`text` as one field of a line whose fields are set apart by dashes."""
+    """Formats `text` as one field of a dash-separated line."""
     return one_line(text).replace("—", "-") or "not stated"
 
 

@@ -1,4 +1,4 @@
-"""Where one piece of work stands in the check, judge, fix loop."""
+"""The state of one work item in the check, judge and fix loop."""
 
 from sdd.domain.findings import CheckRun, Finding
 from sdd.domain.frozen import BlobId, Commit, Frozen
@@ -7,19 +7,19 @@ from sdd.domain.tiers import Tier
 
 
 class LoopState(Frozen):
-    """All that the loop needs to go on. It is journalled after every round."""
+    """Everything needed to resume the loop. It is journalled after every round."""
 
     head: Commit
     tier: Tier
     round: int = 0
-    """Fix rounds spent; a first attempt is round 0."""
+    """The number of fix rounds so far. The first attempt is round 0."""
     written: bool = False
     judged: bool = False
-    """`open` is the verdict on this round's work."""
+    """Whether this round's work has been judged, so that `open` is up to date."""
     reviewed: Commit | None = None
     """The last commit that a judge saw. With none, the next review is a full one."""
     brief: BlobId | None = None
-    """The text that it was judged against."""
+    """The brief that the work was judged against."""
     open: tuple[Finding, ...] = ()
     checks: tuple[CheckRun, ...] = ()
     excused: tuple[str, ...] = ()

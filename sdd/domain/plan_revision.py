@@ -1,4 +1,4 @@
-"""What an edit to a plan means for a run that is under way."""
+"""Compares an edited plan with the version that a run has been using."""
 
 from dataclasses import dataclass, field
 from difflib import SequenceMatcher
@@ -10,12 +10,12 @@ from sdd.domain.state import State
 @dataclass
 class PlanRevision:
     changed: list[str] = field(default_factory=list)
-    """Started tasks whose text is no longer what was worked on."""
+    """Started tasks whose text has changed."""
     constraints: bool = False
     moved: dict[str, str] = field(default_factory=dict)
-    """Tasks under a new number: old id to new."""
+    """The old and new ids of renumbered tasks."""
     replaced: list[str] = field(default_factory=list)
-    """Started tasks whose id now names other work, or none."""
+    """Started tasks whose id was removed or now belongs to a different task."""
 
     @classmethod
     def between(cls, state: State, new: PlanSnapshot) -> "PlanRevision":
@@ -57,12 +57,12 @@ def is_another_plan(old: PlanSnapshot, new: PlanSnapshot) -> bool:
     return old.title != new.title or not shared_titles
 
 
-def _fingerprint(outline: PlanSnapshot, id: str) -> str | None:
-    return outline.by_id[id].fingerprint if id in outline.by_id else None
+def _fingerprint(plan: PlanSnapshot, id: str) -> str | None:
+    return plan.by_id[id].fingerprint if id in plan.by_id else None
 
 
-def _title(outline: PlanSnapshot, id: str) -> str | None:
-    return outline.by_id[id].title if id in outline.by_id else None
+def _title(plan: PlanSnapshot, id: str) -> str | None:
+    return plan.by_id[id].title if id in plan.by_id else None
 
 
 def _resembles(task: PlannedTask, new: PlanSnapshot) -> bool:

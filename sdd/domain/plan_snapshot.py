@@ -1,4 +1,4 @@
-"""A plan as the journal remembers it. The text itself stays in the blob store."""
+"""A plan as it is stored in the journal. The text itself is in the blob store."""
 
 from functools import cached_property
 
@@ -35,7 +35,7 @@ class PlanSnapshot(Frozen):
     """The plan's own context, its spec and its design files."""
     spec: str | None = None
     siblings: tuple[str, ...] = ()
-    """With `spec`, where to look for those files again."""
+    """Glob patterns that, with `spec`, locate the background files when they are read again."""
 
     @cached_property
     def by_id(self) -> dict[str, PlannedTask]:

@@ -19,7 +19,7 @@ class RoleSpec:
 
     result: type[results.Result]
     kind: Literal["plans", "writes", "reviews", "rules"]
-    """Only a role that writes may change files. The audit takes its verdicts from reviews."""
+    """Only a `writes` role may change files. The audit reads verdicts from `reviews` roles."""
     tier: Tier
     """The usual tier. Pre-flight, triage or an escalation may choose another."""
     workflows: tuple[Workflow, ...]
@@ -91,14 +91,16 @@ def validate(role: Role, raw: object, topic: Topic | None, ids: Sequence[str]) -
     try:
         result = RESULTS[role].model_validate(raw)
     except ValidationError as error:
-        faults = (f"{'.'.join(map(str, e['loc'])) or 'result'}: {e['msg']}" for e in error.errors())
-        raise InvalidResult("; ".join(faults)) from error
+        problems = (
+            f"{'.'.join(map(str, e['loc'])) or 'result'}: {e['msg']}" for e in error.errors()
+        )
+        raise InvalidResult("; ".join(problems)) from error
     if topic and isinstance(result, results.ArbiterResult):
         if sorted(decision.id for decision in result.decisions) != sorted(ids):
             raise InvalidResult(f"give exactly one decision for each of: {', '.join(ids)}")
         if any(decision.action not in ACTIONS[topic] for decision in result.decisions):
             raise InvalidResult(f"the actions for this question are: {', '.join(ACTIONS[topic])}")
-    # Not rules of the models, which must go on reading what journals already hold.
+    # These are not pydantic validators, because results in existing journals must still load.
     if isinstance(result, results.PreflightResult):
         for command in (*result.checks, *result.setup):
             if "\0" in command or len(command.encode(errors="replace")) > _MAX_COMMAND_BYTES:

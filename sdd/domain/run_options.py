@@ -1,4 +1,4 @@
-"""The user's choices that steer a flow."""
+"""The user's settings that affect a flow."""
 
 from sdd.domain.frozen import Frozen
 from sdd.domain.tiers import TierLimits

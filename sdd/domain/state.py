@@ -1,4 +1,4 @@
-"""The fold of a run's facts: the one place that says where a run stands."""
+"""The current state of a run, built by applying its facts in order."""
 
 from collections import Counter
 from collections.abc import Collection
@@ -37,10 +37,10 @@ class State:
     opened: dict[str, facts.WorkStarted] = field(default_factory=dict)
     passes: dict[str, list[facts.RoundJudged]] = field(default_factory=dict)
     edited: dict[str, Commit] = field(default_factory=dict, kw_only=True)
-    """By subject, files that have replaced those of its last pass."""
+    """By work item, a snapshot of the files that were edited after its last pass."""
     landed: dict[str, facts.Landed] = field(default_factory=dict)
     underway: dict[str, facts.WorkStarted] = field(default_factory=dict)
-    """By task id, as are the next three."""
+    """Keyed by task id, like the next three fields."""
     completed: dict[str, facts.Completed | facts.Imported] = field(default_factory=dict)
     imported_rounds: dict[str, facts.Imported] = field(default_factory=dict)
     reopenings: Counter[str] = field(default_factory=Counter)
@@ -49,7 +49,7 @@ class State:
     rulings: list[facts.Ruling] = field(default_factory=list)
     set_aside: list[facts.Fact] = field(default_factory=list)
     carried: dict[str, facts.Carried] = field(default_factory=dict)
-    """Findings that wait for a dispatch to take them up."""
+    """Carried findings that no work item has been given yet."""
     questions: dict[str, facts.Question] = field(default_factory=dict)
     asked: int = 0
     answers: dict[str, str] = field(default_factory=dict)
@@ -58,9 +58,9 @@ class State:
     draft: facts.PlanDrafted | None = None
 
     final: facts.WorkStarted | None = None
-    """The final review of the tasks as they now stand."""
+    """The current final review. None once more task work has started."""
     final_reviews: int = 0
-    """Final reviews that later work has overtaken."""
+    """The number of final reviews that later task work made obsolete."""
     stopped: str | None = None
     finished: facts.Finished | None = None
     endings: int = 0
@@ -149,9 +149,9 @@ class State:
 
     def _take_plan(self, fact: facts.PlanRead) -> None:
         old, self.outline = self.outline.by_id, fact.outline
-        # What pre-flight said of an id does not hold for another task under that id.
+        # Pre-flight's guidance for an id does not apply to a different task with that id.
         same = {c.id for c in self.outline.cards if c.id in old and old[c.id].title == c.title}
-        self.guidance = {id: said for id, said in self.guidance.items() if id in same}
+        self.guidance = {id: advice for id, advice in self.guidance.items() if id in same}
         self.batches = tuple(batch for batch in self.batches if same.issuperset(batch))
         moved = {new: self.completed.pop(old) for old, new in fact.renamed.items()}
         self.reopenings.update(list(fact.renamed))
@@ -188,7 +188,7 @@ class State:
         self._withdraw_questions(tasks)
 
     def _withdraw_questions(self, tasks: Collection[str]) -> None:
-        """Work that has moved on waits for no answer. With no tasks, the run's own work has."""
+        """Drops the open questions about these tasks or, with no tasks, about the whole run."""
         for question in self.open_questions():
             if set(question.tasks) & set(tasks) or not (tasks or question.tasks):
                 del self.questions[question.id]
@@ -254,7 +254,7 @@ class State:
         )
 
     def decided(self, tasks: Collection[str]) -> tuple[str, ...]:
-        """The rulings and answers that touch these tasks; with no tasks, all of them."""
+        """The rulings and answers that apply to these tasks, or all of them if `tasks` is empty."""
 
         def touches(named: tuple[str, ...]) -> bool:
             return not tasks or not named or any(task in tasks for task in named)

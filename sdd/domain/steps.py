@@ -1,7 +1,7 @@
-"""Everything that a flow can have done, as plain data, and what comes back.
+"""The steps that a flow can request, as plain data, and their results.
 
-A stored result is reused when the step's key and its `essence` both match. The essence leaves out
-wording, tiers and slots, so an upgrade or a changed setting pays for nothing twice.
+A stored result is reused when the step's key and its cache key both match. The cache key leaves out
+wording, tiers and slots, so an upgrade or a changed setting does not repeat a paid step.
 """
 
 from typing import Any, ClassVar, Literal, Protocol, TypeAlias, TypeVar
@@ -48,7 +48,7 @@ class Reply(Frozen):
     alarm: str = ""
     """Something that the agent did outside its checkout, which a person must look at."""
     unkept: tuple[str, ...] = ()
-    """Ignored or copied paths that a writer changed, and that `head` does not hold."""
+    """Ignored or copied paths that a writer changed and that are not in `head`."""
 
     def read(self, kind: type[ResultT]) -> ResultT:
         return kind.model_validate(self.result)
@@ -61,7 +61,7 @@ class Dispatch(Tagged, tag="Dispatch", registry=KINDS):
     tier: Tier
     model: str | None = None
     seat: int = 0
-    """Which of several planners or researchers."""
+    """The agent's index, when there are several planners or researchers."""
     task: str | None = None
     round: int = 0
     topic: Topic | None = None
@@ -74,12 +74,12 @@ class Dispatch(Tagged, tag="Dispatch", registry=KINDS):
 
     resume: str | None = None
     base: Commit | None = None
-    """A writer may rework its own commits, but none from here back."""
+    """A writer may rewrite its own commits, but not this commit or its ancestors."""
     leftover: Commit | None = None
     merging: Commit | None = None
     report_file: str = "report.md"
     message: str = ""
-    """For the commit of whatever the writer leaves uncommitted."""
+    """The commit message for anything that the writer leaves uncommitted."""
 
     @property
     def writes(self) -> bool:
@@ -99,12 +99,12 @@ class CheckResults(Frozen):
     tree: str
     setup: tuple[str, ...]
     runs: tuple[CheckRun, ...]
-    """A setup command that failed is among them."""
+    """The check results, including any setup command that failed."""
     notices: tuple[str, ...] = ()
     exact: bool = False
     """No setup or build folder of an earlier commit was reused."""
     doubted: tuple[str, ...] = ()
-    """Checks that failed here and pass for the user, perhaps for want of a `setup`."""
+    """Checks that failed here but pass for the user, perhaps because a `setup` is missing."""
 
 
 class RunChecks(Tagged, tag="RunChecks", registry=KINDS):
@@ -170,7 +170,7 @@ class MergeResult(Frozen):
 
 
 class Merge(Tagged, tag="Merge", registry=KINDS):
-    """Makes a commit that holds both, and moves no branch."""
+    """Creates a merge commit of `tip` and `head` without moving any branch."""
 
     returns: ClassVar[type[MergeResult]] = MergeResult
 
@@ -188,7 +188,7 @@ class AdvanceResult(Frozen):
 
 
 class AdvanceBranch(Tagged, tag="Advance", registry=KINDS):
-    """Fast-forwards the run branch, unless it holds `commit` already."""
+    """Fast-forwards the run branch, unless it already contains `commit`."""
 
     returns: ClassVar[type[AdvanceResult]] = AdvanceResult
 

@@ -16,11 +16,11 @@ class TaskGroup:
 
     cards: list[PlannedTask]
     uses: set[str] = field(default_factory=set)
-    """The tasks that it is said to depend on, finished ones too."""
+    """The ids of its stated dependencies, including finished tasks."""
     after: set["TaskGroup"] = field(default_factory=set)
     before: list["TaskGroup"] = field(default_factory=list)
     chain: int = 1
-    """The length of the longest chain of units that starts here."""
+    """The length of the longest chain of task groups that starts here."""
 
     @property
     def ids(self) -> tuple[str, ...]:
@@ -33,20 +33,21 @@ def schedule(
     batches: Sequence[Sequence[str]] = (),
     ticked: Sequence[PlannedTask] = (),
 ) -> list[TaskGroup]:
-    """The units for these pending tasks, in an order in which one worker could do them."""
-    # A ticked task passes on what it would have waited for: a checklist names only the last step.
-    passed_on: dict[str, tuple[str, ...]] = {}
+    """Groups the pending tasks and orders the groups so that one worker could run them."""
+    # Depending on a ticked task means depending on its dependencies, because a checklist names
+    # only the previous step.
+    inherited: dict[str, tuple[str, ...]] = {}
     for task in ticked:
-        passed_on[task.id] = _through(passed_on, task.depends_on or ())
+        inherited[task.id] = _expand_ticked(inherited, task.depends_on or ())
     cards = [
-        task.replace(depends_on=task.depends_on + _through(passed_on, task.depends_on))
-        if task.depends_on and passed_on
+        task.replace(depends_on=task.depends_on + _expand_ticked(inherited, task.depends_on))
+        if task.depends_on and inherited
         else task
         for task in cards
     ]
     needs = {task.id: _stated_needs(task, guidance.get(task.id)) for task in cards}
     declared = {task.id: task.depends_on for task in cards}
-    # Where pre-flight contradicts the plan, the plan's order stands.
+    # Where pre-flight contradicts the plan, the plan's order wins.
     ordered = _in_order(cards, needs) or _in_order(cards, declared) or list(cards)
     groups = _batched(ordered, needs, batches)
     _link(groups, needs)
@@ -66,8 +67,10 @@ def critical_path(units: Sequence[TaskGroup]) -> list[TaskGroup]:
 _Needs = Mapping[str, tuple[str, ...] | None]
 
 
-def _through(passed_on: Mapping[str, tuple[str, ...]], ids: tuple[str, ...]) -> tuple[str, ...]:
-    return tuple(dict.fromkeys(other for id in ids for other in passed_on.get(id, (id,))))
+def _expand_ticked(
+    inherited: Mapping[str, tuple[str, ...]], ids: tuple[str, ...]
+) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(other for id in ids for other in inherited.get(id, (id,))))
 
 
 def _stated_needs(task: PlannedTask, guidance: TaskGuidance | None) -> tuple[str, ...] | None:
@@ -78,7 +81,7 @@ def _stated_needs(task: PlannedTask, guidance: TaskGuidance | None) -> tuple[str
 
 
 def _in_order(tasks: Sequence[PlannedTask], needs: _Needs) -> list[PlannedTask] | None:
-    """Plan order, except that a task follows what it needs. None if that is circular."""
+    """Sorts tasks in plan order, but after their dependencies. Returns None on a cycle."""
     position = {task.id: index for index, task in enumerate(tasks)}
     unmet = [{position[id] for id in needs[task.id] or () if id in position} for task in tasks]
     wanted_by: list[list[int]] = [[] for _ in tasks]
@@ -99,7 +102,7 @@ def _in_order(tasks: Sequence[PlannedTask], needs: _Needs) -> list[PlannedTask] 
 def _batched(
     tasks: list[PlannedTask], needs: _Needs, batches: Sequence[Sequence[str]]
 ) -> list[TaskGroup]:
-    """A task joins its batch unless it would overtake a task that it must follow."""
+    """Groups tasks by batch, unless that would move a task ahead of one that it must follow."""
     batch_of = {id: number for number, batch in enumerate(batches) for id in batch}
     groups: list[TaskGroup] = []
     latest: dict[int | None, int] = {}
@@ -123,7 +126,7 @@ def _follows(task: PlannedTask, other: PlannedTask, needs: _Needs) -> bool:
 def _link(groups: list[TaskGroup], needs: _Needs) -> None:
     group_of: dict[str, TaskGroup] = {}
     last_to_touch: dict[str, TaskGroup] = {}
-    frontier: set[TaskGroup] = set()  # waiting for these is waiting for everything so far
+    frontier: set[TaskGroup] = set()  # a group that waits for these waits for all earlier groups
     for group in groups:
         files = {file for task in group.cards for file in task.files}
         group.uses = {id for task in group.cards for id in needs[task.id] or ()} - set(group.ids)

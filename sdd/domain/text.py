@@ -1,4 +1,4 @@
-"""Keeps text from plans and models inert."""
+"""Sanitizes and formats untrusted text from plans and models."""
 
 import json
 import re
@@ -9,7 +9,7 @@ _UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u206
 
 
 def printable(text: str) -> str:
-    """`text` with everything that could steer a terminal spelled out."""
+    """Escapes the characters that could control a terminal."""
     return _UNPRINTABLE.sub(lambda match: ascii(match[0])[1:-1], text.replace("\r\n", "\n"))
 
 
@@ -19,7 +19,7 @@ def one_line(text: str, limit: int | None = None) -> str:
 
 
 def parse_json(text: str) -> Any:
-    """A model's JSON. Half a surrogate pair, which no file can hold, becomes `?`."""
+    """Parses a model's JSON. A lone surrogate, which UTF-8 cannot encode, becomes `?`."""
     try:
         return json.loads(json.dumps(json.loads(text), ensure_ascii=False).encode(errors="replace"))
     except RecursionError:

@@ -22,7 +22,7 @@ class TierLimits(Frozen):
     ceiling: Tier = "opus"
     fixed: Tier | None = None
     model: str | None = None
-    """A model id that stands in for the fixed tier's own."""
+    """A model id to use instead of the fixed tier's default model."""
 
     @classmethod
     def of(cls, model: str | None, ceiling: Tier) -> "TierLimits":

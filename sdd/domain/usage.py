@@ -1,4 +1,4 @@
-"""What model calls consumed."""
+"""The tokens and cost of model calls."""
 
 from sdd.domain.frozen import Frozen
 
@@ -10,4 +10,4 @@ class Usage(Frozen):
     cache_read_tokens: int = 0
     cache_write_tokens: int = 0
     cost_usd: float | None = None
-    """None when nobody has priced it, which is not the same as free."""
+    """None when the price is unknown, which is not the same as free."""
