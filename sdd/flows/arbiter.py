@@ -1,4 +1,4 @@
-"""Judgement calls: bounded questions to the arbiter, each answer recorded as a ruling."""
+"""Asks the arbiter to choose among fixed actions, and records each answer as a ruling."""
 
 from sdd.domain.facts import Carried, Parked, Ruling
 from sdd.domain.findings import Finding
@@ -33,7 +33,7 @@ async def arbitrate(
             break
         asked = " ".join(f"{stop.what} ({stop.why})" for stop in stops)
         answer = await ask_person(ctx, key, work.label, work.tasks, asked)
-        if "answer" in ACTIONS[topic]:  # the user's word needs no interpreter
+        if "answer" in ACTIONS[topic]:  # the arbiter need not restate the user's answer
             return [
                 (findings[0], stops[0].replace(action="answer", what=f"The user says: {answer}"))
             ]
@@ -63,7 +63,7 @@ def _ruling(work: WorkItem, finding: Finding, decision: Decision) -> Ruling:
 
 
 def to_fix(decided: list[tuple[Finding, Decision]]) -> tuple[Finding, ...]:
-    """The matters that the arbiter wants fixed, each with its instruction."""
+    """The findings that the arbiter wants fixed, each with its instruction."""
     return tuple(
         finding.replace(text=f"{finding.text} Ruling: {decision.what}", plan_mandated=False)
         for finding, decision in decided

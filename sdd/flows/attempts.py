@@ -1,4 +1,4 @@
-"""What `do`, `auto`, `ticket` and `evaluate` share: each attempt is fresh and judged whole."""
+"""Shared by `do`, `auto`, `ticket` and `evaluate`, which judge each new attempt in full."""
 
 import asyncio
 from collections.abc import Awaitable, Iterable, Iterator
@@ -32,7 +32,7 @@ class AttemptPolicy:
         return loop
 
     def writer(self, work: WorkItem, loop: LoopState) -> Dispatch:
-        # With no earlier report to append to, nothing tells the judge of earlier attempts.
+        # Leave out the earlier report, so that the judge learns nothing about earlier attempts.
         writer = work.writer(loop.tier, loop).with_briefing(report=None)
         return writer.replace(message=work.message)
 
@@ -45,7 +45,7 @@ class AttemptPolicy:
 def replace_findings(
     loop: LoopState, ids: Iterator[str], found: Iterable[tuple[str, str]]
 ) -> LoopState:
-    """A cold judge's list, of severities and texts, replaces the last. A repeat keeps its id."""
+    """Replaces the open findings with `found` (severity, text). A repeated finding keeps its id."""
     known = {finding.text: finding.id for finding in loop.open}
     findings = (
         Finding(id=known.pop(text, None) or next(ids), severity=severity, text=text)
@@ -78,22 +78,22 @@ async def start_work(
 
 
 def read_only_dispatch(
-    state: State, options: RunOptions, role: Role, tier: Tier | None = None, seat: int = 0
+    state: State, options: RunOptions, role: Role, tier: Tier | None = None, index: int = 0
 ) -> Dispatch:
-    """A role that reads the task, and the checkout as it was before any work."""
+    """Builds a dispatch that sees the task and the checkout as it was before any work."""
     return Dispatch(
         role=role,
         tier=options.ladder.allow(tier or ROLES[role].tier),
         model=options.ladder.model,
-        seat=seat,
-        site=CheckoutSlot(slot=seat, setup=options.setup),
+        seat=index,
+        site=CheckoutSlot(slot=index, setup=options.setup),
         commit=state.started.base,
         briefing=Briefing(brief=state.started.brief),
     )
 
 
 async def gather_all(*work: Awaitable[T]) -> list[T]:
-    """As gather, but a failure waits for the others: what they cost is spent already."""
+    """Like `asyncio.gather`, but on a failure lets the others finish: they are already paid for."""
     results = []
     for result in await asyncio.gather(*work, return_exceptions=True):
         if isinstance(result, BaseException):

@@ -1,4 +1,4 @@
-"""`sdd plan` and `sdd auto`: research, a plan, and its execution under a cold verifier."""
+"""`sdd plan` and `sdd auto`: research, plan, implement, then verify with a fresh agent."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -39,22 +39,22 @@ async def draft_plan(ctx: Context, options: RunOptions, planning: PlanningOption
     if planning.sources or planning.notes:
         research = await _research(ctx, options, planning)
 
-    async def draft(seat: int) -> Document:
-        planner = read_only_dispatch(ctx.state, options, "planner", seat=seat).with_briefing(
+    async def draft(index: int) -> Document:
+        planner = read_only_dispatch(ctx.state, options, "planner", index=index).with_briefing(
             report=research
         )
-        return await _written(ctx, f"draft-{seat + 1}", planner)
+        return await _write_document(ctx, f"draft-{index + 1}", planner)
 
     plan, *others = await gather_all(*map(draft, range(planning.planners)))
     if others:
         refiner = read_only_dispatch(ctx.state, options, "refiner")
-        plan = await _written(
+        plan = await _write_document(
             ctx, "refined", refiner.with_briefing(report=research, drafts=(plan, *others))
         )
     await ctx.note(Key("drafted"), PlanDrafted(plan=plan, stage="drafted"))
 
 
-async def _written(ctx: Context, name: str, dispatch: Dispatch) -> Document:
+async def _write_document(ctx: Context, name: str, dispatch: Dispatch) -> Document:
     markdown = (
         (await dispatch_agent(ctx, Key(name), dispatch, "Plan")).read(MarkdownResult).markdown
     )
@@ -62,21 +62,21 @@ async def _written(ctx: Context, name: str, dispatch: Dispatch) -> Document:
 
 
 async def _research(ctx: Context, options: RunOptions, planning: PlanningOptions) -> Document:
-    def research(seat: int) -> Dispatch:
-        researcher = read_only_dispatch(ctx.state, options, "researcher", seat=seat)
+    def research(index: int) -> Dispatch:
+        researcher = read_only_dispatch(ctx.state, options, "researcher", index=index)
         return researcher.with_briefing(sources=planning.sources, feedback=planning.notes)
 
-    seats = range(planning.researchers)
-    replies = await gather_all(*(ctx.do(Key(f"research-{n + 1}"), research(n)) for n in seats))
-    troubles = dict.fromkeys(
+    indexes = range(planning.researchers)
+    replies = await gather_all(*(ctx.do(Key(f"research-{n + 1}"), research(n)) for n in indexes))
+    warnings = dict.fromkeys(
         text for reply in replies for text in (*reply.notices, reply.alarm) if text
     )
-    await notice(ctx, Key("research"), "Research", (), troubles)
+    await notice(ctx, Key("research"), "Research", (), warnings)
     briefs = [
         f"# Research brief {number}\n\n{reply.read(MarkdownResult).markdown}"
         for number, reply in enumerate(replies, 1)
     ]
-    briefs += [f"Note: {trouble}" for trouble in troubles]
+    briefs += [f"Note: {warning}" for warning in warnings]
     return await ctx.do(
         Key("research/keep"), SaveDocument(file="research.md", text="\n\n".join(briefs) + "\n")
     )

@@ -24,12 +24,12 @@ async def adopt_checks(
     required: Collection[str] = (),
     again: Collection[str] = (),
 ) -> None:
-    """Makes these the run's checks, and finds out how the new ones stand before any work.
+    """Sets the run's checks, and runs the new ones on `commit` to get their baseline.
 
-    Those that are `required` are never excused. Those in `again` are run although they are known.
+    Checks in `required` are never excused. Checks in `again` run even if they have a baseline.
     """
     state = ctx.state
-    new_setup = setup != state.setup  # it may be all that a failing check lacked
+    new_setup = setup != state.setup  # a new setup may fix a failing check
     unseen = tuple(c for c in checks if new_setup or c in again or c not in state.baseline)
     if unseen or new_setup:
         key = Key(f"baseline-{digest(unseen, setup)}" + "-again" * bool(again))
@@ -66,7 +66,7 @@ async def adopt_checks(
 async def _broken_by_the_run(
     ctx: Context, key: Key, step: RunChecks, red: tuple[str, ...]
 ) -> tuple[str, ...]:
-    """Of the checks that fail as they join a run, those that passed before its work."""
+    """Returns the newly added checks that fail now but passed before the run's work."""
     state = ctx.state
     base = state.draft.snapshot if state.draft else state.started.base
     if not (red and base) or step.commit == base:
@@ -76,7 +76,7 @@ async def _broken_by_the_run(
 
 
 def require_green(finished: Finished, state: State) -> Finished:
-    """The ending under --require-green, where a check that never passed is an open finding."""
+    """Applies --require-green: each check that never passed becomes an open finding."""
     findings = tuple(
         Finding(
             id=f"require-green:check-{digest(check)[:4]}",
@@ -105,7 +105,7 @@ async def check(ctx: Context, key: Key, work: WorkItem, loop: LoopState) -> Loop
     )
     checked = await ctx.do(key / "checks", step)
     await notice(ctx, work.key, work.label, work.tasks, checked.notices)
-    # A check that joined the run in mid-task may have been failing all along.
+    # A check that was added during this task may have been failing all along.
     known = {run.command for run in loop.checks}
     joined = [c for c in ctx.state.never_green if loop.checks and c not in known]
     excusable = {*loop.excused, *joined}
@@ -114,7 +114,7 @@ async def check(ctx: Context, key: Key, work: WorkItem, loop: LoopState) -> Loop
 
 
 def mechanical_findings(state: State, work: WorkItem, loop: LoopState) -> tuple[Finding, ...]:
-    """What is wrong whatever a judge says: failing checks, and work that could not be committed."""
+    """Findings that need no judge: failing checks, and work that could not be committed."""
     waived = {*loop.excused, *deferred_checks(state, work.tasks)}
     findings = [
         Finding(
@@ -139,7 +139,7 @@ def mechanical_findings(state: State, work: WorkItem, loop: LoopState) -> tuple[
 
 
 def deferred_checks(state: State, tasks: tuple[str, ...]) -> set[str]:
-    """Checks that a ruling lets these tasks break, because a task still to come mends them."""
+    """Checks that a ruling lets these tasks break, because a later task will fix them."""
     return {
         step.check
         for ruling in state.rulings

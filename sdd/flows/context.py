@@ -1,4 +1,4 @@
-"""The two verbs that flows have, and the habits built on them."""
+"""The interface through which flows run steps and record facts, and helpers that use it."""
 
 from collections.abc import Iterable
 from typing import Protocol
@@ -14,7 +14,7 @@ from sdd.domain.steps import Dispatch, Reply, Returned_co, Step
 class Context(Protocol):
     @property
     def state(self) -> State:
-        """The fold of every fact noted so far, in this process or an earlier one."""
+        """The state after every fact recorded so far, in this process or an earlier one."""
 
     async def do(self, key: Key, step: Step[Returned_co]) -> Returned_co:
         """Carries out a step, or returns its stored result."""
@@ -31,7 +31,7 @@ async def notice(
 
 
 async def ask_person(ctx: Context, key: Key, label: str, tasks: tuple[str, ...], text: str) -> str:
-    """The user's answer. Until there is one, the work that asks is paused."""
+    """Returns the user's answer. Until there is one, records the question and pauses the work."""
     id = key / f"question-{digest(text)}"
     if id not in ctx.state.answers:
         if id not in ctx.state.questions:  # it may have been asked before, and withdrawn
@@ -44,7 +44,7 @@ async def ask_person(ctx: Context, key: Key, label: str, tasks: tuple[str, ...],
 async def dispatch_agent(
     ctx: Context, key: Key, dispatch: Dispatch, label: str, tasks: tuple[str, ...] = ()
 ) -> Reply:
-    """Dispatches, and lets nothing odd that happened meanwhile pass in silence."""
+    """Runs a dispatch, records its notices, and asks the user about any alarm."""
     reply = await ctx.do(key, dispatch)
     await notice(ctx, key, label, tasks, reply.notices)
     if reply.alarm:

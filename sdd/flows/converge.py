@@ -1,4 +1,4 @@
-"""The one loop: write, check, judge, decide, and again until nothing is open or rounds run out."""
+"""The main loop: write, check, judge and decide, until no finding is open or rounds run out."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -21,17 +21,17 @@ from sdd.flows.work_item import WorkItem
 
 @dataclass(frozen=True)
 class Assessment:
-    """A judge's result, in the loop's terms."""
+    """A judge's result, with its findings sorted by how the loop handles them."""
 
     standing: LoopState
-    """Its `open` holds every finding of a judge that now calls for a fix."""
+    """The new loop state. Its `open` has every judge's finding that needs a fix."""
     minor: tuple[Finding, ...] = ()
     mandated: tuple[Finding, ...] = ()
     unverified: tuple[Finding, ...] = ()
 
 
 class Policy(Protocol):
-    """What tells one workflow's loop from another's. Every function is pure."""
+    """The parts of the loop that differ between workflows. Every method is pure."""
 
     @property
     def rounds(self) -> int:
@@ -46,7 +46,7 @@ class Policy(Protocol):
     def writer(self, work: WorkItem, loop: LoopState) -> Dispatch: ...
 
     def judge(self, work: WorkItem, loop: LoopState) -> Dispatch | None:
-        """None when a judge could add nothing."""
+        """Returns the judge's dispatch, or None if no review is needed."""
 
     def assess(self, loop: LoopState, reply: Reply, ids: Iterator[str]) -> Assessment: ...
 
@@ -77,8 +77,8 @@ async def _judge(
     number = len(ctx.state.passes.get(work.key, ()))
     key = work.key.round(loop.round)
     if before.judged and loop.head == before.head and not loop.leftover:
-        said = f"round {loop.round} changed nothing; any next one gets a fresh implementer"
-        await notice(ctx, key, work.label, work.tasks, [said])
+        message = f"round {loop.round} changed nothing; any next one gets a fresh implementer"
+        await notice(ctx, key, work.label, work.tasks, [message])
         loop = loop.replace(resume=None)
 
     loop = await check(ctx, key, work, loop)
@@ -137,12 +137,12 @@ async def _decide(ctx: Context, key: Key, work: WorkItem, assessment: Assessment
         deferred = Deferred(tasks=work.tasks, label=work.label, finding=finding)
         await ctx.note(key / f"deferred-{digest(finding.id, finding.text)}", deferred)
     gaps = await arbitrate(ctx, key, work, loop, "unverified", assessment.unverified)
-    ordered = await arbitrate(ctx, key, work, loop, "plan-mandated", assessment.mandated)
-    return loop.replace(open=loop.open + to_fix(gaps) + to_fix(ordered))
+    mandated = await arbitrate(ctx, key, work, loop, "plan-mandated", assessment.mandated)
+    return loop.replace(open=loop.open + to_fix(gaps) + to_fix(mandated))
 
 
 async def converge_and_rule(ctx: Context, work: WorkItem, policy: Policy) -> LoopState:
-    """Converges, then gets a ruling on every finding that is still open."""
+    """Runs the loop, then gets a ruling on every finding that is still open."""
     loop = await converge(ctx, work, policy)
     if loop.leftover:
         raise NeedsPerson(

@@ -1,4 +1,4 @@
-"""`sdd do`: one task, judged by a rubric that was written without sight of the attempt."""
+"""`sdd do`: one task, judged by a rubric whose author has not seen the attempt."""
 
 import math
 from collections.abc import Iterator
@@ -76,10 +76,10 @@ class DoPolicy(AttemptPolicy):
 
 
 def _weighted_mean(result: JudgeResult, rubric: Rubric | None) -> float:
-    """Of the criteria that the judge scored, rounded down; with none, its stated score."""
+    """The weighted mean of the criterion scores, rounded down, or else the overall score."""
     criteria = rubric.criteria if rubric else ()
     weights = {c.name.strip().casefold(): min(c.weight, _MAX_WEIGHT) for c in criteria}
-    usual = sum(weights.values()) / len(weights) if weights else 1  # for a name not in the rubric
+    default = sum(weights.values()) / len(weights) if weights else 1  # for a name not in the rubric
     scores: dict[str, float] = {}
     for criterion in result.criteria:
         if criterion.score is not None:
@@ -87,8 +87,8 @@ def _weighted_mean(result: JudgeResult, rubric: Rubric | None) -> float:
             scores[name] = min(criterion.score, scores.get(name, criterion.score))
     if not scores:
         return result.score
-    total = sum(weights.get(name, usual) for name in scores)
-    mean = sum(weights.get(name, usual) / total * score for name, score in scores.items())
+    total = sum(weights.get(name, default) for name in scores)
+    mean = sum(weights.get(name, default) / total * score for name, score in scores.items())
     return math.floor(round(mean * 100, 6)) / 100
 
 
@@ -100,7 +100,7 @@ async def do_task(ctx: Context, options: RunOptions, strict: bool) -> Finished:
     policy = DoPolicy(RETRIES, strict=strict)
 
     meta_judge = read_only_dispatch(state, options, "meta-judge", triage.rubric_tier)
-    if work.key not in state.passes:  # converge finds this attempt's result on record
+    if work.key not in state.passes:  # `converge` will reuse this attempt's stored result
         start = work.opened.start
         attempt = implement(
             ctx, work, start, policy.writer(work, start), policy.arbitrates_concerns
@@ -133,10 +133,10 @@ async def _open(ctx: Context, options: RunOptions, triage: Triaged) -> WorkItem:
         head, base, earlier_changes = latest.head, latest.base or base, latest.earlier_changes
         earlier = [other for other in state.opened if other != key]
         tier = above(state.standing(earlier[-1]).tier if earlier else tier)
-        if options.ladder.fixed:  # the user's own dissatisfaction outranks --model
+        if options.ladder.fixed:  # feedback raises the tier even with --model
             options = options.replace(ladder=TierLimits(ceiling=options.ladder.ceiling, fixed=tier))
     start = LoopState(head=head, tier=options.ladder.allow(tier), excused=state.never_green)
-    feedback = tuple(said.text for said in state.feedback)
+    feedback = tuple(entry.text for entry in state.feedback)
     briefing = Briefing(
         persona=triage.result.persona, feedback=feedback, earlier_changes=earlier_changes
     )

@@ -1,4 +1,4 @@
-"""Gets one attempt written, whatever status the implementer comes back with."""
+"""Runs the implementer for one attempt, and dispatches again if it is stuck or has concerns."""
 
 from itertools import count
 
@@ -26,16 +26,16 @@ async def implement(
         key = work.key.round(loop.round) / (f"write-{number}" if number else "write")
         reply = await work.dispatch_agent(ctx, key, dispatch)
         result = reply.read(ImplementerResult)
-        loop = _after(loop, reply, result)
+        loop = _apply_reply(loop, reply, result)
         dispatch = dispatch.replace(commit=reply.head, leftover=reply.leftover, resume=reply.resume)
         dispatch = dispatch.with_briefing(report=reply.report, unkept=reply.unkept)
 
         decision = None
         if result.status in _STUCK:
-            trouble = f"The implementer is stuck: {' '.join((result.summary, *result.concerns))}"
+            blocker = f"The implementer is stuck: {' '.join((result.summary, *result.concerns))}"
             if loop.redispatches < MAX_REDISPATCHES:
-                decision = await _unstick(ctx, key, work, loop, result.status, trouble)
-            news = (trouble, decision.what) if decision else (trouble,)
+                decision = await _arbitrate_blocker(ctx, key, work, loop, result.status, blocker)
+            news = (blocker, decision.what) if decision else (blocker,)
         elif arbitrate_concerns and (fixes := await _concerns(ctx, key, work, loop, result)):
             news = tuple(fix.text for fix in fixes)
         elif parts:
@@ -59,7 +59,7 @@ async def implement(
     return loop
 
 
-def _after(loop: LoopState, reply: Reply, result: ImplementerResult) -> LoopState:
+def _apply_reply(loop: LoopState, reply: Reply, result: ImplementerResult) -> LoopState:
     return loop.replace(
         written=True,
         head=reply.head,
@@ -75,10 +75,10 @@ def _after(loop: LoopState, reply: Reply, result: ImplementerResult) -> LoopStat
     )
 
 
-async def _unstick(
-    ctx: Context, key: Key, work: WorkItem, loop: LoopState, status: str, trouble: str
+async def _arbitrate_blocker(
+    ctx: Context, key: Key, work: WorkItem, loop: LoopState, status: str, blocker: str
 ) -> Decision:
-    finding = Finding(id=work.key.finding_id("stuck"), severity="important", text=trouble)
+    finding = Finding(id=work.key.finding_id("stuck"), severity="important", text=blocker)
     [(_, decision)] = await arbitrate(ctx, key, work, loop, _STUCK[status], (finding,))
     return decision
 

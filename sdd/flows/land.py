@@ -1,4 +1,4 @@
-"""Gets reviewed work onto the run branch: by fast-forward, or by a merge that is checked first."""
+"""Lands reviewed work on the run branch, by fast-forward or by a merge that is checked first."""
 
 import asyncio
 from dataclasses import replace
@@ -16,18 +16,18 @@ from sdd.flows.review import TaskPolicy
 from sdd.flows.work_item import WorkItem
 
 
-async def land(ctx: Context, work: WorkItem, loop: LoopState, turn: asyncio.Semaphore) -> None:
+async def land(ctx: Context, work: WorkItem, loop: LoopState, lock: asyncio.Semaphore) -> None:
     state, attempt = ctx.state, 0
     fork = work.opened.start
     while work.key not in state.landed:
         key = work.key.merge(attempt := attempt + 1)
         if key not in state.opened:
-            async with turn:
+            async with lock:
                 if state.tip == fork.head:
                     await note_landing(ctx, work, loop)
                 else:
                     await _merge(ctx, key, work, loop, fork)
-        if key in state.opened:  # others may land meanwhile, so the result is merged in turn
+        if key in state.opened:  # other tasks may land meanwhile, so merge the result again
             resolution = replace(work, opened=state.opened[key], prove_tests=False)
             loop = await converge_and_rule(ctx, resolution, TaskPolicy(prefix="merge "))
             fork = resolution.opened.start.replace(head=resolution.opened.base)
@@ -46,12 +46,12 @@ async def advance(ctx: Context, work: WorkItem) -> None:
 
 
 async def _merge(ctx: Context, key: Key, work: WorkItem, loop: LoopState, fork: LoopState) -> None:
-    """Notes either a landing or, under `key`, the opening of a resolution."""
+    """Merges and records the landing, or starts a work item at `key` to resolve the merge."""
     tip = ctx.state.tip
     ours, theirs = ctx.state.red, failing(loop.checks)
-    # The merge inherits a failure that either side brought, but not one that either side mended.
-    mended = set(fork.excused) - (set(ours) & set(theirs))
-    excused = tuple(check for check in dict.fromkeys(ours + theirs) if check not in mended)
+    # A check that fails on either side is excused, unless one side fixed it.
+    fixed = set(fork.excused) - (set(ours) & set(theirs))
+    excused = tuple(check for check in dict.fromkeys(ours + theirs) if check not in fixed)
     start = LoopState(
         head=tip, tier=highest("sonnet", loop.tier), excused=excused, report=loop.report
     )

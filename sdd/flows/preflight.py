@@ -1,4 +1,4 @@
-"""One careful read of the plan before any work, and the checks that the run will use."""
+"""Pre-flight: reviews the plan before any work, and chooses the run's checks."""
 
 from collections.abc import Iterator
 
@@ -18,7 +18,7 @@ LABEL = "Pre-flight"
 
 
 def declared_checks(state: State, options: RunOptions) -> tuple[str, ...]:
-    """Those of the settings and the plan or, if there are none, those that the run has had."""
+    """The checks in the settings and the plan or, if there are none, the run's current checks."""
     return tuple(dict.fromkeys(options.checks + state.outline.checks)) or state.checks
 
 
@@ -30,7 +30,7 @@ async def prepare(ctx: Context, options: RunOptions) -> None:
     )
 
     result = state.preflight or await _read_plan(ctx, options)
-    # A proposal stands only where the user has declared nothing.
+    # Pre-flight's checks and setup are used only where the user has declared none.
     checks, setup = checks or result.checks, state.setup or result.setup
     if not state.opened:
         await ctx.note(Key("preflight"), PreflightDone(result=result))

@@ -62,22 +62,22 @@ class TaskPolicy:
         return _classified(loop.replace(open=remaining), self.graded(result.findings), ids)
 
     def graded(self, reported: Sequence[FixFinding]) -> Sequence[ReportedFinding]:
-        """The final review will see what a task's re-review finds outside the fix."""
+        """Keeps findings outside the fix deferrable, because the final review will see them."""
         return reported
 
     def first_assessment(self, loop: LoopState, reply: Reply, ids: Iterator[str]) -> Assessment:
         result = reply.read(ReviewerResult)
         verdicts = {"spec": result.spec_compliant, "quality": result.quality_approved}
-        said = ", ".join(f"{name} {'ok' if ok else 'failed'}" for name, ok in verdicts.items())
+        summary = ", ".join(f"{name} {'ok' if ok else 'failed'}" for name, ok in verdicts.items())
         findings = list(result.findings)
         explained = any(r.severity != "minor" or r.plan_mandated for r in findings)
         if not all(verdicts.values()) and not explained:
             hints = " ".join((*(reported.text for reported in findings), *result.unverified))
-            text = f"The review's verdict ({said}) names no serious finding. Check the work "
+            text = f"The review's verdict ({summary}) names no serious finding. Check the work "
             findings.append(
                 ReportedFinding(severity="important", text=f"{text}against the brief. {hints}")
             )
-        return _classified(loop.replace(verdict=said), findings, ids, result.unverified)
+        return _classified(loop.replace(verdict=summary), findings, ids, result.unverified)
 
     def describe(self, before: LoopState, after: LoopState, base: Commit, addressed: int) -> str:
         if before.judged:

@@ -38,18 +38,21 @@ async def run_plan(ctx: Context, options: RunOptions) -> None:
 
     await prepare(ctx, options)
     landing = asyncio.Semaphore(1)
-    jobs = 1 if state.started.in_place else options.jobs  # one checkout holds one writer
+    jobs = 1 if state.started.in_place else options.jobs  # writers cannot share a checkout
     scheduler = Scheduler(pending_groups(state), jobs)
     await scheduler.run(lambda group, slot: run_task(ctx, options, group, slot, landing))
     await _final_review(ctx, options)
 
 
 def pending_groups(state: State) -> list[TaskGroup]:
-    """A batch that has started stays as it is, and a task with a past joins none."""
+    """Schedules pending tasks. Started batches are kept, and a started task joins no new one."""
     pending = state.pending()
     started = {opened.tasks for opened in state.underway.values()}
-    has_past = {*state.underway, *state.reopenings, *state.imported_rounds}
-    batches = [*sorted(started), *([id for id in b if id not in has_past] for b in state.batches)]
+    was_started = {*state.underway, *state.reopenings, *state.imported_rounds}
+    batches = [
+        *sorted(started),
+        *([id for id in b if id not in was_started] for b in state.batches),
+    ]
     return schedule(pending, state.guidance, batches, state.skipped())
 
 
@@ -60,7 +63,7 @@ async def _final_review(ctx: Context, options: RunOptions) -> None:
     contested = loop.open_from("judge")
     rulings = await arbitrate(ctx, work.key, work, loop, "breaker", contested)
     parked = {finding.id for finding, decision in rulings if decision.action == "park"}
-    if loop.reviewed != loop.head:  # a hook held part of the fix back from review
+    if loop.reviewed != loop.head:  # a hook rejected part of the fix, so it was not reviewed
         loop = ctx.state.passes[work.key][0].standing.replace(open=loop.open)
     await note_landing(ctx, work, loop)
     await advance(ctx, work)
@@ -110,7 +113,7 @@ async def _open_final(ctx: Context, options: RunOptions) -> WorkItem:
 
 
 def _unfixed_from_last_review(state: State) -> list[Finding]:
-    """What a final review had found when later work cut it short. Its fixes never landed."""
+    """The findings of a final review that later work interrupted. Its fixes never landed."""
     if not state.final_reviews or (key := FINAL.repeated(state.final_reviews - 1)) in state.landed:
         return []
     loops = (state.opened[key].start, *(p.standing for p in state.passes.get(key, ())))

@@ -10,7 +10,7 @@ from sdd.domain.task_graph import TaskGroup
 
 class Scheduler:
     def __init__(self, groups: Sequence[TaskGroup], jobs: int) -> None:
-        self._units, self._jobs = groups, jobs
+        self._groups, self._jobs = groups, jobs
         self._position = {group: index for index, group in enumerate(groups)}
         self._unmet = {group: len(group.after) for group in groups}
         self._ready: list[tuple[int, int]] = []
@@ -19,10 +19,10 @@ class Scheduler:
         self._questions: list[NeedsPerson] = []
         self._failures: list[Exception] = []
         for group in groups:
-            self._offer(group)
+            self._enqueue_if_ready(group)
 
     async def run(self, work: Callable[[TaskGroup, int], Awaitable[None]]) -> None:
-        """Calls `work(unit, slot)` for every unit. What is running when one fails may finish."""
+        """Calls `work(group, slot)` for every group. After a failure, running groups may finish."""
         workers = (self._worker(work, slot) for slot in range(self._jobs))
         await asyncio.gather(*workers, return_exceptions=True)  # on Ctrl-C too, wait for them all
         if self._failures:
@@ -30,9 +30,9 @@ class Scheduler:
         if self._questions:
             raise NeedsPerson("\n".join(map(str, self._questions)))
 
-    def _offer(self, group: TaskGroup) -> None:
+    def _enqueue_if_ready(self, group: TaskGroup) -> None:
         if not self._unmet[group]:
-            # Longest chain first; but a lone worker gains nothing by leaving plan order.
+            # Longest chain first. A single worker gains nothing from that, so it keeps plan order.
             urgency = -group.chain if self._jobs > 1 else 0
             heapq.heappush(self._ready, (urgency, self._position[group]))
 
@@ -42,7 +42,7 @@ class Scheduler:
                 self._changed.clear()
                 await self._changed.wait()
                 continue
-            group = self._units[heapq.heappop(self._ready)[1]]
+            group = self._groups[heapq.heappop(self._ready)[1]]
             self._running += 1
             try:
                 await work(group, slot)
@@ -57,7 +57,7 @@ class Scheduler:
             else:
                 for later in group.before:
                     self._unmet[later] -= 1
-                    self._offer(later)
+                    self._enqueue_if_ready(later)
             finally:
                 self._running -= 1
                 self._changed.set()

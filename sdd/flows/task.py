@@ -1,4 +1,4 @@
-"""One task of a plan, or one batch: from its brief to its place on the run branch."""
+"""Runs one task or batch of a plan: writes its brief, implements, reviews and lands it."""
 
 import asyncio
 
@@ -26,12 +26,10 @@ async def run_task(
 ) -> None:
     state, first = ctx.state, group.cards[0]
     key = _key_of(state, first.id)
-    await ctx.note(key / "open", _opening(state, options, key, group))
-    outline = state.outline
-    writing = WriteBrief(
-        plan=outline.text, cards=tuple(group.cards), constraints=outline.constraints
-    )
-    brief = await ctx.do(key / "brief", writing)
+    await ctx.note(key / "open", _work_started(state, options, key, group))
+    plan = state.outline
+    write_brief = WriteBrief(plan=plan.text, cards=tuple(group.cards), constraints=plan.constraints)
+    brief = await ctx.do(key / "brief", write_brief)
     work = WorkItem(
         opened=state.opened[key],
         label=f"Task {first.id}",
@@ -67,14 +65,14 @@ def _key_of(state: State, task: str) -> Key:
 
 
 def implementer_tier(state: State, group: TaskGroup) -> Tier:
-    """The highest that pre-flight chose for any of the tasks."""
+    """The highest tier that pre-flight chose for any task in the group."""
     chosen = (state.guidance.get(id) for id in group.ids)
     return highest(
         *((guidance and guidance.tier) or ROLES["implementer"].tier for guidance in chosen)
     )
 
 
-def _opening(state: State, options: RunOptions, key: Key, group: TaskGroup) -> WorkStarted:
+def _work_started(state: State, options: RunOptions, key: Key, group: TaskGroup) -> WorkStarted:
     guidance = [state.guidance.get(id) for id in group.ids]
     tier = options.ladder.allow(implementer_tier(state, group))
     carried = state.carried_findings()

@@ -1,4 +1,4 @@
-"""`sdd ticket` and `sdd evaluate`: a change, held to a ticket by a doubting evaluator."""
+"""`sdd ticket` and `sdd evaluate`: an evaluator judges a change against a ticket."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -38,8 +38,8 @@ class TicketPolicy(AttemptPolicy):
 
 async def work_ticket(ctx: Context, run_options: RunOptions, commands: tuple[str, ...]) -> Finished:
     state, base = ctx.state, ctx.state.started.base
-    run_options = _with(run_options, commands)
-    # The ticket's own checks must pass, however they stood before.
+    run_options = _with_checks(run_options, commands)
+    # The ticket's own checks must pass, even if they were failing before.
     await adopt_checks(
         ctx, base, run_options.checks, run_options.setup, declared=True, required=commands
     )
@@ -61,11 +61,11 @@ async def evaluate(
     head: Commit,
     handoff: Document | None,
 ) -> Finished:
-    base, options = ctx.state.started.base, _with(options, commands)
-    if options.checks:  # so that the change is not blamed for what only sdd's copy lacks
-        site = CheckoutSlot(setup=options.setup)
+    base, options = ctx.state.started.base, _with_checks(options, commands)
+    if options.checks:  # so that a file missing only from sdd's copy is not blamed on the change
+        slot = CheckoutSlot(setup=options.setup)
         trial = RunChecks(
-            commit=head, commands=options.checks, site=site, exact=True, baseline="final"
+            commit=head, commands=options.checks, site=slot, exact=True, baseline="final"
         )
         await ctx.do(Key("evaluate/round-0/checks"), trial)
     start = LoopState(head=head, tier=options.ladder.allow("opus"), written=True, report=handoff)
@@ -74,5 +74,5 @@ async def evaluate(
     return finished_from(loop).replace(headline=f"Verdict: {loop.outcome}.")
 
 
-def _with(options: RunOptions, commands: tuple[str, ...]) -> RunOptions:
+def _with_checks(options: RunOptions, commands: tuple[str, ...]) -> RunOptions:
     return options.replace(checks=tuple(dict.fromkeys(commands + options.checks)))

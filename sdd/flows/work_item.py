@@ -1,4 +1,4 @@
-"""One piece of work that goes through the loop: a task, a merge, a whole branch, a ticket."""
+"""A work item is what goes through the loop: a task, a merge, a whole branch or a ticket."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -18,7 +18,7 @@ from sdd.flows.context import Context, dispatch_agent
 class WorkItem:
     opened: WorkStarted
     label: str
-    """What its ledger lines start with."""
+    """The prefix of its ledger lines."""
     briefing: Briefing
     limits: TierLimits
     slot: CheckoutSlot
@@ -27,7 +27,7 @@ class WorkItem:
     report_file: str
     message: str = ""
     uses: frozenset[str] = frozenset()
-    """Tasks whose rulings bear on this work."""
+    """Tasks whose rulings apply to this work item."""
     checks_setup: bool = False
     """`setup` must pass on each commit, even where there are no checks."""
 
