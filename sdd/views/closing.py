@@ -1,4 +1,4 @@
-"""What sdd says when a run ends or pauses."""
+"""The summary that is printed when a run ends or pauses."""
 
 import os
 import shlex
@@ -22,7 +22,9 @@ def paused(run: Run) -> str:
     progress = f" with {tasks_done(state)} tasks complete" if state.outline.cards else ""
     lines = [heading(f"Paused{progress}."), *decisions(state), "", *footer(run)]
     if state.open_questions():
-        lines.append(f'Next:   sdd answer {_handle(run)} "your answer", then the same command')
+        lines.append(
+            f'Next:   sdd answer {_run_argument(run)} "your answer", then the same command'
+        )
     return "\n".join(lines)
 
 
@@ -77,8 +79,8 @@ def ruling_in_full(ruling: Ruling) -> str:
     return f"{whose}{what}{about}. Why: {why}. If wrong: {ruling.cost_if_wrong or 'not stated'}"
 
 
-def _handle(run: Run) -> str:
-    """What names this run on a command line, from the current folder."""
+def _run_argument(run: Run) -> str:
+    """The command-line argument that selects this run from the current folder."""
     if run.state.started.workflow != "run":
         return run.paths.name
     root = run.paths.workspace.parents[2]
@@ -96,7 +98,7 @@ def _caveat(state: State) -> str:
 
 
 def _plan_result(run: Run) -> list[str]:
-    state, started, plan = run.state, run.state.started, _handle(run)
+    state, started, plan = run.state, run.state.started, _run_argument(run)
     verdict = "Accepted" if summary.run_state(run) == "complete" else "Not accepted"
     gone = summary.branch_is_gone(run)
     where = f"at {state.tip[:7]}" if gone else f"on {started.branch or 'HEAD'}"

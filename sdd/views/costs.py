@@ -11,7 +11,7 @@ from sdd.domain.state import State
 class Total:
     dispatches: int = 0
     input_tokens: int = 0
-    """With those read from the cache and written to it."""
+    """Includes the tokens read from and written to the cache."""
     cache_read_tokens: int = 0
     output_tokens: int = 0
     cost_usd: float = 0
@@ -39,7 +39,7 @@ def by_role(state: State) -> dict[str, Total]:
 
 
 def by_task(state: State) -> dict[str, Total]:
-    """A batch counts under its first task; what belongs to no task, under the empty id."""
+    """Totals by task id. A batch counts under its first task, and other work under the empty id."""
     return _totals(state.meters.attempts, lambda attempt: next(iter(attempt.began.tasks), ""))
 
 

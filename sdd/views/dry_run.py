@@ -39,7 +39,7 @@ class DryRun:
 
 
 def dry_run_of(state: State, config: Config) -> DryRun:
-    """`state` must have taken in the plan as it is now."""
+    """Describes what a run would do. `state` must already contain the current plan."""
     groups, options = pending_groups(state), config.run_options
     group_of = {id: group for group in groups for id in group.ids}
     router = ModelRouter(config, RUN_ROLES)

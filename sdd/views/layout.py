@@ -8,7 +8,7 @@ _ANSI = {"bold": 1, "dim": 2, "red": 31, "green": 32, "yellow": 33, "magenta": 3
 
 
 def styled(text: str, *styles: str) -> str:
-    """The command line removes the styles again where it does not print to a terminal."""
+    """Adds ANSI styles. The CLI strips them when the output is not a terminal."""
     return "".join(f"\x1b[{_ANSI[style]}m" for style in styles) + f"{text}\x1b[0m"
 
 
@@ -17,7 +17,7 @@ def heading(text: str) -> str:
 
 
 def section(title: str, items: Iterable[str]) -> list[str]:
-    """Nothing, if there are no items."""
+    """A heading and a bullet list, or no lines if there are no items."""
     bullets = [f"  - {one_line(item)}" for item in items]
     return ["", heading(title), *bullets] if bullets else []
 

@@ -61,7 +61,7 @@ class LiveView:
         self._costs = {id: total.cost_usd for id, total in costs.by_task(state).items()}
         self._lanes: dict[str, Lane] = {}
         self._spinner = Spinner("dots", style="cyan")
-        # rich draws from a thread of its own, so it is handed copies and never reads the state.
+        # rich draws from its own thread, so it gets copies and never reads the state.
         self._rows: list[Row] = []
         self._title = self._spend = ""
         self._copy_state()

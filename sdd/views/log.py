@@ -1,4 +1,4 @@
-"""`sdd log`: the ledger, the dispatches, and what one dispatch was told and said."""
+"""`sdd log`: the ledger, the dispatches, and one dispatch's prompt, transcript and result."""
 
 import json
 import time
@@ -35,7 +35,7 @@ class LedgerLine:
     text: str
 
     def styled(self) -> str:
-        """For a terminal. Anywhere else a line stays as it is in progress.md."""
+        """Adds a timestamp and colour, for a terminal. Other output matches progress.md."""
         kind = facts.KINDS[self.kind]
         colours = (colour for k, colour in _COLOURS.items() if issubclass(kind, k))
         stamp = styled(time.strftime("%b %d %H:%M:%S", time.localtime(self.at)), "dim")
@@ -92,7 +92,7 @@ class DispatchList:
 
 
 def dispatches(run: Run, task: str | None = None) -> list[DispatchSummary]:
-    """Numbered over the whole run, so that a number means the same under any filter."""
+    """Lists dispatches, numbered over the whole run so that filters do not change the numbers."""
     unended = "running" if run.holder() else "interrupted"
     listed = []
     for number, attempt in enumerate(run.state.meters.attempts, 1):
@@ -197,8 +197,8 @@ class DispatchDetail:
         if part == "prompt":
             return absent if self.prompt is None else printable(self.prompt).rstrip("\n")
         if part == "transcript":
-            said = self.transcript
-            text = absent if said is None else "\n".join(entry.styled() for entry in said)
+            entries = self.transcript
+            text = absent if entries is None else "\n".join(entry.styled() for entry in entries)
             return text.rstrip("\n") or "(the agent sent none)"
         if self.result is None:
             return one_line(f"(none; the dispatch is {self.summary.outcome}) {self.summary.detail}")

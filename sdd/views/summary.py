@@ -1,4 +1,4 @@
-"""Where a run and each of its tasks stand."""
+"""The status of a run and of each of its tasks."""
 
 from sdd.domain.facts import RoundJudged
 from sdd.domain.plan_snapshot import PlannedTask
@@ -24,8 +24,8 @@ def branch_is_gone(run: Run) -> bool:
         return False
     if is_discarded(run) and not state.started.in_place:  # a later run may have taken the name
         return True
-    homes = ("heads", "remotes/*") if isinstance(run, ArchivedRun) else ("heads",)
-    refs = (f"refs/{home}/{branch}" for home in homes)
+    namespaces = ("heads", "remotes/*") if isinstance(run, ArchivedRun) else ("heads",)
+    refs = (f"refs/{namespace}/{branch}" for namespace in namespaces)
     return Git(run.paths.workspace.parents[2]).maybe("for-each-ref", *refs) == ""
 
 
@@ -49,8 +49,8 @@ def task_state(state: State, task: PlannedTask) -> str:
 
 
 def rounds_spent(state: State, id: str) -> int:
-    subject = getattr(state.underway.get(id) or state.completed.get(id), "subject", None)
-    return state.standing(subject).round if subject else 0
+    key = getattr(state.underway.get(id) or state.completed.get(id), "subject", None)
+    return state.standing(key).round if key else 0
 
 
 def attempts(state: State) -> list[RoundJudged]:

@@ -27,10 +27,10 @@ from sdd.views.run_result import FindingSummary, RulingSummary
 class LineOrigin:
     run: Run
     judged: RoundJudged
-    """The pass whose work holds the commit."""
+    """The pass that produced the commit."""
     blamed: BlamedLine
     where: str = ""
-    """Said when the line was not simply read in the checkout."""
+    """A note on where the line was found, if not directly in the checkout."""
 
     @property
     def findings(self) -> list[TrackedFinding]:
@@ -151,7 +151,7 @@ class Search:
 
     def among(self, runs: Sequence[Run], prefer_branch: bool) -> LineOrigin | None:
         """Raises UsageError if there is no such line anywhere."""
-        works = [_Work(run, self._git) for run in reversed(runs)]
+        works = [_RunCommits(run, self._git) for run in reversed(runs)]
         in_checkout = (work.origin(self.here) for work in works)
         in_runs = (self._in_run(work) for work in works)
         for origins in (in_runs, in_checkout) if prefer_branch else (in_checkout, in_runs):
@@ -163,8 +163,8 @@ class Search:
             raise UsageError(f"{self._path} has only {count(self._longest, 'line')}")
         return None
 
-    def _in_run(self, work: "_Work") -> LineOrigin | None:
-        """For work that is not in the checkout's history: unmerged, squashed or uncommitted."""
+    def _in_run(self, work: "_RunCommits") -> LineOrigin | None:
+        """Searches work that is not in the checkout's history: unmerged, squashed, uncommitted."""
         git, started, commit = self._git, work.run.state.started, self.here and self.here.commit
         if work.head not in work.history.trees or git.is_ancestor(work.head, "HEAD"):
             return None
@@ -183,7 +183,7 @@ class Search:
         return work.origin(blame(git, self._path, self._line, work.head), f"(on {started.branch})")
 
 
-class _Work:
+class _RunCommits:
     def __init__(self, run: Run, git: Git) -> None:
         self.run, state = run, run.state
         self._passes = [entry.fact for entry in run.entries if isinstance(entry.fact, RoundJudged)]
@@ -193,7 +193,7 @@ class _Work:
 
     def origin(self, blamed: BlamedLine | None, where: str = "") -> LineOrigin | None:
         if blamed and blamed.commit and (node := self.history.nodes.get(blamed.commit)):
-            for judged in self._passes:  # the first to hold it is the one that wrote it
+            for judged in self._passes:  # the first pass that contains the commit wrote it
                 base = self.run.state.opened[judged.subject].base
                 if node.bit & self.history.between(base, judged.standing.head):
                     return LineOrigin(self.run, judged, blamed, where)

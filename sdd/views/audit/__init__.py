@@ -1,4 +1,4 @@
-"""`sdd audit`: holds a run's facts against git and against its steps' own results."""
+"""`sdd audit`: verifies a run's facts against git and against the stored step results."""
 
 from dataclasses import asdict, dataclass
 from typing import Any

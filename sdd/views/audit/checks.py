@@ -1,4 +1,4 @@
-"""The checks ran on the commits that the ledger names, and none failed unaccounted for."""
+"""Verifies that the checks ran on the recorded commits, and that every failure is excused."""
 
 from collections.abc import Iterable
 
@@ -13,7 +13,7 @@ from sdd.views.finding_status import label_of, root_of
 def audit_checks(evidence: Evidence) -> Section:
     auditor = _Auditor(evidence)
     for entry in evidence.run.entries:
-        auditor.take(entry.fact)
+        auditor.apply(entry.fact)
     commits = count(len({commit for commit, _ in auditor.confirmed}), "commit")
     verified = f"{count(len(auditor.confirmed), 'result')} on {commits}, as the ledger says"
     return Section(
@@ -24,69 +24,67 @@ def audit_checks(evidence: Evidence) -> Section:
 
 
 class _Auditor:
-    """Walks the facts in order, since the checks in force and their excuses change over a run."""
+    """Reads the facts in order, because the active and excused checks change during a run."""
 
     def __init__(self, evidence: Evidence) -> None:
         self._evidence = evidence
         self.exceptions: list[str] = []
         self.confirmed: set[tuple[Commit, str]] = set()
-        self._in_force: tuple[str, ...] = ()
+        self._active: tuple[str, ...] = ()
         self._due: dict[tuple[str, Commit], tuple[str, ...]] = {}
-        """The checks that were in force when a subject's commit was judged."""
+        """The checks that were active when a work item's commit was judged."""
         self._red_at_base: set[str] = set()
-        self._accounted: set[str] = set()
+        self._excused: set[str] = set()
         """Checks that later work may inherit as failing: from the base, or through a ruling."""
         self._ruled: set[tuple[str, str]] = set()
 
-    def take(self, fact: facts.Fact) -> None:
+    def apply(self, fact: facts.Fact) -> None:
         match fact:
             case facts.ChecksChosen():
-                self._in_force = fact.checks
+                self._active = fact.checks
             case facts.Baseline():
                 self._red_at_base.update(failing(fact.runs))
-                self._accounted.update(failing(fact.runs))
+                self._excused.update(failing(fact.runs))
             case facts.Ruling():
-                self._take_ruling(fact)
+                self._apply_ruling(fact)
             case facts.RoundJudged():
-                self._take_pass(fact)
+                self._apply_pass(fact)
             case facts.Completed():
-                due = self._due.get((fact.subject, fact.head), self._in_force)
+                due = self._due.get((fact.subject, fact.head), self._active)
                 self._confirm(label_of(fact.tasks), fact.head, due)
             case facts.Landed():
-                self._take_landing(fact)
+                self._apply_landing(fact)
             case facts.Finished(accepted=True):
-                self._take_acceptance(fact)
+                self._apply_acceptance(fact)
 
-    def _take_ruling(self, ruling: facts.Ruling) -> None:
+    def _apply_ruling(self, ruling: facts.Ruling) -> None:
         if ruling.red_step:
             self._ruled.add((ruling.red_step.task, ruling.red_step.check))
         if isinstance(ruling, facts.Parked | facts.Carried) and (check := ruling.finding.check):
             self._ruled.update((task, check) for task in ruling.tasks)
 
-    def _take_pass(self, judged: facts.RoundJudged) -> None:
+    def _apply_pass(self, judged: facts.RoundJudged) -> None:
         head, claimed = judged.standing.head, judged.standing.checks
-        self._due[root_of(judged.subject), head] = self._in_force
+        self._due[root_of(judged.subject), head] = self._active
         if head in self._evidence.history.trees:  # abandoned work is not fetched
             self._confirm(label_of(judged.tasks, judged.label), head, (), claimed)
 
-    def _take_landing(self, landed: facts.Landed) -> None:
+    def _apply_landing(self, landed: facts.Landed) -> None:
         label, due = label_of(landed.tasks), self._due.get((landed.subject, landed.tip))
-        runs = self._confirm(
-            label, landed.tip, self._in_force if due is None else due, landed.checks
-        )
+        runs = self._confirm(label, landed.tip, self._active if due is None else due, landed.checks)
         for check in failing(runs) if landed.tasks else ():
-            if check in self._accounted or any((id, check) in self._ruled for id in landed.tasks):
-                self._accounted.add(check)
+            if check in self._excused or any((id, check) in self._ruled for id in landed.tasks):
+                self._excused.add(check)
             else:
-                said = f"landed at {landed.tip[:7]}, where `{check}` fails, with no ruling"
-                self.exceptions.append(f"{label} {said}")
+                problem = f"landed at {landed.tip[:7]}, where `{check}` fails, with no ruling"
+                self.exceptions.append(f"{label} {problem}")
 
-    def _take_acceptance(self, finished: facts.Finished) -> None:
+    def _apply_acceptance(self, finished: facts.Finished) -> None:
         due = self._due.get((final.subject, finished.head), ()) if (final := self._final) else ()
         for check in failing(self._confirm("Final review", finished.head, due)):
             if check not in self._red_at_base:
-                said = f"the run is accepted, but `{check}` fails at {finished.head[:7]}"
-                self.exceptions.append(said)
+                problem = f"the run is accepted, but `{check}` fails at {finished.head[:7]}"
+                self.exceptions.append(problem)
 
     @property
     def _final(self) -> facts.WorkStarted | None:
@@ -96,7 +94,10 @@ class _Auditor:
     def _confirm(
         self, label: str, commit: Commit, due: Iterable[str], claimed: tuple[CheckRun, ...] = ()
     ) -> tuple[CheckRun, ...]:
-        """The real runs of the `due` and `claimed` checks on git's files for `commit`."""
+        """Returns the stored runs of the `due` and `claimed` checks on the tree of `commit`.
+
+        A missing run, or one that contradicts its claim, is added to `exceptions`.
+        """
         tree = self._evidence.history.trees.get(commit)
         real = [run for c in self._evidence.checked[commit] if c.tree == tree for run in c.runs]
         claims = {run.command: run for run in claimed}
@@ -108,8 +109,8 @@ class _Auditor:
                     f"{label}: no run of `{command}` on {commit[:7]} is recorded"
                 )
             elif claim and claim not in runs:
-                said = f"`{command}` is said to have {claim.outcome} on {commit[:7]}"
-                self.exceptions.append(f"{label}: {said}, but its own run {runs[-1].outcome}")
+                problem = f"`{command}` is said to have {claim.outcome} on {commit[:7]}"
+                self.exceptions.append(f"{label}: {problem}, but its own run {runs[-1].outcome}")
             else:
                 self.confirmed.add((commit, command))
             confirmed += [claim] if claim and claim in runs else runs[-1:]

@@ -1,4 +1,4 @@
-"""Every commit on the run branch was reviewed, and every completed task is on it."""
+"""Verifies that every commit on the run branch was reviewed and every completed task is on it."""
 
 from collections import defaultdict
 from collections.abc import Iterator
@@ -45,7 +45,7 @@ def audit_commits(evidence: Evidence) -> Section:
 
 
 def _reviewed_ranges(evidence: Evidence, section: Section) -> dict[str, CommitSet]:
-    """By subject. A range counts only if a judge's own reply bears it out."""
+    """The reviewed commits by work item. A range counts only if a stored reply confirms it."""
     reviewed: dict[str, CommitSet] = defaultdict(int)
     for judged in (p for passes in evidence.state.passes.values() for p in passes):
         since, head = judged.since, judged.standing.head

@@ -1,4 +1,4 @@
-"""What the facts are held against: git, and the results that the steps themselves returned."""
+"""The evidence that the audit compares facts with: git history and the stored step results."""
 
 from collections import defaultdict
 from collections.abc import Iterator
@@ -21,7 +21,7 @@ from sdd.store.run import Run
 class Section:
     name: str
     verified: str = ""
-    """What was looked at, in numbers."""
+    """A summary of what was verified, with counts."""
     exceptions: list[str] = field(default_factory=list)
     remarks: list[str] = field(default_factory=list)
 
@@ -40,7 +40,7 @@ class Evidence:
         self.history = History(git, self.state.started.base, self._named_commits())
         self.checked: dict[Commit, list[CheckResults]] = defaultdict(list)
         self.decisions: list[list[dict[str, Any]]] = []
-        """The arbiter's, reply by reply."""
+        """The arbiter's decisions, one list for each reply."""
         self._reviews: dict[Commit, list[Review]] = defaultdict(list)
         for name, record in run.contents.results.items():
             data, meter = record["data"], self.state.meters.by_step.get(name)
@@ -57,15 +57,15 @@ class Evidence:
         yield from filter(None, (self.branch_head, self.state.tip))
         for entry in self.run.entries:
             match entry.fact:
-                case facts.RoundJudged(standing=standing, since=since):
-                    yield from filter(None, (standing.head, since))
+                case facts.RoundJudged(standing=loop, since=since):
+                    yield from filter(None, (loop.head, since))
                 case facts.Landed(tip=commit) | facts.WorkStarted(base=commit):
                     yield commit
                 case facts.Completed(base=base, head=head):
                     yield from (base, head)
 
     def reviews_behind(self, judged: facts.RoundJudged) -> list[Review]:
-        """The replies of judges that were really handed this pass's range."""
+        """The stored replies of the judges that were given this pass's commit range."""
         since, head, trees = judged.since, judged.standing.head, self.history.trees
         if since is None:
             return []
@@ -83,7 +83,7 @@ def _branch_head(run: Run, git: Git) -> Commit | None:
     if started.workflow != "run" or not started.branch:
         return None
     if end and (end.how in ("merged", "discarded") or started.in_place):
-        return end.head  # the name may be another run's by now
-    homes = ("refs/heads", "refs/remotes/origin")[: 1 + isinstance(run, ArchivedRun)]
-    found = (git.commit_of(f"{home}/{started.branch}") for home in homes)
+        return end.head  # another run may be using the branch name by now
+    namespaces = ("refs/heads", "refs/remotes/origin")[: 1 + isinstance(run, ArchivedRun)]
+    found = (git.commit_of(f"{namespace}/{started.branch}") for namespace in namespaces)
     return next(filter(None, found), end.head if end else None)

@@ -1,4 +1,4 @@
-"""Nothing that a judge said has vanished, and no fate was made up."""
+"""Verifies that every finding of a judge is recorded, and that evidence supports its status."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
@@ -12,21 +12,24 @@ from sdd.views.finding_status import TrackedFinding
 
 
 def audit_findings(evidence: Evidence, findings: Sequence[TrackedFinding]) -> Section:
-    fates = ", ".join(f"{n} {fate}" for fate, n in Counter(t.fate for t in findings).most_common())
+    counts = Counter(tracked.fate for tracked in findings).most_common()
+    statuses = ", ".join(f"{n} {status}" for status, n in counts)
     decided = {(d["id"], d["action"]) for reply in evidence.decisions for d in reply}
     exceptions = [
         f"{tracked.label}: finding {tracked.finding.id} "
-        f'"{one_line(tracked.finding.text, 80)}" {fault}'
+        f'"{one_line(tracked.finding.text, 80)}" {problem}'
         for tracked in findings
-        if (fault := _fault(evidence, tracked, decided))
+        if (problem := _status_problem(evidence, tracked, decided))
     ]
-    exceptions += _lost_remarks(evidence, findings)
-    exceptions += _lost_rulings(evidence)
-    verified = f"{count(len(findings), 'finding')}: {fates}" if findings else "none were raised"
+    exceptions += _unrecorded_findings(evidence, findings)
+    exceptions += _unrecorded_rulings(evidence)
+    verified = f"{count(len(findings), 'finding')}: {statuses}" if findings else "none were raised"
     return Section("findings", verified, list(dict.fromkeys(exceptions)))
 
 
-def _fault(evidence: Evidence, tracked: TrackedFinding, decided: set[tuple[str, str]]) -> str:
+def _status_problem(
+    evidence: Evidence, tracked: TrackedFinding, decided: set[tuple[str, str]]
+) -> str:
     if tracked.fate == "missing":
         return "has no fate"
     if (ruling := tracked.ruling) and not ruling.imported:
@@ -42,52 +45,54 @@ def _was_addressed(evidence: Evidence, tracked: TrackedFinding, judged: RoundJud
     finding, state = tracked.finding, evidence.state
     if finding.source == "commit":
         return not judged.standing.leftover
-    if finding.source == "check":  # the pass's own claims are held to the real runs elsewhere
+    if finding.source == "check":  # `audit_checks` verifies the pass's check results
         failed = {run.command for run in judged.standing.checks if not run.passed}
         deferred = {ruling.red_step.check for ruling in state.rulings if ruling.red_step}
         return finding.check not in failed - deferred - set(judged.standing.excused)
-    if state.started.workflow != "run":  # there, each verdict replaces the last
+    if state.started.workflow != "run":  # in other workflows, each verdict replaces the last
         return True
     verdicts = (v for r in evidence.reviews_behind(judged) for v in r.result.get("verdicts", ()))
     return any(v["id"] == finding.id and v["addressed"] for v in verdicts)
 
 
-def _lost_remarks(evidence: Evidence, findings: Sequence[TrackedFinding]) -> Iterator[str]:
-    """Starts from the judges' replies, so that removing a finding's every fact hides nothing."""
+def _unrecorded_findings(evidence: Evidence, findings: Sequence[TrackedFinding]) -> Iterator[str]:
+    """Starts from the judges' replies, to detect even a finding whose facts were all removed."""
     raised_in: dict[str, list[TrackedFinding]] = defaultdict(list)
     for tracked in findings:
         raised_in[Key.of_finding(tracked.finding.id)].append(tracked)
     ruled_on = {ruling.about for ruling in evidence.state.rulings}
-    for subject, passes in evidence.state.passes.items():
+    for key, passes in evidence.state.passes.items():
         for judged in passes:
             final = not judged.tasks
             for review in evidence.reviews_behind(judged):
-                for fault in _unanswered(review.result, raised_in[subject], ruled_on, final):
-                    yield f"{judged.label}: the {review.began.role}'s {fault}"
+                for problem in _unanswered(review.result, raised_in[key], ruled_on, final):
+                    yield f"{judged.label}: the {review.began.role}'s {problem}"
 
 
 def _unanswered(
-    said: dict[str, Any], findings: list[TrackedFinding], ruled_on: set[str], final: bool
+    result: dict[str, Any], findings: list[TrackedFinding], ruled_on: set[str], final: bool
 ) -> Iterator[str]:
-    for remark in said.get("findings", ()):
-        named = f'finding "{one_line(remark["text"], 80)}"'
-        fates = {
-            tracked.fate for tracked in findings if tracked.finding.text.startswith(remark["text"])
+    for reported in result.get("findings", ()):
+        named = f'finding "{one_line(reported["text"], 80)}"'
+        statuses = {
+            tracked.fate
+            for tracked in findings
+            if tracked.finding.text.startswith(reported["text"])
         }
-        may_wait = remark["severity"] == "minor" or (remark.get("outside_fix") and not final)
-        if not fates:
+        may_wait = reported["severity"] == "minor" or (reported.get("outside_fix") and not final)
+        if not statuses:
             yield f"{named} has no fate"
-        elif fates == {"deferred"} and not may_wait:
-            yield f"{named} is {remark['severity']}, but was deferred as minor"
-    for doubt in said.get("unverified", ()):
+        elif statuses == {"deferred"} and not may_wait:
+            yield f"{named} is {reported['severity']}, but was deferred as minor"
+    for doubt in result.get("unverified", ()):
         if one_line(doubt, 240) not in ruled_on:
             yield f'doubt "{one_line(doubt, 80)}" has no ruling'
-    approved = said.get("spec_compliant", True) and said.get("quality_approved", True)
+    approved = result.get("spec_compliant", True) and result.get("quality_approved", True)
     if not approved and all(tracked.fate == "deferred" for tracked in findings):
         yield "verdict was a failure, and nothing came of it"
 
 
-def _lost_rulings(evidence: Evidence) -> Iterator[str]:
+def _unrecorded_rulings(evidence: Evidence) -> Iterator[str]:
     if not evidence.state.finished:  # a reply is stored just before its rulings
         return
     recorded = {ruling.what for ruling in evidence.state.rulings}

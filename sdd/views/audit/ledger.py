@@ -1,4 +1,4 @@
-"""The ledger that people read says what the journal says."""
+"""Verifies that the ledger matches the journal."""
 
 from collections.abc import Iterator
 from difflib import SequenceMatcher
@@ -18,7 +18,7 @@ def audit_ledger(evidence: Evidence) -> Section:
 
 
 def _reworded(run: Run) -> Iterator[str]:
-    """Only for the kinds of line whose wording no release may change."""
+    """Reports lines that differ from their facts, for the kinds whose wording is stable."""
     for entry in run.entries:
         if isinstance(entry.fact, Completed | Ruling | Deferred):
             for line in {one_line(line) for line in entry.fact.lines()} - set(entry.lines):

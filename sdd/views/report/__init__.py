@@ -24,7 +24,7 @@ _SEVERITIES = ("critical", "high", "important", "medium", "minor", "low")
 
 
 class Report:
-    """What the templates show. Each part is worked out only if one asks for it."""
+    """The data for the report templates. Each part is computed only when a template uses it."""
 
     def __init__(self, run: Run, git: Git) -> None:
         self.run, self.state, self._git = run, run.state, git
@@ -48,7 +48,7 @@ class Report:
 
     @property
     def alerts(self) -> list[tuple[str, str]]:
-        """What a reader must know before anything else, each with its kind."""
+        """The (kind, text) pairs shown at the top of the report."""
         state = self.state
         alerts = [(f"{q.label} asks", q.text) for q in state.open_questions()]
         if state.stopped and not alerts:
@@ -60,7 +60,7 @@ class Report:
 
     @property
     def rulings(self) -> list[tuple[str, Ruling]]:
-        """Each with what it is about. Those that leave a finding unfixed come first."""
+        """The (scope, ruling) pairs. Rulings that leave a finding unfixed come first."""
         ordered = sorted(self.state.rulings, key=lambda r: not isinstance(r, Parked | Carried))
         return [(_scope(ruling), ruling) for ruling in ordered]
 
@@ -81,12 +81,12 @@ class Report:
 
     @property
     def fix_rounds(self) -> str:
-        rounds = (self.state.standing(subject).round for subject in self.state.opened)
+        rounds = (self.state.standing(key).round for key in self.state.opened)
         return count(sum(rounds), "fix round")
 
     @property
     def checks(self) -> tuple[CheckRun, ...]:
-        """As they stand on the result."""
+        """The latest check results."""
         state = self.state
         if landed := list(state.landed.values()):
             return landed[-1].checks

@@ -1,4 +1,4 @@
-"""Lays the task graph out from top to bottom: a task stands below all that it waits for."""
+"""Lays out the task graph from top to bottom, with each task below its dependencies."""
 
 from collections import defaultdict
 from dataclasses import dataclass
@@ -10,7 +10,7 @@ from sdd.domain.task_graph import TaskGroup, schedule
 from sdd.views.summary import task_state
 
 WIDTH, HEIGHT = 148, 42
-_GAP, _DROP, _MARGIN = 12, 38, 20
+_GAP, _ROW_GAP, _MARGIN = 12, 38, 20
 
 
 @dataclass(frozen=True)
@@ -22,7 +22,7 @@ class Box:
 
     @property
     def y(self) -> int:
-        return 2 + self.layer * (HEIGHT + _DROP)
+        return 2 + self.layer * (HEIGHT + _ROW_GAP)
 
 
 @dataclass(frozen=True)
@@ -43,23 +43,25 @@ def chart_of(state: State) -> Chart:
         depth[group] = 1 + max((depth[parent] for parent in above), default=-1)
         layers[depth[group]].append(group)
 
-    width = _breadth(max(map(len, layers.values()))) + 2 * _MARGIN
-    margins = [(width - _breadth(len(layers[layer]))) / 2 for layer in range(len(layers))]
+    width = _row_width(max(map(len, layers.values()))) + 2 * _MARGIN
+    margins = [(width - _row_width(len(layers[layer]))) / 2 for layer in range(len(layers))]
     boxes: dict[TaskGroup, Box] = {}
     for layer, margin in enumerate(margins):
-        # Under the middle of what it waits for, so that few edges cross.
-        groups = sorted(layers[layer], key=lambda u: fmean([boxes[p].x for p in parents[u]] or [0]))
+        # Sort by the mean position of the parents, so that few edges cross.
+        groups = sorted(layers[layer], key=lambda g: fmean([boxes[p].x for p in parents[g]] or [0]))
         for column, group in enumerate(groups):
             [task] = group.cards
             x = margin + column * (WIDTH + _GAP)
             boxes[group] = Box(task, task_state(state, task), layer, x)
     pairs = ((boxes[parent], boxes[group]) for group, above in parents.items() for parent in above)
     edges = [(start, end, _path(start, end, margins, width)) for start, end in pairs]
-    return Chart(list(boxes.values()), edges, width, len(layers) * (HEIGHT + _DROP) - _DROP + 4)
+    return Chart(
+        list(boxes.values()), edges, width, len(layers) * (HEIGHT + _ROW_GAP) - _ROW_GAP + 4
+    )
 
 
 def _direct_parents(groups: list[TaskGroup]) -> dict[TaskGroup, list[TaskGroup]]:
-    """Without the edges that a longer way implies."""
+    """Each group's parents, without the edges that a longer path implies (transitive reduction)."""
     position = {group: index for index, group in enumerate(groups)}
     ancestors: dict[TaskGroup, int] = {}  # one bit for each position
     parents: dict[TaskGroup, list[TaskGroup]] = {}
@@ -72,18 +74,20 @@ def _direct_parents(groups: list[TaskGroup]) -> dict[TaskGroup, list[TaskGroup]]
     return parents
 
 
-def _breadth(boxes: int) -> int:
+def _row_width(boxes: int) -> int:
     return boxes * (WIDTH + _GAP) - _GAP
 
 
 def _path(start: Box, end: Box, margins: list[float], width: float) -> str:
     def bend(x: float, to: float, y: float) -> str:
-        return f"C{x:g} {y + _DROP * 0.6:g} {to:g} {y + _DROP * 0.4:g} {to:g} {y + _DROP:g}"
+        return (
+            f"C{x:g} {y + _ROW_GAP * 0.6:g} {to:g} {y + _ROW_GAP * 0.4:g} {to:g} {y + _ROW_GAP:g}"
+        )
 
     x, to, y = start.x + WIDTH / 2, end.x + WIDTH / 2, start.y + HEIGHT
     if not (passed := margins[start.layer + 1 : end.layer]):
         return f"M{x:g} {y}{bend(x, to, y)}"
-    # Round the layers between, and apart from the edges that start in the layers nearby.
+    # Route around the layers in between, offset from the edges that start in nearby layers.
     side = min(passed) - _MARGIN * (1 + start.layer % 4) / 4.5
     side = side if x < width / 2 else width - side
-    return f"M{x:g} {y}{bend(x, side, y)}V{end.y - _DROP}{bend(side, to, end.y - _DROP)}"
+    return f"M{x:g} {y}{bend(x, side, y)}V{end.y - _ROW_GAP}{bend(side, to, end.y - _ROW_GAP)}"

@@ -1,4 +1,4 @@
-"""Renders the report's templates, in which text from plans and models stays text."""
+"""Renders the report's templates, escaping text from plans and models."""
 
 import base64
 import hashlib
@@ -24,12 +24,12 @@ def render(template: str, **values: object) -> str:
 
 
 def html_text(text: str) -> Markup:
-    """Code spans are all the Markdown that is honoured."""
+    """Escapes text for HTML. The only Markdown that it renders is code spans."""
     return Markup(_CODE_SPAN.sub(r"<code>\1</code>", str(escape(text))))
 
 
 def markdown_text(text: str, limit: int = 600) -> str:
-    """For within a line. It links nothing, notifies nobody and closes no issue."""
+    """Escapes inline text so that it creates no link, mentions nobody and closes no issue."""
     parts = _CODE_SPAN.split(one_line(text, limit))
     parts[0::2] = (_MENTION.sub("\\1\u200b", _ACTIVE.sub(r"\\\g<0>", p)) for p in parts[0::2])
     parts[1::2] = (f"`{code}`" for code in parts[1::2])
@@ -37,13 +37,13 @@ def markdown_text(text: str, limit: int = 600) -> str:
 
 
 def markdown_code(text: str) -> str:
-    """Not for a table, where a pipe ends the cell even inside a code span."""
+    """Formats a code span. Unsafe in a table, where a pipe ends the cell even inside the span."""
     fence = "`" + max(re.findall("`+", text := one_line(text, 600)), default="")
     return f"{fence} {text} {fence}" if "`" in text else f"`{text}`"
 
 
 def at_most(block: str, size: int) -> str:
-    """Whole lines, and a count of the rest: GitHub refuses a description over 65,536 characters."""
+    """Keeps whole lines and counts the rest. GitHub limits a PR body to 65,536 characters."""
     if len(block) <= size:
         return block
     kept = block[: block.rfind("\n", 0, size) + 1]
@@ -63,7 +63,7 @@ def _moment(at: float) -> str:
 
 
 def _diff_lines(lines: Iterable[str]) -> Markup:
-    """In one piece, since a template loop over every line is the slowest part of a long page."""
+    """Renders diff lines in Python, because a template loop over them is slow on a long page."""
     tags = {"+": "ins", "-": "del", "@": "i"}
     tagged = ((tags.get(line[:1], "span"), escape(line)) for line in lines)
     return Markup("".join(f"<{tag}>{line}\n</{tag}>" for tag, line in tagged))

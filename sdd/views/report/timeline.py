@@ -1,4 +1,4 @@
-"""The dispatches on one time axis, with a lane for each piece of work."""
+"""The dispatches on one time axis, with a lane for each work item."""
 
 import time
 from dataclasses import dataclass, field
@@ -9,7 +9,7 @@ from sdd.views.finding_status import label_of
 from sdd.views.log import DispatchSummary, dispatches
 
 LONGEST_SILENCE = 1800
-"""Seconds with no dispatch, after which the axis is cut: a night's pause would squeeze the rest."""
+"""Idle seconds after which the axis is cut, so that a long pause does not squeeze the bars."""
 _STEPS = (1, 2, 5, 10, 30, 60, 120, 300, 600, 1200, 1800, 3600, 7200, 14400, 43200, 86400)
 
 
@@ -29,7 +29,7 @@ class Bar:
 class Timeline:
     lanes: dict[str, list[Bar]] = field(default_factory=dict)
     cuts: list[tuple[float, float]] = field(default_factory=list)
-    """Where on the axis, and how many seconds are left out there."""
+    """Each cut's position on the axis, and the seconds left out there."""
     seconds: float = 0
 
     def percent(self, seconds: float) -> float:
@@ -47,10 +47,10 @@ def timeline_of(run: Run) -> Timeline:
     timeline, listed = Timeline(), dispatches(run)
     origin = listed[0].began_at if listed else 0
     for dispatch in sorted(listed, key=lambda d: d.began_at):
-        silence = dispatch.began_at - origin - timeline.seconds
-        if silence > LONGEST_SILENCE:
-            timeline.cuts.append((timeline.seconds, silence))
-            origin += silence
+        idle = dispatch.began_at - origin - timeline.seconds
+        if idle > LONGEST_SILENCE:
+            timeline.cuts.append((timeline.seconds, idle))
+            origin += idle
         running = dispatch.outcome == "running"
         seconds = time.time() - dispatch.began_at if running else dispatch.seconds
         bar = Bar(dispatch, dispatch.began_at - origin, seconds)

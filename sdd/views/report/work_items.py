@@ -1,4 +1,4 @@
-"""Each piece of work that was opened, with its lines of the ledger and its diff."""
+"""Summarizes each started work item, with its ledger lines and its diff."""
 
 from collections import defaultdict
 from dataclasses import dataclass
@@ -25,11 +25,11 @@ class WorkSummary:
     files: list[FileChange] | None
     """None if this repository lacks the commits."""
     anchors: tuple[str, ...]
-    """The tasks for which the graph leads here."""
+    """The tasks whose box in the task graph links to this work item."""
 
 
 def work_summaries(run: Run, git: Git) -> list[WorkSummary]:
-    state, ledger = run.state, _ledger_by_subject(run)
+    state, ledger = run.state, _ledger_by_work_item(run)
     ranges = [_range(state, opened) for opened in state.opened.values()]
     changes = with_patches(git, ranges, changed_files(git, ranges))
     latest = {id: o.subject for o in state.opened.values() for id in o.tasks if not o.merging}
@@ -50,7 +50,7 @@ def work_summaries(run: Run, git: Git) -> list[WorkSummary]:
     ]
 
 
-def _ledger_by_subject(run: Run) -> dict[str, list[str]]:
+def _ledger_by_work_item(run: Run) -> dict[str, list[str]]:
     lines: dict[str, list[str]] = defaultdict(list)
     for entry in run.entries:
         key = Key(entry.key)
@@ -59,7 +59,7 @@ def _ledger_by_subject(run: Run) -> dict[str, list[str]]:
 
 
 def _range(state: State, opened: WorkStarted) -> tuple[Commit, Commit]:
-    """The final review reads the whole run, but only its fix is its own."""
+    """The commit range to show. For the final review, only its fixes and not the whole run."""
     is_final = state.started.workflow == "run" and not opened.tasks
     return opened.start.head if is_final else opened.base, state.standing(opened.subject).head
 
