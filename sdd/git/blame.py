@@ -1,4 +1,4 @@
-"""Which commit wrote a line: in the checkout, or at the tip of a run."""
+"""Finds the commit that wrote a line, in the checkout or at the tip of a run."""
 
 from dataclasses import dataclass
 from difflib import SequenceMatcher
@@ -19,10 +19,10 @@ class BlamedLine:
 
 
 def blame(git: Git, path: str, line: int, at: Commit | None = None) -> BlamedLine | None:
-    """None if there is no such line. Without `at`, in the checkout."""
-    if not (said := Queries(git).blame(path, line, at)):
+    """Blames a line at commit `at`, or else in the checkout. None if there is no such line."""
+    if not (output := Queries(git).blame(path, line, at)):
         return None
-    first, *fields, text = said.split("\n")
+    first, *fields, text = output.split("\n")
     commit = first.split()[0]
     subject = next(f.removeprefix("summary ") for f in fields if f.startswith("summary "))
     return BlamedLine(
@@ -35,12 +35,12 @@ def lines_at(git: Git, commit: Commit, path: str) -> list[str]:
 
 
 def split_lines(text: str) -> list[str]:
-    """As git counts them."""
+    """Splits only at newlines, so that line numbers match git's."""
     return [line.rstrip("\r") for line in text.removesuffix("\n").split("\n")] if text else []
 
 
 def same_line(here: list[str], line: int, there: list[str]) -> int | None:
-    """The number that a line of one version of a file has in another."""
+    """Maps a line number in one version of a file to its number in another."""
     for start, other, size in SequenceMatcher(None, here, there).get_matching_blocks():
         if start < line <= start + size:
             return other + line - start

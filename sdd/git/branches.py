@@ -1,4 +1,4 @@
-"""The run branch, which only landings move, and the user's branches, which no agent may."""
+"""Moves the run branch when work lands, and detects agents that move any branch."""
 
 import json
 from pathlib import Path
@@ -15,15 +15,15 @@ from sdd.system.files import write_atomically
 
 class RunBranch:
     def __init__(self, repository: Repository, paths: RunPaths, state: State, pool: Path) -> None:
-        """Brings the branch to where the journal says it is."""
+        """Moves the branch to the tip that the journal records."""
         self._repository, self._git = repository, repository.git
         self._paths, self._state, self._pool = paths, state, pool
         self._name, self._ref = paths.branch, f"refs/heads/{paths.branch}"
         for lock in (repository.common_dir / paths.refs).rglob("*.lock"):
-            lock.unlink()  # the run's lock is ours, so these are a dead process's
+            lock.unlink()  # we hold the run's lock, so a dead process left these
         (repository.common_dir / f"{self._ref}.lock").unlink(missing_ok=True)
 
-        found = self._look()
+        found = self._read_tip()
         if found and found not in {state.started.base, *(x.tip for x in state.landed.values())}:
             raise UsageError(
                 f"{self._name} is at {found[:7]}, where sdd did not put it, so it may hold "
@@ -46,7 +46,7 @@ class RunBranch:
         return commit == self._tip
 
     def restore(self) -> list[str]:
-        if (found := self._look()) == self._tip:
+        if (found := self._read_tip()) == self._tip:
             return []
         kept = ""
         if found:
@@ -55,7 +55,7 @@ class RunBranch:
         self._move(self._tip, found)
         return [f"{self._name} was moved without a review and is back at {self._tip[:7]}{kept}"]
 
-    def _look(self) -> Commit | None:
+    def _read_tip(self) -> Commit | None:
         listed = self._git("for-each-ref", "--format=%(objectname) %(worktreepath)", self._ref)
         commit, _, checkout = listed.partition(" ")
         if checkout and not Path(checkout).is_relative_to(self._pool):
@@ -71,33 +71,35 @@ class RunBranch:
 
 
 class BranchWatch:
-    """Tells, after each dispatch, an agent's changes to branches from the user's own."""
+    """Detects branch changes after each dispatch, and tells an agent's from the user's."""
 
     def __init__(
         self, repository: Repository, paths: RunPaths, run_branch: RunBranch | None, own: str | None
     ) -> None:
         self._repository, self._git, self._paths = repository, repository.git, paths
-        self._run_branch, self._memo = run_branch, paths.folder / "branches.json"
-        # The memo is there when a process ended before it had looked at its last dispatch.
+        self._run_branch, self._tips_file = run_branch, paths.folder / "branches.json"
+        # The file exists if a process ended before it had checked its last dispatch.
         try:
-            unseen = json.loads(self._memo.read_text()) if self._memo.exists() else {}
+            saved = json.loads(self._tips_file.read_text()) if self._tips_file.exists() else {}
         except ValueError as error:
-            raise UsageError(f"{self._memo} is damaged; delete it and run this again") from error
-        self._known: dict[str, Commit] = self._branches() | unseen
+            raise UsageError(
+                f"{self._tips_file} is damaged; delete it and run this again"
+            ) from error
+        self._known: dict[str, Commit] = self._branches() | saved
         self._known.pop(own or "", None)
         self._save()
 
     def close(self) -> None:
         if self._known.items() <= self._branches().items():
-            self._memo.unlink(missing_ok=True)
+            self._tips_file.unlink(missing_ok=True)
         else:
             self._save()
 
     def _save(self) -> None:
-        write_atomically(self._memo, json.dumps(self._known), durable=True)
+        write_atomically(self._tips_file, json.dumps(self._known), durable=True)
 
     def look(self, head: Commit) -> tuple[list[str], str]:
-        """Notices, and an alarm if a person must look. `head` is where the agent's work ended."""
+        """Returns notices, and an alarm if the user must act. `head` is the agent's last commit."""
         now, alarms = self._branches(), []
         notices = []
         if self._run_branch and not self._run_branch.is_at(now.get(self._paths.branch)):
@@ -115,7 +117,7 @@ class BranchWatch:
                     f"kept; `git update-ref -m undo refs/heads/{name} {old[:7]}` undoes it. "
                     "Answer when you have looked."
                 )
-            elif not self._git.is_ancestor(old, new):  # by you or by an agent; git cannot tell
+            elif not self._git.is_ancestor(old, new):  # git cannot tell who rewrote it
                 notices.append(f"the branch {name}, at {old[:7]}, was rewritten during a dispatch")
         self._known = {name: now[name] for name in self._known if name in now}
         return notices, " ".join(alarms)
@@ -134,7 +136,7 @@ class BranchWatch:
             commit, _, reason = line.partition(" ")
             if commit == old:
                 break
-            # `update-ref` gives no reason, and `branch -f` ignores the mark.
+            # `update-ref` writes no reflog message, and `branch -f` ignores AGENT_REFLOG_MARK.
             forced = reason.startswith(("branch:", "push")) and self._git.is_ancestor(new, head)
             if forced or not reason or reason.startswith(AGENT_REFLOG_MARK):
                 return True

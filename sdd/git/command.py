@@ -33,7 +33,7 @@ SETTINGS = (
     "checkout.workers=0",  # one for each core
 )
 _GIT = ("git", *(word for setting in SETTINGS for word in ("-c", setting)))
-# For commits that are sdd's bookkeeping and never join a branch.
+# The identity for sdd's internal commits, which are never on a branch.
 BOOKKEEPER = {
     f"GIT_{who}_{what}": value
     for who in ("AUTHOR", "COMMITTER")
@@ -50,7 +50,7 @@ class Git:
         self.cwd, self._env = cwd, dict(env or {})
 
     def __call__(self, *args: str, stdin: str | None = None) -> str:
-        """git's output less its last newline. For commands that run no hook."""
+        """Runs git and returns its output without the last newline. For commands without hooks."""
         code, output, errors = self._execute(args, stdin)
         if code:
             cause = signal.strsignal(-code) if code < 0 else errors[:1000]
@@ -58,16 +58,16 @@ class Git:
         return output
 
     def maybe(self, *args: str, stdin: str | None = None) -> str | None:
-        """None where git says no."""
+        """Runs git and returns its output, or None if it exits with an error."""
         code, output, _ = self._execute(args, stdin)
         return None if code else output
 
     async def in_thread(self, *args: str, stdin: str | None = None) -> str:
-        """For commands whose time grows with the repository."""
+        """Runs git in a thread. For commands that are slow in a large repository."""
         return await asyncio.to_thread(self, *args, stdin=stdin)
 
     async def with_hooks(self, *args: str, timeout: float | None = None) -> processes.Exited:
-        """For commands that run the user's programs or use the network, and so may hang."""
+        """Runs a git command that may hang, because it runs user programs or uses the network."""
         env = child_environment() | self._env
         return await processes.run([*_GIT, *args], cwd=self.cwd, env=env, timeout=timeout)
 
@@ -76,7 +76,7 @@ class Git:
 
     @contextmanager
     def spare_index(self, start: Path | None = None) -> Iterator["Git"]:
-        """For building a tree while the real index is left alone. Empty, or a copy of `start`."""
+        """Yields a Git with a temporary index, which is empty or a copy of `start`."""
         with tempfile.TemporaryDirectory() as scratch:
             index = Path(scratch) / "index"
             if start and start.exists():
@@ -109,7 +109,7 @@ class Git:
         return nul_split(self("diff-tree", "-r", "-z", "--name-only", *options, older, newer))
 
     def tree_with(self, tree: str, paths: Collection[str], source: str) -> str:
-        """`tree`, but with these paths as they are in `source`."""
+        """Writes a copy of `tree` in which `paths` are taken from `source`, and returns its id."""
         with self.using(GIT_LITERAL_PATHSPECS="1").spare_index() as git:
             git("read-tree", tree)
             if paths:
@@ -118,11 +118,11 @@ class Git:
             return git("write-tree")
 
     def send_objects(self, revisions: Iterable[str], receiver: "Git") -> bool:
-        """Copies what `revisions` need and no alternate holds. The receiver hashes each anew."""
+        """Copies the objects of `revisions` that no alternate has. The receiver rehashes them."""
         packing = ("pack-objects", "-q", "--revs", "--local", "--missing=allow-any", "--stdout")
-        asked = "".join(f"{revision}\n" for revision in revisions).encode()
+        request = "".join(f"{revision}\n" for revision in revisions).encode()
         with tempfile.TemporaryFile() as pack:
-            if self._start(packing, input=asked, stdout=pack).returncode:
+            if self._start(packing, input=request, stdout=pack).returncode:
                 return False
             pack.seek(0)
             unpacked = receiver._start(("unpack-objects", "-q"), stdin=pack)
@@ -142,7 +142,7 @@ class Git:
             cwd=self.cwd,
             env=_environment() | self._env,
             stderr=subprocess.PIPE,
-            start_new_session=True,  # so that Ctrl-C reaches sdd alone, which stops in good order
+            start_new_session=True,  # so that Ctrl-C reaches only sdd, which shuts down cleanly
             **streams,
         )
 
@@ -162,7 +162,7 @@ def _environment() -> dict[str, str]:
     return _environment_for(tuple(os.environb.items()))
 
 
-@lru_cache(1)  # by the variables, which a program that calls sdd may change
+@lru_cache(1)  # keyed by the variables, because a program that calls sdd may change them
 def _environment_for(_: object) -> dict[str, str]:
     return processes.with_child_mark(child_environment()) | {"LC_ALL": "C"}
 

@@ -1,4 +1,4 @@
-"""The diffs of many commit ranges, for people to read. A thousand cost no more calls than one."""
+"""Diffs of many commit ranges for display, read with a fixed number of git calls."""
 
 import codecs
 import os
@@ -17,9 +17,9 @@ Range: TypeAlias = tuple[Commit, Commit]
 FILE_LINES, TOTAL_LINES, LINE_LENGTH = 800, 60_000, 500
 _TOO_LARGE = "too large"
 
-# git starts each answer by repeating the two trees. No line of a patch can look like that.
-_ANSWER = re.compile(r"^[0-9a-f]{40,64} [0-9a-f]{40,64}$", re.MULTILINE)
-_STAT_OR_ANSWER = re.compile(
+# git starts each range's output with the two tree ids. No line of a patch can look like that.
+_RANGE_HEADER = re.compile(r"^[0-9a-f]{40,64} [0-9a-f]{40,64}$", re.MULTILINE)
+_STAT_OR_HEADER = re.compile(
     r"[0-9a-f]+ [0-9a-f]+\n?|(\d+|-)\t(\d+|-)\t(?:\0([^\0]+)\0)?([^\0]+)\0"
 )
 _PATCH = re.compile(r"^diff --git ", re.MULTILINE)
@@ -37,12 +37,12 @@ class FileChange:
 
 
 def changed_files(git: Git, ranges: Sequence[Range]) -> list[list[FileChange] | None]:
-    """For each range; None if this repository lacks one of its commits."""
-    asked = _questions(git, ranges)
-    said = git(*DIFF, "-M", "-z", "--numstat", "--stdin", stdin="".join(asked))
-    large = large_files(git, "--stdin", stdin="".join(asked))
+    """The changed files of each range, or None where this repository lacks one of its commits."""
+    pairs = _tree_pairs(git, ranges)
+    output = git(*DIFF, "-M", "-z", "--numstat", "--stdin", stdin="".join(pairs))
+    large = large_files(git, "--stdin", stdin="".join(pairs))
     found: list[list[FileChange]] = []
-    for added, removed, old, path in _STAT_OR_ANSWER.findall(said):
+    for added, removed, old, path in _STAT_OR_HEADER.findall(output):
         if path:
             sizes = (0, 0) if added == "-" else (int(added), int(removed))
             why = "binary" if added == "-" else _reason_to_leave_out(path, sum(sizes))
@@ -51,8 +51,8 @@ def changed_files(git: Git, ranges: Sequence[Range]) -> list[list[FileChange] | 
             )
         else:
             found.append([])
-    answers = iter(found)
-    return [next(answers) if question else None for question in asked]
+    per_range = iter(found)
+    return [next(per_range) if pair else None for pair in pairs]
 
 
 def with_patches(
@@ -63,23 +63,23 @@ def with_patches(
         size = sum(file.added + file.removed for file in files or () if not file.left_out)
         if 0 < size <= room:
             room, wanted[index] = room - size, ranges[index]
-    # Vast files are never read. Asking git to skip every unwanted one could overflow its arguments.
-    vast = {
+    # Exclude only huge files: excluding every unwanted one could exceed the argument size limit.
+    huge = {
         f.path
         for i in wanted
         for f in changes[i] or ()
         if f.added + f.removed > TOTAL_LINES or f.left_out == _TOO_LARGE
     }
-    options = ("-M", "-p", "--no-prefix", "--stdin", "--", *excluding(vast))
-    said = git(*DIFF, *options, stdin="".join(_questions(git, list(wanted.values()))))
-    answers = dict(zip(wanted, _ANSWER.split(redact(said))[1:], strict=True))
+    options = ("-M", "-p", "--no-prefix", "--stdin", "--", *excluding(huge))
+    output = git(*DIFF, *options, stdin="".join(_tree_pairs(git, list(wanted.values()))))
+    per_range = dict(zip(wanted, _RANGE_HEADER.split(redact(output))[1:], strict=True))
     return [
-        files and list(_patched(files, answers.get(index, "")))
+        files and list(_patched(files, per_range.get(index, "")))
         for index, files in enumerate(changes)
     ]
 
 
-def _questions(git: Git, ranges: Sequence[Range]) -> list[str]:
+def _tree_pairs(git: Git, ranges: Sequence[Range]) -> list[str]:
     trees = trees_of(git, (commit for pair in ranges for commit in pair))
     return [f"{trees[a]} {trees[b]}\n" if a in trees and b in trees else "" for a, b in ranges]
 
@@ -88,9 +88,9 @@ def _reason_to_leave_out(path: str, size: int) -> str:
     return "generated" if is_generated(path) else "long" if size > FILE_LINES else ""
 
 
-def _patched(files: list[FileChange], answer: str) -> Iterator[FileChange]:
+def _patched(files: list[FileChange], diff: str) -> Iterator[FileChange]:
     patches: dict[str, list[str]] = {}
-    for text in _PATCH.split(answer)[1:]:
+    for text in _PATCH.split(diff)[1:]:
         header, mark, hunks = text.partition("\n@@")
         lines = (mark + hunks).strip("\n").split("\n") if hunks else []
         patches.setdefault(_path_in(header), []).extend(map(_shortened, lines))
@@ -104,7 +104,7 @@ def _patched(files: list[FileChange], answer: str) -> Iterator[FileChange]:
 
 
 def _path_in(header: str) -> str:
-    """The first line names a file twice, unless it was renamed."""
+    """The path in a patch header, whose first line has it twice unless the file was renamed."""
     twice, *rest = header.split("\n")
     renames = (line.removeprefix("rename to ") for line in rest if line.startswith("rename to "))
     name = next(renames, twice[: len(twice) // 2])

@@ -1,4 +1,4 @@
-"""A run's commits, read from git once, so that a thousand questions about them cost nothing."""
+"""A run's commit graph, read from git once so that ancestry queries need no more git calls."""
 
 import re
 from collections.abc import Iterable
@@ -23,12 +23,12 @@ class Node:
     subject: str
     bit: CommitSet
     ancestry: CommitSet
-    """Itself and all that it descends from, since the base."""
+    """This commit and its ancestors after the base."""
 
 
 class History:
     def __init__(self, git: Git, base: Commit, named: Iterable[Commit]) -> None:
-        # A replacement would let one commit pass for another.
+        # A `git replace` ref could make one commit look like another.
         self._git = git = git.using(GIT_NO_REPLACE_OBJECTS="1")
         self.trees = trees_of(git, (base, *named))
         self.nodes: dict[Commit, Node] = {}
@@ -47,14 +47,14 @@ class History:
         return self._ancestry(head) & ~self._ancestry(since)
 
     def listed(self, commits: CommitSet) -> list[Node]:
-        """Oldest first."""
+        """The nodes of these commits, oldest first."""
         return [node for node in self.nodes.values() if node.bit & commits] if commits else []
 
     def holds(self, head: Commit, commit: Commit) -> bool:
         return commit in self.trees and not self.between(head, commit)
 
     def is_clean_merge(self, node: Node) -> bool:
-        """Whether git, left to itself, makes the same files of its parents."""
+        """Whether git's automatic merge of the parents gives the same tree as this commit."""
         if len(node.parents) != 2:
             return False
         merged = self._git.maybe("merge-tree", "--write-tree", *node.parents)
@@ -64,8 +64,11 @@ class History:
 
 
 def trees_of(git: Git, commits: Iterable[Commit]) -> dict[Commit, str]:
-    """Only for those that exist. A fetched record may name anything, even an option."""
+    """Maps each existing commit to its tree.
+
+    Anything but a full id is skipped: a fetched record is untrusted and could name a git option.
+    """
     ids = list(filter(_FULL_ID.fullmatch, dict.fromkeys(commits)))
-    asked = "".join(f"{id}^{{tree}}\n" for id in ids)
-    said = git("cat-file", "--batch-check=%(objectname)", stdin=asked).splitlines()
-    return {id: tree for id, tree in zip(ids, said, strict=True) if _FULL_ID.fullmatch(tree)}
+    request = "".join(f"{id}^{{tree}}\n" for id in ids)
+    output = git("cat-file", "--batch-check=%(objectname)", stdin=request).splitlines()
+    return {id: tree for id, tree in zip(ids, output, strict=True) if _FULL_ID.fullmatch(tree)}

@@ -1,4 +1,4 @@
-"""The ignore and attribute rules of a commit, which no later edit to those files changes."""
+"""Reads ignore and attribute rules from a commit, so that later edits do not affect them."""
 
 import os
 import re
@@ -25,7 +25,7 @@ def _rule_files(git: Git, commit: Commit, name: str) -> Iterator[tuple[str, str]
 
 @contextmanager
 def rules_of(git: Git, git_dir: Path, commit: Commit, name: str) -> Iterator[Git]:
-    """git, in a working tree that holds only the commit's files with this name."""
+    """Yields a Git whose temporary working tree has only the commit's files with this name."""
     with tempfile.TemporaryDirectory() as scratch:
         (root := Path(scratch, "tree")).mkdir()
         for folder, text in _rule_files(git, commit, name):
@@ -42,9 +42,9 @@ def has_ignore_rules(paths: Iterable[str]) -> bool:
 
 def ignored_at(git: Git, git_dir: Path, commit: Commit, paths: Collection[str]) -> set[str]:
     with rules_of(git, git_dir, commit, ".gitignore") as rules:
-        asked = nul_join(f"./{path}" for path in paths)  # so that no name is read as `:(magic)`
-        said = rules.maybe("check-ignore", "--no-index", "-z", "--stdin", stdin=asked)
-    return {path.removeprefix("./") for path in nul_split(said or "")}
+        request = nul_join(f"./{path}" for path in paths)  # so that no name is read as `:(magic)`
+        output = rules.maybe("check-ignore", "--no-index", "-z", "--stdin", stdin=request)
+    return {path.removeprefix("./") for path in nul_split(output or "")}
 
 
 def filter_attributes(git: Git, commit: Commit) -> str:

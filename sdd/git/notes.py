@@ -13,13 +13,13 @@ NETWORK_SECONDS = 600
 
 
 def read_archives(git: Git) -> list[Archive]:
-    """From our own notes and from fetched ones: the fullest record of each run, oldest first."""
+    """Reads local and fetched notes. Returns the longest record of each run, oldest run first."""
     refs = git("for-each-ref", "--format=%(refname)", NOTES, "refs/notes/*/sdd").split()
     notes = (line for ref in refs for line in git("notes", "--ref", ref, "list").splitlines())
     blobs = "".join(dict.fromkeys(f"{note.split()[0]}\n" for note in notes))
     found = parse_notes(git("cat-file", f"--batch={DATA}", stdin=blobs)) if blobs else ()
-    fullest = {a.identity: a for a in sorted(found, key=lambda archive: len(archive.journal))}
-    return sorted(fullest.values(), key=lambda archive: archive.started_at)
+    longest = {a.identity: a for a in sorted(found, key=lambda archive: len(archive.journal))}
+    return sorted(longest.values(), key=lambda archive: archive.started_at)
 
 
 def store_note(repository: Repository, run: Run, head: Commit, ref: str = NOTES) -> None:
@@ -32,13 +32,13 @@ def store_note(repository: Repository, run: Run, head: Commit, ref: str = NOTES)
             others = (other.text for other in present if other.identity != archive.identity)
             blob = git("hash-object", "-w", "--stdin", stdin="\n".join((*others, archive.text)))
             git("notes", "--ref", ref, "add", "-f", "-C", blob, head)
-        # Snapshots of a checkout and discarded work are nobody else's business.
+        # Checkout snapshots and discarded work are private, so they must not travel with the notes.
         if run.state.started.workflow == "run" and not is_discarded(run):
-            _carry(git, ref, head, run.paths.name)
+            _attach_commits(git, ref, head, run.paths.name)
 
 
-def _carry(git: Git, ref: str, head: Commit, name: str) -> None:
-    """Fetching the notes then brings the commits too, so a squash cannot spoil the audit."""
+def _attach_commits(git: Git, ref: str, head: Commit, name: str) -> None:
+    """Makes `head` reachable from the notes, so that the audit still works after a squash merge."""
     notes = git("rev-parse", ref)
     if not git.is_ancestor(head, notes):
         parents = ("-p", notes, "-p", head)
@@ -48,10 +48,10 @@ def _carry(git: Git, ref: str, head: Commit, name: str) -> None:
 
 
 def push_note(repository: Repository, run: Run, head: Commit, remote: str) -> str:
-    """Adds this run alone to the remote's notes. Returns what went wrong, if anything did."""
+    """Adds only this run to the remote's notes. Returns an error message, or "" on success."""
     git, theirs = repository.git, f"refs/notes/{remote}/sdd"
     fetch = ("fetch", "-q", "--no-tags", "--", remote, f"+{NOTES}:{theirs}")
-    # This fails when the remote has no notes yet. For any other cause, so does the push.
+    # A failure is ignored: either the remote has no notes yet, or the push will fail too.
     asyncio.run(git.with_hooks(*fetch, timeout=NETWORK_SECONDS))
     store_note(repository, run, head, theirs)
     push = ("push", "-q", "--no-follow-tags", "--", remote, f"{theirs}:{NOTES}")

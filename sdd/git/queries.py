@@ -1,4 +1,4 @@
-"""Read-only queries through GitPython, which is imported on first use because it is slow to."""
+"""Read-only queries through GitPython, which is imported on first use because that is slow."""
 
 import os
 import tempfile
@@ -24,40 +24,40 @@ class Queries:
 
         # GitPython passes on sdd's whole environment, in which a git hook or an agent may have
         # named another repository. It cannot remove a variable, so each is given a value.
-        asked = (word for words in _LOCATIONS.values() for word in words)
-        paths = repository("rev-parse", "--path-format=absolute", *asked).split("\n")
+        arguments = (word for words in _LOCATIONS.values() for word in words)
+        paths = repository("rev-parse", "--path-format=absolute", *arguments).split("\n")
         self._git = git.Git(repository.cwd)
         self._git.update_environment(
             **dict(zip(_LOCATIONS, paths, strict=True)),
             **dict.fromkeys(filter(is_provider_key, os.environ), ""),
             GIT_CONFIG_PARAMETERS="",
             GIT_CONFIG_COUNT="0",
-            GIT_NO_REPLACE_OBJECTS="1",  # a replacement would let one commit pass for another
+            GIT_NO_REPLACE_OBJECTS="1",  # `git replace` could disguise a commit
         )
         self._git.set_persistent_git_options(c=list(SETTINGS))
 
     def blame(self, path: str, line: int, at: str | None) -> str | None:
-        """In porcelain format. None if there is no such line."""
+        """Blames one line, in porcelain format. None if there is no such line."""
         options = ("--porcelain", "--no-textconv", "--ignore-revs-file=", f"-L{line},{line}")
         try:
-            return self._ask("blame", *options, at, "--", path)
+            return self._run("blame", *options, at, "--", path)
         except GitError:
             return None
 
     def commits(self, revisions: list[str]) -> list[tuple[str, list[str], str]]:
-        """The id, parents and subject of each, parents first."""
-        with tempfile.TemporaryFile() as asked:  # there may be too many for a command line
-            asked.write("".join(f"{revision}\n" for revision in revisions).encode())
-            asked.seek(0)
+        """The id, parents and subject line of each commit, parents first."""
+        with tempfile.TemporaryFile() as stdin:  # there may be too many for a command line
+            stdin.write("".join(f"{revision}\n" for revision in revisions).encode())
+            stdin.seek(0)
             options = ("--topo-order", "--reverse", "--format=%H %P%x00%s", "--stdin")
-            lines = self._ask("rev_list", *options, istream=asked).split("\n")[1::2]
+            lines = self._run("rev_list", *options, istream=stdin).split("\n")[1::2]
         rows = (line.partition("\0") for line in lines)
         return [(ids.split()[0], ids.split()[1:], subject) for ids, _, subject in rows]
 
     def remotes(self) -> list[str]:
-        return self._ask("remote").split()
+        return self._run("remote").split()
 
-    def _ask(self, command: str, *arguments: str | None, **options: Any) -> str:
+    def _run(self, command: str, *arguments: str | None, **options: Any) -> str:
         from git import GitCommandError
 
         try:

@@ -17,18 +17,18 @@ class Repository:
     def __init__(self, root: Path, common_dir: Path, git_dir: Path | None = None) -> None:
         self.root, self.common_dir = root, common_dir
         self.folder = root
-        """Where the user is, from which their relative paths start."""
+        """The user's working directory, against which their relative paths are resolved."""
         self.git = Git(root)
         self.conversations = common_dir / "sdd" / "conversations"
         self.index = RunIndex(root, common_dir, git_dir)
 
     @classmethod
     def around(cls, folder: Path) -> "Repository":
-        asked = ("--path-format=absolute", "--show-toplevel", "--git-common-dir", "--git-dir")
+        options = ("--path-format=absolute", "--show-toplevel", "--git-common-dir", "--git-dir")
         try:
-            paths = Git(folder)("rev-parse", *asked).split("\n")
+            paths = Git(folder)("rev-parse", *options).split("\n")
         except GitError as error:
-            if find_root(folder.resolve()):  # and git refuses it
+            if find_root(folder.resolve()):  # there is a repository, but git refuses to use it
                 raise UsageError(str(error)) from error
             raise UsageError(
                 f"{folder} is not in a git repository; change to one, or run `git init`"
@@ -65,7 +65,7 @@ class Repository:
         return self.git("mktree", stdin="")
 
     def pin(self, refs: str, commit: Commit) -> None:
-        """Keeps a commit from garbage collection, whatever becomes of the branches."""
+        """Protects a commit from garbage collection, even if no branch contains it."""
         self.git("update-ref", f"{refs}/commits/{commit}", commit)
 
     def require_committer(self) -> str:

@@ -34,7 +34,7 @@ def package_name(base: Commit, head: Commit) -> str:
 
 
 def build_package(git: Git, base: Commit, head: Commit) -> str:
-    """Empty when the two commits have the same files."""
+    """Returns the package's text, which is empty when the two commits have the same files."""
     large = large_files(git, base, head)
     counted = git(*DIFF, "-z", "--numstat", base, head, "--", *excluding(large))
     stats = [entry.split("\t", 2) for entry in nul_split(counted)]
@@ -64,8 +64,8 @@ def large_files(git: Git, *revisions: str, stdin: str | None = None) -> dict[str
     """The changed files that are too large to diff, before or after, with their sizes in bytes."""
     entries = _RAW_ENTRY.findall(git(*DIFF, "-z", *revisions, stdin=stdin))
     blobs = [(blob, path) for old, new, path in entries for blob in (old, new)]
-    asked = "".join(f"{blob}\n" for blob, _ in blobs)
-    sizes = git("cat-file", "--batch-check=%(objectsize)", stdin=asked).splitlines()
+    request = "".join(f"{blob}\n" for blob, _ in blobs)
+    sizes = git("cat-file", "--batch-check=%(objectsize)", stdin=request).splitlines()
     return {
         path: int(size)
         for (_, path), size in zip(blobs, sizes, strict=True)
@@ -82,17 +82,17 @@ def is_generated(path: str) -> bool:
 
 
 def _marked_generated(git: Git, paths: list[str]) -> set[str]:
-    # The user's checkout decides, so that a change cannot hide itself.
+    # Read the attributes in the user's checkout, so that a change cannot mark itself as generated.
     if not (git.cwd / ".gitattributes").exists():
         return set()
-    asked = "".join(f"{path}\0" for path in paths)
-    said = nul_split(git("check-attr", "-z", "--stdin", "linguist-generated", stdin=asked))
-    return {said[at] for at in range(0, len(said), 3) if said[at + 2] in ("set", "true")}
+    request = "".join(f"{path}\0" for path in paths)
+    output = nul_split(git("check-attr", "-z", "--stdin", "linguist-generated", stdin=request))
+    return {output[at] for at in range(0, len(output), 3) if output[at + 2] in ("set", "true")}
 
 
 def _reason_to_leave_out(path: str, added: str, removed: str, generated: set[str]) -> str:
     if added == "-":
-        return ""  # git says itself that it is binary
+        return ""  # git already reports it as binary
     if path in generated or is_generated(path):
         return "generated"
     return "too large" if int(added) + int(removed) > _MAX_FILE_LINES else ""

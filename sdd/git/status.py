@@ -10,8 +10,8 @@ from sdd.domain.frozen import Commit, digest
 from sdd.git.command import Git, nul_join, nul_split
 from sdd.system import folders
 
-# What running code leaves behind. Never committed, even where nothing ignores it.
-_LITTER = frozenset(
+# Caches and build output. Never committed, even if no rule ignores them.
+_CACHES = frozenset(
     ("__pycache__", ".pytest_cache", ".mypy_cache", ".ruff_cache", ".coverage", ".DS_Store")
 ) | {"node_modules", ".venv"}
 _FIELDS_BEFORE_PATH = {"1": 8, "u": 10}
@@ -20,7 +20,7 @@ GITLINK = "160000"
 
 
 def is_cache(path: str) -> bool:
-    return not _LITTER.isdisjoint(path.split("/"))
+    return not _CACHES.isdisjoint(path.split("/"))
 
 
 @dataclass
@@ -32,7 +32,7 @@ class Status:
     unstaged: list[str] = field(default_factory=list)
     untracked: list[str] = field(default_factory=list)
     ignored: list[str] = field(default_factory=list)
-    """With litter."""
+    """Ignored paths, and untracked caches and build output."""
     dirty_submodules: list[str] = field(default_factory=list)
 
     @property
@@ -50,10 +50,10 @@ class WorkingTree:
 
     def __init__(self, path: Path, foreign: Collection[str] = (), git: Git | None = None) -> None:
         self.path = path
-        # Should an agent delete `.git`, git must not go on to reset a repository further up.
+        # If an agent deletes `.git`, git must not find and reset a repository in a parent folder.
         self.git = git or Git(path, {"GIT_CEILING_DIRECTORIES": str(path.parent)})
         self.excluded = set(foreign)
-        """Untracked paths that are nobody's work: never staged and never removed."""
+        """Untracked paths that are not part of the work. They are never staged or removed."""
 
     @cached_property
     def git_dir(self) -> Path:
@@ -84,7 +84,10 @@ class WorkingTree:
         return status
 
     def _only_looks_changed(self, entry: str) -> bool:
-        """git calls a file modified for ever if it was committed before its `eol` or LFS rule."""
+        """Whether a file that git reports as modified has the same bytes as in the index.
+
+        git always reports a file as modified if it was committed before its `eol` or LFS rule.
+        """
         if not entry.startswith("1 .M "):
             return False
         *_, staged_mode, mode, _, staged, name = entry.split(" ", 8)
@@ -96,7 +99,7 @@ class WorkingTree:
             return hashlib.file_digest(file, lambda: blob).hexdigest() == staged
 
     async def stage(self, status: Status, git: Git | None = None) -> None:
-        """Leaves out nested repositories, which git would record as links that lead nowhere."""
+        """Stages the changes, except nested repositories: git would record broken gitlinks."""
         git = git or self.git
         # update-index takes names, where `git add` would walk the whole tree again.
         if names := nul_join(p for p in status.unstaged + status.untracked if not p.endswith("/")):
@@ -106,7 +109,7 @@ class WorkingTree:
             set_gitlink(git, path, await WorkingTree(self.path / path).as_commit(dated=False))
 
     async def tree_id(self, status: Status) -> str:
-        """The files as they are now, by way of a spare index that leaves the real one alone."""
+        """Writes the current files as a tree, using a temporary index instead of the real one."""
         with self.git.spare_index(self.git_dir / "index") as git:
             await self.stage(status, git)
             return git("write-tree")
@@ -131,7 +134,7 @@ class WorkingTree:
             self.git("update-index", "--force-remove", "-z", "--stdin", stdin=nul_join(paths))
 
     def submodule_names(self) -> dict[str, str]:
-        """By path, as `.gitmodules` lists them."""
+        """Submodule names by path, from `.gitmodules`."""
         if not (self.path / ".gitmodules").is_file():
             return {}
         found = self.git.maybe("config", "-zf", ".gitmodules", "--get-regexp", r"\.path$") or ""
