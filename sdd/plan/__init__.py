@@ -1,1 +1,1 @@
-"""Markdown text to a Plan. No I/O."""
+"""Parses Markdown text into a Plan. No I/O."""

@@ -1,4 +1,4 @@
-"""The commands of a `Validation Commands` section. They get run, so prose is never guessed at."""
+"""Finds the commands in a `Validation Commands` section. Strict, because they are executed."""
 
 import re
 
@@ -9,12 +9,12 @@ from sdd.plan.model import Problem
 
 _SHELLS = ("", "sh", "bash", "zsh", "shell", "console", "shell-session", "text")
 _LEAD_IN = re.compile(r"[*_]*(?:run|[^`]{1,60}?(?:[:：]| [—–-])(?: run)?)?[*_ ]*", re.IGNORECASE)
-_WARNED_OFF = re.compile(
+_NOT_A_CHECK = re.compile(
     r"\b(?:do not|don't|never|avoid|skip|manual(?:ly)?|optional|(?:should|must|to) fail)\b", re.I
 )
 _REMARK = re.compile(r"[*_]*(?:$|[.,;:]| ?[(（#→—–-]| (?:must|should|passes|to|for)\b)")
-_JOINT = re.compile(r",? (?:and|then|&&) |, ")
-# Lines that mean nothing, or something else, when each is run in a shell of its own.
+_CONJUNCTION = re.compile(r",? (?:and|then|&&) |, ")
+# Lines that would fail or behave differently if each ran in its own shell.
 _STATEFUL = re.compile(
     r"(?:cd|pushd|export|source|set|\.|if|for|while|case|function) |\w+=(?:\S*|\$\(.*\)|\".*\")$"
     r"|.*(?:<<|[{(]$)"
@@ -36,17 +36,17 @@ def find_checks(document: Markdown, field: Field) -> tuple[list[str], list[Probl
         else:
             found = _in_line(line.strip())
         checks += found
-        offered = row in document.fences or "`" in line or LIST_ITEM.match(line)
-        if offered and not found and not line.rstrip("*").endswith(":"):
+        looks_like_check = row in document.fences or "`" in line or LIST_ITEM.match(line)
+        if looks_like_check and not found and not line.rstrip("*").endswith(":"):
             message = "this is not taken as a check; write each one as - `command`"
             problems.append(Problem("warning", row + 1, message))
     return checks, problems
 
 
 def _in_line(text: str) -> list[str]:
-    """A code span that is the point of its line: alone, after a label, or before a remark."""
+    """The commands in a line: code spans that are alone, after a label, or before a remark."""
     spans = list(CODE_SPAN.finditer(text))
-    if not spans or _WARNED_OFF.search(CODE_SPAN.sub("", text)):
+    if not spans or _NOT_A_CHECK.search(CODE_SPAN.sub("", text)):
         return []
     if len(spans) > 1 and spans[0].start() == 0 and text[spans[0].end() : spans[1].start()] == ": ":
         return [spans[1][2].strip()] if " " in spans[1][2] and " " not in spans[0][2] else []
@@ -54,7 +54,7 @@ def _in_line(text: str) -> list[str]:
         return []
     taken = spans[:1]
     for span in spans[1:]:
-        if _JOINT.fullmatch(text, taken[-1].end(), span.start()):
+        if _CONJUNCTION.fullmatch(text, taken[-1].end(), span.start()):
             taken.append(span)
     return [span[2].strip() for span in taken] if _REMARK.match(text, taken[-1].end()) else []
 

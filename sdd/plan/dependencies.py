@@ -1,4 +1,4 @@
-"""Turns what each task says it needs into a graph that can be run."""
+"""Builds the dependency graph from the dependencies that each task states."""
 
 import re
 from collections.abc import Iterator
@@ -12,7 +12,7 @@ from sdd.plan.references import IN_PASSING, MAX_NAMED, Index, Needs
 Graph = list[tuple[int, ...] | None]
 """For each task, the positions of those it needs; None if the plan does not say."""
 
-# When this many parallel tasks are followed by more, one goes first, to keep the graph linear.
+# After a larger wave, one task of the next runs alone, so that the edge count stays linear.
 _MAX_FAN_IN = 16
 _OPENS_WITH_TASK = re.compile(r"\W*(?:T-?\d|[Tt]ask)")
 
@@ -55,7 +55,7 @@ def _unknown(entry: TaskSpan, name: str) -> str:
 def _statements(
     document: Markdown, entry: TaskSpan, fields: list[Field], terse: bool
 ) -> Iterator[tuple[int, str, bool]]:
-    """Each line that may name a dependency: its row, its text, and whether that is its purpose."""
+    """Yields (row, text, is a dependency list) for each line that may name a dependency."""
     for field in fields:
         if field.name in (Name.DEPENDS, Name.CONSUMES):
             for at, line in enumerate(field.lines(document)):
@@ -80,7 +80,7 @@ def _declared(needs: Needs, at: int) -> tuple[int, ...] | None:
 
 
 def _order(graph: Graph) -> tuple[list[int], list[int]]:
-    """The plan's order with each task's needs moved ahead of it, and a cycle if there is one."""
+    """Returns the plan's order with dependencies moved ahead, and a cycle if there is one."""
     order: dict[int, None] = {}
     for root in range(len(graph)):
         path = {} if root in order else {root: iter(graph[root] or ())}
@@ -98,13 +98,13 @@ def _order(graph: Graph) -> tuple[list[int], list[int]]:
 
 def _free_forward_needs(graph: Graph, order: list[int]) -> None:
     """A task that an earlier one needs cannot also wait for all earlier tasks."""
-    place = {at: rank for rank, at in enumerate(order)}
+    rank_of = {at: rank for rank, at in enumerate(order)}
     since, latest = 0, -1
     early = set()
     for at in range(len(graph)):
-        if place[at] < latest:
+        if rank_of[at] < latest:
             early.add(at)
-        latest = max(latest, place[at])
+        latest = max(latest, rank_of[at])
     for rank, at in enumerate(order):
         if graph[at] is None:
             if at in early:
@@ -115,7 +115,7 @@ def _free_forward_needs(graph: Graph, order: list[int]) -> None:
 def _add_waves(
     graph: Graph, order: list[int], parallel: frozenset[int], groups: list[Group]
 ) -> None:
-    """Neighbours marked parallel, under one heading, form a wave; each waits for the one before."""
+    """Groups adjacent parallel tasks under one heading into waves. Each waits for the previous."""
     heading = {at: group.heading.row for group in groups for at in group.members}
     before: list[int] = []
     wave: list[int] = []

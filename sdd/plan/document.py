@@ -17,7 +17,9 @@ from sdd.plan.model import Problem
 RULE = re.compile(r" {0,3}([-*_])(?: *\1){2,}$")
 _SPACES = re.compile("[\xa0\u2000-\u200a\u202f\u3000]")
 _INVISIBLE = re.compile("[\ufeff\u200b\u2060\u00ad\0]|\x1b\\[[0-9;]{0,20}m")
-_CRAMPED = re.compile(rf"^(#{{2,6}})(?=(?:{TASK_WORDS}) ?\d)", re.IGNORECASE | re.MULTILINE)
+_HEADING_WITHOUT_SPACE = re.compile(
+    rf"^(#{{2,6}})(?=(?:{TASK_WORDS}) ?\d)", re.IGNORECASE | re.MULTILINE
+)
 _UNDERLINE = re.compile(r"(?:=+|-+)$")
 _STRUCTURE = re.compile(r"^(?: *#| {4}| *[=-]+$)|```|~~~|<!--|-->")
 _INTERRUPTS = ["paragraph", "reference", "blockquote", "list"]
@@ -35,12 +37,12 @@ class Markdown:
     source: list[str]
     """The lines as written."""
     lines: list[str]
-    """The lines with plain spacing."""
+    """The lines with whitespace normalized and invisible characters removed."""
     prose: list[str]
     """`lines`, with code blocks and comments blanked."""
     headings: list[Heading]
     marks: list[Mark]
-    """The marks that stand in prose."""
+    """The marks outside code blocks and comments."""
     fences: dict[int, range]
     """The rows of each fenced block, by its first row."""
     problems: list[Problem]
@@ -59,7 +61,7 @@ class Markdown:
         return self.headings[at].row if at < len(self.headings) else len(self.lines)
 
     def trimmed(self, start: int, end: int) -> range:
-        """These rows, less the blank lines and rules at their edges."""
+        """These rows, without the blank lines and horizontal rules at either end."""
         while end > start and self._is_filler(end - 1):
             end -= 1
         while start < end and self._is_filler(start):
@@ -71,10 +73,10 @@ class Markdown:
 
 
 def split_lines(text: str) -> tuple[list[str], list[str]]:
-    """The lines as written, and the same lines without the spacing that nobody can see."""
+    """Returns the lines as written, and with whitespace and invisible characters normalized."""
     text = text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
     plain = _SPACES.sub(" ", _INVISIBLE.sub("", unicodedata.normalize("NFC", text)))
-    plain = _CRAMPED.sub(r"\1 ", plain)
+    plain = _HEADING_WITHOUT_SPACE.sub(r"\1 ", plain)
     return text.split("\n"), [line.rstrip() for line in plain.expandtabs(4).split("\n")]
 
 
@@ -115,7 +117,7 @@ def read_document(source: list[str], lines: list[str], marks: list[Mark]) -> Mar
 
 
 def _skeleton(lines: list[str]) -> list[str]:
-    """Blanks the text that holds no heading, code or comment, where most parse time would go."""
+    """Blanks the blocks without a heading, code or comment, which would take most parse time."""
     starts = [row for row, line in enumerate(lines) if line and line[0] != " "]
     kept, closes_list = list(lines), True
     for start, end in pairwise([*starts, len(lines)]):
@@ -135,7 +137,7 @@ def _tokens(lines: list[str], fence_rule: FenceRule) -> list[Token]:
 
 
 def _comment(state: StateBlock, start: int, limit: int, silent: bool) -> bool:
-    """Only comments hide text: a task right under `<details>` is still a task."""
+    """An HTML block rule for comments only, so that a task right under `<details>` is found."""
     opens = state.src.startswith("<!--", state.bMarks[start] + state.tShift[start])
     return opens and html_block(state, start, limit, silent)
 

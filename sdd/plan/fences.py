@@ -1,4 +1,4 @@
-"""Reads code fences as their author meant them.
+"""Finds where code fences were meant to end, even if they are malformed.
 
 Plans leave fences open, or nest them at equal length. CommonMark then hides the tasks that follow,
 and takes the headings of a nested document for the plan's own.
@@ -17,11 +17,11 @@ from sdd.plan.model import Problem
 FENCE = re.compile(r" *(`{3,}(?=[^`]*$)|~{3,}) *(.*)")
 _MARKDOWN = ("markdown", "md", "mdx")
 # How many fence lines to look ahead. Without a bound, a file of open fences takes quadratic time.
-_REACH = 100
+_LOOKAHEAD = 100
 
 
 class FenceRule:
-    """Stands in for markdown-it's rule, and moves the end of a fence that is plainly broken."""
+    """Replaces markdown-it's fence rule, and corrects the end of a clearly broken fence."""
 
     def __init__(self, lines: list[str], marks: list[Mark]) -> None:
         self.problems: list[Problem] = []
@@ -45,7 +45,7 @@ class FenceRule:
             return opens
         for mark in self._between(self._read_to, start):
             self._latest[mark.kind, mark.level] = mark
-        following = self._fence_lines(start + 1, limit, "", reach=1)
+        following = self._fence_lines(start + 1, limit, "", lookahead=1)
         if not following or following[0][1]:
             # It may never be closed, and the library would look to the end of the file each time.
             limit = min(limit, self._next_task(start) + 1)
@@ -59,7 +59,7 @@ class FenceRule:
 
     def _next_task(self, row: int) -> int:
         at = bisect_right(self._rows, row)
-        rows = (mark.row for mark in self._marks[at : at + _REACH] if self._continues(mark))
+        rows = (mark.row for mark in self._marks[at : at + _LOOKAHEAD] if self._continues(mark))
         return next(rows, len(self._lines))
 
     def _note_spill(self, start: int, end: int, markup: str) -> None:
@@ -98,7 +98,7 @@ class FenceRule:
         return end
 
     def _nested_end(self, start: int, end: int, markup: str, info: str) -> int | None:
-        """Where the fence ends if the fences in it pair up before the plan goes on."""
+        """Where the fence ends, if the fences nested in it pair up before the plan's next task."""
         depth = 1
         for row, inner in self._fence_lines(start + 1, len(self._lines), markup):
             depth += 1 if inner else -1
@@ -111,15 +111,15 @@ class FenceRule:
         return None
 
     def _continues(self, mark: Mark) -> bool:
-        """Whether the plan's numbering leads to this mark, and to no later one of its number."""
+        """Whether this mark continues the plan's numbering, and no later duplicate of it does."""
         latest = self._latest.get((mark.kind, mark.level))
         if latest is None:
             return not self._latest and self._next_use(mark, mark) is None
         same_style = mark.label.isalpha() == latest.label.isalpha()
         if not same_style or ordinal(mark.label) <= ordinal(latest.label):
             return False
-        twin, restart = self._next_use(mark, mark), self._next_use(latest, mark)
-        return twin is None or (restart is not None and restart < twin)
+        duplicate, restart = self._next_use(mark, mark), self._next_use(latest, mark)
+        return duplicate is None or (restart is not None and restart < duplicate)
 
     def _next_use(self, of: Mark, after: Mark) -> int | None:
         rows = self._uses[_identity(of)]
@@ -131,12 +131,12 @@ class FenceRule:
         if self._unpaired_after(end, markup):
             return True
         at = bisect_left(self._rows, end)
-        peers = (m for m in self._marks[at : at + _REACH] if m.level == task.level)
+        peers = (m for m in self._marks[at : at + _LOOKAHEAD] if m.level == task.level)
         following = next((m for m in peers if m.kind is task.kind), None)
         return following is not None and ordinal(following.label) > ordinal(task.label)
 
     def _unpaired_after(self, row: int, markup: str) -> bool:
-        """Whether the fence lines from here to the next task leave a bare one over."""
+        """Whether the fence lines from here to the next task include an unpaired bare fence."""
         at = bisect_left(self._rows, row)
         stop = self._rows[at] if at < len(self._rows) else len(self._lines)
         rest = self._fence_lines(row, stop, markup)
@@ -156,11 +156,11 @@ class FenceRule:
         return self._marks[bisect_left(self._rows, start) : bisect_left(self._rows, end)]
 
     def _fence_lines(
-        self, start: int, end: int, markup: str, reach: int = _REACH
+        self, start: int, end: int, markup: str, lookahead: int = _LOOKAHEAD
     ) -> list[tuple[int, str]]:
-        """The rows and info strings of the fence lines that are long enough to matter."""
+        """The rows and info strings of the fence lines that are at least as long as `markup`."""
         first = bisect_left(self._fence_rows, start)
-        last = min(bisect_left(self._fence_rows, end), first + reach)
+        last = min(bisect_left(self._fence_rows, end), first + lookahead)
         rows = self._fence_rows[first:last]
         return [(r, self._fences[r][2]) for r in rows if self._fences[r][1].startswith(markup)]
 

@@ -13,7 +13,7 @@ LIST_ITEM = re.compile(rf" *{BULLET} +(?:{BOX} +)?")
 
 
 class Name(Enum):
-    """Each with the ways in which people spell it."""
+    """The field names. Each value is a regex of the accepted spellings."""
 
     DEPENDS = (
         r"(?:task )?dependenc(?:y|ies)|depends(?:[ _-]on| upon)?|dependent on|deps|blocked[ _-]?by"
@@ -83,11 +83,14 @@ def _at(document: Markdown, row: int, limit: int) -> Iterator[Field]:
 
 
 def _body_end(document: Markdown, start: int, limit: int, value: str) -> int:
-    """A label owns what is indented under it, its wrapped lines, and a list if it has no value."""
+    """The row where a field ends.
+
+    A field includes indented lines, wrapped lines, and a following list if it has no value.
+    """
     first = document.lines[start]
     margin = _indent(first)
     takes_list = not value and not LIST_ITEM.match(first)
-    row, form = start + 1, None
+    row, style = start + 1, None
     while row < limit:
         line = document.lines[row]
         if line and _indent(line) <= margin:
@@ -95,21 +98,21 @@ def _body_end(document: Markdown, start: int, limit: int, value: str) -> int:
             if item or row in document.fences:
                 # Checkboxes, numbers or code after the label's own list are the task's steps.
                 is_step = not item or item[0].strip() not in "-*+"
-                if not takes_list or (is_step and form not in (None, _form(line))):
+                if not takes_list or (is_step and style not in (None, _marker_style(line))):
                     break
-                form = _form(line) if form is None else form
-            elif not document.lines[row - 1] or _starts_something(line.lstrip()):
+                style = _marker_style(line) if style is None else style
+            elif not document.lines[row - 1] or _starts_block(line.lstrip()):
                 break
         row = document.fences[row].stop if row in document.fences else row + 1
     return min(row, limit)
 
 
-def _form(line: str) -> str:
+def _marker_style(line: str) -> str:
     item = LIST_ITEM.match(line)
     return re.sub(r"\d+|\[.?\]", "#", item[0]) if item else ""
 
 
-def _starts_something(line: str) -> bool:
+def _starts_block(line: str) -> bool:
     return line[0] in "#>" or any(rule.match(line) for rule in (RULE, _ANY_LABEL, _LABEL))
 
 

@@ -7,13 +7,13 @@ from sdd.plan.fields import CODE_SPAN, LIST_ITEM
 
 _PATH = re.compile(r"[\w.@$*~/\[(][\w.@$*+~/\\\[\](){},-]{0,300}")
 _FILE_NAME = re.compile(r"\.[a-z][a-z\d]{0,9}$|^(?:[A-Z][a-z]+file|LICENSE)$")
-_PLACE = re.compile(r"(?::~?L?\d.*|::.*|#L\d.*)$")
+_LOCATION_SUFFIX = re.compile(r"(?::~?L?\d.*|::.*|#L\d.*)$")
 _REMARK = re.compile(r" [(（—–]| --? ")
 _READ_ONLY = re.compile(r"\W*(?:read|reference|ref|verify|see|check)\b[\w -]{0,12}\W{0,2}:", re.I)
 
 
 def listed_files(lines: Iterable[str]) -> tuple[str, ...]:
-    """From the lines of a `Files` field, such as "- Modify: `a.py:12` (add `b.c`)"."""
+    """The paths in a `Files` field, with lines such as "- Modify: `a.py:12` (add `b.c`)"."""
     paths = []
     for line in lines:
         text = LIST_ITEM.sub("", line, count=1) if LIST_ITEM.match(line) else line
@@ -26,7 +26,7 @@ def listed_files(lines: Iterable[str]) -> tuple[str, ...]:
 
 
 def mentioned_files(text: str) -> tuple[str, ...]:
-    """From a sentence, where only a folder and an extension together show a word to be a path."""
+    """The paths in a sentence. A word counts only if it has both a folder and an extension."""
     paths = _words(text.replace("`", " "))
     return tuple(dict.fromkeys(p for p in paths if "/" in p[1:] and _FILE_NAME.search(p)))
 
@@ -37,5 +37,5 @@ def _words(text: str) -> list[str]:
 
 
 def _path(text: str) -> str:
-    path = _PLACE.sub("", text.strip()).removeprefix("./")
+    path = _LOCATION_SUFFIX.sub("", text.strip()).removeprefix("./")
     return path if _PATH.fullmatch(path) else ""

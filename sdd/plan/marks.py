@@ -1,4 +1,4 @@
-"""Lines that look like the start of a task, wherever they stand. Dialects choose among them."""
+"""Finds marks: lines that look like the start of a task. Each dialect chooses among them."""
 
 import re
 from collections.abc import Iterator
@@ -55,7 +55,7 @@ _SEPARATOR = re.compile(r"[*_`~\]】]* *(?:[:：.．。、)|·–—―－]|-+)[
 
 
 class Kind(Enum):
-    """In order of how plainly each says "this is a task"."""
+    """The forms of a mark, from the most to the least certain to be a task."""
 
     TASK = "Task"
     ITERATION = "Iteration"
@@ -163,7 +163,7 @@ def _worded(row: int, level: int, text: str) -> Mark | None:
 
 
 def _number_first(row: int, level: int, text: str) -> Mark | None:
-    """`第一阶段` and `1단계`."""
+    """Matches a label that comes before its word, as in `第一阶段` and `1단계`."""
     if not (match := _NUMBER_FIRST.match(text)):
         return None
     before, after = text[: match.start("label")], text[match.end() :]

@@ -7,7 +7,7 @@ from typing import Literal
 @dataclass(frozen=True)
 class Task:
     id: str
-    """Equals `label` unless that would repeat. Safe in a file name."""
+    """Equals `label`, with a suffix if the label is a duplicate. Safe in a file name."""
     label: str
     title: str
     line: int
@@ -41,7 +41,7 @@ class Plan:
     dialect: str
     tasks: tuple[Task, ...]
     context: str = ""
-    """What the plan says before its first task, less the constraints."""
+    """The text before the first task, without the constraints."""
     constraints: str = ""
     """The body of the Global Constraints section, verbatim."""
     checks: tuple[str, ...] = ()

@@ -22,7 +22,7 @@ _BOXLESS = re.compile(rf" *{BULLET} +\W{{0,6}}(T\d{{3,8}}[a-z]?)\b")
 def left_out(
     document: Markdown, outline: Outline, marks: list[Mark], groups: list[Group], free: list[bool]
 ) -> Iterator[Problem]:
-    """Work that looks like a task and will not be run. `marks` includes the hidden ones."""
+    """Warns of text that looks like a task but will not run. `marks` includes those in code."""
     entries = outline.entries
     kind = entries[0].mark.kind
     numbers = {ordinal(entry.mark.label) for entry in entries}
@@ -31,17 +31,17 @@ def left_out(
         if hidden and not mark.label.isalpha() and ordinal(mark.label) not in numbers:
             message = f"task {mark.label} stands in a code block or comment, so it is not run"
             yield Problem("warning", mark.row + 1, message)
-    for row in _unread(document, outline, free, numbers):
+    for row in _unparsed_rows(document, outline, free, numbers):
         message = "this looks like a task but is not read as one; write it like the others"
         yield Problem("warning", row + 1, message)
-    yield from _idle_phases(groups)
+    yield from _empty_phases(groups)
     yield from _stray_items(document, outline, free)
 
 
-def _unread(
+def _unparsed_rows(
     document: Markdown, outline: Outline, free: list[bool], numbers: set[tuple[str, ...]]
 ) -> Iterator[int]:
-    """The rows that name a task which the plan does not have, and that are above no task."""
+    """The rows that name a task that was not parsed, except headings above parsed tasks."""
     starts = [entry.rows.start for entry in outline.entries]
     first = outline.entries[0].mark
     marks = {mark.row: mark for mark in document.marks}
@@ -68,12 +68,12 @@ def _task_named(line: str, mark: Mark | None, beside_tasks: bool) -> tuple[str, 
     return None
 
 
-def _idle_phases(groups: list[Group]) -> Iterator[Problem]:
-    """Phases without tasks, beside phases that have some."""
+def _empty_phases(groups: list[Group]) -> Iterator[Problem]:
+    """Warns of phases without tasks, if other phases have some."""
     phases = [group for group in groups if group.mark and group.mark.kind is Kind.PHASE]
-    busy = [phase for phase in phases if phase.members]
-    levels = {phase.heading.level for phase in busy}
-    numbers = {phase.mark.label for phase in busy if phase.mark}
+    with_tasks = [phase for phase in phases if phase.members]
+    levels = {phase.heading.level for phase in with_tasks}
+    numbers = {phase.mark.label for phase in with_tasks if phase.mark}
     for phase in phases:
         if phase.mark and phase.mark.label not in numbers and phase.heading.level in levels:
             message = f'"{phase.heading.text}" holds no task, so it is not run'
@@ -81,7 +81,7 @@ def _idle_phases(groups: list[Group]) -> Iterator[Problem]:
 
 
 def _stray_items(document: Markdown, outline: Outline, free: list[bool]) -> Iterator[Problem]:
-    """One warning for each stretch among the tasks that has unticked items."""
+    """Warns once for each gap between tasks that has unticked items."""
     start, end = outline.entries[0].rows.start, outline.entries[-1].rows.stop
     if outline.guessed:
         start, end = 0, len(free)

@@ -1,4 +1,4 @@
-"""Where a plan's tasks stand, and the groups that hold them."""
+"""The row ranges of a plan's tasks, and the headings that group them."""
 
 from dataclasses import dataclass, field
 
@@ -22,9 +22,9 @@ class Outline:
     terse: bool = False
     """A task is one sentence, which names its files and dependencies in passing."""
     guessed: bool = False
-    """Nothing calls these entries tasks, so the real work may stand anywhere else."""
+    """The plan does not call these entries tasks, so the real tasks may be elsewhere in it."""
     parallel: frozenset[int] | None = None
-    """Where the dialect orders its tasks: the positions of those that may run side by side."""
+    """The positions of the tasks that may run in parallel, if the dialect marks them."""
 
 
 @dataclass
@@ -62,7 +62,7 @@ def outside(document: Markdown, entries: list[TaskSpan]) -> list[bool]:
 
 
 def find_groups(document: Markdown, entries: list[TaskSpan], free: list[bool]) -> list[Group]:
-    """In the order of the text. A heading above every task is a group only if it is numbered."""
+    """The groups in document order. A heading above all tasks counts only if it is a phase."""
     marks = {mark.row: mark for mark in document.marks}
     headings = {heading.row: heading for heading in document.headings}
     positions = {entry.rows.start: at for at, entry in enumerate(entries)}

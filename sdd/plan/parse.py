@@ -1,4 +1,4 @@
-"""Markdown text to a Plan. Whatever is wrong with the text becomes a Problem, never an error."""
+"""Parses Markdown into a Plan. Faults in the text are returned as Problems, never raised."""
 
 from collections import Counter
 from dataclasses import replace
@@ -17,7 +17,7 @@ from sdd.plan.tasks import read_tasks
 
 MAX_TASKS = 5_000
 
-# The first that finds tasks decides, so the forms that say "task" most plainly come first.
+# The first dialect that finds tasks wins, so the most explicit forms come first.
 DIALECTS = (
     headings.read,
     speckit.read,
@@ -47,15 +47,15 @@ def parse_plan(text: str) -> Plan:
     source, plain = split_lines(text)
     unread = find_marks(plain)
     marks = list(islice(unread, 10 * MAX_TASKS))
-    if _plainly_too_many(plain, marks):
-        return _refusal(TOO_MANY)
+    if _clearly_too_many(plain, marks):
+        return _error_plan(TOO_MANY)
     marks += unread
     document = read_document(source, plain, marks)
     outline = next(filter(None, (read(document) for read in DIALECTS)), None)
     if outline is None:
-        return _refusal(NO_TASKS)
+        return _error_plan(NO_TASKS)
     if len(outline.entries) > MAX_TASKS:
-        return _refusal(TOO_MANY)
+        return _error_plan(TOO_MANY)
     return _plan(document, outline, marks)
 
 
@@ -75,8 +75,8 @@ def _plan(document: Markdown, outline: Outline, marks: list[Mark]) -> Plan:
     return replace(plan, problems=tuple(dict.fromkeys(problems)))
 
 
-def _plainly_too_many(plain: list[str], marks: list[Mark]) -> bool:
-    """A count that needs no Markdown parser, so that an oversized plan is refused at once."""
+def _clearly_too_many(plain: list[str], marks: list[Mark]) -> bool:
+    """Counts tasks without the Markdown parser, so that an oversized plan is refused quickly."""
     if len(marks) <= MAX_TASKS:
         return False
     fenced, opening = [], ""
@@ -86,9 +86,13 @@ def _plainly_too_many(plain: list[str], marks: list[Mark]) -> bool:
             opening = "" if closes else opening or fence[1]
         fenced.append(bool(opening))
     counts = Counter((mark.kind, mark.level) for mark in marks if not fenced[mark.row])
-    plainest = min(counts, key=lambda key: (list(Kind).index(key[0]), key[1]), default=None)
-    return plainest is not None and plainest[0] is not Kind.SUBITEM and counts[plainest] > MAX_TASKS
+    most_explicit = min(counts, key=lambda key: (list(Kind).index(key[0]), key[1]), default=None)
+    return (
+        most_explicit is not None
+        and most_explicit[0] is not Kind.SUBITEM
+        and counts[most_explicit] > MAX_TASKS
+    )
 
 
-def _refusal(message: str) -> Plan:
+def _error_plan(message: str) -> Plan:
     return Plan("", "none", (), problems=(Problem("error", None, message),))

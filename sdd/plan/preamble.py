@@ -49,7 +49,7 @@ def _runs(rows: Iterable[int]) -> list[range]:
 
 
 def _fields(document: Markdown, groups: list[Group], free: list[bool]) -> list[Field]:
-    """Those of the whole plan: a phase's own commands may be meant to fail before that phase."""
+    """The fields outside tasks and phases. A phase's commands may be meant to fail before it."""
     shared = list(free)
     for group in groups:
         if group.mark:

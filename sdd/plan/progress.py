@@ -1,4 +1,4 @@
-"""Ticks: whether a task is marked as done, and what it asks for whatever its ticks."""
+"""Detects whether a task is marked as done, and fingerprints its text without those marks."""
 
 import hashlib
 import re
@@ -31,7 +31,7 @@ def plain_title(mark: Mark) -> str:
 
 
 def has_ornaments(entries: list[TaskSpan]) -> bool:
-    """Where tasks open with 🔧 and 📦, a ✅ in that place is one more picture."""
+    """Whether tasks start with emoji such as 🔧 or 📦. If so, a ✅ there does not mean done."""
     return any(_ORNAMENT.search(entry.mark.before) for entry in entries)
 
 
@@ -47,7 +47,7 @@ def is_called_done(entry: TaskSpan, fields: list[Field], ornaments: bool) -> boo
 def overview_ticks(
     document: Markdown, entries: list[TaskSpan], free: list[bool]
 ) -> dict[int, bool]:
-    """By a task's position, its box in a checklist of the tasks: `- [x] Step 1: Its title`."""
+    """Maps a task's position to its tick in an overview list, such as `- [x] Step 1: Title`."""
     listed = {}
     for row, line in enumerate(document.prose):
         if free[row] and (box := CHECKBOX.match(line)):
@@ -62,7 +62,7 @@ def _key(mark: Mark) -> tuple[Kind, str, str]:
 
 
 def ticks(document: Markdown, entry: TaskSpan) -> list[bool]:
-    """One per checkbox. Kiro's optional items, `[ ]*`, do not hold a ticked task open."""
+    """Whether each checkbox is ticked. Kiro's optional sub-items, `[ ]*`, are left out."""
     boxes = ((row, CHECKBOX.match(document.prose[row])) for row in entry.rows)
     return [
         box["box"] in _TICKED

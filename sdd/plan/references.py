@@ -1,4 +1,4 @@
-"""Which tasks a task says it needs, in the words that people use."""
+"""Parses free-text references to other tasks, such as "Tasks 1-3 and 5"."""
 
 import re
 from bisect import bisect_left
@@ -18,7 +18,7 @@ from sdd.plan.marks import (
 )
 from sdd.plan.outline import Group, TaskSpan
 
-# Past this many, naming each earlier task costs more than it tells.
+# Above this many tasks, a dependency list is too costly and means "all earlier tasks".
 MAX_NAMED = 200
 
 _UNIT_KINDS = (Kind.UNIT, Kind.UNIT_LINE)
@@ -34,7 +34,7 @@ _ONE = re.compile(
     rf"(?:{_TO}(?:{_WORD} ?)?(?P<last>{_ID}))?",
     re.IGNORECASE,
 )
-_JOINT = re.compile(rf"(?: \([^()]{{0,200}}\))?{_AND}", re.IGNORECASE)
+_CONJUNCTION = re.compile(rf"(?: \([^()]{{0,200}}\))?{_AND}", re.IGNORECASE)
 _ENDS_ITEM = re.compile(r" ?(?:$|[^\w ]|and\b|complete|done)", re.IGNORECASE)
 _NONE = re.compile(
     r"(?:(?:none|nothing|no(?: dependenc\w+| deps)?|n/?a|nil|ninguna|nenhuma|aucune|keine|нет"
@@ -92,7 +92,7 @@ class Index:
         needs.everything |= _ALL.search(text) is not None
         word, end, leading = "", 0, strict
         for match in _ONE.finditer(text):
-            joined = _JOINT.fullmatch(text, end, match.start()) if end else match.start() == 0
+            joined = _CONJUNCTION.fullmatch(text, end, match.start()) if end else match.start() == 0
             ends_item = _ENDS_ITEM.match(text, match.end())
             named = match["word"] or (joined and ends_item and (word or leading))
             if not named and not re.match(r"[A-Za-z]+[-.]?\d", match["first"]):
@@ -105,7 +105,10 @@ class Index:
             self._add(match, word, at, needs, certain=leading)
 
     def _add(self, match: re.Match[str], word: str, at: int, needs: Needs, certain: bool) -> None:
-        """A later task counts only in the list itself: a remark may name one that needs this."""
+        """Adds the tasks that one reference names.
+
+        A later task counts only in the list itself, since a remark may name a dependent task.
+        """
         first, last = match["first"], match["last"]
         if not last and "-" in first and ordinal(first) not in self._tasks:
             halves = re.fullmatch(r"(.*\d[a-z]?)-(.+)", first)
@@ -142,7 +145,7 @@ class Index:
 
 
 def _plain(text: str) -> str:
-    """Without emphasis, link targets, or code other than a quoted id."""
+    """Strips emphasis, link targets, and any code span that is not a task id."""
     text = CODE_SPAN.sub(lambda span: span[2] if _ONE.fullmatch(span[2]) else "code", text)
     text = re.sub(r"\]\([^()]*\)|[*_\"]|\[(?!\])|(?<!\[)\]", "", text)
     return text.strip()

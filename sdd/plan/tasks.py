@@ -1,4 +1,4 @@
-"""Builds each Task from its place in the document."""
+"""Builds each Task from its rows in the document."""
 
 from collections import Counter
 

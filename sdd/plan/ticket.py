@@ -1,4 +1,4 @@
-"""A ticket: the commands that the controller runs, and whether there is anything to judge."""
+"""Parses a ticket: its check commands and the number of its acceptance criteria."""
 
 import re
 from dataclasses import dataclass
@@ -20,7 +20,7 @@ _AFTER = re.compile(
     r"|run|(?:reports?|finds?|shows?) (?:no|zero|0) ))",
     re.IGNORECASE,
 )
-_JOINT = re.compile(r",? (?:and|then) |, ")
+_CONJUNCTION = re.compile(r",? (?:and|then) |, ")
 _FILE_OR_ROUTE = re.compile(r"(?!\./)\S*(?:\.(?!sh$)\w+|/)|[A-Z]+ /.*")
 # Here success is not exit code 0, so the evaluator has to read the outcome.
 _EXPECTS_FAILURE = re.compile(
@@ -62,7 +62,7 @@ def parse_ticket(text: str) -> Ticket:
 
 
 def _commands(item: str) -> list[str]:
-    """The code spans that an item asks to have run. One in mid-sentence only names something."""
+    """The commands in a list item. A code span in mid-sentence is a name, not a command."""
     spans = list(CODE_SPAN.finditer(item))
     if not spans or _EXPECTS_FAILURE.search(CODE_SPAN.sub("", item)):
         return []
@@ -73,6 +73,6 @@ def _commands(item: str) -> list[str]:
         return []
     taken = [first]
     for span in spans[1:]:
-        if _JOINT.fullmatch(item, taken[-1].end(), span.start()):
+        if _CONJUNCTION.fullmatch(item, taken[-1].end(), span.start()):
             taken.append(span)
     return [span[2].strip() for span in taken]

@@ -9,7 +9,7 @@ from sdd.plan.outline import Outline, TaskSpan, outside, sections
 
 
 def read(document: Markdown) -> Outline | None:
-    """`Task` headings; failing those `Iteration`, which may also be a group of tasks."""
+    """Reads `Task` headings, or else `Iteration` (which may also group tasks) or `T1` headings."""
     for kind in (Kind.TASK, Kind.ITERATION, Kind.T_HEADING):
         entries = headed(document, kind)
         if entries and not _beside_checklist(document, entries):
@@ -27,7 +27,7 @@ def _beside_checklist(document: Markdown, entries: list[TaskSpan]) -> bool:
 
 
 def read_title(document: Markdown) -> Outline | None:
-    """A file that is one task, named in its title."""
+    """Reads a file that is a single task, named in its title."""
     entries = sections(document, document.of_kind(Kind.TASK)[:1])
     return Outline("task headings", entries) if entries else None
 
@@ -51,7 +51,7 @@ def headed(document: Markdown, kind: Kind) -> list[TaskSpan]:
 
 
 def _extras(document: Markdown, kind: Kind, marks: list[Mark]) -> list[Mark]:
-    """`Final task` and `Tasks 5-7`, unless they group, stand in or remark on the other tasks."""
+    """`Final task` and `Tasks 5-7` headings, unless they overlap or repeat other tasks."""
     extras = [mark for mark in document.of_kind(Kind.EXTRA) if mark.joins is kind]
     if not extras or not marks:
         return []
@@ -65,7 +65,7 @@ def _extras(document: Markdown, kind: Kind, marks: list[Mark]) -> list[Mark]:
 
 
 def _without_title(document: Markdown, marks: list[Mark]) -> list[Mark]:
-    """`# Phase 2: Search` at the top names the file, unless others like it follow."""
+    """Drops a file title such as `# Phase 2: Search`, unless other level-1 marks follow."""
     if not marks or marks[0].level != 1 or document.headings[0].row != marks[0].row:
         return marks
     return marks if any(mark.level == 1 for mark in marks[1:]) else marks[1:]

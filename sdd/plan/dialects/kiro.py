@@ -10,13 +10,13 @@ SIBLINGS = ("requirements.md", "design.md", "bugfix.md")
 def read(document: Markdown) -> Outline | None:
     marks = top_level(document.of_kind(Kind.NUMBERED_ITEM))
     entries = entries_until(document, marks, [document.section_end(mark.row) for mark in marks])
-    if not entries or _serves_headings(document, entries):
+    if not entries or _are_steps_of_headings(document, entries):
         return None
     return Outline("Kiro", entries, SIBLINGS)
 
 
-def _serves_headings(document: Markdown, entries: list[TaskSpan]) -> bool:
-    """Beside numbered headings, lists that restart or fill little of the plan are just steps."""
+def _are_steps_of_headings(document: Markdown, entries: list[TaskSpan]) -> bool:
+    """Whether the items are steps under numbered headings: they restart, or cover few rows."""
     kinds = (Kind.PHASE, Kind.STEP, Kind.NUMBERED_HEADING)
     headed = sections(document, [m for m in document.marks if m.kind in kinds and m.level > 1])
     restarts = sum(entry.mark.label == "1" for entry in entries) > 1

@@ -24,7 +24,7 @@ def read(document: Markdown) -> Outline | None:
 
 
 def _dotted(document: Markdown) -> list[Mark]:
-    """`- [ ] 1.1 Title`. Where there is a `1.0`, it holds the others of its number."""
+    """`- [ ] 1.1 Title`. If there is a `1.0`, the other `1.x` items are part of it."""
     marks = top_level(document.of_kind(Kind.SUBITEM))
     parents = {mark.label.removesuffix(".0") for mark in marks if mark.label.endswith(".0")}
     return [
@@ -36,7 +36,7 @@ def _dotted(document: Markdown) -> list[Mark]:
 
 
 def _steps(document: Markdown) -> list[Mark]:
-    """`**Step 1: Title**` or `- [ ] Step 1: Title`. Steps that restart are parts of something."""
+    """`**Step 1: Title**` or `- [ ] Step 1: Title`. Steps whose numbers restart are not tasks."""
     marks = []
     for row, line in enumerate(document.prose):
         box = CHECKBOX.match(line)

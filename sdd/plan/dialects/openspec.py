@@ -19,7 +19,7 @@ def read(document: Markdown) -> Outline | None:
 
 
 def read_unnumbered(document: Markdown) -> Outline | None:
-    """The same with plain checkboxes. Without any, numbered headings are just chapters."""
+    """Like `read`, with unnumbered checkboxes. Numbered headings without any are not tasks."""
     for groups in _by_level(document):
         listed = sum(any(CHECKBOX.match(document.prose[row]) for row in g.rows) for g in groups)
         if listed * 2 > len(groups):
@@ -28,7 +28,7 @@ def read_unnumbered(document: Markdown) -> Outline | None:
 
 
 def read_by_items(document: Markdown) -> Outline | None:
-    """Plain headings, each above the items of one number, which is then its label."""
+    """Reads unnumbered headings. Each takes its label from its items: `2` from `2.1` and `2.2`."""
     rows = [heading.row for heading in document.headings]
     pairs = dict.fromkeys(
         (bisect_left(rows, item.row) - 1, item.label.partition(".")[0])

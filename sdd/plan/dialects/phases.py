@@ -14,7 +14,7 @@ def read(document: Markdown) -> Outline | None:
 
 
 def _only_group(phases: list[TaskSpan], steps: list[TaskSpan]) -> bool:
-    """Steps numbered through the whole plan, some in every phase, are its units of work."""
+    """Whether the phases only group the steps: step numbers are unique, and each phase has some."""
     starts = {step.rows.start for step in steps}
     distinct = len({step.mark.label for step in steps}) == len(steps)
     return distinct and all(not starts.isdisjoint(phase.rows) for phase in phases)

@@ -23,7 +23,7 @@ def read(document: Markdown) -> Outline | None:
 
 
 def _end(document: Markdown, mark: Mark) -> int:
-    """An item runs until the next one, or the phase's own text, such as `**Checkpoint**`."""
+    """The row where an item ends: the next item, or the phase's text, such as `**Checkpoint**`."""
     end = document.section_end(mark.row)
     for row in range(mark.row + 1, end):
         line = document.prose[row]
