@@ -81,7 +81,7 @@ class Outcome:
 FailureKind: TypeAlias = Literal[
     "rate_limit",  # wait, together with every other worker
     "transient",  # wait and try again
-    "spoiled",  # a crash, a refusal, a full context or a lost conversation: start afresh
+    "spoiled",  # a crash, a refusal, a full context or a lost conversation: start a new one
     "fatal",  # trying again now cannot help: pause
 ]
 
@@ -101,7 +101,7 @@ class BackendFailure(Exception):
         self.kind = kind
         self.retry_after_s = retry_after_s
         self.resume = resume
-        """Set when the conversation got somewhere and a follow-up can continue it."""
+        """Set when the conversation made progress and a follow-up can continue it."""
 
 
 @dataclass(frozen=True)
@@ -126,5 +126,5 @@ class Backend(Protocol):
     UsageError for what it can already tell is wrong, such as a missing key."""
 
     async def run(self, request: Request, emit: Emit) -> Outcome:
-        """Leaves no child behind, also when cancelled or when `emit` raises."""
+        """Runs the conversation. Leaves no child process, even if cancelled or `emit` raises."""
         ...

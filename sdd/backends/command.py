@@ -65,19 +65,19 @@ class CommandBackend:
             stderr_apart=True,
             on_output=count,
         )
-        chatter, _, last_line = done.output.rstrip().rpartition("\n")
-        if said := f"{chatter[-64_000:]}\n{done.errors}".strip():
-            emit(Said("runtime", said))
+        earlier_lines, _, last_line = done.output.rstrip().rpartition("\n")
+        if log_text := f"{earlier_lines[-64_000:]}\n{done.errors}".strip():
+            emit(Said("runtime", log_text))
         try:
             reply = _Reply.model_validate(parse_json(last_line))
         except ValueError as error:
             cause = error.errors()[0]["msg"] if isinstance(error, ValidationError) else error
             printed = (done.errors.strip() or last_line)[-500:]
-            fault = f"exited with code {done.code} and no valid reply ({cause})"
-            raise BackendFailure("spoiled", f"the agent command {fault}: {printed}") from error
+            problem = f"exited with code {done.code} and no valid reply ({cause})"
+            raise BackendFailure("spoiled", f"the agent command {problem}: {printed}") from error
 
         if not (reply.usage or reply.error):
-            emit(Usage())  # of unknown cost, which is not free
+            emit(Usage())  # records the cost as unknown, not as zero
         if failure := reply.error:
             raise BackendFailure(failure.kind, failure.message, retry_after_s=failure.retry_after_s)
         if done.code:
@@ -87,19 +87,19 @@ class CommandBackend:
 
 def _usage_in(output: str) -> Usage | None:
     """The usage that the agent reported, whatever is wrong with the rest of its reply."""
-    stated = None
+    reported = None
     try:
-        stated = parse_json(output.rstrip().rpartition("\n")[2]).get("usage")
+        reported = parse_json(output.rstrip().rpartition("\n")[2]).get("usage")
     except (ValueError, AttributeError):  # cut short, spread over lines, or followed by more text
         with suppress(ValueError, IndexError):
-            stated = parse_json(_PRICED_USAGE.findall(output)[-1])
-    if not isinstance(stated, dict):
+            reported = parse_json(_PRICED_USAGE.findall(output)[-1])
+    if not isinstance(reported, dict):
         return None
     try:
-        return Usage(**dict(_Usage.model_validate(stated)))
+        return Usage(**dict(_Usage.model_validate(reported)))
     except ValidationError as error:
-        invalid = {fault["loc"][0] for fault in error.errors()}
-        valid = {name: value for name, value in stated.items() if name not in invalid}
+        invalid = {problem["loc"][0] for problem in error.errors()}
+        valid = {name: value for name, value in reported.items() if name not in invalid}
         return Usage(**dict(_Usage.model_validate(valid)))
 
 

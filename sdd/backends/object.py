@@ -14,13 +14,13 @@ class ObjectBackend:
     async def run(self, request: Request, emit: Emit) -> Outcome:
         has_usage = False
 
-        def watching(event: Event) -> None:
+        def track_usage(event: Event) -> None:
             nonlocal has_usage
             has_usage |= isinstance(event, Usage)
             emit(event)
 
         try:
-            outcome = await self._backend.run(request, watching)
+            outcome = await self._backend.run(request, track_usage)
         except (BackendFailure, SddError):
             raise
         except Exception as error:
@@ -28,7 +28,7 @@ class ObjectBackend:
         if not isinstance(outcome, Outcome):
             raise UsageError(f"a backend's `run` must return an sdd.Outcome, not {outcome!r:.200}")
         if not has_usage:
-            emit(Usage())  # of unknown cost, which is not free
+            emit(Usage())  # records the cost as unknown, not as zero
         return outcome
 
 

@@ -19,11 +19,11 @@ if TYPE_CHECKING:
 class BackendSpec:
     models: Mapping[Tier, str]
     sdk: str | None = None
-    """The module that the extra of the backend's name installs."""
+    """The module installed by the extra that is named after the backend."""
     confined: bool = True
     """Its agent's commands run in a sandbox."""
     priced_by_sdd: bool = True
-    """It reports tokens of a known model. If not, only its replies show whether a budget holds."""
+    """sdd prices its tokens. If not, a budget relies on the costs that its replies report."""
     needs_instructions: bool = False
     """It does not read AGENTS.md itself, so the prompt includes that."""
 
@@ -33,7 +33,7 @@ _CLAUDE_MODELS: dict[Tier, str] = {
     "sonnet": "claude-sonnet-5-6",
     "opus": "claude-opus-5-6",
 }
-_USERS_OWN = BackendSpec({tier: tier for tier in TIERS}, confined=False, priced_by_sdd=False)
+_USER_SUPPLIED = BackendSpec({tier: tier for tier in TIERS}, confined=False, priced_by_sdd=False)
 
 BACKENDS: dict[str, BackendSpec] = {
     "anthropic": BackendSpec(_CLAUDE_MODELS, needs_instructions=True),
@@ -41,10 +41,10 @@ BACKENDS: dict[str, BackendSpec] = {
     "codex": BackendSpec(
         {"haiku": "gpt-6-luna", "sonnet": "gpt-6.1-sol", "opus": "gpt-6-astra"}, sdk="openai_codex"
     ),
-    "command": _USERS_OWN,
+    "command": _USER_SUPPLIED,
 }
 OBJECT = "object"
-"""The name that the record gives a backend object from the Python API. No setting can choose it."""
+"""The recorded name of a backend object from the Python API. No setting can choose it."""
 
 if TYPE_CHECKING:
     BackendName: TypeAlias = str
@@ -55,7 +55,7 @@ DEFAULT_MODELS = {name: dict(spec.models) for name, spec in BACKENDS.items()}
 
 
 def backend_spec(name: BackendName) -> BackendSpec:
-    return _USERS_OWN if name == OBJECT else BACKENDS[name]
+    return _USER_SUPPLIED if name == OBJECT else BACKENDS[name]
 
 
 def load_backend(name: BackendName, options: "Options") -> "Backend":

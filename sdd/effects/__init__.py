@@ -1,1 +1,1 @@
-"""What steps do to the world: agents, checks, git and checkouts."""
+"""The side effects of steps: agents, checks, git and checkouts."""

@@ -1,4 +1,4 @@
-"""Carries out any step, on this machine. Every engine ends up here."""
+"""Executes any step on this machine. Every engine uses it."""
 
 from typing import assert_never
 
@@ -59,7 +59,7 @@ class Executor:
         )
 
     async def start(self, recorder: Recorder) -> None:
-        """Deals with what a killed process left."""
+        """Recovers the work and files that a killed process left."""
         await self.pool.save_unfinished()
         for text in await self._checkout.recover() if self._checkout else ():
             recorder.note(
@@ -86,9 +86,9 @@ class Executor:
                 plan = self._blobs.get(step.plan.blob)
                 text = self._runtime.prompts.brief(plan, step.cards, step.constraints)
                 names = [f"task-{task.id}-brief.md" for task in step.cards]
-                return self._file(text, names, recorder)
+                return self._save_document(text, names, recorder)
             case steps.SaveDocument():
-                return self._file(step.text, [step.file], recorder)
+                return self._save_document(step.text, [step.file], recorder)
             case steps.Merge():
                 private, setup = self.pool[step.site.slot], step.site.setup
                 commit, trouble = await private.merge(step.tip, step.head, step.message, setup)
@@ -101,7 +101,7 @@ class Executor:
             case _:
                 assert_never(step)
 
-    def _file(self, text: str, names: list[str], recorder: Recorder) -> Document:
+    def _save_document(self, text: str, names: list[str], recorder: Recorder) -> Document:
         blob = self._blobs.put(text)
         for name in names:
             recorder.note(

@@ -28,7 +28,7 @@ class Message:
 
 
 def send(message: Message, config: Config, root: Path, seconds: float = SECONDS) -> list[str]:
-    """All at once, within `seconds`. Returns what went wrong."""
+    """Sends all notifications in parallel, within `seconds`. Returns the problems."""
     deadline = time.monotonic() + seconds
     posts = [_Post(url, message) for url in config.notify]
     for post in posts:
@@ -62,8 +62,10 @@ def _run(command: str, message: Message, root: Path, seconds: float) -> str:
         return f"notify_command could not start: {error}"
     if done.code is None:
         return "notify_command timed out"
-    said = one_line(done.output, 300)
-    return f"notify_command failed with exit code {done.code}. {said}".strip() if done.code else ""
+    output = one_line(done.output, 300)
+    return (
+        f"notify_command failed with exit code {done.code}. {output}".strip() if done.code else ""
+    )
 
 
 class _Post(threading.Thread):

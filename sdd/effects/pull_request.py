@@ -22,7 +22,7 @@ class GitHub:
 
     @classmethod
     def find(cls, repository: Repository, remote: str | None) -> "GitHub":
-        """Raises before anything is pushed."""
+        """Finds `gh` and the remote. Raises UsageError, before any push, if either is missing."""
         if not (gh := shutil.which("gh")):
             raise UsageError(
                 "--pr needs the GitHub CLI, and `gh` is not on PATH. Install it, or push the "
@@ -40,12 +40,12 @@ class GitHub:
         push = ("push", "-q", "--no-follow-tags", "--", self.remote, f"{head}:refs/heads/{branch}")
         done = asyncio.run(self.repository.git.with_hooks(*push, timeout=NETWORK_SECONDS))
         if done.code != 0:
-            raise UsageError(f"{branch} could not be pushed to {self.remote}: {_said(done)}")
+            raise UsageError(f"{branch} could not be pushed to {self.remote}: {_error_text(done)}")
 
     def open_request(
         self, branch: str, base: str | None, title: str, body: str, draft: bool
     ) -> str:
-        """Its address."""
+        """Opens the pull request and returns its URL."""
         with tempfile.NamedTemporaryFile("w", encoding="utf-8", suffix=".md") as file:
             print(body, file=file, flush=True)
             argv = [self.gh, "pr", "create", "--head", branch, *(["--base", base] if base else [])]
@@ -60,11 +60,11 @@ class GitHub:
             done = asyncio.run(creating)
         if done.code != 0:
             raise UsageError(
-                f"{branch} is pushed, but `gh pr create` failed: {_said(done)}\n"
+                f"{branch} is pushed, but `gh pr create` failed: {_error_text(done)}\n"
                 "Run this again once that is put right, or close the run with --keep."
             )
         return done.output.strip().rpartition("\n")[2]
 
 
-def _said(done: processes.Exited) -> str:
+def _error_text(done: processes.Exited) -> str:
     return "it timed out" if done.code is None else f"{done.output}\n{done.errors}".strip()[-1000:]

@@ -1,4 +1,4 @@
-"""What effects need of the engine that they work for."""
+"""The interfaces through which effects report to the engine."""
 
 from typing import Protocol
 
@@ -17,14 +17,14 @@ class Recorder(Protocol):
 
 class Progress(Protocol):
     def doing(self, task: str | None, text: str) -> None:
-        """What is going on right now. The next call for that task replaces it."""
+        """Shows the task's current activity. The next call for that task replaces it."""
 
     def say(self, text: str) -> None:
-        """Something that the user should read, though it has no place in the ledger."""
+        """Shows the user a message that is not recorded in the ledger."""
 
 
 class NoProgress:
-    """An audience that shows nothing."""
+    """A Progress that shows nothing."""
 
     def doing(self, task: str | None, text: str) -> None:
         pass

@@ -22,7 +22,7 @@ class Shell:
 
     @classmethod
     def for_run(cls, config: Config) -> "Shell":
-        """With the sandbox that `sdd run` would use."""
+        """A shell with the sandbox that `sdd run` would use."""
         return cls(config, ModelRouter(config, RUN_ROLES).find_sandbox())
 
     @property

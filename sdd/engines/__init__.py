@@ -1,1 +1,1 @@
-"""Carry out a flow's steps and record them."""
+"""Engines execute a flow's steps and record the results."""

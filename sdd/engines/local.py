@@ -1,4 +1,4 @@
-"""The default engine: one process, with the journal as its memory."""
+"""The default engine: one process, which keeps its state in the journal."""
 
 from collections.abc import Awaitable, Callable
 from typing import cast
@@ -47,8 +47,8 @@ class LocalEngine:
         cache_key = step.cache_key()
         if (key, cache_key) not in self._run.contents.results:
             with fault_points(f"step {key}"):
-                carry_out = self._executor.execute
-                result = await carry_out(key, cast(AnyStep, step), self._run, self._progress)
+                execute = self._executor.execute
+                result = await execute(key, cast(AnyStep, step), self._run, self._progress)
             self._run.keep(key, step.tag, cache_key, result)
         # Read back even when fresh, so that a resumed flow sees exactly what this one does.
         return step.returns.model_validate(self._run.contents.results[key, cache_key]["data"])

@@ -12,7 +12,7 @@ from contextlib import asynccontextmanager
 from functools import cache
 
 _TICK_SECONDS = 0.1
-_LONGEST_GAP_SECONDS = 0.5
+_MAX_GAP_SECONDS = 0.5
 
 
 class _Clock:
@@ -23,7 +23,7 @@ class _Clock:
     def read(self) -> float:
         with self._lock:
             gap = (moment := time.monotonic()) - self._read_at
-            self._elapsed += gap if gap <= _LONGEST_GAP_SECONDS else _TICK_SECONDS
+            self._elapsed += gap if gap <= _MAX_GAP_SECONDS else _TICK_SECONDS
             self._read_at = moment
             return self._elapsed
 

@@ -1,4 +1,4 @@
-"""What children inherit, and what is never written down."""
+"""The environment of child processes, and the redaction of provider keys."""
 
 import os
 import re
@@ -11,13 +11,13 @@ _PROVIDER_KEY = re.compile(
 )
 # Set by an agent or a git hook that started sdd. A child would take them for its own.
 _OUTER_STATE = re.compile(r"GIT_\w+|CLAUDE\w*|CODEX_\w+")
-_USERS_OWN = re.compile(
+_USER_SETTINGS = re.compile(
     r"GIT_((AUTHOR|COMMITTER|SSL|LFS)_\w+|SSH\w*|ASKPASS|EXEC_PATH|ALLOW_PROTOCOL"
     r"|CONFIG_(GLOBAL|SYSTEM|NOSYSTEM))"
     r"|CLAUDE_CONFIG_DIR|CLAUDE_CODE_(OAUTH|USE|SKIP|DISABLE|CLIENT)_\w+"
     r"|CODEX_(HOME|API_KEY|ACCESS_TOKEN|CA_CERTIFICATE)"
 )
-_SHORTEST_SECRET = 8
+_MIN_SECRET_LENGTH = 8
 ANTHROPIC_KEYS = ("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN")
 
 
@@ -48,11 +48,11 @@ AGENT_REFLOG_MARK = "sdd-agent"
 
 
 def _is_outer_state(name: str) -> bool:
-    return bool(_OUTER_STATE.fullmatch(name)) and not _USERS_OWN.fullmatch(name)
+    return bool(_OUTER_STATE.fullmatch(name)) and not _USER_SETTINGS.fullmatch(name)
 
 
 def redact(text: str) -> str:
     for name in filter(is_provider_key, os.environ):
-        if len(secret := os.environ[name]) >= _SHORTEST_SECRET:
+        if len(secret := os.environ[name]) >= _MIN_SECRET_LENGTH:
             text = text.replace(secret, f"[{name}]")
     return text

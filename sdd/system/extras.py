@@ -13,7 +13,7 @@ _MODULES = {
 
 
 def require_extra(extra: str, module: str | None = None) -> None:
-    """`module` is what the extra installs. The table of backends names it for theirs."""
+    """Raises UsageError unless the extra is installed. Backends pass the `module` to look for."""
     module = module or _MODULES[extra]
     # Looking for a submodule raises when its package is missing.
     if find_spec(module.partition(".")[0]) is None or find_spec(module) is None:

@@ -7,21 +7,21 @@ import threading
 from pathlib import Path
 from typing import Literal
 
-_LEAST_ROOM = 128 * 1024
+_MIN_FREE_BYTES = 128 * 1024
 
 
 def write_atomically(path: Path, text: str, *, durable: bool = False) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
-    draft = path.with_name(f".{path.name}.{threading.get_native_id()}.tmp")
+    temporary = path.with_name(f".{path.name}.{threading.get_native_id()}.tmp")
     try:
-        with draft.open("wb") as file:
+        with temporary.open("wb") as file:
             file.write(text.encode(errors="replace"))
             if durable:
                 file.flush()
                 os.fsync(file.fileno())
-        draft.replace(path)
+        temporary.replace(path)
     except BaseException:
-        draft.unlink(missing_ok=True)
+        temporary.unlink(missing_ok=True)
         raise
     if durable:
         sync_folder(path.parent)
@@ -37,9 +37,11 @@ def sync_folder(folder: Path) -> None:
 
 
 def require_room(folder: Path) -> None:
-    """A program that meets a full disk just fails, and its failure must not be blamed on code."""
+    """Raises ENOSPC if the disk is full, so that a command's failure is not blamed on the code."""
     disk = shutil.disk_usage(folder)
-    if disk.total and disk.free < _LEAST_ROOM:  # some network file systems report no size at all
+    if (
+        disk.total and disk.free < _MIN_FREE_BYTES
+    ):  # some network file systems report no size at all
         raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC), str(folder))
 
 

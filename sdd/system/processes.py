@@ -1,4 +1,4 @@
-"""Runs children so that none outlives sdd, not even after `kill -9`.
+"""Runs child processes so that none outlives sdd, not even after `kill -9`.
 
 Each child leads its own session, so it has no terminal. Beside it a guard waits on a pipe that
 only sdd holds open, and ends the whole group when the pipe closes.
@@ -50,7 +50,7 @@ def _reaper() -> tuple[str, subprocess.Popen[bytes]]:
 
 
 def with_child_mark(env: Mapping[str, str]) -> dict[str, str]:
-    """`env` with the mark that has a process ended when sdd exits, whoever started it."""
+    """`env` plus a marker variable. Any process that has it is killed when sdd exits."""
     return {**env, _reaper()[0]: "1"}
 
 
@@ -100,7 +100,7 @@ class Exited:
     """None when it ran out of time."""
     output: str
     errors: str
-    """Empty unless stderr was asked for apart."""
+    """Empty unless `stderr_apart` was set."""
 
 
 async def run(
@@ -168,7 +168,7 @@ class _Excerpt(asyncio.Protocol):
 async def _captured(
     limit: int, on_output: Callable[[str], None] | None = None
 ) -> AsyncIterator[tuple[int, _Excerpt]]:
-    """A pipe of our own, since asyncio's would wait for every descendant that holds it."""
+    """Captures output through a new pipe: asyncio's waits for every descendant that holds it."""
     reader, writer = os.pipe()
     excerpt = _Excerpt(limit)
     loop = asyncio.get_running_loop()

@@ -21,9 +21,9 @@ COMMITTER = Rights(edit=True, commit=True)
 @dataclass(frozen=True)
 class Isolation:
     env: Mapping[str, str] = field(default_factory=dict)
-    """Laid over the command's environment, with or without a sandbox."""
+    """Merged over the command's environment, with or without a sandbox."""
     writable: tuple[Path, ...] = ()
     """Private folders, such as a git folder or a virtual environment."""
     readable: tuple[Path, ...] = ()
     hidden: tuple[Path, ...] = ()
-    """Shown as empty folders, except for what is named inside them. Only bubblewrap can."""
+    """Shown as empty folders, except for readable or writable paths inside. Bubblewrap only."""

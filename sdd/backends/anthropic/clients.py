@@ -34,32 +34,34 @@ _ADVICE: dict[type[Client], str] = {
 
 
 def connect(provider: str) -> Client:
-    """Sends nothing yet. Waiting and retrying are left to the layer above the backends."""
+    """Creates the client without sending a request. Retries are left to `sdd.effects.agents`."""
     if provider in ("bedrock", "vertex"):
         require_extra(provider)
-    kind = _CLIENTS[provider]
-    address = (
-        "ANTHROPIC_BASE_URL" if kind is AsyncAnthropic else f"ANTHROPIC_{provider.upper()}_BASE_URL"
+    client_class = _CLIENTS[provider]
+    url_variable = (
+        "ANTHROPIC_BASE_URL"
+        if client_class is AsyncAnthropic
+        else f"ANTHROPIC_{provider.upper()}_BASE_URL"
     )
-    bad_address = UsageError(f"{address} must be a URL that starts with http:// or https://")
+    bad_url = UsageError(f"{url_variable} must be a URL that starts with http:// or https://")
     try:
-        client = kind(max_retries=0)
+        client = client_class(max_retries=0)
     except InvalidURL as error:
-        raise bad_address from error
+        raise bad_url from error
     except Exception as error:  # each provider's sign-in library has errors of its own
         cause = redact(str(error)).rstrip(".")
-        raise UsageError(f"{provider} is not set up ({cause}). {_ADVICE[kind]}") from error
+        raise UsageError(f"{provider} is not set up ({cause}). {_ADVICE[client_class]}") from error
     if client.base_url.scheme not in ("http", "https") or not client.base_url.host:
-        raise bad_address
-    if kind is AsyncAnthropic and client.base_url.path.endswith("/v1/"):
-        raise UsageError(f"{address} must not end in /v1, which is added to it")
+        raise bad_url
+    if client_class is AsyncAnthropic and client.base_url.path.endswith("/v1/"):
+        raise UsageError(f"{url_variable} must not end in /v1, which is added to it")
     if isinstance(client, AsyncAnthropic):
-        _tidy_key(client)
+        _strip_and_check_key(client)
     return client
 
 
-def _tidy_key(client: AsyncAnthropic) -> None:
-    # A key that was read from a file often brings its line ending along.
+def _strip_and_check_key(client: AsyncAnthropic) -> None:
+    # A key read from a file often ends in a newline.
     client.api_key = (client.api_key or "").strip() or None
     client.auth_token = (client.auth_token or "").strip() or None
     key = client.api_key or client.auth_token
@@ -74,12 +76,12 @@ def credentials_advice(client: Client) -> str:
 
 
 def signs_in_late(client: Client) -> bool:
-    """Whether a request first looks up credentials, with a library that has errors of its own."""
+    """Whether credentials are looked up per request, by a library that raises its own errors."""
     return isinstance(client, AsyncAnthropicBedrock | AsyncAnthropicVertex)
 
 
 def model_id(client: Client, model: str) -> str:
-    """Bedrock wants an inference profile, whose prefix says where the model may run."""
+    """The provider's id for `model`. Bedrock needs an inference profile with a region prefix."""
     if isinstance(client, AsyncAnthropicBedrock) and model.startswith("claude-"):
         geography = client.aws_region.partition("-")[0]
         if geography in ("us", "eu"):

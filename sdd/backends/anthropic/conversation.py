@@ -26,7 +26,7 @@ _TOKEN = re.compile(r"[0-9a-f]{24}")
 
 class Conversation:
     def __init__(self, folder: Path, setting: str, resume: str | None) -> None:
-        """`setting` stands for the model, system prompt and tools, to which replies are bound."""
+        """`setting` is a digest of the model, system prompt and tools. A resume must match it."""
         self._folder, self._setting = folder, setting
         self.messages = [] if resume is None else self._load(resume)
         self.has_advanced = False
@@ -41,7 +41,7 @@ class Conversation:
         self.messages.append({"role": "user", "content": list(blocks)})
 
     def hear(self, reply: BetaMessage) -> None:
-        # The API sends empty replies and empty texts, but does not take them back.
+        # The API can return empty replies and text blocks, but rejects them as input.
         blocks = [block for block in reply.content if block.type != "text" or block.text.strip()]
         if any("thinking" not in block.type for block in blocks):
             self.messages.append({"role": "assistant", "content": list(map(_as_sent, blocks))})
@@ -67,7 +67,7 @@ class Conversation:
 
 
 def sendable(text: str) -> str:
-    """Without keys, and without the lone surrogates that stand for a file name's odd bytes."""
+    """Redacts keys, and replaces the lone surrogates that non-UTF-8 file names produce."""
     return redact(text).encode(errors="replace").decode()
 
 

@@ -33,38 +33,38 @@ _UNKNOWN_MODEL = re.compile(
 
 
 def complaint(error: Exception) -> str:
-    said = getattr(error, "api_message", None) or str(error) or type(error).__name__
-    return one_line(redact(str(said)), 400).rstrip(".")
+    message = getattr(error, "api_message", None) or str(error) or type(error).__name__
+    return one_line(redact(str(message)), 400).rstrip(".")
 
 
 def is_about_parameters(error: Exception) -> bool:
     if not isinstance(error, anthropic.APIStatusError) or error.status_code not in (400, 422):
         return False
-    said = complaint(error)
-    if _CONTEXT_FULL.search(said):
-        return "max_tokens" in said  # a small context may still hold a shorter reply
-    return not (error.error_code or _BAD_HISTORY.search(said) or _UNKNOWN_MODEL.search(said))
+    message = complaint(error)
+    if _CONTEXT_FULL.search(message):
+        return "max_tokens" in message  # a small context may still hold a shorter reply
+    return not (error.error_code or _BAD_HISTORY.search(message) or _UNKNOWN_MODEL.search(message))
 
 
 def translated(error: Exception, client: Client, model: str) -> BackendFailure | UsageError:
-    said = complaint(error)
+    message = complaint(error)
     server = client.base_url.netloc.decode()
     if isinstance(error, anthropic.APIConnectionError | httpx2.HTTPError):
-        cause = complaint(error.__cause__) if isinstance(error.__cause__, Exception) else said
+        cause = complaint(error.__cause__) if isinstance(error.__cause__, Exception) else message
         return BackendFailure("transient", f"the connection to {server} failed: {cause}")
     if not isinstance(error, anthropic.APIStatusError):
-        return UsageError(f"no usable credentials ({said}). {credentials_advice(client)}")
+        return UsageError(f"no usable credentials ({message}). {credentials_advice(client)}")
     status = _STATUS_OF.get(error.type, 500) if error.status_code == 200 else error.status_code
     if status in (401, 403):
         return UsageError(
-            f"{server} refused the credentials ({said}). {credentials_advice(client)}"
+            f"{server} refused the credentials ({message}). {credentials_advice(client)}"
         )
-    if status == 404 or (status == 400 and _UNKNOWN_MODEL.search(said)):
+    if status == 404 or (status == 400 and _UNKNOWN_MODEL.search(message)):
         return UsageError(
-            f"{server} does not serve the model {model} ({said}). Name one that it has, with "
+            f"{server} does not serve the model {model} ({message}). Name one that it has, with "
             "--model or in the config, and check the base URL if you set one"
         )
-    return _failure(error, status, f"{server} answered {status}: {said}")
+    return _failure(error, status, f"{server} answered {status}: {message}")
 
 
 def _failure(error: anthropic.APIStatusError, status: int, message: str) -> BackendFailure:

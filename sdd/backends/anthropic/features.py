@@ -31,13 +31,13 @@ class Features:
         self.is_proven = False
 
     def suspects(self, complaint: str, without: frozenset[Feature]) -> list[Feature]:
-        """What else to leave out after a bad request; nothing when that cannot help."""
-        left = [feature for feature in _NAMED_BY if feature not in without]
-        named = [feature for feature in left if re.search(_NAMED_BY[feature], complaint, re.I)]
+        """The next features to drop after a rejected request; empty if dropping cannot help."""
+        remaining = [feature for feature in _NAMED_BY if feature not in without]
+        named = [feature for feature in remaining if re.search(_NAMED_BY[feature], complaint, re.I)]
         if named or self.is_proven:
             return named[:1]
-        # Caching is the dearest to lose, and nearly every server takes it.
-        return [feature for feature in left if feature != "caching"]
+        # Losing caching costs the most, and nearly every server supports it.
+        return [feature for feature in remaining if feature != "caching"]
 
 
 def parameters(
@@ -47,25 +47,29 @@ def parameters(
     without: frozenset[Feature],
 ) -> dict[str, Any]:
     """Keyword arguments for the SDK's `stream`."""
-    chosen: dict[str, Any] = {
+    params: dict[str, Any] = {
         "max_tokens": _SHORT_REPLY if "long replies" in without else _LONG_REPLY,
         "system": system,
         "messages": messages,
     }
     if "compaction" not in without:
-        chosen["betas"] = ["compact-2026-01-12"]
-        chosen["context_management"] = {"edits": [{"type": "compact_20260112"}]}
+        params["betas"] = ["compact-2026-01-12"]
+        params["context_management"] = {"edits": [{"type": "compact_20260112"}]}
     if effort and "effort" not in without:
-        chosen["output_config"] = {"effort": "low" if effort == "minimal" else effort}
+        params["output_config"] = {"effort": "low" if effort == "minimal" else effort}
     if "thinking" not in without:
-        chosen["thinking"] = {"type": "adaptive"}
+        params["thinking"] = {"type": "adaptive"}
     if "caching" not in without:
-        # The first mark serves every dispatch of the role, the second this conversation.
-        chosen["system"] = [{"type": "text", "text": system} | _CACHED]
-        chosen |= {"messages": _marked(messages)} if "automatic caching" in without else _CACHED
-    return chosen
+        # One cache breakpoint is shared by the role's dispatches; one is for this conversation.
+        params["system"] = [{"type": "text", "text": system} | _CACHED]
+        params |= (
+            {"messages": _with_cache_breakpoint(messages)}
+            if "automatic caching" in without
+            else _CACHED
+        )
+    return params
 
 
-def _marked(messages: Sequence[BetaMessageParam]) -> list[object]:
+def _with_cache_breakpoint(messages: Sequence[BetaMessageParam]) -> list[object]:
     *blocks, last = cast(list[dict[str, object]], messages[-1]["content"])
     return [*messages[:-1], {**messages[-1], "content": [*blocks, last | _CACHED]}]

@@ -32,13 +32,13 @@ _DISCARDED: dict[str | None, str] = {
         "Try again."
     ),
 }
-_MOST_DISCARDED_IN_A_ROW = 3
+_MAX_DISCARDED_IN_A_ROW = 3
 _UNFINISHED = ("pause_turn", "compaction")
 
 
 class AnthropicBackend:
     def __init__(self, options: Options) -> None:
-        connect(options.provider)  # to refuse missing credentials before anything is spent
+        connect(options.provider)  # fails early if credentials are missing
         if shutil.which("bash") is None:
             raise UsageError("the anthropic backend runs commands with bash; install it")
         self._options = options
@@ -54,7 +54,9 @@ class AnthropicBackend:
         async with connect(self._options.provider) as client:
             model = Model(client, features, request, system, definitions, emit)
             try:
-                result = await _work(model, conversation, Tools(request, self._options, emit), emit)
+                result = await _run_until_result(
+                    model, conversation, Tools(request, self._options, emit), emit
+                )
             except BackendFailure as failure:
                 if failure.kind != "spoiled" and conversation.has_advanced:
                     failure.resume = conversation.save()
@@ -62,21 +64,23 @@ class AnthropicBackend:
         return Outcome(result, conversation.save())
 
 
-async def _work(model: Model, conversation: Conversation, tools: Tools, emit: Emit) -> object:
+async def _run_until_result(
+    model: Model, conversation: Conversation, tools: Tools, emit: Emit
+) -> object:
     discarded = 0
     while True:
         emit(Turn())
         reply = await model.reply(conversation.messages)
-        _refuse_dead_end(reply)
+        _raise_if_cannot_continue(reply)
         if advice := _DISCARDED.get(reply.stop_reason):
-            if (discarded := discarded + 1) == _MOST_DISCARDED_IN_A_ROW:
+            if (discarded := discarded + 1) == _MAX_DISCARDED_IN_A_ROW:
                 raise BackendFailure("spoiled", f"reply after reply ended in {reply.stop_reason}")
             emit(Said("runtime", advice))
             conversation.tell(advice)
             continue
         discarded = 0
         conversation.hear(reply)
-        # The blocks decide, because some local servers say `end_turn` after a tool call.
+        # Check the blocks, not `stop_reason`: some local servers send `end_turn` after a tool call.
         if calls := [block for block in reply.content if block.type == "tool_use"]:
             conversation.answer([await tools.run(call) for call in calls])
             if submitted := [call.input for call in calls if call.name == SUBMIT]:
@@ -85,7 +89,7 @@ async def _work(model: Model, conversation: Conversation, tools: Tools, emit: Em
             return None
 
 
-def _refuse_dead_end(reply: BetaMessage) -> None:
+def _raise_if_cannot_continue(reply: BetaMessage) -> None:
     if reply.stop_reason == "model_context_window_exceeded":
         raise BackendFailure("spoiled", "the model's context is full")
     if reply.stop_reason == "refusal":

@@ -23,7 +23,11 @@ from sdd.backends.base import Activity, BackendFailure, Emit, Request, Said
 from sdd.domain.usage import Usage
 from sdd.system.environment import redact
 
-_DOING = {"thinking": "thinking", "text": "writing", "compaction": "compacting its context"}
+_ACTIVITY_OF_BLOCK = {
+    "thinking": "thinking",
+    "text": "writing",
+    "compaction": "compacting its context",
+}
 
 
 @dataclass(frozen=True)
@@ -36,7 +40,7 @@ class Model:
     emit: Emit
 
     async def reply(self, messages: Sequence[BetaMessageParam]) -> BetaMessage:
-        """A whole reply. What the server refuses is left out, now and in later calls."""
+        """Returns a complete reply. Features that the server rejects are dropped from now on."""
         without = self.features.refused
         while True:
             try:
@@ -63,14 +67,17 @@ class Model:
                 async for event in stream:
                     if event.type == "message_start":
                         reply = stream.current_message_snapshot  # it grows with each event
-                    elif event.type == "content_block_start" and event.content_block.type in _DOING:
-                        self.emit(Activity(_DOING[event.content_block.type]))
+                    elif (
+                        event.type == "content_block_start"
+                        and event.content_block.type in _ACTIVITY_OF_BLOCK
+                    ):
+                        self.emit(Activity(_ACTIVITY_OF_BLOCK[event.content_block.type]))
             except (ValueError, IndexError) as error:  # from the SDK's assembly of the events
                 if reply and reply.usage:
                     await _read_final_usage(stream, reply.usage)
                 raise BackendFailure("transient", "the server sent a malformed reply") from error
             finally:
-                for usage in _spent(reply.usage) if reply and reply.usage else ():
+                for usage in _usage_per_call(reply.usage) if reply and reply.usage else ():
                     self.emit(usage)
         if reply is None and "stream" not in stream.response.headers.get("content-type", "stream"):
             raise BackendFailure("fatal", "the server did not stream a reply; check the base URL")
@@ -81,7 +88,7 @@ class Model:
     async def _open(
         self, messages: Sequence[BetaMessageParam], without: frozenset[Feature]
     ) -> BetaAsyncMessageStream[None]:
-        # The cloud clients borrow this very method, which their types do not show.
+        # The cloud clients have the same method, but their types do not declare it.
         opening = cast(anthropic.AsyncAnthropic, self.client).beta.messages.stream(
             model=model_id(self.client, self.request.model),
             tools=self.tools,
@@ -103,14 +110,14 @@ class Model:
 
 
 async def _read_final_usage(stream: BetaAsyncMessageStream[None], usage: BetaUsage) -> None:
-    """A reply that the SDK gave up on is still billed, and only its end says for how much."""
+    """Reads the token count at the stream's end: a reply the SDK cannot parse is still billed."""
     with suppress(anthropic.AnthropicError, httpx2.HTTPError, ValueError):
         async for event in stream._raw_stream:  # the SDK has no public way to read on
             if event.type == "message_delta" and event.usage:
                 usage.output_tokens = event.usage.output_tokens
 
 
-def _spent(usage: BetaUsage) -> Iterator[Usage]:
+def _usage_per_call(usage: BetaUsage) -> Iterator[Usage]:
     # Compaction is billed as a call of its own, and the totals leave it out.
     calls: list[BetaUsage | BetaCompactionIterationUsage] = [usage]
     calls += [step for step in usage.iterations or () if step.type == "compaction"]

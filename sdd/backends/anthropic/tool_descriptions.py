@@ -38,7 +38,7 @@ def system_prompt(rights: Rights) -> str:
 
 
 def surroundings(request: Request) -> str:
-    """Sent with every prompt, since a resumed conversation may get another checkout."""
+    """Names the agent's folders. Sent with every prompt, since a resume may change the checkout."""
     others = "".join(f"\nYou may also read the files in {folder}" for folder in request.readable)
     return f"Your checkout is {request.checkout}{others}"
 

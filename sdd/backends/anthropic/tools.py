@@ -27,9 +27,10 @@ _GREP = ("grep", "--no-index", "--exclude-standard", "--no-color", "-nIP")
 
 
 class Tools:
-    """The SDK's own file tools, which keep to their folders whatever the path or symlink.
+    """Uses the SDK's file tools, which stay inside their folders for any path or symlink.
 
-    Its bash is unconfined, and without ripgrep its grep stalls the event loop, so those are ours.
+    bash and grep are ours: the SDK's bash has no sandbox, and without ripgrep its grep blocks the
+    event loop.
     """
 
     def __init__(self, request: Request, options: Options, emit: Emit) -> None:
@@ -48,7 +49,7 @@ class Tools:
 
     async def run(self, call: BetaToolUseBlock) -> BetaToolResultBlockParam:
         arguments = json.dumps(call.input, ensure_ascii=False)
-        self._emit(Activity(sendable(_headline(call))))
+        self._emit(Activity(sendable(_activity_text(call))))
         self._emit(Said("tool_call", sendable(f"{call.name} {arguments}")))
         result: BetaToolResultBlockParam = {"type": "tool_result", "tool_use_id": call.id}
         try:
@@ -117,7 +118,7 @@ class Tools:
         raise ToolError(f"{exited.output.rstrip()}\n[{ending}]".lstrip())
 
 
-def _headline(call: BetaToolUseBlock) -> str:
+def _activity_text(call: BetaToolUseBlock) -> str:
     arguments = call.input if isinstance(call.input, dict) else {}
-    subjects = (arguments.get(name) for name in ("command", "file_path", "pattern"))
-    return one_line(f"{call.name} {next(filter(None, subjects), '')}", 120)
+    targets = (arguments.get(name) for name in ("command", "file_path", "pattern"))
+    return one_line(f"{call.name} {next(filter(None, targets), '')}", 120)

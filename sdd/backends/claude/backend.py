@@ -19,9 +19,9 @@ from sdd.backends.runtime.launch import Launch, exec_without, launching
 from sdd.domain.errors import UsageError
 from sdd.system.environment import agent_environment, is_provider_key
 
-# Never one from PATH, which may not know the options and hooks that the guards rest on.
+# Not the one on PATH, which may lack the options and hooks that the tool guard needs.
 PROGRAM = Path(sdk.__file__).with_name("_bundled") / "claude"
-_LARGEST_MESSAGE = 64 * 2**20  # the SDK's 1 MB is less than one screenshot that an agent reads
+_MAX_MESSAGE_BYTES = 64 * 2**20  # the SDK's 1 MB is less than one screenshot that an agent reads
 _AFTER_TOOLS = cast(HookEvent, "PostToolBatch")  # the SDK passes it on, but has no type for it
 
 
@@ -35,29 +35,29 @@ class ClaudeBackend:
         self._options = options
         self._login = login.Login.read()
         self._bash = shutil.which("bash") or "/bin/bash"
-        # Or it prints an error over the live view whenever sdd ends the program.
+        # Otherwise the SDK logs an error over the live view whenever sdd stops the program.
         logging.getLogger(sdk.__name__).addHandler(logging.NullHandler())
 
     async def run(self, request: Request, emit: Emit) -> Outcome:
         if request.effort not in (None, *get_args(EffortLevel)):
             levels = ", ".join(get_args(EffortLevel))
             raise UsageError(f"Claude Code has no effort {request.effort}. Choose from: {levels}.")
-        conversation = MessageReader(request.model, emit)
-        conversation.announce_call()
+        reader = MessageReader(request.model, emit)
+        reader.announce_call()
         errors: deque[str] = deque(maxlen=5)
         async with launching(self._options.state, self._environment() | request.env) as launch:
-            options = self._sdk_options(request, launch, conversation)
+            options = self._sdk_options(request, launch, reader)
             options.stderr = errors.append
             client = sdk.ClaudeSDKClient(options)
             try:
-                return await _converse(client, request.prompt, conversation)
+                return await _converse(client, request.prompt, reader)
             except sdk.ClaudeSDKError as error:
                 cause = " ".join(errors) or error
                 raise BackendFailure("spoiled", f"Claude Code failed: {cause}") from error
             finally:
-                await launch.end()  # first: left to the SDK, the agent would work on for seconds
+                await launch.end()  # first, or the agent keeps working for a few seconds
                 await client.disconnect()
-                conversation.meter.report()
+                reader.meter.report()
 
     def _environment(self) -> dict[str, str]:
         timeout = str(round(self._options.command_timeout * 1000))
@@ -67,14 +67,14 @@ class ClaudeBackend:
             "BASH_DEFAULT_TIMEOUT_MS": timeout,
             "BASH_MAX_TIMEOUT_MS": timeout,
             "CLAUDE_CODE_SHELL": self._bash,  # commands are vetted as bash
-            "CLAUDE_CODE_MAX_RETRIES": "2",  # longer waits are sdd's
+            "CLAUDE_CODE_MAX_RETRIES": "2",  # sdd does the longer waits itself
             "CLAUDE_CODE_DISABLE_AUTO_MEMORY": "1",  # a judge would read the writer's notes
             "CLAUDE_CODE_DISABLE_BACKGROUND_TASKS": "1",
             "DISABLE_AUTOUPDATER": "1",
         }
 
     def _sdk_options(
-        self, request: Request, launch: Launch, conversation: MessageReader
+        self, request: Request, launch: Launch, reader: MessageReader
     ) -> sdk.ClaudeAgentOptions:
         guard, plugins = ToolGuard(request), self._options.user_plugins
         options = sdk.ClaudeAgentOptions(
@@ -102,20 +102,20 @@ class ClaudeBackend:
             can_use_tool=guard.permit,
             hooks={
                 "PreToolUse": [sdk.HookMatcher(hooks=[guard.before_tool])],
-                _AFTER_TOOLS: [sdk.HookMatcher(hooks=[conversation.after_tools])],
+                _AFTER_TOOLS: [sdk.HookMatcher(hooks=[reader.after_tools])],
             },
             settings=json.dumps(self._login.model_dump(by_alias=True, exclude_none=True)),
             setting_sources=["user", "project"] if plugins else [],
             strict_mcp_config=not plugins,
             include_partial_messages=True,
-            max_buffer_size=_LARGEST_MESSAGE,
+            max_buffer_size=_MAX_MESSAGE_BYTES,
         )
         if not plugins:
             _add_instructions(options, request.checkout)
         return options
 
     def _shell_prefix(self, request: Request, launch: Launch) -> str:
-        """A script that stands in for bash, and runs each of the agent's commands."""
+        """Writes the script that replaces bash and runs the agent's commands in the sandbox."""
         keys = set(filter(is_provider_key, launch.env)) - set(self._options.pass_env)
         # Each command ends by writing its working directory there, for the next one to start in.
         sandbox = self._options.sandbox

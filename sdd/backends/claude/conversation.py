@@ -1,4 +1,4 @@
-"""Reads Claude Code's messages, and holds it back before each model call."""
+"""Reads Claude Code's messages, and checks the limits before each model call."""
 
 import asyncio
 import json
@@ -67,7 +67,7 @@ class MessageReader:
         self._answered = self._has_result = self._announced = self._may_renew = False
         self._error: str | None = None
         self._resets_at: float | None = None
-        self._forbidden: BaseException | None = None
+        self._limit_error: BaseException | None = None
 
     def announce_call(self) -> None:
         self.meter.report()
@@ -79,20 +79,20 @@ class MessageReader:
         self, batch: Mapping[str, Any], _: str | None, __: sdk.HookContext
     ) -> sdk.HookJSONOutput:
         """The hook that Claude Code awaits before it calls the model again."""
-        for call in batch["tool_calls"]:  # hooks run beside `read`, which may be behind
+        for call in batch["tool_calls"]:  # hooks run concurrently with `read`, which may lag
             await self._finished[call["tool_use_id"]].wait()
         try:
             if not self._has_result:
                 self.announce_call()
         except Exception as error:  # the SDK would swallow it
-            self._forbidden = error
+            self._limit_error = error
             return {"continue_": False}
         return {}
 
     def read(self, message: sdk.Message) -> Outcome | None:
-        """The outcome, once there is one."""
-        if self._forbidden:
-            raise self._forbidden
+        """Handles one message. Returns the outcome if it is the last one."""
+        if self._limit_error:
+            raise self._limit_error
         match message:
             case sdk.StreamEvent():
                 self._stream(message.event)
@@ -152,7 +152,7 @@ class MessageReader:
             self.announce_call()
         elif subtype == "api_retry":
             error, status = data.get("error"), data.get("error_status")
-            # A retry is how Claude Code renews an expired token, and that deserves one.
+            # Claude Code renews an expired token by retrying, so one retry is allowed.
             renewing = self._may_renew and data["attempt"] == 1
             if status == 429 or (error == "authentication_failed" and not renewing):
                 raise self._failure(error, f"HTTP {status}", data["retry_delay_ms"] / 1000)
@@ -164,7 +164,7 @@ class MessageReader:
         if result.is_error and result.subtype != "error_max_structured_output_retries":
             cause = result.result or "; ".join(result.errors or [result.subtype])
             if self._error == "unknown" and result.api_error_status in (400, 413, 422):
-                raise self._failure("invalid_request", cause)  # waiting would not mend it
+                raise self._failure("invalid_request", cause)  # waiting would not fix it
             raise self._failure(self._error, cause)
         return Outcome(result.structured_output, result.session_id)
 
@@ -189,8 +189,8 @@ class MessageReader:
 def _activity(tool: str, arguments: Mapping[str, Any]) -> str:
     if tool == _RESULT_TOOL:
         return "reporting"
-    subject = arguments.get("file_path") or arguments.get("pattern") or ""
-    return str(arguments.get("command") or f"{tool.lower()} {subject}")
+    target = arguments.get("file_path") or arguments.get("pattern") or ""
+    return str(arguments.get("command") or f"{tool.lower()} {target}")
 
 
 def _text(content: str | list[dict[str, Any]] | None) -> str:

@@ -23,14 +23,14 @@ EDITING = ("Write", "Edit")
 
 
 class ToolGuard:
-    """The hook only refuses, and `permit` alone allows: a hook that fails lets its call through,
-    but a permission that is not granted does not."""
+    """The hook only denies, and only `permit` allows: a call goes through if its hook fails, but
+    not if its permission check fails."""
 
     def __init__(self, request: Request) -> None:
         self._request = request
 
     async def before_tool(self, call: HookInput, _: str | None, __: HookContext) -> HookJSONOutput:
-        """Sees every call, also those that a permission rule would approve unasked."""
+        """Checks every call, even those that a permission rule approves without asking."""
         assert call["hook_event_name"] == "PreToolUse"
         if reason := self._denial(call["tool_name"], call["tool_input"]):
             return {
@@ -45,7 +45,7 @@ class ToolGuard:
     async def permit(
         self, tool: str, arguments: dict[str, Any], _: ToolPermissionContext
     ) -> PermissionResult:
-        """Sees the calls that Claude Code would put to a person."""
+        """Answers the permission prompts that Claude Code would show a user."""
         if tool in READING:
             reason = self._read_denial(arguments.get("file_path") or arguments.get("path") or "/")
         elif tool == "Bash" or self._request.rights.edit:

@@ -1,4 +1,4 @@
-"""The part of the user's Claude Code settings that reaches a model."""
+"""The part of the user's Claude Code settings that is needed to log in."""
 
 import os
 import sys

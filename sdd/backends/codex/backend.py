@@ -43,7 +43,7 @@ class _Dispatch:
         self._hooks = CodexHooks(launch, request)
         self._policy = settings.sandbox_policy(request, options, launch.scratch)
         self._client = CodexClient(self._config(), approval_handler=_decline)
-        # The client blocks. On the loop's few shared threads, parallel tasks would starve.
+        # The client blocks, so parallel tasks would use up the event loop's shared threads.
         self._worker = ThreadPoolExecutor(1)
 
     def _config(self) -> CodexConfig:
@@ -75,9 +75,9 @@ class _Dispatch:
 
     async def _converse(self, emit: Emit) -> Outcome:
         self._client.start()
-        place = await self._blocking(self._open_thread)
-        turn = await self._blocking(lambda: self._start_turn(place.thread))
-        reader = TurnReader(place, self._request.model, emit, self._hooks.allow_model_call)
+        context = await self._blocking(self._open_thread)
+        turn = await self._blocking(lambda: self._start_turn(context.thread))
+        reader = TurnReader(context, self._request.model, emit, self._hooks.allow_model_call)
         while True:
             event = await self._blocking(lambda: self._client.next_turn_notification(turn))
             if outcome := reader.read(event.payload):
@@ -104,9 +104,9 @@ class _Dispatch:
         )
         if not request.resume:
             return TurnContext(client.thread_start(params).thread.id)
-        place = TurnContext.parse(request.resume)
-        client.thread_resume(place.thread, params | {"excludeTurns": True})
-        return place
+        context = TurnContext.parse(request.resume)
+        client.thread_resume(context.thread, params | {"excludeTurns": True})
+        return context
 
     def _check_login(self, user: settings.UserConfig) -> None:
         if user.key_variable and not self._launch.env.get(user.key_variable):
@@ -124,7 +124,7 @@ class _Dispatch:
             )
 
     def _check_sandbox(self) -> None:
-        """Without this, the model would be paid to find out that no command runs."""
+        """Fails early if the sandbox cannot run commands, before any model call is paid for."""
         if not settings.is_sandboxed(self._options):
             return
         probe: JsonObject = {"command": ["/bin/sh", "-c", ":"], "sandboxPolicy": self._policy}
@@ -153,12 +153,12 @@ class _Dispatch:
 
 
 def _decline(method: str, params: JsonObject | None) -> JsonObject:
-    """Codex is told never to ask. Should it, the SDK's own answer would be yes."""
+    """Declines approval requests. Codex should send none, but the SDK's default approves them."""
     return {"decision": "decline", "action": "decline"}
 
 
 def _seconds_to_reset(closed: CodexClient) -> float | None:
-    """When the used-up windows reset, by the last report that the closed client received."""
+    """Seconds until the exhausted rate limits reset, from the client's last notification."""
     resets: list[int] = []
     with suppress(CodexError, ValueError):  # the queue ends with the error that ended its reader
         while True:

@@ -1,7 +1,7 @@
-"""The two hooks by which sdd has a say in each model call and each tool call.
+"""The two hooks that let sdd allow or block each model call and each tool call.
 
-Codex's approval requests would seem to serve, but an approved command that its sandbox blocks is
-run again outside it.
+Codex's approval requests are not used: when its sandbox blocks an approved command, Codex runs the
+command again outside the sandbox.
 """
 
 import json
@@ -15,7 +15,7 @@ from sdd.backends.base import Request
 from sdd.backends.runtime.launch import Launch
 from sdd.domain.errors import UsageError
 
-# Codex lets a call through when its hook times out, so none may.
+# Codex lets a call through when its hook times out, so hooks must never time out.
 _TIMEOUT_SECONDS = 7 * 24 * 3600
 
 
@@ -23,7 +23,7 @@ class CodexHooks:
     def __init__(self, launch: Launch, request: Request) -> None:
         gate_path, self._gate = launch.fifo("gate")
         gate = launch.script("wait", f"cat >/dev/null; read _ <{shlex.quote(str(gate_path))}")
-        vet = launch.script("vet", _vetting(request))
+        vet = launch.script("vet", _vet_script(request))
         self.settings = (
             _setting("PreModelRequest", "", str(gate)),
             _setting("PreToolUse", "^(Bash|apply_patch)$", str(vet)),
@@ -47,7 +47,7 @@ class CodexHooks:
         return state
 
 
-def _vetting(request: Request) -> str:
+def _vet_script(request: Request) -> str:
     granted = [name for name, held in vars(request.rights).items() if held]
     argv = [sys.executable, "-m", "sdd.backends.codex.vet", str(request.checkout), *granted]
     # From /, so that Python imports nothing from the checkout. Only exit code 2 with a message

@@ -1,4 +1,4 @@
-"""What sdd lays over the user's Codex configuration. None of it is written to their files."""
+"""sdd's overrides of the user's Codex configuration. They are never written to the user's files."""
 
 from pathlib import Path
 
@@ -22,7 +22,7 @@ _ALWAYS = (
     "agents.enabled=false",
     "features.hooks=true",
     'project_doc_fallback_filenames=["CLAUDE.md"]',
-    # A profile or a snapshot of one would bring the keys back.
+    # A shell profile, or a snapshot of one, would set the provider keys again.
     "allow_login_shell=false",
     "features.shell_snapshot=false",
     # What is typed into a terminal is not vetted.
@@ -31,7 +31,7 @@ _ALWAYS = (
     "tools.experimental_request_user_input.enabled=false",
     "features.goals=false",
     "features.unbounded_connection_retries=false",
-    # A judge starts cold.
+    # A judge must not see what earlier agents remembered.
     "features.memories=false",
 )
 _NO_PLUGINS = (
@@ -105,13 +105,13 @@ def _hide_keys(user: UserConfig, options: Options) -> JsonObject:
     names = (*LOGIN_VARIABLES, user.key_variable)
     keys = [name for name in names if name and name not in options.pass_env]
     policy = user.shell_environment_policy
-    if policy.filters:  # Codex has two notations, and one displaces the other
+    if policy.filters:  # Codex has two notations, and one overrides the other
         return {"filters": dict.fromkeys(keys, "exclude")}
     return {"exclude": [*(policy.exclude or ()), *keys]}
 
 
 def is_sandboxed(options: Options) -> bool:
-    """Codex brings its own sandbox, so only `sandbox = "off"` leaves it without."""
+    """True unless `sandbox = "off"`, since Codex has a sandbox of its own."""
     return bool(options.sandbox.program or options.sandbox.missing)
 
 

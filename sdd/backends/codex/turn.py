@@ -41,15 +41,15 @@ class TurnContext(NamedTuple):
 
 class TurnReader:
     def __init__(
-        self, place: TurnContext, model: str, emit: Emit, allow_call: Callable[[], None]
+        self, context: TurnContext, model: str, emit: Emit, allow_call: Callable[[], None]
     ) -> None:
-        self._place, self._model = place, model
+        self._context, self._model = context, model
         self._emit, self._allow_call = emit, allow_call
         self._last_message = ""
         self._answered = self._announced = self._retrying = False
 
     def read(self, event: object) -> Outcome | None:
-        """The outcome, once the turn is over."""
+        """Handles one notification. Returns the outcome when the turn is over."""
         match event:
             case codex.HookStartedNotification(run=run) if _is_gate(run):
                 if not self._announced:  # a retry passes the gate again
@@ -100,9 +100,9 @@ class TurnReader:
     def _count(self, usage: codex.ThreadTokenUsage) -> None:
         # When a call fails, Codex repeats its last report, even one from before a resume.
         total = str(usage.total.total_tokens)
-        if total == self._place.counted:
+        if total == self._context.counted:
             return
-        self._place = TurnContext(self._place.thread, total)
+        self._context = TurnContext(self._context.thread, total)
         self._answered, self._announced, self._retrying = True, False, False
         call = usage.last
         read, written = call.cached_input_tokens, call.cache_write_input_tokens or 0
@@ -121,9 +121,9 @@ class TurnReader:
         if turn.status != codex.TurnStatus.completed:
             raise BackendFailure("spoiled", f"Codex's turn ended as {turn.status.value}")
         try:
-            return Outcome(parse_json(self._last_message), str(self._place))
+            return Outcome(parse_json(self._last_message), str(self._context))
         except ValueError:
-            return Outcome(None, str(self._place))
+            return Outcome(None, str(self._context))
 
     def _failure(self, error: codex.TurnError) -> Exception:
         code, message = _code(error), error.additional_details or error.message
@@ -140,7 +140,7 @@ class TurnReader:
         refused = isinstance(code, int) and 400 <= code < 500 and code not in (408, 409, 499)
         dropped = not refused and (self._retrying or not isinstance(code, _Code))
         kind = _KINDS.get(code, "transient" if dropped else "fatal")
-        resume = str(self._place) if self._answered and kind != "spoiled" else None
+        resume = str(self._context) if self._answered and kind != "spoiled" else None
         return BackendFailure(kind, f"Codex: {message}", resume=resume)
 
 

@@ -1,7 +1,7 @@
-"""Starts a vendor's program on sdd's terms.
+"""Starts a vendor's program with the environment and lifetime that sdd chooses.
 
 Both SDKs spawn their program themselves, in sdd's process group and with all of sdd's
-environment. So each is pointed at a script that puts this right and then becomes the program.
+environment. So each is given a wrapper script that changes both and then execs the program.
 """
 
 import asyncio
@@ -31,7 +31,7 @@ class Launch:
         self._mark = f"SDD_DISPATCH_{secrets.token_hex(8)}"
         self._lifeline_path, self._lifeline = self.fifo("lifeline")
         self.env = with_child_mark(env) | {self._mark: "1"}
-        """For the SDK, which lays it over sdd's environment."""
+        """Passed to the SDK, which merges it over sdd's environment."""
         scratch = tempfile.TemporaryDirectory(prefix="sdd-", ignore_cleanup_errors=True)
         self.scratch = Path(cleanup.enter_context(scratch)).resolve()
         """A temporary folder that the agent's commands may write."""
@@ -49,7 +49,7 @@ class Launch:
         return path
 
     def program(self, path: Path) -> Path:
-        """A stand-in for the program at `path`, which sees only `env` and dies with sdd."""
+        """Writes a wrapper for the program at `path`, which sees only `env` and exits with sdd."""
         guarded = [sys.executable, "-IS", lifeline.__file__, str(self._lifeline_path), str(path)]
         return self.script("start", exec_without(os.environ.keys() - self.env.keys(), guarded))
 
@@ -79,7 +79,7 @@ class Launch:
 
 @asynccontextmanager
 async def launching(state: Path, env: Mapping[str, str]) -> AsyncIterator[Launch]:
-    """The scripts go in `state`, since agents may write to the temporary folder."""
+    """Yields a Launch. Its scripts go in `state`, since agents can write to the temp folder."""
     state.mkdir(parents=True, exist_ok=True)
     with ExitStack() as cleanup:
         folder = cleanup.enter_context(tempfile.TemporaryDirectory(prefix="launch-", dir=state))
@@ -91,6 +91,6 @@ async def launching(state: Path, env: Mapping[str, str]) -> AsyncIterator[Launch
 
 
 def exec_without(variables: Iterable[str], argv: Sequence[str]) -> str:
-    """Shell code that becomes `argv`, with the script's own arguments and less `variables`."""
+    """Shell code that unsets `variables` and execs `argv` with the script's own arguments."""
     unset = "".join(f"unset {name}\n" for name in sorted(variables) if name.isidentifier())
     return f'{unset}exec {shlex.join(argv)} "$@"'

@@ -1,6 +1,6 @@
-"""A script: `lifeline.py FIFO PROGRAM ARG...` becomes PROGRAM, in a session of its own.
+"""A script: `lifeline.py FIFO PROGRAM ARG...` execs PROGRAM in a new session.
 
-A guard beside it ends the session's group once nobody holds FIFO open for writing.
+A forked guard process kills the process group once nobody holds FIFO open for writing.
 """
 
 import os

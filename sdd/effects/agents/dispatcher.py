@@ -1,4 +1,4 @@
-"""Carries out a dispatch: its checkout and inputs before the agent runs, its commits after."""
+"""Runs a dispatch: prepares the checkout and inputs, runs the agent and commits its work."""
 
 import asyncio
 from contextlib import AbstractContextManager, nullcontext
@@ -33,7 +33,7 @@ from sdd.store.workspace import Workspace
 from sdd.system.folders import is_within
 from sdd.system.rights import JUDGE
 
-_MOST_UNKEPT = 50
+_MAX_UNKEPT = 50
 
 
 @dataclass
@@ -61,13 +61,15 @@ class Dispatcher:
         scripts = self._edited_scripts(dispatch)
         job = await self._prepare(key, dispatch, checkout, scripts)
         with self._guarding(key, dispatch, recorder):
-            obtained = await self.agents.run(job, recorder, progress)
+            agent_result = await self.agents.run(job, recorder, progress)
         reply = Reply(
-            result=obtained.result.model_dump(mode="json", by_alias=True), head=dispatch.commit
+            result=agent_result.result.model_dump(mode="json", by_alias=True), head=dispatch.commit
         )
-        if isinstance(obtained.result, ImplementerResult):
+        if isinstance(agent_result.result, ImplementerResult):
             progress.doing(dispatch.task, "committing")
-            reply = await self._collect(dispatch, checkout, obtained, obtained.result, recorder)
+            reply = await self._collect(
+                dispatch, checkout, agent_result, agent_result.result, recorder
+            )
 
         endings = (a.ended for a in recorder.state.meters.of(key, dispatch.cache_key()).attempts)
         voided = (f"{dispatch.role}: {e.detail}" for e in endings if e and e.voided)
@@ -82,7 +84,7 @@ class Dispatcher:
         return reply.replace(notices=(*reply.notices, *voided, *notices, *unfetched), alarm=alarm)
 
     async def _try_hooks(self, dispatch: Dispatch) -> None:
-        """Before anything is spent, and again if pre-flight has proposed a setup."""
+        """Tries the hooks before any agent runs, and again if pre-flight proposes a setup."""
         at_start = self.started.workflow == "run" and dispatch.commit == self.started.base
         if not (at_start and (dispatch.writes or dispatch.role == "preflight")):
             return
@@ -131,26 +133,26 @@ class Dispatcher:
         else:
             interrupted = await checkout.begin(key, dispatch)
 
-        told = dispatch.briefing
+        briefing = dispatch.briefing
         choice = self.router.choice(dispatch.role, dispatch.tier, dispatch.model, dispatch.seat)
         context = PromptContext(
             workflow=self.started.workflow,
             folder=self.workspace.folder,
-            package=await self._package(dispatch),
+            package=await self._review_package(dispatch),
             instructions=self._instructions
             if backend_spec(choice.backend).needs_instructions
             else "",
-            fetched=await self.sources.fetch(told.sources),
+            fetched=await self.sources.fetch(briefing.sources),
             unfetched=tuple(self.sources.failures),
             edited_scripts=scripts,
         )
         named = (
-            told.brief,
-            told.plan,
-            told.report,
+            briefing.brief,
+            briefing.plan,
+            briefing.report,
             context.package,
-            *told.background,
-            *told.drafts,
+            *briefing.background,
+            *briefing.drafts,
         )
         documents = tuple(document for document in named if document)
         for document in documents:
@@ -169,7 +171,7 @@ class Dispatcher:
             isolation=checkout.isolation(),
         )
 
-    async def _package(self, dispatch: Dispatch) -> Document | None:
+    async def _review_package(self, dispatch: Dispatch) -> Document | None:
         since, head = dispatch.since, dispatch.commit
         if since is None or since == head:
             return None
@@ -184,7 +186,10 @@ class Dispatcher:
 
     @cached_property
     def _instructions(self) -> str:
-        """From the user's checkout, once, so that no writer can instruct its own reviewer."""
+        """The project's instructions, read once from the user's checkout.
+
+        This keeps a writer from instructing its own reviewer.
+        """
         root = self.repository.root
         files = (RuleFiles(root).users_version(root / name) for name in INSTRUCTIONS)
         found = next((file for file in files if file.is_file()), None)
@@ -194,7 +199,7 @@ class Dispatcher:
         self,
         dispatch: Dispatch,
         checkout: PrivateRepository | UserCheckout,
-        obtained: AgentResult,
+        agent_result: AgentResult,
         result: ImplementerResult,
         recorder: Recorder,
     ) -> Reply:
@@ -203,7 +208,7 @@ class Dispatcher:
         for commit in filter(None, (collected.head, collected.leftover, *collected.side_commits)):
             self.repository.pin(self.paths.refs, commit)
 
-        unkept = tuple(one_line(path) for path in collected.unkept[:_MOST_UNKEPT])
+        unkept = tuple(one_line(path) for path in collected.unkept[:_MAX_UNKEPT])
         if unkept:
             names = one_line(", ".join(unkept), 300)
             collected.notices.append(f"changes to ignored or copied files are not kept: {names}")
@@ -217,7 +222,7 @@ class Dispatcher:
         return Reply(
             result=result.model_dump(mode="json", exclude={"report", "tests"}),
             head=collected.head,
-            resume=obtained.resume,
+            resume=agent_result.resume,
             report=report,
             leftover=collected.leftover,
             rejection=collected.rejection,

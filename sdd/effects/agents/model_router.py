@@ -25,14 +25,18 @@ class ModelChoice:
 class ModelRouter:
     def __init__(self, config: Config, roles: Iterable[Role]) -> None:
         self._config = config
-        self._seats = [(role, seat) for role in roles for seat in range(len(self._own(role)) or 1)]
-        self.backends = {self.choice(role, "sonnet", None, n).backend for role, n in self._seats}
+        self._role_indexes = [
+            (role, index) for role in roles for index in range(len(self._agent_configs(role)) or 1)
+        ]
+        self.backends = {
+            self.choice(role, "sonnet", None, n).backend for role, n in self._role_indexes
+        }
 
     def choice(
         self, role: Role, tier: Tier, model: str | None = None, seat: int = 0
     ) -> ModelChoice:
-        config, own = self._config, self._own(role)
-        choices = [own[seat % len(own)]] if own else []
+        config, agents = self._config, self._agent_configs(role)
+        choices = [agents[seat % len(agents)]] if agents else []
         choices.append(config.roles.get(role, RoleConfig()))
         backend = next((c.backend for c in choices if c.backend), config.backend)
         effort = next((c.effort for c in choices if c.effort), config.effort)
@@ -42,12 +46,15 @@ class ModelRouter:
         models = {**backend_spec(backend).models, **config.models.get(backend, {})}
         return ModelChoice(backend, tier, model or models[tier], effort)
 
-    def _own(self, role: Role) -> tuple[RoleConfig, ...]:
+    def _agent_configs(self, role: Role) -> tuple[RoleConfig, ...]:
         setting = ROLES[role].agents_setting
         return getattr(self._config, setting) if setting else ()
 
     def find_sandbox(self) -> Sandbox:
-        """Where no agent is confined, confining the checks alone would protect nothing."""
+        """Finds the sandbox. None is used if no agent is sandboxed, unless `sandbox = "on"`.
+
+        Sandboxing only the checks would protect nothing.
+        """
         is_any_confined = any(backend_spec(name).confined for name in self.backends)
         if not is_any_confined and self._config.sandbox != "on":
             return Sandbox()
@@ -55,7 +62,7 @@ class ModelRouter:
 
     def options(self, state: Path, sandbox: Sandbox, cwd: Path) -> Options:
         settings = self._config.values_for(field.name for field in fields(Options))
-        settings["sandbox"] = sandbox  # the one that the setting led to
+        settings["sandbox"] = sandbox  # replaces the setting with the sandbox that was found
         return Options(state, cwd=cwd, backend_object=self._config.backend_object, **settings)
 
     def load(self, options: Options) -> dict[BackendName, Backend]:
@@ -68,8 +75,8 @@ class ModelRouter:
         """Every choice that a run could make."""
         limits = self._config.run_options.ladder
         for tier in TIERS:
-            for role, seat in self._seats:
-                yield self.choice(role, limits.allow(tier), limits.model, seat)
+            for role, index in self._role_indexes:
+                yield self.choice(role, limits.allow(tier), limits.model, index)
 
     def require_prices(self) -> None:
         priced_by_sdd = (c.model for c in self.choices() if backend_spec(c.backend).priced_by_sdd)
@@ -79,12 +86,12 @@ class ModelRouter:
 
 
 def cost_of(config: Config, model: str, usage: Usage) -> float | None:
-    taken = usage.input_tokens + usage.cache_read_tokens + usage.cache_write_tokens
-    if usage.cost_usd is not None and not taken + usage.output_tokens:
+    input_tokens = usage.input_tokens + usage.cache_read_tokens + usage.cache_write_tokens
+    if usage.cost_usd is not None and not input_tokens + usage.output_tokens:
         return usage.cost_usd  # a price per token cannot replace it
-    if own := config.prices.get(model):
-        return (taken * own.input + usage.output_tokens * own.output) / 1e6
-    if usage.cost_usd is not None or not taken + usage.output_tokens:
+    if configured := config.prices.get(model):
+        return (input_tokens * configured.input + usage.output_tokens * configured.output) / 1e6
+    if usage.cost_usd is not None or not input_tokens + usage.output_tokens:
         return usage.cost_usd
     from sdd.backends.prices import price
 

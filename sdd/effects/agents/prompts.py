@@ -1,4 +1,4 @@
-"""Renders the templates, with the repository's overrides in front."""
+"""Renders the prompt templates. The repository's overrides take precedence."""
 
 from collections.abc import Callable
 from pathlib import Path
@@ -24,7 +24,7 @@ from sdd.domain.steps import Dispatch
 from sdd.system.files import shipped
 
 SUFFIX = ".md.j2"
-_LARGEST = 1_000_000
+_MAX_TEMPLATE_BYTES = 1_000_000
 
 
 class RetryContext(Frozen):
@@ -33,7 +33,7 @@ class RetryContext(Frozen):
     resumed: bool = False
     """The agent still has its conversation about this task."""
     nudge: bool = False
-    """It even has this dispatch's prompt, and only needs to go on."""
+    """The conversation already holds this dispatch's prompt, so the agent only has to continue."""
     interrupted: bool = False
     complaint: str = ""
     """What was wrong with the last attempt."""
@@ -147,7 +147,7 @@ def _variables(
 
 
 def _read(path: Path) -> str:
-    if path.stat().st_size > _LARGEST:
+    if path.stat().st_size > _MAX_TEMPLATE_BYTES:
         raise _broken(str(path), "it is over the limit of 1 MB")
     try:
         return path.read_text("utf-8-sig")

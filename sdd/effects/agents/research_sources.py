@@ -38,7 +38,7 @@ class SourceFetcher:
         self._fetching: asyncio.Future[list[tuple[str, str] | None]] | None = None
 
     async def fetch(self, sources: tuple[str, ...]) -> tuple[tuple[str, str], ...]:
-        """Each source that could be had, with its copy's path. All researchers share one fetch."""
+        """Returns each fetched source and its copy's path. All researchers share one fetch."""
         if not sources:
             return ()
         if not self._fetching:

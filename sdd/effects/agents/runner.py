@@ -1,4 +1,4 @@
-"""Gets one valid result out of a backend: repairs, retries, waits and gives up, for all of them."""
+"""Gets one valid result from any backend, with repairs, retries and waits."""
 
 import asyncio
 import json
@@ -30,7 +30,7 @@ from sdd.system.files import require_room
 from sdd.system.rights import Isolation, Rights
 
 MAX_FAILURES = 3
-_LONGEST_BACKOFF = 300
+_MAX_BACKOFF_SECONDS = 300
 
 
 @dataclass(frozen=True)
@@ -63,7 +63,7 @@ class AgentRunner:
         self, backends: Mapping[BackendName, Backend], config: Config, blobs: Blobs, folder: Path
     ) -> None:
         self._backends, self._config, self._blobs, self._folder = backends, config, blobs, folder
-        self._quiet_until: dict[BackendName, float] = {}
+        self._rate_limited_until: dict[BackendName, float] = {}
 
     async def run(
         self, prepared: PreparedDispatch, recorder: Recorder, progress: Progress
@@ -87,8 +87,8 @@ class AgentRunner:
             require_room(self._folder)
             require_room(prepared.checkout)
             prompt = prepared.prompt(retry)
-            began = self._began(prepared, len(meter.attempts), prompt)
-            usage_meter = UsageMeter(began, recorder, progress, self._config, self._folder)
+            started = self._attempt_started(prepared, len(meter.attempts), prompt)
+            usage_meter = UsageMeter(started, recorder, progress, self._config, self._folder)
             try:
                 result, resume = await self._attempt(prepared, prompt, resume, usage_meter)
             except BackendFailure as caught:
@@ -107,7 +107,7 @@ class AgentRunner:
                 delay = (
                     backoff if failure.retry_after_s is None else max(failure.retry_after_s, 0.1)
                 )
-                backoff = min(backoff * 2, _LONGEST_BACKOFF)
+                backoff = min(backoff * 2, _MAX_BACKOFF_SECONDS)
                 await self._wait(prepared, failure, delay, meter.waited, usage_meter, progress)
                 if failure.resume:
                     resume, retry = failure.resume, RetryContext(nudge=True)
@@ -116,9 +116,12 @@ class AgentRunner:
                 continue
 
             usage_meter.end(
-                "failed", detail=reason, resume=failure.resume, voided=isinstance(failure, _Voided)
+                "failed",
+                detail=reason,
+                resume=failure.resume,
+                voided=isinstance(failure, _JudgeEditedFiles),
             )
-            # A wrapper may call a lost conversation fatal, so a fresh one gets its chance.
+            # A wrapper may report a lost conversation as fatal, so a new one is tried first.
             if (failure.kind == "fatal" and not resume) or meter.failures >= MAX_FAILURES:
                 raise Paused(
                     f"{_who(prepared)} keeps failing: {reason}. Run the same command to try again."
@@ -137,7 +140,7 @@ class AgentRunner:
         finally:
             edited = await prepared.undo_edits() if prepared.undo_edits else ""
         if edited:
-            raise _Voided(
+            raise _JudgeEditedFiles(
                 "spoiled", f"its verdict is void, as it changed {edited}; the change is gone"
             )
         try:
@@ -178,7 +181,9 @@ class AgentRunner:
         finally:
             ticking.cancel()
 
-    def _began(self, prepared: PreparedDispatch, attempt: int, prompt: str) -> AttemptStarted:
+    def _attempt_started(
+        self, prepared: PreparedDispatch, attempt: int, prompt: str
+    ) -> AttemptStarted:
         dispatch, choice = prepared.dispatch, prepared.choice
         return AttemptStarted(
             tasks=(dispatch.task,) if dispatch.task else (),
@@ -214,22 +219,22 @@ class AgentRunner:
         progress.say(f"{cause}; waiting {delay:,.0f} s, until {until}")
         progress.doing(prepared.dispatch.task, f"waiting until {until}")
         if failure.kind == "rate_limit":
-            known = self._quiet_until.get(prepared.choice.backend, 0)
-            self._quiet_until[prepared.choice.backend] = max(known, time.monotonic() + delay)
+            known = self._rate_limited_until.get(prepared.choice.backend, 0)
+            self._rate_limited_until[prepared.choice.backend] = max(known, time.monotonic() + delay)
         while delay > 0:
-            stretch, since = min(delay, TICK_SECONDS), time.monotonic()
+            interval, since = min(delay, TICK_SECONDS), time.monotonic()
             try:
-                await asyncio.sleep(stretch)
+                await asyncio.sleep(interval)
             finally:
-                meter.waited(min(stretch, time.monotonic() - since))
-            delay -= stretch
+                meter.waited(min(interval, time.monotonic() - since))
+            delay -= interval
 
     async def _wait_out_rate_limit(self, backend: BackendName) -> None:
-        while (remaining := self._quiet_until.get(backend, 0) - time.monotonic()) > 0:
+        while (remaining := self._rate_limited_until.get(backend, 0) - time.monotonic()) > 0:
             await asyncio.sleep(remaining)
 
 
-class _Voided(BackendFailure):
+class _JudgeEditedFiles(BackendFailure):
     """A read-only role changed files."""
 
 

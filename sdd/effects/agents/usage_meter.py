@@ -1,4 +1,4 @@
-"""Meters one attempt at a dispatch, and holds it to the limits."""
+"""Records the usage of one attempt at a dispatch, and enforces its limits."""
 
 import asyncio
 import json
@@ -30,7 +30,7 @@ def transcript_path(folder: Path, fact: AttemptFact) -> Path:
 def require_budget(state: State, config: Config) -> None:
     if config.budget is None:
         return
-    spent = state.meters.cost_usd + sum(_priced_late(state, config))
+    spent = state.meters.cost_usd + sum(_unpriced_usage_costs(state, config))
     if round(spent, 9) >= config.budget:
         raise Paused(
             f"the budget of ${config.budget:,.2f} is reached (${spent:,.2f} spent); "
@@ -38,8 +38,8 @@ def require_budget(state: State, config: Config) -> None:
         )
 
 
-def _priced_late(state: State, config: Config) -> Iterator[float]:
-    """What was used while its model had no price is not free once it has one."""
+def _unpriced_usage_costs(state: State, config: Config) -> Iterator[float]:
+    """The costs of usage that was recorded before its model had a price."""
     for attempt in state.meters.attempts if state.meters.unpriced else ():
         for spent in attempt.spent:
             if spent.usage.cost_usd is None:
@@ -57,7 +57,7 @@ class UsageMeter:
         config: Config,
         folder: Path,
     ) -> None:
-        self._began, self._recorder, self._progress, self._config = (
+        self._started, self._recorder, self._progress, self._config = (
             began,
             recorder,
             progress,
@@ -83,10 +83,10 @@ class UsageMeter:
                 self._turns += 1
             case Usage():
                 self._record(
-                    event.replace(cost_usd=cost_of(self._config, self._began.model, event))
+                    event.replace(cost_usd=cost_of(self._config, self._started.model, event))
                 )
             case Activity():
-                self._progress.doing(next(iter(self._began.tasks), None), redact(event.text))
+                self._progress.doing(next(iter(self._started.tasks), None), redact(event.text))
             case Said():
                 self._transcript.parent.mkdir(parents=True, exist_ok=True)
                 entry = {"speaker": event.speaker, "text": redact(event.text)}
@@ -102,20 +102,22 @@ class UsageMeter:
         if outcome != "done":
             self._record(Usage(cost_usd=0))
         self._recorder.note(
-            f"{self._key}/end", AttemptEnded(outcome=outcome, **self._names(), **more)
+            f"{self._key}/end", AttemptEnded(outcome=outcome, **self._attempt_fields(), **more)
         )
 
     def waited(self, seconds: float) -> None:
-        self._note(UsageRecorded(waited=seconds, **self._names()))
+        self._note(UsageRecorded(waited=seconds, **self._attempt_fields()))
 
     def _record(self, usage: Usage) -> None:
         now = clock.now()
         seconds = round(now - self._since, 3)
-        self._note(UsageRecorded(usage=usage, turns=self._turns, seconds=seconds, **self._names()))
+        self._note(
+            UsageRecorded(usage=usage, turns=self._turns, seconds=seconds, **self._attempt_fields())
+        )
         self._turns, self._since = 0, now
 
     def _note(self, spent: UsageRecorded) -> None:
         self._recorder.note(f"{self._key}/spent-{next(self._serials)}", spent)
 
-    def _names(self) -> dict[str, Any]:
-        return {name: getattr(self._began, name) for name in AttemptFact.model_fields}
+    def _attempt_fields(self) -> dict[str, Any]:
+        return {name: getattr(self._started, name) for name in AttemptFact.model_fields}

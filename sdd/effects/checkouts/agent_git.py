@@ -49,24 +49,24 @@ class AgentGit:
         return path
 
     @property
-    def _own(self) -> Path:
-        """`.git` is a file in a submodule that an agent added, and in a linked worktree."""
+    def _git_dir(self) -> Path:
+        """The real git folder. `.git` is a file in a linked worktree or an added submodule."""
         if not self.folder.is_file():
             return self.folder
         return self.folder.parent / _read(self.folder).removeprefix("gitdir: ")
 
     @property
-    def _common(self) -> Path:
-        return self._own / _read(self._own / "commondir")
+    def _common_dir(self) -> Path:
+        return self._git_dir / _read(self._git_dir / "commondir")
 
     def commit_in(self, name: str) -> Commit | None:
-        """What a file such as HEAD or MERGE_HEAD names."""
-        text = _read(self._own / name)
+        """The commit that a file such as HEAD or MERGE_HEAD points to."""
+        text = _read(self._git_dir / name)
         if (ref := text.removeprefix("ref: ")) != text:
             packed = (
-                line.partition(" ") for line in _read(self._common / "packed-refs").split("\n")
+                line.partition(" ") for line in _read(self._common_dir / "packed-refs").split("\n")
             )
-            text = _read(self._common / ref) or next((c for c, _, n in packed if n == ref), "")
+            text = _read(self._common_dir / ref) or next((c for c, _, n in packed if n == ref), "")
         return match[0] if (match := _COMMIT.match(text)) else None
 
     def before_rebase(self) -> Commit | None:
@@ -78,26 +78,26 @@ class AgentGit:
 
     def side_commits(self) -> dict[str, Commit]:
         """The stash, and the branches that were made or moved here, by ref."""
-        own = self._own
-        files = (own / "refs/stash", *(own / "refs/heads").rglob("*"))
-        names = (file.relative_to(own).as_posix() for file in files if file.is_file())
+        git_dir = self._git_dir
+        files = (git_dir / "refs/stash", *(git_dir / "refs/heads").rglob("*"))
+        names = (file.relative_to(git_dir).as_posix() for file in files if file.is_file())
         return {name: commit for name in names if (commit := self.commit_in(name))}
 
     def staged(self, controller: Git, head: Commit) -> dict[str, str]:
         """The status letter of each path that is staged and not committed."""
         if (version := self._index_version()) is None or version == self._index_given:
             return {}
-        git = controller.using(GIT_INDEX_FILE=str(self._own / "index"))
-        said = nul_split(git.maybe("diff-index", "--cached", "-z", "--name-status", head) or "")
-        return dict(zip(said[1::2], said[::2], strict=True))
+        git = controller.using(GIT_INDEX_FILE=str(self._git_dir / "index"))
+        fields = nul_split(git.maybe("diff-index", "--cached", "-z", "--name-status", head) or "")
+        return dict(zip(fields[1::2], fields[::2], strict=True))
 
     def _index_version(self) -> tuple[int, int] | None:
-        index = self._own / "index"
+        index = self._git_dir / "index"
         return (index.stat().st_ino, index.stat().st_ctime_ns) if index.is_file() else None
 
     def export(self, controller: Git, commits: Collection[Commit], known: Commit | None) -> None:
         """Copies these commits into the user's repository. A damaged one is left out."""
-        objects = self._common / "objects"
+        objects = self._common_dir / "objects"
         if not objects.is_dir() or objects.resolve() == self._origin.objects.resolve():
             return
         reader = controller.using(
@@ -109,7 +109,7 @@ class AgentGit:
         self._export_lfs()
 
     def _export_lfs(self) -> None:
-        for file in (self._common / "lfs/objects").glob("*/*/*"):
+        for file in (self._common_dir / "lfs/objects").glob("*/*/*"):
             target = self._origin.lfs_objects.joinpath(*file.parts[-3:])
             if file.is_file() and not target.exists() and _sha256(file) == file.name:
                 target.parent.mkdir(parents=True, exist_ok=True)
@@ -126,5 +126,5 @@ def _sha256(path: Path) -> str:
 
 
 def _c_quoted(path: str) -> str:
-    """git splits this variable at colons, except inside quotes."""
+    """Quotes a path for GIT_ALTERNATE_OBJECT_DIRECTORIES, which git splits at unquoted colons."""
     return '"' + path.replace("\\", "\\\\").replace('"', '\\"') + '"'

@@ -27,7 +27,7 @@ class Collected:
     rejection: str = ""
     notices: list[str] = field(default_factory=list)
     side_commits: list[Commit] = field(default_factory=list)
-    """Commits of the agent's that `head` does not hold. They are kept all the same."""
+    """The agent's commits that are not in `head`'s history. They are kept too."""
     unkept: list[str] = field(default_factory=list)
     """Ignored or copied paths that the agent wrote, and that no commit holds."""
 
@@ -41,29 +41,31 @@ class Committer:
         self._tree, self._git, self._dispatch, self._hooks = tree, tree.git, dispatch, hooks
 
     async def collect(self, work: Work, secret: Collection[str] = ()) -> Collected:
-        """The files and the index must hold `work`. `secret` names paths that no commit may."""
+        """Commits `work`, which the files and index must hold. `secret` paths are left out."""
         start, merging = self._dispatch.commit, self._dispatch.merging
         if secret and work.head != start:
-            self._take_out(work, secret)
+            self._remove_secret_paths(work, secret)
         if not self._git.is_ancestor(start, work.head):
             await self._repair_history(work)
         unmerged = merging if merging and not self._git.is_ancestor(merging, work.head) else None
         with fault_points(f"commit {self._dispatch.task}/{self._dispatch.round}"):
-            unfit = self._conflict_markers(work) or self._private_paths(work)
-            rejection = unfit or await self._commit(work, unmerged)
+            content_problem = self._conflict_markers(work) or self._absolute_path_problem(work)
+            rejection = content_problem or await self._commit(work, unmerged)
         self._tree.set_head(work.head)
         collected = Collected(
             work.head, None, rejection, work.notices, work.side_commits, work.unkept
         )
         if rejection:
             require_room(self._tree.path)
-            if unfit:  # the agent may have committed it, and no such commit may be reviewed
+            if (
+                content_problem
+            ):  # the agent may have committed it, and no such commit may be reviewed
                 collected.head = start
             message = "Work that could not be committed"
             collected.leftover = self._git.snapshot_commit(work.tree, collected.head, message)
         return collected
 
-    def _take_out(self, work: Work, secret: Collection[str]) -> None:
+    def _remove_secret_paths(self, work: Work, secret: Collection[str]) -> None:
         start = self._dispatch.commit
         adds = ("log", "-z", "--format=", "--name-only", "--no-renames", "--diff-filter=A", "-c")
         added = nul_split(self._git(*adds, f"{start}..{work.head}", "--"))
@@ -79,14 +81,14 @@ class Committer:
         message = "The agent's work, before its history was repaired"
         work.side_commits.append(theirs := self._git.snapshot_commit(work.tree, work.head, message))
         fork = self._git.maybe("merge-base", start, theirs)
-        said = "rewrote commits that were already recorded"
+        detail = "rewrote commits that were already recorded"
         if fork and not self._git.is_ancestor(base, fork):
             # Its files lack earlier tasks' work, so only what it changed is taken.
-            said, work.conflicted = f"reset below its base {base[:7]}", True
+            detail, work.conflicted = f"reset below its base {base[:7]}", True
             work.tree, _ = await merged_tree(self._tree, start, theirs)
         work.head = start
         work.notices.append(
-            f"the agent {said}; its files were put on top of {start[:7]} and go to review"
+            f"the agent {detail}; its files were put on top of {start[:7]} and go to review"
         )
 
     async def _commit(self, work: Work, unmerged: Commit | None) -> str:
@@ -105,8 +107,8 @@ class Committer:
             work.tree = after.tree
             if done.code == 0 and after.head != work.head:
                 work.head, unmerged = await signed(self._tree, after.head, parents), None
-            said = done.output.strip()[-3000:] if done.code is not None else "(it timed out)"
-            rejection = f"`git commit` said: {said}"
+            detail = done.output.strip()[-3000:] if done.code is not None else "(it timed out)"
+            rejection = f"`git commit` said: {detail}"
         if unmerged or work.tree != self._git.tree_of(work.head):
             return rejection if done.code != 0 else "A commit hook changes files on every commit."
         return ""
@@ -116,12 +118,12 @@ class Committer:
             return ""
         since, pattern = self._dispatch.base or self._dispatch.commit, "-G^(<<<<<<<|>>>>>>>) "
         marked = set(self._git.changed_paths(since, work.tree, pattern))
-        if merging := self._dispatch.merging:  # a marker that either side had is the file's own
+        if merging := self._dispatch.merging:  # a marker that either side had is no conflict
             marked &= set(self._git.changed_paths(merging, work.tree, pattern))
         return f"Conflict markers remain: {', '.join(sorted(marked))}" if marked else ""
 
-    def _private_paths(self, work: Work) -> str:
-        """A file that names this folder would pass the checks here, and fail in every clone."""
+    def _absolute_path_problem(self, work: Work) -> str:
+        """Rejects files that hold the pool's path: they pass checks here, but in no clone."""
         pattern = re.sub(r"[][\\.^$*+?(){}|]", r"\\\g<0>", f"{self._pool}/")
         found = self._git.changed_paths(self._dispatch.commit, work.tree, f"-G{pattern}")
         return (
@@ -131,7 +133,7 @@ class Committer:
 
 
 async def merged_tree(tree: PrivateTree, ours: Commit, theirs: Commit) -> tuple[str, list[str]]:
-    """The merge, with markers where it conflicts, and those paths. The files hold it too."""
+    """Merges in the working tree. Returns the tree, with conflict markers, and the conflicts."""
     await tree.check_out(ours, ours)
     conflicts, refusal = await tree.merge(theirs)
     if refusal:
@@ -152,7 +154,7 @@ async def commit_tree(tree: PrivateTree, files: str, parents: list[Commit], mess
 
 
 async def signed(tree: PrivateTree, commit: Commit, parents: list[Commit]) -> Commit:
-    """Hooks run in the sandbox, where no signing key is within reach, so signing comes after."""
+    """Signs the commit if configured. Hooks commit in the sandbox, which has no signing key."""
     if not tree.origin.signs:
         return commit
     message = tree.git("log", "-1", "--format=%B", commit, "--")

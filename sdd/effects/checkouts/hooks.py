@@ -26,12 +26,12 @@ class CommitHooks:
 
     @property
     def local_folder(self) -> str | None:
-        """Where the config, perhaps as `setup` left it, says that the hooks are."""
+        """The folder in `core.hooksPath`, which `setup` may have set. None for the default."""
         config = self._tree.template / "config"
         if (text := config.read_bytes()) != self._configured[0]:
-            asked = ("config", "--type=path", "-f", str(config), "core.hooksPath")
+            args = ("config", "--type=path", "-f", str(config), "core.hooksPath")
             is_set = b"hookspath" in text.lower()
-            self._configured = text, self._tree.git.maybe(*asked) if is_set else None
+            self._configured = text, self._tree.git.maybe(*args) if is_set else None
         return None if self._configured[1] == ".git/hooks" else self._configured[1]
 
     def are_among(self, paths: Iterable[str]) -> bool:

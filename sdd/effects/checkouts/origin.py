@@ -34,11 +34,11 @@ class Origin:
     """The user's repository, or their clone of one of its submodules. Read once per process."""
 
     def __init__(self, git: Git, checkout: Path | None, rules_at: str | None = None) -> None:
-        """`rules_at` is the commit whose filter attributes hold, whatever becomes of the files."""
+        """`rules_at` is the commit whose filter attributes apply, even if the files change."""
         self.git, self.checkout, self.rules_at = git, checkout, rules_at
-        asked = ("--git-dir", "--git-common-dir", "--git-path", "objects", "--git-path", "hooks")
-        said = git("rev-parse", "--path-format=absolute", *asked, "--show-object-format")
-        *paths, self._object_format = said.split("\n")
+        args = ("--git-dir", "--git-common-dir", "--git-path", "objects", "--git-path", "hooks")
+        output = git("rev-parse", "--path-format=absolute", *args, "--show-object-format")
+        *paths, self._object_format = output.split("\n")
         self.git_dir, self.common_dir, self.objects, self.hooks = map(Path, paths)
         listed = nul_split(git("config", "--list", "-z", "--includes", "--show-scope"))
         self._settings = [
@@ -93,13 +93,13 @@ class Origin:
 
     @cached_property
     def _attributes(self) -> str:
-        """Without its filter attribute, a git-crypt file would be committed as plain text."""
+        """The filter attributes. Without them, git-crypt files would be committed unencrypted."""
         if not (self.rules_at and self.has_settings("filter")):
             return ""
         return filter_attributes(self.git, self.rules_at)
 
     def sparse_patterns(self, git: Git, tree: str) -> bytes | None:
-        """The user's, and every path that the run has changed, or checks would not see those."""
+        """The user's sparse patterns, plus each path that the run changed, so checks see it."""
         file = self.git_dir / "info/sparse-checkout"
         if not (self.rules_at and self.setting("core.sparsecheckout") and file.is_file()):
             return None
@@ -156,7 +156,7 @@ class Origin:
         return inside and not path.is_relative_to(self.common_dir)
 
     def hooks_setting(self) -> list[Setting]:
-        """`pre-commit install` refuses to work where this is set, so it is set only if need be."""
+        """Sets `core.hooksPath` only if needed: `pre-commit install` fails when it is set."""
         if self.local_hooks or self.setting("core.hookspath"):
             return [("core.hooksPath", self.local_hooks or ".git/hooks")]
         return []

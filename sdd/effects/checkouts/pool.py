@@ -1,4 +1,7 @@
-"""A run's private repositories. They lie outside the user's, or would find its `node_modules`."""
+"""A run's private repositories.
+
+They are outside the user's checkout, because tools would otherwise find its `node_modules`.
+"""
 
 from contextlib import suppress
 from functools import cached_property
@@ -62,33 +65,33 @@ class Pool:
     async def save_unfinished(self) -> None:
         self.follow_move()
         await self._migrate_worktrees()
-        for memo in self.folder.glob("slot-*/memo.json"):
-            if SlotState.read(memo).writing:
-                await self[int(memo.parent.name.removeprefix("slot-"))].save_unfinished()
+        for file in self.folder.glob("slot-*/memo.json"):
+            if SlotState.read(file).writing:
+                await self[int(file.parent.name.removeprefix("slot-"))].save_unfinished()
 
     def follow_move(self) -> None:
-        """The folder is named after the repository's path, which changes when that is moved."""
-        note, here = self._paths.folder / "git-folder", self._repository.common_dir
-        before = Path(note.read_text(errors="surrogateescape")) if note.exists() else None
+        """Renames the pool's folder if the repository has moved, since its name depends on that."""
+        path_file, here = self._paths.folder / "git-folder", self._repository.common_dir
+        before = Path(path_file.read_text(errors="surrogateescape")) if path_file.exists() else None
         if before == here:
             return
         if before and not before.exists() and (old := _pool_folder(before, self._paths)).exists():
             folders.remove(self.folder)
             self.folder.parent.mkdir(parents=True, exist_ok=True)
             old.rename(self.folder)
-        write_atomically(note, str(here))
+        write_atomically(path_file, str(here))
 
     async def _migrate_worktrees(self) -> None:
-        """Release 0.1.0 kept linked worktrees here, each with its memo beside it."""
+        """Saves the work in release 0.1.0's linked worktrees, then removes them and their state."""
         for file in self.folder.glob("[0-9]*.json"):
-            memo, path, shared = SlotState.read(file), file.with_suffix(""), self.shared
+            slot_state, path, shared = SlotState.read(file), file.with_suffix(""), self.shared
             tree = PrivateTree(
                 path, self.folder / "upgrade", shared.origin, None, shared.submodules
             )
-            if memo.writing and (head := tree.agent.commit_in("HEAD")):
-                tree.excluded = {*memo.copied, *memo.installed}
+            if slot_state.writing and (head := tree.agent.commit_in("HEAD")):
+                tree.excluded = {*slot_state.copied, *slot_state.installed}
                 work = await tree.read_work(head, "Work of an interrupted dispatch")
-                save_work(self._repository, memo.writing, work)
+                save_work(self._repository, slot_state.writing, work)
             file.unlink()
             folders.remove(self.folder / "upgrade")
             _remove_linked_worktrees(self._repository.git, path)

@@ -50,7 +50,7 @@ class PrivateRepository:
     rights = COMMITTER
 
     def __init__(self, home: Path, shared: PoolContext) -> None:
-        """The files are in a folder with the checkout's own name, which some tools go by."""
+        """The working tree's folder is named like the user's checkout, as some tools use that."""
         self._home, self._shared, self._shell = home, shared, shared.shell
         self._state = SlotState.read(home / "memo.json")
         found = home / "files" / Path(self._state.path).name
@@ -71,9 +71,9 @@ class PrivateRepository:
         self._untracked = UntrackedFiles(self.path, home / "caches", shared.shell.config.keep)
         self._neighbours: dict[str, list[Path]] = {}
         self._clean_at: Commit | None = None
-        """The commit whose files these are, if nothing has run here since."""
-        self._looks_like: Commit | None = None
-        """The same, by `git status`. That is good enough for agents, but misses empty folders."""
+        """The commit that the files match, if no command has run here since."""
+        self._status_clean_at: Commit | None = None
+        """The same by `git status`, which misses empty folders but is enough for agents."""
         self._last_checked = shared.origin.rules_at
         self._collected = False
         self._recovered: Work | None = None
@@ -96,11 +96,11 @@ class PrivateRepository:
 
     async def run(self, command: str, hide_checkout: bool = False) -> Exited:
         self._link_neighbours(command)
-        self._touched()
+        self._mark_dirty()
         return await self._shell.run(command, self.path, self.isolation(hide_checkout))
 
     async def execute(self, argv: Sequence[str]) -> Exited:
-        self._touched()
+        self._mark_dirty()
         return await self._shell.execute(argv, self.path, self.isolation())
 
     def _link_neighbours(self, command: str) -> None:
@@ -110,11 +110,11 @@ class PrivateRepository:
 
     def _save_state(self, **changes: object) -> None:
         installed_files = self.installed_files
-        provided = {
+        file_lists = {
             "copied": sorted(installed_files.copied),
             "installed": sorted(installed_files.installed),
         }
-        self._state = replace(self._state, path=str(self.path), **provided | changes)  # type: ignore[arg-type]
+        self._state = replace(self._state, path=str(self.path), **file_lists | changes)  # type: ignore[arg-type]
         self._state.write(self._home / "memo.json")
 
     async def save_unfinished(self) -> None:
@@ -127,7 +127,7 @@ class PrivateRepository:
             self._save_state(writing=None)
 
     async def show(self, commit: Commit, setup: tuple[str, ...], exact: bool = False) -> None:
-        """Leaves `commit` and its provisions, and nothing else. `exact` reuses no earlier setup."""
+        """Resets to `commit` plus its installed files. `exact` reuses no other commit's setup."""
         if self._collected and self._state.writing:  # the flow went on, so the result is recorded
             self._save_state(writing=None)
         await self.save_unfinished()
@@ -142,11 +142,11 @@ class PrivateRepository:
             self._link_neighbours("")
             await installed_files.make(commit, setup)
             self._save_state()
-        if self._looks_like != commit:
+        if self._status_clean_at != commit:
             await self._reset(commit)
 
-    def _touched(self) -> None:
-        self._clean_at = self._looks_like = None
+    def _mark_dirty(self) -> None:
+        self._clean_at = self._status_clean_at = None
 
     async def _reset(self, commit: Commit) -> None:
         tree, installed_files = self.tree, self.installed_files
@@ -158,48 +158,48 @@ class PrivateRepository:
             self.path.mkdir()
             await tree.check_out(commit, commit)
         self._untracked.clear(await tree.extra_paths(), tree.excluded, installed_files.folders)
-        self._clean_at = self._looks_like = commit
+        self._clean_at = self._status_clean_at = commit
 
-    def _start_child(self) -> None:
+    def _prepare_for_command(self) -> None:
         self._environment.write_git_wrapper()
         self.tree.rebuild_agent_git()
-        self._touched()
+        self._mark_dirty()
 
     async def check(
         self, command: str, commit: Commit, setup: tuple[str, ...], exact: bool
     ) -> tuple[Exited, bool]:
-        """Also says whether the check saw just what it would in a fresh clone."""
-        self._looks_like = self._clean_at
-        self._follow_attributes(commit)
+        """Runs a check. Also returns whether it saw exactly what it would in a fresh clone."""
+        self._status_clean_at = self._clean_at
+        self._reset_if_attributes_changed(commit)
         await self.show(commit, setup, exact)
         is_exact = not self._untracked.hand_to("checks", restore=not exact)
-        self._start_child()
+        self._prepare_for_command()
         self.installed_files.apply_rewrites()
         done = await self.run(self.rewriter.command(command), hide_checkout=True)
         is_exact &= self.installed_files.are_exact(commit)
-        status = await self._status_after_child()
-        litter = {*self._state.check_litter, *status.untracked, *status.ignored}
+        status = await self._status_after_command()
+        build_output = {*self._state.check_litter, *status.untracked, *status.ignored}
         rewrites = {*self._state.check_rewrites, *map(self.tree.version_of, status.changed)}
-        if (litter, rewrites) != ({*self._state.check_litter}, {*self._state.check_rewrites}):
-            self._save_state(check_litter=sorted(litter), check_rewrites=sorted(rewrites))
+        if (build_output, rewrites) != ({*self._state.check_litter}, {*self._state.check_rewrites}):
+            self._save_state(check_litter=sorted(build_output), check_rewrites=sorted(rewrites))
         return done, is_exact
 
-    def _follow_attributes(self, commit: Commit) -> None:
-        """A changed `.gitattributes` changes how git would write the files that stay the same."""
+    def _reset_if_attributes_changed(self, commit: Commit) -> None:
+        """Forces a full checkout if `.gitattributes` changed, as that affects unchanged files."""
         before, self._last_checked = self._last_checked or commit, commit
         changed = self.tree.git.changed_paths(before, commit) if before != commit else ()
         if any(Path(path).name == ".gitattributes" for path in changed):
             self.tree.forget_index()
-            self._touched()
+            self._mark_dirty()
 
     async def try_out(self, argv: Sequence[str]) -> Exited:
-        """Runs a program on what is shown, such as a hook."""
-        self._start_child()
+        """Runs a program, such as a hook, on the files that are checked out."""
+        self._prepare_for_command()
         done = await self.execute(argv)
         self.installed_files.edited()
         return done
 
-    async def _status_after_child(self) -> Status:
+    async def _status_after_command(self) -> Status:
         self.path.mkdir(exist_ok=True)
         self.installed_files.edited()
         return await self.tree.status_with_submodules()
@@ -207,22 +207,22 @@ class PrivateRepository:
     async def begin_judge(self, commit: Commit, setup: tuple[str, ...]) -> None:
         await self.show(commit, setup)
         self._untracked.hand_to("checks")
-        self._start_child()
+        self._prepare_for_command()
 
     async def undo_judge(self, commit: Commit) -> str:
-        """Says what the judge changed. If it changed anything, `commit` is put back."""
-        status, memo = await self._status_after_child(), self._state
+        """Returns what the judge changed. If it changed anything, resets to `commit`."""
+        status, state = await self._status_after_command(), self._state
         edited = ["HEAD"] * (self.tree.agent.commit_in("HEAD") != commit)
-        edited += [p for p in status.changed if self.tree.version_of(p) not in memo.check_rewrites]
-        edited += [p for p in status.untracked if p not in memo.check_litter]
+        edited += [p for p in status.changed if self.tree.version_of(p) not in state.check_rewrites]
+        edited += [p for p in status.untracked if p not in state.check_litter]
         if edited:
             await self.begin_judge(commit, self.installed_files.setup)
         elif not (status.dirty or status.ignored):
-            self._looks_like = commit
+            self._status_clean_at = commit
         return ", ".join(edited[:10])
 
     async def begin(self, key: str, dispatch: Dispatch) -> bool:
-        """Readies the files for a writer. True if they hold an interrupted attempt's work."""
+        """Prepares the files for a writer. True if they hold an interrupted attempt's work."""
         await self.show(dispatch.commit, dispatch.site.setup)
         tree, git, merging = self.tree, self.tree.git, dispatch.merging
         ref = f"{self._shared.refs}/partial/{digest(key, dispatch.cache_key())}"
@@ -236,7 +236,7 @@ class PrivateRepository:
         elif merging and not snapshot:
             await self._merge(merging)
         self._untracked.hand_to("writers")
-        self._start_child()
+        self._prepare_for_command()
         if merging:
             tree.agent.write("MERGE_HEAD", f"{merging}\n")
         self._save_state(writing=ref, start=dispatch.commit, allowed=[*dispatch.briefing.unkept])
@@ -244,8 +244,8 @@ class PrivateRepository:
         return partial is not None
 
     async def _merge(self, commit: Commit) -> tuple[list[str], str]:
-        """git would refuse to overwrite a lock file that `setup` made and `commit` tracks."""
-        self._touched()
+        """Merges `commit`. First removes installed files that it adds, or git would refuse."""
+        self._mark_dirty()
         if self.tree.excluded:
             added = self.tree.git.changed_paths("HEAD", commit, "--diff-filter=A")
             self.tree.remove(
@@ -276,48 +276,48 @@ class PrivateRepository:
         if reinstalled := [n for n in edited if n in installed_files.installed or n == PYTHON]:
             names = one_line(", ".join(reinstalled), 300)
             work.notices.append(f"the agent changed {names}; it is reinstalled before the checks")
-        secret, spoiled = set(installed_files.secret), self.hooks.are_among(edited)
+        secret, hooks_edited = set(installed_files.secret), self.hooks.are_among(edited)
         is_plain = work.head == dispatch.commit and not (dispatch.merging or self.hooks.exist())
-        if self._state.writing and (spoiled or not is_plain):
-            # What follows changes the files and the git folder that `salvage` would read.
+        if self._state.writing and (hooks_edited or not is_plain):
+            # What follows changes the files and the git folder that `save_unfinished` reads.
             save_work(self._shared.repository, self._state.writing, work)
             self._save_state(writing=None)
         await complete_merge(self.tree, work, dispatch)
-        if spoiled:
+        if hooks_edited:
             return await self.commit(work, dispatch, secret)
         return await self._commit(work, dispatch, secret)
 
     async def commit(self, work: Work, dispatch: Dispatch, secret: Collection[str]) -> Collected:
-        """Commits work that was done elsewhere, or whose provisions cannot run the hooks."""
+        """Commits work that was done elsewhere, or whose writer changed the installed hooks."""
         files = self.tree.git.snapshot_commit(work.tree, work.head, "To be committed")
         await self.show(files, dispatch.site.setup)
         return await self._commit(work, dispatch, secret)
 
     async def _commit(self, work: Work, dispatch: Dispatch, secret: Collection[str]) -> Collected:
-        self._touched()
+        self._mark_dirty()
         committer = Committer(self.tree, dispatch, self.hooks, self._home.parent)
         collected = await committer.collect(work, secret)
         if self.hooks.exist():
             self.installed_files.edited()
         elif work.tidy and not collected.rejection:
-            self._looks_like = collected.head
+            self._status_clean_at = collected.head
         self._collected = True
         return collected
 
     async def merge(
         self, tip: Commit, head: Commit, message: str, setup: tuple[str, ...] = ()
     ) -> tuple[Commit | None, str]:
-        """The merge, or why it needs an implementer."""
+        """Returns the merge commit, or None and the reason why an implementer is needed."""
         tree, git = self.tree, self.tree.git
         for older, newer in ((tip, head), (head, tip)):
             if git.is_ancestor(older, newer):
                 return newer, ""
-        self._looks_like = self._clean_at
+        self._status_clean_at = self._clean_at
         await self.show(tip, setup)
         conflicts, refusal = await self._merge(head)
         if conflicts or refusal:
-            said = f"`git merge` said: {refusal}"
-            return None, f"conflicts in {', '.join(conflicts)}" if conflicts else said
+            git_error = f"`git merge` said: {refusal}"
+            return None, f"conflicts in {', '.join(conflicts)}" if conflicts else git_error
         merged = git("write-tree")
         if not self.hooks.exist():
             return await commit_tree(tree, merged, [tip, head], message), ""
@@ -333,7 +333,7 @@ class PrivateRepository:
 
 
 def save_work(repository: Repository, ref: str, work: Work) -> None:
-    """What the files cannot show travels in the snapshot's message."""
+    """Saves `work` as a snapshot commit at `ref`, with its metadata in the commit message."""
     message = f"Work of an interrupted dispatch\n\n{json.dumps(asdict(work))}"
     repository.git("update-ref", ref, repository.git.snapshot_commit(work.tree, work.head, message))
 

@@ -35,13 +35,13 @@ class PrivateTree(WorkingTree):
         super().__init__(path, git=Git(path, {name: str(at) for name, at in paths.items()}))
         self.agent = AgentGit(path / ".git", origin)
         self._home, self._branch, self._store = home, branch, store
-        self._inner: dict[str, PrivateTree] = {}
+        self._submodule_trees: dict[str, PrivateTree] = {}
         self.check_output: Collection[str] = ()
         """Untracked files that the checks write. They are no reason to commit in a submodule."""
         self._create_git_dirs()
 
     def _create_git_dirs(self) -> None:
-        """The index outlives the process, since it saves reading every file again."""
+        """Creates the git folders. Keeps an existing index, which saves rereading every file."""
         home, index = self._home, self.git_dir / "index"
         for folder in (home, self.path):
             folder.mkdir(parents=True, exist_ok=True, mode=0o700 if folder == home else 0o777)
@@ -77,7 +77,7 @@ class PrivateTree(WorkingTree):
         self.agent.rebuild(self.template, self._branch, self.head, self.git_dir / "index")
         if (patterns := self.git_dir / "info/sparse-checkout").exists():
             folders.copy(patterns, self.agent.folder / "info/sparse-checkout")
-        for inner in self._inner.values():
+        for inner in self._submodule_trees.values():
             inner.rebuild_agent_git()
 
     def set_head(self, commit: Commit) -> None:
@@ -90,13 +90,15 @@ class PrivateTree(WorkingTree):
             (self.git_dir / "info/sparse-checkout").write_bytes(patterns)
         await self.git.in_thread("read-tree", "--reset", "-u", tree)
         self.set_head(head)
-        self._inner = {path: self._submodule(path, name) for path, name in self._checked_out()}
-        for path, commit in self._gitlinks(self._inner).items():
-            await self._store.require(self._inner[path].origin, path, commit)
-            await self._inner[path].check_out(commit, commit)
+        self._submodule_trees = {
+            path: self._submodule(path, name) for path, name in self._checked_out_submodules()
+        }
+        for path, commit in self._gitlinks(self._submodule_trees).items():
+            await self._store.require(self._submodule_trees[path].origin, path, commit)
+            await self._submodule_trees[path].check_out(commit, commit)
 
     async def stage(self, status: Status, git: Git | None = None) -> None:
-        """git may convert line endings, so the next `check_out` must write these files anew."""
+        """Also marks the files for `check_out` to rewrite, as git may convert line endings."""
         await super().stage(status, git)
         self.mark_stale((*status.unstaged, *status.untracked))
 
@@ -107,7 +109,7 @@ class PrivateTree(WorkingTree):
                 os.utime(path, (earlier, earlier))
 
     def forget_index(self) -> None:
-        """Has the next `check_out` write every file anew."""
+        """Makes the next `check_out` rewrite every file."""
         (self.git_dir / "index").unlink(missing_ok=True)
 
     async def unstage_all(self) -> None:
@@ -128,18 +130,18 @@ class PrivateTree(WorkingTree):
         return conflicts, "" if conflicts and is_merging else done.output.strip()[-1000:]
 
     async def status_with_submodules(self) -> Status:
-        """With the files of submodules."""
+        """The status, including the files in submodules."""
         status = await self.status()
-        for path, inner in self._each_inner():
+        for path, inner in self._existing_submodules():
             found = await inner.status_with_submodules()
             for kind in ("changed", "untracked", "ignored"):
                 getattr(status, kind).extend(f"{path}/{name}" for name in getattr(found, kind))
         return status
 
     async def extra_paths(self) -> list[str]:
-        """All that is not tracked, empty folders too. A wholly untracked folder is one entry."""
+        """Every untracked path, including empty folders. A fully untracked folder is one entry."""
         extra = nul_split(await self.git.in_thread("ls-files", "-z", "--others", "--directory"))
-        for path, inner in self._inner.items():
+        for path, inner in self._submodule_trees.items():
             extra += [f"{path}/{name}" for name in await inner.extra_paths()]
         return [name.rstrip("/") for name in extra]
 
@@ -186,7 +188,7 @@ class PrivateTree(WorkingTree):
         present = [path for path in listed if (self.path / path / ".git").exists()]
         recorded = self._gitlinks(present)
         for path in present:
-            inner = self._inner[path] = self._submodule(path, listed[path])
+            inner = self._submodule_trees[path] = self._submodule(path, listed[path])
             inner.excluded = _inside(path, (*self.excluded, *self.check_output))
             head = inner.agent.commit_in("HEAD")
             if head and not inner.git.commit_of(head):
@@ -205,7 +207,7 @@ class PrivateTree(WorkingTree):
         if present:
             work.tree = self.git("write-tree")
 
-    def _checked_out(self) -> Iterator[tuple[str, str]]:
+    def _checked_out_submodules(self) -> Iterator[tuple[str, str]]:
         """The submodules that have a folder: a sparse checkout leaves some out."""
         listed = self.submodule_names()
         for path in self._gitlinks(listed):
@@ -224,13 +226,13 @@ class PrivateTree(WorkingTree):
         folder = self.path / path
         if folder.resolve() != self.path.resolve() / path:
             raise Paused(f"the submodule {path} is a link, or lies outside the repository")
-        if path in self._inner:
-            return self._inner[path]
+        if path in self._submodule_trees:
+            return self._submodule_trees[path]
         origin = self._store.origin_of(self, path, name)
         return PrivateTree(folder, self._home / "modules" / digest(path), origin, None, self._store)
 
-    def _each_inner(self) -> Iterator[tuple[str, "PrivateTree"]]:
-        for path, inner in self._inner.items():
+    def _existing_submodules(self) -> Iterator[tuple[str, "PrivateTree"]]:
+        for path, inner in self._submodule_trees.items():
             if inner.path.is_dir():
                 inner.excluded = _inside(path, self.excluded)
                 yield path, inner

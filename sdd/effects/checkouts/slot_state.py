@@ -13,17 +13,17 @@ class SlotState:
     """Plain JSON, because pydantic refuses a file name that is not UTF-8."""
 
     path: str = ""
-    """Of the files, whose folder is named after the checkout."""
+    """The working tree, whose folder is named after the user's checkout."""
     writing: str | None = None
-    """The ref for the unfinished work of the dispatch whose files these may be."""
+    """The ref to save to, while the files may hold a dispatch's unfinished work."""
     start: Commit | None = None
     allowed: list[str] = field(default_factory=list)
     copied: list[str] = field(default_factory=list)
     installed: list[str] = field(default_factory=list)
     check_litter: list[str] = field(default_factory=list)
-    """What the checks leave behind. A judge that runs them has not edited."""
+    """Build output of the checks. It does not count as an edit when a judge runs them."""
     check_rewrites: list[str] = field(default_factory=list)
-    """The same for tracked files, such as a stale lock file, each with what it becomes."""
+    """Tracked files that the checks rewrite, such as a stale lock file, with their new versions."""
 
     @classmethod
     def read(cls, file: Path) -> "SlotState":

@@ -23,7 +23,7 @@ class Work:
     """Ignored paths, which `tree` leaves out."""
     notices: list[str] = field(default_factory=list)
     side_commits: list[Commit] = field(default_factory=list)
-    """Commits of the agent's that `head` does not hold. They are kept all the same."""
+    """The agent's commits that are not in `head`'s history. They are kept too."""
     conflicted: bool = False
     """A merge of some kind went through these files, so they may hold conflict markers."""
     merge_head: Commit | None = None
@@ -72,7 +72,7 @@ class Stager:
         return not (is_cache(path) or is_within(path, self.tree.excluded))
 
     def _modes(self, start: Commit, head: Commit) -> dict[str, str]:
-        """Of the paths that the writer's commits add or change."""
+        """The file mode of each path that the writer's commits touch."""
         if start == head:
             return {}
         raw = nul_split(self.tree.git("diff-tree", "-r", "-z", start, head))
@@ -81,17 +81,18 @@ class Stager:
     async def _status_without_nested(
         self, submodules: Collection[str]
     ) -> tuple[Status, dict[str, str]]:
-        """A scaffolder's `.git` keeps the files beside it out of every commit."""
+        """Removes nested `.git` folders, as from a scaffolder: they keep files out of commits."""
         moved: dict[str, str] = {}
         while True:
             status = await self.tree.status()
             if not (nested := [path for path in status.nested if path[:-1] not in submodules]):
                 return status, moved
             moved |= {
-                folder: self._take_away(self.tree.path / folder / ".git") for folder in nested
+                folder: self._remove_nested_git(self.tree.path / folder / ".git")
+                for folder in nested
             }
 
-    def _take_away(self, git_dir: Path) -> str:
+    def _remove_nested_git(self, git_dir: Path) -> str:
         if not self.aside:
             remove(git_dir)
             return ""
@@ -104,5 +105,5 @@ class Stager:
         if not has_ignore_rules((*status.unstaged, *status.untracked, *others)):
             return set()
         allowed = {path.rstrip("/") for path in self.allowed}
-        asked = [path for path in status.untracked if not is_within(path, allowed)]
-        return ignored_at(self.tree.git, self.tree.git_dir, self.rules_at, asked)
+        candidates = [path for path in status.untracked if not is_within(path, allowed)]
+        return ignored_at(self.tree.git, self.tree.git_dir, self.rules_at, candidates)

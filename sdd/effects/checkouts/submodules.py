@@ -43,15 +43,15 @@ class SubmoduleStore:
             return
         origin.git.maybe(*_FETCH, str(self._common_dir), f"+{self._refs}/*:{self._refs}/*")
         # An agent may have written the address, so git's limits for submodules apply to it.
-        remote, said = origin.git.using(GIT_PROTOCOL_FROM_USER="0"), ""
+        remote, output = origin.git.using(GIT_PROTOCOL_FROM_USER="0"), ""
         for wanted in ("+refs/heads/*:refs/sdd/upstream/*", commit):
             if not origin.git.commit_of(commit):
                 fetch = (*_FETCH, "--refmap=", "origin", wanted)
-                said = (await remote.with_hooks(*fetch, timeout=self._timeout)).output
+                output = (await remote.with_hooks(*fetch, timeout=self._timeout)).output
         if not origin.git.commit_of(commit):
             raise Paused(
                 f"the submodule {path} cannot be checked out; run `git submodule update "
-                f"--init` in your checkout, then run this again. git said: {said}"
+                f"--init` in your checkout, then run this again. git said: {output}"
             )
 
     def keep(self, origin: Origin, commit: Commit) -> None:

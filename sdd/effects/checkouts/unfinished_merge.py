@@ -1,4 +1,4 @@
-"""Makes sure that a resolver's files hold the whole merge, even if it gave the merge up."""
+"""Makes sure that a resolver's files hold the whole merge, even if it aborted the merge."""
 
 from sdd.domain.steps import Dispatch
 from sdd.domain.text import one_line

@@ -1,4 +1,4 @@
-"""Clears a private repository of all that is neither committed nor provided."""
+"""Removes from a private repository every file that is neither committed nor installed."""
 
 from collections.abc import Collection
 from pathlib import Path, PurePosixPath
@@ -11,7 +11,7 @@ CacheOwner: TypeAlias = Literal["writers", "checks"]
 
 
 class UntrackedFiles:
-    """Build folders named in `keep` are put aside instead, and come back only to their maker."""
+    """Build folders named in `keep` are moved aside, and restored only for whoever made them."""
 
     def __init__(self, root: Path, store: Path, keep: Collection[str]) -> None:
         self._root, self._store, self._keep = root, store, keep
@@ -40,7 +40,7 @@ class UntrackedFiles:
         self._owner = None
 
     def hand_to(self, owner: CacheOwner, restore: bool = True) -> bool:
-        """True if any build folder came back."""
+        """Sets the next owner and restores its build folders. True if any was restored."""
         self._owner, restored = owner, False
         for aside in (self._store / owner).glob("*") if restore else ():
             path = self._root / unquote(aside.name, errors="surrogateescape")

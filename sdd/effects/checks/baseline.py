@@ -31,20 +31,20 @@ class BaselineVerifier:
     private: PrivateRepository
     shared: PoolContext
     provisional: bool = False
-    """Pre-flight may yet propose a `setup`, so a failure that one could mend stops nothing."""
+    """Pre-flight may still propose a `setup`, so a failure that one could fix is not fatal."""
 
     async def verify_check(
         self, command: str, commit: Commit, done: Exited, users_pass: Collection[str] = ()
     ) -> bool:
-        """Raises UsageError unless the user's check fails too. True if that is still open."""
+        """Raises UsageError unless the check fails for the user too. True if still undecided."""
         what, passes = f"the check `{command}`", command in users_pass
         if await self._verify(what, shell_argv(command), commit, done, passes):
             return True
         trial = UserTrial(self.shared.repository, self.shared.shell)
-        if there := await trial.in_subfolder(command, commit, self.shared.source):
+        if in_subfolder := await trial.in_subfolder(command, commit, self.shared.source):
             raise UsageError(
                 f"{what} fails at the repository's root, where sdd runs checks, and passes as "
-                f"`{there}`. Write it so. If the root is meant, start sdd from there."
+                f"`{in_subfolder}`. Write it so. If the root is meant, start sdd from there."
             )
         return False
 
@@ -67,17 +67,17 @@ class BaselineVerifier:
         self, what: str, argv: Sequence[str], commit: Commit, done: Exited, passes: bool
     ) -> bool:
         how = "times out" if done.code is None else f"fails with exit code {done.code}"
-        said = f"{what} {how} in sdd's copy of {commit[:7]}"
+        text = f"{what} {how} in sdd's copy of {commit[:7]}"
         if not (cause := self.sandbox_cause(done) or self._key_cause(done)):
             trial = UserTrial(self.shared.repository, self.shared.shell)
             if not (passes or await trial.passes(argv, commit)):
                 return False
-            said += ", and passes in your checkout"
+            text += ", and passes in your checkout"
             cause, is_setup = await self._cause(argv, done, commit)
             if self.provisional and (is_setup or passes):
                 return True
         output = "\n".join(f"  {line}" for line in done.output.splitlines()[-_OUTPUT_LINES:])
-        lines = (f"{said}.", output, cause, AGAIN)
+        lines = (f"{text}.", output, cause, AGAIN)
         raise UsageError("\n".join(filter(None, lines)))
 
     def sandbox_cause(self, done: Exited) -> str:
@@ -97,35 +97,39 @@ class BaselineVerifier:
         return ""
 
     async def _cause(self, argv: Sequence[str], done: Exited, commit: Commit) -> tuple[str, bool]:
-        """With the remedy, and whether a `setup` might be one."""
-        root, said = self.shared.repository.root, f"{argv[-1]} {done.output}"
+        """Returns the likely cause with its remedy, and whether a `setup` might fix it."""
+        root, text = self.shared.repository.root, f"{argv[-1]} {done.output}"
         status = await WorkingTree(root, [WORKSPACES, ".smartpowers/config.toml"]).status()
         ignored = (path for path in status.ignored if not is_cache(path))
-        lacking = [
+        missing = [
             path.rstrip("/")
             for path in dict.fromkeys((*dependency_folders(root, status), *ignored))
             if not (self.private.path / path).exists()
         ]
-        unseen = status.changed + status.untracked if status.head == commit else []
-        if named := [path for path in lacking + unseen if path.rpartition("/")[2] in said]:
-            lacking, unseen = ([p for p in paths if p in named] for paths in (lacking, unseen))
+        uncommitted = status.changed + status.untracked if status.head == commit else []
+        if named := [path for path in missing + uncommitted if path.rpartition("/")[2] in text]:
+            missing, uncommitted = (
+                [p for p in paths if p in named] for paths in (missing, uncommitted)
+            )
         causes = []
         if done.code is None:
             causes.append("it needs longer without your build caches. Raise `check_timeout`")
-        if lacking:
+        if missing:
             causes.append(
-                f"the copy lacks what git ignores ({_some(lacking)}). Have `setup` make it, or "
-                "name it in `copy`; each check starts afresh, so join those that build on each "
-                "other with &&"
+                f"the copy lacks what git ignores ({_short_list(missing)}). Have `setup` make "
+                "it, or name it in `copy`; each check starts afresh, so join those that build on "
+                "each other with &&"
             )
-        if unseen:
-            causes.append(f"the copy lacks your uncommitted changes ({_some(unseen)}). Commit them")
-        if "../" in said:
+        if uncommitted:
+            causes.append(
+                f"the copy lacks your uncommitted changes ({_short_list(uncommitted)}). Commit them"
+            )
+        if "../" in text:
             causes.append("the copy lies in another folder. Name `../FOLDER` in the command")
         if self.shared.shell.sandbox.program and not named:
             causes.append('the sandbox. Add folders to `sandbox_caches`, or set `sandbox = "off"`')
         causes = causes or ["it depends on your checkout's path, or does not pass every time"]
-        is_setup = any((root / path).is_dir() for path in lacking)
+        is_setup = any((root / path).is_dir() for path in missing)
         return "Likely cause: " + ".\nOr: ".join(causes) + ".", is_setup
 
 
@@ -136,5 +140,5 @@ def _hook_argv(hook: str, name: str, message: str) -> list[str]:
     return ["/bin/sh", "-c", '"$0"; exit', hook]
 
 
-def _some(paths: list[str]) -> str:
+def _short_list(paths: list[str]) -> str:
     return one_line(", ".join(paths), 300)

@@ -34,7 +34,7 @@ _DEPTH = 3
 
 
 def edited_scripts(git: Git, since: Commit, head: Commit, checks: Iterable[str]) -> dict[str, str]:
-    """For each file that the change edits and a check runs, that check."""
+    """Maps each file that the change edits and a check uses to that check."""
     if not (checks := tuple(checks)):
         return {}
     changed = git.changed_paths(since, head)
@@ -48,7 +48,10 @@ def edited_scripts(git: Git, since: Commit, head: Commit, checks: Iterable[str])
 
 
 def _named_by(git: Git, commit: Commit, check: str) -> tuple[set[str], set[str]]:
-    """Paths, and names that count in any folder. Shell scripts and task files are followed."""
+    """The paths that a check uses, and the file names that match in any folder.
+
+    Follows shell scripts and task files.
+    """
     named: set[str] = set()
     by_name: set[str] = set()
     texts = [check]
@@ -62,8 +65,8 @@ def _named_by(git: Git, commit: Commit, check: str) -> tuple[set[str], set[str]]
 
 
 def _texts(git: Git, commit: Commit, paths: Collection[str]) -> Iterator[str]:
-    asked = "".join(f"{commit}:{path}\n" for path in paths if not path.startswith(("/", "../")))
-    said = git("cat-file", "--batch-check", stdin=asked) if asked else ""
-    for id, kind, size in (line.split() for line in said.split("\n") if line.count(" ") == 2):
+    queries = "".join(f"{commit}:{path}\n" for path in paths if not path.startswith(("/", "../")))
+    output = git("cat-file", "--batch-check", stdin=queries) if queries else ""
+    for id, kind, size in (line.split() for line in output.split("\n") if line.count(" ") == 2):
         if kind == "blob" and int(size) < 100_000:
             yield git("cat-file", "blob", id)

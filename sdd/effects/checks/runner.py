@@ -28,7 +28,7 @@ class CheckRunner:
         for checked in results:
             passed: dict[str, CheckRun | None] = {r.command: r for r in checked.runs if r.passed}
             if any(run.command in checked.setup and not run.passed for run in checked.runs):
-                continue  # a failure may be the machine's, and be mended by now
+                continue  # a failure may be the machine's, and be fixed by now
             for command, run in (passed | {_SETUP: None}).items():
                 key = checked.tree, checked.setup, command
                 if checked.exact or key not in self._known:
@@ -43,8 +43,8 @@ class CheckRunner:
         }
         runs = {command: run for command, (run, _) in known.items() if run}
         exact, notices, doubted = all(exact for _, exact in known.values()), [], list[str]()
-        due = [command for command in step.commands if command not in runs]
-        if due or step.needs_setup or (setup and _SETUP not in known):
+        pending = [command for command in step.commands if command not in runs]
+        if pending or step.needs_setup or (setup and _SETUP not in known):
             private = self._pool[step.site.slot]
             progress.doing(step.task, "preparing the checks")
             await private.show(step.commit, setup, step.exact)
@@ -55,7 +55,7 @@ class CheckRunner:
                 raise UsageError(
                     f"{failure}\n{cause or 'Fix it, or change `setup` in the config.'}"
                 )
-            for command in due:
+            for command in pending:
                 progress.doing(step.task, f"check: {command}")
                 runs[command], is_exact, is_doubted = await self._check(private, step, command)
                 exact, doubted = exact and is_exact, doubted + [command] * is_doubted

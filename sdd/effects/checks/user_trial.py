@@ -36,7 +36,7 @@ class UserTrial:
         self._repository, self._shell = repository, shell
 
     async def passes(self, argv: Sequence[str], commit: Commit) -> bool:
-        """With the files of `commit` or, if that is HEAD, with the uncommitted changes."""
+        """Whether `argv` passes on `commit` or, if that is HEAD, with the uncommitted changes."""
         git = self._repository.git
         now = await WorkingTree(self._repository.root).as_commit()
         if git.tree_of(now) == git.tree_of(commit):
@@ -63,7 +63,10 @@ class UserTrial:
         return (await self._run([*overlay, *argv])).code == 0
 
     async def _overlay(self) -> list[str] | None:
-        """Where the user has a sandbox, it holds here too, but lets more writes seem to work."""
+        """The bubblewrap command that discards writes, or None if it does not work here.
+
+        A configured sandbox still applies, but more writes appear to succeed.
+        """
         if not (program := shutil.which(bubblewrap.PROGRAM)):
             return None
         confined = self._shell.sandbox.program is not None
@@ -82,7 +85,7 @@ class UserTrial:
         return await processes.run(argv, cwd=root, env=env, timeout=config.check_timeout)
 
     async def _passes_in_a_copy(self, argv: Sequence[str]) -> bool:
-        """Slower, as it copies every ignored file too."""
+        """The fallback without an overlay. It is slower, as it copies every ignored file too."""
         repository, root = self._repository, self._repository.root
         home = Path(tempfile.mkdtemp(prefix="sdd-trial-")).resolve()
         try:

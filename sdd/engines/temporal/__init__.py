@@ -1,6 +1,7 @@
 """The engine that spreads a run over many machines. It needs the `temporal` extra.
 
-The client (`launch`, `link`, `mirror`, `wreck`) hands a journal to a workflow (`workflow`,
-`logbook`), which runs the flow and has workers (`worker`, `bench`, `courier`) carry out its steps.
-Temporal carries `messages`; large things go through a git remote (`depot`, `cargo`, `overflow`).
+The client (`launch`, `client`, `journal_sync`, `recovery`) sends a journal to a workflow
+(`workflow`, `journal`), which runs the flow. Workers (`worker`, `activities`, `reporter`) execute
+its steps. Temporal carries `messages`; commits, files and large payloads go through a git remote
+(`remote_store`, `artifacts`, `large_payloads`).
 """

@@ -1,4 +1,4 @@
-"""Where one worker carries out one workflow's steps: it fetches, executes and pushes."""
+"""Runs one workflow's steps on a worker: fetches the inputs, executes, and pushes the results."""
 
 import asyncio
 import json
@@ -21,8 +21,8 @@ from sdd.store.journal import Record, result_record
 from sdd.store.paths import RunPaths
 from sdd.system import clock
 
-_PARTING_SECONDS = 20
-_PUSH_AGAIN_SECONDS = 5
+_CLEANUP_SECONDS = 20
+_PUSH_RETRY_SECONDS = 5
 _SNAPSHOT_AUTHOR = f"<{BOOKKEEPER['GIT_AUTHOR_EMAIL']}>"
 
 
@@ -37,9 +37,9 @@ class StepRunner:
         config: Config,
     ) -> None:
         """`worker` marks the conversations that only this machine can resume."""
-        self.workflow, self._mark, self._folder = workflow, f"{worker}:", paths.folder
+        self.workflow, self._resume_prefix, self._folder = workflow, f"{worker}:", paths.folder
         self._store, self._executor, self._config = store, executor, config
-        self._shipped: set[str] = set()
+        self._on_remote: set[str] = set()
 
     async def close(self) -> None:
         await self._executor.close()
@@ -48,41 +48,43 @@ class StepRunner:
         try:
             outcome = await self._execute(step_input, slot, reporter)
             if reporter.may_be_replaced():  # then the outcome is refused, with the usage in it
-                await reporter.deliver_usage(self._ship)
+                await reporter.deliver_usage(self._push)
         except BaseException:
             with suppress(TimeoutError, SddError, OSError):
-                async with clock.timeout(_PARTING_SECONDS):
-                    await reporter.deliver_usage(self._ship)
+                async with clock.timeout(_CLEANUP_SECONDS):
+                    await reporter.deliver_usage(self._push)
             raise
         return outcome
 
     async def _execute(self, step_input: StepInput, slot: int, reporter: Reporter) -> StepOutcome:
-        key, step = step_input.key, self._localised(step_input.read(), slot)
-        await self._receive(step_input, step, reporter)
+        key, step = step_input.key, self._for_this_worker(step_input.read(), slot)
+        await self._fetch_inputs(step_input, step, reporter)
         partial = self._partial_work(step)
         try:
-            async with reporter.reporting(self._ship, self._config.budget is not None):
+            async with reporter.reporting(self._push, self._config.budget is not None):
                 result = await self._executor.execute(key, step, reporter, reporter)
         except SddError as error:
-            await self._hand_over(reporter, [], await self._save_unfinished(step, partial), {})
+            await self._push_with_retries(
+                reporter, [], await self._save_unfinished(step, partial), {}
+            )
             return StepOutcome(report=reporter.report(), failure=Failure.of(error))
         except BaseException:
             with suppress(TimeoutError, SddError, OSError):
-                async with clock.timeout(_PARTING_SECONDS):
-                    await self._ship([], await self._save_unfinished(step, partial))
+                async with clock.timeout(_CLEANUP_SECONDS):
+                    await self._push([], await self._save_unfinished(step, partial))
             raise
         if isinstance(result, Reply) and result.resume:
-            result = result.replace(resume=self._mark + result.resume)
+            result = result.replace(resume=self._resume_prefix + result.resume)
         record = result_record(key, step_input.kind, step.cache_key(), result)
         outcome = StepOutcome(report=reporter.report(record))
         copies = {}
-        if isinstance(step, Dispatch):  # the server may be away for longer than its client tries
+        if isinstance(step, Dispatch):  # an outage may outlast the Temporal SDK's retries
             copies[f"{self._folder_of(step_input)}/outcome"] = outcome.model_dump_json().encode()
-        await self._hand_over(reporter, [record], self._unnamed_work(step, result), copies)
+        await self._push_with_retries(reporter, [record], self._extra_refs(step, result), copies)
         return outcome
 
     async def lost_outcome(self, step_input: StepInput) -> StepOutcome | None:
-        """That of an earlier try, which finished but could not say so."""
+        """The outcome of an earlier try that finished but could not report it."""
         folder = self._folder_of(step_input)
         await self._store.fetch([f"{folder}/*"])
         copies = await self._store.read([f"{folder}/outcome"])
@@ -91,15 +93,17 @@ class StepRunner:
     def _folder_of(self, step_input: StepInput) -> str:
         return f"steps/{digest(self.workflow, step_input.key, step_input.step)}"
 
-    def _localised(self, step: AnyStep, slot: int) -> AnyStep:
-        if site := getattr(step, "site", None):
-            step = step.replace(site=site.replace(slot=slot))
+    def _for_this_worker(self, step: AnyStep, slot: int) -> AnyStep:
+        if checkout_slot := getattr(step, "site", None):
+            step = step.replace(site=checkout_slot.replace(slot=slot))
         if isinstance(step, Dispatch) and step.resume:
-            own = step.resume.startswith(self._mark)
-            step = step.replace(resume=step.resume.removeprefix(self._mark) if own else None)
+            own = step.resume.startswith(self._resume_prefix)
+            step = step.replace(
+                resume=step.resume.removeprefix(self._resume_prefix) if own else None
+            )
         return step
 
-    async def _receive(self, step_input: StepInput, step: AnyStep, reporter: Reporter) -> None:
+    async def _fetch_inputs(self, step_input: StepInput, step: AnyStep, reporter: Reporter) -> None:
         earlier = []
         if isinstance(step, Dispatch):
             earlier = await reporter.open_meter(step_input.key, step.writes)
@@ -112,36 +116,36 @@ class StepRunner:
             folders.append("partial/*")
         await self._store.fetch([*blobs, *folders])
         artifacts.save(self._folder, await self._store.read(blobs))
-        self._shipped |= needed.blobs | needed.commits
+        self._on_remote |= needed.blobs | needed.commits
 
-    async def _ship(
+    async def _push(
         self, records: Sequence[Record], refs: Iterable[str] = (), copies: Mapping[str, bytes] = {}
     ) -> None:
         named = Artifacts.of(records)
-        files = artifacts.load(self._folder, named.files - self._shipped)
-        commits = self._store.held(named.commits - self._shipped)
+        files = artifacts.load(self._folder, named.files - self._on_remote)
+        commits = self._store.held(named.commits - self._on_remote)
         await self._store.send({**files, **copies}, (*commits, *refs))
-        self._shipped |= {*files, *commits}
+        self._on_remote |= {*files, *commits}
 
-    async def _hand_over(
+    async def _push_with_retries(
         self,
         reporter: Reporter,
         results: list[Record],
         refs: list[str],
         copies: Mapping[str, bytes],
     ) -> None:
-        """The work is paid for, so it waits for the remote rather than be done again."""
-        deadline, told = clock.now() + self._config.max_wait, False
+        """Pushes the work, retrying up to `max_wait`, since doing it again would cost money."""
+        deadline, warned = clock.now() + self._config.max_wait, False
         while True:
             try:
-                return await self._ship([*reporter.records(), *results], refs, copies)
+                return await self._push([*reporter.records(), *results], refs, copies)
             except RemoteError as error:
                 if clock.now() > deadline:
                     raise Paused(f"{error}. Run the same command to try again.") from error
-                if not told:
-                    told = True
+                if not warned:
+                    warned = True
                     await reporter.tell(f"a worker holds finished work until it can push: {error}")
-            await asyncio.sleep(_PUSH_AGAIN_SECONDS)
+            await asyncio.sleep(_PUSH_RETRY_SECONDS)
 
     def _partial_work(self, step: AnyStep) -> dict[str, str]:
         return self._store.listed("partial") if _writes(step) else {}
@@ -152,8 +156,8 @@ class StepRunner:
             await self._executor.pool[step.site.slot].save_unfinished()
         return [name for name, at in self._partial_work(step).items() if before.get(name) != at]
 
-    def _unnamed_work(self, step: AnyStep, result: Frozen) -> list[str]:
-        """What a writer made that its result does not name. A notice tells of any snapshot."""
+    def _extra_refs(self, step: AnyStep, result: Frozen) -> list[str]:
+        """Refs that a writer made and its result does not name. Snapshots come with a notice."""
         if not _writes(step):
             return []
         snapshots = []

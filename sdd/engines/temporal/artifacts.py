@@ -1,4 +1,4 @@
-"""Finds the commits and files that steps and records name, which must travel with them."""
+"""Finds the commits and files that steps and records refer to, which must be sent with them."""
 
 import re
 from collections.abc import Iterable, Iterator, Mapping
@@ -10,7 +10,7 @@ from sdd.effects.agents.usage_meter import transcript_path
 from sdd.store.journal import Record
 from sdd.system.files import write_atomically
 
-# By field, because a model's words may look like an id.
+# Matched by field name, because a model's text may look like an id.
 _COMMIT_FIELDS = {"commit", "since", "base", "leftover", "merging", "head", "tip", "reviewed"}
 _BLOB_FIELDS = {"blob", "output", "prompt", "result", "brief"}
 _COMMIT = re.compile(r"[0-9a-f]{40}|[0-9a-f]{64}")
@@ -19,7 +19,7 @@ _BLOB = re.compile(r"blob:([0-9a-f]{64})")
 
 @dataclass
 class Artifacts:
-    """By their names in a depot. A file's is also its path in the run's folder."""
+    """Names in the remote store. A file's name is also its path in the run's folder."""
 
     commits: set[str] = field(default_factory=set)
     blobs: set[str] = field(default_factory=set)
@@ -27,17 +27,17 @@ class Artifacts:
 
     @classmethod
     def of(cls, records: Iterable[Record]) -> "Artifacts":
-        cargo = cls()
+        found = cls()
         for record in records:
             for name, text in _texts(record):
                 if name in _COMMIT_FIELDS and _COMMIT.fullmatch(text):
-                    cargo.commits.add(f"commits/{text}")
+                    found.commits.add(f"commits/{text}")
                 elif name in _BLOB_FIELDS and (blob := _BLOB.fullmatch(text)):
-                    cargo.blobs.add(f"blobs/{blob[1]}")
+                    found.blobs.add(f"blobs/{blob[1]}")
             if record.get("fact") == AttemptEnded.tag:
                 ended = AttemptEnded.model_validate(record["data"])
-                cargo.transcripts.add(transcript_path(Path(), ended).as_posix())
-        return cargo
+                found.transcripts.add(transcript_path(Path(), ended).as_posix())
+        return found
 
     @property
     def files(self) -> set[str]:
@@ -56,7 +56,7 @@ def _texts(value: object, name: str = "") -> Iterator[tuple[str, str]]:
 
 
 def load(folder: Path, names: Iterable[str]) -> dict[str, bytes]:
-    """Those of the files that exist: an agent may have said nothing."""
+    """Reads the files that exist. An agent that printed nothing has no transcript."""
     return {name: (folder / name).read_bytes() for name in names if (folder / name).exists()}
 
 

@@ -1,4 +1,4 @@
-"""The client's line to a workflow: it follows, cancels, and takes the run back at the end."""
+"""Follows or cancels a workflow, and makes the run local again when the workflow ends."""
 
 import asyncio
 from contextlib import suppress
@@ -34,8 +34,8 @@ from sdd.system import clock
 
 POLL_SECONDS = 1
 _QUIET_SECONDS = 5
-_PATIENCE = 5
-"""In worker timeouts: how long a client follows a run of which it hears nothing."""
+_UNREACHABLE_TIMEOUTS = 5
+"""How long a client keeps following a run that it cannot reach, in worker timeouts."""
 _ALIVE = (WorkflowExecutionStatus.RUNNING, WorkflowExecutionStatus.CONTINUED_AS_NEW)
 _PINS = ("commits/", "partial/", "submodules/")
 
@@ -62,7 +62,7 @@ class RunClient:
     def __init__(self, ref: WorkflowRef, client: Client, store: RemoteStore) -> None:
         self.ticket, self._client, self._store = ref, client, store
         self._handle = client.get_workflow_handle(ref.workflow, result_type=WorkflowResult)
-        self._said: set[str] = set()
+        self._shown: set[str] = set()
         self._read_at: object = None
 
     @classmethod
@@ -74,35 +74,38 @@ class RunClient:
                 lambda _: store, ref.task_queue, ref.address, ref.namespace
             )
         except UsageError as error:
-            way_out = f"If that server is gone for good, delete {paths.temporal_file}."
-            raise UsageError(f"this run is on Temporal, and sdd {error}. {way_out}") from error
+            remedy = f"If that server is gone for good, delete {paths.temporal_file}."
+            raise UsageError(f"this run is on Temporal, and sdd {error}. {remedy}") from error
         return cls(ref, client, store)
 
     async def follow(
         self, run: LockedRun, repository: Repository, progress: Progress, wait: bool = True
     ) -> WorkflowResult | None:
-        """None if the workflow is still alive, and one does not `wait`."""
+        """Syncs the journal until the workflow ends. Without `wait`, None if it still runs."""
         sync = JournalSync(run, repository, self._store, self.ticket.workflow)
-        patience, heard = _PATIENCE * self.ticket.worker_timeout * wait, clock.now()
+        max_silence, last_contact = (
+            _UNREACHABLE_TIMEOUTS * self.ticket.worker_timeout * wait,
+            clock.now(),
+        )
         sync.align_branch()
         while True:
             try:
-                if ending := await self._look(sync, progress):
-                    await self._take_back(run, ending, progress)
-                    return ending
+                if result := await self._poll(sync, progress):
+                    await self._finish_locally(run, result, progress)
+                    return result
                 if not wait:
                     return None
-                heard = clock.now()
-            except (Unreachable, RemoteError) as trouble:
-                if clock.now() - heard >= patience:
+                last_contact = clock.now()
+            except (Unreachable, RemoteError) as error:
+                if clock.now() - last_contact >= max_silence:
                     raise Unreachable(
-                        f"{trouble}. The run stays on Temporal; the same command attaches to it."
-                    ) from trouble
-                self._say_once(progress, f"{trouble}; still trying")
+                        f"{error}. The run stays on Temporal; the same command attaches to it."
+                    ) from error
+                self._say_once(progress, f"{error}; still trying")
             await asyncio.sleep(POLL_SECONDS)
 
     async def cancel(self, progress: Progress) -> None:
-        """Asks first, so that workers save their work. With none to ask, it just ends the run."""
+        """Cancels the workflow so that workers save their work; terminates it if that times out."""
         with suppress(RPCError):  # it may have ended; the lines below find out
             await self._handle.cancel(rpc_timeout=RPC_TIMEOUT)
         grace = self.ticket.worker_timeout + RPC_TIMEOUT.total_seconds()
@@ -114,10 +117,10 @@ class RunClient:
                     await self._handle.terminate(reason="Cancelled", rpc_timeout=RPC_TIMEOUT)
             await asyncio.sleep(POLL_SECONDS)
 
-    async def _look(self, sync: JournalSync, progress: Progress) -> WorkflowResult | None:
+    async def _poll(self, sync: JournalSync, progress: Progress) -> WorkflowResult | None:
         found = await self._describe()
         if found and found.status in _ALIVE:
-            # A query costs a worker's time. Without new events, it only shows that one is there.
+            # A query takes worker time. Without new events, it only shows that a worker is alive.
             moment = (found.run_id, found.history_length, clock.now() // _QUIET_SECONDS)
             if moment != self._read_at:
                 await self._read_records(sync, progress)
@@ -125,21 +128,21 @@ class RunClient:
             await self._show_steps(found, sync.state, progress)
             return None
         try:
-            ending = await self._ending(found)
+            result = await self._final_result(found)
         except RPCError as error:
             raise self._unreachable(error) from error
         await sync.take_archive()
-        await self._take(ending.news, sync, progress)
-        return ending
+        await self._apply_page(result.news, sync, progress)
+        return result
 
-    async def _ending(self, found: WorkflowExecutionDescription | None) -> WorkflowResult:
+    async def _final_result(self, found: WorkflowExecutionDescription | None) -> WorkflowResult:
         if found and found.status == WorkflowExecutionStatus.COMPLETED:
-            ending: WorkflowResult = await self._handle.result(rpc_timeout=RPC_TIMEOUT)
-            return ending
+            result: WorkflowResult = await self._handle.result(rpc_timeout=RPC_TIMEOUT)
+            return result
         page = await last_reports(self._client, self.ticket.workflow) if found else RecordPage()
-        fate = f"was {found.status.name.lower()}" if found and found.status else "is forgotten"
-        said = f"the workflow {self.ticket.workflow} {fate}; the same command resumes the run"
-        return WorkflowResult(news=page, failure=Failure.of(Paused(said)))
+        status = f"was {found.status.name.lower()}" if found and found.status else "is forgotten"
+        message = f"the workflow {self.ticket.workflow} {status}; the same command resumes the run"
+        return WorkflowResult(news=page, failure=Failure.of(Paused(message)))
 
     async def _describe(self) -> WorkflowExecutionDescription | None:
         try:
@@ -172,9 +175,9 @@ class RunClient:
                     f"no worker on the queue {self.ticket.task_queue} answers for this run; start "
                     "`sdd worker`, or read the log of one that is running"
                 ) from error
-            await self._take(page, sync, progress)
+            await self._apply_page(page, sync, progress)
 
-    async def _take(self, page: RecordPage, sync: JournalSync, progress: Progress) -> None:
+    async def _apply_page(self, page: RecordPage, sync: JournalSync, progress: Progress) -> None:
         await sync.take(page)
         for remark in page.remarks:
             self._say_once(progress, remark)
@@ -188,23 +191,25 @@ class RunClient:
                 if step.last_failure.HasField("timeout_failure_info"):
                     cause = "its worker fell silent"
                 self._say_once(progress, f"{step.activity_id} is tried again: {cause}")
-            subject = state.opened.get(Key(step.activity_id).root)
-            task = subject.tasks[0] if subject and subject.tasks else None
-            if task not in (state.underway or {None}):  # the news is fresher than this list
+            work_item = state.opened.get(Key(step.activity_id).root)
+            task = work_item.tasks[0] if work_item and work_item.tasks else None
+            if task not in (state.underway or {None}):  # the journal is newer than this list
                 continue
             if step.state == PendingActivityState.PENDING_ACTIVITY_STATE_SCHEDULED:
                 progress.doing(task, "waiting for a free worker")
-            elif beats := step.heartbeat_details.payloads:
-                [doing] = await self._client.data_converter.decode(beats, [str])
+            elif heartbeats := step.heartbeat_details.payloads:
+                [doing] = await self._client.data_converter.decode(heartbeats, [str])
                 progress.doing(task, doing)
 
     def _say_once(self, progress: Progress, text: str) -> None:
-        if text not in self._said:
-            self._said.add(text)
+        if text not in self._shown:
+            self._shown.add(text)
             progress.say(text)
 
-    async def _take_back(self, run: LockedRun, ending: WorkflowResult, progress: Progress) -> None:
-        reason = ending.failure and ending.failure.message
+    async def _finish_locally(
+        self, run: LockedRun, result: WorkflowResult, progress: Progress
+    ) -> None:
+        reason = result.failure and result.failure.message
         if reason and not run.state.finished and run.state.stopped != reason:
             run.note(f"stopped-{len(run.entries)}", RunPaused(reason=reason))
         await self._store.fetch(["*"])

@@ -1,4 +1,4 @@
-"""A workflow's memory: the journal that it was given, and the records that it adds. No I/O."""
+"""A workflow's in-memory journal: the records it was given and those it adds. No I/O."""
 
 import json
 from collections import defaultdict
@@ -34,18 +34,18 @@ def set_spending(state: State, spending: Spending) -> None:
     state.meters.cost_usd, state.meters.unpriced = spending.cost_usd, set(spending.unpriced)
 
 
-def _completed_subjects(state: State) -> set[str]:
+def _completed_work_items(state: State) -> set[str]:
     return {fact.subject for fact in state.completed.values() if isinstance(fact, Completed)}
 
 
 def unfinished(records: Iterable[Record], state: State) -> list[Record]:
     """The records that are not about a completed task."""
-    done = _completed_subjects(state)
+    done = _completed_work_items(state)
     return [record for record in records if Key(record["key"]).root not in done]
 
 
 def still_needed(records: list[Record], state: State) -> tuple[Line, ...]:
-    """All that a flow can read again: a completed task keeps its facts, and no meter or result."""
+    """The records that a flow can read again. A completed task drops its usage and results."""
     live = set(map(id, unfinished(records, state)))
     return tuple(
         as_line(record)
@@ -71,7 +71,7 @@ class WorkflowJournal:
         """Each attempt's number, by the key of its `AttemptStarted`."""
 
     def recall(self, line: Line) -> bool:
-        """Takes a record in, unless it is known already."""
+        """Applies a record. Returns False if it is a duplicate or is dropped."""
         record = json.loads(line)
         if "step" in record:
             self.results[record["key"], record["essence"]] = record
@@ -93,9 +93,9 @@ class WorkflowJournal:
                 self.add(line)
 
     def _add_metered(self, record: Record, sender: str) -> None:
-        """Keeps apart the attempts of a worker that was given up for dead and of its successor.
+        """Keeps the attempts of a worker that was presumed dead apart from its successor's.
 
-        Both may use the same number, so the sender joins the key and the number is given here.
+        Both may use the same number, so the sender is added to the key and the number is set here.
         """
         fact = KINDS[record["fact"]].model_validate(record["data"])
         assert isinstance(fact, AttemptFact)
@@ -104,14 +104,14 @@ class WorkflowJournal:
         attempt = Key(f"{key if begins else key.parent}@{sender}")
         record["key"] = attempt if begins else attempt / key.parts[-1]
         known = len(self.state.meters.of(fact.step, fact.essence).attempts)
-        if not known and key.root in _completed_subjects(self.state):
-            self._pass_on(record, fact)
+        if not known and key.root in _completed_work_items(self.state):
+            self._forward_to_client(record, fact)
         elif begins or attempt in self._attempts:
             record["data"]["attempt"] = self._attempts.get(attempt, known)
             self.add(as_line(record))
 
-    def _pass_on(self, record: Record, fact: AttemptFact) -> None:
-        """For a meter that was dropped on continuing as new. The client's journal still has it."""
+    def _forward_to_client(self, record: Record, fact: AttemptFact) -> None:
+        """Forwards a record whose meter continue-as-new dropped. The client still has the meter."""
         # An ending could replace that of the successor's attempt.
         if record["key"] not in self.keys and not isinstance(fact, AttemptEnded):
             self.keys.add(record["key"])
@@ -122,7 +122,7 @@ class WorkflowJournal:
     def _apply(self, record: Record, line: Line) -> bool:
         fact = KINDS[record["fact"]].model_validate(record["data"])
         if isinstance(fact, AttemptFact):
-            # A worker that was given up for dead may report on a meter that has been dropped.
+            # A worker that was presumed dead may report on a meter that has been dropped.
             known = len(self.state.meters.of(fact.step, fact.essence).attempts)
             if fact.attempt >= known + isinstance(fact, AttemptStarted):
                 return False

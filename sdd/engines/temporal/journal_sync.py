@@ -17,7 +17,7 @@ from sdd.store.run import LockedRun
 
 
 class JournalSync:
-    """It may be shown a record twice, so a client that comes back simply reads from the start."""
+    """Ignores duplicate records, so a client that reconnects can read from the start."""
 
     def __init__(
         self, run: LockedRun, repository: Repository, store: RemoteStore, workflow: str
@@ -31,7 +31,7 @@ class JournalSync:
             await self.take_archive()
         elif any(map(self._is_new, map(json.loads, page.lines))):
             await self._store.fetch(["*"])
-        await self._take(page.first, page.lines)
+        await self._apply_lines(page.first, page.lines)
 
     async def take_archive(self) -> None:
         await self._store.fetch(["*"])
@@ -40,7 +40,7 @@ class JournalSync:
         read = sum(first <= self.position for first, _ in pages[1:])
         texts = await self._store.read([name for _, name in pages[read:]])
         for first, name in pages[read:]:
-            await self._take(first, tuple(texts[name].decode().split("\n")))
+            await self._apply_lines(first, tuple(texts[name].decode().split("\n")))
 
     def align_branch(self) -> None:
         for text in self._branch.advance(self._run.state.tip):
@@ -51,7 +51,7 @@ class JournalSync:
         repository, paths = self._repository, self._run.paths
         return RunBranch(repository, paths, self._run.state, pool_folder(repository, paths))
 
-    async def _take(self, first: int, lines: tuple[Line, ...]) -> None:
+    async def _apply_lines(self, first: int, lines: tuple[Line, ...]) -> None:
         records = list(filter(self._is_new, map(json.loads, lines)))
         named, folder = Artifacts.of(records), self._run.paths.folder
         artifacts.save(folder, await self._store.read(artifacts.lacking(folder, named.files)))

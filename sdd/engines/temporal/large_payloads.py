@@ -24,22 +24,22 @@ class LargePayloadCodec(PayloadCodec, WithSerializationContext):
         return replace(self, workflow=getattr(context, "workflow_id", None) or "")
 
     async def encode(self, payloads: Sequence[Payload]) -> list[Payload]:
-        return [await self._stow(p) if p.ByteSize() > _MAX_BYTES else p for p in payloads]
+        return [await self._upload(p) if p.ByteSize() > _MAX_BYTES else p for p in payloads]
 
     async def decode(self, payloads: Sequence[Payload]) -> list[Payload]:
         return [
-            await self._retrieve(p) if p.metadata.get("encoding") == _ENCODING else p
+            await self._download(p) if p.metadata.get("encoding") == _ENCODING else p
             for p in payloads
         ]
 
-    async def _stow(self, payload: Payload) -> Payload:
+    async def _upload(self, payload: Payload) -> Payload:
         run, data = run_of(self.workflow), payload.SerializeToString(deterministic=True)
         name = f"payloads/{hashlib.sha256(data).hexdigest()}"
         await self.store_of(run).send({name: data})
         return Payload(metadata={"encoding": _ENCODING}, data=f"{run}/{name}".encode())
 
-    async def _retrieve(self, claim: Payload) -> Payload:
-        run, name = claim.data.decode().split("/", 1)
+    async def _download(self, reference: Payload) -> Payload:
+        run, name = reference.data.decode().split("/", 1)
         store = self.store_of(run)
         if not store.held([name]):
             await store.fetch([name])

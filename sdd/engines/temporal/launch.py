@@ -27,7 +27,7 @@ from sdd.system.files import write_atomically
 
 _WORKER_WAIT_SECONDS = 10
 _TASK_TIMEOUT = timedelta(seconds=20)
-"""For one turn of the workflow, which may have to fetch a long journal."""
+"""The limit for one workflow task, which may have to fetch a long journal."""
 
 
 async def require_ready(remote: Remote, config: Config, say: Callable[[str], None]) -> None:
@@ -100,7 +100,7 @@ async def _connect(
 
 
 async def _send_inputs(run: LockedRun, store: RemoteStore, records: list[Record]) -> None:
-    """Only what the records name: a run's pins may also hold the user's own branches."""
+    """Pushes only what the records name: a run's pins may include the user's own branches."""
     needed = Artifacts.of([*unfinished(records, run.state), {"tip": run.state.tip}])
     refs = (*store.held(needed.commits), *store.listed("partial"), *store.listed("submodules"))
     await store.send(artifacts.load(run.paths.folder, needed.blobs), refs)

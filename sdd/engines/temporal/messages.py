@@ -42,7 +42,7 @@ class WorkflowInput(Frozen):
     """The part of the config that the client decides, as JSON."""
     worker_timeout: float
     journal: tuple[Line, ...]
-    """Only what a flow still needs, which is why `account` comes apart."""
+    """Only the records that a flow still needs, so the total spending is sent in `account`."""
     account: Spending
     unarchived: RecordPage = RecordPage()
 
@@ -72,7 +72,7 @@ class StepInput(Frozen):
 
 
 class StepReport(Frozen):
-    """From a step that is still running."""
+    """Records and messages from a step that is still running."""
 
     lines: tuple[Line, ...]
     remarks: tuple[str, ...] = ()
@@ -122,5 +122,5 @@ def run_of(workflow: str) -> str:
 
 
 def archive_of(workflow: str) -> str:
-    """The depot's folder for a workflow's records."""
+    """The remote store's folder for a workflow's records."""
     return f"journal/{workflow.split('/')[2]}"

@@ -1,4 +1,4 @@
-"""Reads what the workers reported to a workflow that was terminated, or that none can run."""
+"""Reads the workers' reports from a workflow that was terminated or that no worker can run."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -12,7 +12,7 @@ from sdd.engines.temporal.server import RPC_TIMEOUT
 
 
 async def last_reports(client: Client, workflow: str) -> RecordPage:
-    """The flow's own notes are not in a history, but it makes them again from these results."""
+    """Rebuilds records from the history. It lacks the flow's facts, which a resume recreates."""
 
     async def decoded(payloads: Sequence[Payload], kind: type) -> Any:
         return (await client.data_converter.decode(payloads, [kind]))[0]

@@ -1,4 +1,4 @@
-"""The git remote that client and workers share, and one run's corner of it.
+"""The git remote that client and workers share, and one run's refs on it.
 
 Under refs/sdd/<run>/ a commit has the ref that pins it, and a file has a ref to a commit that
 holds it alone. Hardly any ref ever moves, so machines do not contend.
@@ -36,18 +36,22 @@ class RemoteError(UsageError):
 class Remote:
     def __init__(self, git: Git, name: str) -> None:
         self.git, self.name = git, name
-        self._turn = asyncio.Lock()
+        self._lock = asyncio.Lock()
 
     async def require_reachable(self) -> None:
-        await self._talk("ls-remote", ["HEAD"], _PROBE_SECONDS, tries=1)
+        await self._run_git("ls-remote", ["HEAD"], _PROBE_SECONDS, tries=1)
 
     async def transfer(self, verb: str, refspecs: list[str]) -> None:
-        async with self._turn:
+        async with self._lock:
             for start in range(0, len(refspecs), _REFS_AT_ONCE):
-                # Two machines may store the same text at once; the loser has only to look again.
-                await self._talk(verb, refspecs[start : start + _REFS_AT_ONCE], _TRANSFER_SECONDS)
+                # Two machines may push the same file at once; the one that fails just retries.
+                await self._run_git(
+                    verb, refspecs[start : start + _REFS_AT_ONCE], _TRANSFER_SECONDS
+                )
 
-    async def _talk(self, verb: str, refs: list[str], timeout: float, tries: int = _TRIES) -> None:
+    async def _run_git(
+        self, verb: str, refs: list[str], timeout: float, tries: int = _TRIES
+    ) -> None:
         command = (verb, *_OPTIONS[verb], "--", self.name, *refs)
         for _ in range(tries):
             done = await self.git.with_hooks(*command, timeout=timeout)
@@ -55,10 +59,10 @@ class Remote:
                 return
             if done.code is None:
                 break
-        said = one_line(done.output, 600) if done.code else f"nothing in {timeout} s"
+        output = one_line(done.output, 600) if done.code else f"nothing in {timeout} s"
         message = (
             f"`git {verb}` failed for the remote {self.name}; check --remote and your access to "
-            f"it. git said: {said}"
+            f"it. git said: {output}"
         )
         raise RemoteError(_LOGIN.sub("", message))
 
@@ -68,8 +72,8 @@ class RemoteStore:
 
     def __init__(self, remote: Remote, run: str, local: str | None = None) -> None:
         self._remote, self._git = remote, remote.git
-        self._far = f"refs/sdd/{run}"
-        self._near = local or self._far
+        self._remote_prefix = f"refs/sdd/{run}"
+        self._local_prefix = local or self._remote_prefix
 
     async def send(self, files: Mapping[str, bytes], refs: Iterable[str] = ()) -> None:
         if files:
@@ -78,51 +82,57 @@ class RemoteStore:
                 "fast-import", "--quiet", "--force", stdin=os.fsdecode(stream)
             )
         names = (*files, *refs)
-        await self._remote.transfer("push", [f"+{self._near}/{n}:{self._far}/{n}" for n in names])
+        await self._remote.transfer(
+            "push", [f"+{self._local_prefix}/{n}:{self._remote_prefix}/{n}" for n in names]
+        )
 
     def _commit_of(self, name: str, data: bytes) -> bytes:
         # With no date, the same file makes the same commit on every machine.
         head = (
-            f"commit {self._near}/{name}\ncommitter sdd <sdd@localhost> 0 +0000\ndata 0\n"
+            f"commit {self._local_prefix}/{name}\ncommitter sdd <sdd@localhost> 0 +0000\ndata 0\n"
             f"M 644 inline file\ndata {len(data)}\n"
         )
         return head.encode() + data + b"\n"
 
     async def fetch(self, names: Iterable[str]) -> None:
-        await self._remote.transfer("fetch", [f"+{self._far}/{n}:{self._near}/{n}" for n in names])
+        await self._remote.transfer(
+            "fetch", [f"+{self._remote_prefix}/{n}:{self._local_prefix}/{n}" for n in names]
+        )
 
     async def read(self, names: Collection[str]) -> dict[str, bytes]:
-        """Those of the files that have been fetched."""
+        """Reads the named files that have been fetched."""
         if not names:
             return {}
-        asked = "".join(f"{self._near}/{name}:file\n" for name in names)
-        said = await self._git.in_thread("cat-file", "--batch", stdin=asked)
-        stream, files = io.BytesIO(os.fsencode(said) + b"\n"), {}
+        queries = "".join(f"{self._local_prefix}/{name}:file\n" for name in names)
+        output = await self._git.in_thread("cat-file", "--batch", stdin=queries)
+        stream, files = io.BytesIO(os.fsencode(output) + b"\n"), {}
         for name in names:
             if (size := stream.readline().split()[-1]).isdigit():
                 files[name] = stream.read(int(size) + 1)[:-1]
         return files
 
     def held(self, names: Collection[str]) -> set[str]:
-        """Those of the refs that this repository has."""
+        """The named refs that exist in this repository."""
         if not names:
             return set()
-        asked = "".join(f"{self._near}/{name}\n" for name in names)
-        said = self._git("cat-file", "--batch-check", stdin=asked).split("\n")
-        return {n for n, line in zip(names, said, strict=True) if not line.endswith(" missing")}
+        queries = "".join(f"{self._local_prefix}/{name}\n" for name in names)
+        output = self._git("cat-file", "--batch-check", stdin=queries).split("\n")
+        return {n for n, line in zip(names, output, strict=True) if not line.endswith(" missing")}
 
     def listed(self, folder: str = "", shown: str = "objectname") -> dict[str, Commit]:
         """This repository's refs, each with its commit or the field that is to be `shown`."""
         listing = self._git(
-            "for-each-ref", f"--format=%(refname) %({shown})", f"{self._near}/{folder}"
+            "for-each-ref", f"--format=%(refname) %({shown})", f"{self._local_prefix}/{folder}"
         )
         pairs = (line.split(" ", 1) for line in listing.split("\n") if line)
-        return {ref.removeprefix(f"{self._near}/"): value for ref, value in pairs}
+        return {ref.removeprefix(f"{self._local_prefix}/"): value for ref, value in pairs}
 
     def forget(self, names: Iterable[str]) -> None:
         self._git(
-            "update-ref", "--stdin", stdin="".join(f"delete {self._near}/{n}\n" for n in names)
+            "update-ref",
+            "--stdin",
+            stdin="".join(f"delete {self._local_prefix}/{n}\n" for n in names),
         )
 
     async def withdraw(self, names: Iterable[str]) -> None:
-        await self._remote.transfer("push", [f":{self._far}/{name}" for name in names])
+        await self._remote.transfer("push", [f":{self._remote_prefix}/{name}" for name in names])

@@ -1,4 +1,4 @@
-"""A step's books and audience on a worker: what it notes goes to the workflow while it runs."""
+"""A step's recorder and progress on a worker. It sends records to the workflow as the step runs."""
 
 import asyncio
 import json
@@ -26,9 +26,9 @@ from sdd.system.environment import redact
 log = logging.getLogger("sdd.worker")
 BEAT_SECONDS = 1
 _ROUNDS_PER_REPORT = 15
-"""Each report lengthens the workflow's history. A killed worker loses its meter since the last."""
+"""Each report grows the workflow's history. A killed worker loses the usage it has not sent."""
 _ROUNDS_PER_SECOND = 8
-"""At most, over all of a run's steps, so that a wide run's history grows no faster."""
+"""The limit across all of a run's steps, so that more jobs do not grow the history faster."""
 
 
 class Reporter:
@@ -41,7 +41,7 @@ class Reporter:
         self._remarks: list[str] = []
         self._doing = ""
         self._sender = digest(activity.info().task_token.hex())[:6]
-        self._began = time.time()  # the server's timeout runs on while this machine sleeps
+        self._started_at = time.time()  # the server's timeout runs on while this machine sleeps
 
     def note(self, key: str, fact: Fact) -> None:
         self._outbox.append(entry := Entry.now(key, fact))
@@ -59,7 +59,7 @@ class Reporter:
             await asyncio.sleep(BEAT_SECONDS)
 
     async def open_meter(self, key: str, writes: bool) -> list[Record]:
-        """Takes up the step's earlier attempts, wherever they ran, and returns their records."""
+        """Loads the step's earlier attempts, from any worker, and returns their records."""
         while not (usage := await self._usage(key)):
             await asyncio.sleep(BEAT_SECONDS)
         records, earlier = list(map(json.loads, usage.meter)), Contents()
@@ -67,9 +67,8 @@ class Reporter:
             earlier.add(record)
         for entry in earlier.entries:
             fact = entry.fact
-            if writes and isinstance(
-                fact, AttemptEnded
-            ):  # the files that it speaks of may be elsewhere
+            # The files that a writer's result describes may be on another worker.
+            if writes and isinstance(fact, AttemptEnded):
                 fact = fact.replace(result=None)
             self.state.apply(fact, entry.at)
         set_spending(self.state, usage.account)
@@ -79,20 +78,20 @@ class Reporter:
     async def reporting(
         self, ship: Callable[[Sequence[Record]], Awaitable[None]], budgeted: bool
     ) -> AsyncIterator[None]:
-        """`ship` sends the files that records name, and goes before them."""
+        """Reports periodically. `ship` first pushes the files that the records name."""
 
         async def rounds() -> None:
             for round in count(1):
                 await asyncio.sleep(self._round_seconds)
-                if not round % _ROUNDS_PER_REPORT or self._is_pressing(budgeted):
+                if not round % _ROUNDS_PER_REPORT or self._is_urgent(budgeted):
                     await self.deliver(ship)
                 if budgeted:
-                    await self._learn_cost()
+                    await self._refresh_cost()
 
         async with in_background(rounds()):
             yield
 
-    def _is_pressing(self, budgeted: bool) -> bool:
+    def _is_urgent(self, budgeted: bool) -> bool:
         begins = any(isinstance(entry.fact, AttemptStarted) for entry in self._outbox)
         return begins or bool(self._remarks) or (budgeted and self._unreported_cost() > 0)
 
@@ -109,10 +108,10 @@ class Reporter:
     def may_be_replaced(self) -> bool:
         """Whether the step has lasted long enough for the server to have given it to another."""
         limit = activity.info().heartbeat_timeout
-        return limit is not None and time.time() - self._began > limit.total_seconds() / 2
+        return limit is not None and time.time() - self._started_at > limit.total_seconds() / 2
 
     async def deliver_usage(self, ship: Callable[[Sequence[Record]], Awaitable[None]]) -> None:
-        """For a step whose result may never be taken. Its documents could replace newer ones."""
+        """Sends only usage: the result may be discarded, and documents could replace newer ones."""
         self._outbox = [entry for entry in self._outbox if isinstance(entry.fact, AttemptFact)]
         self._remarks.clear()
         await self.deliver(ship)
@@ -120,7 +119,7 @@ class Reporter:
             log.warning("could not report $%.2f of spending to the workflow", cost)
 
     async def tell(self, text: str) -> None:
-        """Says something at once, while the records cannot travel."""
+        """Sends a message at once, without the records, for when those cannot be pushed."""
         with suppress(RPCError):
             report = StepReport(lines=(), remarks=(one_line(redact(text), 1000),))
             await self._workflow.signal(PlanRun.report, report, rpc_timeout=RPC_TIMEOUT)
@@ -132,7 +131,7 @@ class Reporter:
         lines = tuple(redact(as_line(record)) for record in (*self.records(), *results))
         return StepReport(lines=lines, remarks=tuple(self._remarks), sender=self._sender)
 
-    async def _learn_cost(self) -> None:
+    async def _refresh_cost(self) -> None:
         if usage := await self._usage(""):
             meters, spending = self.state.meters, usage.account
             meters.cost_usd = spending.cost_usd + self._unreported_cost()

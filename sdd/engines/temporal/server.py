@@ -55,7 +55,7 @@ async def connect(
 
 
 async def has_workers(client: Client, task_queue: str) -> bool:
-    """The server lists a worker for some minutes after it has died."""
+    """Whether a worker polls the queue. A dead worker stays listed for a few minutes."""
     request = DescribeTaskQueueRequest(
         namespace=client.namespace,
         task_queue=TaskQueue(name=task_queue),

@@ -46,7 +46,7 @@ from sdd.system.files import write_atomically
 
 log = logging.getLogger("sdd.worker")
 _SWEEP_SECONDS = 300
-_STICKY = timedelta(seconds=2)
+_STICKY_TIMEOUT = timedelta(seconds=2)
 """How long a workflow waits for the worker that has it in memory, which may be dead."""
 
 
@@ -59,14 +59,19 @@ class RunWorker:
         equip: Callable[[Config], Runtime],
         slots: int,
     ) -> None:
-        """`home` is this process's alone."""
-        self._repository, self._home, self._config, self._equip = repository, home, config, equip
+        """`home` is a folder that only this process uses."""
+        self._repository, self._home, self._config, self._load_runtime = (
+            repository,
+            home,
+            config,
+            equip,
+        )
         self._remote = Remote(repository.git, config.remote or "origin")
         self._name = f"{socket.gethostname()}-{digest(str(home))[:6]}"
         self._slots, self._free = slots, list(range(slots))
         self._runners: dict[str, StepRunner] = {}
-        """By run, for its latest workflow."""
-        self._arranging = asyncio.Lock()
+        """For each run, the runner of its latest workflow."""
+        self._runners_lock = asyncio.Lock()
 
     async def serve(self, stop: asyncio.Event) -> None:
         await self._remote.require_reachable()
@@ -80,7 +85,7 @@ class RunWorker:
             activities=[self.execute, self.archive],
             max_concurrent_activities=self._slots,
             max_heartbeat_throttle_interval=timedelta(seconds=BEAT_SECONDS),
-            sticky_queue_schedule_to_start_timeout=_STICKY,
+            sticky_queue_schedule_to_start_timeout=_STICKY_TIMEOUT,
         )
         address = server.address_of(client)
         try:
@@ -118,8 +123,8 @@ class RunWorker:
             failure = Failure.of(type(error)(redact(f"{self._name}: {error}")))
         except Exception as bug:  # a retry would pay for the same failure
             log.exception("%s failed", step_input.key)
-            said = f"sdd itself failed with {bug!r}; the log of {self._name} has more"
-            failure = Failure.of(Paused(redact(said)))
+            message = f"sdd itself failed with {bug!r}; the log of {self._name} has more"
+            failure = Failure.of(Paused(redact(message)))
         return StepOutcome(report=StepReport(lines=()), failure=failure)
 
     @activity.defn(name=ARCHIVE)
@@ -139,7 +144,7 @@ class RunWorker:
 
     @asynccontextmanager
     async def _slot(self) -> AsyncIterator[int]:
-        """The one that was used last, as its worktree is the warmest."""
+        """Takes the most recently used checkout slot, whose files need the least updating."""
         slot = self._free.pop()
         try:
             yield slot
@@ -148,12 +153,12 @@ class RunWorker:
 
     async def _runner(self, workflow: str, step_input: StepInput) -> StepRunner:
         run = run_of(workflow)
-        async with self._arranging:
+        async with self._runners_lock:
             if run in self._runners and self._runners[run].workflow != workflow:
                 await self._runners.pop(run).close()
             if run not in self._runners:
                 config, paths = adopt(self._config, step_input.settings), self._paths(run)
-                runtime = await asyncio.to_thread(self._equip, config)
+                runtime = await asyncio.to_thread(self._load_runtime, config)
                 write_atomically(paths.folder / "workflow", workflow)
                 executor = Executor(runtime, self._repository, paths, step_input.started, None)
                 await executor.pool.save_unfinished()  # what a killed process left
@@ -170,13 +175,13 @@ class RunWorker:
         return RemoteStore(self._remote, run)
 
     async def _sweep(self, client: Client) -> None:
-        """Removes the worktrees, files and refs of runs that no workflow is working on."""
+        """Removes the private repositories, files and refs of runs whose workflow has ended."""
         while True:
-            for note in self._home.glob("*/workflow"):
+            for file in self._home.glob("*/workflow"):
                 with suppress(SddError, OSError):  # the next sweep will try again
-                    if await _has_ended(client, workflow := note.read_text()):
-                        async with self._arranging:
-                            if note.read_text() == workflow:
+                    if await _has_ended(client, workflow := file.read_text()):
+                        async with self._runners_lock:
+                            if file.read_text() == workflow:
                                 await self._clear(run_of(workflow))
             await asyncio.sleep(_SWEEP_SECONDS)
 

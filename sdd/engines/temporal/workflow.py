@@ -39,13 +39,13 @@ from sdd.store.journal import Entry, result_record
 
 CANCELLED = "the run was cancelled; the same command resumes it"
 _RETRIES = RetryPolicy(maximum_attempts=5)
-_FOREVER = timedelta(days=365)  # steps keep their own time, and heartbeats find dead workers
-_RECALLED_AT_ONCE = 2_000
+_FOREVER = timedelta(days=365)  # steps have own timeouts; heartbeats find dead workers
+_LOAD_BATCH_SIZE = 2_000
 _EVENTS_PER_JOB = 100
 _MAX_HISTORY_BYTES = 20_000_000
 
 
-# The sandbox would add nothing: import-linter keeps clocks, chance and I/O out of the flows.
+# The sandbox would add nothing: import-linter keeps clocks, randomness and I/O out of the flows.
 @workflow.defn(name="sdd run", sandboxed=False)
 class PlanRun:
     @workflow.init
@@ -55,8 +55,8 @@ class PlanRun:
         self._remarks: deque[str] = deque(maxlen=10)
         self._draining = self._failing = self._cancelled = False
         self._has_remote = True
-        self._early: list[StepReport] | None = []
-        """Reports that came before the journal was recalled; None from then on."""
+        self._early_reports: list[StepReport] | None = []
+        """Reports that arrived before the journal was loaded; None once it is."""
 
     @workflow.run
     async def run(self, arguments: WorkflowInput) -> WorkflowResult:
@@ -74,7 +74,7 @@ class PlanRun:
         return WorkflowResult(news=page, failure=failure)
 
     async def _until_ended(self) -> Failure | None:
-        await self._recall()
+        await self._load_journal()
         flow = asyncio.create_task(self._flow())
         while True:
             await workflow.wait_condition(
@@ -83,16 +83,16 @@ class PlanRun:
             if flow.done():
                 return flow.result()
             if self._is_drained():
-                workflow.continue_as_new(self._next_order())
+                workflow.continue_as_new(self._next_input())
             await self._archive()
 
-    async def _recall(self) -> None:
+    async def _load_journal(self) -> None:
         for number, line in enumerate(self._arguments.journal, 1):
             self._journal.recall(line)
-            if not number % _RECALLED_AT_ONCE:
+            if not number % _LOAD_BATCH_SIZE:
                 await workflow.sleep(0.001)  # two seconds with no break count as a deadlock
         set_spending(self.state, self._arguments.account)
-        early, self._early = self._early, None
+        early, self._early_reports = self._early_reports, None
         for report in early or ():
             self.report(report)
 
@@ -120,12 +120,12 @@ class PlanRun:
         if (key, cache_key) not in self._journal.results:
             if isinstance(step, AdvanceBranch):  # the branch is the client's, and follows `Landed`
                 self._journal.add(as_line(result_record(key, kind, cache_key, AdvanceResult())))
-            elif failure := await self._assign(key, cast(AnyStep, step)):
+            elif failure := await self._run_activity(key, cast(AnyStep, step)):
                 self._failing = True
                 raise failure.error()
         return step.returns.model_validate(self._journal.results[key, cache_key]["data"])
 
-    async def _assign(self, key: str, step: AnyStep) -> Failure | None:
+    async def _run_activity(self, key: str, step: AnyStep) -> Failure | None:
         self._draining |= self._history_is_long()
         await workflow.wait_condition(lambda: not self._cancelled and not self._is_draining())
         activity = workflow.start_activity(
@@ -142,18 +142,20 @@ class PlanRun:
         try:
             outcome: StepOutcome = await activity
         except ActivityError as error:
-            return _given_up(key, error)
+            return _retries_exhausted(key, error)
         finally:
             self._running.remove(activity)
         self.report(outcome.report)
         return outcome.failure
 
     def _history_is_long(self) -> bool:
-        # Continuing as new waits for the slowest step, so a wide run does it less often.
+        # Continue-as-new waits for the slowest step, so a run with many jobs does it less often.
         info = workflow.info()
-        wide = info.get_current_history_length() < _EVENTS_PER_JOB * self._arguments.terms.jobs
+        short_for_jobs = (
+            info.get_current_history_length() < _EVENTS_PER_JOB * self._arguments.terms.jobs
+        )
         large = info.get_current_history_size() > _MAX_HISTORY_BYTES
-        return large or (info.is_continue_as_new_suggested() and not wide)
+        return large or (info.is_continue_as_new_suggested() and not short_for_jobs)
 
     def _is_draining(self) -> bool:
         # A failure lives only in the flow's memory, so a flow that has met one runs to its end.
@@ -162,7 +164,7 @@ class PlanRun:
     def _is_drained(self) -> bool:
         return self._is_draining() and not self._running
 
-    def _next_order(self) -> WorkflowInput:
+    def _next_input(self) -> WorkflowInput:
         return self._arguments.replace(
             journal=still_needed(self._journal.records, self.state),
             account=spending_of(self.state),
@@ -173,7 +175,10 @@ class PlanRun:
         return self._has_remote and self._journal.has_a_full_page()
 
     async def _archive(self) -> bool:
-        """Records must outlast the server's memory of this workflow. If this fails they stay."""
+        """Pushes a page of records to the remote, to outlast Temporal's retention period.
+
+        Returns False if that fails; the records then stay in the workflow.
+        """
         page, self._has_remote = self._journal.page(0), False
         with suppress(ActivityError, ApplicationError):
             await workflow.execute_local_activity(  # local, so as not to wait for a free slot
@@ -185,8 +190,8 @@ class PlanRun:
 
     @workflow.signal(name="report")
     def report(self, report: StepReport) -> None:
-        if report.sender and self._early is not None:
-            self._early.append(report)
+        if report.sender and self._early_reports is not None:
+            self._early_reports.append(report)
             return
         self._journal.take(report)
         self._remarks.extend(report.remarks)
@@ -202,7 +207,9 @@ class PlanRun:
         )
 
 
-def _given_up(key: str, error: ActivityError) -> Failure:
+def _retries_exhausted(key: str, error: ActivityError) -> Failure:
     cause = getattr(error.cause, "message", error.message)
-    said = f"no worker could finish {key}: {cause.rstrip('.')}. Run the same command to try again."
-    return Failure.of(Paused(said))
+    message = (
+        f"no worker could finish {key}: {cause.rstrip('.')}. Run the same command to try again."
+    )
+    return Failure.of(Paused(message))

@@ -25,7 +25,7 @@ _INSTALLATION = Path(sys.prefix).resolve()
 @dataclass(frozen=True)
 class Sandbox:
     program: str | None = None
-    """None confines nothing."""
+    """None means no sandbox."""
     caches: tuple[str, ...] = ()
     missing: str | None = None
     """Why `auto` found no sandbox, with the remedy."""
@@ -39,7 +39,7 @@ class Sandbox:
             if not cache.startswith(("/", "~", "$")):
                 raise UsageError(f"the sandbox cache {cache!r} must start with /, ~ or a $VARIABLE")
         program = shutil.which(_SYSTEM.PROGRAM)
-        problem = _fault(program) if program else _SYSTEM.NOT_INSTALLED
+        problem = _startup_problem(program) if program else _SYSTEM.NOT_INSTALLED
         if problem is None:
             return cls(program, tuple(caches))
         if mode == "on":
@@ -54,7 +54,7 @@ class Sandbox:
         readable: Sequence[Path] = (),
         isolation: Isolation | None = None,
     ) -> list[str]:
-        """`readable` keeps folders in sight that the command's private /tmp would hide.
+        """Returns `argv` in the sandbox. `readable` exposes folders that its /tmp would hide.
 
         With `isolation`, the command has a git folder of its own, and the user's is read-only.
         """
@@ -73,8 +73,8 @@ class Sandbox:
         return [self.program, *_SYSTEM.arguments(policy), *argv]
 
 
-def _fault(program: str) -> str | None:
-    """An installed sandbox may still not start, as in most containers."""
+def _startup_problem(program: str) -> str | None:
+    """Why the installed sandbox cannot start, as in most containers; None if it can."""
     try:
         trial = subprocess.run(
             [program, *_SYSTEM.TRIAL, "/bin/sh", "-c", ":"],

@@ -44,7 +44,7 @@ def overlay_arguments(folders: Iterable[Path], confined: bool) -> list[str]:
 
 
 def _needed_under_tmp(known: Iterable[Path]) -> list[Path]:
-    """The private /tmp would hide a repository, a home or a toolchain that lies in the real one."""
+    """Folders in the real /tmp to mount back, such as a repository, a home or a toolchain."""
     named = (part for value in os.environ.values() for part in value.split(os.pathsep))
     in_use = (Path(part) for part in named if part.startswith("/tmp/"))
     paths = (*known, *filter(os.path.isdir, in_use))

@@ -36,7 +36,7 @@ _XDG_FOLDERS = {
 
 
 def cache_folders(caches: tuple[str, ...]) -> tuple[Path, ...]:
-    """Those that exist. A confined tool cannot create its own, so that is done for it here."""
+    """Returns the cache folders that exist, first creating those a sandboxed tool will need."""
     folders = {name: folder for name in caches if (folder := _expanded(name))}
     for name, folder in folders.items():
         if not folder.exists() and _will_be_used(name):

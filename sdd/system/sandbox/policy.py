@@ -10,12 +10,12 @@ from pathlib import Path
 
 from sdd.system.rights import Rights
 
-# These steer, or are run by, the git commands that sdd and the user run outside the sandbox.
-_CONTROLS = ("config", "config.worktree", "hooks", "commondir", "gitdir")
-_NOT_THIS_CHECKOUTS = ("sdd", "info", "worktrees", "refs", "packed-refs")
+# These configure, or are run by, the git commands that sdd and the user run outside the sandbox.
+_CONTROL_FILES = ("config", "config.worktree", "hooks", "commondir", "gitdir")
+_SHARED_ENTRIES = ("sdd", "info", "worktrees", "refs", "packed-refs")
 _STORES = ("objects", "lfs", "rr-cache")
 # Each takes a mount, and bubblewrap limits its arguments.
-_MOST_GUARDED_BRANCHES = 200
+_MAX_GUARDED_BRANCHES = 200
 
 
 @dataclass(frozen=True)
@@ -39,7 +39,7 @@ def _temp_root() -> Path:
 
 @cache
 def temp_folder(checkout: Path, rights: Rights) -> Path:
-    """Lasts until sdd exits. Judges do not share the writers' one, so they start cold."""
+    """A temp folder that lasts until sdd exits. Judges get their own, without writers' files."""
     return Path(tempfile.mkdtemp(dir=_temp_root()))
 
 
@@ -47,8 +47,8 @@ def git_rules(checkout: Path, may_commit: bool) -> dict[Path, bool]:
     entry = checkout / ".git"
     if not entry.exists():
         return {}
-    own = _followed(entry, "gitdir: ") if entry.is_file() else entry.resolve()
-    common = _followed(own / "commondir") if (own / "commondir").exists() else own
+    own = _resolve_pointer(entry, "gitdir: ") if entry.is_file() else entry.resolve()
+    common = _resolve_pointer(own / "commondir") if (own / "commondir").exists() else own
     branch = _first_branch(checkout, own)
     rules = {entry.resolve(): False, common: False}
     if not may_commit:
@@ -57,21 +57,21 @@ def git_rules(checkout: Path, may_commit: bool) -> dict[Path, bool]:
     if own == common:
         for name in ("hooks", "sdd"):  # a folder that is missing cannot be kept read-only
             (common / name).mkdir(exist_ok=True)
-        rules |= {common / name: False for name in _NOT_THIS_CHECKOUTS}
-    rules |= {folder / name: False for folder in _with_submodules(own) for name in _CONTROLS}
+        rules |= {common / name: False for name in _SHARED_ENTRIES}
+    rules |= {folder / name: False for folder in _with_submodules(own) for name in _CONTROL_FILES}
     if branch and not (common / "reftable").exists():
         rules |= _branch_rules(common, branch)
     return {path: allowed for path, allowed in rules.items() if path.exists()}
 
 
-def _followed(pointer: Path, prefix: str = "") -> Path:
+def _resolve_pointer(pointer: Path, prefix: str = "") -> Path:
     target = os.fsdecode(pointer.read_bytes()).removeprefix(prefix).rstrip("\r\n")
     return (pointer.parent / target).resolve()
 
 
 @cache
 def _first_branch(checkout: Path, git_dir: Path) -> str | None:
-    """Remembered, so that switching to another branch does not earn the right to move it."""
+    """The branch at the first call. Cached, so that switching branches grants no write access."""
     head = os.fsdecode((git_dir / "HEAD").read_bytes()).strip()
     on_branch = head.startswith("ref: refs/heads/") and ".." not in head
     return head.removeprefix("ref: ") if on_branch else None
@@ -85,7 +85,7 @@ def _branch_rules(common: Path, branch: str) -> dict[Path, bool]:
     others = [path for path in ref.parent.glob("*") if path != ref and path.suffix != ".lock"]
     others.sort(key=lambda path: path.name not in ("main", "master", "sdd"))
     return {ref.parent: True, log.parent: True} | dict.fromkeys(
-        others[:_MOST_GUARDED_BRANCHES], False
+        others[:_MAX_GUARDED_BRANCHES], False
     )
 
 

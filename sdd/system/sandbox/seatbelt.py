@@ -18,7 +18,7 @@ _LOOPBACK_ONLY = """(deny network-outbound (remote ip "*:*"))
 
 def arguments(policy: SandboxPolicy) -> list[str]:
     rules, parameters = [_NO_WRITES], []
-    # Paths travel as parameters, so that none of their characters is read as a rule.
+    # Paths are passed as parameters, so that none of their characters is read as a rule.
     for index, (path, writable) in enumerate([*policy.outermost_first(), (policy.temp, True)]):
         parameters += ["-D", f"PATH{index}={path}"]
         verb = "allow" if writable else "deny"

@@ -54,5 +54,5 @@ def _is_denied(effect: Effect, rights: Rights) -> bool:
 
 
 def _could_hide_something(script: str, rights: Rights) -> bool:
-    # The grammar rejects a few valid commands, and writers should not pay for that.
+    # The grammar rejects a few valid commands, which should not block writers.
     return not rights.edit or bool(re.search(r"\bpush\b" if rights.commit else r"\bgit\b", script))

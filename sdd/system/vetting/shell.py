@@ -11,7 +11,7 @@ from tree_sitter import Language, Node, Parser
 
 from sdd.system.vetting.wrappers import Words, delegated, reads_script_from_stdin
 
-_DEEPEST = 12
+_MAX_DEPTH = 12
 _ESCAPE = re.compile(r"\\\n|\\(.)")
 _ESCAPE_IN_QUOTES = re.compile(r'\\\n|\\([$`"\\])')
 _BACKTICKS = re.compile(r"(?<!\\)`([^`]*)`")
@@ -42,7 +42,7 @@ def _bash() -> Language:
 
 
 def actions(script: str, depth: int = 0) -> Iterator[Action]:
-    if depth > _DEEPEST:
+    if depth > _MAX_DEPTH:
         yield Unreadable(script)
         return
     root = Parser(_bash()).parse(script.encode(errors="replace")).root_node
@@ -59,7 +59,7 @@ def actions(script: str, depth: int = 0) -> Iterator[Action]:
 
 
 def _calls(words: Words, stdin: list[str], depth: int) -> Iterator[Action]:
-    if depth > _DEEPEST:
+    if depth > _MAX_DEPTH:
         yield Unreadable(" ".join(words))
     elif words:
         yield Call(words)
@@ -95,7 +95,7 @@ def _unquoted(node: Node) -> str:
 
 
 def _redirects(command: Node) -> list[Node]:
-    """The grammar hangs the last command's redirections on the whole list or pipeline."""
+    """A command's redirections. The grammar attaches the last one's to the list or pipeline."""
     found, node = command.children_by_field_name("redirect"), command
     while (parent := node.parent) and parent.type in ("list", "pipeline", "negated_command"):
         if node.next_named_sibling:

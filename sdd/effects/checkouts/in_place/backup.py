@@ -11,10 +11,10 @@ from sdd.system.files import write_atomically
 
 class Backup:
     def __init__(self, folder: Path, replaced: Path) -> None:
-        """`replaced` receives each file that a restore takes away, so that nothing is lost."""
+        """`replaced` receives each file that a restore removes or overwrites, so none is lost."""
         self.folder, self._replaced, self._file = folder / "files", replaced, folder / "seen.json"
         self._seen: dict[str, tuple[str, int]] = {}
-        """For each name, its fingerprint and its latest change when it was last looked at."""
+        """Each name's fingerprint and latest ctime, as last recorded."""
         if self._file.exists():
             self._seen = json.loads(self._file.read_text())
 
@@ -31,7 +31,7 @@ class Backup:
         self.pass_over(name, path)
 
     def pass_over(self, name: str, path: Path) -> None:
-        """Leaves both the change and the copy as they are."""
+        """Records the current state of `path` as seen, without updating the backup."""
         self._seen[name] = folders.fingerprint(path), latest_change(path)
         self._save()
 
@@ -39,13 +39,13 @@ class Backup:
         return any(not os.path.lexists(path / file) for file, _ in folders.walk(self.folder / name))
 
     def set_aside(self, name: str) -> Path:
-        """Keeps the copy beyond the run's end. The first such copy is the user's, and stays."""
+        """Keeps the backup after the run ends. Only the first is kept, as it is the user's."""
         if not (kept := self._replaced / "before" / name).exists():
             folders.copy(self.folder / name, kept)
         return kept
 
     def restore(self, name: str, path: Path) -> bool:
-        """False if the files were only touched."""
+        """Restores `path` from the backup. Returns False if only timestamps had changed."""
         saved, since = self.folder / name, self._seen[name][1]
         before, now = dict(folders.walk(saved)), dict(folders.walk(path))
         touched = (n for n in before.keys() & now.keys() if now[n].st_ctime_ns > since)

@@ -1,4 +1,4 @@
-"""The user's own checkout, as the place where a writer works. It gets a private git folder."""
+"""Runs a writer in the user's own checkout, with a private git folder."""
 
 import asyncio
 from dataclasses import replace
@@ -40,31 +40,34 @@ class UserCheckout:
         self.rights = COMMITTER if self._commits else EDITOR
         self._writes = started.workflow not in ("plan", "evaluate")
         given = [name for name in excluded_paths(paths) if (self.path / name).is_file()]
-        self._own = UserFiles.read(paths) or UserFiles(sources=given)
+        self._user_files = UserFiles.read(paths) or UserFiles(sources=given)
         self._home.mkdir(parents=True, exist_ok=True, mode=0o700)
         self._agent = AgentGit(self._home / "git", shared.origin)
         self._environment = Environment(
             self._home, self.path, shared.origin, shared.shell.confines_agents
         )
         self._shared_config = shared.origin.write_shared_config(self._home)
-        self.guard = UserFilesGuard(shared, paths, pool.folder / "backup", self._own)
-        self._lends = not shared.shell.config.setup and started.workflow != "plan"
-        self._lend_dependencies()
+        self.guard = UserFilesGuard(shared, paths, pool.folder / "backup", self._user_files)
+        self._copies_dependencies = not shared.shell.config.setup and started.workflow != "plan"
+        self._share_dependencies()
         self._key = ""
 
-    def _lend_dependencies(self) -> None:
+    def _share_dependencies(self) -> None:
         """Without `setup`, checks and judges get a copy of what the user has installed."""
-        if self._lends:
-            self._shared.copies.more = set(self._own.dependencies)
+        if self._copies_dependencies:
+            self._shared.copies.more = set(self._user_files.dependencies)
 
     async def recover(self) -> list[str]:
-        """Undoes what an agent did to the user's own files before sdd was killed, and says what."""
+        """Undoes an agent's changes to the user's files after sdd was killed. Returns notices."""
         notices = self.guard.recover()
         if not UserFiles.read(self._paths):
             survey = UserFiles.survey(self.path, await WorkingTree(self.path).status(), ())
-            self._own.ignored, self._own.dependencies = survey.ignored, survey.dependencies
-            self._own.write(self._paths)
-            self._lend_dependencies()
+            self._user_files.ignored, self._user_files.dependencies = (
+                survey.ignored,
+                survey.dependencies,
+            )
+            self._user_files.write(self._paths)
+            self._share_dependencies()
         if self._writes:
             self.guard.back_up()
         return notices
@@ -85,23 +88,25 @@ class UserCheckout:
         )
         await asyncio.to_thread(environment.make_python, origin.git, None, False)
         head = self._repository.git.commit_of("HEAD")
-        began = digest(key, dispatch.cache_key(), head)
-        if self._began() != began:  # otherwise it holds an interrupted attempt's commits
+        dispatch_id = digest(key, dispatch.cache_key(), head)
+        if (
+            self._last_dispatch_id() != dispatch_id
+        ):  # otherwise it holds an interrupted attempt's commits
             hooks = [("core.hooksPath", str(self._agent.folder / "hooks"))]
             origin.create_git_dir(home / "template", self._shared_config, hooks)
             wrap_hooks(origin.hooks, home / "template" / "hooks", environment.bin)
             branch = self._repository.current_branch()
             self._agent.rebuild(home / "template", branch, head, origin.git_dir / "index")
             nested = (await WorkingTree(self.path, excluded_paths(self._paths)).status()).nested
-            self._own.ignored += [path.rstrip("/") for path in nested]
-            self._own.write(self._paths)
-            write_atomically(home / "began", began)
+            self._user_files.ignored += [path.rstrip("/") for path in nested]
+            self._user_files.write(self._paths)
+            write_atomically(home / "began", dispatch_id)
         self._key = key
         return True
 
-    def _began(self) -> str | None:
-        note = self._home / "began"
-        return note.read_text() if note.exists() else None
+    def _last_dispatch_id(self) -> str | None:
+        file = self._home / "began"
+        return file.read_text() if file.exists() else None
 
     def _require_branch(self) -> None:
         if self._commits and self._repository.current_branch() != self._branch:
@@ -111,8 +116,8 @@ class UserCheckout:
         self._require_branch()
         if self.guard.installed:
             found = dependency_folders(self.path, await WorkingTree(self.path).status())
-            self._own.dependencies = sorted({*self._own.dependencies, *found})
-            self._lend_dependencies()
+            self._user_files.dependencies = sorted({*self._user_files.dependencies, *found})
+            self._share_dependencies()
             self.guard.back_up()
         if self._commits:
             return await self._commit(dispatch)
@@ -133,32 +138,32 @@ class UserCheckout:
     async def _stage(
         self, git: Git, dispatch: Dispatch, head: Commit, staged: dict[str, str]
     ) -> Work:
-        self._own.dropped = []
-        self._own.write(self._paths)
+        self._user_files.dropped = []
+        self._user_files.write(self._paths)
         tree = WorkingTree(self.path, excluded_paths(self._paths), git)
         aside = self._repository.common_dir / "sdd" / "kept" / self._paths.name
         stager = Stager(tree, dispatch.base or dispatch.commit, dispatch.briefing.unkept, aside)
         work = await stager.stage(dispatch.commit, head, staged)
-        self._own.dropped = [path.rstrip("/") for path in work.unkept]
-        self._own.write(self._paths)
+        self._user_files.dropped = [path.rstrip("/") for path in work.unkept]
+        self._user_files.write(self._paths)
         work.unkept = sorted({*work.unkept, *self.guard.edited_copies})
         return work
 
     async def _commit(self, dispatch: Dispatch) -> Collected:
         """The commit is made in a private repository, and then brought here."""
-        users, old = self._git(), self._repository.resolve("HEAD")
+        user_git, old = self._git(), self._repository.resolve("HEAD")
         head, staged = old, {}
         # Where the branch has moved, the private folder is out of date.
-        if self._began() == digest(self._key, dispatch.cache_key(), old):
+        if self._last_dispatch_id() == digest(self._key, dispatch.cache_key(), old):
             if (theirs := self._agent.commit_in("HEAD")) and theirs != old:
-                self._agent.export(users, [theirs], known=old)
-                head = users.commit_of(theirs) or old
-            staged = self._agent.staged(users, head)
+                self._agent.export(user_git, [theirs], known=old)
+                head = user_git.commit_of(theirs) or old
+            staged = self._agent.staged(user_git, head)
         await _commit_in_submodules(
             WorkingTree(self.path), dispatch.message, self._shared.submodules
         )
-        secret = set(self._own.ignored)
-        with users.spare_index(self._shared.origin.git_dir / "index") as git:
+        secret = set(self._user_files.ignored)
+        with user_git.spare_index(self._shared.origin.git_dir / "index") as git:
             git("read-tree", "--reset", head)
             added = git.changed_paths(dispatch.commit, head, "--diff-filter=A")
             WorkingTree(self.path, git=git).unstage(
@@ -171,15 +176,15 @@ class UserCheckout:
             collected = await self._pool[dispatch.site.slot].commit(replace(work), dispatch, secret)
             if (files := git.tree_of(collected.leftover or collected.head)) != work.tree:
                 # What the agent untracked, and the commit has again, would be in git's way.
-                back = set(git.changed_paths(work.tree, files, "--diff-filter=A"))
+                restored = set(git.changed_paths(work.tree, files, "--diff-filter=A"))
                 WorkingTree(self.path).remove(
-                    back - set(git.changed_paths(old, files, "--diff-filter=A"))
+                    restored - set(git.changed_paths(old, files, "--diff-filter=A"))
                 )
                 git.maybe("update-index", "-q", "--refresh")
                 if git.maybe("read-tree", "-m", "-u", work.tree, files) is None:
                     raise Paused("the checkout changed while sdd committed; run this again")
-        users("update-ref", "-m", "sdd: commit", "HEAD", collected.head, old)
-        users("read-tree", "--reset", collected.head)
+        user_git("update-ref", "-m", "sdd: commit", "HEAD", collected.head, old)
+        user_git("read-tree", "--reset", collected.head)
         return collected
 
 

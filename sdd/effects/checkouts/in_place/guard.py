@@ -1,4 +1,4 @@
-"""Watches the user's own files while an agent works in their checkout, and puts them back."""
+"""Backs up the user's files while an agent works in their checkout, and restores them."""
 
 import subprocess
 from collections.abc import Callable, Iterator
@@ -20,12 +20,12 @@ from sdd.system import folders
 from sdd.system.files import write_atomically
 
 _GIT_FILES = ("config", "hooks", "info/exclude", "info/attributes")
-_MOST_SMALL_FILES, _SMALL_FILE_BYTES = 100, 1_000_000
+_MAX_SMALL_FILES, _SMALL_FILE_BYTES = 100, 1_000_000
 
 
 class UserFilesGuard:
     def __init__(self, shared: PoolContext, paths: RunPaths, folder: Path, own: UserFiles) -> None:
-        self._shared, self._paths, self._own = shared, paths, own
+        self._shared, self._paths, self._user_files = shared, paths, own
         self._root, self._copies = shared.repository.root, shared.copies
         self._replaced = shared.repository.common_dir / "sdd" / "kept" / paths.name
         self._backup, self._pending = Backup(folder, self._replaced), folder / "manifests"
@@ -39,10 +39,10 @@ class UserFilesGuard:
         """Deals with a dispatch that was running when an earlier process was killed."""
         if self._edits.before is None:
             return []
-        return self._settle(ended_at(self._paths.folder))
+        return self._handle_changes(ended_at(self._paths.folder))
 
     def back_up(self) -> None:
-        """Takes the files as they are now for the user's. Private repositories copy from these."""
+        """Backs up the current files as the user's version. Private repositories copy from it."""
         for name, path in self._watched().items():
             if self._backup.differs(name, path):
                 self._backup.update(name, path)
@@ -52,7 +52,7 @@ class UserFilesGuard:
     @contextmanager
     def watching(self, say: Callable[[str], None]) -> Iterator[None]:
         self.back_up()
-        write_atomically(self._pending, self._manifests())
+        write_atomically(self._pending, self._manifests_digest())
         folders.remove(mark := ended_mark(self._paths.folder))
         self._edits.begin()
         self._edits.write(self._paths.folder)
@@ -61,13 +61,13 @@ class UserFilesGuard:
             try:
                 yield
             finally:
-                for notice in self._settle(float("inf")):
+                for notice in self._handle_changes(float("inf")):
                     say(notice)
                 sh.communicate(b"\n")
 
     def _watched(self) -> dict[str, Path]:
-        names = (*self._own.dependencies, *self._copies.names())
-        small = islice(filter(self._is_small_file, self._own.ignored), _MOST_SMALL_FILES)
+        names = (*self._user_files.dependencies, *self._copies.names())
+        small = islice(filter(self._is_small_file, self._user_files.ignored), _MAX_SMALL_FILES)
         watched = {name: self._root / name for name in (*names, *small)}
         if not self._shared.shell.confines_agents:
             common = self._shared.repository.common_dir
@@ -75,16 +75,16 @@ class UserFilesGuard:
         return watched
 
     def _is_small_file(self, name: str) -> bool:
-        """Such as `.env`, which git could not bring back."""
+        """Small ignored files, such as `.env`, are backed up because git cannot restore them."""
         return (path := self._root / name).is_file() and path.stat().st_size <= _SMALL_FILE_BYTES
 
-    def _manifests(self) -> str:
+    def _manifests_digest(self) -> str:
         listed = self._shared.repository.git.maybe("ls-files", "-zco", "--exclude-standard") or ""
-        names = (n for n in nul_split(listed) if not folders.is_within(n, self._own.ignored))
+        names = (n for n in nul_split(listed) if not folders.is_within(n, self._user_files.ignored))
         return digest(sorted(map(WorkingTree(self._root).version_of, filter(is_manifest, names))))
 
-    def _settle(self, cutoff: float) -> list[str]:
-        """Changes from after `cutoff` are the user's."""
+    def _handle_changes(self, cutoff: float) -> list[str]:
+        """Undoes or reports the agent's changes. Changes after `cutoff` count as the user's."""
         common = self._shared.repository.common_dir
         paths = {
             name: common / name.removeprefix(".git/")
@@ -101,17 +101,19 @@ class UserFilesGuard:
         undone = [
             n for n, p in changed.items() if n.startswith(".git/") and self._backup.restore(n, p)
         ]
-        self.installed = self._pending.exists() and self._pending.read_text() != self._manifests()
+        self.installed = (
+            self._pending.exists() and self._pending.read_text() != self._manifests_digest()
+        )
         notices, self.edited_copies, copied = [], [], self._copies.names() if changed else []
         hooks = [self._shared.origin.local_hooks or ""]
         keeps_install = self.installed and not self._shared.shell.config.setup
         for name, path in changed.items():
-            if name in self._own.dependencies and keeps_install:
-                said = f"the agent changed a manifest, and installed into your {name}"
+            if name in self._user_files.dependencies and keeps_install:
+                notice = f"the agent changed a manifest, and installed into your {name}"
                 if self._backup.has_lost_files(name, path):
-                    said += f"; your version is in {self._backup.set_aside(name)}"
-                notices.append(said)
-            elif name in self._own.dependencies or folders.is_within(name, hooks):
+                    notice += f"; your version is in {self._backup.set_aside(name)}"
+                notices.append(notice)
+            elif name in self._user_files.dependencies or folders.is_within(name, hooks):
                 undone += [name] * self._backup.restore(name, path)
             elif not name.startswith(".git/"):
                 self._backup.pass_over(name, path)

@@ -17,12 +17,12 @@ _DEPENDENCIES = frozenset(("node_modules", ".venv", "venv", "vendor"))
 @dataclass
 class UserFiles:
     sources: list[str] = field(default_factory=list)
-    """The plan, ticket or spec: about the work, and no part of it."""
+    """The plan, ticket or spec. They describe the work and are not committed with it."""
     ignored: list[str] = field(default_factory=list)
-    """What git ignored when the run started. It stays out, whatever becomes of the rules."""
+    """What git ignored when the run started. It stays uncommitted even if the rules change."""
     dependencies: list[str] = field(default_factory=list)
     dropped: list[str] = field(default_factory=list)
-    """What the last writer made, and the rules of its start ignore."""
+    """Files that the last writer made and that were ignored by the rules when it started."""
 
     @classmethod
     def survey(cls, root: Path, status: Status, sources: Iterable[str]) -> "UserFiles":
@@ -62,6 +62,6 @@ def inputs_file(paths: RunPaths) -> Path:
 
 
 def excluded_paths(paths: RunPaths) -> list[str]:
-    memo, own = inputs_file(paths), UserFiles.read(paths) or UserFiles()
-    given = json.loads(memo.read_text()) if memo.exists() else []
-    return [WORKSPACES, *given, *own.ignored, *own.dropped]
+    file, user_files = inputs_file(paths), UserFiles.read(paths) or UserFiles()
+    given = json.loads(file.read_text()) if file.exists() else []
+    return [WORKSPACES, *given, *user_files.ignored, *user_files.dropped]

@@ -8,8 +8,8 @@ from sdd.domain.errors import UsageError
 from sdd.effects.checkouts.origin import Origin
 from sdd.git.command import Git, nul_split
 
-_NEIGHBOUR = re.compile(r"(?<![\w./-])\.\./([\w][\w.-]*)")
-_MAY_NAME_NEIGHBOURS = (
+_SIBLING_PATH = re.compile(r"(?<![\w./-])\.\./([\w][\w.-]*)")
+_MAY_MENTION_SIBLINGS = (
     *("*.toml", "*.json", "*.txt", "*.cfg", "*.ini", "*.yaml", "*.yml", "*.sh"),
     *("go.mod", "go.work", "Makefile", "justfile", "Gemfile"),
 )
@@ -49,7 +49,7 @@ class Copies:
             yield from (path.as_posix() for path in found if path.parts[0] != ".git")
 
     def _untracked(self, name: str) -> list[str]:
-        """Of a folder with tracked files, only the rest: the commit's own versions count."""
+        """The untracked paths at or below `name`. Tracked files come from the commit instead."""
         listing = ("--literal-pathspecs", "ls-files", "-z")
         if not self._origin.git(*listing, "--", name):
             return [name] if (self._root / name).exists() else []
@@ -58,11 +58,11 @@ class Copies:
 
 
 def link_neighbours(git: Git, checkout: Path, commands: Iterable[str]) -> list[Path]:
-    """Links beside the copy what the commands or its top files name as `../NAME`."""
-    top = (f":(glob){pattern}" for pattern in _MAY_NAME_NEIGHBOURS)
+    """Symlinks, beside the copy, each `../NAME` that the commands or top-level files mention."""
+    top = (f":(glob){pattern}" for pattern in _MAY_MENTION_SIBLINGS)
     mentions = git.maybe("grep", "--no-color", "-Ih", "-F", "../", "--", *top) or ""
     linked = []
-    for name in set(_NEIGHBOUR.findall(" ".join((*commands, mentions)))):
+    for name in set(_SIBLING_PATH.findall(" ".join((*commands, mentions)))):
         neighbour, link = checkout.parent / name, git.cwd.parent / name
         if neighbour.is_dir() and name != checkout.name:
             linked.append(neighbour.resolve())

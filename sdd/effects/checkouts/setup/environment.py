@@ -36,7 +36,10 @@ class Environment:
         return (self._home, self._origin.common_dir, *([shared] if shared else []))
 
     def write_git_wrapper(self, more: str = "") -> None:
-        """Has `git config --global` write a private file. A test's own HOME is respected."""
+        """Writes a wrapper that sends `git config --global` to a private file.
+
+        A test that sets its own HOME is not affected.
+        """
         private = self._home / "global-config"
         private.write_bytes(os.fsencode(self._origin.global_config))
         users = shlex.quote(f"{Path.home()}:{os.environ.get('GIT_CONFIG_GLOBAL', '')}")
@@ -49,7 +52,7 @@ class Environment:
         write_script(self.bin / "git", script)
 
     def make_python(self, git: Git, rewriter: PathRewriter | None, has_setup: bool) -> None:
-        """Without `repointer`, the commands run in the user's checkout, and may import from it."""
+        """Creates the private venv. `rewriter` is None if commands run in the user's checkout."""
         python = Python.active_venv()
         if not python and git("ls-files", "--", *_PYTHON_FILES):
             python = Python.on_path(self._origin.git.cwd)
@@ -59,16 +62,19 @@ class Environment:
         if not (python := self._python):
             return
         root = self._origin.git.cwd
-        fixed = list(python.fixed_installs_from(root)) if rewriter else []
-        if fixed and not has_setup:
+        non_editable = list(python.fixed_installs_from(root)) if rewriter else []
+        if non_editable and not has_setup:
             raise UsageError(
-                f"{fixed[0]} was installed from this checkout, and not as editable, so the checks "
-                f"would test that old copy. Install it with `pip install -e .`, or set `setup`."
+                f"{non_editable[0]} was installed from this checkout, and not as editable, so "
+                "the checks would test that old copy. Install it with `pip install -e .`, or set "
+                "`setup`."
             )
         rewrite = rewriter.text if rewriter else str
         # Only a sandbox keeps an agent from editing packages that are merely linked.
-        is_projects = "VIRTUAL_ENV" in os.environ or python.leads_to(lambda text: str(root) in text)
-        if python.venv and (fixed or (is_projects and not self._confined)):
+        is_project_venv = "VIRTUAL_ENV" in os.environ or python.leads_to(
+            lambda text: str(root) in text
+        )
+        if python.venv and (non_editable or (is_project_venv and not self._confined)):
             copy_venv(python, self.venv, rewrite)
         else:
             link_venv(python, self.venv, rewrite)

@@ -17,7 +17,7 @@ def is_manifest(path: str) -> bool:
 
 
 class SetupInputs:
-    """Sets every access time to zero before `setup`, and looks which have moved after it."""
+    """Finds the files that `setup` reads: zeroes access times before, and checks them after."""
 
     def __init__(self, root: Path, tracked: Iterable[str], commands: Iterable[str]) -> None:
         self._root, self._commands = root, " ".join(commands)
@@ -28,7 +28,7 @@ class SetupInputs:
         self._is_traced = _records_reads(root.parent / "probe")
         for name in self._files | self._folders if self._is_traced else ():
             with suppress(OSError):
-                _forget_reads(root / name)
+                _zero_access_time(root / name)
 
     def finish(self) -> None:
         for name in self._files | self._folders if self._is_traced else ():
@@ -49,14 +49,14 @@ class SetupInputs:
         return next(filter(self._folders.__contains__, above)) not in self._unread
 
 
-def _forget_reads(path: Path) -> None:
+def _zero_access_time(path: Path) -> None:
     os.utime(path, ns=(0, path.lstat().st_mtime_ns), follow_symlinks=False)
 
 
 def _records_reads(probe: Path) -> bool:
-    """A file system that is mounted with `noatime` does not."""
+    """Whether reads update access times. They do not on a `noatime` mount."""
     probe.write_text("probe")
-    _forget_reads(probe)
+    _zero_access_time(probe)
     probe.read_text()
     recorded = probe.stat().st_atime_ns != 0
     probe.unlink()

@@ -29,9 +29,9 @@ class SetupFailure:
     done: Exited
 
     def __str__(self) -> str:
-        code, said = self.done.code, self.done.output.strip()[-1000:]
+        code, output = self.done.code, self.done.output.strip()[-1000:]
         how = "timed out" if code is None else f"failed with exit code {code}"
-        return f"the setup command `{self.command}` {how}: {said}"
+        return f"the setup command `{self.command}` {how}: {output}"
 
 
 class InstalledFiles:
@@ -50,53 +50,58 @@ class InstalledFiles:
         self.secret: set[str] = set()
         """What is copied, or installed and ignored. No commit may hold these."""
         self.folders: set[str] = set()
-        """Those that `setup` made, which stay even if they are empty."""
+        """The folders that `setup` made. They are kept even if empty."""
         self.failure: SetupFailure | None = None
         self.setup: tuple[str, ...] = ()
-        self._made_at: Commit | None = None
+        self._installed_at: Commit | None = None
         self._generation = copies.generation
         self._inputs: SetupInputs | None = None
         self._versions: dict[str, str] = {}
         self._rewrites: tuple[Commit, list[str]] | None = None
 
     def are_exact(self, commit: Commit) -> bool:
-        """Whether a fresh clone of `commit` would have these very ones."""
-        return not self.setup or self._made_at == commit
+        """Whether a fresh clone of `commit` would get exactly these installed files."""
+        return not self.setup or self._installed_at == commit
 
     def serve(self, commit: Commit, setup: tuple[str, ...]) -> bool:
-        if (self.setup, self._generation) != (setup, self._copies.generation) or not self._made_at:
+        if (self.setup, self._generation) != (
+            setup,
+            self._copies.generation,
+        ) or not self._installed_at:
             return False
-        if self._made_at == commit or not self._inputs:
+        if self._installed_at == commit or not self._inputs:
             return True
         git, rewritten = self._tree.git, self._rewrites[1] if self._rewrites else ()
-        said = nul_split(git("diff-tree", "-r", "-z", "--name-status", self._made_at, commit))
+        output = nul_split(
+            git("diff-tree", "-r", "-z", "--name-status", self._installed_at, commit)
+        )
         return not self.failure and not any(
             path in rewritten or self._inputs.include(path, exists=status != "D")
-            for status, path in zip(said[::2], said[1::2], strict=True)
+            for status, path in zip(output[::2], output[1::2], strict=True)
         )
 
     def edited(self) -> list[str]:
-        """Those that have been touched. They count as stale from now on."""
+        """Returns the installed files that changed. Any change marks the installation as stale."""
         if edited := [name for name, was in self._versions.items() if self._version(name) != was]:
-            self._made_at = None
+            self._installed_at = None
         return edited
 
     def adopt(self, edited: list[str]) -> set[str]:
-        """A lock file or a top-level file that `setup` made and a writer changed is work."""
+        """Counts edited manifests and top-level files from `setup` as work, and returns them."""
         own = (name for name in edited if "/" not in name or is_manifest(name))
         self.installed -= (work := self.installed.intersection(own) - self.secret)
         self._tree.excluded -= work
         return work
 
     def discard(self) -> None:
-        """Forgets them, so that the next reset removes them. An untouched copy stays."""
+        """Forgets the installed files, so the next reset removes them. Unchanged copies stay."""
         is_current = self._generation == self._copies.generation
         same = {name for name in self.copied if self._version(name) == self._versions.get(name)}
         self.copied, self.installed, self.folders = same if is_current else set(), set(), set()
-        self._tree.excluded, self._made_at = set(self.copied), None
+        self._tree.excluded, self._installed_at = set(self.copied), None
 
     async def make(self, commit: Commit, setup: tuple[str, ...]) -> None:
-        """The files must be the commit's, with nothing else but copies."""
+        """Copies files and runs `setup`. The tree must hold only `commit` and earlier copies."""
         tree = self._tree
         self.setup, self.failure, self._inputs, self._rewrites = setup, None, None, None
         self._copy_files()
@@ -107,10 +112,10 @@ class InstalledFiles:
         self.secret |= self.copied
         tree.excluded = self.copied | self.installed
         self._versions = {name: self._version(name) for name in (*tree.excluded, PYTHON)}
-        self._made_at = commit
+        self._installed_at = commit
 
     def apply_rewrites(self) -> bool:
-        """What `setup` does to tracked files, it also does in a fresh clone, so checks see it."""
+        """Reapplies `setup`'s changes to tracked files, so checks see them as in a fresh clone."""
         if not self._rewrites:
             return False
         source, paths = self._rewrites

@@ -13,14 +13,14 @@ from sdd.system import folders
 
 _WORD = re.compile(r"""(?:~|\$\{?\w+\}?)?/[^\s'"`;&|<>():=]*""")
 _NOT_PATHS_TO_CODE = ("PWD", "OLDPWD", "HOME", "_")
-_LARGEST_TEXT = 1_000_000
+_MAX_TEXT_BYTES = 1_000_000
 
 
 class PathRewriter:
     def __init__(self, repository: Repository, copy: Path) -> None:
         self._copy, self._git_dir = copy, repository.common_dir
         main = self._git_dir.parent if self._git_dir.name == ".git" else repository.root
-        # In a repository of dotfiles every path leads into the checkout, and means no harm.
+        # Skip a checkout that holds the home folder (dotfiles) or the copy: every path is in it.
         self.checkouts = tuple(
             root
             for root in sorted({repository.root, main}, key=lambda path: -len(path.parts))
@@ -44,7 +44,10 @@ class PathRewriter:
         return self._copy / real.relative_to(root)
 
     def variables(self) -> Iterator[tuple[str, list[Path | str]]]:
-        """Those that name the checkout. A part that the copy lacks, such as a cache, is a Path."""
+        """Rewrites the environment variables that point into the checkout.
+
+        A part that the copy lacks, such as a cache, is left unchanged and given as a Path.
+        """
         for name, value in os.environ.items():
             parts = value.split(os.pathsep)
             found = [self.counterpart(Path(p)) if p.startswith("/") else None for p in parts]
@@ -58,14 +61,14 @@ class PathRewriter:
                 )
 
     def repoint_copied(self, source: Path, target: Path) -> None:
-        """Links, virtual environments and paths in text would lead back to where they were."""
+        """Rewrites the links, venvs and paths in a copied file or folder to point at the copy."""
         found = list(folders.walk(target))
         for name, _ in found:
             if (path := target / name).name == "pyvenv.cfg":
                 repoint_venv(path.parent, (source / name).parent, self.text)
         for name, info in found:
             path = target / name
-            if stat.S_ISREG(info.st_mode) and info.st_size <= _LARGEST_TEXT:
+            if stat.S_ISREG(info.st_mode) and info.st_size <= _MAX_TEXT_BYTES:
                 self._repoint_text(path, info)
             elif stat.S_ISLNK(info.st_mode) and os.path.lexists(path):
                 link = path.readlink()
@@ -84,22 +87,24 @@ class PathRewriter:
             os.utime(path, ns=(info.st_atime_ns, info.st_mtime_ns))  # or `make` would act on it
 
     def require_no_way_back(self, name: str) -> None:
-        """For a path in the copy that `setup` made."""
+        """Raises UsageError if `name`, which `setup` made, points into the user's checkout."""
         top = self._copy / name
         inner = [] if top.is_symlink() else list(folders.walk(top))
         links = (top / n for n, info in inner if stat.S_ISLNK(info.st_mode))
         for link in (*([top] if top.is_symlink() else []), *links):
             if link.is_dir() and self.counterpart(link.resolve()):
-                raise _leads_back(f"`setup` made {link.relative_to(self._copy)} a link")
+                raise _points_at_checkout_error(
+                    f"`setup` made {link.relative_to(self._copy)} a link"
+                )
         for venv in ((top / n).parent for n, _ in inner if n.rpartition("/")[2] == "pyvenv.cfg"):
             self.require_private_venv(venv, f"what `setup` installed in {name}")
 
     def require_private_venv(self, venv: Path, what: str) -> None:
         if (python := Python.in_venv(venv)) and python.leads_to(self.is_mentioned):
-            raise _leads_back(f"{what} is an editable install")
+            raise _points_at_checkout_error(f"{what} is an editable install")
 
     def command(self, command: str) -> str:
-        """A check, for the copy. One that names the user's own environment is refused."""
+        """Rewrites a check for the copy. Refuses one whose venv imports the user's checkout."""
         repointed = self.text(command)
         for word in _WORD.findall(repointed):
             path = Path(os.path.expandvars(word)).expanduser()
@@ -110,7 +115,7 @@ class PathRewriter:
         return repointed
 
 
-def _leads_back(what: str) -> UsageError:
+def _points_at_checkout_error(what: str) -> UsageError:
     return UsageError(
         f"{what} that leads back to your checkout, so the checks would test your files and not "
         "the agents' work. Use paths relative to the repository, and have `setup` install into "

@@ -21,16 +21,16 @@ from sdd.system.environment import child_environment
 
 Rewrite = Callable[[str], str]
 
-_ASK = (
+_PRINT_PATHS = (
     "import json, site, sys, sysconfig as c; print(json.dumps([sys.executable, "
     "'python%d.%d' % sys.version_info[:2], [site.getusersitepackages()] + site.getsitepackages(), "
     "[site.getuserbase() + '/bin', c.get_path('scripts')]]))"
 )
-_POINTERS = ("*.pth", "*.egg-link", "_*editable*.py")
+_EDITABLE_FILES = ("*.pth", "*.egg-link", "_*editable*.py")
 _LINK = "~sdd.pth"  # sorted last, so that what `setup` installs comes first
 _PYTHON = re.compile(r"(python|pypy)[\d.]*t?")
 _SHEBANG = re.compile(rb"#!(?!/usr/bin/env)\S*python[^\n]*\n|#!/bin/sh\n'''exec' .*\n' '''\n")
-_LONGEST_SCRIPT, _LONGEST_SHEBANG = 100_000, 127
+_MAX_SCRIPT_BYTES, _MAX_SHEBANG_LENGTH = 100_000, 127
 
 
 @dataclass(frozen=True)
@@ -63,13 +63,13 @@ class Python:
         if not (program := shutil.which("python") or shutil.which("python3")):
             return None
         with suppress(OSError, ValueError, subprocess.SubprocessError):
-            said = subprocess.check_output(
-                [program, "-I", "-c", _ASK],
+            output = subprocess.check_output(
+                [program, "-I", "-c", _PRINT_PATHS],
                 cwd=cwd,
                 env=child_environment(),
                 stderr=subprocess.DEVNULL,
             )
-            executable, version, sites, scripts = json.loads(said.splitlines()[-1])
+            executable, version, sites, scripts = json.loads(output.splitlines()[-1])
             commands = dict.fromkeys(map(Path, (*scripts, Path(executable).parent)))
             return cls.in_venv(Path(executable).parent.parent) or cls(
                 Path(executable), version, tuple(map(Path, sites)), tuple(commands)
@@ -79,7 +79,10 @@ class Python:
     def pointers(self) -> list[Path]:
         """The files through which editable installs find their sources."""
         return [
-            file for site in self.sites for name in _POINTERS for file in sorted(site.glob(name))
+            file
+            for site in self.sites
+            for name in _EDITABLE_FILES
+            for file in sorted(site.glob(name))
         ]
 
     def leads_to(self, is_mentioned: Callable[[str], bool]) -> bool:
@@ -155,12 +158,12 @@ def link_venv(python: Python, target: Path, rewrite: Rewrite) -> None:
 
 def _as_script(file: Path, interpreter: Path) -> bytes | None:
     """The text of a Python command, made to start `interpreter`. None for any other file."""
-    if not (file.is_file() and os.access(file, os.R_OK)) or file.stat().st_size > _LONGEST_SCRIPT:
+    if not (file.is_file() and os.access(file, os.R_OK)) or file.stat().st_size > _MAX_SCRIPT_BYTES:
         return None
     if not (match := _SHEBANG.match(text := file.read_bytes())):
         return None
     first = f"#!{interpreter}\n"
-    if len(first) > _LONGEST_SHEBANG or " " in first:  # pip gets round the kernel in the same way
+    if len(first) > _MAX_SHEBANG_LENGTH or " " in first:  # pip uses the same workaround
         first = f"#!/bin/sh\n'''exec' {shlex.quote(str(interpreter))} \"$0\" \"$@\"\n' '''\n"
     return os.fsencode(first) + text[match.end() :]
 
@@ -170,7 +173,7 @@ def _read(file: Path) -> str:
 
 
 def _replace(file: Path, content: bytes) -> None:
-    """Never through a link, which may lead to the user's own file."""
+    """Replaces the file without following a link, which may point to the user's own file."""
     mode = file.stat().st_mode
     file.unlink()
     file.write_bytes(content)
