@@ -110,9 +110,11 @@ def call(
 
 
 def _as_text(settings: Mapping[str, Any]) -> dict[str, Any]:
-    """Settings hold text, and callers have paths."""
+    """Settings hold text, and callers have paths and argument lists."""
 
     def converted(name: str, value: object) -> object:
+        if isinstance(value, list | tuple) and name.endswith("command"):
+            return shlex.join(map(str, value))
         if isinstance(value, list | tuple):
             return [converted(name, item) for item in value]
         if isinstance(value, os.PathLike):

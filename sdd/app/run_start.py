@@ -55,7 +55,7 @@ class RunStart:
 
     def begin(self, run: LockedRun) -> None:
         repository, branch = self.repository, self.repository.current_branch()
-        base = self.base or repository.git("commit-tree", "-m", "RunStart", repository.empty_tree())
+        base = self.base or repository.git("commit-tree", "-m", "Start", repository.empty_tree())
         repository.pin(run.paths.refs, base)
         if self.in_place:
             write_atomically(inputs_file(run.paths), json.dumps(self.handed_over))

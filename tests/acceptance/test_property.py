@@ -20,6 +20,7 @@ CASES = (*range(10), 157, 175)
 """The last two are an unfinished rebase after a reset, and one over a nested repository."""
 
 
+@pytest.mark.slow
 def test_no_misbehaviour_or_kill_gets_unsound_work_accepted_or_harms_the_user(tmp_path):
     outcomes = [play(tmp_path / str(number), generate(SEED, number)) for number in CASES]
     violations = [line for outcome in outcomes for line in outcome.lines()]

@@ -16,7 +16,7 @@ from tests.acceptance.oracle import contents, differing
 from tests.support.messages_agent import DONE, bash, submit
 from tests.support.messages_server import MessagesServer, Reply
 
-pytestmark = pytest.mark.registry
+pytestmark = [pytest.mark.registry, pytest.mark.slow]
 
 CERTIFICATES = ("SSL_CERT_FILE", "SSL_CERT_DIR", "PIP_CERT", "NODE_EXTRA_CA_CERTS")
 SANDBOX = "sandbox-exec" if sys.platform == "darwin" else "bwrap"
