@@ -71,3 +71,18 @@ def test_finished_work_survives_renumbering_and_a_struck_task_and_is_redone_only
     assert project.roles()[so_far:] == ["implementer", "reviewer", "final-reviewer"]
     assert "by hand" in project.calls("implementer")[-1]["prompt"]
     assert project.git("show", "sdd/PLAN:task-1.txt") == "round 0\nagain"
+
+
+def test_a_dry_run_knows_a_finished_task_under_its_new_number_and_records_nothing(project):
+    project.commit({})
+    write_plan(project, "Parser", "Printer")
+    run_until(project, "journal fact task-2/open")
+    write_plan(project, "Lexer", "Parser", "Printer")
+    journal = project.journal().read_bytes()
+
+    dry = project.run("--dry-run", "--json")
+
+    states = [(task["id"], task["state"]) for task in json.loads(dry.stdout)["tasks"]]
+    assert states == [("1", "pending"), ("2", "complete"), ("3", "pending")]
+    assert "--accept-plan" in dry.stderr
+    assert project.journal().read_bytes() == journal

@@ -1,6 +1,7 @@
 """`sdd log`, `sdd why` and completion."""
 
 import json
+import shutil
 import subprocess
 
 from tests.record.conftest import HOSTILE
@@ -47,3 +48,16 @@ def test_bash_completes_commands(project):
     )
     done = subprocess.run(["bash", "-c", script], env=project.env, capture_output=True, text=True)
     assert done.stdout.split() == ["auto", "audit"]
+
+
+def test_history_is_read_from_the_right_repository_whatever_its_hash(project):
+    shutil.rmtree(project.repo / ".git")
+    project.git("init", "-q", "-b", "main", "--object-format=sha256")
+    project.plan(1)
+    project.run()
+    project.git("init", "-q", str(other := project.folder / "other"))
+    as_in_a_hook = {"GIT_DIR": str(other / ".git"), "GIT_INDEX_FILE": str(other / ".git/index")}
+
+    for env in ({}, as_in_a_hook):
+        assert "Task 1: Step number 1" in project.sdd("why", "task-1.txt:1", env=env).stdout
+        project.sdd("audit", "PLAN.md", env=env)

@@ -16,7 +16,7 @@ from sdd.effects.checkouts.origin import Origin
 from sdd.git.command import Git, nul_split
 from sdd.system import folders
 
-_COMMIT = re.compile(r"[0-9a-f]{40}|[0-9a-f]{64}")
+_COMMIT = re.compile(r"[0-9a-f]{64}|[0-9a-f]{40}")
 _REBASES = ("rebase-merge", "rebase-apply")
 _MERGES = ("MERGE_HEAD", "CHERRY_PICK_HEAD", "REVERT_HEAD")
 
