@@ -1,0 +1,44 @@
+"""Facts about one attempt at a dispatch."""
+
+from typing import Literal
+
+from sdd.domain.facts.base import Fact
+from sdd.domain.frozen import BlobId
+from sdd.domain.plan_snapshot import Document
+from sdd.domain.roles import Role
+from sdd.domain.tiers import Tier
+from sdd.domain.usage import Usage
+
+
+class AttemptFact(Fact, tag="Metered"):
+    """The facts about one attempt at a dispatch. They have no ledger line."""
+
+    step: str
+    essence: str
+    attempt: int
+
+
+class AttemptStarted(AttemptFact, tag="Began"):
+    role: Role
+    round: int
+    tier: Tier
+    model: str
+    backend: str
+    prompt: BlobId
+    documents: tuple[Document, ...] = ()
+
+
+class UsageRecorded(AttemptFact, tag="Spent"):
+    usage: Usage = Usage(cost_usd=0)
+    turns: int = 0
+    seconds: float = 0
+    waited: float = 0
+
+
+class AttemptEnded(AttemptFact, tag="Ended"):
+    outcome: Literal["done", "failed", "waiting", "stopped"]
+    detail: str = ""
+    result: BlobId | None = None
+    resume: str | None = None
+    voided: bool = False
+    """It failed because a read-only role changed files."""

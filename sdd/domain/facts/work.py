@@ -1,0 +1,148 @@
+"""Facts about one work item: its rounds, findings, rulings and landing."""
+
+
+from sdd.domain.facts.base import Fact
+from sdd.domain.findings import CheckRun, Finding
+from sdd.domain.frozen import Commit
+from sdd.domain.ledger import field, span
+from sdd.domain.loop_state import LoopState
+from sdd.domain.results import RedStep
+from sdd.domain.text import one_line
+
+
+class Skipped(Fact, tag="Skipped"):
+    def lines(self) -> list[str]:
+        return [f"Task {task}: skipped (ticked in the plan)" for task in self.tasks]
+
+
+REDO = "--redo"
+"""The `why` of a task that the user asked to have done again. It is stored, so never reword it."""
+
+
+class Reopened(Fact, tag="Reopened"):
+    why: str
+
+    def lines(self) -> list[str]:
+        return [f"Task {task}: reopened ({self.why})" for task in self.tasks]
+
+
+class WorkStarted(Fact, tag="Opened"):
+    """Work on a task, a batch, a merge or the final review begins."""
+
+    subject: str
+    base: Commit
+    start: LoopState
+    carried: tuple[Finding, ...] = ()
+    merging: Commit | None = None
+    clash: str = ""
+    line: str
+
+    def lines(self) -> list[str]:
+        return [self.line]
+
+
+class RoundJudged(Fact, tag="Judged"):
+    """One pass of the loop is over."""
+
+    subject: str
+    label: str
+    standing: LoopState
+    since: Commit | None
+    """A judge saw `since`..`standing.head`; None when none was asked."""
+    raised: tuple[Finding, ...] = ()
+    addressed: tuple[str, ...] = ()
+    line: str
+
+    def lines(self) -> list[str]:
+        found = (f"{self.label}: finding {f.id} ({f.severity}): {f.in_full}" for f in self.raised)
+        summary = [f"{self.label}: {self.standing.summary}"] if self.standing.summary else []
+        return [self.line, *summary, *found]
+
+
+class CheckoutEdited(Fact, tag="CheckoutEdited"):
+    """Files in the user's checkout changed after a judge passed them."""
+
+    subject: str
+    head: Commit
+    files: tuple[str, ...]
+
+    def lines(self) -> list[str]:
+        names = one_line(", ".join(self.files), 300)
+        return [f"Note: {names} changed after the verdict; the work is checked and judged again"]
+
+
+class Ruling(Fact, tag="Ruling"):
+    what: str
+    why: str
+    cost_if_wrong: str
+    about: str = ""
+    """The question or finding that it settles."""
+    affects: tuple[str, ...] = ()
+    red_step: RedStep | None = None
+    imported: str = ""
+    """The line as an agent wrote it, when the ruling comes from its ledger."""
+
+    @property
+    def text(self) -> str:
+        return f"{field(self.what)} — {field(self.why)} — {field(self.cost_if_wrong)}"
+
+    def lines(self) -> list[str]:
+        return [self.imported or f"Ruling: {self.text}"]
+
+
+class Parked(Ruling, tag="Parked"):
+    label: str
+    finding: Finding
+
+    def lines(self) -> list[str]:
+        ruling = f"Ruling: {field(self.why)} — {field(self.cost_if_wrong)}"
+        return [self.imported or f"{self.label}: parked — {field(self.finding.in_full)} — {ruling}"]
+
+
+class Carried(Ruling, tag="Carried"):
+    """A valid finding that later work depends on, so the next dispatch must fix it."""
+
+    label: str
+    finding: Finding
+
+    def lines(self) -> list[str]:
+        return [f"{self.label}: carried forward — {field(self.finding.in_full)}", *super().lines()]
+
+
+class Deferred(Fact, tag="Deferred"):
+    label: str
+    finding: Finding
+
+    def lines(self) -> list[str]:
+        return [f"{self.label}: minor (deferred): {self.finding.in_full}"]
+
+
+class Question(Fact, tag="Question"):
+    id: str
+    label: str
+    text: str
+
+    def lines(self) -> list[str]:
+        return [f"Question ({self.label}): {self.text}"]
+
+
+class Landed(Fact, tag="Landed"):
+    """The run branch is to move to `tip`. Recorded first, so a crash cannot lose the move."""
+
+    subject: str
+    tip: Commit
+    checks: tuple[CheckRun, ...]
+
+
+class Completed(Fact, tag="Completed"):
+    subject: str
+    base: Commit
+    head: Commit
+    parked: int = 0
+    decisions: tuple[str, ...] = ()
+
+    def lines(self) -> list[str]:
+        review = f"{self.parked} parked" if self.parked else "review clean"
+        return [
+            f"Task {id}: complete ({span(self.base, self.head)}, {review})" for id in self.tasks
+        ]
