@@ -126,7 +126,7 @@ def large_repository() -> dict[str, float]:
     return {
         "50,000 files, shell loop's seconds per task": loop,
         "per task, over that": steady / loop,
-        "the same, with making and removing the worktree": each / loop,
+        "the same, with making and removing the private repositories": each / loop,
     }
 
 

@@ -35,7 +35,7 @@ class PlanFile:
     outline: PlanSnapshot
     texts: dict[BlobId, str]
     warnings: tuple[Problem, ...] = ()
-    handed_over: tuple[Path, ...] = ()
+    inputs: tuple[Path, ...] = ()
     """The plan, its spec and its design files: agents get them whether committed or not."""
 
     @classmethod
@@ -82,7 +82,7 @@ class PlanFile:
             self,
             outline=self.outline.replace(background=(*context, *_documents(named))),
             texts=self.texts | _by_id(named),
-            handed_over=(self.path, *files),
+            inputs=(self.path, *files),
         )
 
     def require_task(self, id: str) -> PlannedTask:

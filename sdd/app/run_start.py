@@ -28,7 +28,7 @@ class RunStart:
     in_place: bool
     unseen: tuple[str, ...]
     """Uncommitted changes, which the run will not see."""
-    handed_over: tuple[str, ...]
+    inputs: tuple[str, ...]
     foreign_ledger: str | None
     own: UserFiles
 
@@ -38,27 +38,27 @@ class RunStart:
     ) -> "RunStart":
         """Creates nothing. Only a plan's `first` run may take over from an agent's ledger."""
         plan = repository.relative(file.path)
-        sources = tuple(map(repository.relative, file.handed_over))
+        sources = tuple(map(repository.relative, file.inputs))
         status = asyncio.run(WorkingTree(repository.root, [WORKSPACES]).status())
         own = UserFiles.survey(repository.root, status, sources)
         settings = [p for p in status.untracked if is_within(p, (".smartpowers", ".superpowers"))]
-        handed_over = (*sources, *settings)
+        inputs = (*sources, *settings)
         commit = repository.resolve(base) if base else status.head
-        changed = [path for path in status.changed if in_place or path not in handed_over]
-        unseen = (*changed, *(path for path in status.untracked if path not in handed_over))
+        changed = [path for path in status.changed if in_place or path not in inputs]
+        unseen = (*changed, *(path for path in status.untracked if path not in inputs))
         if in_place:
             _require_fit_for_in_place(repository, unseen, at_base=commit == status.head)
         elif repository.git.commit_of("refs/heads/sdd"):
             raise UsageError("a branch named sdd is in the way of sdd/<plan>; rename it")
         text = read_foreign_ledger(repository, plan) if first else None
-        return cls(repository, plan, commit, in_place, unseen, handed_over, text, own)
+        return cls(repository, plan, commit, in_place, unseen, inputs, text, own)
 
     def begin(self, run: LockedRun) -> None:
         repository, branch = self.repository, self.repository.current_branch()
         base = self.base or repository.git("commit-tree", "-m", "Start", repository.empty_tree())
         repository.pin(run.paths.refs, base)
         if self.in_place:
-            write_atomically(inputs_file(run.paths), json.dumps(self.handed_over))
+            write_atomically(inputs_file(run.paths), json.dumps(self.inputs))
             self.own.write(run.paths)
             if not self.base:
                 repository.git("update-ref", "-m", "sdd: start", "HEAD", base)

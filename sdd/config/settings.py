@@ -17,7 +17,6 @@ from pydantic import (
 
 from sdd.backends.base import Backend
 from sdd.backends.table import OBJECT, BackendName
-from sdd.domain.commit_style import FIELDS
 from sdd.domain.roles import Role, Workflow
 from sdd.domain.run_options import FLOW_VERSION, RunOptions
 from sdd.domain.text import parse_json
@@ -48,12 +47,6 @@ def _without_nul(text: str) -> str:
     if "\0" in text:
         raise ValueError("give text without a NUL character")
     return text
-
-
-def _with_summary(template: str) -> str:
-    if "{summary}" not in template.lower() or "{" in FIELDS.sub("", template):
-        raise ValueError("use {summary} or {Summary}, and no other field than {type}")
-    return template
 
 
 Text = Annotated[str, Field(pattern=r"\S"), AfterValidator(_without_nul)]
@@ -183,9 +176,6 @@ class Config(Table):
         ),
         _PEJ,
     ] = ()
-
-    commit_template: Annotated[Text, AfterValidator(_with_summary)] | None = None
-    tick_plan: bool = False
 
     notify: Commands = ()
     notify_command: Text | None = None

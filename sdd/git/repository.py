@@ -4,7 +4,6 @@ import asyncio
 import os
 from pathlib import Path
 
-from sdd.domain.commit_style import template_of
 from sdd.domain.errors import UsageError
 from sdd.domain.frozen import Commit
 from sdd.git.command import Git, GitError
@@ -68,11 +67,6 @@ class Repository:
     def pin(self, refs: str, commit: Commit) -> None:
         """Protects a commit from garbage collection, even if no branch contains it."""
         self.git("update-ref", f"{refs}/commits/{commit}", commit)
-
-    def commit_template(self, at: Commit) -> str:
-        """The convention of the commits up to `at`."""
-        recent = ("--no-merges", "--no-show-signature", "-30", "--format=%s", at, "--")
-        return template_of(self.git("log", *recent).splitlines())
 
     def require_committer(self) -> str:
         identity = require_identity(self.git)

@@ -75,8 +75,8 @@ class RunIndex:
 
     def find(self, owner: str) -> RunPaths | None:
         """This checkout's latest run of `owner`: the one with the highest suffix."""
-        places = (paths for paths in self.all() if paths.owner == owner and self.is_here(paths))
-        return max(places, key=lambda paths: (len(paths.name), paths.name), default=None)
+        runs = (paths for paths in self.all() if paths.owner == owner and self.is_here(paths))
+        return max(runs, key=lambda paths: (len(paths.name), paths.name), default=None)
 
     def next_free(self, owner: str, stem: str, is_taken: Callable[[RunPaths], bool]) -> RunPaths:
         latest = self.find(owner)
@@ -95,7 +95,7 @@ class RunIndex:
         is_taken: Callable[[RunPaths], bool],
         after: RunPaths | None = None,
     ) -> RunPaths:
-        """A new place for `owner`, unless another process has just made the one after `after`."""
+        """A new run of `owner`, unless another process has just made the one after `after`."""
         from filelock import FileLock  # slow to import, and `sdd status` never gets here
 
         self._runs.mkdir(parents=True, exist_ok=True)

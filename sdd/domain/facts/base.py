@@ -1,6 +1,5 @@
 """The base class of every fact."""
 
-
 from sdd.domain.frozen import Tagged
 
 KINDS: dict[str, type["Fact"]] = {}

@@ -1,6 +1,5 @@
 """What the user has told a run."""
 
-
 from sdd.domain.facts.base import Fact
 from sdd.domain.frozen import Commit
 

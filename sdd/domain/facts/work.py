@@ -1,6 +1,5 @@
 """Facts about one work item: its rounds, findings, rulings and landing."""
 
-
 from sdd.domain.facts.base import Fact
 from sdd.domain.findings import CheckRun, Finding
 from sdd.domain.frozen import Commit
