@@ -11,8 +11,8 @@ from sdd.app import clean as cleaning
 from sdd.app import doctor as diagnosis
 from sdd.app import finish as finishing
 from sdd.app import init as initial
+from sdd.app import messages, workspace_files
 from sdd.app import why as origins
-from sdd.app import workspace_files
 from sdd.app.caller import Caller
 from sdd.app.find_run import all_records, find_record
 from sdd.app.inputs import read_text, runnable_plan
@@ -140,6 +140,33 @@ def report(
         return ReportResult(str(path), path.read_text(encoding="utf-8"))
 
     return call(work, cwd, on_event)
+
+
+def steer(
+    plan: StrPath, text: str, *, task: str | int | None = None, cwd: StrPath | None = None
+) -> messages.MessageResult:
+    """Gives `text` to the next dispatches of a task or of the whole run."""
+    id = None if task is None else str(task)
+    return call(lambda caller: messages.steer(caller, Path(plan), text, id), cwd)
+
+
+def pause(plan: StrPath, *, cwd: StrPath | None = None) -> messages.MessageResult:
+    """Has the run stop after the tasks in progress."""
+    return call(lambda caller: messages.pause(caller, Path(plan)), cwd)
+
+
+def skip(
+    plan: StrPath, task: str | int, reason: str | None = None, *, cwd: StrPath | None = None
+) -> messages.MessageResult:
+    """Leaves a task out, and drops any unfinished work on it."""
+    return call(lambda caller: messages.skip(caller, Path(plan), str(task), reason), cwd)
+
+
+def overrule(
+    plan: StrPath, ruling: str | int, text: str, *, cwd: StrPath | None = None
+) -> messages.MessageResult:
+    """Replaces a ruling with `text`. The run repairs the finished work that it touched."""
+    return call(lambda caller: messages.overrule(caller, Path(plan), str(ruling), text), cwd)
 
 
 def finish(

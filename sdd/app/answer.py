@@ -6,10 +6,9 @@ from pathlib import Path
 from sdd.app.caller import Caller
 from sdd.app.find_run import find_paths
 from sdd.app.inputs import require_text
+from sdd.app.messages import deliver, with_waiting_messages
 from sdd.domain.errors import UsageError
 from sdd.domain.facts import Answer
-from sdd.domain.keys import Key
-from sdd.store.run import locked
 from sdd.views.run_result import QuestionSummary
 
 
@@ -17,18 +16,17 @@ from sdd.views.run_result import QuestionSummary
 class AnswerResult:
     answered: QuestionSummary
     still_open: list[QuestionSummary]
+    live: bool
 
 
 def answer(caller: Caller, plan: Path, text: str, task: str | None) -> AnswerResult:
     """Without `task`, to the oldest open question."""
     require_text(text, "answer")
-    with locked(find_paths(caller.repository, plan, caller.warn)) as run:
-        waiting = [q for q in run.state.open_questions() if task is None or task in q.tasks]
-        if not waiting:
-            whose = f"task {task} of {plan}" if task else plan
-            raise UsageError(f"{whose} has no open question; see `sdd status {plan}`")
-        question = waiting[0]
-        reply = Answer(tasks=question.tasks, question=question.id, text=text)
-        run.note(Key(question.id) / "answer", reply)
-        still_open = list(map(QuestionSummary.of, run.state.open_questions()))
-        return AnswerResult(QuestionSummary.of(question), still_open)
+    run = with_waiting_messages(find_paths(caller.repository, plan, caller.warn))
+    asked = run.state.open_questions()
+    if not (question := next((q for q in asked if task is None or task in q.tasks), None)):
+        whose = f"task {task} of {plan}" if task else plan
+        raise UsageError(f"{whose} has no open question; see `sdd status {plan}`")
+    live = deliver(caller, run.paths, Answer(tasks=question.tasks, question=question.id, text=text))
+    still_open = [QuestionSummary.of(other) for other in asked if other is not question]
+    return AnswerResult(QuestionSummary.of(question), still_open, live)

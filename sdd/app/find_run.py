@@ -124,6 +124,13 @@ def find_run(repository: Repository, name: Path, warn: Warn = ignore) -> Run:
     return run
 
 
+def find_plan_run(repository: Repository, name: Path, warn: Warn = ignore) -> Run:
+    run = find_run(repository, name, warn)
+    if (workflow := run.state.started.workflow) != "run":
+        raise UsageError(f"{name} is a run of `sdd {workflow}`, and this is for `sdd run` only")
+    return run
+
+
 def find_record(repository: Repository, name: Path | None, warn: Warn = ignore) -> Run:
     """Without a name, the run that was last active."""
     if name is None:

@@ -42,7 +42,7 @@ def _message(run: Run, repository: Repository, event: Event, detail: str) -> Mes
         f"sdd: {one_line(state.started.source, 80)} {_HEADLINES[event]} ({repository.root.name})"
     )
     figures = [f"{closing.tasks_done(state)} tasks done"] * bool(state.outline.cards)
-    figures += [count(len(state.rulings), "ruling"), f"{costs.spend(state)} spent"]
+    figures += [count(len(state.rulings_in_force()), "ruling"), f"{costs.spend(state)} spent"]
     lines = (redact(detail)[:1500], f"{', '.join(figures)}.", f"See: sdd status {run.paths.name}")
     return Message(
         event, run.paths.name, one_line(title), printable("\n".join(filter(None, lines)))

@@ -13,7 +13,7 @@ from sdd.domain.errors import Paused, UsageError
 from sdd.domain.facts import REDO, Finished, PlanRead, Reopened
 from sdd.domain.frozen import BlobId
 from sdd.domain.keys import Key
-from sdd.domain.plan_revision import PlanRevision
+from sdd.domain.plan_revision import PlanRevision, edited_and_removed, is_another_plan
 from sdd.domain.plan_snapshot import NO_PLAN, Document, PlannedTask, PlanSnapshot
 from sdd.domain.text import slug
 from sdd.git.repository import Repository
@@ -116,6 +116,13 @@ def _references(
     ]
 
 
+def needs_new_run(known: Run, file: PlanFile) -> bool:
+    state = known.state
+    return not known.entries or bool(
+        state.finished and is_another_plan(state.outline, file.outline)
+    )
+
+
 def sync_plan(
     run: LockedRun | UnsavedRun,
     repository: Repository,
@@ -153,6 +160,9 @@ def _adopt(run: LockedRun | UnsavedRun, file: PlanFile, revision: PlanRevision) 
         if id not in renamed:
             _reopen(run, id, "the plan no longer has it under this number")
     read = PlanRead(outline=file.outline, accepted=bool(revision.needs_consent), renamed=renamed)
+    if run.state.preflight or run.state.rulings:  # before that, nothing went by the old text
+        edited, removed = edited_and_removed(run.state, file.outline)
+        read = read.replace(edited=edited, removed=removed)
     run.note(f"plan-{len(run.entries)}", read)
 
 

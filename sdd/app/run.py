@@ -1,26 +1,30 @@
 """`sdd run`: finds or starts a plan's run, and drives it on either engine."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
 from sdd.app import temporal
+from sdd.app.adopt import adoption, require_own_branch
 from sdd.app.budget_warning import budget_warning
 from sdd.app.caller import Caller
-from sdd.app.find_run import follow_rename, paths_for_plan, plan_owner, renamed_run
-from sdd.app.plan_sync import PlanChanged, PlanFile, sync_plan
+from sdd.app.find_run import Warn, follow_rename, ignore, paths_for_plan, plan_owner, renamed_run
+from sdd.app.plan_sync import PlanChanged, PlanFile, needs_new_run, sync_plan
+from sdd.app.plan_watch import PlanWatch
 from sdd.app.resume import note_settings, require_checkout_as_left, with_earlier_checks
 from sdd.app.run_start import RunStart, read_foreign_ledger, some_of
 from sdd.app.session import RunOutcome, load_runtime, run_flow, run_to_outcome
 from sdd.config.rule_files import RuleFiles
 from sdd.config.settings import Config
 from sdd.domain.errors import UsageError
-from sdd.domain.facts import Started
-from sdd.domain.plan_revision import is_another_plan
+from sdd.domain.facts import CheckpointPassed, Requested, Started
 from sdd.domain.roles import RUN_ROLES
+from sdd.domain.run_options import RunOptions
+from sdd.domain.selection import chosen_tasks
 from sdd.domain.state import State
 from sdd.flows.run import run_plan
+from sdd.store import inbox
 from sdd.store.journal import Contents
 from sdd.store.run import LockedRun, Run, UnsavedRun, locked
 from sdd.views.dry_run import DryRun, dry_run_of
@@ -33,6 +37,27 @@ class RunRequest:
     in_place: bool = False
     redo: Sequence[str] = ()
     accept_plan: bool = False
+    only: Sequence[str] = ()
+    """Task ids, several to an item if commas separate them."""
+    until: str | None = None
+    step: bool = False
+    no_checkpoints: bool = False
+    adopt: bool = False
+    work: Requested | None = None
+    """What `sdd fix` or `sdd sync` adds to the run."""
+    approves: bool = True
+    """Whether to go on past a checkpoint at which the run has paused."""
+
+    def options(self, config: Config, file: PlanFile) -> RunOptions:
+        if bool(self.only) + (self.until is not None) + self.step > 1:
+            raise UsageError("give only one of --only, --until and --step")
+        only = [id for ids in self.only for id in ids.replace(",", " ").split() or [ids]]
+        return config.run_options.replace(
+            only=tuple(file.require_task(id).id for id in only),
+            until=None if self.until is None else file.require_task(self.until).id,
+            step=self.step,
+            checkpoints=not self.no_checkpoints,
+        )
 
 
 def start_or_resume(caller: Caller, request: RunRequest) -> RunOutcome:
@@ -40,13 +65,16 @@ def start_or_resume(caller: Caller, request: RunRequest) -> RunOutcome:
     known, file = _find_run_and_plan(caller, request)
     config, paths = caller.config(), known.paths
     if paths.temporal_file.exists():
-        revising = bool(request.redo) or request.accept_plan or request.in_place
+        revising = bool(request.redo or request.work) or request.accept_plan or request.in_place
         same_checks = with_earlier_checks(config, known.state)
-        if outcome := temporal.attach(caller, paths, file, same_checks, revising):
+        outcome = temporal.attach(caller, paths, file, same_checks, revising)
+        if outcome and (outcome.pause or outcome.run.state.finished):
             return outcome
-        known = Run(paths)
-    is_new = _needs_new_run(known, file)
+        known, file = _find_run_and_plan(caller, request)
+    is_new = needs_new_run(known, file)
     config = with_earlier_checks(config, State() if is_new else known.state)
+    if (options := request.options(config, file)).only:
+        chosen_tasks(_synced_in_memory(caller, request, known, file, ignore).state, options)
 
     in_place = request.in_place or (not is_new and known.state.started.in_place)
     drive = _choose_engine(caller, config, in_place, is_new)
@@ -62,11 +90,19 @@ def start_or_resume(caller: Caller, request: RunRequest) -> RunOutcome:
 
     def work() -> None:
         sync_plan(run, repository, file, request.accept_plan, request.redo)
+        run.take_messages()
+        _note_request(caller, run, request)
         if not run.state.finished:
             if in_place and not is_new:
                 require_checkout_as_left(repository, run, caller.warn)
             note_settings(run, config, caller.warn)
-            drive(run)
+        watch, current = PlanWatch(repository, file.path, run.state), file
+        while not run.state.finished:
+            drive(run, request.options(config, current), watch.is_edited)
+            run.take_messages()
+            require_own_branch(repository, run)
+            if not run.state.finished and watch.is_edited():
+                sync_plan(run, repository, current := watch.read(), accept=False, redo=())
 
     with locked(paths, known) as run:
         if start:
@@ -76,13 +112,35 @@ def start_or_resume(caller: Caller, request: RunRequest) -> RunOutcome:
         return run_to_outcome(caller, run, config, work)
 
 
+def _note_request(caller: Caller, run: LockedRun, request: RunRequest) -> None:
+    if not request.adopt:
+        require_own_branch(caller.repository, run)
+    for work in filter(None, (adoption(caller, run) if request.adopt else None, request.work)):
+        for commit in filter(None, (work.commit, work.head, work.base)):
+            caller.repository.pin(run.paths.refs, commit)
+        run.note(f"requested-{len(run.entries)}", work)
+    user = run.state.user
+    if passed := user.checkpoints if request.no_checkpoints else user.paused_at * request.approves:
+        run.note(f"approved-{len(run.entries)}", CheckpointPassed(tasks=passed))
+
+
 def dry_run(caller: Caller, request: RunRequest) -> DryRun:
     """Syncs the plan as a run would, in memory, and lists what is then left to do."""
     repository = caller.repository
     known, file = _find_run_and_plan(caller, request)
-    config = caller.config()
+    config, run = caller.config(), _synced_in_memory(caller, request, known, file, caller.warn)
+    config = with_earlier_checks(config, run.state)
+    if warning := budget_warning(repository, config):
+        caller.warn(warning)
+    return dry_run_of(run.state, config, chosen_tasks(run.state, request.options(config, file)))
+
+
+def _synced_in_memory(
+    caller: Caller, request: RunRequest, known: Run, file: PlanFile, warn: Warn
+) -> UnsavedRun:
+    repository, waiting = caller.repository, inbox.waiting(known.paths)
     base = repository.resolve(request.base) if request.base else repository.git.commit_of("HEAD")
-    if _needs_new_run(known, file):
+    if needs_new_run(known, file):
         run, source = UnsavedRun(Run(known.paths, Contents())), repository.relative(file.path)
         ledger = None if known.entries else read_foreign_ledger(repository, source)
         imports = ledger and run.blobs.put(ledger)
@@ -90,23 +148,14 @@ def dry_run(caller: Caller, request: RunRequest) -> DryRun:
             "started", Started(workflow="run", source=source, base=base or "", imports=imports)
         )
     else:
-        run = UnsavedRun(known)
-    config = with_earlier_checks(config, run.state)
+        run = UnsavedRun(Run(known.paths))
     try:
         sync_plan(run, repository, file, request.accept_plan, request.redo)
     except PlanChanged:
-        caller.warn(f"{file.path} changed under this run; this is what --accept-plan would do")
+        warn(f"{file.path} changed under this run; this is what --accept-plan would do")
         sync_plan(run, repository, file, True, request.redo)
-    if warning := budget_warning(repository, config):
-        caller.warn(warning)
-    return dry_run_of(run.state, config)
-
-
-def _needs_new_run(known: Run, file: PlanFile) -> bool:
-    state = known.state
-    return not known.entries or bool(
-        state.finished and is_another_plan(state.outline, file.outline)
-    )
+    run.take(waiting)
+    return run
 
 
 def _find_run_and_plan(caller: Caller, request: RunRequest) -> tuple[Run, PlanFile]:
@@ -132,14 +181,13 @@ def _user_has(root: Path, plan: Path) -> bool:
     return RuleFiles(root).users_version(plan).exists()
 
 
-def _choose_engine(
-    caller: Caller, config: Config, in_place: bool, is_new: bool
-) -> Callable[[LockedRun], None]:
+def _choose_engine(caller: Caller, config: Config, in_place: bool, is_new: bool) -> temporal.Drive:
     if config.engine == "temporal":
         return temporal.prepare(caller, config, in_place, is_new)
     runtime = load_runtime(caller, config, RUN_ROLES)
-    flow = partial(run_plan, options=config.run_options)
-    return lambda run: run_flow(caller, run, runtime, flow)
+    return lambda run, options, inputs_changed: run_flow(
+        caller, run, runtime, partial(run_plan, options=options), inputs_changed
+    )
 
 
 def _survey(caller: Caller, request: RunRequest, file: PlanFile, first: bool) -> RunStart:

@@ -57,11 +57,15 @@ def load_runtime(caller: Caller, config: Config, roles: Iterable[Role]) -> Runti
 
 
 def run_flow(
-    caller: Caller, run: LockedRun, runtime: Runtime, flow: Callable[[Context], Awaitable[None]]
+    caller: Caller,
+    run: LockedRun,
+    runtime: Runtime,
+    flow: Callable[[Context], Awaitable[None]],
+    inputs_changed: Callable[[], bool] = lambda: False,
 ) -> None:
     """On the local engine."""
     with caller.progress(run) as progress:
-        caller.run(LocalEngine(run, caller.repository, runtime, progress).run(flow))
+        caller.run(LocalEngine(run, caller.repository, runtime, progress, inputs_changed).run(flow))
 
 
 def run_to_outcome(

@@ -5,14 +5,17 @@ from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeAlias
 
+from sdd.app.adopt import require_own_branch
 from sdd.app.caller import Caller
 from sdd.app.find_run import Warn, paths_for_plan
-from sdd.app.plan_sync import PlanFile, sync_plan
+from sdd.app.plan_sync import PlanFile
+from sdd.app.plan_watch import PlanWatch
 from sdd.app.session import RunOutcome, run_to_outcome
 from sdd.config.settings import Config
 from sdd.domain.errors import NeedsPerson, SddError, UsageError
+from sdd.domain.run_options import RunOptions
 from sdd.effects.checks.user_trial import UserTrial
 from sdd.effects.reporting import Progress
 from sdd.effects.shell import Shell, shell_argv
@@ -26,10 +29,11 @@ if TYPE_CHECKING:
 
 _SHORTEST_TIMEOUT = 3
 
+Drive: TypeAlias = Callable[[LockedRun, RunOptions, Callable[[], bool]], None]
+"""Runs the flow on an engine. The function tells whether the run's inputs have changed."""
 
-def prepare(
-    caller: Caller, config: Config, in_place: bool, is_new: bool
-) -> Callable[[LockedRun], None]:
+
+def prepare(caller: Caller, config: Config, in_place: bool, is_new: bool) -> Drive:
     """Refuses what cannot work on Temporal, and returns the function that drives the run."""
     if in_place:
         raise UsageError(
@@ -52,13 +56,17 @@ def prepare(
     if is_new:
         caller.run(require_ready(Remote(repository.git, remote), config, caller.warn))
 
-    def drive(run: LockedRun) -> None:
+    def drive(run: LockedRun, options: RunOptions, inputs_changed: Callable[[], bool]) -> None:
         async def work(progress: Progress) -> "WorkflowResult | None":
             passing = await _checks_that_pass_here(run, repository, config, progress)
             client = await launch(
-                run, Remote(repository.git, remote), config, progress.say, passing
+                run,
+                Remote(repository.git, remote),
+                config,
+                progress.say,
+                options.replace(users_pass=passing),
             )
-            return await client.follow(run, repository, progress)
+            return await client.follow(run, repository, progress, inputs_changed=inputs_changed)
 
         _follow(caller, run, work)
 
@@ -83,7 +91,7 @@ async def _checks_that_pass_here(
 def attach(
     caller: Caller, paths: RunPaths, file: PlanFile, config: Config, revising: bool
 ) -> RunOutcome | None:
-    """Follows a live workflow to its end. None if it had ended already."""
+    """Follows a live workflow to its end, which may not be the run's. None if it had ended."""
     repository = caller.repository
     with locked(paths) as run:
         if _catch_up(run, repository, caller.warn, will_wait=config.engine == "temporal"):
@@ -99,19 +107,18 @@ def attach(
         async def follow(progress: Progress) -> "WorkflowResult | None":
             client = await RunClient.open(repository, paths)
             progress.say("attached to the run on Temporal")
-            if client.ticket.choices != choices_of(config) or file.outline != run.state.outline:
-                progress.say("it keeps the plan and settings that it has, until you --cancel it")
-            return await client.follow(run, repository, progress)
+            if client.ticket.choices != choices_of(config):
+                progress.say("it keeps the settings that it has, until you --cancel it")
+            edited = PlanWatch(repository, file.path, run.state).is_edited
+            return await client.follow(run, repository, progress, inputs_changed=edited)
 
         def work() -> None:
             try:
                 _follow(caller, run, follow)
             except NeedsPerson:
-                if run.state.open_questions():
+                if run.state.open_questions():  # or the answer came as the workflow ended
                     raise
-                # It was answered here, while the workflow went on with the other tasks.
-                sync_plan(run, repository, file, accept=False, redo=())
-                prepare(caller, config, in_place=False, is_new=False)(run)
+            require_own_branch(repository, run)
 
         return run_to_outcome(caller, run, config, work)
 

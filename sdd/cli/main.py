@@ -27,7 +27,15 @@ COMMANDS = {
         "auto": "Plan a task, carry it out in this checkout and verify it.",
         "ticket": "Implement a ticket in this checkout until it passes.",
         "evaluate": "Judge an existing change against a ticket.",
-        "answer": "Reply to the question that paused a run.",
+    },
+    "Stay in command": {
+        "answer": "Reply to a run's question.",
+        "steer": "Give an instruction to a run's next agents.",
+        "pause": "Stop a run after the tasks in progress.",
+        "skip": "Leave a task out.",
+        "overrule": "Replace a ruling, and have the work that it touched repaired.",
+        "fix": "Have findings, pull request comments or your own words acted on.",
+        "sync": "Merge the target branch into a run's branch.",
     },
     "See what happened": {
         "status": "Show a run's tasks, rulings and cost, or list the runs.",

@@ -22,7 +22,7 @@ def setting_options(name: str, only: Collection[str] = ()) -> Callable[[Command]
     """An option for each setting that the command takes. Its value is None unless it is given."""
     from sdd.config.settings import Config, Flag  # slow to import, and `sdd status` needs none
 
-    return _all_of(
+    return all_of(
         click.option(
             *flag.names or [f"--{setting.replace('_', '-')}"],
             setting,
@@ -52,7 +52,7 @@ def _parts(annotation: object) -> Iterator[object]:
         yield from _parts(inner)
 
 
-def _all_of(options: Iterable[Callable[[Any], Any]]) -> Callable[[Command], Command]:
+def all_of(options: Iterable[Callable[[Any], Any]]) -> Callable[[Command], Command]:
     listed = list(options)
 
     def decorate(command: Command) -> Command:
@@ -73,7 +73,7 @@ _PLANNING_OPTIONS = (
 
 
 def planning_options(command: Command) -> Command:
-    return _all_of(_PLANNING_OPTIONS)(command)
+    return all_of(_PLANNING_OPTIONS)(command)
 
 
 def read_task(argument: str | None) -> str:

@@ -7,12 +7,24 @@ from typing import TYPE_CHECKING, NoReturn
 import click
 
 if TYPE_CHECKING:
+    from sdd.app.messages import MessageResult
     from sdd.app.session import RunOutcome
 
 
 def print_json(result: object) -> None:
     """`result` is made of dataclasses, whose fields are the keys."""
     click.echo(json.dumps(result, default=vars))
+
+
+def print_receipt(result: "MessageResult", as_json: bool) -> None:
+    from sdd.domain.text import one_line
+
+    if as_json:
+        print_json(result)
+        return
+    click.echo(one_line(result.detail))
+    if result.recorded:
+        click.echo("The run is live." if result.live else "It takes effect at the next `sdd run`.")
 
 
 def print_path(path: Path) -> None:

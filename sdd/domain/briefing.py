@@ -35,6 +35,11 @@ class Briefing(Frozen):
     answers: str = ""
     upstream: tuple[UpstreamTask, ...] = ()
     rulings: tuple[str, ...] = ()
+    outranked: tuple[str, ...] = ()
+    """Rulings and answers from before the user's last edit of the task."""
+    from_user: tuple[str, ...] = ()
+    left_out: tuple[str, ...] = ()
+    """Tasks that the user skipped or removed."""
     set_aside: tuple[str, ...] = ()
     """The ledger's deferred and parked lines."""
     carried: tuple[Finding, ...] = ()

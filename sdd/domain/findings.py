@@ -15,6 +15,13 @@ class Finding(Frozen):
     source: Literal["judge", "check", "commit"] = "judge"
     """A `check` finding is closed only by a passing run, a `commit` finding only by a commit."""
     check: str | None = None
+    required: bool = False
+    """The user asked to have it fixed, so no arbiter may park it."""
+
+    @property
+    def origin(self) -> str:
+        """The work item that raised it, or `user`, `pr` or `imported`."""
+        return self.id.partition(":")[0]
 
     @property
     def in_full(self) -> str:

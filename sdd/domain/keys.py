@@ -34,6 +34,11 @@ class Key(str):
         return Key(id.rpartition(":")[0])
 
     @property
+    def label(self) -> str:
+        """`Fix 2`, for the request `fix-2`."""
+        return self.replace("-", " ").capitalize()
+
+    @property
     def parts(self) -> list[str]:
         return self.split("/")
 

@@ -3,7 +3,8 @@
 from dataclasses import dataclass, field
 from difflib import SequenceMatcher
 
-from sdd.domain.plan_snapshot import PlannedTask, PlanSnapshot
+from sdd.domain.facts import RemovedTask
+from sdd.domain.plan_snapshot import PlannedTask, PlanSnapshot, successor
 from sdd.domain.state import State
 
 
@@ -47,6 +48,21 @@ class PlanRevision:
         what = [f"task {id}" for id in self.changed if id not in self.moved]
         what += ["the Global Constraints"] * self.constraints
         return what + ["the numbering"] * bool(self.moved)
+
+
+def edited_and_removed(
+    state: State, new: PlanSnapshot
+) -> tuple[tuple[str, ...], tuple[RemovedTask, ...]]:
+    """A change to the constraints edits every task. A task that was ticked is not missed."""
+    old, edited, removed = state.outline, [], []
+    built = {id for landed in state.landed.values() for id in landed.tasks} | {*state.completed}
+    same_constraints = old.constraints.split() == new.constraints.split()
+    for task in old.cards:
+        if now := successor(task.id, task.title, old, new):
+            edited += [now.id] * (now.fingerprint != task.fingerprint or not same_constraints)
+        elif task.id in built or not task.done:
+            removed.append(RemovedTask(id=task.id, title=task.title, built=task.id in built))
+    return tuple(edited), tuple(removed)
 
 
 def is_another_plan(old: PlanSnapshot, new: PlanSnapshot) -> bool:

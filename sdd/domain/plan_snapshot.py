@@ -23,6 +23,9 @@ class PlannedTask(Frozen):
     files: tuple[str, ...] = ()
     interfaces: str = ""
     context: str = ""
+    skip: str | None = None
+    """The reason after `Status: skipped`, which may be empty."""
+    checkpoint: bool = False
 
 
 class PlanSnapshot(Frozen):
@@ -40,6 +43,23 @@ class PlanSnapshot(Frozen):
     @cached_property
     def by_id(self) -> dict[str, PlannedTask]:
         return {task.id: task for task in self.cards}
+
+    @cached_property
+    def by_title(self) -> dict[str, list[PlannedTask]]:
+        found: dict[str, list[PlannedTask]] = {}
+        for task in self.cards:
+            found.setdefault(task.title, []).append(task)
+        return found
+
+
+def successor(id: str, title: str, old: PlanSnapshot, new: PlanSnapshot) -> PlannedTask | None:
+    """What a task of `old` is in `new`, where it may have another number or title."""
+    in_its_place = new.by_id.get(id)
+    if in_its_place and in_its_place.title == title:
+        return in_its_place
+    if namesakes := new.by_title.get(title):
+        return namesakes[0]
+    return in_its_place if in_its_place and in_its_place.title not in old.by_title else None
 
 
 NO_PLAN = PlanSnapshot(title="", text=Document(file="", blob=""), cards=())

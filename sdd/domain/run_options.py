@@ -13,6 +13,10 @@ class RunOptions(Frozen):
     require_green: bool = False
     users_pass: tuple[str, ...] = ()
     """Checks that passed for the user, who may be on another machine than the steps."""
+    only: tuple[str, ...] = ()
+    until: str | None = None
+    step: bool = False
+    checkpoints: bool = True
     flow_version: int = 1
     """A Temporal workflow must replay with the steps of the release that started it."""
 

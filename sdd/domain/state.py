@@ -3,14 +3,20 @@
 from collections import Counter
 from collections.abc import Collection
 from dataclasses import dataclass, field
+from typing import TypeAlias, cast
 
 from sdd.domain import facts
 from sdd.domain.attempts import RunUsage
+from sdd.domain.decisions import earlier_decisions
+from sdd.domain.finding_index import FindingIndex
 from sdd.domain.findings import CheckRun, Finding, failing
-from sdd.domain.frozen import BlobId, Commit
+from sdd.domain.frozen import BlobId, Commit, digest
 from sdd.domain.loop_state import LoopState
 from sdd.domain.plan_snapshot import NO_PLAN, PlannedTask, PlanSnapshot
 from sdd.domain.results import PreflightResult, TaskGuidance
+from sdd.domain.user_input import UserInput
+
+SetAside: TypeAlias = facts.Deferred | facts.Parked | facts.Imported
 
 
 @dataclass
@@ -19,6 +25,9 @@ class State:
     outline: PlanSnapshot = NO_PLAN
     """Only `sdd run` has one."""
     tip: Commit = field(init=False)
+    synced: Commit | None = field(default=None, kw_only=True)
+    """The newest commit of the target branch that has been merged in."""
+    user: UserInput = field(default_factory=UserInput, kw_only=True)
 
     configured: facts.Configured = field(default_factory=facts.Configured)
     preflight: PreflightResult | None = None
@@ -47,7 +56,10 @@ class State:
     imported_base: Commit | None = None
 
     rulings: list[facts.Ruling] = field(default_factory=list)
+    retired: set[str] = field(default_factory=set, kw_only=True)
+    """The ids of rulings that were overruled, or whose task is gone or finding was sent back."""
     set_aside: list[facts.Fact] = field(default_factory=list)
+    findings: FindingIndex = field(default_factory=FindingIndex, kw_only=True)
     carried: dict[str, facts.Carried] = field(default_factory=dict)
     """Carried findings that no work item has been given yet."""
     questions: dict[str, facts.Question] = field(default_factory=dict)
@@ -62,6 +74,7 @@ class State:
     final_reviews: int = 0
     """The number of final reviews that later task work made obsolete."""
     stopped: str | None = None
+    pauses: int = field(default=0, kw_only=True)
     finished: facts.Finished | None = None
     endings: int = 0
     meters: RunUsage = field(default_factory=RunUsage)
@@ -80,6 +93,7 @@ class State:
                 self._open(fact)
             case facts.RoundJudged():
                 self.passes.setdefault(fact.subject, []).append(fact)
+                self.findings.add(*fact.raised)
                 self.edited.pop(fact.subject, None)
                 passed = {run.command for run in fact.standing.checks if run.passed}
                 self.never_green = tuple(c for c in self.never_green if c not in passed)
@@ -89,18 +103,22 @@ class State:
                 self.landed[fact.subject] = fact
                 self.tip, self.red = fact.tip, failing(fact.checks)
                 self.never_green = tuple(c for c in self.never_green if c in self.red)
+                self._settle(fact.subject)
             case facts.Completed():
+                self.user.checkpoints += fact.tasks * fact.checkpoint
                 self._close(fact.tasks)
                 self.completed.update(dict.fromkeys(fact.tasks, fact))
             case facts.Ruling():
                 self.rulings.append(fact)
                 if isinstance(fact, facts.Parked):
-                    self.set_aside.append(fact)
+                    self._set_aside(fact)
                 elif isinstance(fact, facts.Carried):
+                    self.findings.add(fact.finding)
                     self.carried[fact.finding.id] = fact
             case facts.Deferred():
-                self.set_aside.append(fact)
+                self._set_aside(fact)
             case _:
+                self.user.apply(fact)
                 self._apply_to_run(fact)
 
     def _apply_to_run(self, fact: facts.Fact) -> None:
@@ -126,13 +144,19 @@ class State:
                 self.edited[fact.subject] = fact.head
             case facts.Reopened():
                 self._reopen(fact.tasks)
+                if isinstance(fact, facts.Abandoned):
+                    self._lapse(fact.tasks, by_the_task=True)
+            case facts.Overruled():
+                self._overrule(fact)
+            case facts.Requested():
+                self._request(fact)
             case facts.Imported():
                 self._import(fact)
             case facts.Question():
                 self._withdraw_questions(fact.tasks)
                 self.questions[fact.id] = fact
                 self.asked += 1
-            case facts.Answer():
+            case facts.Answer() if fact.question in self.questions:  # it may be withdrawn by now
                 self.answers[fact.question], self.stopped = fact.text, None
             case facts.Triaged():
                 self.triage = fact
@@ -143,11 +167,16 @@ class State:
                 self.draft = fact
             case facts.RunPaused():
                 self.stopped = fact.reason
+                self.pauses += 1
             case facts.Finished():
                 self.finished, self.stopped = fact, None
+                self.findings.add(*fact.open)
                 self.endings += 1
 
     def _take_plan(self, fact: facts.PlanRead) -> None:
+        self._remove(fact.removed)
+        self.user.follow_plan(self.outline, fact.outline)
+        self.user.edits.update(dict.fromkeys(fact.edited, (len(self.rulings), len(self.answers))))
         old, self.outline = self.outline.by_id, fact.outline
         # Pre-flight's guidance for an id does not apply to a different task with that id.
         same = {c.id for c in self.outline.cards if c.id in old and old[c.id].title == c.title}
@@ -171,15 +200,110 @@ class State:
 
     def _open(self, fact: facts.WorkStarted) -> None:
         self.opened[fact.subject] = fact
-        if fact.tasks and self.final:
-            self.final_reviews += 1
-            self._return_carried(self.final)
-            self._withdraw_questions(())
-        self.final = None if fact.tasks else fact
+        if fact.tasks or fact.subject in self.user.requests:
+            self._drop_final()
+        else:
+            self.final = fact
         for task in fact.tasks:
             self.underway.setdefault(task, fact)
         for finding in fact.carried:
             self.carried.pop(finding.id, None)
+
+    def _drop_final(self) -> None:
+        if self.final:
+            self.final_reviews += 1
+            self._return_carried(self.final)
+            self._withdraw_questions(())
+            self.final = None
+
+    def _set_aside(self, fact: SetAside) -> None:
+        self.findings.add(fact.finding)
+        # A finding that was sent to be fixed may be parked, and is then listed once.
+        if fact.finding.id in self.findings.sent_back:
+            self._take_off_list({fact.finding.id})
+        self.set_aside.append(fact)
+
+    def _take_off_list(self, ids: Collection[str]) -> None:
+        self.set_aside = [fact for fact in self.listed() if fact.finding.id not in ids]
+
+    def _settle(self, subject: str) -> None:
+        """Once work has landed, the findings that it began with and closed are fixed."""
+        if request := self.user.requests.get(subject):
+            self._drop_final()
+            self.synced = request.base or self.synced
+        if not (subject in self.opened and (began := self.opened[subject].start.open)):
+            return
+        left = {finding.id: finding for finding in self.standing(subject).open}
+        fixed = {finding.id for finding in began} - left.keys()
+        if request and isinstance(request.overruled, facts.Parked | facts.Carried) and fixed:
+            fixed.add(request.overruled.finding.id)
+        self.findings.fixed |= fixed
+        self._take_off_list(fixed)
+        unmet = self.user.unmet | {id: finding for id, finding in left.items() if finding.required}
+        self.user.unmet = {id: finding for id, finding in unmet.items() if id not in fixed}
+        self.carried = {id: fact for id, fact in self.carried.items() if id not in fixed}
+
+    def _request(self, request: facts.Requested) -> None:
+        self.findings.send_back(request.findings)
+        wanted = {finding.id for finding in request.findings}
+        for id, ruling in self.rulings_by_id().items():
+            if isinstance(ruling, facts.Parked) and ruling.finding.id in wanted:
+                self.retired.add(id)
+        self.finished = self.stopped = None
+
+    def _overrule(self, fact: facts.Overruled) -> None:
+        ruling = self.rulings_by_id()[fact.ruling]
+        self.retired.add(fact.ruling)
+        self.user.overruled[fact.ruling] = fact.text
+        if isinstance(ruling, facts.Carried):
+            self.carried.pop(ruling.finding.id, None)
+        finding = Finding(
+            id=f"user:{fact.ruling}-{digest(fact.text)[:4]}",
+            severity="important",
+            text=fact.text,
+            required=True,
+        )
+        started = (*self.completed, *self.underway)
+        touched = tuple(id for id in started if not ruling.named or id in ruling.named)
+        repair = facts.Requested(tasks=touched, kind="fix", findings=(finding,), overruled=ruling)
+        if touched or isinstance(ruling, facts.Parked):
+            self.apply(repair)
+        else:
+            self.user.instructions.append(repair)
+
+    def _remove(self, removed: Collection[facts.RemovedTask]) -> None:
+        if not removed:
+            return
+        self.user.removed += removed
+        self._lapse([task.id for task in removed], by_the_task=False)
+        if not (final := self.final) or (
+            final.subject in self.landed and not self.standing(final.subject).open
+        ):
+            return
+        # Which of its findings are about those tasks is for a new final review to say.
+        loops = (final.start, *(p.standing for p in self.passes.get(final.subject, ())))
+        still_open = loops[-1:] if final.subject in self.landed else loops
+        self._drop_final()
+        for finding in (f for loop in still_open for f in loop.open if not f.required):
+            self.findings.lapsed.add(finding.id)
+            self.findings.to_reconsider[finding.id] = finding
+            self.carried.pop(finding.id, None)
+        self.finished = None
+
+    def _lapse(self, tasks: Collection[str], by_the_task: bool) -> None:
+        """Ends the rulings and findings of these tasks.
+
+        With `by_the_task`, only those that their own work gave rise to.
+        """
+        gone = set(tasks)
+        for id, ruling in self.rulings_by_id().items():
+            if (own := ruling.tasks or (() if by_the_task else ruling.affects)) and gone >= {*own}:
+                self.retired.add(id)
+        held: list[SetAside | facts.Carried] = [*self.listed(), *self.carried.values()]
+        ids = {fact.finding.id for fact in held if fact.tasks and gone.issuperset(fact.tasks)}
+        self.findings.lapsed |= ids
+        self._take_off_list(ids)
+        self.carried = {id: fact for id, fact in self.carried.items() if id not in ids}
 
     def _close(self, tasks: Collection[str]) -> None:
         for task in tasks:
@@ -205,7 +329,7 @@ class State:
     def _return_carried(self, abandoned: facts.WorkStarted) -> None:
         if abandoned.subject not in self.landed:
             taken = {finding.id for finding in abandoned.carried}
-            for ruling in self.rulings:
+            for ruling in self.rulings_in_force().values():
                 if isinstance(ruling, facts.Carried) and ruling.finding.id in taken:
                     self.carried[ruling.finding.id] = ruling
 
@@ -218,7 +342,36 @@ class State:
             self.completed.pop(fact.tasks[0], None)
             self.imported_rounds[fact.tasks[0]] = fact
         elif fact.means == "set aside":
-            self.set_aside.append(fact)
+            self._set_aside(fact)
+
+    @property
+    def base(self) -> Commit:
+        """The commit against which the tip shows the run's own change."""
+        return self.synced or self.started.base
+
+    def listed(self) -> list[SetAside]:
+        """The findings that are deferred or parked."""
+        return cast(list[SetAside], self.set_aside)
+
+    def rulings_by_id(self) -> dict[str, facts.Ruling]:
+        return {facts.ruling_id(number): ruling for number, ruling in enumerate(self.rulings, 1)}
+
+    def rulings_in_force(self) -> dict[str, facts.Ruling]:
+        skipped = {task.id for task in self.skipped_by_user()}
+        return {
+            id: ruling
+            for id, ruling in self.rulings_by_id().items()
+            if id not in self.retired and not (ruling.named and skipped.issuperset(ruling.named))
+        }
+
+    def is_current(self, subject: str) -> bool:
+        """Whether the work item is the one that a resumed run would go on with."""
+        tasks = self.opened[subject].tasks if subject in self.opened else ()
+        current = (self.final, *map(self.underway.get, tasks))
+        return subject in (*(o.subject for o in current if o), *self.open_requests())
+
+    def open_requests(self) -> list[str]:
+        return [subject for subject in self.user.requests if subject not in self.landed]
 
     def standing(self, subject: str) -> LoopState:
         passes = self.passes.get(subject)
@@ -233,7 +386,19 @@ class State:
 
     def is_skipped(self, card: PlannedTask) -> bool:
         touched = card.id in self.underway or card.id in self.completed
-        return card.done and not touched and not self.reopenings[card.id]
+        is_ticked = card.done and not touched and not self.reopenings[card.id]
+        return is_ticked or self._is_skipped_by_user(card)
+
+    def _is_skipped_by_user(self, task: PlannedTask) -> bool:
+        if not self.user.skip_of(task) or task.id in self.completed:
+            return False
+        # Work that has landed, or whose commits are in the user's checkout, has to be finished.
+        opened = self.underway.get(task.id)
+        return not (opened and (opened.subject in self.landed or self.started.in_place))
+
+    def skipped_by_user(self) -> list[PlannedTask]:
+        tasks = (self.outline.by_id.get(id) for id in self.user.skips)
+        return [task for task in tasks if task and self._is_skipped_by_user(task)]
 
     def skipped(self) -> list[PlannedTask]:
         return list(filter(self.is_skipped, self.outline.cards))
@@ -255,18 +420,4 @@ class State:
 
     def decided(self, tasks: Collection[str]) -> tuple[str, ...]:
         """The rulings and answers that apply to these tasks, or all of them if `tasks` is empty."""
-
-        def touches(named: tuple[str, ...]) -> bool:
-            return not tasks or not named or any(task in tasks for task in named)
-
-        rulings = (
-            f"{ruling.what} (On: {ruling.about})" if ruling.about else ruling.what
-            for ruling in self.rulings
-            if touches(ruling.tasks + ruling.affects)
-        )
-        answers = (
-            f"The user was asked: {self.questions[id].text} They answered: {text}"
-            for id, text in self.answers.items()
-            if touches(self.questions[id].tasks)
-        )
-        return (*rulings, *answers)
+        return tuple(found.text for found in earlier_decisions(self, tasks) if not found.outranked)

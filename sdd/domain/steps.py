@@ -7,6 +7,7 @@ wording, tiers and slots, so an upgrade or a changed setting does not repeat a p
 from typing import Any, ClassVar, Literal, Protocol, TypeAlias, TypeVar
 
 from sdd.domain.briefing import Briefing, Item
+from sdd.domain.facts import Requested
 from sdd.domain.findings import CheckRun, Proof
 from sdd.domain.frozen import Commit, Frozen, Tagged, digest
 from sdd.domain.plan_snapshot import Document, PlannedTask
@@ -151,6 +152,17 @@ class WriteBrief(Tagged, tag="WriteBrief", registry=KINDS):
         return digest([task.fingerprint for task in self.cards], self.constraints.split())
 
 
+class WriteRequestBrief(Tagged, tag="WriteRequestBrief", registry=KINDS):
+    returns: ClassVar[type[Document]] = Document
+
+    file: str
+    request: Requested
+    constraints: str
+
+    def cache_key(self) -> str:
+        return digest(self.file)
+
+
 class SaveDocument(Tagged, tag="Keep", registry=KINDS):
     """Stores a text as a document."""
 
@@ -199,5 +211,12 @@ class AdvanceBranch(Tagged, tag="Advance", registry=KINDS):
 
 
 AnyStep: TypeAlias = (
-    Dispatch | RunChecks | ProveTests | WriteBrief | SaveDocument | Merge | AdvanceBranch
+    Dispatch
+    | RunChecks
+    | ProveTests
+    | WriteBrief
+    | WriteRequestBrief
+    | SaveDocument
+    | Merge
+    | AdvanceBranch
 )

@@ -34,17 +34,7 @@ def schedule(
     ticked: Sequence[PlannedTask] = (),
 ) -> list[TaskGroup]:
     """Groups the pending tasks and orders the groups so that one worker could run them."""
-    # Depending on a ticked task means depending on its dependencies, because a checklist names
-    # only the previous step.
-    inherited: dict[str, tuple[str, ...]] = {}
-    for task in ticked:
-        inherited[task.id] = _expand_ticked(inherited, task.depends_on or ())
-    cards = [
-        task.replace(depends_on=task.depends_on + _expand_ticked(inherited, task.depends_on))
-        if task.depends_on and inherited
-        else task
-        for task in cards
-    ]
+    cards = _with_inherited(cards, ticked)
     needs = {task.id: _stated_needs(task, guidance.get(task.id)) for task in cards}
     declared = {task.id: task.depends_on for task in cards}
     # Where pre-flight contradicts the plan, the plan's order wins.
@@ -56,6 +46,18 @@ def schedule(
     return groups
 
 
+def dependencies(
+    tasks: Sequence[PlannedTask],
+    guidance: Mapping[str, TaskGuidance],
+    ticked: Sequence[PlannedTask],
+) -> dict[str, tuple[str, ...]]:
+    """What each task directly waits for among `tasks`. Sharing a file is no dependency."""
+    unshared = [task.replace(files=()) for task in tasks]
+    groups = schedule(unshared, guidance, (), ticked)
+    after = {group.ids[0]: tuple(other.ids[0] for other in group.after) for group in groups}
+    return {task.id: after[task.id] for task in tasks}
+
+
 def critical_path(units: Sequence[TaskGroup]) -> list[TaskGroup]:
     path: list[TaskGroup] = []
     while units:
@@ -65,6 +67,22 @@ def critical_path(units: Sequence[TaskGroup]) -> list[TaskGroup]:
 
 
 _Needs = Mapping[str, tuple[str, ...] | None]
+
+
+def _with_inherited(
+    tasks: Sequence[PlannedTask], ticked: Sequence[PlannedTask]
+) -> list[PlannedTask]:
+    # Depending on a ticked task means depending on its dependencies, because a checklist names
+    # only the previous step.
+    inherited: dict[str, tuple[str, ...]] = {}
+    for task in ticked:
+        inherited[task.id] = _expand_ticked(inherited, task.depends_on or ())
+    return [
+        task.replace(depends_on=task.depends_on + _expand_ticked(inherited, task.depends_on))
+        if task.depends_on and inherited
+        else task
+        for task in tasks
+    ]
 
 
 def _expand_ticked(

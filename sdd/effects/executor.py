@@ -87,6 +87,9 @@ class Executor:
                 text = self._runtime.prompts.brief(plan, step.cards, step.constraints)
                 names = [f"task-{task.id}-brief.md" for task in step.cards]
                 return self._save_document(text, names, recorder)
+            case steps.WriteRequestBrief():
+                text = self._runtime.prompts.request_brief(step.request, step.constraints)
+                return self._save_document(text, [step.file], recorder)
             case steps.SaveDocument():
                 return self._save_document(step.text, [step.file], recorder)
             case steps.Merge():
@@ -96,7 +99,7 @@ class Executor:
                     self._repository.pin(self._paths.refs, commit)
                 return steps.MergeResult(commit=commit, trouble=trouble)
             case steps.AdvanceBranch():  # in place, the commits were made on the branch itself
-                notices = self._branch.advance(step.commit) if self._branch else ()
+                notices = self._branch.advance() if self._branch else ()
                 return steps.AdvanceResult(notices=tuple(notices))
             case _:
                 assert_never(step)

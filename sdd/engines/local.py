@@ -1,5 +1,6 @@
 """The default engine: one process, which keeps its state in the journal."""
 
+import asyncio
 from collections.abc import Awaitable, Callable
 from typing import cast
 
@@ -16,12 +17,20 @@ from sdd.git.repository import Repository
 from sdd.store.run import LockedRun
 from sdd.system.faults import fault_points
 
+_POLL_SECONDS = 0.2
+
 
 class LocalEngine:
     def __init__(
-        self, run: LockedRun, repository: Repository, runtime: Runtime, progress: Progress
+        self,
+        run: LockedRun,
+        repository: Repository,
+        runtime: Runtime,
+        progress: Progress,
+        inputs_changed: Callable[[], bool] = lambda: False,
     ) -> None:
-        self._run, self._progress = run, progress
+        self._run, self._progress, self.inputs_changed = run, progress, inputs_changed
+        self._message_taken = asyncio.Event()
         paths, started, branch = run.paths, run.state.started, None
         if not started.in_place:
             branch = RunBranch(repository, paths, run.state, pool_folder(repository, paths))
@@ -34,14 +43,23 @@ class LocalEngine:
 
     async def run(self, flow: Callable[[Context], Awaitable[None]]) -> None:
         await self._executor.start(self._run)
+        self._take_messages()
+        watching = asyncio.ensure_future(self._watch_inbox())
         try:
             await flow(self)
         finally:
+            # If it failed, so does the next step's own look at the inbox.
+            watching.cancel()
+            await asyncio.gather(watching, return_exceptions=True)
             await self._executor.close()
 
     @property
     def state(self) -> State:
         return self._run.state
+
+    async def next_message(self) -> None:
+        await self._message_taken.wait()
+        self._message_taken.clear()
 
     async def do(self, key: str, step: Step[Returned_co]) -> Returned_co:
         cache_key = step.cache_key()
@@ -50,8 +68,18 @@ class LocalEngine:
                 execute = self._executor.execute
                 result = await execute(key, cast(AnyStep, step), self._run, self._progress)
             self._run.keep(key, step.tag, cache_key, result)
+            self._take_messages()
         # Read back even when fresh, so that a resumed flow sees exactly what this one does.
         return step.returns.model_validate(self._run.contents.results[key, cache_key]["data"])
 
     async def note(self, key: str, fact: Fact) -> None:
         self._run.note(key, fact)
+
+    def _take_messages(self) -> None:
+        if self._run.take_messages():
+            self._message_taken.set()
+
+    async def _watch_inbox(self) -> None:
+        while True:
+            await asyncio.sleep(_POLL_SECONDS)
+            self._take_messages()

@@ -142,9 +142,10 @@ def deferred_checks(state: State, tasks: tuple[str, ...]) -> set[str]:
     """Checks that a ruling lets these tasks break, because a later task will fix them."""
     return {
         step.check
-        for ruling in state.rulings
+        for ruling in state.rulings_in_force().values()
         if (step := ruling.red_step) and step.task in tasks and step.until not in tasks
         if step.until in state.outline.by_id and step.until not in state.completed
+        if not state.user.skip_of(state.outline.by_id[step.until])
     }
 
 

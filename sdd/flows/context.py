@@ -1,8 +1,9 @@
 """The interface through which flows run steps and record facts, and helpers that use it."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from typing import Protocol
 
+from sdd.domain.decisions import instructions, left_out
 from sdd.domain.errors import NeedsPerson
 from sdd.domain.facts import Fact, Notice, Question
 from sdd.domain.frozen import digest
@@ -21,6 +22,12 @@ class Context(Protocol):
 
     async def note(self, key: Key, fact: Fact) -> None:
         """Records a fact, unless its key is recorded already."""
+
+    async def next_message(self) -> None:
+        """Returns once another message from the user has been recorded."""
+
+    def inputs_changed(self) -> bool:
+        """Whether the user has changed something that only a new start of the flow takes in."""
 
 
 async def notice(
@@ -42,9 +49,17 @@ async def ask_person(ctx: Context, key: Key, label: str, tasks: tuple[str, ...],
 
 
 async def dispatch_agent(
-    ctx: Context, key: Key, dispatch: Dispatch, label: str, tasks: tuple[str, ...] = ()
+    ctx: Context,
+    key: Key,
+    dispatch: Dispatch,
+    label: str,
+    tasks: tuple[str, ...] = (),
+    uses: Collection[str] = (),
 ) -> Reply:
-    """Runs a dispatch, records its notices, and asks the user about any alarm."""
+    """Runs a dispatch with the user's latest words, records its notices, and reports an alarm."""
+    dispatch = dispatch.with_briefing(
+        from_user=tuple(instructions(ctx.state, tasks, uses)), left_out=tuple(left_out(ctx.state))
+    )
     reply = await ctx.do(key, dispatch)
     await notice(ctx, key, label, tasks, reply.notices)
     if reply.alarm:

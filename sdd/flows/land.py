@@ -23,6 +23,7 @@ async def land(ctx: Context, work: WorkItem, loop: LoopState, lock: asyncio.Sema
         key = work.key.merge(attempt := attempt + 1)
         if key not in state.opened:
             async with lock:
+                work.require_wanted(state)
                 if state.tip == fork.head:
                     await note_landing(ctx, work, loop)
                 else:
@@ -34,8 +35,11 @@ async def land(ctx: Context, work: WorkItem, loop: LoopState, lock: asyncio.Sema
     await advance(ctx, work)
 
 
-async def note_landing(ctx: Context, work: WorkItem, loop: LoopState) -> None:
-    landed = Landed(tasks=work.tasks, subject=work.key, tip=loop.head, checks=loop.checks)
+async def note_landing(ctx: Context, work: WorkItem, loop: LoopState, said: str = "") -> None:
+    line = said and f"{work.label}: {said}"
+    landed = Landed(
+        tasks=work.tasks, subject=work.key, tip=loop.head, checks=loop.checks, line=line
+    )
     await ctx.note(work.key / "landed", landed)
 
 
@@ -61,6 +65,7 @@ async def _merge(ctx: Context, key: Key, work: WorkItem, loop: LoopState, fork: 
     if merged.commit:
         start = await check(ctx, key, work, start.replace(head=merged.commit))
         broken = [command for command in failing(start.checks) if command not in excused]
+        work.require_wanted(ctx.state)
         if not broken:
             await note_landing(ctx, work, start)
             return

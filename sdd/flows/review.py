@@ -43,6 +43,9 @@ class TaskPolicy:
             return None
         if loop.reviewed is None:
             return self.first_judge(work, loop)
+        return self.re_review(work, loop)
+
+    def re_review(self, work: WorkItem, loop: LoopState) -> Dispatch:
         tier = highest(ROLES["re-reviewer"].tier, _writer_tier(loop))
         return work.dispatch(
             "re-reviewer", loop, tier, since=loop.reviewed, items=items(loop.open)

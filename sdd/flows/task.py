@@ -1,11 +1,16 @@
 """Runs one task or batch of a plan: writes its brief, implements, reviews and lands it."""
 
 import asyncio
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import replace
 
 from sdd.domain.briefing import Briefing, UpstreamTask
-from sdd.domain.facts import Carried, Completed, Parked, WorkStarted
+from sdd.domain.facts import Abandoned, Carried, Completed, Parked, Skipped, WorkStarted
+from sdd.domain.frozen import digest
 from sdd.domain.keys import Key
 from sdd.domain.loop_state import LoopState
+from sdd.domain.plan_snapshot import PlannedTask
 from sdd.domain.roles import ROLES
 from sdd.domain.run_options import RunOptions
 from sdd.domain.state import State
@@ -18,10 +23,36 @@ from sdd.flows.context import Context
 from sdd.flows.converge import converge_and_rule
 from sdd.flows.land import land
 from sdd.flows.review import TaskPolicy
-from sdd.flows.work_item import WorkItem
+from sdd.flows.work_item import SkippedByUser, WorkItem
 
 
 async def run_task(
+    ctx: Context, options: RunOptions, group: TaskGroup, slot: int, landing: asyncio.Semaphore
+) -> None:
+    """If the user skips part of a batch, the rest starts again."""
+    while True:
+        await note_skips(ctx, list(filter(ctx.state.is_skipped, group.cards)))
+        if not (tasks := [task for task in group.cards if not ctx.state.is_skipped(task)]):
+            return None
+        with suppress(SkippedByUser):
+            return await _implement_and_land(
+                ctx, options, replace(group, cards=tasks), slot, landing
+            )
+
+
+async def note_skips(ctx: Context, tasks: Sequence[PlannedTask]) -> None:
+    """Records that these tasks are skipped as the user asked, and drops any work on them."""
+    state = ctx.state
+    for task in tasks:
+        if opened := state.underway.get(task.id):
+            dropped = Abandoned(tasks=opened.tasks, why=f"the user skipped task {task.id}")
+            await ctx.note(Key(opened.subject) / "abandoned", dropped)
+        why = ": ".join(filter(None, ("by the user", state.user.skips[task.id].reason)))
+        key = Key.of_task(task.id, state.reopenings[task.id]) / f"skipped-{digest(task.title, why)}"
+        await ctx.note(key, Skipped(tasks=(task.id,), why=why))
+
+
+async def _implement_and_land(
     ctx: Context, options: RunOptions, group: TaskGroup, slot: int, landing: asyncio.Semaphore
 ) -> None:
     state, first = ctx.state, group.cards[0]
@@ -54,6 +85,7 @@ async def run_task(
         head=loop.head,
         parked=sum(Key.of_finding(id).root == key for id in ruled),
         decisions=loop.decisions,
+        checkpoint=options.checkpoints and any(task.checkpoint for task in group.cards),
     )
     await ctx.note(key / "complete", completed)
 

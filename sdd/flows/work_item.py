@@ -4,14 +4,20 @@ from dataclasses import dataclass
 from typing import Any
 
 from sdd.domain.briefing import Briefing, Item
+from sdd.domain.decisions import earlier_decisions
 from sdd.domain.facts import WorkStarted
 from sdd.domain.findings import Finding
 from sdd.domain.keys import Key
 from sdd.domain.loop_state import LoopState
 from sdd.domain.roles import ROLES, Role
+from sdd.domain.state import State
 from sdd.domain.steps import CheckoutSlot, Dispatch, Reply
 from sdd.domain.tiers import Tier, TierLimits
 from sdd.flows.context import Context, dispatch_agent
+
+
+class SkippedByUser(Exception):
+    """Ends the work on a task that the user skipped while it was under way."""
 
 
 @dataclass(frozen=True)
@@ -83,10 +89,20 @@ class WorkItem:
         ).with_briefing(findings=loop.open)
 
     async def dispatch_agent(self, ctx: Context, key: Key, dispatch: Dispatch) -> Reply:
-        rulings = ctx.state.decided(self.uses.union(self.tasks))
-        return await dispatch_agent(
-            ctx, key, dispatch.with_briefing(rulings=rulings), self.label, self.tasks
+        self.require_wanted(ctx.state)
+        decided = list(earlier_decisions(ctx.state, self.uses.union(self.tasks)))
+        dispatch = dispatch.with_briefing(
+            rulings=tuple(found.text for found in decided if not found.outranked),
+            outranked=tuple(found.text for found in decided if found.outranked),
         )
+        if (answers := dispatch.briefing.answers) and ctx.state.user.edits.keys() & {*self.tasks}:
+            outranked = (answers, *dispatch.briefing.outranked)
+            dispatch = dispatch.with_briefing(answers="", outranked=outranked)
+        return await dispatch_agent(ctx, key, dispatch, self.label, self.tasks, self.uses)
+
+    def require_wanted(self, state: State) -> None:
+        if any(task.id in self.tasks for task in state.skipped_by_user()):
+            raise SkippedByUser
 
 
 def items(findings: tuple[Finding, ...]) -> tuple[Item, ...]:

@@ -13,6 +13,32 @@ from sdd.system.faults import fault_points
 from sdd.system.files import write_atomically
 
 
+class ForeignCommits(Paused):
+    """A person has moved the run branch."""
+
+
+def is_foreign(state: State, commit: Commit) -> bool:
+    """Whether sdd neither put the run branch at `commit` nor was asked to adopt it."""
+    landings = (landed.tip for landed in reversed(state.landed.values()))
+    adopted = (request.head for request in state.user.requests.values())
+    return commit != state.started.base and commit not in landings and commit not in adopted
+
+
+def foreign_commits(paths: RunPaths, state: State, found: Commit) -> ForeignCommits:
+    return ForeignCommits(
+        f"{paths.branch} is at {found[:7]}, where sdd did not put it, so it holds unreviewed "
+        "work. Run again with --adopt to have that reviewed and go on. To go on without it, run "
+        f"`git branch NAME {paths.branch}` and `git branch -f {paths.branch} {state.tip[:7]}`."
+    )
+
+
+def last_position(repository: Repository, paths: RunPaths, state: State) -> Commit:
+    """Where the run branch was before a person moved it. Landings since then are not on it."""
+    ref = f"refs/heads/{paths.branch}"
+    moves = (repository.git.maybe("log", "-g", "--format=%H", ref, "--") or "").split()
+    return next((commit for commit in moves if not is_foreign(state, commit)), state.tip)
+
+
 class RunBranch:
     def __init__(self, repository: Repository, paths: RunPaths, state: State, pool: Path) -> None:
         """Moves the branch to the tip that the journal records."""
@@ -23,37 +49,37 @@ class RunBranch:
             lock.unlink()  # we hold the run's lock, so a dead process left these
         (repository.common_dir / f"{self._ref}.lock").unlink(missing_ok=True)
 
-        found = self._read_tip()
-        if found and found not in {state.started.base, *(x.tip for x in state.landed.values())}:
-            raise UsageError(
-                f"{self._name} is at {found[:7]}, where sdd did not put it, so it may hold "
-                f"unreviewed work. Keep that with `git branch NAME {self._name}`, then run "
-                f"`git branch -f {self._name} {state.tip[:7]}` and this command again."
-            )
-        self._tip = state.tip
-        if found != state.tip:
-            self._move(state.tip, found)
+        self.position = found = self._read_tip()
+        """Where sdd last put or found the branch."""
+        self._align(found)
 
-    def advance(self, commit: Commit) -> list[str]:
-        notices = self.restore()
-        is_latest = commit == self._state.tip != self._tip
-        if is_latest or not self._git.is_ancestor(commit, self._tip):
-            with fault_points(f"branch to {commit[:7]}"):
-                self._move(commit, self._tip)
+    def advance(self) -> list[str]:
+        """Moves the branch to the journal's tip. Raises Paused if a person has moved it."""
+        found = self._read_tip()
+        notices = [] if found else self.restore()
+        with fault_points(f"branch to {self._state.tip[:7]}"):
+            self._align(found or self.position)
         return notices
 
-    def is_at(self, commit: Commit | None) -> bool:
-        return commit == self._tip
+    def _align(self, found: Commit | None) -> None:
+        state = self._state
+        if found == state.tip:
+            self.position = found
+        elif found and is_foreign(state, found):
+            raise foreign_commits(self._paths, state, found)
+        elif all(state.user.requests[key].head != found for key in state.open_requests() if found):
+            self._move(state.tip, found)
 
     def restore(self) -> list[str]:
-        if (found := self._read_tip()) == self._tip:
+        """Undoes a deletion, or an agent's move."""
+        if (found := self._read_tip()) == self.position or not self.position:
             return []
         kept = ""
         if found:
             self._repository.pin(self._paths.refs, found)
             kept = f"; {found[:7]} is kept under {self._paths.refs}"
-        self._move(self._tip, found)
-        return [f"{self._name} was moved without a review and is back at {self._tip[:7]}{kept}"]
+        self._move(back := self.position, found)
+        return [f"{self._name} was moved without a review and is back at {back[:7]}{kept}"]
 
     def _read_tip(self) -> Commit | None:
         listed = self._git("for-each-ref", "--format=%(objectname) %(worktreepath)", self._ref)
@@ -66,8 +92,9 @@ class RunBranch:
         return commit or None
 
     def _move(self, new: Commit, old: Commit | None) -> None:
-        self._git("update-ref", "--no-deref", "-m", "sdd: land", self._ref, new, old or "")
-        self._tip = new
+        options = ("--no-deref", "--create-reflog", "-m", "sdd: land")
+        self._git("update-ref", *options, self._ref, new, old or "")
+        self.position = new
 
 
 class BranchWatch:
@@ -102,8 +129,10 @@ class BranchWatch:
         """Returns notices, and an alarm if the user must act. `head` is the agent's last commit."""
         now, alarms = self._branches(), []
         notices = []
-        if self._run_branch and not self._run_branch.is_at(now.get(self._paths.branch)):
-            notices = self._run_branch.restore()
+        branch, found = self._run_branch, now.get(self._paths.branch)
+        was = branch and branch.position
+        if branch and was and found != was and (not found or self._is_agents(was, found, head)):
+            notices = branch.restore()
         for name, old in self._known.items():
             if (new := now.get(name)) == old:
                 continue
@@ -127,6 +156,19 @@ class BranchWatch:
             "for-each-ref", "--format=%(refname:lstrip=2) %(objectname)", "refs/heads"
         )
         return dict(line.split(" ") for line in listed.splitlines())
+
+    def _is_agents(self, position: Commit, commit: Commit, head: Commit) -> bool:
+        """Whether an agent put the run branch at `commit`. In doubt, a person did."""
+        reason = (
+            self._git.maybe(
+                "log", "-g", "-1", "--format=%gs", f"refs/heads/{self._paths.branch}", "--"
+            )
+            or ""
+        )
+        is_its_work = self._git.is_ancestor(commit, head) and self._git.is_ancestor(
+            position, commit
+        )
+        return is_its_work or reason.startswith(AGENT_REFLOG_MARK)
 
     def _moved_by_agent(self, name: str, old: Commit, new: Commit, head: Commit) -> bool:
         log = self._git.maybe("log", "-g", "-50", "--format=%H %gs", f"refs/heads/{name}", "--")

@@ -202,6 +202,7 @@ NAMES = {
     "flows.cold.together": "gather_all",
     "flows.cold.ending": "finished_from",
     "flows.context.consult": "dispatch_agent",
+    "flows.run.FINAL": "flows.final_review.FINAL",
     "flows.run.pending_units": "pending_groups",
     "flows.subject.Subject": "WorkItem",
     "flows.write.write": "implement",

@@ -23,6 +23,10 @@ class Task:
     interfaces: str = ""
     context: str = ""
     """The heading and text of the phase or chunk that holds the task."""
+    skip: str | None = None
+    """The reason after `Status: skipped`, which may be empty."""
+    checkpoint: bool = False
+    """The plan asks for a person's approval after this task."""
 
 
 @dataclass(frozen=True)

@@ -21,6 +21,7 @@ _DONE_BEFORE = re.compile(rf"{_TICK}|\[(?:x|{_WORD})\]|~~|:white_check_mark:", r
 _DONE_STATUS = re.compile(
     rf"\W*?(?:{_TICK}|(?:{_WORD})\W*?(?:\(?\d{{4}}-\d\d-\d\d\)?)?)\W*$", re.IGNORECASE
 )
+_SKIPPED_STATUS = re.compile(r"\W*skip(?:ped)?\b[*_`]*(?:$| *[(:,.;—–-](?P<why>.*))", re.IGNORECASE)
 _ORNAMENT = re.compile("(?![🔄🚧🔲🟡🔴🟢])[\U0001f300-\U0001faff]")
 
 
@@ -42,6 +43,12 @@ def is_called_done(entry: TaskSpan, fields: list[Field], ornaments: bool) -> boo
         or (not ornaments and _DONE_BEFORE.search(entry.mark.before))
         or _DONE_STATUS.match(status[:80])
     )
+
+
+def skip_reason(fields: list[Field]) -> str | None:
+    status = next((field.value for field in fields if field.name is Name.STATUS), "")
+    found = _SKIPPED_STATUS.match(status[:500].rstrip())
+    return (found["why"] or "").strip(" ()*_`") if found else None
 
 
 def overview_ticks(
@@ -73,11 +80,12 @@ def ticks(document: Markdown, entry: TaskSpan) -> list[bool]:
 
 def fingerprint(document: Markdown, entry: TaskSpan, fields: list[Field]) -> str:
     status = {f.row for f in fields if f.name is Name.STATUS and len(f.value) < 40}
+    skipped = {f.row for f in fields if f.name is Name.STATUS and skip_reason([f]) is not None}
     own_number = f"{entry.mark.label}."
     parts = [plain_title(entry.mark)]
     for row in entry.rows[1:]:
         line = document.lines[row]
-        if row in status and line.count(":") == 1:
+        if row in skipped or (row in status and line.count(":") == 1):
             continue
         if document.prose[row]:
             if box := CHECKBOX.match(line):

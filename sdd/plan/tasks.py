@@ -2,6 +2,7 @@
 
 from collections import Counter
 
+from sdd.plan.checkpoints import find_checkpoints
 from sdd.plan.dependencies import find_dependencies
 from sdd.plan.document import Markdown
 from sdd.plan.fields import Field, Name, find_fields
@@ -15,6 +16,7 @@ from sdd.plan.progress import (
     is_called_done,
     overview_ticks,
     plain_title,
+    skip_reason,
     ticks,
 )
 
@@ -29,6 +31,7 @@ def read_tasks(
     contexts = _contexts(document, groups, free)
     ornaments = has_ornaments(entries)
     overview = overview_ticks(document, entries, free)
+    checkpoints = find_checkpoints(document, entries)
     tasks = []
     for at, (entry, needs) in enumerate(zip(entries, graph, strict=True)):
         boxes = ticks(document, entry) + ([overview[at]] if at in overview else [])
@@ -49,6 +52,8 @@ def read_tasks(
             files=_files(document, entry, fields[at], outline.terse),
             interfaces=_interfaces(document, fields[at]),
             context="\n\n".join(filter(None, (contexts.get(at), entry.notes))),
+            skip=skip_reason(fields[at]),
+            checkpoint=at in checkpoints,
         )
         tasks.append(task)
     return tuple(tasks), problems

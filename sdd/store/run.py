@@ -12,6 +12,7 @@ from sdd.domain.frozen import Frozen
 from sdd.domain.roles import ROLES
 from sdd.domain.state import State
 from sdd.domain.steps import Reply
+from sdd.store import inbox
 from sdd.store.blobs import Blobs, UnsavedBlobs
 from sdd.store.journal import (
     Contents,
@@ -26,6 +27,10 @@ from sdd.store.paths import RunPaths
 from sdd.store.workspace import Workspace
 from sdd.system.faults import fault_points
 from sdd.system.files import write_atomically
+
+
+class RunHeld(UsageError):
+    pass
 
 
 class Run:
@@ -104,6 +109,23 @@ class LockedRun(Run):
         for listener in self.listeners:
             listener(entry)
 
+    def take_messages(self) -> bool:
+        """Moves the inbox's messages to the journal. Returns whether there were any."""
+        # Until the plan is read they mean nothing, and on Temporal the workflow is the writer.
+        waiting, before = inbox.waiting(self.paths), len(self.entries)
+        for message in waiting:
+            if self._takes_messages():
+                self.note(message.key, message.fact)
+            if message.key in self._keys:
+                with fault_points(f"delete {message.key}"):
+                    message.file.unlink()
+        return len(self.entries) > before
+
+    def _takes_messages(self) -> bool:
+        if not self.entries or self.paths.temporal_file.exists():
+            return False
+        return self.state.started.workflow != "run" or bool(self.state.outline.cards)
+
     def keep(self, key: str, step: str, essence: str, result: Frozen) -> None:
         self.add_result(result_record(key, step, essence, result))
 
@@ -129,6 +151,12 @@ class UnsavedRun(Run):
         self.entries.append(entry := Entry.now(key, fact))
         self.state.apply(fact, entry.at)
 
+    def take(self, messages: list[inbox.InboxMessage]) -> None:
+        recorded = {entry.key for entry in self.entries}
+        for message in messages:
+            if message.key not in recorded:
+                self.note(message.key, message.fact)
+
 
 @contextmanager
 def locked(place: RunPaths, seen: Run | None = None) -> Iterator[LockedRun]:
@@ -140,7 +168,7 @@ def locked(place: RunPaths, seen: Run | None = None) -> Iterator[LockedRun]:
         lock.acquire()
     except Timeout:
         holder = Run(place, Contents()).holder() or "another process"
-        raise UsageError(f"{holder} holds the run {place.name}; wait for it, or stop it") from None
+        raise RunHeld(f"{holder} holds the run {place.name}; wait for it, or stop it") from None
     try:
         write_atomically(note, f"{os.getpid()} {socket.gethostname()}")
         size = place.journal.stat().st_size if place.journal.exists() else 0
@@ -148,6 +176,7 @@ def locked(place: RunPaths, seen: Run | None = None) -> Iterator[LockedRun]:
         with closing(LockedRun(seen if seen and current else Run(place))) as run:
             if run.entries:
                 run.rebuild_workspace()
+                run.take_messages()
             yield run
     finally:
         note.unlink(missing_ok=True)

@@ -2,8 +2,11 @@
 
 import os
 import shlex
+from itertools import starmap, takewhile
 
-from sdd.domain.facts import Carried, Deferred, Imported, Parked, Ruling
+from sdd.domain.decisions import left_out
+from sdd.domain.facts import AttemptStarted, Carried, Parked, Ruling, Steered
+from sdd.domain.findings import Finding
 from sdd.domain.state import State
 from sdd.domain.text import count, one_line
 from sdd.store.archive import finish_outcome
@@ -21,6 +24,7 @@ def paused(run: Run) -> str:
     state = run.state
     progress = f" with {tasks_done(state)} tasks complete" if state.outline.cards else ""
     lines = [heading(f"Paused{progress}."), *decisions(state), "", *footer(run)]
+    lines += _ways_to_disagree(run)
     if state.open_questions():
         lines.append(
             f'Next:   sdd answer {_run_argument(run)} "your answer", then the same command'
@@ -30,28 +34,47 @@ def paused(run: Run) -> str:
 
 def tasks_done(state: State) -> str:
     tasks = state.outline.cards
-    return f"{len(tasks) - len(state.pending())}/{len(tasks)}" if tasks else "-"
+    left = len(state.pending()) + len(state.skipped_by_user())
+    return f"{len(tasks) - left}/{len(tasks)}" if tasks else "-"
 
 
 def decisions(state: State) -> list[str]:
-    parked = [fact for fact in state.set_aside if isinstance(fact, Parked)]
-    deferred = (
-        _deferred(fact) for fact in state.set_aside if isinstance(fact, Deferred | Imported)
-    )
+    def named(finding: Finding, label: str = "") -> str:
+        return f"[{state.findings.short_ids[finding.id]}] {label and f'{label}: '}{finding.in_full}"
+
+    parked = (named(f.finding, f.label) for f in state.listed() if isinstance(f, Parked))
+    deferred = (named(f.finding, f.label) for f in state.listed() if not isinstance(f, Parked))
     return [
-        *section("Rulings I made", map(ruling_in_full, state.rulings)),
-        *section("Parked", (f"{fact.label}: {fact.finding.in_full}" for fact in parked)),
+        *section("Rulings I made", starmap(ruling_in_full, state.rulings_in_force().items())),
+        *section("Overruled by you", (f"[{id}] {to}" for id, to in state.user.overruled.items())),
+        *section("Left out", left_out(state)),
+        *section("Parked", parked),
         *section("Deferred", deferred),
-        *section(
-            "Still open", (f.in_full for f in (state.finished.open if state.finished else ()))
-        ),
+        *section("Still open", map(named, state.finished.open if state.finished else ())),
     ]
 
 
-def _deferred(fact: Deferred | Imported) -> str:
-    if isinstance(fact, Deferred):
-        return f"{fact.label}: {fact.finding.in_full}"
-    return "".join(f"Task {id}: " for id in fact.tasks) + fact.deferred_text
+def _ways_to_disagree(run: Run) -> list[str]:
+    state, plan = run.state, _run_argument(run)
+    ways = []
+    if state.started.workflow != "run":
+        return []
+    if rulings := list(state.rulings_in_force()):
+        ways.append(f'sdd overrule {plan} {rulings[-1]} "what you want instead"')
+    waiting = (
+        *(state.finished.open if state.finished else ()),
+        *(f.finding for f in state.listed()),
+    )
+    if waiting:
+        ways.append(f"sdd fix {plan} {state.findings.short_ids[waiting[0].id]} (or --deferred)")
+    ways.append(f'sdd fix {plan} -m "what to change"')
+    return [f"{'' if at else 'Change:':<8}{way}" for at, way in enumerate(ways)]
+
+
+def _unread_steering(run: Run) -> list[str]:
+    latest_first = (entry.fact for entry in reversed(run.entries))
+    late = takewhile(lambda fact: not isinstance(fact, AttemptStarted), latest_first)
+    return [fact.text for fact in late if isinstance(fact, Steered)][::-1]
 
 
 def attempt_table(state: State) -> list[str]:
@@ -72,11 +95,12 @@ def footer(run: Run) -> list[str]:
     ]
 
 
-def ruling_in_full(ruling: Ruling) -> str:
+def ruling_in_full(id: str, ruling: Ruling) -> str:
     whose = f"Task {', '.join(ruling.tasks)}: " if ruling.tasks else ""
     about = f" (on: {ruling.about})" if isinstance(ruling, Parked | Carried) else ""
     what, why = ruling.what.rstrip("."), ruling.why.rstrip(".") or "not stated"
-    return f"{whose}{what}{about}. Why: {why}. If wrong: {ruling.cost_if_wrong or 'not stated'}"
+    cost = ruling.cost_if_wrong or "not stated"
+    return f"[{id}] {whose}{what}{about}. Why: {why}. If wrong: {cost}"
 
 
 def _run_argument(run: Run) -> str:
@@ -103,15 +127,16 @@ def _plan_result(run: Run) -> list[str]:
     gone = summary.branch_is_gone(run)
     where = f"at {state.tip[:7]}" if gone else f"on {started.branch or 'HEAD'}"
     lines = [heading(f"{verdict}: {tasks_done(state)} tasks done {where}{_caveat(state)}.")]
-    lines += [] if state.rulings else ["", heading("Rulings I made"), "  none"]
+    lines += [] if state.rulings_in_force() else ["", heading("Rulings I made"), "  none"]
     lines += decisions(state)
+    lines += section("Steering that came too late for any agent", _unread_steering(run))
     lines += section("Failing since before the run", state.never_passed())
     lines += section(
         "Submodule commits that only your clone has; push them before you share the branch",
         (f"{path} at {commit[:7]}" for path, commit in summary.submodule_commits(run).items()),
     )
-    lines += ["", *footer(run), f"Read:   git diff {started.base[:7]} {state.tip[:7]}"]
-    lines.append(f"        sdd report {plan}")
+    lines += ["", *footer(run), f"Read:   git diff {state.base[:7]} {state.tip[:7]}"]
+    lines += [f"        sdd report {plan}", *_ways_to_disagree(run)]
     if (end := finish_outcome(run)) and end.how != "kept":
         return [*lines, f"Taken:  {one_line(end.text)}"]
     if gone:

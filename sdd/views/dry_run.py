@@ -38,9 +38,9 @@ class DryRun:
     preflight_done: bool
 
 
-def dry_run_of(state: State, config: Config) -> DryRun:
+def dry_run_of(state: State, config: Config, chosen: set[str] | None = None) -> DryRun:
     """Describes what a run would do. `state` must already contain the current plan."""
-    groups, options = pending_groups(state), config.run_options
+    groups, options = pending_groups(state, chosen), config.run_options
     group_of = {id: group for group in groups for id in group.ids}
     router = ModelRouter(config, RUN_ROLES)
 
@@ -50,7 +50,8 @@ def dry_run_of(state: State, config: Config) -> DryRun:
 
     def row(task: PlannedTask) -> DryRunTask:
         if not (group := group_of.get(task.id)):
-            done = "complete" if task.id in state.completed else "skipped"
+            later = "skipped" if state.is_skipped(task) else "not chosen"
+            done = "complete" if task.id in state.completed else later
             return DryRunTask(task.id, task.title, done, [], None)
         after = [other.ids[0] for other in sorted(group.after, key=lambda g: g.cards[0].line)]
         implementer = model("implementer", implementer_tier(state, group))

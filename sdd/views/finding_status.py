@@ -11,7 +11,7 @@ from sdd.domain.state import State
 from sdd.store.run import Run
 
 FindingStatus: TypeAlias = Literal[
-    "missing", "open", "pending", "parked", "carried", "deferred", "dropped", "addressed"
+    "missing", "open", "pending", "parked", "carried", "deferred", "dropped", "lapsed", "addressed"
 ]
 """Ordered from most to least urgent."""
 
@@ -39,7 +39,7 @@ def label_of(tasks: Sequence[str], otherwise: str = "Final review") -> str:
 
 
 def track_findings(run: Run) -> list[TrackedFinding]:
-    tracker = _Tracker()
+    tracker = _Tracker(run.state)
     for entry in run.entries:
         tracker.apply(entry.fact)
     for tracked in tracker.findings:
@@ -48,7 +48,8 @@ def track_findings(run: Run) -> list[TrackedFinding]:
 
 
 class _Tracker:
-    def __init__(self) -> None:
+    def __init__(self, state: State) -> None:
+        self._state = state
         self.findings: list[TrackedFinding] = []
         self._unresolved: dict[str, TrackedFinding] = {}
 
@@ -70,9 +71,9 @@ class _Tracker:
             case facts.WorkStarted():
                 self._opened(fact)
             case facts.Imported(means="set aside"):
-                finding = Finding(id="imported", severity="minor", text=fact.deferred_text)
+                label = label_of(fact.tasks)
                 self.findings.append(
-                    TrackedFinding(finding, label_of(fact.tasks), fact.tasks, "", "deferred")
+                    TrackedFinding(fact.finding, label, fact.tasks, "", "deferred")
                 )
             case facts.Finished():
                 for finding in fact.open:
@@ -92,28 +93,49 @@ class _Tracker:
             tracked = self._unresolved.pop(id)
             tracked.fate, tracked.closed_by = "addressed", judged
             where = "" if judged.subject == Key.of_finding(tracked.finding.id) else "final "
+            if judged.subject in self._state.user.requests:
+                where = f"{judged.label.lower()}, "
             tracked.detail = f"in {where}fix round {judged.standing.round}"
         for finding in judged.raised:
             self._track(finding, judged.label, judged.tasks).subject = judged.subject
 
     def _opened(self, opened: facts.WorkStarted) -> None:
         must_fix = {finding.id for finding in opened.start.open}
+        if opened.subject in self._state.user.requests:
+            self._send_back(opened)
         for id in filter(self._unresolved.__contains__, (finding.id for finding in opened.carried)):
             tracked = self._unresolved[id]
             tracked.fate = "missing" if id in must_fix else "carried"
             tracked.subject = opened.subject
             tracked.detail = f"into {label_of(opened.tasks).lower()}, whose review checks it"
 
+    def _send_back(self, opened: facts.WorkStarted) -> None:
+        known = {tracked.finding.id: tracked for tracked in self.findings}
+        for finding in opened.start.open:
+            if finding.id in known:
+                self._unresolved[finding.id] = known[finding.id]
+            tracked = self._track(finding, Key(opened.subject).label, ())
+            tracked.finding, tracked.subject = finding, opened.subject
+            tracked.fate, tracked.detail, tracked.ruling = "missing", "", None
+
 
 def _explain_unresolved(tracked: TrackedFinding, state: State) -> None:
-    if tracked.fate == "carried" and not tracked.detail:
+    id, ruling = tracked.finding.id, tracked.ruling
+    overruled = (state.rulings_by_id()[name] for name in state.user.overruled)
+    if tracked.fate != "addressed" and id in state.findings.lapsed:
+        tracked.fate, tracked.detail, tracked.ruling = "lapsed", "the user took a task out", None
+    elif ruling and ruling in overruled and tracked.fate != "addressed":
+        tracked.fate = "addressed" if id in state.findings.fixed else "pending"
+        tracked.detail, tracked.ruling = "as the user overruled it", None
+    elif tracked.fate == "missing" and id in state.user.unmet and not state.finished:
+        tracked.fate, tracked.detail = "pending", "it goes to the final review"
+    elif tracked.fate == "carried" and not tracked.detail:
         tracked.detail = "waits for the next dispatch"
         if state.finished and all(task in state.completed for task in tracked.tasks):
             tracked.fate, tracked.detail = "missing", "carried, but no dispatch took it up"
     elif tracked.fate == "missing":
         root, is_plan = root_of(tracked.subject), state.started.workflow == "run"
-        current = (state.final, *(state.underway.get(task) for task in tracked.tasks))
-        active = not is_plan or root in (opened.subject for opened in current if opened)
+        active = not is_plan or state.is_current(root)
         if active and not state.finished:
             tracked.fate, tracked.detail = "pending", "the work is not over"
         elif is_plan and not active and root in state.opened and root not in state.landed:

@@ -13,7 +13,6 @@ from sdd.domain.keys import Key
 from sdd.domain.text import one_line, printable
 from sdd.effects.agents.usage_meter import transcript_path
 from sdd.store.archive import ArchivedRun, text_of
-from sdd.store.journal import Entry
 from sdd.store.run import Run
 from sdd.views.costs import dollars
 from sdd.views.layout import duration, styled, table
@@ -33,13 +32,16 @@ class LedgerLine:
     kind: str
     tasks: list[str]
     text: str
+    ids: list[str]
+    """Of the ruling and the finding that the line is about."""
 
     def styled(self) -> str:
         """Adds a timestamp and colour, for a terminal. Other output matches progress.md."""
         kind = facts.KINDS[self.kind]
         colours = (colour for k, colour in _COLOURS.items() if issubclass(kind, k))
         stamp = styled(time.strftime("%b %d %H:%M:%S", time.localtime(self.at)), "dim")
-        return f"{stamp}  {styled(self.text, *colours)}"
+        ids = "".join(f"[{id}] " for id in self.ids)
+        return f"{stamp}  {ids}{styled(self.text, *colours)}"
 
 
 def require_task(run: Run, id: str) -> None:
@@ -49,15 +51,22 @@ def require_task(run: Run, id: str) -> None:
         raise UsageError(f"the run {run.paths.name} has no task {id!r}; {known}")
 
 
-def ledger_lines(entries: Sequence[Entry], task: str | None, rulings: bool) -> Iterator[LedgerLine]:
-    for entry in entries:
+def ledger_lines(run: Run, task: str | None, rulings: bool, first: int = 0) -> Iterator[LedgerLine]:
+    ruling_ids = {id(ruling): name for name, ruling in run.state.rulings_by_id().items()}
+    for entry in run.entries[first:]:
         fact, lines = entry.fact, entry.lines
+        ids = [ruling_ids[id(fact)]] if isinstance(fact, facts.Ruling) else []
+        if isinstance(fact, facts.Deferred | facts.Parked | facts.Carried):
+            ids.append(run.state.findings.short_ids[fact.finding.id])
         tasks = fact.tasks + (fact.affects if isinstance(fact, facts.Ruling) else ())
-        if (rulings and not isinstance(fact, facts.Ruling)) or (task and task not in tasks):
+        is_ruling = isinstance(fact, facts.Ruling | facts.Overruled)
+        if (rulings and not is_ruling) or (task and task not in tasks):
             continue
         if task and isinstance(fact, facts.Completed | facts.Reopened):  # one line for each task
             lines = lines[tasks.index(task) :][:1]
-        yield from (LedgerLine(entry.at, fact.tag, list(tasks), one_line(text)) for text in lines)
+        yield from (
+            LedgerLine(entry.at, fact.tag, list(tasks), one_line(text), ids) for text in lines
+        )
 
 
 @dataclass(frozen=True)
@@ -67,7 +76,7 @@ class LedgerLines:
 
     @classmethod
     def of(cls, run: Run, task: str | None, rulings: bool) -> "LedgerLines":
-        return cls(run.paths.name, list(ledger_lines(run.entries, task, rulings)))
+        return cls(run.paths.name, list(ledger_lines(run, task, rulings)))
 
 
 @dataclass(frozen=True)

@@ -25,6 +25,8 @@ class PlanTaskSummary:
     depends_on: list[str]
     waits_for_earlier: bool
     files: list[str]
+    skipped: bool
+    checkpoint: bool
 
 
 @dataclass(frozen=True)
@@ -61,6 +63,8 @@ def _task_summary(task: Task) -> PlanTaskSummary:
         depends_on=list(task.depends_on or ()),
         waits_for_earlier=task.depends_on is None,
         files=list(task.files),
+        skipped=task.skip is not None,
+        checkpoint=task.checkpoint,
     )
 
 
@@ -83,7 +87,7 @@ def task_table(plan: Plan) -> Table:
     table.add_column("Files", justify="right", no_wrap=True)
     for at, task in enumerate(plan.tasks):
         cells = (
-            f"{task.id} (done)" if task.done else task.id,
+            task.id + (" (done)" if task.done else "" if task.skip is None else " (skipped)"),
             f"{task.line}-{task.end_line}",
             one_line(task.title, 80),
             _needs(task) if at or task.depends_on else "none",
@@ -104,5 +108,8 @@ def _needs(task: Task) -> str:
 def notes(plan: Plan) -> Group:
     lines = [Text.assemble(("Spec: ", "bold"), one_line(plan.spec))] if plan.spec else []
     lines += [Text.assemble(("Check: ", "bold"), printable(check)) for check in plan.checks]
+    if waiting := ", ".join(task.id for task in plan.tasks if task.checkpoint and not task.done):
+        said = f"the run pauses for you after task {waiting}"
+        lines.append(Text.assemble(("Checkpoint: ", "bold"), said))
     lines += [Text.assemble(("warning: ", "yellow"), one_line(str(w))) for w in plan.warnings]
     return Group(*lines)

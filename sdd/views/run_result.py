@@ -2,11 +2,13 @@
 
 from collections.abc import Iterable
 from dataclasses import asdict, dataclass
+from itertools import starmap
 from typing import Any
 
 from sdd.domain.facts import Carried, Deferred, Parked, Question, Ruling
 from sdd.domain.findings import Finding
 from sdd.domain.frozen import Commit
+from sdd.domain.state import State
 from sdd.store.archive import finish_outcome
 from sdd.store.run import Run
 from sdd.views import costs, summary
@@ -27,6 +29,7 @@ class QuestionSummary:
 
 @dataclass(frozen=True)
 class RulingSummary:
+    id: str
     tasks: list[str]
     what: str
     why: str
@@ -36,10 +39,10 @@ class RulingSummary:
     """`parked` or `carried`, if the ruling leaves a finding unfixed."""
 
     @classmethod
-    def of(cls, ruling: Ruling) -> "RulingSummary":
+    def of(cls, id: str, ruling: Ruling) -> "RulingSummary":
         finding = {Parked: "parked", Carried: "carried"}.get(type(ruling))
         texts = ruling.what, ruling.why, ruling.cost_if_wrong, ruling.about
-        return cls(list(ruling.tasks), *texts, finding)
+        return cls(id, list(ruling.tasks), *texts, finding)
 
 
 @dataclass(frozen=True)
@@ -48,10 +51,12 @@ class FindingSummary:
     severity: str
     text: str
     location: str
+    short_id: str
 
     @classmethod
-    def of(cls, finding: Finding) -> "FindingSummary":
-        return cls(finding.id, finding.severity, finding.text, finding.location)
+    def of(cls, finding: Finding, state: State) -> "FindingSummary":
+        short_id = state.findings.short_ids[finding.id]
+        return cls(finding.id, finding.severity, finding.text, finding.location, short_id)
 
 
 @dataclass(kw_only=True)
@@ -87,7 +92,9 @@ class RunResult:
     paused_because: str | None
     questions: list[QuestionSummary]
     rulings: list[RulingSummary]
+    overruled: dict[str, str]
     deferred: list[FindingSummary]
+    parked: list[FindingSummary]
     open: list[FindingSummary]
     never_passed: list[str]
     submodule_commits: dict[str, str]
@@ -131,9 +138,11 @@ def result_of(run: Run) -> RunResult:
         unpriced_models=sorted(state.meters.unpriced),
         paused_because=state.stopped,
         questions=list(map(QuestionSummary.of, state.open_questions())),
-        rulings=list(map(RulingSummary.of, state.rulings)),
-        deferred=[FindingSummary.of(f.finding) for f in state.set_aside if isinstance(f, Deferred)],
-        open=list(map(FindingSummary.of, finished.open if finished else ())),
+        rulings=list(starmap(RulingSummary.of, state.rulings_in_force().items())),
+        overruled=dict(state.user.overruled),
+        deferred=_set_aside(state, Deferred),
+        parked=_set_aside(state, Parked),
+        open=[FindingSummary.of(finding, state) for finding in (finished.open if finished else ())],
         never_passed=list(state.never_passed()),
         submodule_commits=summary.submodule_commits(run),
         tasks=[
@@ -152,6 +161,10 @@ def result_of(run: Run) -> RunResult:
         files=list(finished.files if finished else ()),
         plan=state.draft.path if state.draft else None,
     )
+
+
+def _set_aside(state: State, kind: type[Deferred | Parked]) -> list[FindingSummary]:
+    return [FindingSummary.of(f.finding, state) for f in state.listed() if isinstance(f, kind)]
 
 
 def as_json(run: Run) -> dict[str, Any]:

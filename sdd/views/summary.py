@@ -42,10 +42,12 @@ def submodule_commits(run: Run) -> dict[str, str]:
 def task_state(state: State, task: PlannedTask) -> str:
     if task.id in state.completed:
         return "complete"
+    if state.is_skipped(task):
+        return "skipped"
     if task.id in state.underway:
         asking = any(task.id in question.tasks for question in state.open_questions())
         return "paused" if asking else "started"
-    return "skipped" if state.is_skipped(task) else "pending"
+    return "pending"
 
 
 def rounds_spent(state: State, id: str) -> int:

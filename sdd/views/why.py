@@ -4,6 +4,7 @@ import os
 import textwrap
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace
+from itertools import starmap
 from typing import Any
 
 from sdd.domain.errors import UsageError
@@ -11,6 +12,7 @@ from sdd.domain.facts import RoundJudged, Ruling
 from sdd.domain.frozen import Commit
 from sdd.domain.keys import Key
 from sdd.domain.roles import ROLES
+from sdd.domain.state import State
 from sdd.domain.text import count, one_line, printable
 from sdd.git.blame import BlamedLine, blame, lines_at, same_line, split_lines
 from sdd.git.command import Git
@@ -43,13 +45,13 @@ class LineOrigin:
         ]
 
     @property
-    def rulings(self) -> list[Ruling]:
+    def rulings(self) -> dict[str, Ruling]:
         tasks, found = set(self.judged.tasks), [tracked.ruling for tracked in self.findings]
-        return [
-            ruling
-            for ruling in self.run.state.rulings
-            if ruling in found or not (named := {*ruling.tasks, *ruling.affects}) or named & tasks
-        ]
+        return {
+            id: ruling
+            for id, ruling in self.run.state.rulings_in_force().items()
+            if ruling in found or not ruling.named or tasks.intersection(ruling.named)
+        }
 
     @property
     def brief(self) -> str:
@@ -69,7 +71,8 @@ class LineOrigin:
     def as_text(self) -> str:
         blamed, judged, state = self.blamed, self.judged, self.run.state
         tasks = state.outline.by_id
-        work = label_of(judged.tasks, "The final review" if tasks else judged.label)
+        is_final = tasks and judged.subject not in state.user.requests
+        work = label_of(judged.tasks, "The final review" if is_final else judged.label)
         titles = "; ".join(tasks[id].title for id in judged.tasks if id in tasks)
         when = f"fix round {r}" if (r := judged.standing.round) else "the first attempt"
         when += " at resolving its merge" * (root_of(judged.subject) != judged.subject)
@@ -81,8 +84,8 @@ class LineOrigin:
             f"  run      {one_line(state.started.source)}",
             f"  commit   {(blamed.commit or '')[:7]} {one_line(blamed.subject)}",
             f"  written  in {when}{one_line(self.writer) and f', by {one_line(self.writer)}'}",
-            *section("Findings", map(_finding, self.findings)),
-            *section("Rulings", map(ruling_in_full, self.rulings)),
+            *section("Findings", (_finding(tracked, state) for tracked in self.findings)),
+            *section("Rulings", starmap(ruling_in_full, self.rulings.items())),
         ]
         if self.brief:
             lines += ["", heading("Brief"), textwrap.indent(printable(self.brief).strip(), "  ")]
@@ -128,17 +131,19 @@ def result_of(found: LineOrigin | BlamedLine | None) -> WhyResult | NotFromARun:
         brief=found.brief,
         findings=[
             TrackedFindingSummary(
-                **vars(FindingSummary.of(t.finding)), fate=t.fate, detail=t.detail
+                **vars(FindingSummary.of(t.finding, found.run.state)), fate=t.fate, detail=t.detail
             )
             for t in found.findings
         ],
-        rulings=list(map(RulingSummary.of, found.rulings)),
+        rulings=list(starmap(RulingSummary.of, found.rulings.items())),
     )
 
 
-def _finding(tracked: TrackedFinding) -> str:
+def _finding(tracked: TrackedFinding, state: State) -> str:
     detail = f" {tracked.detail}" if tracked.fate in ("addressed", "carried") else ""
-    return f"[{tracked.finding.severity}, {tracked.fate}{detail}] {tracked.finding.in_full}"
+    finding = tracked.finding
+    status = f"{finding.severity}, {tracked.fate}{detail}"
+    return f"[{state.findings.short_ids[finding.id]}] [{status}] {finding.in_full}"
 
 
 class Search:
@@ -194,7 +199,14 @@ class _RunCommits:
     def origin(self, blamed: BlamedLine | None, where: str = "") -> LineOrigin | None:
         if blamed and blamed.commit and (node := self.history.nodes.get(blamed.commit)):
             for judged in self._passes:  # the first pass that contains the commit wrote it
-                base = self.run.state.opened[judged.subject].base
-                if node.bit & self.history.between(base, judged.standing.head):
+                if node.bit & self._written_in(judged):
                     return LineOrigin(self.run, judged, blamed, where)
         return None
+
+    def _written_in(self, judged: RoundJudged) -> int:
+        """Leaves out the target's and a person's commits, which a review's range may hold."""
+        opened, head = self.run.state.opened[judged.subject], judged.standing.head
+        commits = self.history.between(opened.base, head)
+        if not opened.tasks and self.run.state.outline.cards:
+            commits &= self.history.between(opened.merging or opened.start.head, head)
+        return commits

@@ -218,6 +218,12 @@ class Process:
             self._record(result_record(key, step.tag, step.cache_key(), result))
         return step.returns.model_validate(stored[key, step.cache_key()]["data"])
 
+    async def next_message(self):
+        await asyncio.Event().wait()
+
+    def inputs_changed(self):
+        return False
+
     async def note(self, key, fact):
         if key not in self._keys:
             self._age()

@@ -20,4 +20,6 @@ def command(plan: Path, text: str, task: str | None) -> None:
     click.echo(f"Answered ({result.answered.label}): {one_line(result.answered.text)}")
     for other in result.still_open:
         click.echo(f"Still open ({other.label}): {one_line(other.text)}")
-    click.echo("Run the paused command again to go on.")
+    click.echo(
+        "The run goes on with it." if result.live else "Run the paused command again to go on."
+    )

@@ -63,7 +63,7 @@ def command(
     else:
         shown = 0
         for now, _ in follow(run, warn) if following else [(run, False)]:
-            for line in log.ledger_lines(now.entries[shown:], task, rulings):
+            for line in log.ledger_lines(now, task, rulings, shown):
                 text = line.styled() if sys.stdout.isatty() else line.text
                 click.echo(json.dumps(asdict(line)) if as_json else text)
             shown = len(now.entries)

@@ -4,7 +4,7 @@ from typing import Literal
 
 from sdd.domain.facts.base import Fact
 from sdd.domain.findings import CheckRun, Finding
-from sdd.domain.frozen import BlobId, Commit
+from sdd.domain.frozen import BlobId, Commit, Frozen, digest
 from sdd.domain.ledger import table_row
 from sdd.domain.plan_snapshot import Document, PlanSnapshot
 from sdd.domain.results import PreflightResult, TriageResult
@@ -34,18 +34,28 @@ class Started(Fact, tag="Started"):
         return [f"# SDD ledger — {kind}: {self.source}"]
 
 
+class RemovedTask(Frozen):
+    id: str
+    title: str
+    built: bool = False
+
+
 class PlanRead(Fact, tag="PlanRead"):
     outline: PlanSnapshot
     accepted: bool = False
     """The user accepted changes to work that had started."""
     renamed: dict[str, str] = {}  # noqa: RUF012
     """The old and new ids of completed tasks that were renumbered."""
+    edited: tuple[str, ...] = ()
+    """Tasks whose text or constraints the user changed, by their new ids."""
+    removed: tuple[RemovedTask, ...] = ()
 
     def lines(self) -> list[str]:
         moves = "".join(f"; task {old} is now {new}" for old, new in self.renamed.items())
         note = f"; changes accepted{moves}" if self.accepted else ""
         size = count(len(self.outline.cards), "task")
-        return [f"Plan: {size} (text {self.outline.text.blob[5:12]}{note})"]
+        gone = (f"User: removes task {task.id} ({task.title})" for task in self.removed)
+        return [f"Plan: {size} (text {self.outline.text.blob[5:12]}{note})", *gone]
 
 
 AS_WRITTEN = "go on as the plan is written"
@@ -131,6 +141,15 @@ class Imported(Fact, tag="Imported"):
         """The finding in a line of the stable form `Task N: minor (deferred): ...`."""
         return self.line.partition("(deferred):")[2].strip() or self.line
 
+    @property
+    def label(self) -> str:
+        return f"Task {self.tasks[0]}" if self.tasks else "Imported"
+
+    @property
+    def finding(self) -> Finding:
+        id = f"imported:{digest(self.line)[:6]}"
+        return Finding(id=id, severity="minor", text=self.deferred_text)
+
     def lines(self) -> list[str]:
         return [self.line]
 
@@ -175,6 +194,8 @@ class DocumentSaved(Fact, tag="Filed"):
 
 class RunPaused(Fact, tag="Stopped"):
     reason: str
+    requested: bool = False
+    """By the user or by a checkpoint in the plan."""
 
     def lines(self) -> list[str]:
         return [f"Paused: {one_line(self.reason, 400)}"]

@@ -1,6 +1,10 @@
 """What the user has told a run."""
 
+from typing import Literal
+
 from sdd.domain.facts.base import Fact
+from sdd.domain.facts.work import Ruling
+from sdd.domain.findings import Finding
 from sdd.domain.frozen import Commit
 
 
@@ -21,3 +25,72 @@ class Feedback(Fact, tag="Feedback"):
 
     def lines(self) -> list[str]:
         return [f"Feedback: {self.text}"]
+
+
+class Steered(Fact, tag="Steered"):
+    """An instruction for the next dispatches of a task or, with no task, of the run."""
+
+    text: str
+    title: str = ""
+    """The task's, by which it is found again if the plan is renumbered."""
+
+    def lines(self) -> list[str]:
+        whom = f"task {self.tasks[0]}" if self.tasks else "the run"
+        return [f"User: steers {whom}: {self.text}"]
+
+
+class PauseRequested(Fact, tag="PauseRequested"):
+    def lines(self) -> list[str]:
+        return ["User: asks for a pause"]
+
+
+class SkipRequested(Fact, tag="SkipRequested"):
+    title: str
+    reason: str = ""
+
+    def lines(self) -> list[str]:
+        return [f"User: asks to skip task {self.tasks[0]}{self.reason and f': {self.reason}'}"]
+
+
+class Overruled(Fact, tag="Overruled"):
+    ruling: str
+    """Its id, such as `R2`."""
+    text: str
+
+    def lines(self) -> list[str]:
+        return [f"User: overrules {self.ruling}: {self.text}"]
+
+
+class CheckpointPassed(Fact, tag="CheckpointPassed"):
+    def lines(self) -> list[str]:
+        return [f"User: goes on past the checkpoint of task {', '.join(self.tasks)}"]
+
+
+class Requested(Fact, tag="Requested"):
+    """Work that is no task of the plan. With `tasks`, it waits until none of them is under way."""
+
+    kind: Literal["fix", "sync", "adopt"]
+    findings: tuple[Finding, ...] = ()
+    all_deferred: bool = False
+    overruled: Ruling | None = None
+    """The ruling whose effects are to be repaired."""
+    commit: Commit | None = None
+    """What `sync` and `adopt` merge in."""
+    head: Commit | None = None
+    """Where a person left the run branch."""
+    base: Commit | None = None
+    """The newest commit of `target` that `commit` contains."""
+    target: str = ""
+
+    def lines(self) -> list[str]:
+        if self.kind == "sync":
+            return [f"User: asks to merge in {self.target} at {self.commit:.7}"]
+        if self.kind == "adopt":
+            return [f"User: asks to adopt the commits up to {self.head:.7}"]
+        return [f"User: asks to fix {finding.id}: {finding.in_short}" for finding in self.findings]
+
+
+class RequestRestarted(Fact, tag="RequestRestarted"):
+    """A request's work could not be committed, so the next command starts it again."""
+
+    subject: str

@@ -10,8 +10,10 @@ from sdd.domain.text import one_line
 
 
 class Skipped(Fact, tag="Skipped"):
+    why: str = "ticked in the plan"
+
     def lines(self) -> list[str]:
-        return [f"Task {task}: skipped (ticked in the plan)" for task in self.tasks]
+        return [f"Task {task}: skipped ({self.why})" for task in self.tasks]
 
 
 REDO = "--redo"
@@ -25,8 +27,15 @@ class Reopened(Fact, tag="Reopened"):
         return [f"Task {task}: reopened ({self.why})" for task in self.tasks]
 
 
+class Abandoned(Reopened, tag="Abandoned"):
+    """Work that had started will not land, because the user skipped a task of it."""
+
+    def lines(self) -> list[str]:
+        return [f"Task {task}: unfinished work dropped ({self.why})" for task in self.tasks]
+
+
 class WorkStarted(Fact, tag="Opened"):
-    """Work on a task, a batch, a merge or the final review begins."""
+    """Work on a task, a batch, a merge, a request or the final review begins."""
 
     subject: str
     base: Commit
@@ -70,6 +79,10 @@ class CheckoutEdited(Fact, tag="CheckoutEdited"):
         return [f"Note: {names} changed after the verdict; the work is checked and judged again"]
 
 
+def ruling_id(number: int) -> str:
+    return f"R{number}"
+
+
 class Ruling(Fact, tag="Ruling"):
     what: str
     why: str
@@ -80,6 +93,11 @@ class Ruling(Fact, tag="Ruling"):
     red_step: RedStep | None = None
     imported: str = ""
     """The line as an agent wrote it, when the ruling comes from its ledger."""
+
+    @property
+    def named(self) -> tuple[str, ...]:
+        """The tasks that it applies to; none means all."""
+        return self.tasks + self.affects
 
     @property
     def text(self) -> str:
@@ -131,6 +149,10 @@ class Landed(Fact, tag="Landed"):
     subject: str
     tip: Commit
     checks: tuple[CheckRun, ...]
+    line: str = ""
+
+    def lines(self) -> list[str]:
+        return [self.line] if self.line else []
 
 
 class Completed(Fact, tag="Completed"):
@@ -139,6 +161,7 @@ class Completed(Fact, tag="Completed"):
     head: Commit
     parked: int = 0
     decisions: tuple[str, ...] = ()
+    checkpoint: bool = False
 
     def lines(self) -> list[str]:
         review = f"{self.parked} parked" if self.parked else "review clean"

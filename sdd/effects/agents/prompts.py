@@ -16,6 +16,7 @@ from jinja2 import (
 
 from sdd.domain.briefing import Briefing
 from sdd.domain.errors import UsageError
+from sdd.domain.facts import Requested
 from sdd.domain.frozen import BlobId, Frozen
 from sdd.domain.plan_snapshot import Document, PlannedTask
 from sdd.domain.results import ImplementerResult
@@ -79,8 +80,14 @@ class Prompts:
         read: Callable[[BlobId], str],
         retry: RetryContext,
     ) -> str:
-        name = "nudge" if retry.nudge else dispatch.role
-        return self._render(name, _variables(dispatch, context, read, retry))
+        variables = _variables(dispatch, context, read, retry)
+        if retry.nudge:
+            return self._render("nudge", variables)
+        # Apart, so that an override of the role's template cannot leave out the user's words.
+        return self._render(dispatch.role, variables) + self._render("from-user", variables)
+
+    def request_brief(self, request: Requested, constraints: str) -> str:
+        return self._render("request", {"request": request, "constraints": constraints})
 
     def brief(self, plan: str, tasks: tuple[PlannedTask, ...], constraints: str) -> str:
         lines = plan.split("\n")
@@ -107,6 +114,8 @@ class Prompts:
             self._require_known_names(name, set(variables))
         for role in RESULTS:
             self._render(role, variables)
+        self._render("from-user", variables)
+        self.request_brief(Requested(kind="fix"), "")
         self.brief("", (), "")
         self.report("", 0, ImplementerResult(status="DONE", summary=""))
 
@@ -120,7 +129,7 @@ class Prompts:
             used = meta.find_undeclared_variables(self._jinja.parse(self._texts[name]))
         except (TemplateError, RecursionError) as error:
             raise _broken(str(path), error) from error
-        own = {"tasks", "contexts", "constraints", "earlier", "result", "show"}
+        own = {"tasks", "contexts", "constraints", "earlier", "result", "request", "show"}
         if unknown := used - known - own:
             raise _broken(str(path), f"it uses the unknown variable {min(unknown)!r}")
 

@@ -1,6 +1,7 @@
 """Follows or cancels a workflow, and makes the run local again when the workflow ends."""
 
 import asyncio
+from collections.abc import Callable
 from contextlib import suppress
 from typing import Self
 
@@ -21,16 +22,27 @@ from sdd.domain.state import State
 from sdd.domain.text import one_line
 from sdd.effects.reporting import Progress
 from sdd.engines.temporal import server
+from sdd.engines.temporal.journal import as_line
 from sdd.engines.temporal.journal_sync import JournalSync
-from sdd.engines.temporal.messages import Failure, RecordPage, WorkflowResult, run_of
+from sdd.engines.temporal.messages import (
+    FROM_USER,
+    Failure,
+    RecordPage,
+    StepReport,
+    WorkflowResult,
+    run_of,
+)
 from sdd.engines.temporal.recovery import last_reports
 from sdd.engines.temporal.remote_store import Remote, RemoteError, RemoteStore
 from sdd.engines.temporal.server import RPC_TIMEOUT
 from sdd.engines.temporal.workflow import PlanRun
 from sdd.git.repository import Repository
+from sdd.store import inbox
+from sdd.store.journal import Entry
 from sdd.store.paths import RunPaths
 from sdd.store.run import LockedRun
 from sdd.system import clock
+from sdd.system.environment import redact
 
 POLL_SECONDS = 1
 _QUIET_SECONDS = 5
@@ -56,6 +68,8 @@ class WorkflowRef(Frozen):
     remote: str
     worker_timeout: float
     choices: str
+    takes_messages: bool = False
+    """A workflow of release 0.1 does not, so they wait until it has ended."""
 
 
 class RunClient:
@@ -64,6 +78,8 @@ class RunClient:
         self._handle = client.get_workflow_handle(ref.workflow, result_type=WorkflowResult)
         self._shown: set[str] = set()
         self._read_at: object = None
+        self._forwarded: set[str] = set()
+        self._told_of_change: str | None = None
 
     @classmethod
     async def open(cls, repository: Repository, paths: RunPaths) -> Self:
@@ -79,7 +95,12 @@ class RunClient:
         return cls(ref, client, store)
 
     async def follow(
-        self, run: LockedRun, repository: Repository, progress: Progress, wait: bool = True
+        self,
+        run: LockedRun,
+        repository: Repository,
+        progress: Progress,
+        wait: bool = True,
+        inputs_changed: Callable[[], bool] = lambda: False,
     ) -> WorkflowResult | None:
         """Syncs the journal until the workflow ends. Without `wait`, None if it still runs."""
         sync = JournalSync(run, repository, self._store, self.ticket.workflow)
@@ -90,9 +111,11 @@ class RunClient:
         sync.align_branch()
         while True:
             try:
-                if result := await self._poll(sync, progress):
+                await self._forward(run)
+                if result := await self._poll(sync, progress, inputs_changed):
                     await self._finish_locally(run, result, progress)
                     return result
+                run.take_messages()
                 if not wait:
                     return None
                 last_contact = clock.now()
@@ -117,9 +140,32 @@ class RunClient:
                     await self._handle.terminate(reason="Cancelled", rpc_timeout=RPC_TIMEOUT)
             await asyncio.sleep(POLL_SECONDS)
 
-    async def _poll(self, sync: JournalSync, progress: Progress) -> WorkflowResult | None:
+    async def _forward(self, run: LockedRun) -> None:
+        """Sends the inbox's messages. Each stays there until its record has come back."""
+        new = [
+            message for message in inbox.waiting(run.paths) if message.key not in self._forwarded
+        ]
+        if new and self.ticket.takes_messages:
+            lines = tuple(redact(as_line(Entry.now(m.key, m.fact).record())) for m in new)
+            with suppress(RPCError):  # the workflow has ended or is out of reach; `_poll` tells
+                report = StepReport(lines=lines, sender=FROM_USER)
+                await self._handle.signal(PlanRun.report, report, rpc_timeout=RPC_TIMEOUT)
+                self._forwarded.update(message.key for message in new)
+
+    async def _tell_of_change(self, execution: str) -> None:
+        """Once for each execution, because continue-as-new forgets it."""
+        if self.ticket.takes_messages and self._told_of_change != execution:
+            with suppress(RPCError):
+                await self._handle.signal(PlanRun.note_inputs_changed, rpc_timeout=RPC_TIMEOUT)
+                self._told_of_change = execution
+
+    async def _poll(
+        self, sync: JournalSync, progress: Progress, inputs_changed: Callable[[], bool]
+    ) -> WorkflowResult | None:
         found = await self._describe()
         if found and found.status in _ALIVE:
+            if sync.branch_was_moved or inputs_changed():
+                await self._tell_of_change(found.run_id)
             # A query takes worker time. Without new events, it only shows that a worker is alive.
             moment = (found.run_id, found.history_length, clock.now() // _QUIET_SECONDS)
             if moment != self._read_at:
@@ -214,6 +260,7 @@ class RunClient:
             run.note(f"stopped-{len(run.entries)}", RunPaused(reason=reason))
         await self._store.fetch(["*"])
         run.paths.temporal_file.unlink()
+        run.take_messages()
         names = self._store.listed()
         self._store.forget(name for name in names if not name.startswith(_PINS))
         if run.state.finished:

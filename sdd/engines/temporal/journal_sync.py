@@ -10,7 +10,7 @@ from sdd.engines.temporal import artifacts
 from sdd.engines.temporal.artifacts import Artifacts
 from sdd.engines.temporal.messages import Line, RecordPage, archive_of
 from sdd.engines.temporal.remote_store import RemoteError, RemoteStore
-from sdd.git.branches import RunBranch
+from sdd.git.branches import ForeignCommits, RunBranch
 from sdd.git.repository import Repository
 from sdd.store.journal import Contents, Record
 from sdd.store.run import LockedRun
@@ -25,6 +25,7 @@ class JournalSync:
         self._run, self._repository, self._store, self._workflow = run, repository, store, workflow
         self._keys = {entry.key for entry in run.entries}
         self.state, self.position = run.state, 0
+        self.branch_was_moved = False
 
     async def take(self, page: RecordPage) -> None:
         if page.first > self.position:
@@ -43,7 +44,11 @@ class JournalSync:
             await self._apply_lines(first, tuple(texts[name].decode().split("\n")))
 
     def align_branch(self) -> None:
-        for text in self._branch.advance(self._run.state.tip):
+        try:
+            notices, self.branch_was_moved = self._branch.advance(), False
+        except ForeignCommits:  # the workflow goes on regardless, so its records are still taken
+            notices, self.branch_was_moved = [], True
+        for text in notices:
             self._run.note(f"branch/notice-{digest(text)}", Notice(text=text))
 
     @cached_property

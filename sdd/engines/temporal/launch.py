@@ -12,6 +12,7 @@ from temporalio.service import RPCError
 from sdd.config.settings import Config
 from sdd.domain.errors import UsageError
 from sdd.domain.frozen import digest
+from sdd.domain.run_options import RunOptions
 from sdd.engines.temporal import artifacts, server
 from sdd.engines.temporal.artifacts import Artifacts
 from sdd.engines.temporal.client import POLL_SECONDS, RunClient, Unreachable, WorkflowRef
@@ -40,7 +41,7 @@ async def launch(
     remote: Remote,
     config: Config,
     say: Callable[[str], None],
-    users_pass: tuple[str, ...] = (),
+    options: RunOptions,
 ) -> RunClient:
     # Several clones may each have a run of this name.
     name = f"{run.paths.name}-{digest(run.entries[0].at, run.state.started.base)[:8]}"
@@ -49,7 +50,7 @@ async def launch(
     records = [*(entry.record() for entry in run.entries), *run.contents.results.values()]
     await _send_inputs(run, store, records)
     arguments = WorkflowInput(
-        terms=config.run_options.replace(users_pass=users_pass),
+        terms=options,
         settings=for_workers(config),
         worker_timeout=config.worker_timeout,
         journal=tuple(map(redact, still_needed(records, run.state))),
@@ -63,6 +64,7 @@ async def launch(
         remote=remote.name,
         worker_timeout=config.worker_timeout,
         choices=choices_of(config),
+        takes_messages=True,
     )
     write_atomically(run.paths.temporal_file, ref.model_dump_json(), durable=True)
     try:

@@ -16,6 +16,9 @@ Line: TypeAlias = str
 EXECUTE, ARCHIVE = "carry_out", "archive"
 """The activities' names."""
 
+FROM_USER = "inbox"
+"""The sender of a report that holds the user's messages."""
+
 
 class Spending(Frozen):
     """What the whole run has spent."""

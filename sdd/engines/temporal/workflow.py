@@ -25,6 +25,7 @@ from sdd.engines.temporal.journal import (
 from sdd.engines.temporal.messages import (
     ARCHIVE,
     EXECUTE,
+    FROM_USER,
     Failure,
     RecordPage,
     StepInput,
@@ -55,6 +56,7 @@ class PlanRun:
         self._remarks: deque[str] = deque(maxlen=10)
         self._draining = self._failing = self._cancelled = False
         self._has_remote = True
+        self._has_message = self._inputs_changed = False
         self._early_reports: list[StepReport] | None = []
         """Reports that arrived before the journal was loaded; None once it is."""
 
@@ -114,6 +116,13 @@ class PlanRun:
         if key not in self._journal.keys:
             lines = [one_line(line) for line in fact.lines()]
             self._journal.add(as_line(Entry(key, round(workflow.time(), 3), fact, lines).record()))
+
+    async def next_message(self) -> None:
+        await workflow.wait_condition(lambda: self._has_message)
+        self._has_message = False
+
+    def inputs_changed(self) -> bool:
+        return self._inputs_changed
 
     async def do(self, key: str, step: Step[Returned_co]) -> Returned_co:
         kind, cache_key = step.tag, step.cache_key()
@@ -195,6 +204,11 @@ class PlanRun:
             return
         self._journal.take(report)
         self._remarks.extend(report.remarks)
+        self._has_message |= report.sender == FROM_USER
+
+    @workflow.signal(name="inputs_changed")
+    def note_inputs_changed(self) -> None:
+        self._inputs_changed = True
 
     @workflow.query(name="news")
     def news(self, since: int) -> RecordPage:

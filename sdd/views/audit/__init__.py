@@ -1,17 +1,21 @@
 """`sdd audit`: verifies a run's facts against git and against the stored step results."""
 
+from collections.abc import Collection, Iterator
 from dataclasses import asdict, dataclass
 from typing import Any
 
 from sdd.domain.errors import UsageError
+from sdd.domain.frozen import Commit
 from sdd.domain.text import count, one_line
 from sdd.git.command import Git
+from sdd.store.archive import identity
 from sdd.store.run import Run
 from sdd.views.audit.checks import audit_checks
 from sdd.views.audit.commits import audit_commits
 from sdd.views.audit.evidence import Evidence, Section
 from sdd.views.audit.findings import audit_findings
 from sdd.views.audit.ledger import audit_ledger
+from sdd.views.audit.outside import other_runs
 from sdd.views.finding_status import track_findings
 from sdd.views.layout import heading, styled
 
@@ -25,7 +29,19 @@ class Audit:
     sections: list[Section]
 
     @classmethod
-    def of(cls, run: Run, git: Git) -> "Audit":
+    def of(cls, run: Run, git: Git, asking: frozenset[object] = frozenset()) -> "Audit":
+        """`asking` identifies the runs whose audits wait for this one."""
+
+        def audited_elsewhere(commits: Collection[Commit]) -> Iterator[tuple[str, Commit, Commit]]:
+            seen = asking | {identity(run)}
+            for other in other_runs(run, git):
+                ended = other.state.finished
+                is_new = other.state.started.workflow == "run" and identity(other) not in seen
+                if not (is_new and ended and ended.accepted and ended.head in commits):
+                    continue
+                if cls.of(other, git, seen).ok:
+                    yield other.paths.name, other.state.started.base, ended.head
+
         try:
             evidence = Evidence(run, git)
             findings = audit_findings(evidence, track_findings(run))
@@ -34,7 +50,7 @@ class Audit:
                 f"the record of {run.paths.name} is damaged: a step's result is malformed"
             ) from error
         sections = [
-            audit_commits(evidence),
+            audit_commits(evidence, audited_elsewhere),
             audit_checks(evidence),
             findings,
             audit_ledger(evidence),

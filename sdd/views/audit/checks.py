@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from sdd.domain import facts
 from sdd.domain.findings import CheckRun, failing
 from sdd.domain.frozen import Commit
+from sdd.domain.keys import Key
 from sdd.domain.text import count
 from sdd.views.audit.evidence import Evidence, Section
 from sdd.views.finding_status import label_of, root_of
@@ -61,7 +62,7 @@ class _Auditor:
         if ruling.red_step:
             self._ruled.add((ruling.red_step.task, ruling.red_step.check))
         if isinstance(ruling, facts.Parked | facts.Carried) and (check := ruling.finding.check):
-            self._ruled.update((task, check) for task in ruling.tasks)
+            self._ruled.update((task, check) for task in ruling.tasks or (ruling.finding.origin,))
 
     def _apply_pass(self, judged: facts.RoundJudged) -> None:
         head, claimed = judged.standing.head, judged.standing.checks
@@ -70,10 +71,13 @@ class _Auditor:
             self._confirm(label_of(judged.tasks, judged.label), head, (), claimed)
 
     def _apply_landing(self, landed: facts.Landed) -> None:
-        label, due = label_of(landed.tasks), self._due.get((landed.subject, landed.tip))
+        is_request = landed.subject in self._evidence.state.user.requests
+        label = Key(landed.subject).label if is_request else label_of(landed.tasks)
+        due = self._due.get((landed.subject, landed.tip))
         runs = self._confirm(label, landed.tip, self._active if due is None else due, landed.checks)
-        for check in failing(runs) if landed.tasks else ():
-            if check in self._excused or any((id, check) in self._ruled for id in landed.tasks):
+        for check in failing(runs) if landed.tasks or is_request else ():
+            whose = landed.tasks or (landed.subject,)
+            if check in self._excused or any((id, check) in self._ruled for id in whose):
                 self._excused.add(check)
             else:
                 problem = f"landed at {landed.tip[:7]}, where `{check}` fails, with no ruling"

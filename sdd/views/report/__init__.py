@@ -4,7 +4,8 @@ from collections import Counter
 from functools import cached_property
 from typing import get_args
 
-from sdd.domain.facts import Carried, Parked, Ruling
+from sdd.domain.decisions import left_out
+from sdd.domain.facts import Carried, Parked, Ruling, Steered
 from sdd.domain.findings import CheckRun
 from sdd.domain.text import count
 from sdd.git.command import Git
@@ -59,10 +60,21 @@ class Report:
         return alerts + [("Audit", exception) for exception in self.audit.exceptions]
 
     @property
-    def rulings(self) -> list[tuple[str, Ruling]]:
-        """The (scope, ruling) pairs. Rulings that leave a finding unfixed come first."""
-        ordered = sorted(self.state.rulings, key=lambda r: not isinstance(r, Parked | Carried))
-        return [(_scope(ruling), ruling) for ruling in ordered]
+    def rulings(self) -> list[tuple[str, str, Ruling]]:
+        """Id, scope and ruling. Rulings that leave a finding unfixed come first."""
+        rows = ((id, _scope(r), r) for id, r in self.state.rulings_in_force().items())
+        return sorted(rows, key=lambda row: not isinstance(row[2], Parked | Carried))
+
+    @property
+    def from_user(self) -> list[str]:
+        """What the user decided in the plan's or a ruling's place."""
+        user = self.state.user
+        steering = (fact for fact in user.instructions if isinstance(fact, Steered))
+        return [
+            *(f"In place of {id}: {text}" for id, text in user.overruled.items()),
+            *(f"{label_of(fact.tasks, 'Whole run')}: {fact.text}" for fact in steering),
+            *left_out(self.state),
+        ]
 
     @cached_property
     def findings(self) -> list[TrackedFinding]:
@@ -100,7 +112,7 @@ class Report:
 
     @cached_property
     def files(self) -> list[FileChange]:
-        return changed_files(self._git, [(self.state.started.base, self.head)])[0] or []
+        return changed_files(self._git, [(self.state.base, self.head)])[0] or []
 
     @cached_property
     def works(self) -> list[WorkSummary]:

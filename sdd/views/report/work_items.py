@@ -3,7 +3,7 @@
 from collections import defaultdict
 from dataclasses import dataclass
 
-from sdd.domain.facts import WorkStarted
+from sdd.domain.facts import Answer, WorkStarted
 from sdd.domain.frozen import Commit
 from sdd.domain.keys import Key
 from sdd.domain.state import State
@@ -53,7 +53,7 @@ def work_summaries(run: Run, git: Git) -> list[WorkSummary]:
 def _ledger_by_work_item(run: Run) -> dict[str, list[str]]:
     lines: dict[str, list[str]] = defaultdict(list)
     for entry in run.entries:
-        key = Key(entry.key)
+        key = Key(entry.fact.question if isinstance(entry.fact, Answer) else entry.key)
         lines[key.work_item if key.work_item in run.state.opened else key.root] += entry.lines
     return lines
 
@@ -67,6 +67,8 @@ def _range(state: State, opened: WorkStarted) -> tuple[Commit, Commit]:
 def _label(state: State, opened: WorkStarted) -> str:
     if state.started.workflow != "run":
         return state.started.workflow.capitalize()
+    if opened.subject in state.user.requests:
+        return Key(opened.subject).label
     return label_of(opened.tasks) + ", merge" * bool(opened.merging)
 
 
@@ -76,7 +78,6 @@ def _state(state: State, opened: WorkStarted) -> str:
         return state.standing(root).outcome or "started"
     if root in state.landed:
         return "complete"
-    current = (state.final, *(state.underway.get(task) for task in opened.tasks))
-    if not any(other and other.subject == root for other in current):
+    if not state.is_current(root):
         return "dropped"
     return "paused" if state.stopped else "started"

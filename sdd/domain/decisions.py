@@ -1,0 +1,68 @@
+"""What a dispatch is told of earlier decisions: rulings, answers and the user's instructions."""
+
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from sdd.domain import facts
+
+if TYPE_CHECKING:
+    from sdd.domain.state import State
+
+
+@dataclass(frozen=True)
+class EarlierDecision:
+    text: str
+    outranked: bool
+    """The user has since edited the task, so the plan's text wins over it."""
+
+
+def earlier_decisions(state: "State", tasks: Collection[str]) -> Iterator[EarlierDecision]:
+    """The rulings and answers that apply to these tasks, or all of them if `tasks` is empty."""
+    in_force = state.rulings_in_force()
+    for number, ruling in enumerate(state.rulings, 1):
+        if facts.ruling_id(number) in in_force and _applies(ruling.named, tasks):
+            text = f"{ruling.what} (On: {ruling.about})" if ruling.about else ruling.what
+            yield EarlierDecision(text, state.user.edited_after((number, 0), ruling.named, tasks))
+    for number, (id, answer) in enumerate(state.answers.items(), 1):
+        if _applies((question := state.questions[id]).tasks, tasks):
+            text = f"The user was asked: {question.text} They answered: {answer}"
+            yield EarlierDecision(text, state.user.edited_after((0, number), question.tasks, tasks))
+
+
+def instructions(state: "State", tasks: Collection[str], uses: Collection[str]) -> Iterator[str]:
+    """The user's own words for these tasks, oldest first. `uses` are their dependencies."""
+    for fact in state.user.instructions:
+        if isinstance(fact, facts.Steered):
+            if _applies(fact.tasks, tasks):
+                yield f"For task {fact.tasks[0]}: {fact.text}" if fact.tasks else fact.text
+        elif ruling := fact.overruled:
+            if _applies(ruling.named, {*tasks, *uses}):
+                yield fact.findings[0].text + (f" (On: {ruling.about})" if ruling.about else "")
+        else:
+            yield from _of_request(fact)
+
+
+def _of_request(request: facts.Requested) -> Iterator[str]:
+    """Tells later reviewers why the branch has changes that the plan does not ask for."""
+    if request.kind == "adopt":
+        yield f"Keep what I committed myself, up to {request.head:.7}; it need not be in the plan."
+    for finding in request.findings:
+        if finding.origin == "user":
+            yield f"I asked for this, as work of its own beside the plan's tasks: {finding.text}"
+    if any(finding.origin == "pr" for finding in request.findings):
+        yield "A change that answers a comment on the pull request need not be in the plan."
+
+
+def left_out(state: "State") -> Iterator[str]:
+    """The tasks that the user skipped or removed, and why."""
+    for task in state.skipped_by_user():
+        why = state.user.skips[task.id].reason or "no reason given"
+        yield f"Task {task.id}, {task.title}: skipped ({why})"
+    for gone in state.user.removed:
+        built = "; it had been built, and that code is still on the branch" * gone.built
+        yield f"{gone.title} (it was task {gone.id}): removed from the plan{built}"
+
+
+def _applies(named: Collection[str], tasks: Collection[str]) -> bool:
+    return not tasks or not named or any(task in tasks for task in named)

@@ -1,0 +1,35 @@
+"""Every finding of a run, with the short id that the user sees and types."""
+
+from collections.abc import Collection
+from dataclasses import dataclass, field
+
+from sdd.domain.findings import Finding
+
+
+@dataclass
+class FindingIndex:
+    by_id: dict[str, Finding] = field(default_factory=dict)
+    short_ids: dict[str, str] = field(default_factory=dict)
+    """Such as `F5`, in the order in which the findings were first recorded."""
+    sent_back: set[str] = field(default_factory=set)
+    """The ids of those that the user asked to have fixed."""
+    fixed: set[str] = field(default_factory=set)
+    """Fixed by later work than that in which they were raised."""
+    lapsed: set[str] = field(default_factory=set)
+    """Ended by the user's removing or skipping a task."""
+    to_reconsider: dict[str, Finding] = field(default_factory=dict)
+    """Lapsed findings of a final review, which may have been about other tasks."""
+
+    def add(self, *findings: Finding) -> None:
+        for finding in findings:
+            self.by_id.setdefault(finding.id, finding)
+            self.short_ids.setdefault(finding.id, f"F{len(self.short_ids) + 1}")
+
+    def send_back(self, findings: Collection[Finding]) -> None:
+        self.add(*findings)
+        self.sent_back.update(finding.id for finding in findings)
+
+    def named(self, name: str) -> Finding | None:
+        """By either of its ids."""
+        ids = (id for id, short in self.short_ids.items() if name == id or name.upper() == short)
+        return self.by_id.get(next(ids, ""))

@@ -1,0 +1,97 @@
+"""The review of the whole branch, its one round of fixes, and the run's verdict."""
+
+from sdd.domain.briefing import Briefing
+from sdd.domain.facts import Finished, WorkStarted
+from sdd.domain.findings import Finding
+from sdd.domain.keys import Key
+from sdd.domain.ledger import span
+from sdd.domain.loop_state import LoopState
+from sdd.domain.run_options import RunOptions
+from sdd.domain.state import State
+from sdd.domain.steps import CheckoutSlot
+from sdd.flows.arbiter import arbitrate
+from sdd.flows.checks import require_green
+from sdd.flows.context import Context, notice
+from sdd.flows.converge import converge
+from sdd.flows.land import advance, note_landing
+from sdd.flows.review import FinalPolicy
+from sdd.flows.work_item import WorkItem
+
+FINAL = Key("final")
+
+
+async def final_review(ctx: Context, options: RunOptions) -> None:
+    work = await _open_final(ctx, options)
+    loop = await converge(ctx, work, FinalPolicy())
+    # No ruling waives a check or what the user asked for, so the arbiter gets neither.
+    contested = tuple(finding for finding in loop.open_from("judge") if not finding.required)
+    rulings = await arbitrate(ctx, work.key, work, loop, "breaker", contested)
+    parked = {finding.id for finding, decision in rulings if decision.action == "park"}
+    if loop.reviewed != loop.head:  # a hook rejected part of the fix, so it was not reviewed
+        loop = ctx.state.passes[work.key][0].standing.replace(open=loop.open)
+    await note_landing(ctx, work, loop)
+    await advance(ctx, work)
+
+    still_red = (f"`{check}` failed on the base and still fails" for check in loop.excused)
+    await notice(ctx, work.key, work.label, (), still_red)
+    if ctx.state.open_requests():  # the user overruled a ruling meanwhile
+        return
+    left = tuple(finding for finding in loop.open if finding.id not in parked)
+    finished = Finished(accepted=not left, head=loop.head, open=left)
+    if options.require_green:
+        finished = require_green(finished, ctx.state)
+    await ctx.note(Key(f"finished-{ctx.state.endings}"), finished)
+
+
+async def _open_final(ctx: Context, options: RunOptions) -> WorkItem:
+    state = ctx.state
+    key = FINAL.repeated(state.final_reviews)
+    base = state.synced or state.imported_base or state.started.base
+    unsettled = (
+        *_unfixed_from_last_review(state),
+        *state.carried_findings(),
+        *state.user.unmet.values(),
+    )
+    ended = state.findings.fixed | state.findings.lapsed
+    carried = tuple({f.id: f for f in unsettled if f.id not in ended}.values())
+    start = LoopState(
+        head=state.tip,
+        tier="opus",
+        written=True,
+        excused=state.never_green,
+        open=tuple(finding for finding in carried if finding.source == "judge"),
+    )
+    line = f"Final: review of {span(base, state.tip)}"
+    opened = WorkStarted(subject=key, base=base, start=start, carried=carried, line=line)
+    await ctx.note(key / "open", opened)
+    briefing = Briefing(
+        plan=state.outline.text,
+        background=state.outline.background,
+        set_aside=(
+            *(line for fact in state.set_aside for line in fact.lines()),
+            *(
+                f"From a final review before the user removed a task: {finding.in_full}"
+                for finding in state.findings.to_reconsider.values()
+            ),
+        ),
+    )
+    return WorkItem(
+        opened=state.opened[key],
+        label="Final",
+        briefing=briefing,
+        limits=options.ladder,
+        slot=CheckoutSlot(setup=state.setup),
+        checks=state.checks,
+        prove_tests=False,
+        report_file="final-report.md",
+        message="Fix what the final review found",
+        checks_setup=bool(state.setup) and options.flow_version > 1,
+    )
+
+
+def _unfixed_from_last_review(state: State) -> list[Finding]:
+    """The findings of a final review that later work interrupted. Its fixes never landed."""
+    if not state.final_reviews or (key := FINAL.repeated(state.final_reviews - 1)) in state.landed:
+        return []
+    loops = (state.opened[key].start, *(p.standing for p in state.passes.get(key, ())))
+    return [finding for loop in loops for finding in loop.open_from("judge")]

@@ -1,0 +1,141 @@
+"""Work that the user asks for beside the plan's tasks: a fix, a sync, or their own commits."""
+
+from dataclasses import dataclass, replace
+
+from sdd.domain.briefing import Briefing
+from sdd.domain.errors import NeedsPerson
+from sdd.domain.facts import Requested, RequestRestarted, WorkStarted
+from sdd.domain.findings import failing
+from sdd.domain.frozen import Commit
+from sdd.domain.keys import Key
+from sdd.domain.ledger import span
+from sdd.domain.loop_state import LoopState
+from sdd.domain.run_options import RunOptions
+from sdd.domain.state import State
+from sdd.domain.steps import CheckoutSlot, Dispatch, Merge, WriteRequestBrief
+from sdd.domain.text import count
+from sdd.flows.arbiter import arbitrate
+from sdd.flows.checks import check
+from sdd.flows.context import Context
+from sdd.flows.converge import converge
+from sdd.flows.land import advance, note_landing
+from sdd.flows.review import TaskPolicy
+from sdd.flows.work_item import WorkItem
+
+
+@dataclass(frozen=True)
+class RequestPolicy(TaskPolicy):
+    since: Commit | None = None
+    """Where the first review starts."""
+
+    def judge(self, work: WorkItem, loop: LoopState) -> Dispatch | None:
+        # A request may need no change, and only a judge can say so.
+        if loop.reviewed == loop.head and loop.open and not loop.leftover:
+            return self.re_review(work, loop)
+        return super().judge(work, loop)
+
+    def first_judge(self, work: WorkItem, loop: LoopState) -> Dispatch:
+        return super().first_judge(work, loop).replace(since=self.since)
+
+    def describe(self, before: LoopState, after: LoopState, base: Commit, addressed: int) -> str:
+        return super().describe(before, after, self.since or base, addressed)
+
+
+def next_request(state: State) -> Key | None:
+    """The request to work on now. While there is one, no task starts."""
+    waiting = state.open_requests()
+    ready = (
+        subject
+        for subject in waiting
+        for request in [state.user.requests[subject]]
+        if not any(task in state.underway for task in request.tasks)
+        if not (request.overruled and state.user.wants_pause)
+    )
+    subject = next(filter(state.opened.__contains__, waiting), None) or next(ready, None)
+    return Key(subject) if subject else None
+
+
+async def run_request(ctx: Context, options: RunOptions, key: Key) -> None:
+    state, request = ctx.state, ctx.state.user.requests[key]
+    write_brief = WriteRequestBrief(
+        file=f"{key}-brief.md", request=request, constraints=state.outline.constraints
+    )
+    brief = await ctx.do(key / "brief", write_brief)
+    must_pass = {finding.check for finding in request.findings}
+    excused = tuple(command for command in state.red if command not in must_pass)
+    start = LoopState(head=state.tip, tier=options.ladder.allow("sonnet"), excused=excused)
+    work = WorkItem(
+        opened=WorkStarted(subject=key, base=state.tip, start=start, line=""),
+        label=key.label,
+        briefing=Briefing(
+            brief=brief, plan=state.outline.text, background=state.outline.background
+        ),
+        limits=options.ladder,
+        slot=CheckoutSlot(setup=state.setup),
+        checks=state.checks,
+        prove_tests=options.prove_tests and request.kind == "fix",
+        report_file=f"{key}-report.md",
+        message=_message(request),
+        checks_setup=bool(state.setup),
+    )
+    if key not in state.opened:
+        await (_open_merge if request.commit else _open_fix)(ctx, work, request)
+    if key not in state.landed:
+        work = replace(work, opened=state.opened[key])
+        since = request.base if request.kind == "sync" else state.tip
+        loop = await converge(ctx, work, RequestPolicy(since=since))
+        if loop.leftover:
+            await ctx.note(key / "restarted", RequestRestarted(subject=key))
+            raise NeedsPerson(
+                f"{work.label} could not be committed; its work is kept as {loop.leftover[:7]}. "
+                f"Remove the cause, then run this again. {loop.rejection}"
+            )
+        contested = tuple(finding for finding in loop.open if not finding.required)
+        await arbitrate(ctx, key, work, loop, "breaker", contested)
+        await note_landing(ctx, work, loop)
+    await advance(ctx, work)
+
+
+def _message(request: Requested) -> str:
+    if request.kind == "sync":
+        return f"Merge {request.target}"
+    if request.kind == "adopt":
+        return "Fix what the review of the adopted commits found"
+    return "Repair what followed from an overruled ruling" if request.overruled else "Fix findings"
+
+
+async def _open_fix(ctx: Context, work: WorkItem, request: Requested) -> None:
+    """The findings stand in for a first review, so the loop begins with a fix round."""
+    opened, brief = work.opened, work.briefing.brief
+    start = opened.start.replace(
+        written=True,
+        judged=True,
+        reviewed=opened.base,
+        brief=brief and brief.blob,
+        open=request.findings,
+    )
+    line = f"{work.label}: started at {opened.base[:7]} ({count(len(start.open), 'finding')})"
+    await ctx.note(work.key / "open", opened.replace(start=start, line=line))
+
+
+async def _open_merge(ctx: Context, work: WorkItem, request: Requested) -> None:
+    """Lands a clean merge of the target at once. The final review sees the two sides together."""
+    opened, tip, commit = work.opened, work.opened.base, request.commit or ""
+    what = request.target if request.kind == "sync" else "the adopted commits"
+    step = Merge(tip=tip, head=commit, message=f"Merge {what}", site=work.slot)
+    merged = await ctx.do(work.key / "merge", step)
+    start, clash = opened.start.replace(head=merged.commit or tip), merged.trouble
+    if merged.commit and request.kind == "adopt":
+        line = f"{work.label}: review of {span(tip, merged.commit)}"
+        opened = opened.replace(base=merged.commit, start=start.replace(written=True), line=line)
+        await ctx.note(work.key / "open", opened)
+        return
+    if merged.commit:
+        start = await check(ctx, work.key, work, start)
+        if not (broken := [c for c in failing(start.checks) if c not in start.excused]):
+            await note_landing(ctx, work, start, f"merged {what} ({span(tip, start.head)})")
+            return
+        clash = f"the merge breaks `{'`, `'.join(broken)}`, which passed before it"
+    line = f"{work.label}: merge with {what} goes to an implementer ({clash})"
+    opened = opened.replace(start=start, merging=commit, clash=clash, line=line)
+    await ctx.note(work.key / "open", opened)

@@ -1,0 +1,52 @@
+"""Messages that other processes leave for a run's one writer, a file each.
+
+The writer records a message under a key made of its file's name and then deletes the file, so a
+kill between the two cannot lose or repeat it.
+"""
+
+import json
+import os
+import time
+from dataclasses import dataclass
+from pathlib import Path
+
+from sdd.domain.errors import UsageError
+from sdd.domain.facts import KINDS, Fact
+from sdd.domain.keys import Key
+from sdd.store.journal import as_line
+from sdd.store.paths import RunPaths
+from sdd.system.faults import fault_points
+from sdd.system.files import write_atomically
+
+
+@dataclass(frozen=True)
+class InboxMessage:
+    file: Path
+    fact: Fact
+
+    @property
+    def key(self) -> Key:
+        return Key("inbox") / self.file.stem
+
+
+def leave(paths: RunPaths, fact: Fact) -> None:
+    file = paths.folder / "inbox" / f"{time.time_ns()}-{os.urandom(3).hex()}.json"
+    text = as_line({"fact": fact.tag, "data": fact.model_dump(mode="json")}).decode()
+    with fault_points("leave message"):
+        write_atomically(file, text, durable=True)
+
+
+def waiting(paths: RunPaths) -> list[InboxMessage]:
+    """Oldest first."""
+    found = map(_read, sorted((paths.folder / "inbox").glob("[0-9]*.json")))
+    return list(filter(None, found))
+
+
+def _read(file: Path) -> InboxMessage | None:
+    try:
+        record = json.loads(file.read_bytes())
+        return InboxMessage(file, KINDS[record["fact"]].model_validate(record["data"]))
+    except FileNotFoundError:  # the writer has just taken it
+        return None
+    except (ValueError, KeyError, TypeError) as error:
+        raise UsageError(f"the message {file} is damaged; delete it and send it again") from error
