@@ -25,8 +25,6 @@ class PlanTaskSummary:
     depends_on: list[str]
     waits_for_earlier: bool
     files: list[str]
-    skipped: bool
-    checkpoint: bool
 
 
 @dataclass(frozen=True)
@@ -38,6 +36,9 @@ class PlanSummary:
     tasks: list[PlanTaskSummary]
     warnings: list[str]
     errors: list[str]
+    skipped: list[str]
+    checkpoints: list[str]
+    """The tasks after which a run pauses."""
 
 
 def summary_of(plan: Plan) -> PlanSummary:
@@ -49,7 +50,15 @@ def summary_of(plan: Plan) -> PlanSummary:
         tasks=list(map(_task_summary, plan.tasks)),
         warnings=list(map(str, plan.warnings)),
         errors=list(map(str, plan.errors)),
+        skipped=[task.id for task in plan.tasks if task.skip is not None],
+        checkpoints=_checkpoints(plan),
     )
+
+
+def _checkpoints(plan: Plan) -> list[str]:
+    return [
+        task.id for task in plan.tasks if task.checkpoint and not task.done and task.skip is None
+    ]
 
 
 def _task_summary(task: Task) -> PlanTaskSummary:
@@ -63,8 +72,6 @@ def _task_summary(task: Task) -> PlanTaskSummary:
         depends_on=list(task.depends_on or ()),
         waits_for_earlier=task.depends_on is None,
         files=list(task.files),
-        skipped=task.skip is not None,
-        checkpoint=task.checkpoint,
     )
 
 
@@ -108,7 +115,7 @@ def _needs(task: Task) -> str:
 def notes(plan: Plan) -> Group:
     lines = [Text.assemble(("Spec: ", "bold"), one_line(plan.spec))] if plan.spec else []
     lines += [Text.assemble(("Check: ", "bold"), printable(check)) for check in plan.checks]
-    if waiting := ", ".join(task.id for task in plan.tasks if task.checkpoint and not task.done):
+    if waiting := ", ".join(_checkpoints(plan)):
         said = f"the run pauses for you after task {waiting}"
         lines.append(Text.assemble(("Checkpoint: ", "bold"), said))
     lines += [Text.assemble(("warning: ", "yellow"), one_line(str(w))) for w in plan.warnings]

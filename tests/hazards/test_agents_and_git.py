@@ -59,7 +59,7 @@ def test_the_users_own_commits_during_a_run_are_left_alone(project):
     ] * 2
     assert not project.lines("Question")
     project.git("switch", "-qc", "mine")
-    assert "where sdd did not put it" in project.run(code=2).stderr
+    assert "where sdd did not put it" in project.run(code=3).stderr
     project.git("branch", "-f", "sdd/PLAN", "mine~1")
     project.run()
     assert len(project.calls("implementer")) == 2
