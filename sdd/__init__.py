@@ -41,6 +41,8 @@ if TYPE_CHECKING:
         evaluate_async,
         plan,
         plan_async,
+        review,
+        review_async,
         run,
         run_async,
         ticket,
@@ -50,6 +52,7 @@ if TYPE_CHECKING:
     )
     from sdd.app.answer import AnswerResult
     from sdd.app.clean import CleanResult
+    from sdd.app.detach import DetachedRun
     from sdd.app.doctor import DoctorResult
     from sdd.app.finish import FinishResult
     from sdd.app.init import InitResult
@@ -70,6 +73,7 @@ if TYPE_CHECKING:
     from sdd.views.dry_run import DryRun
     from sdd.views.log import DispatchList, DispatchRecord, LedgerLines
     from sdd.views.plan import PlanSummary
+    from sdd.views.queue import QueueDryRun, QueueResult
     from sdd.views.run_result import RunList, RunResult
     from sdd.views.why import NotFromARun, WhyResult
 
@@ -80,6 +84,7 @@ __all__ = [
     "Backend",
     "BackendFailure",
     "CleanResult",
+    "DetachedRun",
     "DispatchList",
     "DispatchRecord",
     "DoctorResult",
@@ -92,6 +97,8 @@ __all__ = [
     "NotFromARun",
     "Outcome",
     "PlanSummary",
+    "QueueDryRun",
+    "QueueResult",
     "ReportResult",
     "Request",
     "RunList",
@@ -124,6 +131,8 @@ __all__ = [
     "plan",
     "plan_async",
     "report",
+    "review",
+    "review_async",
     "run",
     "run_async",
     "status",

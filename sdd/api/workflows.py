@@ -1,20 +1,30 @@
 """The commands that dispatch agents. Further keywords are settings, named as in the config."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
+from os import PathLike
 from pathlib import Path
-from typing import Any, Literal, overload
+from typing import Any, Literal, TypeAlias, overload
 
 from sdd.api.events import OnEvent
 from sdd.api.threads import StrPath, asynchronous, call
 from sdd.app import demo as demos
 from sdd.app import do as tasks
-from sdd.app import planning, temporal
+from sdd.app import planning, queue, temporal
+from sdd.app import review as reviews
 from sdd.app import run as runs
 from sdd.app import ticket as tickets
 from sdd.app.caller import Caller
+from sdd.app.detach import DetachedRun
+from sdd.app.detach import detach as hand_over
+from sdd.app.session import RunOutcome
 from sdd.app.worker import serve
+from sdd.domain.errors import UsageError
 from sdd.views.dry_run import DryRun
-from sdd.views.run_result import RunResult, result_of
+from sdd.views.queue import QueueDryRun, QueueResult
+from sdd.views.run_result import RunList, RunResult, result_of
+
+Plans: TypeAlias = list[str] | list[Path] | list[StrPath] | tuple[StrPath, ...]
 
 
 @overload
@@ -24,12 +34,30 @@ def run(
     cwd: StrPath | None = None,
     on_event: OnEvent | None = None,
     dry_run: Literal[False] = False,
+    detach: Literal[False] = False,
     **settings: Any,
 ) -> RunResult: ...
 @overload
 def run(plan: StrPath, *, dry_run: Literal[True], **settings: Any) -> DryRun: ...
+@overload
+def run(plan: StrPath, *, detach: Literal[True], **settings: Any) -> DetachedRun | RunResult: ...
+@overload
 def run(
-    plan: StrPath,
+    plan: Plans,
+    *,
+    dry_run: Literal[False] = False,
+    detach: Literal[False] = False,
+    cancel: Literal[False] = False,
+    **settings: Any,
+) -> QueueResult: ...
+@overload
+def run(plan: Plans, *, dry_run: Literal[True], **settings: Any) -> QueueDryRun: ...
+@overload
+def run(plan: Plans, *, detach: Literal[True], **settings: Any) -> DetachedRun | QueueResult: ...
+@overload
+def run(plan: Plans, *, cancel: Literal[True], **settings: Any) -> RunList: ...
+def run(
+    plan: StrPath | Plans,
     *,
     cwd: StrPath | None = None,
     on_event: OnEvent | None = None,
@@ -39,19 +67,66 @@ def run(
     accept_plan: bool = False,
     dry_run: bool = False,
     cancel: bool = False,
+    stack: bool = False,
+    detach: bool = False,
     **settings: Any,
-) -> RunResult | DryRun:
-    """Implements, checks and reviews every task of a plan. The same call resumes a stopped run."""
-    request = runs.RunRequest(Path(plan), base, in_place, _several(redo), accept_plan)
+) -> RunResult | DryRun | QueueResult | QueueDryRun | RunList | DetachedRun:
+    """Implements, checks and reviews every task of a plan, or of each plan in a list.
 
-    def work(caller: Caller) -> RunResult | DryRun:
+    The same call resumes a stopped run.
+    """
+    one = Path(plan) if isinstance(plan, str | PathLike) else Path()
+    request = runs.RunRequest(one, base, in_place, _several(redo), accept_plan)
+    if detach and (dry_run or cancel):
+        raise UsageError("`dry_run` and `cancel` leave nothing going; drop `detach`")
+    if not isinstance(plan, str | PathLike):
+        several = queue.QueueRequest(tuple(map(Path, plan)), stack, request)
+        return call(lambda c: _queue(c, several, dry_run, cancel, detach), cwd, on_event, settings)
+
+    def work(caller: Caller) -> RunResult | DryRun | DetachedRun:
         if cancel:
             return result_of(temporal.cancel(caller, request.plan))
         if dry_run:
             return runs.dry_run(caller, request)
-        return runs.start_or_resume(caller, request).result()
+        return _result(caller, partial(runs.start_or_resume, request=request), detach)
 
     return call(work, cwd, on_event, settings)
+
+
+def _queue(
+    caller: Caller, request: queue.QueueRequest, dry_run: bool, cancel: bool, detach: bool
+) -> QueueResult | QueueDryRun | RunList | DetachedRun:
+    if cancel:
+        return RunList.of(queue.cancel_queue(caller, request))
+    if dry_run:
+        return queue.dry_run_queue(caller, request)
+    work = partial(queue.run_queue, request=request)
+    return hand_over(caller, work) if detach else work(caller)
+
+
+def _result(
+    caller: Caller, work: Callable[[Caller], RunOutcome], detach: bool
+) -> RunResult | DetachedRun:
+    ending = hand_over(caller, work) if detach else work(caller)
+    return ending.result() if isinstance(ending, RunOutcome) else ending
+
+
+@overload
+def review(*, detach: Literal[False] = False, **settings: Any) -> RunResult: ...
+@overload
+def review(*, detach: Literal[True], **settings: Any) -> DetachedRun | RunResult: ...
+def review(
+    *,
+    cwd: StrPath | None = None,
+    on_event: OnEvent | None = None,
+    base: str | None = None,
+    fix: bool = False,
+    detach: bool = False,
+    **settings: Any,
+) -> RunResult | DetachedRun:
+    """Gives the current branch the final review. With `fix`, fixes go on a branch of their own."""
+    work = partial(reviews.review, base=base, fix=fix)
+    return call(lambda caller: _result(caller, work, detach), cwd, on_event, settings)
 
 
 def do(
@@ -142,5 +217,6 @@ plan_async = asynchronous(plan)
 auto_async = asynchronous(auto)
 ticket_async = asynchronous(ticket)
 evaluate_async = asynchronous(evaluate)
+review_async = asynchronous(review)
 demo_async = asynchronous(demo)
 worker_async = asynchronous(worker)

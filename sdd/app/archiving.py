@@ -39,7 +39,7 @@ def locked_idle(seen: Run) -> Iterator[LockedRun]:
 def head_of(repository: Repository, run: Run) -> Commit:
     """Where the run's work ends: its branch as it is now, or else as it was recorded."""
     started, end = run.state.started, finish_outcome(run)
-    if started.workflow == "run" and started.branch and not (end and end.how == "merged"):
+    if started.branch and not (end and end.how == "merged"):
         found = repository.git.commit_of(f"refs/heads/{started.branch}")
         if found:
             return found

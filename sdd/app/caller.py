@@ -23,9 +23,11 @@ class Caller(ABC):
 
     settings_origin: str
     """Names `settings` in an error message."""
+    reports_endings = True
+    """False for the runs of a queue, which reports them all together."""
 
     def __init__(self, cwd: Path, settings: Mapping[str, Any]) -> None:
-        self.cwd, self._settings = cwd, settings
+        self.cwd, self.settings = cwd, settings
         self._repository: Repository | None = None
         self._fixed_config: Config | None = None
 
@@ -39,7 +41,7 @@ class Caller(ABC):
 
         if self._fixed_config:
             return self._fixed_config
-        return load_config(root or self.repository.root, self._settings, pej, self.settings_origin)
+        return load_config(root or self.repository.root, self.settings, pej, self.settings_origin)
 
     def in_folder(self, cwd: Path, config: "Config") -> Self:
         """The same caller elsewhere, with these settings and none of the user's."""

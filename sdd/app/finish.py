@@ -159,7 +159,7 @@ class Finishing:
     def keep(self) -> FinishOutcome:
         self._require_finished()
         started = self.run.state.started
-        if started.workflow != "run":
+        if not started.commits:
             return FinishOutcome("kept", self.head, "kept in the checkout")
         if started.branch and not self.repository.git.commit_of(f"refs/heads/{started.branch}"):
             raise UsageError(
@@ -177,6 +177,8 @@ class Finishing:
         if started.in_place:
             loses = f"the journal and transcripts of {name}; your checkout stays as it is"
             said = "discarded; its work stays in the checkout"
+        elif not started.commits:
+            loses, said = f"the journal and transcripts of {name}", "discarded"
         else:
             require_deletable_branch(self.repository, self.run)
             size = int(self.repository.git("rev-list", "--count", f"{started.base}..{self.head}"))
@@ -191,7 +193,8 @@ class Finishing:
         return " (forced)" * self.force
 
     def _require_commits(self, verb: str) -> None:
-        if (workflow := self.run.state.started.workflow) != "run":
+        if not self.run.state.started.commits:
+            workflow = self.run.state.started.workflow
             raise UsageError(
                 f"`sdd {workflow}` makes no commits, so there is nothing to {verb}; use --keep"
             )

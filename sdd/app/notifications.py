@@ -8,13 +8,19 @@ from sdd.effects.notify import Event, Message, send
 from sdd.git.repository import Repository
 from sdd.store.run import LockedRun, Run
 from sdd.system.environment import redact
-from sdd.views import closing, costs
+from sdd.views import closing, costs, queue
 
 _HEADLINES = {
     "accepted": "accepted",
     "failed": "not accepted",
     "paused": "paused",
     "error": "stopped by an error",
+}
+_QUEUE_EVENTS: dict[str, Event] = {
+    "complete": "accepted",
+    "failed": "failed",
+    "paused": "paused",
+    "error": "error",
 }
 
 
@@ -23,6 +29,22 @@ def notify(caller: Caller, run: LockedRun, config: Config, error: SddError | Non
         repository = caller.repository
         for problem in send(_message(run, repository, *event), config, repository.root):
             caller.warn(problem)
+
+
+def notify_of_queue(caller: Caller, config: Config, result: queue.QueueResult) -> None:
+    if not (config.notify or config.notify_command):
+        return
+    root, event = caller.repository.root, _QUEUE_EVENTS[result.state]
+    plans = (
+        one_line(redact(f"{e.plan}: {queue.verdict(e)}{f'; {e.reason}' if e.reason else ''}"), 300)
+        for e in result.plans
+    )
+    behind = (one_line(entry.behind) for entry in result.plans if entry.behind)
+    lines = (*plans, *behind, f"Spent: {queue.spend(result)}.", "See: sdd status")
+    names = " ".join(entry.run.name for entry in result.plans)
+    title = one_line(f"sdd: {queue.tally(result)} ({root.name})")
+    for problem in send(Message(event, names, title, printable("\n".join(lines))), config, root):
+        caller.warn(problem)
 
 
 def _event(run: LockedRun, error: SddError | None) -> tuple[Event, str] | None:

@@ -11,7 +11,7 @@ from sdd.app.caller import Caller
 from sdd.app.find_run import follow_rename, paths_for_plan, plan_owner, renamed_run
 from sdd.app.plan_sync import PlanChanged, PlanFile, sync_plan
 from sdd.app.resume import note_settings, require_checkout_as_left, with_earlier_checks
-from sdd.app.run_start import RunStart, read_foreign_ledger, some_of
+from sdd.app.run_start import RunStart, read_foreign_ledger, some_of, take_turn
 from sdd.app.session import RunOutcome, load_runtime, run_flow, run_to_outcome
 from sdd.config.rule_files import RuleFiles
 from sdd.config.settings import Config
@@ -73,6 +73,9 @@ def start_or_resume(caller: Caller, request: RunRequest) -> RunOutcome:
             start.begin(run)
         elif paths.owner != plan_owner(repository, file.path):
             follow_rename(run, repository, file.path)
+        if run.state.started.queued:  # it is run alone, before its queue got to it
+            base = repository.git.commit_of(request.base or "HEAD")
+            take_turn(run, repository, base, repository.current_branch())
         return run_to_outcome(caller, run, config, work)
 
 
@@ -100,6 +103,13 @@ def dry_run(caller: Caller, request: RunRequest) -> DryRun:
     if warning := budget_warning(repository, config):
         caller.warn(warning)
     return dry_run_of(run.state, config)
+
+
+def look_up(caller: Caller, request: RunRequest) -> tuple[Run, PlanFile, RunStart | None]:
+    """Validates a plan and creates nothing. The start is None if the run is there to resume."""
+    known, file = _find_run_and_plan(caller, request)
+    is_new = _needs_new_run(known, file)
+    return known, file, _survey(caller, request, file, first=not known.entries) if is_new else None
 
 
 def _needs_new_run(known: Run, file: PlanFile) -> bool:
@@ -155,5 +165,9 @@ def _survey(caller: Caller, request: RunRequest, file: PlanFile, first: bool) ->
 def _require_same_start(caller: Caller, request: RunRequest, started: Started) -> None:
     if request.in_place and not started.in_place:
         raise UsageError(f"this run works on {started.branch}; drop --in-place to resume it")
-    if (base := request.base) and caller.repository.resolve(base) != started.base:
+    if (
+        (base := request.base)
+        and caller.repository.resolve(base) != started.base
+        and not started.queued
+    ):
         caller.warn(f"this run goes on from its own base, {started.base[:7]}, and not from {base}")

@@ -9,7 +9,7 @@ from sdd.app.inputs import read_text
 from sdd.app.ledger_import import find_foreign_ledger
 from sdd.app.plan_sync import PlanFile
 from sdd.domain.errors import UsageError
-from sdd.domain.facts import Started
+from sdd.domain.facts import Started, TurnTaken
 from sdd.domain.frozen import Commit
 from sdd.effects.checkouts.in_place.user_files import WORKSPACES, UserFiles, inputs_file
 from sdd.git.repository import Repository
@@ -53,7 +53,7 @@ class RunStart:
         text = read_foreign_ledger(repository, plan) if first else None
         return cls(repository, plan, commit, in_place, unseen, inputs, text, own)
 
-    def begin(self, run: LockedRun) -> None:
+    def begin(self, run: LockedRun, queued: bool = False) -> None:
         repository, branch = self.repository, self.repository.current_branch()
         base = self.base or repository.git("commit-tree", "-m", "Start", repository.empty_tree())
         repository.pin(run.paths.refs, base)
@@ -71,8 +71,18 @@ class RunStart:
             user_branch=branch,
             imports=self.foreign_ledger and run.blobs.put(self.foreign_ledger),
             required=broken_by_earlier_run(repository, run.paths, base),
+            queued=queued,
         )
         run.note("started", started)
+
+
+def take_turn(
+    run: LockedRun, repository: Repository, base: Commit | None, user_branch: str | None
+) -> None:
+    """Gives a queued run its base. In a repository with no commit, it keeps the empty one."""
+    if run.state.started.queued:
+        repository.pin(run.paths.refs, base := base or run.state.started.base)
+        run.note("turn", TurnTaken(base=base, user_branch=user_branch))
 
 
 def read_foreign_ledger(repository: Repository, plan: str) -> str | None:

@@ -78,9 +78,10 @@ def run_to_outcome(
         error = caught
     if isinstance(error, Paused) and not run.state.finished and run.state.stopped != str(error):
         run.note(f"stopped-{len(run.entries)}", RunPaused(reason=str(error)))
-    elif not error and ended_before and run.state.finished is ended_before:
-        caller.warn("this run had already finished, so nothing was done; here is how it ended")
-    notify(caller, run, config, error)
+    if caller.reports_endings:
+        if not error and ended_before and run.state.finished is ended_before:
+            caller.warn("this run had already finished, so nothing was done; here is how it ended")
+        notify(caller, run, config, error)
     if error and error.exit_code != Paused.exit_code:
         raise error
     return RunOutcome(run, error)

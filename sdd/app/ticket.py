@@ -4,15 +4,15 @@ from pathlib import Path
 
 from sdd.app.caller import Caller
 from sdd.app.checkout_run import CheckoutRequest, CheckoutRun
+from sdd.app.fork_point import fork_point
 from sdd.app.inputs import read_text
 from sdd.app.session import RunOutcome
 from sdd.config.rule_files import RuleFiles
 from sdd.domain.errors import UsageError
-from sdd.domain.frozen import Commit, digest
+from sdd.domain.frozen import digest
 from sdd.domain.plan_snapshot import Document
 from sdd.domain.roles import roles_of
 from sdd.flows import ticket as flows
-from sdd.git.repository import Repository
 from sdd.plan.ticket import Ticket, parse_ticket
 from sdd.store.run import LockedRun
 
@@ -51,7 +51,7 @@ def evaluate(caller: Caller, file: Path, base: str | None, handoff: Path | None)
     repository = caller.repository
     text, parsed = load_ticket(caller.cwd / file, repository.root)
     note = handoff and read_text(caller.cwd / handoff, "handoff note")
-    config, fork = caller.config(), _fork_point(repository, base)
+    config, fork = caller.config(), fork_point(repository, base)
     checkout = CheckoutRun(caller, config, roles_of("evaluate"))
 
     own_files = tuple(repository.relative(path) for path in (file, handoff) if path)
@@ -74,17 +74,3 @@ def evaluate(caller: Caller, file: Path, base: str | None, handoff: Path | None)
             )
 
     return checkout.start_or_resume(request, known, work)
-
-
-def _fork_point(repository: Repository, base: str | None) -> Commit:
-    """Where HEAD left `base`: what the base has gained since is no part of the change."""
-    git = repository.git
-    if not base and not git.commit_of("HEAD"):
-        return git.using(GIT_AUTHOR_DATE="@0 +0000", GIT_COMMITTER_DATE="@0 +0000").snapshot_commit(
-            repository.empty_tree(), None, "Nothing yet"
-        )
-    if not base and (default := repository.default_branch()):
-        base = default if git.commit_of(default) else f"origin/{default}"
-    if fork := git.maybe("merge-base", repository.resolve(base or "HEAD"), "HEAD"):
-        return fork
-    raise UsageError(f"HEAD shares no history with {base}; if this clone is shallow, fetch it all")

@@ -27,6 +27,7 @@ COMMANDS = {
         "auto": "Plan a task, carry it out in this checkout and verify it.",
         "ticket": "Implement a ticket in this checkout until it passes.",
         "evaluate": "Judge an existing change against a ticket.",
+        "review": "Give this branch the final review, with no plan or ticket.",
         "answer": "Reply to the question that paused a run.",
     },
     "See what happened": {
@@ -92,7 +93,7 @@ def cli() -> None:
     """Have coding agents implement a Markdown plan, with every task checked and reviewed."""
 
 
-def main() -> None:
+def main(command: click.Command = cli) -> None:
     use_utf8()
     prepare_streams()
     # Imports and journals make objects that live to the end; sweeping them doubles start-up time.
@@ -101,7 +102,7 @@ def main() -> None:
     try:
         colour = None if wants_colour() else False  # None: only on a terminal
         with explaining_os_errors(), pausing_on_bugs(*_CLICKS_OWN):
-            sys.exit(cli.main(prog_name="sdd", standalone_mode=False, color=colour))
+            sys.exit(command.main(prog_name="sdd", standalone_mode=False, color=colour))
     except click.ClickException as error:
         error.show()
         sys.exit(2)

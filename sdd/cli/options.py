@@ -16,6 +16,9 @@ FILE = click.Path(path_type=Path)
 plan_argument = click.argument("plan", type=FILE)
 optional_plan_argument = click.argument("plan", type=FILE, required=False)
 json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
+detach_option = click.option(
+    "--detach", is_flag=True, help="Return at once, and leave the work going with a log file."
+)
 
 
 def setting_options(name: str, only: Collection[str] = ()) -> Callable[[Command], Command]:

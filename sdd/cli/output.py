@@ -1,13 +1,16 @@
 """Prints a command's result on stdout, and sets the exit code."""
 
 import json
+from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, NoReturn
 
 import click
 
 if TYPE_CHECKING:
+    from sdd.app.caller import Caller
     from sdd.app.session import RunOutcome
+    from sdd.views.queue import QueueResult
 
 
 def print_json(result: object) -> None:
@@ -19,14 +22,41 @@ def print_path(path: Path) -> None:
     click.echo(bytes(path))  # a script needs the path's own bytes, in any locale
 
 
-def exit_with(outcome: "RunOutcome", as_json: bool) -> NoReturn:
-    from sdd.domain.errors import Paused
-    from sdd.views import closing
+def run_and_exit(
+    caller: "Caller",
+    work: Callable[["Caller"], "RunOutcome | QueueResult"],
+    detached: bool,
+    as_json: bool,
+    is_queue: bool = False,
+) -> NoReturn:
+    if not detached:
+        exit_with(work(caller), as_json)
+    from sdd.app.detach import DetachedRun, detach
+    from sdd.views.detached import as_text
 
+    if not isinstance(ending := detach(caller, work), DetachedRun):
+        exit_with(ending, as_json)
+    if as_json:
+        print_json(ending)
+    else:
+        on_temporal = ending.run.workflow == "run" and caller.config().engine == "temporal"
+        click.echo(as_text(ending.run, ending.pid, ending.log, is_queue, on_temporal))
+    raise click.exceptions.Exit(ending.exit_code)
+
+
+def exit_with(outcome: "RunOutcome | QueueResult", as_json: bool) -> NoReturn:
+    from sdd.domain.errors import Paused
+    from sdd.views import branch_review, closing, queue
+
+    if isinstance(outcome, queue.QueueResult):
+        print_json(outcome) if as_json else click.echo(queue.as_text(outcome))
+        raise click.exceptions.Exit(outcome.exit_code)
     if outcome.pause and not isinstance(outcome.pause, Paused):  # the run may not have paused
         raise outcome.pause
     if as_json:
         print_json(outcome.result())
+    elif outcome.run.state.started.workflow == "review" and not outcome.pause:
+        click.echo(branch_review.finished(outcome.run))
     else:
         click.echo(closing.paused(outcome.run) if outcome.pause else closing.finished(outcome.run))
     finished = outcome.run.state.finished

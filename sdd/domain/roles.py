@@ -10,7 +10,7 @@ from pydantic import ValidationError
 from sdd.domain import results
 from sdd.domain.tiers import Tier
 
-Workflow: TypeAlias = Literal["run", "do", "plan", "auto", "ticket", "evaluate"]
+Workflow: TypeAlias = Literal["run", "do", "plan", "auto", "ticket", "evaluate", "review"]
 
 
 @dataclass(frozen=True)
@@ -29,15 +29,15 @@ class RoleSpec:
     """The setting that gives each of several agents in this role its own model."""
 
 
-_WRITING: tuple[Workflow, ...] = ("run", "do", "auto", "ticket")
+_WRITING: tuple[Workflow, ...] = ("run", "do", "auto", "ticket", "review")
 _PLANNING: tuple[Workflow, ...] = ("plan", "auto")
 
 ROLES: dict[str, RoleSpec] = {
     "preflight": RoleSpec(results.PreflightResult, "plans", "opus", ("run",)),
     "implementer": RoleSpec(results.ImplementerResult, "writes", "sonnet", _WRITING),
     "reviewer": RoleSpec(results.ReviewerResult, "reviews", "sonnet", ("run",)),
-    "re-reviewer": RoleSpec(results.ReReviewerResult, "reviews", "sonnet", ("run",)),
-    "final-reviewer": RoleSpec(results.FinalReviewerResult, "reviews", "opus", ("run",)),
+    "re-reviewer": RoleSpec(results.ReReviewerResult, "reviews", "sonnet", ("run", "review")),
+    "final-reviewer": RoleSpec(results.FinalReviewerResult, "reviews", "opus", ("run", "review")),
     "arbiter": RoleSpec(results.ArbiterResult, "rules", "opus", _WRITING),
     "triage": RoleSpec(results.TriageResult, "plans", "sonnet", ("do",)),
     "meta-judge": RoleSpec(results.Rubric, "plans", "sonnet", ("do",)),

@@ -122,6 +122,13 @@ class State:
                 self._take_baseline(fact)
             case facts.PlanMoved():
                 self.started = self.started.replace(source=fact.source)
+            case facts.TurnTaken(base=base, user_branch=user_branch):
+                self.started = self.started.replace(
+                    base=base, user_branch=user_branch, queued=False
+                )
+                self.tip = base
+            case facts.FixesAsked():
+                self.started, self.finished = self.started.replace(branch=fact.branch), None
             case facts.CheckoutEdited():
                 self.edited[fact.subject] = fact.head
             case facts.Reopened():

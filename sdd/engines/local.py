@@ -23,7 +23,7 @@ class LocalEngine:
     ) -> None:
         self._run, self._progress = run, progress
         paths, started, branch = run.paths, run.state.started, None
-        if not started.in_place:
+        if started.branch and not started.in_place:
             branch = RunBranch(repository, paths, run.state, pool_folder(repository, paths))
         self._executor = Executor(runtime, repository, paths, started, branch)
         self._executor.check_runner.remember(

@@ -57,8 +57,13 @@ def pending_groups(state: State) -> list[TaskGroup]:
 
 
 async def _final_review(ctx: Context, options: RunOptions) -> None:
-    work = await _open_final(ctx, options)
-    loop = await converge(ctx, work, FinalPolicy())
+    await fix_and_finish(ctx, options, await open_final(ctx, options), FinalPolicy())
+
+
+async def fix_and_finish(
+    ctx: Context, options: RunOptions, work: WorkItem, policy: FinalPolicy
+) -> None:
+    loop = await converge(ctx, work, policy)
     # No ruling waives a check, so only a judge's findings are put to the arbiter.
     contested = loop.open_from("judge")
     rulings = await arbitrate(ctx, work.key, work, loop, "breaker", contested)
@@ -77,7 +82,7 @@ async def _final_review(ctx: Context, options: RunOptions) -> None:
     await ctx.note(Key(f"finished-{ctx.state.endings}"), finished)
 
 
-async def _open_final(ctx: Context, options: RunOptions) -> WorkItem:
+async def open_final(ctx: Context, options: RunOptions) -> WorkItem:
     state = ctx.state
     key = FINAL.repeated(state.final_reviews)
     base = state.imported_base or state.started.base

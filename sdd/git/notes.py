@@ -33,7 +33,7 @@ def store_note(repository: Repository, run: Run, head: Commit, ref: str = NOTES)
             blob = git("hash-object", "-w", "--stdin", stdin="\n".join((*others, archive.text)))
             git("notes", "--ref", ref, "add", "-f", "-C", blob, head)
         # Checkout snapshots and discarded work are private, so they must not travel with the notes.
-        if run.state.started.workflow == "run" and not is_discarded(run):
+        if run.state.started.commits and not is_discarded(run):
             _attach_commits(git, ref, head, run.paths.name)
 
 

@@ -14,6 +14,8 @@ def run_state(run: Run) -> str:
         return "complete" if state.finished.accepted else "failed"
     if state.stopped:
         return "paused"
+    if state.started.queued:
+        return "queued"
     return "running" if run.holder() or run.paths.temporal_file.exists() else "interrupted"
 
 
@@ -55,4 +57,6 @@ def rounds_spent(state: State, id: str) -> int:
 
 def attempts(state: State) -> list[RoundJudged]:
     """The judged attempts of a workflow that has no tasks."""
-    return [] if state.outline.cards else [p for passes in state.passes.values() for p in passes]
+    if state.started.has_final_review:
+        return []
+    return [judged for passes in state.passes.values() for judged in passes]

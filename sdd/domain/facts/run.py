@@ -28,10 +28,40 @@ class Started(Fact, tag="Started"):
     """A ledger that an agent wrote for this plan, to be imported."""
     required: tuple[str, ...] = ()
     """Checks that passed before an earlier run, whose rejected work is still in the checkout."""
+    queued: bool = False
+    """The run waits for its turn in a queue, and gets its real base then."""
+
+    @property
+    def has_final_review(self) -> bool:
+        return self.workflow in ("run", "review")
+
+    @property
+    def commits(self) -> bool:
+        """Whether the run's work is commits, and not edits in the checkout or only a verdict."""
+        return self.workflow == "run" or self.branch is not None
 
     def lines(self) -> list[str]:
         kind = "plan" if self.workflow == "run" else f"sdd {self.workflow}"
         return [f"# SDD ledger — {kind}: {self.source}"]
+
+
+class TurnTaken(Fact, tag="TurnTaken"):
+    """A queued run begins."""
+
+    base: Commit
+    user_branch: str | None
+
+    def lines(self) -> list[str]:
+        return [f"Queue: starts from {self.base[:7]}"]
+
+
+class FixesAsked(Fact, tag="FixesAsked"):
+    """A review goes on to fix what it found."""
+
+    branch: str
+
+    def lines(self) -> list[str]:
+        return [f"Fixes: go on {self.branch}"]
 
 
 class PlanRead(Fact, tag="PlanRead"):

@@ -27,10 +27,15 @@ def transcript_path(folder: Path, fact: AttemptFact) -> Path:
     return folder / "transcripts" / f"{digest(fact.step, fact.essence)}-{fact.attempt}.jsonl"
 
 
+def spent_by(state: State, config: Config) -> float:
+    """What counts against a budget."""
+    return state.meters.cost_usd + sum(_unpriced_usage_costs(state, config))
+
+
 def require_budget(state: State, config: Config) -> None:
     if config.budget is None:
         return
-    spent = state.meters.cost_usd + sum(_unpriced_usage_costs(state, config))
+    spent = spent_by(state, config)
     if round(spent, 9) >= config.budget:
         raise Paused(
             f"the budget of ${config.budget:,.2f} is reached (${spent:,.2f} spent); "

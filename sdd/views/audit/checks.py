@@ -89,7 +89,7 @@ class _Auditor:
     @property
     def _final(self) -> facts.WorkStarted | None:
         state = self._evidence.state
-        return state.final if state.started.workflow == "run" else None
+        return state.final if state.started.has_final_review else None
 
     def _confirm(
         self, label: str, commit: Commit, due: Iterable[str], claimed: tuple[CheckRun, ...] = ()

@@ -20,7 +20,7 @@ def audit_commits(evidence: Evidence) -> Section:
         )
         return section
     reviewed = _reviewed_ranges(evidence, section)
-    if state.started.workflow != "run":
+    if not state.started.commits:
         section.verified = f"none made; {count(len(reviewed), 'change')} judged"
         return section
 

@@ -80,7 +80,7 @@ class Evidence:
 
 def _branch_head(run: Run, git: Git) -> Commit | None:
     started, end = run.state.started, finish_outcome(run)
-    if started.workflow != "run" or not started.branch:
+    if not started.branch:
         return None
     if end and (end.how in ("merged", "discarded") or started.in_place):
         return end.head  # another run may be using the branch name by now

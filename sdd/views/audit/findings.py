@@ -49,7 +49,7 @@ def _was_addressed(evidence: Evidence, tracked: TrackedFinding, judged: RoundJud
         failed = {run.command for run in judged.standing.checks if not run.passed}
         deferred = {ruling.red_step.check for ruling in state.rulings if ruling.red_step}
         return finding.check not in failed - deferred - set(judged.standing.excused)
-    if state.started.workflow != "run":  # in other workflows, each verdict replaces the last
+    if not state.started.has_final_review:  # in other workflows, each verdict replaces the last
         return True
     verdicts = (v for r in evidence.reviews_behind(judged) for v in r.result.get("verdicts", ()))
     return any(v["id"] == finding.id and v["addressed"] for v in verdicts)

@@ -60,7 +60,7 @@ def timeline_of(run: Run) -> Timeline:
 
 
 def _lane(run: Run, dispatch: DispatchSummary) -> str:
-    if run.state.started.workflow != "run":
+    if not run.state.started.has_final_review:
         return dispatch.role.capitalize()
     return label_of(
         dispatch.tasks, "Pre-flight" if dispatch.role == "preflight" else "Final review"

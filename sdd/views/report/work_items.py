@@ -72,6 +72,8 @@ def _label(state: State, opened: WorkStarted) -> str:
 
 def _state(state: State, opened: WorkStarted) -> str:
     root = root_of(opened.subject)
+    if state.started.workflow == "review":
+        return "complete" if state.finished else "paused" if state.stopped else "started"
     if state.started.workflow != "run":
         return state.standing(root).outcome or "started"
     if root in state.landed:

@@ -1,0 +1,26 @@
+"""What `--detach` prints."""
+
+import shlex
+
+from sdd.domain.text import one_line
+from sdd.views.layout import heading
+from sdd.views.run_result import RunResult
+
+
+def as_text(run: RunResult, pid: int, log: str, is_queue: bool, on_temporal: bool) -> str:
+    name, what = shlex.quote(run.name), "queue" if is_queue else "run"
+    stop = f"kill {pid}"
+    if on_temporal:
+        stop += ", then this command with --cancel in place of --detach"
+    elif is_queue:
+        stop += "; `sdd pause PLAN` stops one plan after its tasks in progress"
+    elif run.workflow == "run":
+        stop = f"sdd pause {name} (after the tasks in progress), or {stop} (at once)"
+    return "\n".join(
+        (
+            heading(f"Detached: the {what} goes on as process {pid}."),
+            f"Log:    {one_line(log)}",
+            f"Watch:  sdd status{'' if is_queue else f' {name}'}",
+            f"Stop:   {stop}",
+        )
+    )
