@@ -153,8 +153,11 @@ class _Queue:
         base = None if plan in self._below else self._each.base
         outcome = start_or_resume(caller, replace(self._each, plan=plan.file, base=base))
         plan.paths = outcome.run.paths  # a new run, if the file holds another plan by now
-        if outcome.pause:
-            self._stopped[plan] = outcome.pause
+        if pause := outcome.pause:
+            # The run's own message would name only its part of the budget.
+            may_be_budget = type(pause) is Paused and not plan.paths.temporal_file.exists()
+            reached = self._budget_reached() if may_be_budget else ""
+            self._stopped[plan] = Paused(reached) if reached else pause
 
     def _start_of(self, plan: QueuedPlan) -> Commit | None:
         return self._below[plan].read().state.tip if plan in self._below else self._base

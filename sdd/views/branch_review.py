@@ -36,7 +36,7 @@ def finished(run: Run) -> str:
             *section("Still open", map(_graded, ending.open)),
             *section("Fixed", map(_graded, fixed if state.tip != seen else ())),
             *section("Parked", map(_graded, parked)),
-            *section("Minor", map(_graded, minor)),
+            *section("Minor", (finding.in_full for finding in minor)),
             *section("Rulings I made", map(closing.ruling_in_full, state.rulings)),
             "",
             *closing.footer(run),

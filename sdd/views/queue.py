@@ -97,6 +97,8 @@ def as_text(queue: QueueResult) -> str:
     lines += ["", f"Cost:   {one_line(spend(queue))}", "Read:   sdd status PLAN, sdd report PLAN"]
     if any(entry.run.questions for entry in queue.plans):
         lines.append('Next:   sdd answer PLAN "your answer", then the same command')
+    elif queue.state == "paused" and queue.budget is not None and queue.cost_usd >= queue.budget:
+        lines.append("Next:   the same command with a higher --budget")
     elif queue.state in ("paused", "error"):
         lines.append("Next:   the same command resumes the queue")
     if any(entry.state == "complete" and not entry.run.taken for entry in queue.plans):

@@ -194,7 +194,9 @@ class _RunCommits:
     def origin(self, blamed: BlamedLine | None, where: str = "") -> LineOrigin | None:
         if blamed and blamed.commit and (node := self.history.nodes.get(blamed.commit)):
             for judged in self._passes:  # the first pass that contains the commit wrote it
-                base = self.run.state.opened[judged.subject].base
+                opened, state = self.run.state.opened[judged.subject], self.run.state
+                # `sdd review` writes only its fixes, and not the commits that it reviews.
+                base = opened.start.head if state.started.workflow == "review" else opened.base
                 if node.bit & self.history.between(base, judged.standing.head):
                     return LineOrigin(self.run, judged, blamed, where)
         return None

@@ -97,6 +97,7 @@ def test_one_budget_covers_every_plan_across_kills_and_earlier_runs(three):
     three.sdd("run", *PLANS, "--budget", "0.11", code=-9)
     result = queue(three, "--budget", "0.11", code=3)
     assert (states(result), result["cost_usd"]) == (["complete", "paused", "complete"], 0.11)
+    assert "budget of $0.11 is reached" in result["plans"][1]["reason"]
     calls = len(three.calls())
     assert queue(three, "--budget", "0.11", code=3)["cost_usd"] == 0.11
     assert len(three.calls()) == calls
@@ -111,11 +112,8 @@ def test_a_plan_does_not_begin_once_the_budget_is_spent(three):
 
 
 def test_a_stack_survives_kills_while_it_is_recorded_and_between_plans(three):
-    for point in ("ledger started", "ledger plan-*", "ledger turn", "ledger finished-0"):
-        for when in ("before", "after"):
-            three.sdd("run", *PLANS, "--stack", env={"SDD_FAULT": f"{when} {point}"}, code=-9)
-            if three.journal("C").exists():
-                break
+    for record in ("started", "plan-*", "started", "turn", "finished-0", "turn"):
+        three.sdd("run", *PLANS, "--stack", env={"SDD_FAULT": f"before ledger {record}"}, code=-9)
     assert states(queue(three, "--stack")) == ["complete"] * 3
     assert made(three, "C") == ["A.txt", "B.txt", "C.txt"]
     assert len(three.calls()) == 12

@@ -41,7 +41,7 @@ def test_a_review_changes_nothing_and_its_verdict_holds_for_one_commit(branch):
     before = users_state(branch)
     done = branch.sdd("review", code=1)
     assert f"Not accepted: feature at {branch.head[:7]}." in done.stdout
-    assert "important: It skips three." in done.stdout and "minor: A typo." in done.stdout
+    assert "important: It skips three." in done.stdout and "Minor\n  - A typo." in done.stdout
     assert "will not see these uncommitted changes: draft.txt" in done.stderr
     assert users_state(branch) == before and not branch.git("branch", "--list", "sdd/*")
     [call] = branch.calls()
@@ -78,6 +78,8 @@ def test_fixes_go_on_a_branch_of_their_own_and_reuse_the_review(branch):
     assert review(branch, "--fix")["branch"] == FIXES
     branch.sdd("finish", NAME, "--merge")
     assert (branch.repo / "app.txt").read_text() == "one\ntwo\nthree\n"
+    assert "fix round 1" in branch.sdd("why", "app.txt:3").stdout
+    assert "written" not in branch.sdd("why", "app.txt:2", code=None).stdout  # the user's own line
 
 
 def test_a_fix_that_does_not_work_is_not_accepted(branch):
