@@ -18,7 +18,7 @@ from sdd.domain.roles import roles_of
 from sdd.domain.text import one_line
 from sdd.effects.checkouts.in_place.user_files import WORKSPACES
 from sdd.flows.branch_review import BRANCH, fix_branch, review_branch
-from sdd.flows.run import FINAL
+from sdd.flows.final_review import FINAL
 from sdd.git.repository import Repository
 from sdd.git.status import WorkingTree
 from sdd.store.paths import RunPaths

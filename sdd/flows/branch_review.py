@@ -12,8 +12,8 @@ from sdd.domain.steps import CheckoutSlot, Reply, RunChecks
 from sdd.flows.checks import adopt_checks, require_green
 from sdd.flows.context import Context, notice
 from sdd.flows.converge import Assessment, converge
+from sdd.flows.final_review import FINAL, fix_and_finish, open_final
 from sdd.flows.review import FinalPolicy
-from sdd.flows.run import FINAL, fix_and_finish, open_final
 from sdd.flows.work_item import WorkItem
 
 BRANCH = Key("branch")

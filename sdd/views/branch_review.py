@@ -2,13 +2,14 @@
 
 import shlex
 from collections.abc import Iterator
+from itertools import starmap
 
 from sdd.domain.facts import Deferred, Parked
 from sdd.domain.findings import Finding
 from sdd.domain.frozen import Commit
 from sdd.domain.ledger import span
 from sdd.domain.text import one_line
-from sdd.flows.run import FINAL
+from sdd.flows.final_review import FINAL
 from sdd.git.command import Git
 from sdd.store.archive import finish_outcome
 from sdd.store.run import Run
@@ -29,6 +30,7 @@ def finished(run: Run) -> str:
     fixed = (t.finding for t in track_findings(run) if t.fate == "addressed")
     minor = (fact.finding for fact in state.set_aside if isinstance(fact, Deferred))
     parked = (fact.finding for fact in state.set_aside if isinstance(fact, Parked))
+    rulings = state.rulings_in_force().items()
     return "\n".join(
         (
             heading(f"{verdict}: {what}{caveat}."),
@@ -37,7 +39,7 @@ def finished(run: Run) -> str:
             *section("Fixed", map(_graded, fixed if state.tip != seen else ())),
             *section("Parked", map(_graded, parked)),
             *section("Minor", (finding.in_full for finding in minor)),
-            *section("Rulings I made", map(closing.ruling_in_full, state.rulings)),
+            *section("Rulings I made", starmap(closing.ruling_in_full, rulings)),
             "",
             *closing.footer(run),
             f"Read:   sdd report {run.paths.name}",
