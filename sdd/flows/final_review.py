@@ -21,8 +21,13 @@ FINAL = Key("final")
 
 
 async def final_review(ctx: Context, options: RunOptions) -> None:
-    work = await _open_final(ctx, options)
-    loop = await converge(ctx, work, FinalPolicy())
+    await fix_and_finish(ctx, options, await open_final(ctx, options), FinalPolicy())
+
+
+async def fix_and_finish(
+    ctx: Context, options: RunOptions, work: WorkItem, policy: FinalPolicy
+) -> None:
+    loop = await converge(ctx, work, policy)
     # No ruling waives a check or what the user asked for, so the arbiter gets neither.
     contested = tuple(finding for finding in loop.open_from("judge") if not finding.required)
     rulings = await arbitrate(ctx, work.key, work, loop, "breaker", contested)
@@ -43,7 +48,7 @@ async def final_review(ctx: Context, options: RunOptions) -> None:
     await ctx.note(Key(f"finished-{ctx.state.endings}"), finished)
 
 
-async def _open_final(ctx: Context, options: RunOptions) -> WorkItem:
+async def open_final(ctx: Context, options: RunOptions) -> WorkItem:
     state = ctx.state
     key = FINAL.repeated(state.final_reviews)
     base = state.synced or state.imported_base or state.started.base

@@ -207,6 +207,6 @@ class _RunCommits:
         """Leaves out the target's and a person's commits, which a review's range may hold."""
         opened, head = self.run.state.opened[judged.subject], judged.standing.head
         commits = self.history.between(opened.base, head)
-        if not opened.tasks and self.run.state.outline.cards:
+        if not opened.tasks and self.run.state.started.has_final_review:
             commits &= self.history.between(opened.merging or opened.start.head, head)
         return commits

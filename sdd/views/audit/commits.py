@@ -22,7 +22,7 @@ def audit_commits(evidence: Evidence, audited_elsewhere: AuditedElsewhere | None
         )
         return section
     reviewed = _reviewed_ranges(evidence, section)
-    if state.started.workflow != "run":
+    if not state.started.commits:
         section.verified = f"none made; {count(len(reviewed), 'change')} judged"
         return section
 
