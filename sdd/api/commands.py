@@ -17,6 +17,7 @@ from sdd.app.caller import Caller
 from sdd.app.find_run import all_records, find_record
 from sdd.app.inputs import read_text, runnable_plan
 from sdd.app.report import markdown_report, write_reports
+from sdd.app.squash import SquashMode
 from sdd.domain.errors import UsageError
 from sdd.store.run import Run
 from sdd.views import log as logs
@@ -156,11 +157,14 @@ def finish(
     no_push_notes: bool = False,
     force: bool = False,
     yes: bool = True,
+    squash: bool | Literal["task"] = False,
+    title: str | None = None,
     **settings: Any,
 ) -> finishing.FinishResult:
     """Merges, publishes, keeps or discards a run. If a merge fails, `taken` is None."""
+    mode: SquashMode | None = "all" if squash is True else squash or None
     request = finishing.FinishRequest(
-        Path(plan), merge, pr, keep, discard, into, remote, no_push_notes, force, yes
+        Path(plan), merge, pr, keep, discard, into, remote, no_push_notes, force, yes, mode, title
     )
     return call(lambda caller: finishing.finish(caller, request), cwd, on_event, settings)
 

@@ -1,7 +1,9 @@
 """`sdd finish`: merges, publishes, keeps or discards a run."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
+from typing import get_args
 
 from sdd.app.archiving import (
     archive_run,
@@ -13,19 +15,25 @@ from sdd.app.archiving import (
 )
 from sdd.app.caller import Caller
 from sdd.app.find_run import find_record
+from sdd.app.finish_commits import FinishCommits
 from sdd.app.finish_merge import Merger
-from sdd.config.settings import Config
+from sdd.app.finish_publish import Publisher
+from sdd.app.plan_ticks import tick_uncommitted_plan
+from sdd.app.squash import SquashMode
 from sdd.domain.errors import Declined, UsageError
 from sdd.domain.frozen import Commit
-from sdd.domain.text import count, one_line
+from sdd.domain.text import count, one_line, printable
+from sdd.effects.gh import Gh
 from sdd.effects.pull_request import GitHub
 from sdd.git.notes import NOTES, push_note
 from sdd.git.repository import Repository
 from sdd.store.archive import ArchivedRun, FinishAction, FinishOutcome, finish_outcome
+from sdd.store.finish_record import heads_for, last_published
 from sdd.store.run import LockedRun, Run
 from sdd.views import summary
 from sdd.views.audit import Audit
-from sdd.views.report import Report
+
+_TITLE_LIMIT = 256  # GitHub's
 
 
 @dataclass(frozen=True)
@@ -40,6 +48,23 @@ class FinishRequest:
     no_push_notes: bool = False
     force: bool = False
     yes: bool = False
+    squash: SquashMode | None = None
+    title: str | None = None
+
+    def __post_init__(self) -> None:
+        if self.merge + self.pr + self.keep + self.discard != 1:
+            raise UsageError("give exactly one of --merge, --pr, --keep and --discard")
+        if self.squash not in (None, *get_args(SquashMode)):
+            raise UsageError(f"--squash cannot be {self.squash!r}; use --squash or --squash=task")
+        if (self.squash or self.title is not None) and not (self.merge or self.pr):
+            raise UsageError("--squash and --title go with --merge or --pr")
+        title = self.title
+        if title is not None and not (
+            0 < len(title.strip()) <= _TITLE_LIMIT
+            and "\n" not in title
+            and printable(title) == title
+        ):
+            raise UsageError(f"--title takes one line of text, of up to {_TITLE_LIMIT} characters")
 
 
 @dataclass(frozen=True)
@@ -57,8 +82,6 @@ class FinishResult:
 
 
 def finish(caller: Caller, request: FinishRequest) -> FinishResult:
-    if request.merge + request.pr + request.keep + request.discard != 1:
-        raise UsageError("give exactly one of --merge, --pr, --keep and --discard")
     repository = caller.repository
     seen = find_record(repository, request.plan, caller.warn)
     end = finish_outcome(seen)
@@ -74,19 +97,21 @@ def finish(caller: Caller, request: FinishRequest) -> FinishResult:
         raise UsageError(
             f"only the notes of {request.plan} are here{was}, so there is nothing to finish"
         )
-    github = GitHub.find(repository, request.remote) if request.pr else None
+    github = _github(repository, seen, request.remote) if request.pr else None
 
     with locked_idle(seen) as run:
-        finishing = Finishing(caller, run, head_of(repository, run), request.force)
+        finishing = Finishing(caller, run, head_of(repository, run), request)
         try:
             if request.merge:
-                end = finishing.merge(caller.config(), request.into)
+                end = finishing.merge()
             elif github:
-                end = finishing.publish(github, request.into)
+                end = finishing.publish(github)
             else:
                 end = finishing.keep() if request.keep else finishing.discard(request.yes)
         except Declined as refusal:
             return FinishResult(run.paths.name, None, finishing.head, str(refusal))
+        if (request.merge or request.pr) and finishing.commits.config.tick_plan:
+            tick_uncommitted_plan(repository, run.state, end.head, caller.warn)
         end.note(run)
         if end.how == "merged":
             delete_branch(repository, run, end.head)
@@ -99,8 +124,18 @@ def finish(caller: Caller, request: FinishRequest) -> FinishResult:
     return FinishResult.of(run, end)
 
 
+def _github(repository: Repository, run: Run, remote: str | None) -> GitHub:
+    """Raises UsageError, before anything is changed, if `gh` or the remote is missing."""
+    by_hand = "push the branch yourself and paste what `sdd report -o FILE.md` writes"
+    gh, last = Gh.find(repository.root, "--pr", by_hand), last_published(run)
+    if not remote and last and repository.git.maybe("config", f"remote.{last.remote}.url"):
+        remote = last.remote
+    return GitHub.find(repository, gh, remote)
+
+
 def _is_merged_and_archived(repository: Repository, run: Run, end: FinishOutcome) -> bool:
-    is_merged = end.how == "merged" and repository.git.is_ancestor(end.head, "HEAD")
+    heads = heads_for(run, end.head) if end.how == "merged" else []
+    is_merged = any(repository.git.is_ancestor(head, "HEAD") for head in heads)
     return is_merged and not run.workspace.ledger.exists()
 
 
@@ -111,14 +146,22 @@ class Finishing:
     caller: Caller
     run: LockedRun
     head: Commit
-    force: bool
+    request: FinishRequest
 
     @property
     def repository(self) -> Repository:
         return self.caller.repository
 
-    def merge(self, config: Config, into: str | None) -> FinishOutcome:
-        state = self.run.state
+    @property
+    def force(self) -> bool:
+        return self.request.force
+
+    @cached_property
+    def commits(self) -> FinishCommits:
+        return FinishCommits(self.repository, self.run, self.caller.config())
+
+    def merge(self) -> FinishOutcome:
+        state, request = self.run.state, self.request
         self._require_commits("merge")
         if state.started.in_place:
             raise UsageError(
@@ -126,33 +169,29 @@ class Finishing:
                 "branch to merge; use --keep or --pr"
             )
         self._require_trust()
-        target = self._target(into)
+        target = self._target(request.into)
         may_fail = state.red if self.force else state.never_green
-        if "backend" not in config.model_fields_set and state.meters.attempts:
-            # The backend decides whether checks are sandboxed, and a flag may have chosen it.
-            config = config.model_copy(update={"backend": state.meters.attempts[-1].began.backend})
-        merged = Merger(self.caller, self.run, config, target).merge(self.head, may_fail)
+        merger = Merger(self.caller, self.commits, target, request.squash, request.title)
+        merged = merger.merge(self.head, may_fail)
         return FinishOutcome(
             "merged", self.head, f"merged into {target} at {merged[:7]}{self._forced}"
         )
 
-    def publish(self, github: GitHub, into: str | None) -> FinishOutcome:
+    def publish(self, github: GitHub) -> FinishOutcome:
         state, branch = self.run.state, self.run.state.started.branch
         self._require_commits("publish")
         if not branch:
             raise UsageError("this run committed on a detached HEAD, so it has no branch to push")
+        if self.request.squash and state.started.in_place:
+            raise UsageError(f"this run committed in place, and sdd does not rewrite your {branch}")
         self._require_trust()
         if self.head != state.tip and not self.force:
             raise UsageError(
                 f"{branch} has commits after {state.tip[:7]} that the run did not review; "
                 "--force pushes them too"
             )
-        base = into or (None if state.started.in_place else state.started.user_branch)
-        title = one_line(state.outline.title or state.started.source, 200)
-        body = Report(self.run, self.repository.git).markdown()
-        github.push(branch, self.head)
-        draft = summary.run_state(self.run) != "complete"
-        address = github.open_request(branch, base, title, body, draft)
+        options = self.request.into, self.request.squash, self.request.title
+        address = Publisher(self.caller, self.commits, github, branch, *options).publish(self.head)
         said = f"pushed {branch} to {github.remote}{self._forced}; pull request {address}"
         return FinishOutcome("published", self.head, said.strip())
 

@@ -4,21 +4,25 @@ import asyncio
 from collections.abc import Collection
 from dataclasses import dataclass
 
-from sdd.app.archiving import checkout_of, clear_pool
+from sdd.app.archiving import checkout_of
 from sdd.app.caller import Caller
-from sdd.config.settings import Config
+from sdd.app.find_run import local_runs
+from sdd.app.finish_commits import FinishCommits
+from sdd.app.plan_ticks import commit_ticks
+from sdd.app.squash import Squasher, SquashMode
 from sdd.domain.errors import Declined, UsageError
+from sdd.domain.facts import Squashed
 from sdd.domain.frozen import Commit
-from sdd.domain.steps import CheckoutSlot, RunChecks
+from sdd.domain.steps import CheckoutSlot, CheckResults, RunChecks
 from sdd.domain.text import count, one_line
-from sdd.effects.checkouts.pool import Pool
 from sdd.effects.checks.runner import CheckRunner
 from sdd.effects.reporting import NoProgress
-from sdd.effects.shell import Shell
 from sdd.git.command import Git
 from sdd.git.repository import Repository
 from sdd.git.status import WorkingTree
+from sdd.store.finish_record import heads_for
 from sdd.store.run import LockedRun
+from sdd.system.faults import fault_points
 
 _OUTPUT_LINES = 30
 
@@ -26,33 +30,37 @@ _OUTPUT_LINES = 30
 @dataclass(frozen=True)
 class Merger:
     caller: Caller
-    run: LockedRun
-    config: Config
+    commits: FinishCommits
     target: str
+    squash: SquashMode | None = None
+    title: str | None = None
 
     @property
     def repository(self) -> Repository:
         return self.caller.repository
+
+    @property
+    def run(self) -> LockedRun:
+        return self.commits.run
 
     def merge(self, head: Commit, may_fail: Collection[str]) -> Commit:
         """Where the target ends up. On any failure, it and its checkout are as they were."""
         git = self.repository.git
         old = git.commit_of(f"refs/heads/{self.target}")
         self._require_no_rebase()
-        if old and git.is_ancestor(head, old):
-            head = old  # merged by hand, which leaves only the checks to do
-        else:
+        # If it was merged by hand or by an interrupted command, only the checks are left to do.
+        is_merged = bool(old and any(git.is_ancestor(c, old) for c in heads_for(self.run, head)))
+        if not is_merged:
             self._require_clean_checkout()
             self._name_what_comes_along(old)
-        if old and not git.is_ancestor(old, head):
+        diverged = old and not git.is_ancestor(old, head)
+        if self.commits.config.tick_plan or (not is_merged and (self.squash or diverged)):
             self.repository.require_committer()
-        clear_pool(self.repository, self.run)
-        try:
-            merged = self.caller.run(self._checked_merge(old, head, may_fail))
-        finally:
-            clear_pool(self.repository, self.run)
+        with self.commits.fresh_pool():
+            merged = self.caller.run(self._checked_merge(old, head, is_merged, may_fail))
         if merged != old:
-            self._advance(old, merged)
+            with fault_points("merge into the target"):
+                self._advance(old, merged)
         return merged
 
     def _require_no_rebase(self) -> None:
@@ -63,7 +71,11 @@ class Merger:
             raise UsageError(f"{self.target} is being rebased; finish or abort that first")
 
     def _name_what_comes_along(self, old: Commit | None) -> None:
-        earlier = f"{old}..{self.run.state.started.base}"
+        base, git = self.run.state.started.base, self.repository.git
+        if old and self.squash:  # a squash leaves out a run under this one that was squashed too
+            heads = (c for run in local_runs(self.repository) for c in heads_for(run, base))
+            base = next((commit for commit in heads if git.is_ancestor(commit, old)), base)
+        earlier = f"{old}..{base}"
         if old and (number := int(self.repository.git("rev-list", "--count", earlier))):
             self.caller.warn(
                 f"this also merges {count(number, 'commit')} from before the run, unreviewed"
@@ -78,28 +90,62 @@ class Merger:
             )
 
     async def _checked_merge(
-        self, old: Commit | None, head: Commit, may_fail: Collection[str]
+        self, old: Commit | None, head: Commit, is_merged: bool, may_fail: Collection[str]
     ) -> Commit:
-        shell = Shell.for_run(self.config)
-        pool = Pool(self.repository, self.run.paths, self.config, shell, self.run.state.started)
-        setup = self.config.setup or self.run.state.setup
-        merged: Commit | None = head
-        if old and not self.repository.git.is_ancestor(old, head):
-            title = one_line(self.run.state.outline.title, 100)
-            message = f"Merge {self.run.paths.branch}" + (f": {title}" if title else "")
-            merged, trouble = await pool[0].merge(old, head, message, setup)
+        squashed = None
+        if old and is_merged:
+            merged = old
+        elif self.squash:
+            squashed = await self._squashed(self.squash, old, head)
+            merged = squashed.head
+        else:
+            merged = await self._merged(old, head)
+        ticked = await commit_ticks(self.commits, merged, head)
+        last = ticked.head if ticked else merged
+        checked = await self._check(last, may_fail)
+        if squashed:
+            for number, results in enumerate(checked):
+                self.run.keep(f"squash/{last}/check-{number}", RunChecks.tag, last, results)
+            passed = (run.command for results in checked for run in results.runs if run.passed)
+            squashed = squashed.replace(passed=tuple(passed))
+        self.commits.record(squashed, ticked)
+        return last
+
+    @property
+    def _merge_message(self) -> str:
+        title = one_line(self.run.state.outline.title, 100)
+        summary = f"Merge {self.run.paths.branch}" + (f": {title}" if title else "")
+        return self.commits.style.apply("chore", summary)
+
+    async def _squashed(self, mode: SquashMode, old: Commit | None, head: Commit) -> Squashed:
+        tip = old or self.run.state.started.base
+        message = (mode == "task" and self.title) or self._merge_message
+        squasher = Squasher(self.commits, head, [tip])
+        squashed = await squasher.for_merge(mode, self.title, self.target, tip, message)
+        if mode == "task" and not self.repository.git.commit_of(f"{squashed.head}^2"):
+            self._warn_of_unused_title()
+        return squashed
+
+    async def _merged(self, old: Commit | None, head: Commit) -> Commit:
+        if not old or self.repository.git.is_ancestor(old, head):
+            self._warn_of_unused_title()
+            return head
+        message, branch = self.title or self._merge_message, self.run.paths.branch
+        merged, trouble = await self.commits.pool[0].merge(old, head, message, self.commits.setup)
         if merged is None:
             raise Declined(
-                f"{self.run.paths.branch} does not merge into {self.target}: {trouble}. Nothing "
-                f"was changed. Run `git merge {self.run.paths.branch}` yourself, then this again."
+                f"{branch} does not merge into {self.target}: {trouble}. Nothing "
+                f"was changed. Run `git merge {branch}` yourself, then this again."
             )
-        await self._check(merged, pool, setup, may_fail)
         return merged
 
-    async def _check(
-        self, commit: Commit, pool: Pool, setup: tuple[str, ...], may_fail: Collection[str]
-    ) -> None:
-        state, config = self.run.state, self.config
+    def _warn_of_unused_title(self) -> None:
+        if self.title:
+            self.caller.warn("no merge commit is needed, so --title is not used")
+
+    async def _check(self, commit: Commit, may_fail: Collection[str]) -> list[CheckResults]:
+        state, config = self.run.state, self.commits.config
+        pool, setup, checked = self.commits.pool, self.commits.setup, []
         if not (checks := tuple(dict.fromkeys(state.checks + config.checks))):
             self.caller.warn("the run has no checks, so the result is merged unchecked")
         elif missing := pool.shared.shell.sandbox.missing:
@@ -112,7 +158,8 @@ class Merger:
             step = RunChecks(
                 commit=commit, commands=commands, site=CheckoutSlot(setup=setup), exact=True
             )
-            for run in (await checker.run(step, NoProgress())).runs:
+            checked.append(await checker.run(step, NoProgress()))
+            for run in checked[-1].runs:
                 failed = f"`{run.command}` {'times out' if run.code is None else 'fails'}"
                 if not run.passed and run.command in may_fail:
                     self.caller.warn(f"{failed}, as it did on the run's branch")
@@ -120,6 +167,7 @@ class Merger:
                     tail = "\n".join(self.run.blobs.get(run.output).splitlines()[-_OUTPUT_LINES:])
                     said = f"{failed} on the merge with {self.target}. Nothing was changed."
                     raise Declined(f"{said}\n{tail}".strip())
+        return checked
 
     def _advance(self, old: Commit | None, merged: Commit) -> None:
         git, ref = self.repository.git, f"refs/heads/{self.target}"
@@ -132,7 +180,7 @@ class Merger:
         self._require_clean_checkout()
         careful = ("--ff-only", "--no-squash", "--no-autostash", "--no-overwrite-ignore")
         forward = Git(checkout).with_hooks(
-            "merge", "-q", *careful, merged, timeout=self.config.check_timeout
+            "merge", "-q", *careful, merged, timeout=self.commits.config.check_timeout
         )
         done = asyncio.run(forward)
         if git.commit_of(ref) != merged:

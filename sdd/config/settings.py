@@ -17,6 +17,7 @@ from pydantic import (
 
 from sdd.backends.base import Backend
 from sdd.backends.table import OBJECT, BackendName
+from sdd.domain.commit_style import FIELDS
 from sdd.domain.roles import Role, Workflow
 from sdd.domain.run_options import FLOW_VERSION, RunOptions
 from sdd.domain.text import parse_json
@@ -49,7 +50,15 @@ def _without_nul(text: str) -> str:
     return text
 
 
+def _with_summary(template: str) -> str:
+    rest, fields = FIELDS.sub("", template), set(FIELDS.findall(template))
+    if not fields - {"type"} or "{" in rest or "\n" in rest:
+        raise ValueError("write one line with {summary} or {Summary}; the other field is {type}")
+    return template
+
+
 Text = Annotated[str, Field(pattern=r"\S"), AfterValidator(_without_nul)]
+CommitTemplate = Annotated[Text, AfterValidator(_with_summary)]
 Commands = Annotated[tuple[Text, ...], BeforeValidator(_commands)]
 Names = Annotated[tuple[Text, ...], BeforeValidator(_names)]
 Positive = Annotated[float, Field(gt=0, allow_inf_nan=False)]
@@ -176,6 +185,9 @@ class Config(Table):
         ),
         _PEJ,
     ] = ()
+
+    commit_template: Annotated[CommitTemplate | None, _WORKERS] = None
+    tick_plan: bool = False
 
     notify: Commands = ()
     notify_command: Text | None = None

@@ -43,6 +43,7 @@ class Executor:
         self.check_runner = CheckRunner(repository.git, self.pool, self._blobs)
         self.sources = SourceFetcher(self.pool.folder / "sources")
         self._watch = BranchWatch(repository, paths, branch, started.branch)
+        self._commit_style = repository.commit_style(config.commit_template, started.base)
         self._dispatcher = Dispatcher(
             started=started,
             repository=repository,
@@ -56,6 +57,7 @@ class Executor:
             agents=AgentRunner(runtime.backends, config, self._blobs, paths.folder),
             watch=self._watch,
             sources=self.sources,
+            commit_style=self._commit_style,
         )
 
     async def start(self, recorder: Recorder) -> None:
@@ -91,7 +93,8 @@ class Executor:
                 return self._save_document(step.text, [step.file], recorder)
             case steps.Merge():
                 private, setup = self.pool[step.site.slot], step.site.setup
-                commit, trouble = await private.merge(step.tip, step.head, step.message, setup)
+                message = self._commit_style.apply("chore", step.message)
+                commit, trouble = await private.merge(step.tip, step.head, message, setup)
                 if commit:
                     self._repository.pin(self._paths.refs, commit)
                 return steps.MergeResult(commit=commit, trouble=trouble)

@@ -51,7 +51,7 @@ class Git:
 
     def __call__(self, *args: str, stdin: str | None = None) -> str:
         """Runs git and returns its output without the last newline. For commands without hooks."""
-        code, output, errors = self._execute(args, stdin)
+        code, output, errors = self.execute(args, stdin)
         if code:
             cause = signal.strsignal(-code) if code < 0 else errors[:1000]
             raise GitError(f"`git {' '.join(args[:4])}` failed in {self.cwd}: {cause}")
@@ -59,7 +59,7 @@ class Git:
 
     def maybe(self, *args: str, stdin: str | None = None) -> str | None:
         """Runs git and returns its output, or None if it exits with an error."""
-        code, output, _ = self._execute(args, stdin)
+        code, output, _ = self.execute(args, stdin)
         return None if code else output
 
     async def in_thread(self, *args: str, stdin: str | None = None) -> str:
@@ -130,7 +130,8 @@ class Git:
             raise GitError(f"git could not store new commits: {os.fsdecode(unpacked.stderr)}")
         return True
 
-    def _execute(self, args: Iterable[str], stdin: str | None) -> tuple[int, str, str]:
+    def execute(self, args: Iterable[str], stdin: str | None = None) -> tuple[int, str, str]:
+        """Runs git and returns its exit code, output and errors."""
         done = self._start(args, input=os.fsencode(stdin or ""), stdout=subprocess.PIPE)
         errors = done.stderr.decode(errors="replace").strip()
         return done.returncode, os.fsdecode(done.stdout).removesuffix("\n"), errors

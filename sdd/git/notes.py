@@ -6,6 +6,7 @@ from sdd.domain.frozen import Commit
 from sdd.git.command import BOOKKEEPER, Git
 from sdd.git.repository import Repository
 from sdd.store.archive import DATA, Archive, is_discarded, parse_notes
+from sdd.store.finish_record import rewrites
 from sdd.store.run import Run
 
 NOTES = "refs/notes/sdd"
@@ -34,7 +35,9 @@ def store_note(repository: Repository, run: Run, head: Commit, ref: str = NOTES)
             git("notes", "--ref", ref, "add", "-f", "-C", blob, head)
         # Checkout snapshots and discarded work are private, so they must not travel with the notes.
         if run.state.started.workflow == "run" and not is_discarded(run):
-            _attach_commits(git, ref, head, run.paths.name)
+            made = (fact.head for fact in reversed(rewrites(run)))
+            for commit in (head, *filter(git.commit_of, made)):
+                _attach_commits(git, ref, commit, run.paths.name)
 
 
 def _attach_commits(git: Git, ref: str, head: Commit, name: str) -> None:

@@ -4,6 +4,7 @@ import asyncio
 import os
 from pathlib import Path
 
+from sdd.domain.commit_style import CommitStyle
 from sdd.domain.errors import UsageError
 from sdd.domain.frozen import Commit
 from sdd.git.command import Git, GitError
@@ -67,6 +68,13 @@ class Repository:
     def pin(self, refs: str, commit: Commit) -> None:
         """Protects a commit from garbage collection, even if no branch contains it."""
         self.git("update-ref", f"{refs}/commits/{commit}", commit)
+
+    def commit_style(self, template: str | None, at: Commit) -> CommitStyle:
+        """The user's `template`, or else the convention of the commits up to `at`."""
+        if template:
+            return CommitStyle(template)
+        recent = self.git("log", "--no-merges", "-30", "--format=%s", at, "--")
+        return CommitStyle.of(recent.split("\n"))
 
     def require_committer(self) -> str:
         identity = require_identity(self.git)

@@ -51,12 +51,16 @@ def parse_plan(text: str) -> Plan:
         return _error_plan(TOO_MANY)
     marks += unread
     document = read_document(source, plain, marks)
-    outline = next(filter(None, (read(document) for read in DIALECTS)), None)
+    outline = find_outline(document)
     if outline is None:
         return _error_plan(NO_TASKS)
     if len(outline.entries) > MAX_TASKS:
         return _error_plan(TOO_MANY)
     return _plan(document, outline, marks)
+
+
+def find_outline(document: Markdown) -> Outline | None:
+    return next(filter(None, (read(document) for read in DIALECTS)), None)
 
 
 def _plan(document: Markdown, outline: Outline, marks: list[Mark]) -> Plan:

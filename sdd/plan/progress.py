@@ -9,7 +9,7 @@ from sdd.plan.marks import BOX, BULLET, Kind, Mark, heading_mark
 from sdd.plan.outline import TaskSpan
 
 CHECKBOX = re.compile(rf" *(?:> )?{BULLET} +(?P<box>{BOX})(?![(\[])(?P<optional>\\?\*(?= ))?")
-_TICKED = ("[x]", "[X]", "[✓]", "[✔]")
+TICKED = ("[x]", "[X]", "[✓]", "[✔]")
 _TICK = "[✅✔✓☑]\ufe0f?"
 _WORD = "done|completed?|finished|已?完成|完了|완료"
 _DONE_AFTER = re.compile(
@@ -48,11 +48,16 @@ def overview_ticks(
     document: Markdown, entries: list[TaskSpan], free: list[bool]
 ) -> dict[int, bool]:
     """Maps a task's position to its tick in an overview list, such as `- [x] Step 1: Title`."""
+    rows = overview_rows(document, entries, free)
+    return {at: _is_ticked(document, row) for at, row in rows.items()}
+
+
+def overview_rows(document: Markdown, entries: list[TaskSpan], free: list[bool]) -> dict[int, int]:
     listed = {}
     for row, line in enumerate(document.prose):
         if free[row] and (box := CHECKBOX.match(line)):
             mark = heading_mark(row, 0, line[box.end() :].strip())
-            listed.update({_key(mark): box["box"] in _TICKED} if mark else {})
+            listed.update({_key(mark): row} if mark else {})
     keys = (_key(entry.mark) for entry in entries) if listed else ()
     return {at: listed[key] for at, key in enumerate(keys) if key in listed}
 
@@ -62,13 +67,19 @@ def _key(mark: Mark) -> tuple[Kind, str, str]:
 
 
 def ticks(document: Markdown, entry: TaskSpan) -> list[bool]:
-    """Whether each checkbox is ticked. Kiro's optional sub-items, `[ ]*`, are left out."""
+    """Whether each checkbox is ticked."""
+    return [_is_ticked(document, row) for row in box_rows(document, entry)]
+
+
+def box_rows(document: Markdown, entry: TaskSpan) -> list[int]:
+    """The rows that start with a checkbox. Kiro's optional sub-items, `[ ]*`, are left out."""
     boxes = ((row, CHECKBOX.match(document.prose[row])) for row in entry.rows)
-    return [
-        box["box"] in _TICKED
-        for row, box in boxes
-        if box and (row == entry.rows.start or not box["optional"])
-    ]
+    return [row for row, box in boxes if box and (row == entry.rows.start or not box["optional"])]
+
+
+def _is_ticked(document: Markdown, row: int) -> bool:
+    box = CHECKBOX.match(document.prose[row])
+    return box is not None and box["box"] in TICKED
 
 
 def fingerprint(document: Markdown, entry: TaskSpan, fields: list[Field]) -> str:

@@ -71,3 +71,16 @@ Depends on: Task 1, Task 2
 @pytest.fixture
 def copy(finished, tmp_path):
     return copy_of(finished, tmp_path)
+
+
+def everything(project):
+    refs, files = project.git("for-each-ref"), project.git("status", "--porcelain")
+    return refs, files, project.git("worktree", "list"), project.ledger()
+
+
+def finish(project, *args, **options):
+    return project.sdd("finish", "PLAN.md", *args, **options)
+
+
+def subjects(project, commits, **options):
+    return project.git("log", "--reverse", "--format=%s", commits, **options).splitlines()

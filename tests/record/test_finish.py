@@ -3,16 +3,7 @@
 import json
 import os
 
-from tests.record.conftest import CHECK
-
-
-def finish(project, *args, **options):
-    return project.sdd("finish", "PLAN.md", *args, **options)
-
-
-def everything(project):
-    refs, files = project.git("for-each-ref"), project.git("status", "--porcelain")
-    return refs, files, project.git("worktree", "list"), project.ledger()
+from tests.record.conftest import CHECK, everything, finish
 
 
 def test_a_merge_changes_nothing_until_it_is_clean_and_checked(copy):

@@ -1,3 +1,4 @@
+from itertools import islice
 from typing import Any
 
 import click
@@ -13,12 +14,31 @@ from sdd.domain.errors import Declined
 from sdd.domain.text import one_line
 
 
-@click.command("finish")
+class _FinishCommand(click.Command):
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        """`--squash` takes a value only after `=`. Click would take the next word, the plan."""
+        options = (p for p in self.params if isinstance(p, click.Option) and not p.is_flag)
+        with_value = {name for option in options for name in option.opts}
+        words, rest = [], iter(args)
+        for word in rest:
+            words.append("--squash=all" if word == "--squash" else word)
+            if word == "--":
+                words += rest
+            elif words[-1] in with_value:
+                words += islice(rest, 1)
+        return super().parse_args(ctx, words)
+
+
+@click.command("finish", cls=_FinishCommand)
 @plan_argument
 @click.option("--merge", is_flag=True, help="Check the merge, then move your branch to it.")
-@click.option("--pr", is_flag=True, help="Push the branch and open a pull request with gh.")
+@click.option("--pr", is_flag=True, help="Push the branch; open or update its pull request.")
 @click.option("--keep", is_flag=True, help="Leave the branch as it is.")
 @click.option("--discard", is_flag=True, help="Delete the branch; the plan can start afresh.")
+@click.option(
+    "--squash", metavar="[=task]", help="Make one commit of the run, or one of each task."
+)
+@click.option("--title", metavar="TEXT", help="For the pull request, and a squash or merge commit.")
 @click.option("--into", metavar="BRANCH", help="The target.  [default: where the run started]")
 @click.option("--remote", metavar="NAME", help="Where --pr pushes.  [default: origin]")
 @click.option("--no-push-notes", is_flag=True, help="With --pr, keep the run's record local.")

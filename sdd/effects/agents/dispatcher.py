@@ -7,6 +7,7 @@ from functools import cached_property, partial
 
 from sdd.backends.table import backend_spec
 from sdd.config.rule_files import CONFIG, INSTRUCTIONS, TEMPLATES, RuleFiles
+from sdd.domain.commit_style import CommitStyle
 from sdd.domain.facts import DocumentSaved, Notice, Started
 from sdd.domain.frozen import digest
 from sdd.domain.plan_snapshot import Document
@@ -50,6 +51,7 @@ class Dispatcher:
     agents: AgentRunner
     watch: BranchWatch
     sources: SourceFetcher
+    commit_style: CommitStyle
     _hooks_tried: set[tuple[str, ...]] = field(default_factory=set)
     _trying_hooks: asyncio.Lock = field(default_factory=asyncio.Lock)
 
@@ -203,7 +205,9 @@ class Dispatcher:
         result: ImplementerResult,
         recorder: Recorder,
     ) -> Reply:
-        message = printable(result.commit_message).strip() or dispatch.message
+        type = "feat" if dispatch.task and not dispatch.round else "fix"
+        own = self.commit_style.apply("chore" if dispatch.merging else type, dispatch.message)
+        message = printable(result.commit_message).strip() or own
         collected = await checkout.collect(dispatch.replace(message=message))
         for commit in filter(None, (collected.head, collected.leftover, *collected.side_commits)):
             self.repository.pin(self.paths.refs, commit)

@@ -331,6 +331,25 @@ class PrivateRepository:
             return None, "a hook changed the merge"
         return await signed(tree, work.head, [tip, head]), ""
 
+    async def commit_exactly(
+        self, files: str, parents: Sequence[Commit], message: str, setup: tuple[str, ...]
+    ) -> tuple[Commit | None, str]:
+        """Commits the tree `files`, or returns None and the reason. Hooks may edit the message."""
+        tree, git = self.tree, self.tree.git
+        if setup or self.hooks.exist():  # `setup` may install hooks
+            await self.show(git.snapshot_commit(files, parents[0], "To be committed"), setup)
+        if self.hooks.exist():
+            done = await self.hooks.commit(parents[0], next(iter(parents[1:]), None), message)
+            work = await tree.read_work(parents[0], message)
+            self.installed_files.edited()
+            if done.code != 0 or work.head == parents[0]:
+                said = "(it timed out)" if done.code is None else done.output.strip()[-1000:]
+                return None, f"`git commit` said: {said}"
+            if changed := git.changed_paths(files, work.head):
+                return None, f"A hook changed reviewed files: {one_line(', '.join(changed), 300)}"
+            message = git("log", "-1", "--format=%B", work.head, "--")
+        return await commit_tree(tree, files, [*parents], message), ""
+
 
 def save_work(repository: Repository, ref: str, work: Work) -> None:
     """Saves `work` as a snapshot commit at `ref`, with its metadata in the commit message."""

@@ -11,6 +11,7 @@ from sdd.views.audit.checks import audit_checks
 from sdd.views.audit.commits import audit_commits
 from sdd.views.audit.evidence import Evidence, Section
 from sdd.views.audit.findings import audit_findings
+from sdd.views.audit.finish import audit_finish
 from sdd.views.audit.ledger import audit_ledger
 from sdd.views.finding_status import track_findings
 from sdd.views.layout import heading, styled
@@ -38,6 +39,7 @@ class Audit:
             audit_checks(evidence),
             findings,
             audit_ledger(evidence),
+            *audit_finish(evidence),
         ]
         exceptions = [exception for section in sections for exception in section.exceptions]
         state = run.state

@@ -14,6 +14,7 @@ from sdd.git.command import Git
 from sdd.git.history import History
 from sdd.git.review_package import package_name
 from sdd.store.archive import ArchivedRun, finish_outcome
+from sdd.store.finish_record import original_of
 from sdd.store.run import Run
 
 
@@ -86,4 +87,6 @@ def _branch_head(run: Run, git: Git) -> Commit | None:
         return end.head  # another run may be using the branch name by now
     namespaces = ("refs/heads", "refs/remotes/origin")[: 1 + isinstance(run, ArchivedRun)]
     found = (git.commit_of(f"{namespace}/{started.branch}") for namespace in namespaces)
-    return next(filter(None, found), end.head if end else None)
+    head = next(filter(None, found), end.head if end else None)
+    # A clone has the branch as it was pushed. `audit_finish` verifies what that stands for.
+    return original_of(run, head) if head and isinstance(run, ArchivedRun) else head

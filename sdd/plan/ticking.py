@@ -1,0 +1,35 @@
+"""Ticks the boxes of tasks in a plan's text, and changes nothing else."""
+
+import re
+from collections.abc import Iterator, Sequence
+
+from sdd.plan.document import Markdown, read_document, split_lines
+from sdd.plan.marks import BOX, find_marks
+from sdd.plan.outline import TaskSpan, outside
+from sdd.plan.parse import find_outline
+from sdd.plan.progress import TICKED, box_rows, overview_rows
+
+# As written, so with any kind of space inside.
+_BOX = re.compile(rf"{BOX}|\[\s\]")
+_AFTER_LINE_END = re.compile(r"(?<=\n)|(?<=\r)(?!\n)")
+
+
+def tick(text: str, positions: Sequence[int]) -> tuple[str, list[int]]:
+    """Ticks the tasks at these positions in the plan. Also returns those that had an empty box."""
+    source, plain = split_lines(text)
+    document = read_document(source, plain, list(find_marks(plain)))
+    entries = outline.entries if (outline := find_outline(document)) else []
+    overview = overview_rows(document, entries, outside(document, entries))
+    lines, changed = _AFTER_LINE_END.split(text), {}
+    for at in positions:
+        for row in (*_own_rows(document, entries[at]), *([overview[at]] if at in overview else [])):
+            if (box := _BOX.search(lines[row])) and box[0] not in TICKED:
+                lines[row] = f"{lines[row][: box.start()]}[x]{lines[row][box.end() :]}"
+                changed[at] = True
+    return "".join(lines), list(changed)
+
+
+def _own_rows(document: Markdown, entry: TaskSpan) -> Iterator[int]:
+    if _BOX.search(entry.mark.before):  # as in `### [ ] Task 1`
+        yield entry.mark.row
+    yield from box_rows(document, entry)
