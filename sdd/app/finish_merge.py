@@ -95,6 +95,10 @@ class Merger:
         squashed = None
         if old and is_merged:
             merged = old
+            if self.squash and self.repository.git.is_ancestor(head, old):
+                self.caller.warn(
+                    f"{self.target} has the run's commits already, so none is squashed"
+                )
         elif self.squash:
             squashed = await self._squashed(self.squash, old, head)
             merged = squashed.head

@@ -1,5 +1,6 @@
 """Executes any step on this machine. Every engine uses it."""
 
+from functools import cache, partial
 from typing import assert_never
 
 from sdd.domain import steps
@@ -43,7 +44,10 @@ class Executor:
         self.check_runner = CheckRunner(repository.git, self.pool, self._blobs)
         self.sources = SourceFetcher(self.pool.folder / "sources")
         self._watch = BranchWatch(repository, paths, branch, started.branch)
-        self._commit_style = repository.commit_style(config.commit_template, started.base)
+        # Read on first use, because a worker may not have fetched the base yet.
+        self._commit_style = cache(
+            partial(repository.commit_style, config.commit_template, started.base)
+        )
         self._dispatcher = Dispatcher(
             started=started,
             repository=repository,
@@ -93,7 +97,7 @@ class Executor:
                 return self._save_document(step.text, [step.file], recorder)
             case steps.Merge():
                 private, setup = self.pool[step.site.slot], step.site.setup
-                message = self._commit_style.apply("chore", step.message)
+                message = self._commit_style().apply("chore", step.message)
                 commit, trouble = await private.merge(step.tip, step.head, message, setup)
                 if commit:
                     self._repository.pin(self._paths.refs, commit)

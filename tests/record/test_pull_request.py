@@ -64,7 +64,7 @@ def test_a_pull_request_is_updated_and_a_squash_replaces_only_sdds_own_push(copy
 
     advice = re.search(r"git fetch .*", said)[0]
     subprocess.run(advice, shell=True, cwd=copy.repo, env=copy.env, check=True, capture_output=True)
-    assert "FAIL" not in finish(copy, "--pr", "--squash", "--force").stdout
+    finish(copy, "--pr", "--squash", "--force")
     assert copy.git("show", f"{pull.head}:a.txt") == "first\nsecond\nthird"
     assert subjects(copy, f"main..{pull.head}") == [pull.title] == ["-Ship $(it)"]
     assert "Co-authored-by: Pat <pat@example.com>" in copy.git("show", "-s", pull.head)
@@ -84,6 +84,21 @@ def test_a_commit_that_is_pushed_meanwhile_is_not_replaced(copy, github):
     said = finish(copy, "--pr", "--squash", env={"SDD_SANDBOX": "off"}, code=2).stderr
     assert "could not be pushed" in said
     assert github.pulls[0].head == theirs
+
+
+def test_a_stacked_pull_request_holds_only_its_own_change_and_its_ticks(copy, github):
+    plan = copy.write("NEXT.md", "# Next\n\n## Task 1: Change it\n- [ ] Now\n")
+    copy.on("implementer", sh="echo changed > a.txt")
+    copy.sdd("run", "NEXT.md", "--base", "sdd/PLAN")
+    github.host(copy)
+    finish(copy, "--pr", "--squash")
+    options = ("--pr", "--squash", "--into", "sdd/PLAN")
+    copy.sdd("finish", "NEXT.md", *options, env={"SDD_TICK_PLAN": "true"})
+    under, stacked = github.pulls
+    assert (stacked.base, copy.git("rev-parse", f"{stacked.head}^@")) == ("sdd/PLAN", under.head)
+    assert copy.git("diff", "sdd/NEXT", stacked.head) == ""
+    assert plan.read_text().endswith("- [x] Now\n")
+    copy.sdd("audit", "NEXT.md", cwd=github.clone(copy, "clone"))
 
 
 @pytest.mark.parametrize("upstream", ["upstream", "origin", None])

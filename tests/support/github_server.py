@@ -169,16 +169,22 @@ class GitHubServer:
         owner, short = name.split("/")
         parent = self.parents[name]
         return {
-            "id": name, "name": short, "owner": {"login": owner},
-            "url": f"http://{HOST}/{name}", "viewerPermission": "WRITE",
+            "id": name,
+            "name": short,
+            "owner": {"login": owner},
+            "url": f"http://{HOST}/{name}",
+            "viewerPermission": "WRITE",
             "defaultBranchRef": {"name": self.git(name, "symbolic-ref", "--short", "HEAD")},
             "parent": parent and self._repository_node(parent),
         }
 
     def _pull_node(self, pull):
         return {
-            "number": pull.number, "url": pull.url, "state": "OPEN",
-            "baseRefName": pull.base, "headRefName": pull.branch,
+            "number": pull.number,
+            "url": pull.url,
+            "state": "OPEN",
+            "baseRefName": pull.base,
+            "headRefName": pull.branch,
             "isCrossRepository": pull.head_repository != pull.repository,
             "headRepositoryOwner": {"login": pull.head_repository.split("/")[0]},
         }
@@ -271,7 +277,7 @@ class _GitHubHandler(BaseHTTPRequestHandler):
                 following = url._replace(query=urlencode(query | {"page": page + 1}))
                 headers["Link"] = f'<{following.geturl()}>; rel="next"'
             answer = answer[end - PAGE_SIZE : end]
-        self._json(200, {under: answer} if under else answer, headers)
+        return self._json(200, {under: answer} if under else answer, headers)
 
     def _body(self):
         if self.headers.get("Transfer-Encoding") != "chunked":

@@ -1,6 +1,7 @@
 """Runs a dispatch: prepares the checkout and inputs, runs the agent and commits its work."""
 
 import asyncio
+from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field
 from functools import cached_property, partial
@@ -51,7 +52,7 @@ class Dispatcher:
     agents: AgentRunner
     watch: BranchWatch
     sources: SourceFetcher
-    commit_style: CommitStyle
+    commit_style: Callable[[], CommitStyle]
     _hooks_tried: set[tuple[str, ...]] = field(default_factory=set)
     _trying_hooks: asyncio.Lock = field(default_factory=asyncio.Lock)
 
@@ -206,7 +207,7 @@ class Dispatcher:
         recorder: Recorder,
     ) -> Reply:
         type = "feat" if dispatch.task and not dispatch.round else "fix"
-        own = self.commit_style.apply("chore" if dispatch.merging else type, dispatch.message)
+        own = self.commit_style().apply("chore" if dispatch.merging else type, dispatch.message)
         message = printable(result.commit_message).strip() or own
         collected = await checkout.collect(dispatch.replace(message=message))
         for commit in filter(None, (collected.head, collected.leftover, *collected.side_commits)):
