@@ -105,7 +105,8 @@ def _home(old_module: str, name: str) -> tuple[ModuleType, str]:
 
 def _public_names(old_module: str) -> list[str]:
     current = vars(import_module(f"sdd.{MODULES.get(old_module, old_module)}"))
-    return sorted(n for n in {*current, *_inside(old_module, NAMES)} if not n.startswith("_"))
+    old = (name for name in _inside(old_module, NAMES) if "." not in name)  # not a submodule's
+    return sorted(name for name in {*current, *old} if not name.startswith("_"))
 
 
 def _inside(module: str, table: Mapping[str, str]) -> dict[str, str]:
