@@ -149,23 +149,22 @@ def _public(name: str) -> Any:
     return next(vars(module)[name] for module in modules if name in vars(module))
 
 
-class _CallablePackage(ModuleType):
-    """`sdd.plan` and `sdd.demo` are packages too, and importing one replaces the function here."""
-
-    def __call__(self, *args: Any, **keywords: Any) -> Any:
-        return _public(self.__name__.removeprefix("sdd."))(*args, **keywords)
+_ALSO_PACKAGES = ("demo", "plan")
+"""As an attribute, each is the function. It shares the package's names, such as `plan.parse`."""
 
 
 class _Package(ModuleType):
     def __getattr__(self, name: str) -> Any:
         if name not in __all__:
             raise AttributeError(f"module 'sdd' has no attribute {name!r}")
-        return _public(name)
+        value = _public(name)
+        if name in _ALSO_PACKAGES:
+            value.__dict__ = vars(import_module(f"sdd.{name}"))
+        return value
 
     def __setattr__(self, name: str, value: Any) -> None:
-        if name in __all__ and isinstance(value, ModuleType):
-            value.__class__ = _CallablePackage
-        super().__setattr__(name, value)
+        if not (name in _ALSO_PACKAGES and isinstance(value, ModuleType)):  # as an import does
+            super().__setattr__(name, value)
 
     def __dir__(self) -> list[str]:
         return sorted({*super().__dir__(), *__all__})

@@ -56,7 +56,7 @@ def log(
     *,
     cwd: StrPath | None = None,
     on_event: OnEvent | None = None,
-    task: str | None = None,
+    task: str | int | None = None,
     rulings: bool = False,
 ) -> logs.LedgerLines: ...
 @overload
@@ -70,7 +70,7 @@ def log(  # type: ignore[misc]
     *,
     cwd: StrPath | None = None,
     on_event: OnEvent | None = None,
-    task: str | None = None,
+    task: str | int | None = None,
     rulings: bool = False,
     dispatches: bool = False,
     dispatch: int | None = None,
@@ -79,6 +79,7 @@ def log(  # type: ignore[misc]
     if rulings + dispatches + (dispatch is not None) > 1:
         raise UsageError("give only one of `rulings`, `dispatches` and `dispatch`")
     run = call(lambda caller: _find(caller, plan), cwd, on_event)
+    task = _id(task)
     if task is not None:
         logs.require_task(run, task)
     if dispatch is not None:
@@ -94,10 +95,10 @@ def answer(
     *,
     cwd: StrPath | None = None,
     on_event: OnEvent | None = None,
-    task: str | None = None,
+    task: str | int | None = None,
 ) -> answers.AnswerResult:
     """Records the reply to the question that paused a run."""
-    return call(lambda caller: answers.answer(caller, Path(plan), text, task), cwd, on_event)
+    return call(lambda c: answers.answer(c, Path(plan), text, _id(task)), cwd, on_event)
 
 
 def audit(
@@ -223,6 +224,10 @@ def package(
 
 def _path(given: StrPath | None) -> Path | None:
     return None if given is None else Path(given)
+
+
+def _id(task: str | int | None) -> str | None:
+    return None if task is None else str(task)
 
 
 def _find(caller: Caller, plan: StrPath | None) -> Run:

@@ -8,73 +8,33 @@ import asyncio
 import inspect
 import os
 import shlex
-import threading
-from collections.abc import Callable, Coroutine, Iterator, Mapping
+import sys
+from collections.abc import Callable, Coroutine, Mapping
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from contextvars import ContextVar, copy_context
 from functools import wraps
 from pathlib import Path
 from queue import SimpleQueue
 from typing import Any, ParamSpec, TypeAlias, TypeVar
 
-from sdd.api.events import Event, EventProgress, OnEvent
+from sdd.api.events import Event, OnEvent
+from sdd.api.program import Channel, Message, Program
 from sdd.app.caller import Caller
 from sdd.app.errors import explaining_os_errors
 from sdd.backends import base
 from sdd.domain.errors import UsageError
-from sdd.effects.reporting import Progress
-from sdd.store.run import LockedRun
 
 P = ParamSpec("P")
 T = TypeVar("T")
 StrPath: TypeAlias = str | os.PathLike[str]
 
-_Inbox: TypeAlias = SimpleQueue[Event | BaseException | None]
-"""Events for the caller's thread; an exception to stop the work with; None at the end."""
-_ASYNC_INBOX: ContextVar[_Inbox | None] = ContextVar("inbox", default=None)
-
-
-class Program(Caller):
-    """A caller that cannot be asked, and sees only events."""
-
-    settings_origin = "the call's keywords"
-
-    def __init__(self, cwd: Path, settings: Mapping[str, Any], send: OnEvent) -> None:
-        super().__init__(cwd, settings)
-        self._send, self._interrupted = send, threading.Event()
-        self._tasks: list[asyncio.Task[Any]] = []
-
-    def interrupt(self) -> None:
-        """From another thread."""
-        self._interrupted.set()
-        for task in self._tasks[-1:]:
-            with suppress(RuntimeError):  # its loop has closed
-                task.get_loop().call_soon_threadsafe(task.cancel)
-
-    def cancel_on_interrupt(self, task: "asyncio.Task[Any]") -> None:
-        self._tasks.append(task)
-        if self._interrupted.is_set():
-            task.get_loop().call_soon(task.cancel)
-
-    def warn(self, text: str) -> None:
-        self._send(Event("warning", text))
-
-    @contextmanager
-    def progress(self, run: LockedRun) -> Iterator[Progress]:
-        yield EventProgress(self._send)
-
-    def watch(self, run: LockedRun) -> None:
-        progress = EventProgress(self._send)
-        for entry in run.entries[run.inherited :]:
-            progress.on_entry(entry)
-        run.listeners.append(progress.on_entry)
-
-    def approves_plan(self, path: Path) -> bool:
-        return False
-
-    def approves_discard(self, what_is_lost: str) -> bool:
-        return False
+_ASYNC_CHANNEL: ContextVar[Channel | None] = ContextVar("channel", default=None)
+"""Set by an async form, which has started the thread and hands on the events itself."""
+_NEVER_AWAITED = (
+    "`on_event` is async, and nothing here would await it; "
+    "give a plain function, or call an async form such as `sdd.run_async`"
+)
 
 
 def call(
@@ -84,29 +44,49 @@ def call(
     settings: Mapping[str, Any] | None = None,
 ) -> T:
     """Returns what `work` does. `on_event` is called in this thread."""
+    _require_utf8()
     if not (folder := Path(cwd or "").absolute()).is_dir():
         raise UsageError(f"there is no folder at {folder}")
-    inbox = _ASYNC_INBOX.get() or _Inbox()
-    _ASYNC_INBOX.set(None)  # a call from inside `on_event` needs its own
-    program = Program(folder, _as_text(settings or {}), inbox.put)
 
-    def explained() -> T:
+    def work_with(channel: Channel) -> T:
+        _ASYNC_CHANNEL.set(None)  # a call from inside a backend object needs its own
         with explaining_os_errors():
-            return work(program)
+            return work(Program(folder, _as_text(settings or {}), channel))
 
+    if channel := _ASYNC_CHANNEL.get():
+        return copy_context().run(work_with, channel)
+    if inspect.iscoroutinefunction(on_event):
+        raise UsageError(_NEVER_AWAITED)
+    inbox = SimpleQueue[Message | None]()
+    channel = Channel(inbox.put if on_event else None)
     with ThreadPoolExecutor(1, "sdd") as thread:  # leaving the block waits for the work to stop
         try:
-            result = thread.submit(explained)
+            result = thread.submit(copy_context().run, work_with, channel)
             result.add_done_callback(lambda _: inbox.put(None))
             while message := inbox.get():
-                if isinstance(message, BaseException):
-                    raise message
-                if on_event:
-                    on_event(message)
+                if inspect.iscoroutine(returned := _deliver(message, on_event)):
+                    returned.close()
+                    raise UsageError(_NEVER_AWAITED)
         except BaseException:
-            program.interrupt()
+            channel.interrupt()
             raise
     return result.result()
+
+
+def _require_utf8() -> None:
+    """The command starts again in UTF-8 mode, which cannot be done to the caller's process."""
+    if (encoding := sys.getfilesystemencoding()) != "utf-8":
+        raise UsageError(
+            f"this Python encodes file names and arguments as {encoding}, and sdd needs UTF-8; "
+            "start it with PYTHONUTF8=1, or in a UTF-8 locale"
+        )
+
+
+def _deliver(message: Message, on_event: OnEvent | None) -> object:
+    if isinstance(message, Event):
+        return on_event(message) if on_event else None
+    message.set_result(None)
+    return None
 
 
 def _as_text(settings: Mapping[str, Any]) -> dict[str, Any]:
@@ -130,31 +110,51 @@ def asynchronous(function: Callable[P, T]) -> Callable[P, Coroutine[Any, Any, T]
     @wraps(function)
     async def awaitable(*args: P.args, **keywords: P.kwargs) -> T:
         loop, given = asyncio.get_running_loop(), dict[str, Any](keywords)
-        if on_event := given.get("on_event"):
-            given["on_event"] = lambda event: _call_on(loop, on_event, event)
         if hasattr(given.get("backend"), "run"):
             given["backend"] = _BackendOnLoop(given["backend"], loop)
-        context, inbox, thread = copy_context(), _Inbox(), ThreadPoolExecutor(1, "sdd")
-        context.run(_ASYNC_INBOX.set, inbox)
+        on_event, inbox = given.get("on_event"), asyncio.Queue[Message | None]()
+
+        def post(message: Message) -> None:
+            loop.call_soon_threadsafe(inbox.put_nowait, message)
+
+        context, thread = copy_context(), ThreadPoolExecutor(1, "sdd")
+        context.run(_ASYNC_CHANNEL.set, channel := Channel(post if on_event else None))
         result = loop.run_in_executor(thread, lambda: context.run(function, *args, **given))
         thread.shutdown(wait=False)
+        result.add_done_callback(lambda _: inbox.put_nowait(None))
         try:
-            return await asyncio.shield(result)
-        except asyncio.CancelledError:
-            inbox.put(InterruptedError())
-            await asyncio.gather(result, return_exceptions=True)
+            while message := await inbox.get():
+                if inspect.isawaitable(returned := _deliver(message, on_event)):
+                    await returned
+        except BaseException:
+            channel.interrupt()
+            await _wait_despite_cancellation(result)
             raise
+        return result.result()
 
     awaitable.__name__ = awaitable.__qualname__ = f"{function.__name__}_async"
     return awaitable
 
 
+async def _wait_despite_cancellation(future: "asyncio.Future[Any]") -> None:
+    """For a caller that is about to raise, and so has no use for the future's own error."""
+    while not future.done():
+        with suppress(asyncio.CancelledError):
+            await asyncio.wait([future])
+    _drop_error(future)
+
+
+def _drop_error(done: "asyncio.Future[Any]") -> None:
+    """asyncio logs an error that nobody has read."""
+    if not done.cancelled():
+        done.exception()
+
+
 def _call_on(loop: asyncio.AbstractEventLoop, function: Callable[[T], object], value: T) -> None:
-    """Calls a plain or async function on another thread's loop, and waits for it."""
+    """Calls a function on another thread's loop, and waits for it."""
 
     async def there() -> None:
-        if inspect.isawaitable(returned := function(value)):
-            await returned
+        function(value)
 
     asyncio.run_coroutine_threadsafe(there(), loop).result()
 
@@ -182,5 +182,7 @@ class _BackendOnLoop:
             return (await asyncio.shield(waiting)).result()
         except asyncio.CancelledError:
             self._loop.call_soon_threadsafe(lambda: tasks[0].cancel())
-            await waiting  # it may still report usage, and must end its children
+            # It may still report usage, and must end its children.
+            await _wait_despite_cancellation(waiting)
+            _drop_error(waiting.result())
             raise

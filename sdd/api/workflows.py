@@ -1,6 +1,6 @@
 """The commands that dispatch agents. Further keywords are settings, named as in the config."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any, Literal, overload
 
@@ -35,7 +35,7 @@ def run(
     on_event: OnEvent | None = None,
     base: str | None = None,
     in_place: bool = False,
-    redo: str | Sequence[str] = (),
+    redo: str | int | Sequence[str | int] | None = (),
     accept_plan: bool = False,
     dry_run: bool = False,
     cancel: bool = False,
@@ -132,8 +132,10 @@ def worker(
     call(lambda caller: serve(caller, slots), cwd, on_event, settings)
 
 
-def _several(given: str | Sequence[str]) -> tuple[str, ...]:
-    return (given,) if isinstance(given, str) else tuple(map(str, given))
+def _several(given: object) -> tuple[str, ...]:
+    if isinstance(given, Iterable) and not isinstance(given, str):
+        return tuple(map(str, given))
+    return () if given is None else (str(given),)
 
 
 run_async = asynchronous(run)

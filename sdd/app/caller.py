@@ -64,6 +64,9 @@ class Caller(ABC):
         except asyncio.CancelledError:
             raise KeyboardInterrupt from None
 
+    async def before_dispatch(self) -> None:  # noqa: B027
+        """A local dispatch is on record, and its agent starts when this returns."""
+
     @abstractmethod
     def watch(self, run: "LockedRun") -> None:
         """Called once, when the command has locked its run."""

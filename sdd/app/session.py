@@ -60,6 +60,7 @@ def run_flow(
     caller: Caller, run: LockedRun, runtime: Runtime, flow: Callable[[Context], Awaitable[None]]
 ) -> None:
     """On the local engine."""
+    runtime = replace(runtime, before_dispatch=caller.before_dispatch)
     with caller.progress(run) as progress:
         caller.run(LocalEngine(run, caller.repository, runtime, progress).run(flow))
 

@@ -1,5 +1,7 @@
 """A backend object that a program passed to the Python API."""
 
+import asyncio
+
 from sdd.backends.base import Backend, BackendFailure, Emit, Event, Options, Outcome, Request
 from sdd.domain.errors import SddError, UsageError
 from sdd.domain.usage import Usage
@@ -21,15 +23,29 @@ class ObjectBackend:
 
         try:
             outcome = await self._backend.run(request, track_usage)
-        except (BackendFailure, SddError):
+        except BackendFailure as failure:
+            _require_optional("resume", failure.resume, str)
+            _require_optional("retry_after_s", failure.retry_after_s, float, int)
             raise
-        except Exception as error:
+        except SddError:
+            raise
+        except (Exception, asyncio.CancelledError) as error:
+            task = asyncio.current_task()
+            if isinstance(error, asyncio.CancelledError) and task and task.cancelling():
+                raise  # sdd asked for it
             raise BackendFailure("spoiled", f"the backend object raised {error!r}") from error
         if not isinstance(outcome, Outcome):
             raise UsageError(f"a backend's `run` must return an sdd.Outcome, not {outcome!r:.200}")
         if not has_usage:
             emit(Usage())  # records the cost as unknown, not as zero
+        _require_optional("resume", outcome.resume, str)
         return outcome
+
+
+def _require_optional(name: str, value: object, *types: type) -> None:
+    if value is not None and not isinstance(value, types):
+        wanted = f"a {types[0].__name__} or None"
+        raise BackendFailure("spoiled", f"its `{name}` must be {wanted}, not {value!r:.200}")
 
 
 def create(options: Options) -> Backend:

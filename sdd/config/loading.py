@@ -10,11 +10,18 @@ from platformdirs import user_config_path
 from pydantic import ValidationError
 
 from sdd.config.rule_files import RuleFiles
-from sdd.config.settings import Applies, Config, RoleConfig, settings_that
+from sdd.config.settings import Applies, Config, Flag, RoleConfig, settings_that
 from sdd.config.toml_file import read_toml
 from sdd.domain.errors import UsageError
 
 _KEYS = [field.alias or name for name, field in Config.model_fields.items()]
+_KEY_OF_FLAG = {
+    option.lstrip("-").replace("-", "_"): field.alias or name
+    for name, field in Config.model_fields.items()
+    for flag in field.metadata
+    if isinstance(flag, Flag)
+    for option in flag.names
+}
 COMMAND_LINE = "the command line"
 
 
@@ -80,13 +87,12 @@ def _require_valid(origin: str, layer: dict[str, Any]) -> None:
         if fault["type"] != "extra_forbidden":
             said = f"{fault['msg']}, not {fault['input']!r:.200}"
             raise UsageError(f"bad value for `{key}` in {origin}: {said}") from error
-        similar = get_close_matches(str(fault["loc"][-1]), _KEYS, n=1)
+        similar = get_close_matches(str(fault["loc"][-1]), [*_KEYS, *_KEY_OF_FLAG], n=1)
         remedy = "remove it"
         if similar:
-            misplaced = similar[0] == fault["loc"][-1]
-            remedy = (
-                "move it above the first [table]" if misplaced else f"did you mean `{similar[0]}`?"
-            )
+            meant = _KEY_OF_FLAG.get(similar[0], similar[0])
+            misplaced = meant == fault["loc"][-1]
+            remedy = "move it above the first [table]" if misplaced else f"did you mean `{meant}`?"
         raise UsageError(f"unknown key `{key}` in {origin}; {remedy}") from error
 
 

@@ -53,7 +53,9 @@ class Executor:
             checkout=self._checkout,
             router=runtime.router,
             prompts=runtime.prompts,
-            agents=AgentRunner(runtime.backends, config, self._blobs, paths.folder),
+            agents=AgentRunner(
+                runtime.backends, config, self._blobs, paths.folder, runtime.before_dispatch
+            ),
             watch=self._watch,
             sources=self.sources,
         )

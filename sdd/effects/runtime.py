@@ -1,6 +1,6 @@
 """Validates backends, templates and the sandbox before a run starts."""
 
-from collections.abc import Iterable
+from collections.abc import Awaitable, Callable, Iterable
 from dataclasses import dataclass
 
 from sdd.backends.base import Backend
@@ -21,6 +21,8 @@ class Runtime:
     sandbox: Sandbox
     backends: dict[BackendName, Backend]
     prompts: Prompts
+    before_dispatch: Callable[[], Awaitable[None]] | None = None
+    """Awaited between an attempt's record and the start of its agent."""
 
     @classmethod
     def load(cls, config: Config, roles: Iterable[Role], repository: Repository) -> "Runtime":

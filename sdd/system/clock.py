@@ -5,6 +5,7 @@ at short intervals, and a long gap between two readings is taken for a suspensio
 """
 
 import asyncio
+import os
 import threading
 import time
 from collections.abc import AsyncIterator
@@ -34,6 +35,7 @@ class _Clock:
 
 
 _clock = cache(_Clock)
+os.register_at_fork(after_in_child=_clock.cache_clear)  # its thread does not survive a fork
 
 
 def now() -> float:

@@ -191,5 +191,104 @@ def test_plan_is_a_function_and_a_package_in_either_order_of_import(project):
         import sdd.plan.parse
         print(sdd.plan("Greet", cwd=repo).plan, plan("Wave", cwd=repo, output="B.md").plan)
         print(sdd.plan.parse.__name__, sdd.demo().state)
+        import inspect, pickle, sdd.plan.ticket as ticket, sdd.demo.agent
+        assert sdd.plan is plan and sdd.plan.model.Plan and sdd.demo.agent.write
+        assert ticket.__name__ == "sdd.plan.ticket"
+        for function in (sdd.plan, sdd.demo, sdd.plan_async):
+            assert pickle.loads(pickle.dumps(function)) is function
+            assert "on_event" in inspect.signature(function).parameters
     """
     assert output_of(project, code) == "PLAN.md B.md\nsdd.plan.parse complete\n"
+
+
+def test_a_tasks_id_may_be_a_number(project):
+    project.plan(1)
+    project.on("implementer", times=1, result={"status": "BLOCKED"})
+    project.on("arbiter", decide={"action": "stop", "what": "Which file?"})
+    code = """
+        os.chdir(repo)
+        print(sdd.run("PLAN.md", redo=None).state)
+        print(sdd.answer("PLAN.md", "Go on.", task=1).still_open, sdd.run("PLAN.md").state)
+        assert sdd.log(task=1) == sdd.log(task="1") != sdd.log()
+        print(sdd.run("PLAN.md", redo=1).state)
+    """
+    assert output_of(project, code) == "paused\n[] complete\ncomplete\n"
+    assert len(project.calls("implementer")) == 3
+
+
+def test_a_flags_name_leads_to_its_setting_and_a_task_names_no_file(project):
+    project.commit({"task.md": "The file's text"})
+    code = """
+        for keywords in ({"research": ["task.md"]}, {"check": "true"}):
+            try:
+                sdd.plan("Greet", cwd=repo, **keywords)
+            except sdd.UsageError as error:
+                print(str(error).split()[-1])
+        sdd.do("@task.md", cwd=repo)
+    """
+    assert output_of(project, code) == "`research_sources`?\n`checks`?\n"
+    assert "@task.md" in project.calls("implementer")[0]["prompt"]
+
+
+@pytest.mark.parametrize(
+    ("bad", "reason"),
+    [
+        ("return sdd.Outcome(sdd.Usage())", "Usage is not JSON serializable"),
+        ("return sdd.Outcome(good.result, uuid.uuid4())", "`resume` must be a str"),
+        ("raise sdd.BackendFailure('spoiled', '', resume=uuid.uuid4())", "`resume` must be a str"),
+        ("raise sdd.BackendFailure('transient', '', retry_after_s='1')", "must be a float"),
+        ("raise asyncio.CancelledError", "raised CancelledError"),
+    ],
+)
+def test_a_backend_objects_bad_result_is_its_own_failure(project, bad, reason):
+    project.plan(1)
+    code = f"""
+        import uuid
+        class Bad(Agent):
+            async def run(self, request, emit):
+                good = await super().run(request, emit)
+                {bad}
+        print(sdd.run("PLAN.md", cwd=repo, backend=Bad()).paused_because)
+    """
+    out = output_of(project, code)
+    assert "keeps failing" in out and reason in out
+
+
+def test_a_python_without_utf8_is_refused_before_anything_starts(project):
+    project.plan(1)
+    project.env.update(LC_ALL="C", PYTHONUTF8="0")
+    code = "try: sdd.run('PLAN.md', cwd=repo)\nexcept sdd.UsageError as error: print(error)"
+    if sys.platform != "darwin":  # where it is UTF-8 in every locale
+        assert "PYTHONUTF8=1" in output_of(project, code) and not project.calls()
+    project.env["PYTHONUTF8"] = "1"
+    assert output_of(project, code) == "" and project.calls()
+
+
+def test_a_sync_function_refuses_an_async_on_event(project):
+    project.plan(1)
+    code = """
+        async def show(event): ...
+        for on_event in (show, lambda event: show(event)):
+            try:
+                sdd.run("PLAN.md", cwd=repo, on_event=on_event)
+            except sdd.UsageError as error:
+                print("run_async" in str(error), len(sdd.status(cwd=repo).runs))
+    """
+    assert output_of(project, code) == "True 0\nTrue 1\n"
+    assert not project.calls()
+
+
+def test_the_clock_of_timeouts_goes_on_in_a_forked_child(project):
+    project.plan(1)
+    code = """
+        import multiprocessing, threading, warnings
+        warnings.simplefilter("ignore")  # newer Pythons warn of a fork beside threads
+        def work():
+            sdd.run("PLAN.md", cwd=repo, backend=Agent(), redo=1)
+            print([thread.name for thread in threading.enumerate()].count("sdd-clock"), flush=True)
+        sdd.run("PLAN.md", cwd=repo, backend=Agent())
+        child = multiprocessing.get_context("fork").Process(target=work)
+        child.start()
+        child.join()
+    """
+    assert output_of(project, code) == "1\n"

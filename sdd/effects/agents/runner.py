@@ -60,9 +60,15 @@ class AgentResult:
 
 class AgentRunner:
     def __init__(
-        self, backends: Mapping[BackendName, Backend], config: Config, blobs: Blobs, folder: Path
+        self,
+        backends: Mapping[BackendName, Backend],
+        config: Config,
+        blobs: Blobs,
+        folder: Path,
+        before_dispatch: Callable[[], Awaitable[None]] | None = None,
     ) -> None:
         self._backends, self._config, self._blobs, self._folder = backends, config, blobs, folder
+        self._before_dispatch = before_dispatch
         self._rate_limited_until: dict[BackendName, float] = {}
 
     async def run(
@@ -135,6 +141,9 @@ class AgentRunner:
     async def _attempt(
         self, prepared: PreparedDispatch, prompt: str, resume: str | None, meter: UsageMeter
     ) -> tuple[Result, str | None]:
+        if self._before_dispatch:
+            with meter.not_timing():
+                await self._before_dispatch()
         try:
             outcome = await self._call(prepared, prompt, resume, meter)
         finally:
@@ -246,7 +255,7 @@ def _who(prepared: PreparedDispatch) -> str:
 def _storable(raw: object) -> object:
     try:
         return parse_json(redact(json.dumps(raw)))
-    except (ValueError, RecursionError) as error:
+    except (TypeError, ValueError, RecursionError) as error:
         raise roles.InvalidResult(f"it cannot be stored as JSON: {error}") from error
 
 

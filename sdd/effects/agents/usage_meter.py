@@ -3,6 +3,7 @@
 import asyncio
 import json
 from collections.abc import Iterator
+from contextlib import contextmanager
 from itertools import count
 from pathlib import Path
 from typing import Any, Literal
@@ -72,6 +73,15 @@ class UsageMeter:
     @property
     def seconds_left(self) -> float:
         return self._config.dispatch_timeout - self._meter.seconds
+
+    @contextmanager
+    def not_timing(self) -> Iterator[None]:
+        """The block's time does not count as the agent's."""
+        began = clock.now()
+        try:
+            yield
+        finally:
+            self._since += clock.now() - began
 
     def emit(self, event: Event) -> None:
         match event:
