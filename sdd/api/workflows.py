@@ -1,6 +1,6 @@
 """The commands that dispatch agents. Further keywords are settings, named as in the config."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 from os import PathLike
 from pathlib import Path
@@ -63,7 +63,7 @@ def run(
     on_event: OnEvent | None = None,
     base: str | None = None,
     in_place: bool = False,
-    redo: str | Sequence[str] = (),
+    redo: str | int | Sequence[str | int] | None = (),
     accept_plan: bool = False,
     dry_run: bool = False,
     cancel: bool = False,
@@ -207,8 +207,10 @@ def worker(
     call(lambda caller: serve(caller, slots), cwd, on_event, settings)
 
 
-def _several(given: str | Sequence[str]) -> tuple[str, ...]:
-    return (given,) if isinstance(given, str) else tuple(map(str, given))
+def _several(given: object) -> tuple[str, ...]:
+    if isinstance(given, Iterable) and not isinstance(given, str):
+        return tuple(map(str, given))
+    return () if given is None else (str(given),)
 
 
 run_async = asynchronous(run)

@@ -64,6 +64,7 @@ def run_flow(
     inputs_changed: Callable[[], bool] = lambda: False,
 ) -> None:
     """On the local engine."""
+    runtime = replace(runtime, before_dispatch=caller.before_dispatch)
     with caller.progress(run) as progress:
         caller.run(LocalEngine(run, caller.repository, runtime, progress, inputs_changed).run(flow))
 
