@@ -23,9 +23,13 @@ if TYPE_CHECKING:
         finish,
         init,
         log,
+        overrule,
         package,
+        pause,
         report,
+        skip,
         status,
+        steer,
         why,
         workspace,
     )
@@ -39,12 +43,16 @@ if TYPE_CHECKING:
         do_async,
         evaluate,
         evaluate_async,
+        fix,
+        fix_async,
         plan,
         plan_async,
         review,
         review_async,
         run,
         run_async,
+        sync,
+        sync_async,
         ticket,
         ticket_async,
         worker,
@@ -56,6 +64,7 @@ if TYPE_CHECKING:
     from sdd.app.doctor import DoctorResult
     from sdd.app.finish import FinishResult
     from sdd.app.init import InitResult
+    from sdd.app.messages import MessageResult
     from sdd.backends.base import (
         Activity,
         Backend,
@@ -94,6 +103,7 @@ __all__ = [
     "FinishResult",
     "InitResult",
     "LedgerLines",
+    "MessageResult",
     "NotFromARun",
     "Outcome",
     "PlanSummary",
@@ -125,9 +135,13 @@ __all__ = [
     "evaluate",
     "evaluate_async",
     "finish",
+    "fix",
+    "fix_async",
     "init",
     "log",
+    "overrule",
     "package",
+    "pause",
     "plan",
     "plan_async",
     "report",
@@ -135,7 +149,11 @@ __all__ = [
     "review_async",
     "run",
     "run_async",
+    "skip",
     "status",
+    "steer",
+    "sync",
+    "sync_async",
     "ticket",
     "ticket_async",
     "why",
@@ -148,7 +166,7 @@ __all__ = [
 _MODULES = (
     *("domain.errors", "api.workflows", "api.commands", "api.events", "backends.base"),
     *("views.log", "views.why", "app.answer", "app.clean", "app.doctor", "app.finish", "app.init"),
-    "cli.commands.completion",
+    *("app.messages", "cli.commands.completion"),
 )
 """Each public name comes from the first of these that has it."""
 

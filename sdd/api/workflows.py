@@ -1,6 +1,7 @@
 """The commands that dispatch agents. Further keywords are settings, named as in the config."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import replace
 from functools import partial
 from os import PathLike
 from pathlib import Path
@@ -10,9 +11,11 @@ from sdd.api.events import OnEvent
 from sdd.api.threads import StrPath, asynchronous, call
 from sdd.app import demo as demos
 from sdd.app import do as tasks
+from sdd.app import fix as fixes
 from sdd.app import planning, queue, temporal
 from sdd.app import review as reviews
 from sdd.app import run as runs
+from sdd.app import sync as syncs
 from sdd.app import ticket as tickets
 from sdd.app.caller import Caller
 from sdd.app.detach import DetachedRun
@@ -65,6 +68,11 @@ def run(
     in_place: bool = False,
     redo: str | int | Sequence[str | int] | None = (),
     accept_plan: bool = False,
+    only: str | int | Sequence[str | int] | None = (),
+    until: str | int | None = None,
+    step: bool = False,
+    no_checkpoints: bool = False,
+    adopt: bool = False,
     dry_run: bool = False,
     cancel: bool = False,
     stack: bool = False,
@@ -76,7 +84,18 @@ def run(
     The same call resumes a stopped run.
     """
     one = Path(plan) if isinstance(plan, str | PathLike) else Path()
-    request = runs.RunRequest(one, base, in_place, _several(redo), accept_plan)
+    request = _with_text_ids(
+        runs.RunRequest(
+            one,
+            base,
+            in_place,
+            accept_plan=accept_plan,
+            step=step,
+            no_checkpoints=no_checkpoints,
+            adopt=adopt,
+        ),
+        {"redo": redo, "only": only, "until": until},
+    )
     if detach and (dry_run or cancel):
         raise UsageError("`dry_run` and `cancel` leave nothing going; drop `detach`")
     if not isinstance(plan, str | PathLike):
@@ -91,6 +110,62 @@ def run(
         return _result(caller, partial(runs.start_or_resume, request=request), detach)
 
     return call(work, cwd, on_event, settings)
+
+
+def _with_text_ids(request: runs.RunRequest, given: Mapping[str, object]) -> runs.RunRequest:
+    """A program may give a task's id as a number."""
+    until = None if given["until"] is None else str(given["until"])
+    return replace(request, redo=_several(given["redo"]), only=_several(given["only"]), until=until)
+
+
+@overload
+def fix(
+    plan: StrPath,
+    findings: str | Sequence[str] = (),
+    *,
+    detach: Literal[False] = False,
+    **options: Any,
+) -> RunResult: ...
+@overload
+def fix(
+    plan: StrPath, findings: str | Sequence[str] = (), *, detach: Literal[True], **options: Any
+) -> DetachedRun | RunResult: ...
+def fix(
+    plan: StrPath,
+    findings: str | Sequence[str] = (),
+    *,
+    cwd: StrPath | None = None,
+    on_event: OnEvent | None = None,
+    deferred: bool = False,
+    from_pr: bool = False,
+    message: str | None = None,
+    detach: bool = False,
+    **options: Any,
+) -> RunResult | DetachedRun:
+    """Has findings, a pull request's feedback or `message` acted on, then goes on as `run` does."""
+    request, settings = runs.RunRequest.split(Path(plan), options)
+    wanted = fixes.FixRequest(_several(findings), deferred, from_pr, message)
+    work = partial(fixes.fix, request=_with_text_ids(request, vars(request)), wanted=wanted)
+    return call(lambda caller: _result(caller, work, detach), cwd, on_event, settings)
+
+
+@overload
+def sync(plan: StrPath, *, detach: Literal[False] = False, **options: Any) -> RunResult: ...
+@overload
+def sync(plan: StrPath, *, detach: Literal[True], **options: Any) -> DetachedRun | RunResult: ...
+def sync(
+    plan: StrPath,
+    *,
+    cwd: StrPath | None = None,
+    on_event: OnEvent | None = None,
+    source: str | None = None,
+    detach: bool = False,
+    **options: Any,
+) -> RunResult | DetachedRun:
+    """Merges the target in, then goes on as `run` does. `source` is the command's `--from`."""
+    request, settings = runs.RunRequest.split(Path(plan), options)
+    work = partial(syncs.sync, request=_with_text_ids(request, vars(request)), source=source)
+    return call(lambda caller: _result(caller, work, detach), cwd, on_event, settings)
 
 
 def _queue(
@@ -214,6 +289,8 @@ def _several(given: object) -> tuple[str, ...]:
 
 
 run_async = asynchronous(run)
+fix_async = asynchronous(fix)
+sync_async = asynchronous(sync)
 do_async = asynchronous(do)
 plan_async = asynchronous(plan)
 auto_async = asynchronous(auto)

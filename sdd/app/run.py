@@ -1,9 +1,10 @@
 """`sdd run`: finds or starts a plan's run, and drives it on either engine."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, fields
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 from sdd.app import temporal
 from sdd.app.adopt import adoption, require_own_branch
@@ -47,6 +48,13 @@ class RunRequest:
     """What `sdd fix` or `sdd sync` adds to the run."""
     approves: bool = True
     """Whether to go on past a checkpoint at which the run has paused."""
+
+    @classmethod
+    def split(cls, plan: Path, given: Mapping[str, Any]) -> tuple["RunRequest", dict[str, Any]]:
+        """A command's options as a request, and those of them that are settings."""
+        names = {field.name for field in fields(cls)} - {"plan", "work", "approves"}
+        own = {name: value for name, value in given.items() if name in names}
+        return cls(plan, **own), {name: given[name] for name in given.keys() - names}
 
     def options(self, config: Config, file: PlanFile) -> RunOptions:
         if bool(self.only) + (self.until is not None) + self.step > 1:

@@ -1,13 +1,12 @@
 """The options that `sdd run`, `sdd fix` and `sdd sync` share."""
 
-from dataclasses import fields
 from pathlib import Path
 from typing import Any
 
 import click
 
 from sdd.app.run import RunRequest
-from sdd.cli.options import Command, all_of, json_option, setting_options
+from sdd.cli.options import Command, all_of, detach_option, json_option, setting_options
 from sdd.cli.terminal import Terminal
 
 _OPTIONS = (
@@ -22,12 +21,9 @@ _OPTIONS = (
 
 
 def run_options(command: Command) -> Command:
-    return all_of((*_OPTIONS, setting_options("run"), json_option))(command)
+    return all_of((*_OPTIONS, detach_option, setting_options("run"), json_option))(command)
 
 
 def terminal_and_request(plan: Path, options: dict[str, Any]) -> tuple[Terminal, RunRequest]:
-    """Every option that is no field of the request is a setting."""
-    names = {field.name for field in fields(RunRequest)}
-    settings = {name: value for name, value in options.items() if name not in names}
-    own = {name: value for name, value in options.items() if name in names}
-    return Terminal(**settings), RunRequest(plan, **own)
+    request, settings = RunRequest.split(plan, options)
+    return Terminal(**settings), request

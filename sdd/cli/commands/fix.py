@@ -1,3 +1,4 @@
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -5,7 +6,7 @@ import click
 
 from sdd.app.fix import FixRequest, fix
 from sdd.cli.options import plan_argument
-from sdd.cli.output import exit_with
+from sdd.cli.output import run_and_exit
 from sdd.cli.run_options import run_options, terminal_and_request
 
 
@@ -22,6 +23,7 @@ def command(
     deferred: bool,
     from_pr: bool,
     message: str | None,
+    detach: bool,
     as_json: bool,
     **options: Any,
 ) -> None:
@@ -31,4 +33,5 @@ def command(
     `sdd run`, with the same exit codes.
     """
     wanted = FixRequest(findings, deferred, from_pr, message)
-    exit_with(fix(*terminal_and_request(plan, options), wanted), as_json)
+    terminal, request = terminal_and_request(plan, options)
+    run_and_exit(terminal, partial(fix, request=request, wanted=wanted), detach, as_json)

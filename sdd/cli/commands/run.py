@@ -5,13 +5,9 @@ from typing import Any
 import click
 
 from sdd.app import queue, run, temporal
-from sdd.cli.options import (
-    FILE,
-    detach_option,
-    json_option,
-    setting_options,
-)
+from sdd.cli.options import FILE
 from sdd.cli.output import print_json, run_and_exit
+from sdd.cli.run_options import run_options, terminal_and_request
 from sdd.cli.terminal import Terminal
 from sdd.views.dry_run import as_text
 from sdd.views.queue import dry_run_text
@@ -21,26 +17,18 @@ from sdd.views.queue import dry_run_text
 @click.argument("plans", metavar="PLAN...", type=FILE, nargs=-1, required=True)
 @click.option("--base", metavar="REF", help="The commit to start from.  [default: HEAD]")
 @click.option("--in-place", is_flag=True, help="Commit in this checkout, not on sdd/<plan>.")
-@click.option("--redo", metavar="ID", multiple=True, help="Do a task again; repeatable.")
-@click.option("--accept-plan", is_flag=True, help="Go on although started work was edited.")
 @click.option("--dry-run", is_flag=True, help="Show tasks, models and checks; dispatch nothing.")
 @click.option("--cancel", is_flag=True, help="Stop this plan's run on Temporal.")
 @click.option("--stack", is_flag=True, help="Start each plan from the head of the one before.")
-@detach_option
-@setting_options("run")
-@json_option
+@run_options
 def command(
     plans: tuple[Path, ...],
-    base: str | None,
-    in_place: bool,
-    redo: tuple[str, ...],
-    accept_plan: bool,
     dry_run: bool,
     cancel: bool,
     stack: bool,
     detach: bool,
     as_json: bool,
-    **settings: Any,
+    **options: Any,
 ) -> None:
     """Implement, check and review every task of PLAN, on the branch sdd/<plan>.
 
@@ -49,11 +37,7 @@ def command(
     The same command resumes a run that was stopped. Exit codes: 0 accepted, 1 not accepted,
     2 bad input, 3 paused, 130 interrupted.
     """
-    plan = plans[0]
-    terminal, request = (
-        Terminal(**settings),
-        run.RunRequest(plan, base, in_place, redo, accept_plan),
-    )
+    terminal, request = terminal_and_request(plan := plans[0], options)
     if detach and (dry_run or cancel):
         raise click.UsageError("--dry-run and --cancel leave nothing going; drop --detach")
     if len(plans) > 1:
