@@ -128,8 +128,11 @@ def _remarks(entry: QueueEntry) -> list[str]:
     return [
         *([f"{state}: {one_line(entry.reason, 600)}"] if entry.reason else []),
         *([entry.behind] if entry.behind else []),
-        *(f"Still open: {finding.text}" for finding in run.open),
-        *(f"Ruling: {r.what}" + (f" (on: {r.about})" if r.finding else "") for r in run.rulings),
-        *(f"Deferred: {finding.text}" for finding in run.deferred),
+        *(f"Still open: [{finding.short_id}] {finding.text}" for finding in run.open),
+        *(
+            f"Ruling: [{r.id}] {r.what}" + (f" (on: {r.about})" if r.finding else "")
+            for r in run.rulings
+        ),
+        *(f"Deferred: [{finding.short_id}] {finding.text}" for finding in run.deferred),
         *(f"Push the submodule {path} at {c[:7]}" for path, c in run.submodule_commits.items()),
     ]

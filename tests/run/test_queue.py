@@ -75,6 +75,9 @@ def test_a_stack_builds_on_each_head_and_says_when_a_lower_plan_has_moved(three)
     three.sdd("run", "A.md", "--redo", "1")
     said = three.sdd("run", *PLANS, "--stack").stdout
     assert "`sdd sync B.md --from sdd/A`" in said and "sync C.md" not in said
+    three.sdd("sync", "B.md", "--from", "sdd/A")
+    behind = [entry["behind"] for entry in queue(three, "--stack")["plans"]]
+    assert behind[1] is None and "sdd sync C.md --from sdd/B" in behind[2]
 
 
 def test_a_rejected_plan_holds_back_its_stack_which_can_then_be_run_alone(three):
