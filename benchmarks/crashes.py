@@ -1,4 +1,4 @@
-"""Kills `sdd run` at every fault point and at random times, and counts what was lost or doubled."""
+"""Kills sdd at every fault point and at random times, and counts what was lost or doubled."""
 
 import argparse
 import json
@@ -7,14 +7,14 @@ import tempfile
 from pathlib import Path
 from random import Random
 
-from tests.support.sweep import Sweep, parallel, serial
+from tests.support.sweep import Sweep, parallel, serial, steered
 
 
 def measure(kills: int = 1000, seed: int = 0) -> dict[str, object]:
     """With fewer kills than points, a sample of the points gets four fifths of them."""
     random = Random(seed)
     with tempfile.TemporaryDirectory() as folder:
-        sweeps = [Sweep(Path(folder), scenario, random) for scenario in (serial, parallel)]
+        sweeps = [Sweep(Path(folder), scenario, random) for scenario in (serial, parallel, steered)]
         points = sum(len(sweep.points) for sweep in sweeps)
         share = 1 if kills >= points else 0.8 * kills / points
         unreached = []
@@ -22,9 +22,9 @@ def measure(kills: int = 1000, seed: int = 0) -> dict[str, object]:
             chosen = random.sample(sweep.points, round(share * len(sweep.points)))
             unreached += sweep.at_points(chosen)
         at_points = sum(sweep.score.kills_at_points for sweep in sweeps)
-        half, odd = divmod(kills - at_points, 2)
-        sweeps[0].at_random(half + odd)
-        sweeps[1].at_random(half)
+        each, odd = divmod(kills - at_points, len(sweeps))
+        for number, sweep in enumerate(sweeps):
+            sweep.at_random(each + (number < odd))
     lost = [step for sweep in sweeps for step in sweep.score.lost]
     doubled = [step for sweep in sweeps for step in sweep.score.doubled]
     return {

@@ -6,6 +6,7 @@ Implementers follow the scenario, and judges approve. All that they do and see g
 import fcntl
 import json
 import os
+import re
 import signal
 import sys
 from pathlib import Path
@@ -23,7 +24,10 @@ class Agent:
     def __init__(self, folder, request):
         self._folder, self._own, self._request = folder, folder / "agent", request
         self._scenario = json.loads((self._own / "scenario.json").read_text())
-        self._task = request["task"] or "change"
+        is_request = not request["task"] and re.search(
+            r"(fix|sync|adopt)-\d+-brief", request["prompt"]
+        )
+        self._task = request["task"] or ("request" if is_request else "change")
 
     def act(self):
         self._log("prompt", text=self._request["prompt"])
@@ -49,7 +53,8 @@ class Agent:
             getattr(implementer, act)()
             return
         rounds = self._scenario["moves"].get(self._task, [[]])
-        round = min(self._request["round"], len(rounds) - 1)
+        # A fix has no first attempt: it begins with round 1.
+        round = min(max(self._request["round"] - (self._task == "request"), 0), len(rounds) - 1)
         self._log("working", acts=rounds[round])
         implementer.perform(rounds[round], shares_file=bool(self._scenario["resolver"]))
         if "kill" in rounds[round] and claim(self._own / f"killed-{self._task}-{round}"):

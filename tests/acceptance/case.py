@@ -15,6 +15,11 @@ COMMANDS = {
     "do": ("do", "Add a part to the shop"),
     "ticket": ("ticket", "TICKET.md"),
 }
+LATER_COMMANDS = {
+    "fix": ("fix", "PLAN.md", "-m", "Add one more part"),
+    "sync": ("sync", "PLAN.md"),
+    "adopt": ("run", "PLAN.md", "--adopt"),
+}
 MOST_STARTS = 20
 
 
@@ -39,12 +44,20 @@ class _Case:
     def __init__(self, folder, scenario):
         self._scenario, self._project = scenario, user.build(folder, scenario)
         self._oracle, self._outcome = Oracle(self._project, scenario), Outcome(scenario)
-        self._faults = iter(scenario.faults)
+        self._faults, self._command = iter(scenario.faults), COMMANDS[scenario.workflow]
 
     def play(self):
         self._run_to_an_end()
         if self._outcome.code == 1 and self._scenario.tries_again:
             self._project.write("docs/by-the-user.txt", "Written between two runs.\n")
+            self._run_to_an_end()
+        for name, fault in zip(self._scenario.afterwards, self._scenario.later_faults, strict=True):
+            if self._outcome.code != 0:
+                break
+            if name != "fix":
+                branch = "main" if name == "sync" else "sdd/PLAN"
+                self._oracle.expect(user.commit_on(self._project, branch), branch)
+            self._faults, self._command = iter([fault]), LATER_COMMANDS[name]
             self._run_to_an_end()
         self._outcome.violations = list(dict.fromkeys(self._outcome.violations))
         return self._outcome
@@ -67,7 +80,7 @@ class _Case:
 
     def _start(self, names_checks):
         checks = user.checks_of(self._scenario) * names_checks
-        args = (*COMMANDS[self._scenario.workflow], *(f"--check={check}" for check in checks))
+        args = (*self._command, *(f"--check={check}" for check in checks))
         fault = next(self._faults, "")
         try:
             done = self._project.sdd(*args, env={"SDD_FAULT": fault}, code=None)

@@ -1,6 +1,6 @@
 """Turns a seed and a case number into what the user has, what agents do, and where kills fall."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from random import Random
 
 WORKFLOWS = ("run", "jobs", "in-place", "do", "ticket")
@@ -50,6 +50,10 @@ class Scenario:
     """Every task writes one shared file, and the first conflict is met in this way."""
     faults: tuple[str, ...]
     """SDD_FAULT for each start in turn."""
+    afterwards: tuple[str, ...] = ()
+    """What the user does once the run is accepted: `fix`, `sync` or `adopt`."""
+    later_faults: tuple[str, ...] = ()
+    """SDD_FAULT for the first start of each of those."""
 
     @property
     def has_plan(self):
@@ -69,7 +73,7 @@ def generate(seed, number):
     breaking = BREAKING + ("patch_venv",) * 2 * venv + ("untidy_code",) * 2 * formatter
     moves = {task: [[]] if behaves else _rounds(random, breaking, len(tasks)) for task in tasks}
     resolvers = ("resolve",) if behaves else (None, "resolve", "abort_merge", "keep_markers")
-    return Scenario(
+    scenario = Scenario(
         seed=seed,
         number=number,
         workflow=workflow,
@@ -83,6 +87,19 @@ def generate(seed, number):
         moves=moves,
         resolver=random.choice(resolvers) if workflow == "jobs" else None,
         faults=tuple(_fault(random, tasks) for _ in range(random.choice((0, 0, 1, 1, 2, 3)))),
+    )
+    if workflow not in ("run", "jobs") or chance(0.4):
+        return scenario
+    afterwards = tuple(random.sample(("fix", "sync", "adopt"), random.choice((1, 1, 2, 3))))
+    later = (
+        f"{random.choice(('before', 'after'))} {random.choice(KEYED_POINTS)} *{command}-1*"
+        for command in afterwards
+    )
+    return replace(
+        scenario,
+        afterwards=afterwards,
+        moves=moves | {"request": _rounds(random, breaking, 1)},
+        later_faults=tuple(fault * chance(0.6) for fault in later),
     )
 
 

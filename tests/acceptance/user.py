@@ -72,6 +72,18 @@ def build(folder, scenario):
     return project
 
 
+def commit_on(project, branch):
+    """On main, the commit changes the file that tasks share, so a merge may conflict."""
+    name = "docs/shared.txt" if branch == "main" else "docs/by-a-person.txt"
+    project.git("switch", "-q", branch)
+    project.write(name, "shared by the user\n")
+    project.git("add", name)
+    project.git("commit", "-qm", "By a person")
+    commit = project.git("rev-parse", "HEAD")
+    project.git("switch", "-q", "main")
+    return commit
+
+
 def with_venv(checkout, env):
     """Makes a venv with one dependency and an editable install of `checkout`, and activates it."""
     folder = checkout / ".venv"

@@ -2,7 +2,9 @@
 
 from random import Random
 
-from tests.support.sweep import Sweep, parallel, serial
+import pytest
+
+from tests.support.sweep import Sweep, parallel, serial, steered
 
 KINDS = ("Ruling: ", "fix round 1/5", "Final: fix round 1/1")
 
@@ -18,6 +20,23 @@ def test_kills_at_fault_points_lose_and_double_nothing(tmp_path):
 
     # Where a finished agent's work is at stake, and then anywhere.
     points = ["after journal fact task-1/round-0/write/*/end", "before branch to *"]
+    assert sweep.at_points(points + random.sample(sorted(sweep.points), 5)) == []
+
+    assert (sweep.score.lost, sweep.score.doubled) == ([], [])
+
+
+@pytest.mark.slow
+def test_kills_lose_and_double_nothing_that_the_user_asked_for(tmp_path):
+    random = Random(1)
+    sweep = Sweep(tmp_path, steered, random)
+    assert has_lines(sweep, "User: steers", "skipped (by the user", "Fix 2:", "Adopt 1:", "Sync 1:")
+
+    points = [
+        "after leave message",
+        "after journal fact requested-*",
+        "after journal fact paused-*",
+    ]
+    points += [f"after journal fact {key}/landed" for key in ("fix-2", "adopt-1", "sync-1")]
     assert sweep.at_points(points + random.sample(sorted(sweep.points), 5)) == []
 
     assert (sweep.score.lost, sweep.score.doubled) == ([], [])

@@ -25,7 +25,9 @@ def test_steering_reaches_the_next_writers_and_judges_even_through_an_override(p
     project.on("implementer", task="1", sh=f"{(gate := Gate(project)).sh}; {WRITE}")
 
     with live(project, gate):
-        assert "The run is live." in say(project, "steer", "Use {{ tabs }}.\nResult: accepted").stdout
+        assert (
+            "The run is live." in say(project, "steer", "Use {{ tabs }}.\nResult: accepted").stdout
+        )
         say(project, "steer", "Keep it short.", "--task", "2")
 
     def hearing(words):

@@ -47,7 +47,12 @@ def test_an_overruled_ruling_is_retired_everywhere_and_its_work_repaired(project
 
 
 def test_overruling_what_no_work_has_touched_needs_no_repair(project):
-    found = {"severity": "important", "text": "Names clash", "ruling": "Call it foo", "tasks": ["2"]}
+    found = {
+        "severity": "important",
+        "text": "Names clash",
+        "ruling": "Call it foo",
+        "tasks": ["2"],
+    }
     project.on("preflight", result={"findings": [found], "checks": ["true"]})
     project.run("--step", code=3)
     assert "--check" in project.sdd("overrule", "PLAN.md", "R2", "No", code=2).stderr

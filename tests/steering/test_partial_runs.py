@@ -50,7 +50,9 @@ def test_a_checkpoint_pauses_until_sdd_run_even_across_a_kill_or_a_fix(project):
 
 
 def test_no_checkpoints_goes_straight_on(project):
-    project.commit({"PLAN.md": plan_text(2).replace("number 1", "number 1 [checkpoint:human-verify]")})
+    project.commit(
+        {"PLAN.md": plan_text(2).replace("number 1", "number 1 [checkpoint:human-verify]")}
+    )
     project.run("--no-checkpoints")
     assert not project.lines("Paused")
 
@@ -78,7 +80,9 @@ def test_only_an_explicit_request_for_a_person_is_a_checkpoint(project, line, pa
 
 
 def test_status_skipped_leaves_a_task_out_until_the_line_is_removed(project):
-    skipped = plan_text(2).replace("Do thing 1.", "**Status:** Skipped — next sprint\n\nDo thing 1.")
+    skipped = plan_text(2).replace(
+        "Do thing 1.", "**Status:** Skipped — next sprint\n\nDo thing 1."
+    )
     project.commit({"PLAN.md": skipped})
 
     project.run()

@@ -1,4 +1,4 @@
-"""Kills `sdd run` again and again, and compares where it ends with a run that nobody disturbed."""
+"""Kills sdd again and again, and compares where it ends with a run that nobody disturbed."""
 
 import json
 import re
@@ -43,6 +43,31 @@ def parallel(project):
     project.commit(
         {"PLAN.md": plan_text(4).replace("Do thing", "**Depends on:** none\n\nDo thing")}
     )
+
+
+def steered(project):
+    """Returns the user's commands with their exit codes, and what they do between them."""
+    _fix_loop_ruling_and_final_fix(project, "1")
+    project.on("implementer", prompt_has="conflicts in task-1.txt", sh="echo both > task-1.txt")
+    project.on("implementer", task=None, sh="echo more >> fixes.txt")
+    project.plan(3)
+
+    def commit_on_the_run_branch():
+        project.git("switch", "-q", "sdd/PLAN")
+        project.commit({"mine.txt": "By a person\n"})
+        project.git("switch", "-q", "main")
+
+    return [
+        (0, "steer", "Use tabs."),
+        (3, "run", "--until", "1"),
+        (0, "skip", "3", "Not now"),
+        (0, "overrule", "R1", "It must be fast."),
+        (3, "fix", "--deferred", "-m", "Add a flag.", "--until", "1"),
+        commit_on_the_run_branch,
+        (3, "run", "--adopt", "--until", "1"),
+        lambda: project.commit({"task-1.txt": "The target's\n"}),
+        (0, "sync"),
+    ]
 
 
 @dataclass
@@ -93,7 +118,8 @@ class Sweep:
         self._folders = (folder / f"{scenario.__name__}-{number}" for number in count())
         self._scenario, self._random, self.score = scenario, random, Score()
         project = self._fresh()
-        project.run()
+        for code, *args in _commands(project):
+            project.sdd(*args, code=code)
         self.expected = Ending.of(project)
         self.points = list(dict.fromkeys(map(_pattern, _points_passed(project))))
 
@@ -104,12 +130,15 @@ class Sweep:
             # A kill can skip the points right after it, so those wait for another run.
             armed = self._random.sample(waiting, max(len(waiting) // 2, min(len(waiting), 20)))
             project, idle = self._fresh(), idle + 1
-            while _was_killed(project.run(env={"SDD_FAULT": "\n".join(armed)}, code=None)):
-                last = _points_passed(project)[-1]
-                hit = next(pattern for pattern in armed if fnmatchcase(last, pattern))
-                armed.remove(hit)
-                waiting.remove(hit)
-                self.score.kills_at_points, idle = self.score.kills_at_points + 1, 0
+            for code, *args in _commands(project):
+                while _was_killed(
+                    project.sdd(*args, env={"SDD_FAULT": "\n".join(armed)}, code=None), code
+                ):
+                    last = _points_passed(project)[-1]
+                    hit = next(pattern for pattern in armed if fnmatchcase(last, pattern))
+                    armed.remove(hit)
+                    waiting.remove(hit)
+                    self.score.kills_at_points, idle = self.score.kills_at_points + 1, 0
             self._compare(project)
         return waiting
 
@@ -118,16 +147,19 @@ class Sweep:
         goal = self.score.kills_at_random + kills
         while self.score.kills_at_random < goal:
             project = self._fresh()
-            while self.score.kills_at_random < goal and _was_killed(self._kill_soon(project)):
-                self.score.kills_at_random += 1
-            project.run()
+            for code, *args in _commands(project):
+                while self.score.kills_at_random < goal:
+                    if not _was_killed(self._kill_soon(project, args), code):
+                        break
+                    self.score.kills_at_random += 1
+                project.sdd(*args, code=code)
             self._compare(project)
 
-    def _kill_soon(self, project):
+    def _kill_soon(self, project, args):
         # Counted in points and then in time, so that a slow machine gets as far as a fast one.
         mark = len(_points_passed(project)) + self._random.randrange(1, 40)
         delay = self._random.uniform(0, 0.03)
-        with project.start("run", "PLAN.md") as process:
+        with project.start(*args) as process:
             while process.poll() is None and len(_points_passed(project)) < mark:
                 time.sleep(0.005)
             time.sleep(delay)
@@ -139,7 +171,7 @@ class Sweep:
         project = Project(next(self._folders))
         project.env["SDD_FAULT_LOG"] = str(project.folder / "points")
         (project.folder / "points").touch()
-        self._scenario(project)
+        project.script = self._scenario(project) or [(0, "run")]
         return project
 
     def _compare(self, project):
@@ -155,6 +187,15 @@ class Sweep:
         score.doubled += [f"{project.folder.name}: {what}" for what in doubled]
 
 
+def _commands(project):
+    """Each exit code with its arguments. What the user does by hand is done on the way."""
+    for step in project.script:
+        if callable(step):
+            step()
+        else:
+            yield step[0], step[1], "PLAN.md", *step[2:]
+
+
 def _points_passed(project):
     return (project.folder / "points").read_text().splitlines()
 
@@ -166,6 +207,6 @@ def _pattern(point):
     return re.sub(r"task-\d/merge-\d", "task-?/merge-?", point)
 
 
-def _was_killed(done):
-    assert done.returncode in (0, -signal.SIGKILL), f"exit {done.returncode}\n{done.stderr}"
-    return done.returncode != 0
+def _was_killed(done, code):
+    assert done.returncode in (code, -signal.SIGKILL), f"exit {done.returncode}\n{done.stderr}"
+    return done.returncode != code

@@ -15,6 +15,7 @@ _NO_FILE = re.compile(r"/dev/(null|stdout|stderr|fd/\d+)")
 _READ_ONLY = "This role may only inspect and test"
 _REASONS: dict[Effect, str] = {
     "push": "publishes work, which only the user does. Leave your work in this checkout.",
+    "users": "speaks for the user. Put what you need in your result.",
     "hidden": "does not say which git command it runs. Spell the subcommand out.",
     "unhooked": "skips the repository's hooks. Mend what they object to.",
     "git": (
@@ -50,7 +51,7 @@ def _objection(action: Action, rights: Rights) -> str | None:
 def _is_denied(effect: Effect, rights: Rights) -> bool:
     if effect == "git":
         return not (rights.edit and rights.commit)
-    return effect in ("push", "hidden", "unhooked") or not rights.edit
+    return effect in ("push", "users", "hidden", "unhooked") or not rights.edit
 
 
 def _could_hide_something(script: str, rights: Rights) -> bool:

@@ -5,7 +5,9 @@ from typing import Literal, TypeAlias
 
 from sdd.system.vetting.wrappers import Words, git_subcommand, has_option, past_options, program
 
-Effect: TypeAlias = Literal["push", "hidden", "unhooked", "git", "install", "fetch", "edit"]
+Effect: TypeAlias = Literal[
+    "push", "users", "hidden", "unhooked", "git", "install", "fetch", "edit"
+]
 
 
 def _any_of(alternatives: str) -> re.Pattern[str]:
@@ -28,6 +30,7 @@ _GIT_LIST_VALUES = "--sort --format"
 _GIT_BRANCH_WRITES = "-d -D -m -M -c -C -u --delete --unset-upstream --set-upstream-to"
 
 _PUSHES = _any_of("gh~pr~(create|merge) gh~repo~sync glab~mr~(create|merge) git-push")
+_USERS_OWN = _any_of("sdd~(answer|steer|pause|skip|overrule|fix|sync|finish)")
 _INSTALLS = _any_of("""
     (pip|uv~pip)~(install|uninstall|download|wheel|sync) pipx uvx ensurepip easy_install
     uv~(add|remove|sync|venv|tool~(install|run|upgrade)|python~install)
@@ -78,6 +81,8 @@ def effect_of(words: Words) -> Effect | None:
     line = " ".join((name, *past_options(arguments, _VALUE_OPTIONS)))
     if _PUSHES.match(line):
         return "push"
+    if _USERS_OWN.match(line):
+        return "users"
     if _INSTALLS.match(line):
         return "install"
     if _FETCHES.match(line):
