@@ -128,6 +128,8 @@ def find_plan_run(repository: Repository, name: Path, warn: Warn = ignore) -> Ru
     run = find_run(repository, name, warn)
     if (workflow := run.state.started.workflow) != "run":
         raise UsageError(f"{name} is a run of `sdd {workflow}`, and this is for `sdd run` only")
+    if run.state.started.queued:
+        raise UsageError(f"{name} is queued and has no work yet; `sdd run` starts it")
     return run
 
 

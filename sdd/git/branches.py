@@ -25,9 +25,12 @@ def is_foreign(state: State, commit: Commit) -> bool:
 
 
 def foreign_commits(paths: RunPaths, state: State, found: Commit) -> ForeignCommits:
+    remedy = "Run again with --adopt to have that reviewed and go on"
+    if state.started.workflow == "review":
+        remedy = "To have that reviewed, run `sdd review` on that branch"
     return ForeignCommits(
         f"{paths.branch} is at {found[:7]}, where sdd did not put it, so it holds unreviewed "
-        "work. Run again with --adopt to have that reviewed and go on. To go on without it, run "
+        f"work. {remedy}. To go on without it, run "
         f"`git branch NAME {paths.branch}` and `git branch -f {paths.branch} {state.tip[:7]}`."
     )
 

@@ -15,7 +15,7 @@ from sdd.domain.errors import UsageError
 from sdd.domain.facts import AttemptStarted, Notice, Reopened, WorkStarted
 from sdd.domain.frozen import BlobId, Commit
 from sdd.domain.keys import Key
-from sdd.store.journal import FORMAT, Contents, Record, as_line, parse_journal
+from sdd.store.journal import HEADER, Contents, Record, as_line, parse_journal
 from sdd.store.paths import RunIndex, RunPaths
 from sdd.store.run import LockedRun, Run
 
@@ -71,7 +71,7 @@ class Archive:
         facts = (entry.record() for entry in run.entries)
         records = map(_without_tokens, (*facts, *run.contents.results.values()))
         texts = {id: text for id in briefs(run) if (text := text_of(run, id)) is not None}
-        journal = [{"journal": "sdd", "format": FORMAT}, *records]
+        journal = [HEADER, *records]
         return cls(run.paths.name, run.paths.owner, run.entries[0].at, journal, texts, run.lines())
 
     @property

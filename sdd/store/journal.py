@@ -18,9 +18,11 @@ from sdd.system.environment import redact
 from sdd.system.faults import fault_points
 from sdd.system.files import sync_folder
 
-FORMAT = 1
+FORMAT = 2
+"""Raised when an earlier release could misread a record, as by ignoring a new field."""
 Record: TypeAlias = dict[str, Any]
 """One line of a journal, decoded."""
+HEADER: Record = {"journal": "sdd", "format": FORMAT}
 
 
 @dataclass(frozen=True, slots=True)
@@ -57,6 +59,7 @@ class Contents:
     """Step records, by key and essence."""
     size: int = 0
     """In bytes, without a torn last line."""
+    format: int = FORMAT
 
     def add(self, record: Record) -> None:
         if "step" in record:
@@ -81,9 +84,11 @@ def parse_journal(lines: Iterable[bytes], name: str) -> Contents:
         if record is None and next(rest, None) is None:
             break  # each record is synced before the next, so only the last can be torn
         try:
-            if number > 1:
+            if number > 1 and "format" not in record:
                 contents.add(record)
-            elif record["format"] > FORMAT:
+            elif record["format"] <= FORMAT:
+                contents.format = record["format"]
+            else:
                 raise UsageError(
                     f"the journal {name} has format {record['format']}, and this sdd reads up to "
                     f"{FORMAT}; upgrade sdd"
@@ -120,14 +125,17 @@ def damaged(name: str, where: str) -> UsageError:
 class JournalWriter:
     """Only for the process that holds the run's lock."""
 
-    def __init__(self, path: Path, size: int) -> None:
-        self._file, self._size = path.open("ab", buffering=0), size
+    def __init__(self, path: Path, size: int, format: int = FORMAT) -> None:
+        self._file, self._size, self._format = path.open("ab", buffering=0), size, format
         self._file.truncate(size)
         if not size:
-            self._write({"journal": "sdd", "format": FORMAT})
+            self._write(HEADER)
             sync_folder(path.parent)
 
     def append(self, record: Record) -> None:
+        if self._format < FORMAT:  # the release that began this journal must not read on
+            self._write(HEADER)
+            self._format = FORMAT
         with fault_points(f"journal {'fact' if 'fact' in record else 'result'} {record['key']}"):
             self._write(record)
 

@@ -87,7 +87,7 @@ class LockedRun(Run):
         self.inherited = len(self.entries)
         """How many entries were there before this process."""
         self._keys = {entry.key for entry in self.entries}
-        self._journal = JournalWriter(self.paths.journal, self.contents.size)
+        self._journal = JournalWriter(self.paths.journal, self.contents.size, self.contents.format)
 
     def note(self, key: str, fact: Fact) -> None:
         if key not in self._keys:

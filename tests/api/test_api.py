@@ -201,6 +201,20 @@ def test_plan_is_a_function_and_a_package_in_either_order_of_import(project):
     assert output_of(project, code) == "PLAN.md B.md\nsdd.plan.parse complete\n"
 
 
+def test_a_run_is_steered_fixed_and_squashed(project):
+    project.plan(2)
+    code = """
+        os.chdir(repo)
+        print(sdd.steer("PLAN.md", "Use tabs.").live, sdd.run("PLAN.md", step=True).state)
+        print(sdd.fix("PLAN.md", message="Say more.").state)
+        sdd.finish("PLAN.md", merge=True, squash=True, title="Add it all")
+    """
+    base = project.git("rev-parse", "HEAD")
+    assert output_of(project, code) == "False paused\ncomplete\n"
+    assert "Use tabs." in project.calls("final-reviewer")[0]["prompt"]
+    assert project.git("log", "--format=%s", f"{base}..") == "Add it all"
+
+
 def test_a_tasks_id_may_be_a_number(project):
     project.plan(1)
     project.on("implementer", times=1, result={"status": "BLOCKED"})

@@ -176,6 +176,12 @@ def test_no_role_may_skip_hooks(how):
     assert denial("git commit -mno", COMMITTER) is None
 
 
+def test_no_role_may_speak_for_the_user():
+    said = "sdd answer P.md yes\nuv run sdd skip P.md 2\ncd .. && .venv/bin/sdd overrule P.md R1 no"
+    assert allowed(said, COMMITTER, "speaks for the user") == []
+    assert denial("sdd status P.md", JUDGE) is None
+
+
 def test_a_git_subcommand_in_a_variable_must_be_spelled_out():
     assert "Spell the subcommand out" in denial("verb=push; git $verb", COMMITTER)
 

@@ -31,6 +31,7 @@ def test_a_run_that_an_earlier_release_began_is_finished_without_repeating_a_dis
     assert "A typo." in project.calls("final-reviewer")[0]["prompt"]
     assert project.git("show", "sdd/PLAN:task-2.txt") == "round 2"
     assert project.journal().read_bytes().startswith(journal)
+    assert project.journal().read_bytes().count(b'{"journal":"sdd","format":2}') == 1
     assert project.ledger()[: len(ledger)] == ledger
     assert result["cost_usd"] == pytest.approx(0.01 * (9 + 4)) and len(result["rulings"]) == 1
     project.sdd("audit", "PLAN.md")

@@ -88,6 +88,7 @@ def test_a_rejected_plan_holds_back_its_stack_which_can_then_be_run_alone(three)
     assert states(result) == ["failed", "held", "held"]
     assert "stacked on A.md" in result["plans"][2]["reason"]
     assert three.notices.read_text() == "failed sdd: 0 of 3 plans accepted (repo)\n"
+    assert "is queued" in three.sdd("fix", "B.md", "-m", "Be brief.", code=2).stderr
 
     today = three.commit({"later.txt": "x"})
     three.sdd("run", "B.md")
@@ -138,6 +139,7 @@ def test_an_error_in_one_plan_stops_no_other(three):
         (("A.md", "MISSING.md"), "no plan at"),
         (("A.md", "BAD.md"), "BAD.md"),
         (("A.md", "B.md", "--redo", "1"), "--redo names a task"),
+        (("A.md", "B.md", "--until", "1"), "--until names a task"),
         (("A.md", "B.md", "--in-place"), "drop --in-place"),
         (("A.md", "B.md", "--base", "nowhere"), "names no commit"),
         (("A.md", "B.md", "--backend", "anthropic"), "ANTHROPIC_API_KEY"),
