@@ -31,7 +31,8 @@ def adoption(caller: Caller, run: Run) -> Requested | None:
             f"{run.paths.branch} was rewritten. Its files are taken as they are, and the commits "
             "that it had stay in its history; `sdd finish --squash` leaves those out."
         )
-        commit = _joined(repository, found, was)
+        message = "Merge the rewritten branch with the commits that it replaced"
+        commit = repository.join(found, [was], message)  # the record names the old commits
     target = state.started.user_branch or ""
     base = None if state.started.in_place else _merged_in(repository, run, target, found)
     return Requested(kind="adopt", commit=commit, head=found, base=base, target=target)
@@ -42,16 +43,7 @@ def _foreign_head(repository: Repository, run: Run) -> Commit | None:
     if not branch or (end and end.how == "merged" and run.state.finished):
         return None
     found = repository.git.commit_of(f"refs/heads/{branch}")
-    return found if found and is_foreign(run.state, found) else None
-
-
-def _joined(repository: Repository, rewritten: Commit, was: Commit) -> Commit:
-    """A commit with the rewritten files and both histories, since the record names the old one."""
-    git = repository.git
-    signs = git.maybe("config", "--type=bool", "commit.gpgsign") == "true"
-    message = "Merge the rewritten branch with the commits that it replaced"
-    parents = ("-p", rewritten, "-p", was)
-    return git("commit-tree", *["-S"] * signs, *parents, "-m", message, git.tree_of(rewritten))
+    return found if found and is_foreign(repository, run.paths, run.state, found) else None
 
 
 def _merged_in(repository: Repository, run: Run, target: str, found: Commit) -> Commit | None:

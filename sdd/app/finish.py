@@ -171,7 +171,9 @@ class Finishing:
         self._require_trust()
         target = self._target(request.into)
         may_fail = state.red if self.force else state.never_green
-        merger = Merger(self.caller, self.commits, target, request.squash, request.title)
+        merger = Merger(
+            self.caller, self.commits, target, request.squash, request.title, self.force
+        )
         merged = merger.merge(self.head, may_fail)
         return FinishOutcome(
             "merged", self.head, f"merged into {target} at {merged[:7]}{self._forced}"
@@ -240,8 +242,10 @@ class Finishing:
 
     def _require_finished(self) -> None:
         if not (self.run.state.finished or self.force):
+            # This process holds the run, so it would be called running.
+            state = summary.run_state(self.run).replace("running", "stopped")
             raise UsageError(
-                f"the run {self.run.paths.name} is {summary.run_state(self.run)}, not finished. "
+                f"the run {self.run.paths.name} is {state}, not finished. "
                 "Run it again to resume it, or take it as it is with --force."
             )
 

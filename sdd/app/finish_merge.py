@@ -6,10 +6,11 @@ from dataclasses import dataclass
 
 from sdd.app.archiving import checkout_of
 from sdd.app.caller import Caller
-from sdd.app.find_run import local_runs
+from sdd.app.earlier_squashes import earlier_squashes
+from sdd.app.find_run import all_records
 from sdd.app.finish_commits import FinishCommits
 from sdd.app.plan_ticks import commit_ticks
-from sdd.app.squash import Squasher, SquashMode
+from sdd.app.squash import Squasher, SquashMode, require_no_conflicts
 from sdd.domain.errors import Declined, UsageError
 from sdd.domain.facts import Squashed
 from sdd.domain.frozen import Commit
@@ -19,7 +20,9 @@ from sdd.effects.checks.runner import CheckRunner
 from sdd.effects.reporting import NoProgress
 from sdd.git.command import Git
 from sdd.git.repository import Repository
+from sdd.git.squash import contained, tree_on
 from sdd.git.status import WorkingTree
+from sdd.store.archive import is_discarded
 from sdd.store.finish_record import heads_for
 from sdd.store.run import LockedRun
 from sdd.system.faults import fault_points
@@ -34,6 +37,7 @@ class Merger:
     target: str
     squash: SquashMode | None = None
     title: str | None = None
+    force: bool = False
 
     @property
     def repository(self) -> Repository:
@@ -52,7 +56,8 @@ class Merger:
         is_merged = bool(old and any(git.is_ancestor(c, old) for c in heads_for(self.run, head)))
         if not is_merged:
             self._require_clean_checkout()
-            self._name_what_comes_along(old)
+            if old:
+                self._name_what_comes_along(old)
         diverged = old and not git.is_ancestor(old, head)
         if self.commits.config.tick_plan or (not is_merged and (self.squash or diverged)):
             self.repository.require_committer()
@@ -70,13 +75,32 @@ class Merger:
         if any(mark.read_text().strip() == f"refs/heads/{self.target}" for mark in marks):
             raise UsageError(f"{self.target} is being rebased; finish or abort that first")
 
-    def _name_what_comes_along(self, old: Commit | None) -> None:
+    def _name_what_comes_along(self, old: Commit) -> None:
+        """Raises UsageError if that includes work of another run that is not accepted."""
         base, git = self.run.state.started.base, self.repository.git
-        if old and self.squash:  # a squash leaves out a run under this one that was squashed too
-            heads = (c for run in local_runs(self.repository) for c in heads_for(run, base))
-            base = next((commit for commit in heads if git.is_ancestor(commit, old)), base)
-        earlier = f"{old}..{base}"
-        if old and (number := int(self.repository.git("rev-list", "--count", earlier))):
+        known = [old, *earlier_squashes(self.repository, base, old)]
+
+        def missing(commit: Commit, *more: Commit) -> int:
+            return int(git("rev-list", "--count", commit, "--not", *known, *more, "--"))
+
+        records = all_records(self.repository, discarded_too=True) if missing(base) else []
+        under = [
+            (run, shared)
+            for run in records
+            if run.state.landed and run.state.started.branch and not run.state.started.in_place
+            for shared in contained(git, base, [run.state.tip])
+            if missing(shared, run.state.started.base, run.state.base)
+        ]
+        for run, _ in under:
+            is_accepted = run.state.finished and run.state.finished.accepted
+            if not (self.force or (is_accepted and not is_discarded(run))):
+                fault = "was discarded" if is_discarded(run) else "is not accepted"
+                raise UsageError(
+                    f"{self.run.paths.branch} builds on the run {run.paths.name}, which {fault}; "
+                    "--force merges the work of both"
+                )
+            self.caller.warn(f"this also merges work of the run {run.paths.name}")
+        if number := missing(base, *(shared for _, shared in under)):
             self.caller.warn(
                 f"this also merges {count(number, 'commit')} from before the run, unreviewed"
             )
@@ -135,6 +159,10 @@ class Merger:
             self._warn_of_unused_title()
             return head
         message, branch = self.title or self._merge_message, self.run.paths.branch
+        if earlier := earlier_squashes(self.repository, head, old):
+            tree, conflicts = tree_on(self.repository.git, head, [old], earlier)
+            require_no_conflicts(self.run, self.target, conflicts)
+            return await self.commits.make(tree, [old, head], message)
         merged, trouble = await self.commits.pool[0].merge(old, head, message, self.commits.setup)
         if merged is None:
             raise Declined(

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from sdd.app.caller import Caller
+from sdd.app.earlier_squashes import earlier_squashes
 from sdd.app.finish_commits import FinishCommits
 from sdd.app.plan_ticks import commit_ticks
 from sdd.app.squash import Squasher, SquashMode
@@ -47,6 +48,7 @@ class Publisher:
             self.caller.repository.require_committer()
             with self.commits.fresh_pool():
                 pushed = self.caller.run(self._rewritten(head, base, title))
+        self._warn_of_squashed_commits(pushed, base)
         body = Report(run, git).markdown()
         with fault_points("push"):
             remote.push(pushed, seen)
@@ -93,6 +95,14 @@ class Publisher:
         ticked = await commit_ticks(self.commits, last, head)
         self.commits.record(squashed, ticked)
         return ticked.head if ticked else last
+
+    def _warn_of_squashed_commits(self, pushed: Commit, base: str | None) -> None:
+        repository, source = self.caller.repository, self.commits.run.state.started.source
+        if any(earlier_squashes(repository, pushed, tip) for tip in self._tips_of(base)):
+            self.caller.warn(
+                "the target holds some of these commits as a squash, so merging the pull request "
+                f"could undo later changes; `sdd sync {source}` prevents that"
+            )
 
     def _tips_of(self, base: str | None) -> list[Commit]:
         """Where the branch is, here and on each remote."""

@@ -34,6 +34,8 @@ def fix(caller: Caller, request: RunRequest, wanted: FixRequest) -> RunOutcome:
     # The re-review answers for each by id, even for one that began as a failing check.
     findings = tuple(finding.replace(source="judge") for finding in chosen.values())
     if not (findings or recent):
+        if not state.finished:  # going on with the tasks would spend money that nobody asked for
+            raise UsageError("there is nothing new to fix; `sdd run` goes on with the run")
         caller.warn("there is nothing new to fix")
     work = facts.Requested(kind="fix", findings=findings, all_deferred=wanted.deferred)
     plan = caller.repository.root / state.started.source
@@ -50,7 +52,9 @@ def _chosen(
         own += (fact.finding for fact in state.listed() if not isinstance(fact, facts.Parked))
     if wanted.message is not None:
         text = message_text(wanted.message)
-        own.append(Finding(id=f"user:{digest(text)[:6]}", severity="important", text=text))
+        asked = (f.id for r in recent for f in r.findings if f.origin == "user" and f.text == text)
+        id = next(asked, None) or state.findings.unused_id(f"user:{digest(text)[:6]}")
+        own.append(Finding(id=id, severity="important", text=text))
     if not (wanted.findings or wanted.deferred or wanted.from_pr or own or recent):
         if not (state.finished and state.finished.open):
             raise UsageError("say what to fix: a finding's id, --deferred, --from-pr or -m TEXT")

@@ -14,6 +14,10 @@ def fork_point(repository: Repository, base: str | None) -> Commit:
         )
     if not base and (default := repository.default_branch()):
         base = default if git.commit_of(default) else f"origin/{default}"
+        remotes = git.maybe("merge-base", f"refs/remotes/origin/{default}", "HEAD")
+        own = git.maybe("merge-base", base, "HEAD")
+        if remotes and own and git.is_ancestor(own, remotes):  # the local branch is behind
+            return remotes
     if fork := git.maybe("merge-base", repository.resolve(base or "HEAD"), "HEAD"):
         return fork
     raise UsageError(f"HEAD shares no history with {base}; if this clone is shallow, fetch it all")

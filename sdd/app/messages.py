@@ -84,11 +84,11 @@ def overrule(caller: Caller, plan: Path, id: str, text: str) -> MessageResult:
         raise UsageError(f"{id} is a setting, which no agent can change; use {_SETTINGS[key]}")
     if state.user.overruled.get(id) == text:
         return to.send(None, f"{id} is overruled already.")
-    fact, requests = Overruled(tasks=ruling.named, ruling=id, text=text), len(state.user.requests)
+    fact, requests = Overruled(tasks=ruling.named, ruling=id, text=text), set(state.user.requests)
     state.apply(fact)
     repair = " The work that it touched will be repaired and reviewed."
     said = f"Overruled {id} ({one_line(ruling.what, 200)})."
-    return to.send(fact, said + repair * (len(state.user.requests) > requests))
+    return to.send(fact, said + repair * bool(state.user.requests.keys() - requests))
 
 
 def message_text(text: str) -> str:

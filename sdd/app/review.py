@@ -77,6 +77,8 @@ def _find_change(caller: Caller, base: str | None) -> _Change:
         raise UsageError("there is nothing to review: this branch has no commit yet")
     change = _Change(fork_point(repository, base), status.head, repository.current_branch())
     unseen = (*status.changed, *status.untracked)
+    if not (base or repository.default_branch()):
+        raise UsageError("sdd cannot tell which is the default branch; name it with --base")
     if git.tree_of(change.base) == git.tree_of(change.head):
         remedy = "Switch to the branch, or name an earlier commit with --base."
         if unseen:

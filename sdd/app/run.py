@@ -109,7 +109,7 @@ def start_or_resume(caller: Caller, request: RunRequest) -> RunOutcome:
             drive(run, request.options(config, current), watch.is_edited)
             run.take_messages()
             require_own_branch(repository, run)
-            if not run.state.finished and watch.is_edited():
+            if watch.is_edited():
                 sync_plan(run, repository, current := watch.read(), accept=False, redo=())
 
     with locked(paths, known) as run:

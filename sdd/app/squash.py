@@ -2,9 +2,9 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Literal, TypeAlias
 
+from sdd.app.earlier_squashes import earlier_squashes
 from sdd.app.find_run import local_runs
 from sdd.app.finish_commits import FinishCommits
 from sdd.app.squash_parts import SquashPart, SquashParts, synced_commits
@@ -14,6 +14,7 @@ from sdd.domain.frozen import Commit
 from sdd.domain.text import one_line
 from sdd.git.squash import contained, newest, tree_on
 from sdd.store.finish_record import rewrites
+from sdd.store.run import Run
 
 SquashMode: TypeAlias = Literal["all", "task"]
 
@@ -26,6 +27,15 @@ class _Planned:
     conflicts: list[str]
 
 
+def require_no_conflicts(run: Run, target: str, conflicts: list[str]) -> None:
+    if conflicts:
+        raise Declined(
+            f"{run.paths.branch} does not merge into {target}: conflicts in "
+            f"{one_line(', '.join(conflicts), 300)}. Nothing was changed. "
+            f"`sdd sync {run.state.started.source}` resolves them."
+        )
+
+
 class Squasher:
     def __init__(self, commits: FinishCommits, head: Commit, targets: Sequence[Commit]) -> None:
         """`targets` are the known tips of the branch that the work is meant for."""
@@ -34,7 +44,9 @@ class Squasher:
         state = self._run.state
         self._targets = targets
         self._outside = [state.started.base, *synced_commits(self._git, state), *targets]
-        self._earlier: dict[Commit, Commit] = {}
+        # A sync after a squash merges in a commit that has the target's files and stands for it.
+        syncs = (r for key, r in state.user.requests.items() if key in state.landed and r.squashes)
+        self._earlier = {r.commit: r.base for r in syncs if r.commit and r.base}
 
     async def for_pull_request(self, mode: SquashMode, title: str | None) -> Squashed:
         """The last commit has exactly the files of the run branch."""
@@ -43,10 +55,16 @@ class Squasher:
         def in_a_target(commit: Commit) -> bool:
             return any(git.is_ancestor(commit, target) for target in self._targets)
 
-        for made in self._earlier_squashes:  # a stacked run goes on the squash of the run under it
+        for (
+            made
+        ) in self._recorded_squashes():  # a stacked run goes on the squash of the run under it
             is_copy = made.original == base and git.tree_of(made.head) == git.tree_of(base)
             if is_copy and (in_a_target(made.head) or not in_a_target(base)):
                 self._earlier[base] = made.head
+        for target in self._targets:
+            squash = earlier_squashes(self._commits.repository, base, target).get(base)
+            if squash and git.tree_of(squash) == git.tree_of(base):
+                self._earlier[base] = squash
         parts, onto = self._parts(mode, title), self._under(self._head)
         return await self._commit(self._in_line(parts, onto) or self._as_landed(parts))
 
@@ -54,26 +72,18 @@ class Squasher:
         self, mode: SquashMode, title: str | None, target: str, tip: Commit, merge_message: str
     ) -> Squashed:
         """The last commit contains `tip`, and has the files of the run branch merged with it."""
-        git, head = self._git, self._head
-        for made in self._earlier_squashes:
-            if git.is_ancestor(made.head, tip) and git.is_ancestor(made.original, head):
-                self._earlier[made.original] = made.head
-                self._outside.append(made.original)
+        head = self._head
+        self._earlier |= earlier_squashes(self._commits.repository, head, tip)
+        self._outside += self._earlier
         merge = self._plan(SquashPart(head, merge_message), (tip, *self._under(head)))
-        if merge.conflicts:
-            raise Declined(
-                f"{self._run.paths.branch} does not merge into {target}: conflicts in "
-                f"{one_line(', '.join(merge.conflicts), 300)}. Nothing was changed. "
-                f"`sdd sync {self._run.state.started.source}` resolves them."
-            )
+        require_no_conflicts(self._run, target, merge.conflicts)
         parts = self._parts(mode, title)
         # Other commits that come along must not become part of the run's own.
         in_line = self._in_line(parts, merge.onto) if len(merge.onto) == 1 else None
         squashed = await self._commit(in_line or [*self._as_landed(parts), merge], first=tip)
         return squashed.replace(into=target)
 
-    @cached_property
-    def _earlier_squashes(self) -> list[Squashed]:
+    def _recorded_squashes(self) -> list[Squashed]:
         facts = (made for run in local_runs(self._commits.repository) for made in rewrites(run))
         return [m for m in facts if isinstance(m, Squashed) and self._git.commit_of(m.head)]
 

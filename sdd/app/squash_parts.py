@@ -37,6 +37,8 @@ def synced_commits(git: Git, state: State) -> Iterator[Commit]:
 
 
 def plan_title(state: State) -> str:
+    if state.started.workflow == "review":
+        return one_line(f"Fix what the review of {state.started.source} found", 200)
     return one_line(state.outline.title or state.started.source, 200)
 
 

@@ -3,12 +3,14 @@
 from dataclasses import replace
 
 from sdd.app.caller import Caller
+from sdd.app.earlier_squashes import earlier_squashes
 from sdd.app.find_run import find_plan_run
 from sdd.app.run import RunRequest, start_or_resume
 from sdd.app.session import RunOutcome
 from sdd.domain.errors import UsageError
 from sdd.domain.facts import Requested
 from sdd.domain.text import count
+from sdd.git.squash import newest
 
 
 def sync(caller: Caller, request: RunRequest, source: str | None) -> RunOutcome:
@@ -32,6 +34,10 @@ def sync(caller: Caller, request: RunRequest, source: str | None) -> RunOutcome:
     elif not any(git.is_ancestor(commit, other) for other in coming):
         _require_other_branch(caller, state.started.branch, target, commit)
         work = Requested(kind="sync", commit=commit, base=commit, target=target)
+        if originals := earlier_squashes(repository, state.tip, commit):
+            message = f"Merge the commits that {target} holds as a squash"
+            joined = repository.join(commit, newest(git, originals), message)
+            work = work.replace(commit=joined, squashes=True)
     plan = repository.root / state.started.source
     return start_or_resume(caller, replace(request, plan=plan, work=work, approves=False))
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection
 from dataclasses import dataclass, field
+from itertools import count
 
 from sdd.domain.findings import Finding
 
@@ -28,6 +29,11 @@ class FindingIndex:
     def send_back(self, findings: Collection[Finding]) -> None:
         self.add(*findings)
         self.sent_back.update(finding.id for finding in findings)
+
+    def unused_id(self, id: str) -> str:
+        """The user may ask again for what was fixed before, and that is a new finding."""
+        ids = (f"{id}-{number}" if number > 1 else id for number in count(1))
+        return next(id for id in ids if id not in self.fixed)
 
     def named(self, name: str) -> Finding | None:
         """By either of its ids."""

@@ -32,6 +32,12 @@ class PlanRevision:
             if task.title in unclaimed and _title(new, task.id) != task.title
         }
         changed = [task for task in edited if task.id in started]
+        changed += (  # it is too late to skip these
+            task
+            for task in old.cards
+            if task.id in unchanged and task.id in state.completed
+            if task.skip is None and new.by_id[task.id].skip is not None
+        )
         return cls(
             changed=[task.id for task in changed],
             constraints=old.constraints.split() != new.constraints.split(),

@@ -71,6 +71,8 @@ class State:
 
     final: facts.WorkStarted | None = None
     """The current final review. None once more task work has started."""
+    final_is_outdated: bool = field(default=False, kw_only=True)
+    """The user has steered the run since `final` began."""
     final_reviews: int = 0
     """The number of final reviews that later task work made obsolete."""
     stopped: str | None = None
@@ -153,6 +155,10 @@ class State:
                 self._reopen(fact.tasks)
                 if isinstance(fact, facts.Abandoned):
                     self._lapse(fact.tasks, by_the_task=True)
+            case facts.Steered() if self.final and self.started.workflow == "run":
+                self.final_is_outdated = True
+            case facts.FinalReviewOutdated():
+                self._drop_final()
             case facts.Overruled():
                 self._overrule(fact)
             case facts.Requested():
@@ -221,7 +227,7 @@ class State:
             self.final_reviews += 1
             self._return_carried(self.final)
             self._withdraw_questions(())
-            self.final = None
+            self.final, self.final_is_outdated = None, False
 
     def _set_aside(self, fact: SetAside) -> None:
         self.findings.add(fact.finding)
@@ -261,18 +267,22 @@ class State:
     def _overrule(self, fact: facts.Overruled) -> None:
         ruling = self.rulings_by_id()[fact.ruling]
         self.retired.add(fact.ruling)
+        replaces = self.user.overruled.get(fact.ruling, "")
         self.user.overruled[fact.ruling] = fact.text
+        self.user.withdraw_overruling(ruling, started=self.opened)
         if isinstance(ruling, facts.Carried):
             self.carried.pop(ruling.finding.id, None)
         finding = Finding(
-            id=f"user:{fact.ruling}-{digest(fact.text)[:4]}",
+            id=self.findings.unused_id(f"user:{fact.ruling}-{digest(fact.text)[:4]}"),
             severity="important",
             text=fact.text,
             required=True,
         )
         started = (*self.completed, *self.underway)
         touched = tuple(id for id in started if not ruling.named or id in ruling.named)
-        repair = facts.Requested(tasks=touched, kind="fix", findings=(finding,), overruled=ruling)
+        repair = facts.Requested(
+            tasks=touched, kind="fix", findings=(finding,), overruled=ruling, replaces=replaces
+        )
         if touched or isinstance(ruling, facts.Parked):
             self.apply(repair)
         else:

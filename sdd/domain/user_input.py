@@ -60,6 +60,18 @@ class UserInput:
         self._made[request.kind] += 1
         self.requests[f"{request.kind}-{self._made[request.kind]}"] = request
 
+    def withdraw_overruling(self, ruling: facts.Ruling, started: Collection[str]) -> None:
+        """Forgets the user's earlier words on this ruling, and their repair unless it has begun."""
+        earlier = [
+            fact
+            for fact in self.instructions
+            if isinstance(fact, facts.Requested) and fact.overruled is ruling
+        ]
+        self.instructions = [fact for fact in self.instructions if fact not in earlier]
+        self.requests = {k: r for k, r in self.requests.items() if k in started or r not in earlier}
+        for fact in earlier:
+            self.unmet.pop(fact.findings[0].id, None)
+
     def skip_of(self, task: PlannedTask) -> facts.SkipRequested | None:
         skip = self.skips.get(task.id)
         return skip if skip and skip.title == task.title else None

@@ -1,7 +1,7 @@
 """The review of the whole branch, its one round of fixes, and the run's verdict."""
 
 from sdd.domain.briefing import Briefing
-from sdd.domain.facts import Finished, WorkStarted
+from sdd.domain.facts import FinalReviewOutdated, Finished, WorkStarted
 from sdd.domain.findings import Finding
 from sdd.domain.keys import Key
 from sdd.domain.ledger import span
@@ -21,6 +21,8 @@ FINAL = Key("final")
 
 
 async def final_review(ctx: Context, options: RunOptions) -> None:
+    if (final := ctx.state.final) and ctx.state.final_is_outdated:
+        await ctx.note(Key(final.subject) / "outdated", FinalReviewOutdated())
     await fix_and_finish(ctx, options, await open_final(ctx, options), FinalPolicy())
 
 
@@ -39,8 +41,8 @@ async def fix_and_finish(
 
     still_red = (f"`{check}` failed on the base and still fails" for check in loop.excused)
     await notice(ctx, work.key, work.label, (), still_red)
-    if ctx.state.open_requests():  # the user overruled a ruling meanwhile
-        return
+    if ctx.state.open_requests() or ctx.state.final_is_outdated or ctx.inputs_changed():
+        return  # the user has overruled, steered or edited meanwhile
     left = tuple(finding for finding in loop.open if finding.id not in parked)
     finished = Finished(accepted=not left, head=loop.head, open=left)
     if options.require_green:

@@ -17,29 +17,48 @@ class ForeignCommits(Paused):
     """A person has moved the run branch."""
 
 
-def is_foreign(state: State, commit: Commit) -> bool:
-    """Whether sdd neither put the run branch at `commit` nor was asked to adopt it."""
-    landings = (landed.tip for landed in reversed(state.landed.values()))
-    adopted = (request.head for request in state.user.requests.values())
-    return commit != state.started.base and commit not in landings and commit not in adopted
-
-
-def foreign_commits(paths: RunPaths, state: State, found: Commit) -> ForeignCommits:
-    remedy = "Run again with --adopt to have that reviewed and go on"
-    if state.started.workflow == "review":
-        remedy = "To have that reviewed, run `sdd review` on that branch"
-    return ForeignCommits(
-        f"{paths.branch} is at {found[:7]}, where sdd did not put it, so it holds unreviewed "
-        f"work. {remedy}. To go on without it, run "
-        f"`git branch NAME {paths.branch}` and `git branch -f {paths.branch} {state.tip[:7]}`."
-    )
+def is_foreign(repository: Repository, paths: RunPaths, state: State, commit: Commit) -> bool:
+    """Whether a person put the run branch at `commit`, and sdd was not asked to adopt it."""
+    if commit == state.tip:
+        return False
+    if state.finished or commit not in (order := _positions(state)):
+        return True
+    # A landing is recorded before the branch moves, so the branch may lag, but not go back.
+    return any(order.get(was, 0) > order[commit] for was in _reflog(repository, paths))
 
 
 def last_position(repository: Repository, paths: RunPaths, state: State) -> Commit:
     """Where the run branch was before a person moved it. Landings since then are not on it."""
+    order = _positions(state)
+    own = () if state.finished else filter(order.__contains__, _reflog(repository, paths))
+    return max(own, key=order.__getitem__, default=state.tip)
+
+
+def _positions(state: State) -> dict[Commit, int]:
+    """Numbers the commits at which the journal has had the run branch, in order."""
+    requests, commits = state.user.requests, list[Commit | None]([state.started.base])
+    for key, landed in state.landed.items():
+        commits += [requests[key].head if key in requests else None, landed.tip]
+    commits += [requests[key].head for key in state.open_requests()]
+    return {commit: number for number, commit in enumerate(commits) if commit}
+
+
+def _reflog(repository: Repository, paths: RunPaths) -> list[Commit]:
     ref = f"refs/heads/{paths.branch}"
-    moves = (repository.git.maybe("log", "-g", "--format=%H", ref, "--") or "").split()
-    return next((commit for commit in moves if not is_foreign(state, commit)), state.tip)
+    return (repository.git.maybe("log", "-g", "--format=%H", ref, "--") or "").split()
+
+
+def foreign_commits(paths: RunPaths, state: State, found: Commit) -> ForeignCommits:
+    fault = f"is at {found[:7]}, where sdd did not put it, so it holds unreviewed work"
+    if found in _positions(state):
+        fault = f"was moved back to {found[:7]}, so it lacks work that had landed"
+    remedy = "Run again with --adopt to have that reviewed and go on"
+    if state.started.workflow == "review":
+        remedy = "To have that reviewed, run `sdd review` on that branch"
+    return ForeignCommits(
+        f"{paths.branch} {fault}. {remedy}. To undo the move, run "
+        f"`git branch NAME {paths.branch}` and `git branch -f {paths.branch} {state.tip[:7]}`."
+    )
 
 
 class RunBranch:
@@ -52,9 +71,9 @@ class RunBranch:
             lock.unlink()  # we hold the run's lock, so a dead process left these
         (repository.common_dir / f"{self._ref}.lock").unlink(missing_ok=True)
 
-        self.position = found = self._read_tip()
+        self.position: Commit | None = None
         """Where sdd last put or found the branch."""
-        self._align(found)
+        self._align(self._read_tip())
 
     def advance(self) -> list[str]:
         """Moves the branch to the journal's tip. Raises Paused if a person has moved it."""
@@ -66,11 +85,12 @@ class RunBranch:
 
     def _align(self, found: Commit | None) -> None:
         state = self._state
-        if found == state.tip:
-            self.position = found
-        elif found and is_foreign(state, found):
+        has_moved = found != self.position
+        if found and has_moved and is_foreign(self._repository, self._paths, state, found):
             raise foreign_commits(self._paths, state, found)
-        elif all(state.user.requests[key].head != found for key in state.open_requests() if found):
+        self.position = found
+        being_adopted = (state.user.requests[key].head for key in state.open_requests())
+        if not found or found not in (state.tip, *being_adopted):
             self._move(state.tip, found)
 
     def restore(self) -> list[str]:

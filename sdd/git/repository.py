@@ -2,6 +2,7 @@
 
 import asyncio
 import os
+from collections.abc import Iterable
 from pathlib import Path
 
 from sdd.domain.commit_style import CommitStyle
@@ -68,6 +69,13 @@ class Repository:
     def pin(self, refs: str, commit: Commit) -> None:
         """Protects a commit from garbage collection, even if no branch contains it."""
         self.git("update-ref", f"{refs}/commits/{commit}", commit)
+
+    def join(self, commit: Commit, others: Iterable[Commit], message: str) -> Commit:
+        """A merge that has the files of `commit`, and the history of `others` too."""
+        signs = self.git.maybe("config", "--type=bool", "commit.gpgsign") == "true"
+        parents = (word for parent in (commit, *others) for word in ("-p", parent))
+        tree = self.git.tree_of(commit)
+        return self.git("commit-tree", *["-S"] * signs, *parents, "-m", message, tree)
 
     def commit_style(self, template: str | None, at: Commit) -> CommitStyle:
         """The user's `template`, or else the convention of the commits up to `at`."""

@@ -6,6 +6,8 @@ from sdd.domain.errors import UsageError
 from sdd.domain.frozen import Commit
 from sdd.git.command import BOOKKEEPER, Git
 
+_MOST_CANDIDATES = 50
+
 
 def newest(git: Git, commits: Iterable[Commit]) -> tuple[Commit, ...]:
     """Those of the commits that no other one contains, in the order given."""
@@ -46,6 +48,20 @@ def tree_on(
             return tree, conflicts
         merged = _joined(git, tree, merged, other)
     return git.tree_of(merged), []
+
+
+def first_with_change(git: Git, original: Commit, target: Commit) -> Commit | None:
+    """The oldest commit of `target` to which merging `original` would add nothing."""
+    fork = git.maybe("merge-base", original, target)
+    if not fork or not (paths := git.changed_paths(fork, original)):
+        return None
+    listed = git.using(GIT_LITERAL_PATHSPECS="1")(
+        "rev-list", "--reverse", "--first-parent", f"{fork}..{target}", "--", *paths[:100]
+    )
+    for commit in listed.split()[:_MOST_CANDIDATES]:
+        if git.maybe("merge-tree", "--write-tree", commit, original) == git.tree_of(commit):
+            return commit
+    return None
 
 
 def _merge(git: Git, ours: Commit, theirs: Commit) -> tuple[str, list[str]]:

@@ -139,6 +139,15 @@ def test_a_detached_review_works_with_the_templates_of_the_last_release(branch):
     assert branch.status(NAME)["state"] == "complete"
 
 
+def test_commits_of_a_remote_default_branch_that_is_ahead_are_not_the_branchs_own(branch):
+    branch.git("update-ref", "refs/remotes/origin/main", branch.head)
+    branch.commit({"mine.txt": "mine\n"})
+    assert review(branch)["base"] == branch.head
+
+    branch.git("branch", "-m", "main", "develop")
+    assert "name it with --base" in branch.sdd("review", code=2).stderr
+
+
 def test_nothing_to_review_and_an_unknown_base_are_refused(project):
     assert "no commit yet" in project.sdd("review", code=2).stderr
     project.commit({"app.txt": "one\n"})

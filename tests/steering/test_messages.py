@@ -43,12 +43,32 @@ def test_steering_reaches_the_next_writers_and_judges_even_through_an_override(p
     ]
 
 
-def test_steering_that_no_agent_read_is_named(project):
+def test_steering_during_the_final_review_gets_another_and_later_steering_is_named(project):
     project.plan(1)
     project.on("final-reviewer", sh=(gate := Gate(project)).sh)
-    with live(project, gate) as process:
-        say(project, "steer", "Too late.")
-    assert "too late for any agent\n  - Too late." in process.out
+    with live(project, gate):
+        say(project, "steer", "No globals.")
+    assert ["No globals." in p for p in prompts(project, "final-reviewer")] == [False, True]
+    assert audit(project)["ok"]
+
+    say(project, "steer", "Too late.")
+    assert "too late for any agent\n  - Too late." in project.run().stdout
+
+
+def test_a_task_that_is_added_during_the_final_review_is_done_before_acceptance(project):
+    project.plan(1)
+    project.on("final-reviewer", sh=(gate := Gate(project)).sh)
+    with live(project, gate):
+        project.write("PLAN.md", plan_text(2))
+    assert "task-2.txt" in project.files() and project.lines("Result") == ["Result: accepted"]
+
+
+def test_status_skipped_on_a_task_that_lands_all_the_same_pauses_the_run(project):
+    project.plan(1)
+    project.on("implementer", sh=f"{(gate := Gate(project)).sh}; {WRITE}")
+    with live(project, gate, code=3) as process:
+        project.write("PLAN.md", plan_text(1) + "Status: skipped\n")
+    assert "changed under this run: task 1" in process.err
 
 
 def test_a_pause_waits_for_the_tasks_in_progress_and_holds_once(project):

@@ -46,6 +46,31 @@ def test_an_overruled_ruling_is_retired_everywhere_and_its_work_repaired(project
     assert audit(project)["ok"]
 
 
+def test_only_the_latest_overruling_of_a_ruling_holds(project):
+    rule_on(project, "1", "Indent with tabs")
+    project.run()
+    for words in ("Two spaces", "Four spaces"):
+        project.sdd("overrule", "PLAN.md", "R1", words)
+    project.run()
+    project.sdd("overrule", "PLAN.md", "R1", "Two spaces")
+    project.run()
+
+    _, repair = prompts(project, "implementer", task=None)
+    assert "withdrawn too: Four spaces" in repair
+    final = prompts(project, "final-reviewer")[-1]
+    assert "Two spaces" in final and "Four spaces" not in final and audit(project)["ok"]
+
+
+def test_the_same_words_are_fixed_again_and_nothing_to_fix_starts_no_task(project):
+    project.run("--step", code=3)
+    assert "nothing new" in fix(project, "--deferred", code=2).stderr
+    assert implemented(project) == ["1"]
+
+    for _ in range(2):
+        fix(project, "-m", "Add more tests.")
+    assert project.git("show", "sdd/PLAN:fixes.txt") == "fixed\nfixed" and audit(project)["ok"]
+
+
 def test_overruling_what_no_work_has_touched_needs_no_repair(project):
     found = {
         "severity": "important",

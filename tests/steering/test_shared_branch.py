@@ -105,6 +105,19 @@ def test_an_amended_or_rebased_branch_is_adopted_with_the_files_that_it_has(proj
     assert audit(project)["ok"]
 
 
+@pytest.mark.parametrize(("flags", "code"), [((), 0), (("--until", "2"), 3)])
+def test_a_commit_that_a_person_dropped_is_neither_accepted_nor_put_back(project, flags, code):
+    project.run(*flags, code=code)
+    project.git("branch", "-f", "sdd/PLAN", "sdd/PLAN~1")
+    assert "moved back" in project.run(code=3).stderr
+    project.run("--adopt", env={"SDD_FAULT": "after journal fact adopt-1/landed"}, code=-9)
+
+    project.run()
+
+    assert project.files() == ["PLAN.md", "task-1.txt"] and audit(project)["ok"]
+    assert "task-2.txt" in prompts(project, "reviewer", task=None)[0]
+
+
 def test_commits_after_a_run_in_place_can_be_adopted(project):
     project.git("switch", "-qc", "work")
     project.run("--in-place")

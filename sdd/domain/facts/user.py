@@ -81,6 +81,10 @@ class Requested(Fact, tag="Requested"):
     base: Commit | None = None
     """The newest commit of `target` that `commit` contains."""
     target: str = ""
+    squashes: bool = False
+    """`commit` has the files of `base`, and also the originals of its squashes as parents."""
+    replaces: str = ""
+    """What the user said when they last overruled this ruling."""
 
     def lines(self) -> list[str]:
         if self.kind == "sync":
@@ -88,6 +92,11 @@ class Requested(Fact, tag="Requested"):
         if self.kind == "adopt":
             return [f"User: asks to adopt the commits up to {self.head:.7}"]
         return [f"User: asks to fix {finding.id}: {finding.in_short}" for finding in self.findings]
+
+
+class FinalReviewOutdated(Fact, tag="FinalReviewOutdated"):
+    def lines(self) -> list[str]:
+        return ["Final: starts again, because the user has steered the run since it began"]
 
 
 class RequestRestarted(Fact, tag="RequestRestarted"):

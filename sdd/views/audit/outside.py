@@ -38,6 +38,9 @@ def outside_commits(
     for key, request in state.user.requests.items():
         if request.base in history.trees and request.base and key in state.landed:
             commits = history.between(state.started.base, request.base)
+            join = history.nodes.get(request.commit or "") if request.squashes else None
+            if join and evidence.git.tree_of(join.id) == history.trees[request.base]:
+                found |= join.bit
             if _is_on(evidence.git, request.target, request.base):
                 accept(commits, f"{request.target}, which this run did not review")
             else:  # it may have been rewritten or deleted since, or never fetched
