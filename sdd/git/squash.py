@@ -50,8 +50,8 @@ def tree_on(
     return git.tree_of(merged), []
 
 
-def first_with_change(git: Git, original: Commit, target: Commit) -> Commit | None:
-    """The oldest commit of `target` to which merging `original` would add nothing."""
+def find_squash(git: Git, original: Commit, target: Commit) -> Commit | None:
+    """The oldest commit of `target` that has the files of its parent merged with `original`."""
     fork = git.maybe("merge-base", original, target)
     if not fork or not (paths := git.changed_paths(fork, original)):
         return None
@@ -59,7 +59,7 @@ def first_with_change(git: Git, original: Commit, target: Commit) -> Commit | No
         "rev-list", "--reverse", "--first-parent", f"{fork}..{target}", "--", *paths[:100]
     )
     for commit in listed.split()[:_MOST_CANDIDATES]:
-        if git.maybe("merge-tree", "--write-tree", commit, original) == git.tree_of(commit):
+        if git.maybe("merge-tree", "--write-tree", f"{commit}^", original) == git.tree_of(commit):
             return commit
     return None
 
