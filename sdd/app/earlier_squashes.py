@@ -4,7 +4,6 @@ Git does not know that a squash stands for its originals. Merging the rest of th
 older merge base would bring back whatever either side has since undone.
 """
 
-
 from sdd.app.find_run import local_runs
 from sdd.domain.facts import Finished, Published, Squashed
 from sdd.domain.frozen import Commit

@@ -18,6 +18,8 @@ from tests.support.bench import (
 )
 from tests.support.project import finding, is_alive, wait_until
 
+pytestmark = pytest.mark.slow
+
 runtimes = pytest.mark.parametrize("bench", ["claude", "codex"], indirect=True)
 
 PREFLIGHT = Finish({"findings": []})

@@ -66,6 +66,7 @@ def test_an_old_name_warns_at_the_users_line_and_names_its_successor(statement, 
     )
 
 
+@pytest.mark.slow
 def test_sdd_itself_uses_no_old_name():
     python(
         "import pkgutil, warnings, importlib, sdd\n"

@@ -92,7 +92,8 @@ def _keep_run(project, run, kept):
     (kept / "run" / "journal.jsonl").write_text(journal)
     for file in run.iterdir():
         if file.name == "owner" or file.suffix == ".json":
-            shutil.copy(file, kept / "run")
+            text = file.read_text().replace(str(project.folder), "/project")
+            (kept / "run" / file.name).write_text(text)
     (kept / "name").write_text(run.name)
     shutil.copy(project.workspace(run.name) / "progress.md", kept)
 

@@ -6,6 +6,8 @@ import pytest
 
 from tests.support.sweep import Sweep, parallel, serial, steered
 
+pytestmark = pytest.mark.slow
+
 KINDS = ("Ruling: ", "fix round 1/5", "Final: fix round 1/1")
 
 
@@ -25,7 +27,6 @@ def test_kills_at_fault_points_lose_and_double_nothing(tmp_path):
     assert (sweep.score.lost, sweep.score.doubled) == ([], [])
 
 
-@pytest.mark.slow
 def test_kills_lose_and_double_nothing_that_the_user_asked_for(tmp_path):
     random = Random(1)
     sweep = Sweep(tmp_path, steered, random)

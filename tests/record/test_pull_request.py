@@ -14,7 +14,7 @@ from sdd.domain.errors import UsageError
 from tests.record.conftest import HOSTILE, finish, subjects
 from tests.support.github_server import GitHubServer, needs_gh
 
-pytestmark = needs_gh
+pytestmark = [needs_gh, pytest.mark.slow]
 
 
 @pytest.fixture

@@ -8,6 +8,8 @@ from pathlib import Path
 
 import pytest
 
+pytestmark = pytest.mark.slow
+
 UV = str(Path(sys.executable).with_name("uv"))
 SHIPPED = ("sdd", "templates", ".smartpowers.example", "pyproject.toml", "README.md", "LICENSE")
 

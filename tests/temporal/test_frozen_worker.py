@@ -16,6 +16,8 @@ from tests.support.project import is_alive, wait_until
 from tests.temporal.fleet import Fleet
 from tests.temporal.test_runs import finish, until
 
+pytestmark = pytest.mark.slow
+
 
 def test_all_of_its_dispatches_are_counted(project, server):
     go, end, pid = (project.folder / name for name in ("go", "end", "pid"))

@@ -2,7 +2,11 @@
 
 import json
 
+import pytest
+
 from tests.support.project import plan_text, wait_until
+
+pytestmark = pytest.mark.slow
 
 
 def test_a_stack_keeps_one_budget_when_its_client_is_killed(fleet):

@@ -10,6 +10,8 @@ from tests.support.project import Project, finding, wait_until
 from tests.temporal.conftest import MAX_PAYLOAD_BYTES
 from tests.temporal.fleet import independent_tasks, without_the_extra
 
+pytestmark = pytest.mark.slow
+
 PROVIDER_KEY = "sk-ant-a-dummy-key-of-the-worker"
 TEMPORAL_KEY = "a-dummy-key-for-the-server"
 
