@@ -1,4 +1,5 @@
 import os
+import signal
 
 import pytest
 from hypothesis import settings
@@ -17,6 +18,9 @@ def pytest_addoption(parser):
 
 
 def pytest_configure(config):
+    # A background job ignores these, and so would the programs that the tests send them to.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
+    signal.signal(signal.SIGHUP, signal.SIG_DFL)
     if not config.getoption("--cold"):
         Project.warm = WarmStarter()
         config.add_cleanup(Project.warm.close)

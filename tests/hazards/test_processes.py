@@ -33,11 +33,7 @@ def test_no_child_outlives_the_controller(project, name):
     number, pids = signal.Signals[name], project.folder / "pids"
     project.on("implementer", sh=f"touch half; {lingering(pids)}; wait")
 
-    def listen():  # a test run in the background would pass on that these are ignored
-        for ignored in (signal.SIGINT, signal.SIGHUP):
-            signal.signal(ignored, signal.SIG_DFL)
-
-    with project.start("run", "PLAN.md", preexec_fn=listen) as process:
+    with project.start("run", "PLAN.md") as process:
         try:
             wait_until(lambda: pids.exists() and "ready" in pids.read_text())
         finally:
