@@ -10,7 +10,7 @@ from random import Random
 from tests.support.sweep import Sweep, parallel, serial, steered
 
 
-def measure(kills: int = 1000, seed: int = 0) -> dict[str, object]:
+def measure(kills: int = 1600, seed: int = 0) -> dict[str, object]:
     """With fewer kills than points, a sample of the points gets four fifths of them."""
     random = Random(seed)
     with tempfile.TemporaryDirectory() as folder:
@@ -40,7 +40,7 @@ def measure(kills: int = 1000, seed: int = 0) -> dict[str, object]:
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--kills", type=int, default=1000)
+    parser.add_argument("--kills", type=int, default=1600)
     parser.add_argument("--seed", type=int, default=0)
     result = measure(**vars(parser.parse_args()))
     print(json.dumps(result, indent=2))
