@@ -1,8 +1,8 @@
 """`sdd fix`: sends findings, the user's words or a pull request's comments through the loop."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from itertools import takewhile
+from itertools import dropwhile, takewhile
 
 from sdd.app.caller import Caller
 from sdd.app.find_run import find_plan_run
@@ -29,6 +29,8 @@ def fix(caller: Caller, request: RunRequest, wanted: FixRequest) -> RunOutcome:
     """With nothing named, fixes what kept the run from being accepted."""
     run = find_plan_run(caller.repository, request.plan, caller.warn)
     state, recent = run.state, _unfinished_requests(run)
+    if wanted.message and not recent and (recent := _just_fixed(run, message_text(wanted.message))):
+        caller.warn("that has just been fixed, so it is not sent again; reword it to ask for more")
     taken = state.findings.fixed | {finding.id for r in recent for finding in r.findings}
     chosen = {f.id: f for f in _chosen(caller, run, wanted, recent) if f.id not in taken}
     # The re-review answers for each by id, even for one that began as a failing check.
@@ -83,11 +85,34 @@ def _named(state: State, name: str, recent: list[facts.Requested]) -> Finding:
 
 def _unfinished_requests(run: Run) -> list[facts.Requested]:
     """Fixes whose command has not ended yet. The same command resumes them."""
+    still_open = (run.state.user.requests[key] for key in run.state.open_requests())
+    return _fixes((*_since_last_ending(entry.fact for entry in reversed(run.entries)), *still_open))
 
+
+def _just_fixed(run: Run, text: str) -> list[facts.Requested]:
+    """The request for `text`, if the last command that dispatched anything fixed it.
+
+    That command may have been killed between recording its result and printing it, and running
+    it again must not pay for its work twice.
+    """
+    newest_first = (entry.fact for entry in reversed(run.entries))
+    worked = dropwhile(lambda fact: not isinstance(fact, facts.AttemptStarted), newest_first)
+    fixed = run.state.findings.fixed
+    return [
+        request.replace(findings=(finding,))
+        for request in _fixes(_since_last_ending(worked))
+        for finding in request.findings
+        if finding.origin == "user" and finding.text == text and finding.id in fixed
+    ]
+
+
+def _since_last_ending(newest_first: Iterable[facts.Fact]) -> Iterator[facts.Fact]:
     def is_ending(fact: facts.Fact) -> bool:
         asked = isinstance(fact, facts.RunPaused) and fact.requested
         return asked or isinstance(fact, facts.Finished)
 
-    since = takewhile(lambda fact: not is_ending(fact), (e.fact for e in reversed(run.entries)))
-    still_open = (run.state.user.requests[key] for key in run.state.open_requests())
-    return [r for r in (*since, *still_open) if isinstance(r, facts.Requested) and r.kind == "fix"]
+    return takewhile(lambda fact: not is_ending(fact), newest_first)
+
+
+def _fixes(among: Iterable[facts.Fact]) -> list[facts.Requested]:
+    return [fact for fact in among if isinstance(fact, facts.Requested) and fact.kind == "fix"]

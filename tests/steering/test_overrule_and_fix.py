@@ -1,6 +1,7 @@
 """The user outranks rulings, and can send findings or their own words through the loop."""
 
 import json
+import signal
 
 import pytest
 
@@ -61,14 +62,32 @@ def test_only_the_latest_overruling_of_a_ruling_holds(project):
     assert "Two spaces" in final and "Four spaces" not in final and audit(project)["ok"]
 
 
-def test_the_same_words_are_fixed_again_and_nothing_to_fix_starts_no_task(project):
+def test_nothing_to_fix_starts_no_task(project):
     project.run("--step", code=3)
     assert "nothing new" in fix(project, "--deferred", code=2).stderr
     assert implemented(project) == ["1"]
 
+
+@pytest.mark.parametrize(("flags", "code"), [((), 0), (("--until", "1"), 3)])
+def test_a_fix_that_is_killed_after_its_result_is_not_paid_for_again(project, flags, code):
+    project.run("--step", code=3)
+    args = ("-m", "Add more tests.", *flags)
+    fault = {"SDD_FAULT": "after journal fact paused-*\nafter journal fact finished*"}
+    fix(project, *args, env=fault, code=-signal.SIGKILL)
+    paid = project.roles()
+
     for _ in range(2):
-        fix(project, "-m", "Add more tests.")
-    assert project.git("show", "sdd/PLAN:fixes.txt") == "fixed\nfixed" and audit(project)["ok"]
+        assert "has just been fixed" in fix(project, *args, code=code).stderr
+
+    assert project.roles() == paid
+    assert project.git("show", "sdd/PLAN:fixes.txt") == "fixed" and audit(project)["ok"]
+
+
+def test_the_same_words_are_fixed_again_after_other_work(project):
+    project.run()
+    for text in ("Add more tests.", "Add a flag.", "Add more tests."):
+        assert "has just been fixed" not in fix(project, "-m", text).stderr
+    assert project.git("show", "sdd/PLAN:fixes.txt").split() == ["fixed"] * 3
 
 
 def test_overruling_what_no_work_has_touched_needs_no_repair(project):

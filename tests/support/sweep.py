@@ -49,7 +49,9 @@ def steered(project):
     """Returns the user's commands with their exit codes, and what they do between them."""
     _fix_loop_ruling_and_final_fix(project, "1")
     project.on("implementer", prompt_has="conflicts in task-1.txt", sh="echo both > task-1.txt")
-    project.on("implementer", task=None, sh="echo more >> fixes.txt")
+    # A killed agent starts again on its unfinished files, so each script must be safe to repeat.
+    for number, asked in enumerate(("The parts disagree.", "Add a flag.", "It must be fast.")):
+        project.on("implementer", task=None, prompt_has=asked, sh=f"echo {number} > fixes.txt")
     project.plan(3)
 
     def commit_on_the_run_branch():
