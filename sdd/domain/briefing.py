@@ -1,8 +1,9 @@
 """What a flow tells an agent. Every field is a variable in every prompt template."""
 
-from sdd.domain.findings import CheckRun, Finding, Proof
+from sdd.domain.findings import CheckRun, Finding
 from sdd.domain.frozen import Frozen
 from sdd.domain.plan_snapshot import Document
+from sdd.domain.proof import Proof
 from sdd.domain.results import Persona, Rubric
 
 

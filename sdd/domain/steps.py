@@ -8,9 +8,10 @@ from typing import Any, ClassVar, Literal, Protocol, TypeAlias, TypeVar
 
 from sdd.domain.briefing import Briefing, Item
 from sdd.domain.facts import Requested
-from sdd.domain.findings import CheckRun, Proof
+from sdd.domain.findings import CheckRun
 from sdd.domain.frozen import Commit, Frozen, Tagged, digest
 from sdd.domain.plan_snapshot import Document, PlannedTask
+from sdd.domain.proof import Proof
 from sdd.domain.results import Result
 from sdd.domain.roles import ROLES, Role, Topic
 from sdd.domain.tiers import Tier

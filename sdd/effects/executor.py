@@ -5,9 +5,9 @@ from typing import assert_never
 
 from sdd.domain import steps
 from sdd.domain.facts import DocumentSaved, Notice, Started
-from sdd.domain.findings import Proof
 from sdd.domain.frozen import Frozen, digest
 from sdd.domain.plan_snapshot import Document
+from sdd.domain.proof import Proof
 from sdd.effects.agents.dispatcher import Dispatcher
 from sdd.effects.agents.research_sources import SourceFetcher
 from sdd.effects.agents.runner import AgentRunner

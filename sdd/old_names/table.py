@@ -119,6 +119,7 @@ NAMES = {
     "domain.facts.Spent": "UsageRecorded",
     "domain.facts.Ended": "AttemptEnded",
     "domain.facts.Filed": "DocumentSaved",
+    "domain.findings.Proof": "domain.proof.Proof",
     "domain.graph.Unit": "TaskGroup",
     "domain.ledger.tally": "round_counts",
     "domain.outline.Card": "PlannedTask",

@@ -10,8 +10,9 @@ from itertools import chain, count, cycle, repeat
 
 from sdd.domain import facts, roles, steps
 from sdd.domain.errors import NeedsPerson
-from sdd.domain.findings import CheckRun, Proof
+from sdd.domain.findings import CheckRun
 from sdd.domain.plan_snapshot import Document, PlannedTask, PlanSnapshot
+from sdd.domain.proof import Proof
 from sdd.domain.run_options import RunOptions
 from sdd.domain.state import State
 from sdd.flows.run import run_plan
