@@ -1,6 +1,7 @@
 """`sdd run --dry-run`: what a run would do, as far as can be told without a model."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, field
 
 from sdd.config.settings import Config
 from sdd.domain.plan_snapshot import PlannedTask
@@ -13,6 +14,7 @@ from sdd.effects.agents.model_router import ModelRouter
 from sdd.flows.preflight import declared_checks
 from sdd.flows.run import pending_groups
 from sdd.flows.task import implementer_tier
+from sdd.views.estimate import Estimate, estimate_lines, estimate_of
 from sdd.views.layout import heading, section, table
 
 _BEFORE_PREFLIGHT = "Pre-flight may still change tiers, add dependencies and batch small tasks."
@@ -36,9 +38,12 @@ class DryRun:
     checks: list[str]
     setup: list[str]
     preflight_done: bool
+    estimate: Estimate = field(default_factory=Estimate)
 
 
-def dry_run_of(state: State, config: Config, chosen: set[str] | None = None) -> DryRun:
+def dry_run_of(
+    state: State, config: Config, chosen: set[str] | None = None, past: Sequence[State] = ()
+) -> DryRun:
     """Describes what a run would do. `state` must already contain the current plan."""
     groups, options = pending_groups(state, chosen), config.run_options
     group_of = {id: group for group in groups for id in group.ids}
@@ -65,6 +70,7 @@ def dry_run_of(state: State, config: Config, chosen: set[str] | None = None) -> 
         checks=list(declared_checks(state, options)),
         setup=list(options.setup or state.setup),
         preflight_done=state.preflight is not None,
+        estimate=estimate_of(state, config, chosen, past),
     )
 
 
@@ -84,6 +90,8 @@ def as_text(dry_run: DryRun) -> str:
             *section("Models", (f"{role}: {model}" for role, model in dry_run.models.items())),
             *section("Checks", dry_run.checks or ["none declared; pre-flight will propose some"]),
             *section("Setup", dry_run.setup),
+            "",
+            *estimate_lines(dry_run.estimate),
             *([] if dry_run.preflight_done else ["", _BEFORE_PREFLIGHT]),
         )
     )

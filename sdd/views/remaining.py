@@ -1,0 +1,79 @@
+"""The dispatches that a run still needs if no review finds anything more."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from sdd.domain.plan_snapshot import PlannedTask
+from sdd.domain.roles import ROLES, Role
+from sdd.domain.state import State
+from sdd.domain.tiers import Tier, highest
+from sdd.flows.run import pending_groups
+from sdd.flows.task import implementer_tier
+
+
+class PlannedDispatch(NamedTuple):
+    role: Role
+    tier: Tier
+    lines: int
+    """How much of the plan it reads."""
+
+
+@dataclass(frozen=True)
+class RemainingItem:
+    """An unfinished work item."""
+
+    dispatches: list[PlannedDispatch]
+    fix_round: list[PlannedDispatch]
+    """What each further round would add."""
+
+
+def remaining_items(state: State, chosen: Collection[str] | None) -> list[RemainingItem]:
+    """A partial run, which has `chosen` tasks, gets no final review."""
+    requests, groups = state.open_requests(), pending_groups(state, chosen)
+    if state.finished or not (state.pending() or state.completed or state.landed or requests):
+        return []
+    usual, whole = ROLES["implementer"].tier, _lines(state.outline.cards)
+    items = [_item(state, subject, "reviewer", usual, 0) for subject in requests]
+    for group in groups:
+        opened, tier = state.underway.get(group.ids[0]), implementer_tier(state, group)
+        subject = opened.subject if opened else None
+        items.append(_item(state, subject, "reviewer", tier, _lines(group.cards)))
+    if chosen is None:
+        final = None if items or state.final_is_outdated else state.final
+        subject = final.subject if final else None
+        items.append(_item(state, subject, "final-reviewer", ROLES["final-reviewer"].tier, whole))
+    if not state.preflight:
+        items.append(RemainingItem([_dispatch("preflight", whole)], []))
+    return items
+
+
+def _item(state: State, subject: str | None, judge: Role, tier: Tier, lines: int) -> RemainingItem:
+    must_write = judge == "reviewer"
+    if subject and subject in state.opened:
+        loop = state.standing(subject)
+        if subject in state.landed or (loop.judged and not loop.open):
+            return RemainingItem([], [])
+        must_write = (loop.judged or not loop.written) and _last_role(
+            state, subject
+        ) != "implementer"
+        tier, judge = loop.tier, "re-reviewer" if loop.reviewed else judge
+    writer = PlannedDispatch("implementer", tier, lines)
+    return RemainingItem(
+        dispatches=[*[writer] * must_write, _dispatch(judge, lines, tier)],
+        fix_round=[_dispatch("arbiter", lines), writer, _dispatch("re-reviewer", lines, tier)],
+    )
+
+
+def _last_role(state: State, subject: str) -> Role | None:
+    """The loop state is recorded once a round, so only this shows a round that is half done."""
+    done = (a.began for a in reversed(state.meters.attempts) if a.ended and a.ended.result)
+    return next((began.role for began in done if began.step.startswith(f"{subject}/")), None)
+
+
+def _dispatch(role: Role, lines: int, at_least: Tier = "haiku") -> PlannedDispatch:
+    return PlannedDispatch(role, highest(ROLES[role].tier, at_least), lines)
+
+
+def _lines(tasks: Collection[PlannedTask]) -> int:
+    return sum(task.end_line - task.line + 1 for task in tasks)
