@@ -1,16 +1,15 @@
 """Says, before anything is spent, whether a budget can be enforced with a `command` agent."""
 
-from contextlib import suppress
+from itertools import islice
 
+from sdd.app.past_runs import past_runs
 from sdd.backends.table import backend_spec
 from sdd.config.settings import Config
 from sdd.domain.attempts import Attempt
-from sdd.domain.errors import UsageError
 from sdd.domain.roles import RUN_ROLES
 from sdd.domain.usage import Usage
 from sdd.effects.agents.model_router import ModelRouter, cost_of
 from sdd.git.repository import Repository
-from sdd.store.run import Run
 
 _RUNS_READ = 5
 _REMEDY = (
@@ -37,14 +36,11 @@ def budget_warning(repository: Repository | None, config: Config) -> str:
 
 
 def _last_reply(repository: Repository, backends: set[str]) -> Attempt | None:
-    found = [paths for paths in repository.index.all() if paths.journal.exists()]
-    found.sort(key=lambda paths: paths.journal.stat().st_mtime, reverse=True)
-    for paths in found[:_RUNS_READ]:
-        with suppress(UsageError):  # a damaged journal is reported when its run is used
-            for attempt in reversed(Run(paths).state.meters.attempts):
-                done = attempt.ended and attempt.ended.outcome == "done"
-                if done and attempt.began.backend in backends:
-                    return attempt
+    for run in islice(past_runs(repository), _RUNS_READ):
+        for attempt in reversed(run.state.meters.attempts):
+            done = attempt.ended and attempt.ended.outcome == "done"
+            if done and attempt.began.backend in backends:
+                return attempt
     return None
 
 

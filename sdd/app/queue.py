@@ -22,6 +22,7 @@ from sdd.domain.frozen import Commit
 from sdd.effects.agents.usage_meter import spent_by
 from sdd.store.run import Run, locked
 from sdd.views import costs, summary
+from sdd.views.estimate import Estimate
 from sdd.views.queue import PlanDryRun, QueueDryRun, QueueEntry, QueueResult, sync_advice
 from sdd.views.run_result import result_of
 
@@ -55,7 +56,7 @@ def dry_run_queue(caller: Caller, request: QueueRequest) -> QueueDryRun:
         )
         for number, plan in enumerate(request.plans)
     ]
-    return QueueDryRun("dry-run", plans)
+    return QueueDryRun("dry-run", plans, Estimate.total([plan.run.estimate for plan in plans]))
 
 
 def cancel_queue(caller: Caller, request: QueueRequest) -> list[Run]:

@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, fields
 from functools import partial
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +12,7 @@ from sdd.app.adopt import adoption, require_own_branch
 from sdd.app.budget_warning import budget_warning
 from sdd.app.caller import Caller
 from sdd.app.find_run import Warn, follow_rename, ignore, paths_for_plan, plan_owner, renamed_run
+from sdd.app.past_runs import past_runs
 from sdd.app.plan_sync import PlanChanged, PlanFile, needs_new_run, sync_plan
 from sdd.app.plan_watch import PlanWatch
 from sdd.app.resume import note_settings, require_checkout_as_left, with_earlier_checks
@@ -29,6 +31,8 @@ from sdd.store import inbox
 from sdd.store.journal import Contents
 from sdd.store.run import LockedRun, Run, UnsavedRun, locked
 from sdd.views.dry_run import DryRun, dry_run_of
+
+_RUNS_FOR_AN_ESTIMATE = 10
 
 
 @dataclass(frozen=True)
@@ -143,7 +147,9 @@ def dry_run(caller: Caller, request: RunRequest) -> DryRun:
     config = with_earlier_checks(config, run.state)
     if warning := budget_warning(repository, config):
         caller.warn(warning)
-    return dry_run_of(run.state, config, chosen_tasks(run.state, request.options(config, file)))
+    chosen = chosen_tasks(run.state, request.options(config, file))
+    past = (other.state for other in past_runs(repository) if other.state.started.workflow == "run")
+    return dry_run_of(run.state, config, chosen, list(islice(past, _RUNS_FOR_AN_ESTIMATE)))
 
 
 def _synced_in_memory(

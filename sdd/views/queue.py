@@ -1,11 +1,12 @@
 """A queue of plans, as `--json` prints it, the Python API returns it and a person reads it."""
 
 import shlex
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from sdd.domain.text import count, one_line
 from sdd.views import costs, dry_run
 from sdd.views.dry_run import DryRun
+from sdd.views.estimate import Estimate, estimate_lines
 from sdd.views.layout import heading, section, table
 from sdd.views.run_result import RunResult
 
@@ -63,6 +64,7 @@ class PlanDryRun:
 class QueueDryRun:
     state: str
     plans: list[PlanDryRun]
+    estimate: Estimate = field(default_factory=Estimate)
 
 
 def sync_advice(plan: str, below: str, ref: str) -> str:
@@ -108,11 +110,12 @@ def as_text(queue: QueueResult) -> str:
 
 
 def dry_run_text(queue: QueueDryRun) -> str:
-    return "\n\n".join(
+    plans = (
         heading(entry.plan + (f", stacked on {entry.stacked_on}" if entry.stacked_on else ""))
         + f"\n{dry_run.as_text(entry.run)}"
         for entry in queue.plans
     )
+    return "\n\n".join((*plans, "\n".join(estimate_lines(queue.estimate, "All plans"))))
 
 
 def _row(entry: QueueEntry) -> tuple[str, ...]:
