@@ -1,0 +1,174 @@
+"""OpenAI's chat completions on loopback. Only the model is scripted.
+
+    def script(call):
+        return Reply(tool("bash", command="ls")) if call.turn == 0 else Reply(text("Done."))
+
+    with ChatServer(script) as server:
+        ...  # run a client with `server.env`, then look at `server.calls`
+
+As the real API does, a stream reports usage only if the request asks for it.
+"""
+
+import json
+import threading
+import uuid
+from contextlib import suppress
+from dataclasses import dataclass, field
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from itertools import takewhile
+
+from tests.support.responses_server import KEY, MODELS
+
+USAGE = {
+    "prompt_tokens": 140,
+    "prompt_tokens_details": {"cached_tokens": 40},
+    "completion_tokens": 10,
+    "total_tokens": 150,
+}
+
+
+def text(words):
+    return {"content": words}
+
+
+def tool(name, /, **arguments):
+    function = {"name": name, "arguments": json.dumps(arguments)}
+    return {"id": f"call_{uuid.uuid4().hex}", "type": "function", "function": function}
+
+
+class Reply:
+    """`finish` defaults to what the parts imply. `usage=None` reports none."""
+
+    def __init__(self, *parts, finish=None, usage=USAGE):
+        calls = [part for part in parts if "function" in part]
+        self.message = {
+            "role": "assistant",
+            "content": "".join(part.get("content", "") for part in parts) or None,
+        }
+        if calls:
+            self.message["tool_calls"] = [call | {"index": n} for n, call in enumerate(calls)]
+        self.finish, self.usage = finish or ("tool_calls" if calls else "stop"), usage
+
+
+@dataclass
+class Failure:
+    status: int
+    message: str = "The scripted failure"
+    code: str | None = None
+    headers: dict = field(default_factory=dict)
+
+
+def rate_limit(seconds):
+    return Failure(429, "Rate limit reached.", "rate_limit_exceeded", {"retry-after": seconds})
+
+
+def context_full():
+    message = "This model's maximum context length is 128000 tokens. Please reduce the length."
+    return Failure(400, message, "context_length_exceeded")
+
+
+@dataclass
+class Call:
+    headers: dict
+    body: dict
+
+    @property
+    def model(self):
+        return self.body["model"]
+
+    @property
+    def tools(self):
+        return {tool["function"]["name"]: tool["function"] for tool in self.body.get("tools", [])}
+
+    @property
+    def turn(self):
+        """How many replies the conversation holds."""
+        return sum(message["role"] == "assistant" for message in self.body["messages"])
+
+    @property
+    def results(self):
+        """The texts of the tool results that end the conversation."""
+        last = takewhile(lambda message: message["role"] == "tool", self.body["messages"][::-1])
+        return [str(message["content"]) for message in last][::-1]
+
+
+class ChatServer(ThreadingHTTPServer):
+    """`script(call)` returns a Reply or a Failure. `calls` holds every request to a model.
+
+    `models=None` accepts any model, and `key=None` any key.
+    """
+
+    def __init__(self, script, *, models=MODELS, key=KEY):
+        super().__init__(("127.0.0.1", 0), _Handler)
+        self.script, self.models, self.key = script, models, key
+        self.calls, self.bugs = [], []
+        self.url = f"http://127.0.0.1:{self.server_port}/v1"
+        self.env = {"OPENAI_BASE_URL": self.url} | ({"OPENAI_API_KEY": key} if key else {})
+
+    def __enter__(self):
+        threading.Thread(target=self.serve_forever, args=(0.01,), daemon=True).start()
+        return self
+
+    def __exit__(self, *_):
+        self.shutdown()
+        self.server_close()
+        if self.bugs:
+            raise self.bugs[0]
+
+    def answer(self, call):
+        self.calls.append(call)
+        if self.key and call.headers.get("authorization") != f"Bearer {self.key}":
+            return Failure(401, "Incorrect API key provided.", "invalid_api_key")
+        if self.models is not None and call.model not in self.models:
+            return Failure(404, f"The model `{call.model}` does not exist.", "model_not_found")
+        try:
+            return self.script(call)
+        except Exception as bug:
+            self.bugs.append(bug)
+            return Failure(402, f"the test's script raised {bug!r}")  # no client retries a 402
+
+
+def _chunks(reply, with_usage):
+    yield {"choices": [{"index": 0, "delta": reply.message, "finish_reason": None}]}
+    yield {"choices": [{"index": 0, "delta": {}, "finish_reason": reply.finish}]}
+    if with_usage and reply.usage:
+        yield {"choices": [], "usage": reply.usage}
+
+
+class _Handler(BaseHTTPRequestHandler):
+    def log_message(self, *_):
+        pass
+
+    def handle(self):
+        with suppress(ConnectionError):  # tests kill their clients
+            super().handle()
+
+    def do_POST(self):
+        raw = self.rfile.read(int(self.headers.get("content-length", 0)))
+        if self.path != "/v1/chat/completions":
+            return self.send_error(404)
+        body = json.loads(raw)
+        headers = {name.lower(): value for name, value in self.headers.items()}
+        answer = self.server.answer(Call(headers, body))
+        if isinstance(answer, Failure):
+            error = {"message": answer.message, "type": answer.code, "code": answer.code}
+            return self._send(answer.status, json.dumps({"error": error}), answer.headers)
+        head = {"id": f"chatcmpl-{uuid.uuid4().hex}", "created": 1, "model": body["model"]}
+        if not body.get("stream"):
+            choice = {"index": 0, "message": answer.message, "finish_reason": answer.finish}
+            whole = {"object": "chat.completion", "choices": [choice], "usage": answer.usage}
+            return self._send(200, json.dumps(head | whole))
+        head["object"] = "chat.completion.chunk"
+        chunks = _chunks(answer, body.get("stream_options", {}).get("include_usage"))
+        events = [*(json.dumps(head | chunk) for chunk in chunks), "[DONE]"]
+        stream = "".join(f"data: {event}\n\n" for event in events)
+        return self._send(200, stream, {"content-type": "text/event-stream"})
+
+    def _send(self, status, body, headers=None):
+        data = body.encode()
+        own = {"content-type": "application/json", "content-length": len(data)}
+        self.send_response(status)
+        for name, value in (own | (headers or {})).items():
+            self.send_header(name, str(value))
+        self.end_headers()
+        self.wfile.write(data)
