@@ -6,6 +6,13 @@ from typing import Any
 
 # C0 and C1 controls except tab and newline, bidirectional overrides, and lone surrogates.
 _UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+# Colours and cursor moves (CSI), titles and links (OSC), and the short escapes.
+_ESCAPE = re.compile(r"\x1b(\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b\n]*(\x07|\x1b\\)|[ -/]*[0-~])?")
+
+
+def without_escapes(text: str) -> str:
+    """Drops terminal escape sequences, which cost a model tokens and tell it nothing."""
+    return _ESCAPE.sub("", text)
 
 
 def printable(text: str) -> str:

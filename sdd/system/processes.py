@@ -135,7 +135,7 @@ async def run(
     return Exited(code, output.text(), errors.text())
 
 
-class _Excerpt(asyncio.Protocol):
+class Excerpt(asyncio.Protocol):
     """The first quarter and the last three quarters of `limit` bytes of a stream."""
 
     def __init__(self, limit: int) -> None:
@@ -167,10 +167,10 @@ class _Excerpt(asyncio.Protocol):
 @asynccontextmanager
 async def _captured(
     limit: int, on_output: Callable[[str], None] | None = None
-) -> AsyncIterator[tuple[int, _Excerpt]]:
+) -> AsyncIterator[tuple[int, Excerpt]]:
     """Captures output through a new pipe: asyncio's waits for every descendant that holds it."""
     reader, writer = os.pipe()
-    excerpt = _Excerpt(limit)
+    excerpt = Excerpt(limit)
     loop = asyncio.get_running_loop()
     transport, _ = await loop.connect_read_pipe(lambda: excerpt, os.fdopen(reader, "rb", 0))
     try:

@@ -26,19 +26,19 @@ def test_the_agent_writes_edits_finds_and_reads_files(bench):
     assert (bench.project.repo / "src/é.py").read_bytes() == b"a = 1\r\nb = 3\r\n"
     assert results[2:] == [
         f"{bench.project.repo}/src/é.py",
-        "src/é.py:2:b = 3\r\n",
-        "second",
+        "src/é.py-1-a = 1\r\nsrc/é.py:2:b = 3\r\n",
+        "2\tsecond",
         "3\noops\n[exit code 3]",
     ]
     assert Activity("edit src/é.py") in bench.events
-    assert Said("tool_result", "second") in bench.events
+    assert Said("tool_result", "2\tsecond") in bench.events
 
 
 def test_grep_skips_what_git_ignores_unless_the_file_is_named(bench):
     bench.project.commit({".gitignore": "build\n"})
     bench.project.write("build/out", "second")
     everywhere, named, none, invalid = bench.results(
-        tool("grep", pattern="second"),
+        tool("grep", pattern="second", context=0),
         tool("grep", pattern="second", path="build/out"),
         tool("grep", pattern="--absent"),
         tool("grep", pattern="("),
@@ -85,7 +85,7 @@ def test_a_judge_pages_the_files_it_was_given_and_can_read_no_others(bench):
         readable=(given, elsewhere),
     )
     assert "view_range" in whole
-    assert (page, other_page) == ("line 40000\nline 40001", "line 7")
+    assert (page, other_page) == ("40000\tline 40000\n40001\tline 40001", "7\tline 7")
     assert "big.diff:49999:line 49999" in found
     assert not any("name = Test" in result for result in refused)
 
@@ -101,7 +101,7 @@ def test_a_judge_has_no_way_to_edit_and_is_told_why(bench):
 
 
 def test_a_bad_call_is_answered_with_its_cause_and_the_work_goes_on(bench):
-    (bench.project.repo / "binary").write_bytes(b"\xff\xfe")
+    (bench.project.repo / "binary").write_bytes(b"\xff\xfea\0")
     results = bench.results(
         tool("bash"),
         tool("bash", command=["ls"]),
@@ -170,7 +170,7 @@ def test_cancelling_a_dispatch_ends_its_command(bench):
 def test_a_key_in_a_file_reaches_neither_the_model_nor_the_disk(bench):
     bench.project.write(".env", f"KEY={KEY}")
     outcome = bench.run(Reply(tool("read", file_path=".env"), bash("cat .env; env")))
-    assert bench.server.calls[-1].results[0] == "KEY=[ANTHROPIC_API_KEY]"
+    assert bench.server.calls[-1].results[0] == "1\tKEY=[ANTHROPIC_API_KEY]"
     assert "ANTHROPIC_API_KEY=" not in bench.server.calls[-1].results[1]
     assert bench.run(resume=outcome.resume).result
     saved = [path.read_text() for path in bench.state.iterdir()]

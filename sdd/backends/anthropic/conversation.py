@@ -19,6 +19,7 @@ from anthropic.types.beta import (
 )
 
 from sdd.backends.base import BackendFailure
+from sdd.backends.tools import sendable
 from sdd.system.environment import redact
 
 _TOKEN = re.compile(r"[0-9a-f]{24}")
@@ -64,11 +65,6 @@ class Conversation:
         if saved["setting"] != self._setting:
             raise BackendFailure("spoiled", "the conversation had another model or other tools")
         return cast(list[BetaMessageParam], saved["messages"])
-
-
-def sendable(text: str) -> str:
-    """Redacts keys, and replaces the lone surrogates that non-UTF-8 file names produce."""
-    return redact(text).encode(errors="replace").decode()
 
 
 def _as_sent(block: BetaContentBlock) -> BetaContentBlockParam:

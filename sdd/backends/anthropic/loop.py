@@ -8,14 +8,10 @@ from sdd.backends.anthropic.clients import connect
 from sdd.backends.anthropic.conversation import Conversation
 from sdd.backends.anthropic.features import Features
 from sdd.backends.anthropic.model import Model
-from sdd.backends.anthropic.tool_descriptions import (
-    SUBMIT,
-    surroundings,
-    system_prompt,
-    tool_definitions,
-)
+from sdd.backends.anthropic.tool_descriptions import tool_definitions
 from sdd.backends.anthropic.tools import Tools
 from sdd.backends.base import BackendFailure, Emit, Options, Outcome, Request, Said, Turn
+from sdd.backends.tools import SUBMIT, surroundings, system_prompt
 from sdd.domain.errors import UsageError
 from sdd.domain.frozen import digest
 
@@ -51,12 +47,13 @@ class AnthropicBackend:
         )
         conversation.tell(request.prompt, surroundings(request))
         features = self._features.setdefault(request.model, Features())
-        async with connect(self._options.provider) as client:
+        async with (
+            connect(self._options.provider) as client,
+            Tools(request, self._options, emit) as tools,
+        ):
             model = Model(client, features, request, system, definitions, emit)
             try:
-                result = await _run_until_result(
-                    model, conversation, Tools(request, self._options, emit), emit
-                )
+                result = await _run_until_result(model, conversation, tools, emit)
             except BackendFailure as failure:
                 if failure.kind != "spoiled" and conversation.has_advanced:
                     failure.resume = conversation.save()

@@ -4,23 +4,19 @@ Both SDKs spawn their program themselves, in sdd's process group and with all of
 environment. So each is given a wrapper script that changes both and then execs the program.
 """
 
-import asyncio
 import os
-import secrets
 import shlex
 import signal
 import sys
 import tempfile
 from collections.abc import AsyncIterator, Iterable, Mapping, Sequence
-from contextlib import ExitStack, asynccontextmanager, suppress
+from contextlib import ExitStack, asynccontextmanager
 from io import FileIO
 from pathlib import Path
 
 from sdd.backends.runtime import lifeline
-from sdd.system import clock
+from sdd.backends.runtime.marks import ProcessMark
 from sdd.system.processes import with_child_mark
-
-_POLL_SECONDS = 0.01
 
 
 class Launch:
@@ -28,9 +24,9 @@ class Launch:
 
     def __init__(self, folder: Path, env: Mapping[str, str], cleanup: ExitStack) -> None:
         self._folder, self._cleanup = folder, cleanup
-        self._mark = f"SDD_DISPATCH_{secrets.token_hex(8)}"
+        self._mark = ProcessMark()
         self._lifeline_path, self._lifeline = self.fifo("lifeline")
-        self.env = with_child_mark(env) | {self._mark: "1"}
+        self.env = with_child_mark(env) | self._mark.env
         """Passed to the SDK, which merges it over sdd's environment."""
         scratch = tempfile.TemporaryDirectory(prefix="sdd-", ignore_cleanup_errors=True)
         self.scratch = Path(cleanup.enter_context(scratch)).resolve()
@@ -59,22 +55,10 @@ class Launch:
             return
         self._lifeline.close()
         try:
-            with suppress(TimeoutError):
-                async with clock.timeout(lifeline.GRACE_SECONDS):
-                    # The guard is marked too, and ignores TERM.
-                    while len(self._signal_marked(0)) > 1:
-                        await asyncio.sleep(_POLL_SECONDS)
+            # The guard is marked too, and ignores TERM.
+            await self._mark.wait(lifeline.GRACE_SECONDS, until_left=1)
         finally:
-            self._signal_marked(signal.SIGKILL)
-
-    def _signal_marked(self, number: int) -> list[int]:
-        found = []
-        for process in Path("/proc").glob("[0-9]*"):
-            with suppress(OSError):  # it has exited, or is another user's
-                if f"{self._mark}=1".encode() in (process / "environ").read_bytes():
-                    os.kill(pid := int(process.name), number)
-                    found.append(pid)
-        return found
+            self._mark.signal(signal.SIGKILL)
 
 
 @asynccontextmanager

@@ -1,0 +1,89 @@
+"""The folders that the file tools may reach. The sandbox does not confine those tools."""
+
+import os
+import stat
+import sys
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from pathlib import Path
+from typing import IO
+
+from sdd.backends.base import Request
+from sdd.backends.tools.results import ToolFailure
+from sdd.system.rights import Isolation
+from sdd.system.sandbox import Sandbox
+from sdd.system.sandbox.policy import temp_folder
+
+
+class Folders:
+    def __init__(self, request: Request, sandbox: Sandbox) -> None:
+        self.checkout = request.checkout.resolve()
+        self.temp = temp_folder(self.checkout, request.rights)
+        is_mounted = sandbox.program is not None and sys.platform != "darwin"
+        self._temp_in_shell = Path("/tmp") if is_mounted else self.temp
+        private = request.isolation or Isolation()
+        given = (*request.readable, *private.readable, *private.writable)
+        self._roots = (self.checkout, self.temp, *map(Path.resolve, given))
+        self._variables = request.env | {"TMPDIR": str(self.temp)}
+
+    def readable(self, name: str) -> Path:
+        """The real path of what a command would know as `name`."""
+        first, slash, rest = name.partition("/")
+        if first.startswith("$"):
+            name = self._variables.get(first.strip("${}"), first) + slash + rest
+        path = self.checkout / name
+        if self._is_in_temp(path):
+            path = self.temp / path.relative_to(self._temp_in_shell)
+        if not self.holds(real := Path(os.path.realpath(path))):
+            raise ToolFailure(f"{name} is outside the checkout, $TMPDIR and your other folders")
+        return real
+
+    def writable(self, name: str) -> Path:
+        path = self.readable(name)
+        if (root := self.root_of(path)) not in (self.checkout, self.temp):
+            raise ToolFailure(f"{name} is outside the checkout and $TMPDIR")
+        parts = (*path.relative_to(root).parts, Path(name).name)
+        if root == self.checkout and ".git" in map(str.casefold, parts):
+            raise ToolFailure("Denied: git's own files may not be edited.")
+        return path
+
+    def root_of(self, path: Path) -> Path:
+        """The folder that makes `path` readable."""
+        return next(root for root in self._roots if path.is_relative_to(root))
+
+    def holds(self, real_path: Path) -> bool:
+        return any(map(real_path.is_relative_to, self._roots))
+
+    def shown(self, path: Path) -> Path:
+        """What a command would call `path`."""
+        if path.is_relative_to(self.temp):
+            return self._temp_in_shell / path.relative_to(self.temp)
+        return path
+
+    def _is_in_temp(self, path: Path) -> bool:
+        # A folder of the real /tmp that holds a root is mounted over the sandbox's own.
+        mounted = {root.parts[:3] for root in self._roots}
+        return path.is_relative_to(self._temp_in_shell) and path.parts[:3] not in mounted
+
+
+@contextmanager
+def opened(path: Path, *, writing: bool = False) -> Iterator[IO[bytes]]:
+    """Opens the regular file at a real path, making its folders if `writing`.
+
+    It follows no link, since a background process may have made one after the path was checked.
+    """
+    search = getattr(os, "O_PATH", os.O_RDONLY) | os.O_DIRECTORY | os.O_NOFOLLOW
+    with ExitStack() as cleanup:
+        folder: int | None = None
+        for name in path.parent.parts:
+            if writing:
+                with suppress(OSError):  # opening it tells whether that matters
+                    os.mkdir(name, dir_fd=folder)
+            folder = os.open(name, search, dir_fd=folder)
+            cleanup.callback(os.close, folder)
+        access = os.O_WRONLY | os.O_CREAT | os.O_TRUNC if writing else os.O_RDONLY
+        file = os.open(path.name, access | os.O_NOFOLLOW | os.O_NONBLOCK, 0o666, dir_fd=folder)
+        cleanup.callback(os.close, file)
+        if not stat.S_ISREG(os.fstat(file).st_mode):
+            raise ToolFailure("that is not a regular file; glob lists a folder")
+        yield cleanup.enter_context(os.fdopen(file, "wb" if writing else "rb", closefd=False))

@@ -1,0 +1,30 @@
+"""What a tool call gives back."""
+
+from dataclasses import dataclass
+
+from sdd.system.environment import redact
+
+
+class ToolFailure(Exception):
+    """Why a call failed, in words for the model."""
+
+
+@dataclass(frozen=True)
+class Media:
+    """An image or a PDF."""
+
+    type: str
+    data: bytes
+
+
+@dataclass(frozen=True)
+class ToolResult:
+    text: str
+    is_error: bool = False
+    media: Media | None = None
+    """If set, `text` only names the file, for a model that cannot be shown it."""
+
+
+def sendable(text: str) -> str:
+    """Redacts keys, and replaces the lone surrogates that non-UTF-8 file names produce."""
+    return redact(text).encode(errors="replace").decode()
