@@ -78,6 +78,7 @@ if TYPE_CHECKING:
     from sdd.cli.commands.completion import completion
     from sdd.domain.errors import SddError, UsageError
     from sdd.domain.usage import Usage
+    from sdd.mcp_server import mcp
     from sdd.views.audit import Audit
     from sdd.views.dry_run import DryRun
     from sdd.views.log import DispatchList, DispatchRecord, LedgerLines
@@ -139,6 +140,7 @@ __all__ = [
     "fix_async",
     "init",
     "log",
+    "mcp",
     "overrule",
     "package",
     "pause",
@@ -166,7 +168,7 @@ __all__ = [
 _MODULES = (
     *("domain.errors", "api.workflows", "api.commands", "api.events", "backends.base"),
     *("views.log", "views.why", "app.answer", "app.clean", "app.doctor", "app.finish", "app.init"),
-    *("app.messages", "cli.commands.completion"),
+    *("app.messages", "cli.commands.completion", "mcp_server"),
 )
 """Each public name comes from the first of these that has it."""
 

@@ -56,6 +56,7 @@ COMMANDS = {
         "doctor": "Check git, credentials, backends, sandbox and config.",
         "completion": "Print the completion script for a shell.",
         "worker": "Carry out steps for runs on Temporal.",
+        "mcp": "Serve these commands to a chat, over MCP.",
     },
     "For scripts": {
         "workspace": "Print the path of a plan's workspace.",
