@@ -19,6 +19,7 @@ def price(model: str, usage: Usage) -> float | None:
         input_tokens=usage.input_tokens + usage.cache_read_tokens + usage.cache_write_tokens,
         cache_read_tokens=usage.cache_read_tokens,
         cache_write_tokens=usage.cache_write_tokens,
+        cache_write_1h_tokens=usage.hour_cache_write_tokens,
         output_tokens=usage.output_tokens,
     )
     plain = claude[1] if (claude := _CLAUDE.fullmatch(model)) else model

@@ -82,6 +82,8 @@ class Price(Table):
 
     input: Amount
     output: Amount
+    cache_read: Amount | None = None
+    cache_write: Amount | None = None
 
 
 @dataclass(frozen=True)

@@ -27,6 +27,8 @@ class RoleSpec:
     """Its result must pass `sdd check`."""
     agents_setting: str | None = None
     """The setting that gives each of several agents in this role its own model."""
+    effort: Literal["low", "medium", "high"] = "medium"
+    """Used unless the user sets one, since each vendor's default differs and may change."""
 
 
 _WRITING: tuple[Workflow, ...] = ("run", "do", "auto", "ticket", "review")
@@ -37,20 +39,24 @@ ROLES: dict[str, RoleSpec] = {
     "implementer": RoleSpec(results.ImplementerResult, "writes", "sonnet", _WRITING),
     "reviewer": RoleSpec(results.ReviewerResult, "reviews", "sonnet", ("run",)),
     "re-reviewer": RoleSpec(results.ReReviewerResult, "reviews", "sonnet", ("run", "review")),
-    "final-reviewer": RoleSpec(results.FinalReviewerResult, "reviews", "opus", ("run", "review")),
+    "final-reviewer": RoleSpec(
+        results.FinalReviewerResult, "reviews", "opus", ("run", "review"), effort="high"
+    ),
     "arbiter": RoleSpec(results.ArbiterResult, "rules", "opus", _WRITING),
-    "triage": RoleSpec(results.TriageResult, "plans", "sonnet", ("do",)),
+    "triage": RoleSpec(results.TriageResult, "plans", "sonnet", ("do",), effort="low"),
     "meta-judge": RoleSpec(results.Rubric, "plans", "sonnet", ("do",)),
     "judge": RoleSpec(results.JudgeResult, "reviews", "sonnet", ("do",)),
     "researcher": RoleSpec(
         results.MarkdownResult, "plans", "sonnet", _PLANNING, agents_setting="researchers"
     ),
     "planner": RoleSpec(
-        results.MarkdownResult, "plans", "opus", _PLANNING, True, agents_setting="planners"
+        results.MarkdownResult, "plans", "opus", _PLANNING, True, "planners", effort="high"
     ),
     "refiner": RoleSpec(results.MarkdownResult, "plans", "opus", _PLANNING, returns_plan=True),
-    "verifier": RoleSpec(results.VerifierResult, "reviews", "opus", ("auto",)),
-    "evaluator": RoleSpec(results.EvaluatorResult, "reviews", "opus", ("ticket", "evaluate")),
+    "verifier": RoleSpec(results.VerifierResult, "reviews", "opus", ("auto",), effort="high"),
+    "evaluator": RoleSpec(
+        results.EvaluatorResult, "reviews", "opus", ("ticket", "evaluate"), effort="high"
+    ),
 }
 
 if TYPE_CHECKING:

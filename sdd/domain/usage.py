@@ -9,5 +9,7 @@ class Usage(Frozen):
     output_tokens: int = 0
     cache_read_tokens: int = 0
     cache_write_tokens: int = 0
+    hour_cache_write_tokens: int = 0
+    """Those of `cache_write_tokens` that are kept for an hour, which costs more."""
     cost_usd: float | None = None
     """None when the price is unknown, which is not the same as free."""

@@ -10,9 +10,10 @@ from sdd.backends.base import Activity, BackendFailure, Turn
 from sdd.domain.errors import Paused, UsageError
 from sdd.domain.roles import RESULTS, schema
 from sdd.domain.usage import Usage
+from sdd.system.rights import COMMITTER, JUDGE
 from tests.support import messages_agent
 from tests.support.messages_agent import DONE, bash, in_turn, submit
-from tests.support.messages_server import KEY, Failure, Reply, compaction, text
+from tests.support.messages_server import KEY, Failure, Reply, compaction, fallback, text
 
 bench = messages_agent.bench
 
@@ -30,12 +31,27 @@ def test_the_api_accepts_the_schema_of_every_role(bench):
         assert bench.run(role=role, schema=schema(role)).result == DONE
 
 
-def test_a_request_asks_for_thinking_effort_caching_and_compaction(bench):
+def test_a_request_asks_for_thinking_effort_and_compaction(bench):
     bench.run(effort="high")
     body = bench.server.calls[0].body
     assert (body["thinking"], body["output_config"]) == ({"type": "adaptive"}, {"effort": "high"})
-    assert body["cache_control"] == body["system"][-1]["cache_control"] == {"type": "ephemeral"}
     assert body["context_management"]["edits"] == [{"type": "compact_20260112"}]
+
+
+@pytest.mark.parametrize(("rights", "ttl"), [(COMMITTER, {"ttl": "1h"}), (JUDGE, {})])
+def test_a_roles_prefix_is_cached_and_only_a_writers_cache_lasts_an_hour(bench, rights, ttl):
+    bench.run(Reply(usage={"cache_creation_input_tokens": 8}), rights=rights)
+    bench.run(rights=rights, prompt="Another task.", checkout=bench.project.home)
+    first, second = (call.body for call in bench.server.calls)
+    assert (first["tools"], first["system"]) == (second["tools"], second["system"])
+    cached = {"type": "ephemeral"} | ttl
+    assert first["cache_control"] == first["system"][-1]["cache_control"] == cached
+    assert bench.emitted(Usage)[0].hour_cache_write_tokens == (8 if ttl else 0)
+
+
+def test_a_gateway_without_the_long_cache_keeps_the_short_one(bench):
+    bench.run(Failure(400, "system.0.cache_control.ttl: Extra inputs are not permitted"))
+    assert bench.server.calls[-1].body["cache_control"] == {"type": "ephemeral"}
 
 
 def test_minimal_effort_becomes_the_lowest_that_the_api_has(bench):
@@ -100,6 +116,41 @@ def test_a_refusal_or_a_full_context_spoils_the_conversation(bench, stop):
     assert not (bench.project.repo / "ran").exists()
 
 
+CYBER = Reply(stop="refusal", details={"type": "refusal", "category": "cyber"})
+
+
+def test_what_a_classifier_declines_goes_to_the_fallback_model_at_its_own_price(bench):
+    handover = fallback("claude-sonnet-5-6", "claude-opus-5-5")
+    steps = [
+        {"type": "message", "input_tokens": 100, "output_tokens": 5},
+        {"type": "fallback_message", "model": "claude-opus-5-5", "input_tokens": 1000},
+    ]
+    served = Reply(TOUCH, handover, bash("echo served"), usage={"iterations": steps})
+    assert bench.run(CYBER, served).result == DONE
+    assert [call.body.get("fallbacks") for call in bench.server.calls] == [None, *["default"] * 2]
+    last = bench.server.calls[-1]
+    assert (last.messages[1]["content"][0], last.results) == (handover, ["served\n"])
+    assert not (bench.project.repo / "ran").exists()
+    assert bench.emitted(Usage)[1:3] == [
+        Usage(input_tokens=100, output_tokens=5),
+        Usage(input_tokens=1000, cost_usd=0.004),
+    ]
+
+
+@pytest.mark.parametrize("lacks", [(), ("fallbacks",)])
+def test_a_refusal_that_stands_names_its_category(bench, lacks):
+    bench.server.lacks = lacks
+    failure = failure_of(bench, CYBER, CYBER)
+    assert failure.kind == "spoiled" and "refused (cyber)" in str(failure)
+
+
+def test_a_model_that_needs_data_retention_names_one_that_does_not(bench):
+    refusal = Failure(400, "To access this model, your organization must have data retention on.")
+    with pytest.raises(UsageError, match=r'models\.anthropic\.opus = "claude-opus-5-5"'):
+        bench.run(refusal, model="claude-opus-5-6")
+    assert len(bench.server.calls) == 1
+
+
 def test_a_paused_turn_is_sent_back_as_it_is(bench):
     assert bench.run(Reply(text("So far."), stop="pause_turn")).result == DONE
     assert bench.server.calls[-1].messages[-1]["content"][-1] == text("So far.")
@@ -116,6 +167,7 @@ def test_a_compaction_is_sent_back_and_paid_for(bench):
         {"type": "message", "input_tokens": 100, "output_tokens": 10},
     ]
     usage = {"iterations": steps, "cache_read_input_tokens": 7, "cache_creation_input_tokens": 8}
+    usage["cache_creation"] = {"ephemeral_1h_input_tokens": 0, "ephemeral_5m_input_tokens": 8}
     bench.run(Reply(compaction("In short."), bash("true"), usage=usage))
     assert compaction("In short.") in bench.server.calls[-1].messages[1]["content"]
     assert bench.emitted(Usage) == [
@@ -204,7 +256,7 @@ def test_a_server_that_is_down_is_named(bench, monkeypatch):
 def test_a_wrong_key_or_model_is_a_usage_error_that_does_not_quote_the_key(bench, monkeypatch):
     with pytest.raises(UsageError, match=r"does not serve the model claude-x.*--model"):
         bench.run(model="claude-x")
-    with pytest.raises(UsageError, match="refused the credentials") as raised:
+    with pytest.raises(UsageError, match=r"granted this model.*region") as raised:
         bench.run(Failure(403, f"{KEY} may not"))
     assert KEY not in str(raised.value)
     monkeypatch.setenv("ANTHROPIC_API_KEY", "another-dummy")
@@ -231,8 +283,8 @@ def test_a_server_that_does_not_say_what_it_lacks_gets_a_plain_request(bench):
 
 
 def test_a_small_context_gets_shorter_replies(bench):
-    bench.run(Failure(400, "max_tokens is too large for the context length of 32768"))
-    assert [call.body["max_tokens"] for call in bench.server.calls] == [64_000, 8_192]
+    bench.run(*[Failure(400, "max_tokens is too large for the context length of 32768")] * 2)
+    assert [call.body["max_tokens"] for call in bench.server.calls] == [128_000, 64_000, 8_192]
 
 
 def test_a_bad_request_with_another_cause_costs_no_feature(bench):

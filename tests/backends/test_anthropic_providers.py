@@ -64,7 +64,7 @@ class Tokens(BaseHTTPRequestHandler):
         self.wfile.write(json.dumps({"access_token": KEY, "expires_in": 3600}).encode())
 
 
-def test_vertex_works_with_default_credentials(cloud, monkeypatch):
+def test_vertex_works_with_default_credentials_and_names_the_regions(cloud, bench, monkeypatch):
     pytest.importorskip("google.auth")
     from google.oauth2.credentials import Credentials
 
@@ -75,7 +75,11 @@ def test_vertex_works_with_default_credentials(cloud, monkeypatch):
         found = Credentials(None, token_uri=f"http://127.0.0.1:{tokens.server_port}", **dummy)
         monkeypatch.setattr("google.auth.default", lambda **_: (found, None))
         call = cloud("vertex", CLOUD_ML_REGION="global", ANTHROPIC_VERTEX_PROJECT_ID="mine")
-    assert call.path.startswith("/projects/mine/locations/global/")
+        assert call.path.startswith("/projects/mine/locations/global/")
+        threading.Thread(target=tokens.handle_request, daemon=True).start()
+        bench.server.models = ()
+        with pytest.raises(UsageError, match="CLOUD_ML_REGION=global, us or eu, not us-east5"):
+            cloud("vertex", CLOUD_ML_REGION="us-east5")
 
 
 @pytest.mark.parametrize(
@@ -114,7 +118,9 @@ def test_a_missing_extra_is_named(cloud, monkeypatch, provider, module):
 
 @pytest.mark.parametrize("name", ["ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN"])
 def test_a_key_with_its_line_ending_works(cloud, name):
-    assert cloud("anthropic", **{name: f"{KEY}\r\n"}).headers["authorization"] == f"Bearer {KEY}"
+    headers = cloud("anthropic", **{name: f"{KEY}\r\n"}).headers
+    assert headers["authorization"] == f"Bearer {KEY}"
+    assert headers.get("x-api-key") == (KEY if name == "ANTHROPIC_API_KEY" else None)
 
 
 @pytest.mark.parametrize("url", ["", "127.0.0.1:{port}", "http://127.0.0.1:x", "{url}/v1"])

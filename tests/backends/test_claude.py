@@ -6,6 +6,7 @@ import pytest
 
 from sdd.backends.base import BackendFailure
 from sdd.domain.errors import UsageError
+from sdd.domain.usage import Usage
 from sdd.system.rights import JUDGE
 from tests.support.bench import DONE, Finish, Run, Write, bench_for
 from tests.support.messages_server import KEY, Failure, Reply, text, tool
@@ -60,6 +61,16 @@ def test_a_login_kept_in_the_users_settings_works_and_stays_hidden(bench):
     assert "MINE=7" in bench.result_of(0) and KEY not in bench.result_of(0)
 
 
+def test_only_a_writers_cache_lasts_an_hour_and_is_counted_so(bench):
+    split = {"ephemeral_1h_input_tokens": 8, "ephemeral_5m_input_tokens": 1}
+    usage = {"cache_creation_input_tokens": 9, "cache_creation": split}
+    bench.dispatch(Reply(tool("StructuredOutput", **DONE), usage=usage))
+    assert '"ttl": "1h"' in bench.sent()
+    assert [e.hour_cache_write_tokens for e in bench.events if isinstance(e, Usage)] == [8]
+    bench.dispatch(Finish(DONE), rights=JUDGE, effort="minimal")
+    assert '"ttl": "1h"' not in bench.sent() and '"effort": "low"' in bench.sent()
+
+
 def test_broken_settings_are_named(bench):
     write_settings(bench.project.home, {}).write_text('{"env": ')
     with pytest.raises(UsageError, match=r"settings\.json: Invalid JSON"):
@@ -104,6 +115,7 @@ def test_a_command_that_cannot_be_vetted_does_not_run(bench, monkeypatch):
     ("reply", "kind"),
     [
         (Failure(429, headers={"retry-after": 30}), "rate_limit"),
+        (Failure(429, "You have reached your API usage limits for this month"), "fatal"),
         (Failure(529), "transient"),
         (Failure(400, "Your credit balance is too low to access the API"), "fatal"),
         (Failure(400, "prompt is too long: 300000 tokens > 200000 maximum"), "spoiled"),
@@ -116,3 +128,25 @@ def test_failures_are_told_apart(bench, reply, kind):
         bench.dispatch(*[reply] * 9)
     assert (failure.value.kind, failure.value.resume) == (kind, None)
     assert (failure.value.retry_after_s or 0) >= (30 if kind == "rate_limit" else 0)
+
+
+@pytest.mark.slow
+def test_a_rate_limit_that_names_no_delay_is_left_to_sdds_growing_waits(bench):
+    with pytest.raises(BackendFailure) as failure:
+        bench.dispatch(*[Failure(429)] * 9)
+    assert (failure.value.kind, failure.value.retry_after_s) == ("rate_limit", None)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("reply", "advice"),
+    [
+        (Failure(400, "Your organization must have data retention on"), "models.claude.opus"),
+        (Failure(403, "Request not allowed"), "region"),
+    ],
+)
+def test_a_model_that_the_account_may_not_use_is_a_usage_error_with_its_remedy(
+    bench, reply, advice
+):
+    with pytest.raises(UsageError, match=advice):
+        bench.dispatch(*[reply] * 9)

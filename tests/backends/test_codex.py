@@ -93,9 +93,10 @@ def test_a_command_that_cannot_be_vetted_does_not_run(bench):
     assert "refused by sdd" in bench.result_of(0) and not (bench.project.repo / "ran").exists()
 
 
-def test_a_file_name_that_is_not_utf8_does_not_stall_the_turn(bench):
-    bench.dispatch(Finish(DONE), prompt=os.fsdecode(b"Read caf\xe9.txt"))
+def test_a_file_name_that_is_not_utf8_and_minimal_effort_are_sent_as_codex_takes_them(bench):
+    bench.dispatch(Finish(DONE), prompt=os.fsdecode(b"Read caf\xe9.txt"), effort="minimal")
     assert "Read caf?.txt" in bench.sent()
+    assert bench.calls[0].body["reasoning"]["effort"] == "low"
 
 
 def test_a_broken_config_is_named(bench):
@@ -124,6 +125,8 @@ def test_a_sandbox_that_does_not_work_costs_no_model_call(bench):
     ("reply", "kind"),
     [
         (Failure(429, {"code": "rate_limit_exceeded"}), "rate_limit"),
+        (Failure(429, {"code": "insufficient_quota", "type": "insufficient_quota"}), "fatal"),
+        (Failure(429, {"type": "usage_not_included"}), "fatal"),
         (Failure(502), "transient"),
         (Failure(400, {"code": "unsupported_value"}), "fatal"),
         (Failure(422), "fatal"),

@@ -4,7 +4,7 @@ import hashlib
 import json
 
 FIELDS = """model messages max_tokens system tools tool_choice stream metadata stop_sequences
-    thinking output_config cache_control context_management service_tier"""
+    thinking output_config cache_control context_management service_tier fallbacks"""
 SCHEMA_KEYWORDS = """type description title enum const default format items properties required
     additionalProperties anyOf allOf minimum maximum minItems maxItems minLength maxLength pattern
     $schema $ref $defs"""
@@ -54,6 +54,8 @@ def _parameters(body, betas):
         yield "output_config.effort: Input should be 'low', 'medium', 'high', 'xhigh' or 'max'"
     if "context_management" in body and "compact-2026-01-12" not in betas:
         yield "context_management: Extra inputs are not permitted"
+    if "fallbacks" in body and "server-side-fallback" not in betas:
+        yield "fallbacks: Extra inputs are not permitted"
     if json.dumps(body).count('"cache_control": {') > 4:
         yield "A maximum of 4 blocks with cache_control may be provided"
     names = [tool["name"] for tool in body.get("tools", [])]

@@ -53,13 +53,18 @@ def compaction(summary):
     return {"type": "compaction", "content": summary, "encrypted_content": "opaque"}
 
 
+def fallback(declined, serving):
+    models = {"from": {"model": declined}, "to": {"model": serving}}
+    return {"type": "fallback", "trigger": {"type": "refusal"}} | models
+
+
 class Reply:
     """`stop` defaults to what the blocks imply. `breaks` ends the stream before its stop reason:
     "cut" cleanly, "reset" in mid-chunk, "hang" never, or with an error event of that type."""
 
-    def __init__(self, *content, stop=None, usage=None, breaks=None):
+    def __init__(self, *content, stop=None, usage=None, breaks=None, details=None):
         calls = any(block["type"] == "tool_use" for block in content)
-        self.content, self.breaks = content, breaks
+        self.content, self.breaks, self.details = content, breaks, details
         self.stop = stop or ("tool_use" if calls else "end_turn")
         self.usage = {"input_tokens": 100, "output_tokens": 10} | (usage or {})
 
@@ -186,6 +191,7 @@ class MessagesServer(ThreadingHTTPServer):
             "model": call.model,
             "content": content,
             "stop_reason": reply.stop,
+            "stop_details": reply.details,
             "stop_sequence": None,
             "usage": reply.usage,
         }
@@ -200,6 +206,8 @@ def _opening_and_deltas(block):
                 {"type": "thinking_delta", "thinking": block["thinking"]},
                 {"type": "signature_delta", "signature": block["signature"]},
             ]
+        case "fallback":
+            return block, []
         case "compaction":
             return {"type": "compaction", "content": None}, [block | {"type": "compaction_delta"}]
     whole = json.dumps(block["input"])
@@ -217,7 +225,7 @@ def _events(message, breaks):
         yield from ({"type": "content_block_delta", "index": index, "delta": d} for d in deltas)
         yield {"type": "content_block_stop", "index": index}
     if breaks is None:
-        delta = {"stop_reason": message["stop_reason"], "stop_sequence": None}
+        delta = {name: message[name] for name in ("stop_reason", "stop_details", "stop_sequence")}
         yield {"type": "message_delta", "delta": delta, "usage": message["usage"]}
         yield {"type": "message_stop"}
     elif breaks not in ("cut", "reset", "hang"):

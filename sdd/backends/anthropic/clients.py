@@ -26,7 +26,7 @@ _ADVICE: dict[type[Client], str] = {
     AsyncAnthropic: "Set ANTHROPIC_API_KEY to a valid key, or choose another --backend",
     AsyncAnthropicBedrock: "Set AWS_REGION, and sign in to AWS or set AWS_BEARER_TOKEN_BEDROCK",
     AsyncAnthropicVertex: (
-        "Set CLOUD_ML_REGION and ANTHROPIC_VERTEX_PROJECT_ID, and run: "
+        "Set CLOUD_ML_REGION (global, us or eu) and ANTHROPIC_VERTEX_PROJECT_ID, and run: "
         "gcloud auth application-default login"
     ),
     AsyncAnthropicFoundry: "Set ANTHROPIC_FOUNDRY_API_KEY and ANTHROPIC_FOUNDRY_RESOURCE",
@@ -57,6 +57,9 @@ def connect(provider: str) -> Client:
         raise UsageError(f"{url_variable} must not end in /v1, which is added to it")
     if isinstance(client, AsyncAnthropic):
         _strip_and_check_key(client)
+        is_gateway = client_class is AsyncAnthropic and client.base_url.host != "api.anthropic.com"
+        if is_gateway and client.api_key:  # the SDK sends only a bearer token, which some ignore
+            return client.with_options(default_headers={"X-Api-Key": client.api_key})
     return client
 
 
@@ -73,6 +76,13 @@ def _strip_and_check_key(client: AsyncAnthropic) -> None:
 
 def credentials_advice(client: Client) -> str:
     return _ADVICE[type(client)]
+
+
+def region_advice(client: Client) -> str:
+    """A sentence to add when a model is refused, if the region is a likely cause."""
+    if isinstance(client, AsyncAnthropicVertex) and client.region not in ("global", "us", "eu"):
+        return f". The default models need CLOUD_ML_REGION=global, us or eu, not {client.region}"
+    return ""
 
 
 def signs_in_late(client: Client) -> bool:

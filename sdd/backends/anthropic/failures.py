@@ -9,8 +9,9 @@ from email.utils import parsedate_to_datetime
 import anthropic
 import httpx2
 
-from sdd.backends.anthropic.clients import Client, credentials_advice
+from sdd.backends.anthropic.clients import Client, credentials_advice, region_advice
 from sdd.backends.base import BackendFailure
+from sdd.backends.retention import is_about_retention, retention_error
 from sdd.domain.errors import UsageError
 from sdd.domain.text import one_line
 from sdd.system.environment import redact
@@ -28,7 +29,7 @@ _STATUS_OF: dict[str | None, int] = {
 _CONTEXT_FULL = re.compile(r"(prompt|input) is too long|context (size|length|window|limit)", re.I)
 _BAD_HISTORY = re.compile(r"messages\.\d+\b(?!.*cache_control)")
 _UNKNOWN_MODEL = re.compile(
-    r"(invalid|unknown) model|model identifier|model ID|model not found", re.I
+    r"(invalid|unknown) model|model identifier|model ID|model not found|not servable", re.I
 )
 
 
@@ -43,7 +44,8 @@ def is_about_parameters(error: Exception) -> bool:
     message = complaint(error)
     if _CONTEXT_FULL.search(message):
         return "max_tokens" in message  # a small context may still hold a shorter reply
-    return not (error.error_code or _BAD_HISTORY.search(message) or _UNKNOWN_MODEL.search(message))
+    is_about_more = _BAD_HISTORY.search(message) or _UNKNOWN_MODEL.search(message)
+    return not (error.error_code or is_about_more or is_about_retention(message))
 
 
 def translated(error: Exception, client: Client, model: str) -> BackendFailure | UsageError:
@@ -55,7 +57,15 @@ def translated(error: Exception, client: Client, model: str) -> BackendFailure |
     if not isinstance(error, anthropic.APIStatusError):
         return UsageError(f"no usable credentials ({message}). {credentials_advice(client)}")
     status = _STATUS_OF.get(error.type, 500) if error.status_code == 200 else error.status_code
-    if status in (401, 403):
+    if status in (400, 403) and is_about_retention(message):
+        return retention_error("anthropic", model, message)
+    if status == 403:
+        return UsageError(
+            f"{server} refused the credentials for {model} ({message}). They may be valid: check "
+            "that the account is granted this model and that your region is served, or choose "
+            f"another --model{region_advice(client)}"
+        )
+    if status == 401:
         return UsageError(
             f"{server} refused the credentials ({message}). {credentials_advice(client)}"
         )
@@ -63,6 +73,7 @@ def translated(error: Exception, client: Client, model: str) -> BackendFailure |
         return UsageError(
             f"{server} does not serve the model {model} ({message}). Name one that it has, with "
             "--model or in the config, and check the base URL if you set one"
+            + region_advice(client)
         )
     return _failure(error, status, f"{server} answered {status}: {message}")
 

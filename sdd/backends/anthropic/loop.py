@@ -8,6 +8,7 @@ from sdd.backends.anthropic.clients import connect
 from sdd.backends.anthropic.conversation import Conversation
 from sdd.backends.anthropic.features import Features
 from sdd.backends.anthropic.model import Model
+from sdd.backends.anthropic.refusals import refusal_message
 from sdd.backends.anthropic.tool_descriptions import tool_definitions
 from sdd.backends.anthropic.tools import Tools
 from sdd.backends.base import BackendFailure, Emit, Options, Outcome, Request, Said, Turn
@@ -90,5 +91,4 @@ def _raise_if_cannot_continue(reply: BetaMessage) -> None:
     if reply.stop_reason == "model_context_window_exceeded":
         raise BackendFailure("spoiled", "the model's context is full")
     if reply.stop_reason == "refusal":
-        why = getattr(reply.stop_details, "explanation", None)
-        raise BackendFailure("spoiled", f"the model refused{f': {why}' if why else ''}")
+        raise BackendFailure("spoiled", refusal_message(reply))

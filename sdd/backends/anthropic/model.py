@@ -1,6 +1,6 @@
 """One streamed call to the model."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import cast
@@ -9,7 +9,6 @@ import anthropic
 import httpx2
 from anthropic.lib.streaming import BetaAsyncMessageStream
 from anthropic.types.beta import (
-    BetaCompactionIterationUsage,
     BetaMessage,
     BetaMessageParam,
     BetaToolParam,
@@ -18,9 +17,10 @@ from anthropic.types.beta import (
 
 from sdd.backends.anthropic.clients import Client, model_id, signs_in_late
 from sdd.backends.anthropic.failures import complaint, is_about_parameters, translated
-from sdd.backends.anthropic.features import Feature, Features, parameters
-from sdd.backends.base import Activity, BackendFailure, Emit, Request, Said
-from sdd.domain.usage import Usage
+from sdd.backends.anthropic.features import OPTIONAL, Feature, Features, parameters
+from sdd.backends.anthropic.refusals import has_fallen_back, refusal_category, without_declined_work
+from sdd.backends.anthropic.usage import usage_per_call
+from sdd.backends.base import Activity, BackendFailure, Emit, Request, Said, Turn
 from sdd.system.environment import redact
 
 _ACTIVITY_OF_BLOCK = {
@@ -40,8 +40,23 @@ class Model:
     emit: Emit
 
     async def reply(self, messages: Sequence[BetaMessageParam]) -> BetaMessage:
-        """Returns a complete reply. Features that the server rejects are dropped from now on."""
-        without = self.features.refused
+        """Returns a complete reply. One that a classifier refused is asked for once more, with
+        the vendor's fallback model allowed, since classifiers misfire on benign security work."""
+        # A writer's conversation waits through checks and a review before its fix round.
+        wanted: frozenset[Feature] = frozenset(["one-hour caching"] * self.request.rights.edit)
+        if not has_fallen_back(messages):
+            reply = await self._accepted(messages, OPTIONAL - wanted)
+            if not (category := refusal_category(reply)) or "fallback" in self.features.refused:
+                return reply
+            self.emit(Said("runtime", f"Refused as {category}. Trying with a fallback model."))
+            self.emit(Turn())
+        return await self._accepted(messages, OPTIONAL - wanted - {"fallback"})
+
+    async def _accepted(
+        self, messages: Sequence[BetaMessageParam], unwanted: frozenset[Feature]
+    ) -> BetaMessage:
+        """Features that the server rejects are dropped from now on."""
+        without = self.features.refused | unwanted
         while True:
             try:
                 reply = await self._stream(messages, without)
@@ -53,10 +68,10 @@ class Model:
                 names = ", ".join(suspects)
                 self.emit(Said("runtime", f"The server said: {refusal}. Trying without {names}."))
             else:
-                self.features.refused |= without
+                self.features.refused |= without - unwanted
                 self.features.is_proven = True
                 self._transcribe(reply)
-                return reply
+                return without_declined_work(reply)
 
     async def _stream(
         self, messages: Sequence[BetaMessageParam], without: frozenset[Feature]
@@ -77,8 +92,10 @@ class Model:
                     await _read_final_usage(stream, reply.usage)
                 raise BackendFailure("transient", "the server sent a malformed reply") from error
             finally:
-                for usage in _usage_per_call(reply.usage) if reply and reply.usage else ():
-                    self.emit(usage)
+                if reply and reply.usage:
+                    for_an_hour = "one-hour caching" not in without
+                    for usage in usage_per_call(reply.usage, for_an_hour):
+                        self.emit(usage)
         if reply is None and "stream" not in stream.response.headers.get("content-type", "stream"):
             raise BackendFailure("fatal", "the server did not stream a reply; check the base URL")
         if reply is None or reply.stop_reason is None:
@@ -92,7 +109,7 @@ class Model:
         opening = cast(anthropic.AsyncAnthropic, self.client).beta.messages.stream(
             model=model_id(self.client, self.request.model),
             tools=self.tools,
-            **parameters(self.system, messages, self.request.effort, without),
+            **parameters(self.system, messages, self.request.effort, without, OPTIONAL),
         )
         try:
             return await opening.__aenter__()
@@ -105,6 +122,8 @@ class Model:
         for block in reply.content:
             if block.type == "text" and block.text.strip():
                 self.emit(Said("assistant", redact(block.text)))
+            elif block.type == "fallback":
+                self.emit(Said("runtime", f"{block.to.model} took over from {block.from_.model}."))
             elif block.type == "compaction" and block.content:
                 self.emit(Said("runtime", redact(f"The context was compacted: {block.content}")))
 
@@ -115,16 +134,3 @@ async def _read_final_usage(stream: BetaAsyncMessageStream[None], usage: BetaUsa
         async for event in stream._raw_stream:  # the SDK has no public way to read on
             if event.type == "message_delta" and event.usage:
                 usage.output_tokens = event.usage.output_tokens
-
-
-def _usage_per_call(usage: BetaUsage) -> Iterator[Usage]:
-    # Compaction is billed as a call of its own, and the totals leave it out.
-    calls: list[BetaUsage | BetaCompactionIterationUsage] = [usage]
-    calls += [step for step in usage.iterations or () if step.type == "compaction"]
-    for call in calls:
-        yield Usage(
-            input_tokens=call.input_tokens or 0,
-            output_tokens=call.output_tokens or 0,
-            cache_read_tokens=call.cache_read_input_tokens or 0,
-            cache_write_tokens=call.cache_creation_input_tokens or 0,
-        )

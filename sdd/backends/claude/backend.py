@@ -6,7 +6,7 @@ import shutil
 from collections import deque
 from dataclasses import replace
 from pathlib import Path
-from typing import cast, get_args
+from typing import cast
 
 import claude_agent_sdk as sdk
 from claude_agent_sdk.types import EffortLevel, HookEvent
@@ -15,6 +15,7 @@ from sdd.backends.base import BackendFailure, Emit, Options, Outcome, Request
 from sdd.backends.claude import login
 from sdd.backends.claude.conversation import MessageReader
 from sdd.backends.claude.guard import EDITING, READING, ToolGuard
+from sdd.backends.effort import at_least_low
 from sdd.backends.runtime.launch import Launch, exec_without, launching
 from sdd.domain.errors import UsageError
 from sdd.system.environment import agent_environment, is_provider_key
@@ -39,13 +40,10 @@ class ClaudeBackend:
         logging.getLogger(sdk.__name__).addHandler(logging.NullHandler())
 
     async def run(self, request: Request, emit: Emit) -> Outcome:
-        if request.effort not in (None, *get_args(EffortLevel)):
-            levels = ", ".join(get_args(EffortLevel))
-            raise UsageError(f"Claude Code has no effort {request.effort}. Choose from: {levels}.")
         reader = MessageReader(request.model, emit)
         reader.announce_call()
         errors: deque[str] = deque(maxlen=5)
-        async with launching(self._options.state, self._environment() | request.env) as launch:
+        async with launching(self._options.state, self._environment(request)) as launch:
             options = self._sdk_options(request, launch, reader)
             options.stderr = errors.append
             client = sdk.ClaudeSDKClient(options)
@@ -59,10 +57,12 @@ class ClaudeBackend:
                 await client.disconnect()
                 reader.meter.report()
 
-    def _environment(self) -> dict[str, str]:
+    def _environment(self, request: Request) -> dict[str, str]:
         timeout = str(round(self._options.command_timeout * 1000))
         return {
             **agent_environment(keep=(*login.VARIABLES, *self._options.pass_env)),
+            # A writer's conversation waits through checks and a review before its fix round.
+            **({"CLAUDE_CODE_PROMPT_CACHE_TTL": "1h"} if request.rights.edit else {}),
             **self._login.environment(),
             "BASH_DEFAULT_TIMEOUT_MS": timeout,
             "BASH_MAX_TIMEOUT_MS": timeout,
@@ -71,6 +71,7 @@ class ClaudeBackend:
             "CLAUDE_CODE_DISABLE_AUTO_MEMORY": "1",  # a judge would read the writer's notes
             "CLAUDE_CODE_DISABLE_BACKGROUND_TASKS": "1",
             "DISABLE_AUTOUPDATER": "1",
+            **request.env,
         }
 
     def _sdk_options(
@@ -86,7 +87,7 @@ class ClaudeBackend:
                 "CLAUDE_CODE_TMPDIR": str(launch.scratch),
             },
             model=request.model,
-            effort=cast(EffortLevel | None, request.effort),
+            effort=cast(EffortLevel | None, at_least_low(request.effort)),
             resume=request.resume,
             system_prompt={"type": "preset", "preset": "claude_code"},
             output_format={"type": "json_schema", "schema": dict(request.schema)},

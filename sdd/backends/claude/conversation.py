@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import re
 import time
 from collections import defaultdict
 from collections.abc import Mapping
@@ -10,6 +11,7 @@ from typing import Any
 import claude_agent_sdk as sdk
 
 from sdd.backends.base import Activity, BackendFailure, Emit, FailureKind, Outcome, Said, Turn
+from sdd.backends.retention import is_about_retention, retention_error
 from sdd.domain.errors import UsageError
 from sdd.domain.usage import Usage
 
@@ -27,6 +29,8 @@ _KINDS: dict[str | None, FailureKind] = {
     "unknown": "transient",
     "billing_error": "fatal",
 }
+_FIRST_BACKOFF_SECONDS = 0.625  # at most, with its jitter; the second and last is twice that
+_SPEND_CAP = re.compile(r"API usage limits|spend(ing)? (cap|limit)", re.I)
 
 
 class UsageCounter:
@@ -50,6 +54,8 @@ class UsageCounter:
     def update(self, usage: Mapping[str, Any] | None) -> None:
         if usage and self._tokens is not None:
             self._tokens |= {ours: usage[name] for name, ours in _TOKENS.items() if usage.get(name)}
+            if for_an_hour := (usage.get("cache_creation") or {}).get("ephemeral_1h_input_tokens"):
+                self._tokens["hour_cache_write_tokens"] = for_an_hour
 
     def report(self) -> None:
         tokens, self._tokens = self._tokens, None
@@ -154,8 +160,11 @@ class MessageReader:
             error, status = data.get("error"), data.get("error_status")
             # Claude Code renews an expired token by retrying, so one retry is allowed.
             renewing = self._may_renew and data["attempt"] == 1
-            if status == 429 or (error == "authentication_failed" and not renewing):
-                raise self._failure(error, f"HTTP {status}", data["retry_delay_ms"] / 1000)
+            # After its own short delays, it ends with the text that tells a spend cap.
+            delay = data["retry_delay_ms"] / 1000
+            is_told_to_wait = status == 429 and delay > _FIRST_BACKOFF_SECONDS * data["attempt"]
+            if is_told_to_wait or (error == "authentication_failed" and not renewing):
+                raise self._failure(error, f"HTTP {status}", delay)
             self._emit(Activity("reconnecting"))
 
     def _outcome(self, result: sdk.ResultMessage) -> Outcome:
@@ -169,6 +178,14 @@ class MessageReader:
         return Outcome(result.structured_output, result.session_id)
 
     def _failure(self, error: str | None, cause: str, wait: float | None = None) -> Exception:
+        if is_about_retention(cause):
+            return retention_error("claude", self._model, cause)
+        if error == "authentication_failed" and "API Error: 403" in cause:
+            return UsageError(
+                f"Claude Code's login was refused for {self._model} ({cause}). Check that the "
+                "account is granted this model and that your region is served, or choose another "
+                "--model."
+            )
         if error == "authentication_failed":
             return UsageError(
                 f"Claude Code is not logged in, or its login was refused ({cause}). "
@@ -182,6 +199,8 @@ class MessageReader:
         kind = _KINDS.get(error, "spoiled")
         if kind == "rate_limit" and self._resets_at:
             wait = max(self._resets_at - time.time(), 0)
+        elif _SPEND_CAP.search(cause):
+            kind = "fatal"
         resume = self._session if self._answered and kind != "spoiled" else None
         return BackendFailure(kind, f"Claude Code: {cause}", retry_after_s=wait, resume=resume)
 

@@ -19,6 +19,7 @@ from sdd.backends.codex import settings
 from sdd.backends.codex.hooks import CodexHooks
 from sdd.backends.codex.schema import strict
 from sdd.backends.codex.turn import TurnContext, TurnReader
+from sdd.backends.effort import at_least_low
 from sdd.backends.runtime.launch import Launch, launching
 from sdd.domain.errors import UsageError
 from sdd.system.environment import agent_environment
@@ -145,7 +146,7 @@ class _Dispatch:
         params: JsonObject = {
             "sandboxPolicy": self._policy,
             "outputSchema": strict(self._request.schema),
-            "effort": self._request.effort,
+            "effort": at_least_low(self._request.effort),
         }
         # Codex never answers a request that holds a lone surrogate.
         prompt = self._request.prompt.encode(errors="replace").decode()

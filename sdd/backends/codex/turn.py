@@ -1,5 +1,6 @@
 """Reads the notifications of one Codex turn, which spans many model calls."""
 
+import re
 from collections.abc import Callable
 from typing import NamedTuple
 
@@ -23,6 +24,8 @@ _KINDS: dict[codex.CodexErrorInfoValue | int | None, FailureKind] = {
     _Code.cyber_policy: "spoiled",
     _Code.misalignment_policy_violation: "spoiled",
 }
+# `insufficient_quota` and `usage_not_included` come with the code of a limit that resets.
+_NO_RESET = re.compile(r"Quota exceeded|To use Codex with your ChatGPT plan")
 
 
 class TurnContext(NamedTuple):
@@ -140,6 +143,8 @@ class TurnReader:
         refused = isinstance(code, int) and 400 <= code < 500 and code not in (408, 409, 499)
         dropped = not refused and (self._retrying or not isinstance(code, _Code))
         kind = _KINDS.get(code, "transient" if dropped else "fatal")
+        if code == _Code.usage_limit_exceeded and _NO_RESET.search(message):
+            kind = "fatal"
         resume = str(self._context) if self._answered and kind != "spoiled" else None
         return BackendFailure(kind, f"Codex: {message}", resume=resume)
 

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from sdd.backends.base import Backend, Options
 from sdd.backends.table import BackendName, backend_spec, load_backend
-from sdd.config.settings import Config, RoleConfig
+from sdd.config.settings import Config, Price, RoleConfig
 from sdd.domain.errors import UsageError
 from sdd.domain.roles import ROLES, Role
 from sdd.domain.tiers import TIERS, Tier, TierLimits
@@ -39,7 +39,7 @@ class ModelRouter:
         choices = [agents[seat % len(agents)]] if agents else []
         choices.append(config.roles.get(role, RoleConfig()))
         backend = next((c.backend for c in choices if c.backend), config.backend)
-        effort = next((c.effort for c in choices if c.effort), config.effort)
+        effort = next((c.effort for c in choices if c.effort), config.effort or ROLES[role].effort)
         if not config.model and (chosen := next((c.model for c in choices if c.model), None)):
             limits = TierLimits.of(chosen, config.max_tier)
             tier, model = tier if limits.model else limits.allow(tier), limits.model
@@ -90,12 +90,25 @@ def cost_of(config: Config, model: str, usage: Usage) -> float | None:
     if usage.cost_usd is not None and not input_tokens + usage.output_tokens:
         return usage.cost_usd  # a price per token cannot replace it
     if configured := config.prices.get(model):
-        return (input_tokens * configured.input + usage.output_tokens * configured.output) / 1e6
+        return _cost_at(configured, usage)
     if usage.cost_usd is not None or not input_tokens + usage.output_tokens:
         return usage.cost_usd
     from sdd.backends.prices import price
 
     return price(model, usage)
+
+
+def _cost_at(price: Price, usage: Usage) -> float:
+    """A rate that the user left out follows from `input`, as it does for Sonnet and Opus."""
+    read = price.input * 0.05 if price.cache_read is None else price.cache_read
+    write = price.input * 1.25 if price.cache_write is None else price.cache_write
+    return (
+        usage.input_tokens * price.input
+        + usage.output_tokens * price.output
+        + usage.cache_read_tokens * read
+        + (usage.cache_write_tokens - usage.hour_cache_write_tokens) * write
+        + usage.hour_cache_write_tokens * price.input * 2
+    ) / 1e6
 
 
 def no_price(model: str) -> UsageError:
