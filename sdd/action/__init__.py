@@ -1,0 +1,1 @@
+"""The steps of the GitHub Action. See action.yml and docs/integrations.md."""
