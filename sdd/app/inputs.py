@@ -1,5 +1,6 @@
 """Reads and validates the files and texts that users hand to sdd."""
 
+import shlex
 from pathlib import Path
 
 from sdd.domain.errors import UsageError
@@ -40,8 +41,13 @@ def runnable_plan(path: Path, text: str) -> Plan:
 
 
 def require_runnable(path: Path, plan: Plan) -> None:
-    if plan.errors:
-        raise UsageError("\n".join(f"{path}: {error}" for error in plan.errors))
+    if not plan.errors:
+        return
+    lines = [f"{path}: {error}" for error in plan.errors]
+    if plan.lacks_tasks:
+        command = ("sdd", "plan", f"@{path}", "-o", str(path.with_name(f"{path.stem}-plan.md")))
+        lines.append(f"Or have a model turn it into a plan: {shlex.join(command)}")
+    raise UsageError("\n".join(lines))
 
 
 def require_text(text: str, what: str) -> str:

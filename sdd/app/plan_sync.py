@@ -69,6 +69,7 @@ class PlanFile:
             background=tuple(context),
             spec=plan.spec,
             siblings=plan.siblings,
+            rules=plan.rules,
         )
         return cls(path, outline, _by_id(named), plan.warnings)
 

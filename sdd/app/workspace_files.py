@@ -26,7 +26,7 @@ def write_brief(caller: Caller, plan: Path, task: str, outfile: Path | None) -> 
     repository, file = caller.repository, PlanFile.read(caller.cwd / plan, None)
     planned, snapshot = file.require_task(task), file.outline
     text = Prompts(repository.root).brief(
-        file.texts[snapshot.text.blob], (planned,), snapshot.constraints
+        file.texts[snapshot.text.blob], (planned,), snapshot.constraints, snapshot.rules
     )
     return _write(caller, plan, outfile, f"task-{planned.id}-brief.md", text)
 

@@ -26,6 +26,8 @@ class PlannedTask(Frozen):
     skip: str | None = None
     """The reason after `Status: skipped`, which may be empty."""
     checkpoint: bool = False
+    brief: str = ""
+    """The task as Markdown, if its lines are JSON or YAML."""
 
 
 class PlanSnapshot(Frozen):
@@ -39,6 +41,8 @@ class PlanSnapshot(Frozen):
     spec: str | None = None
     siblings: tuple[str, ...] = ()
     """Glob patterns that, with `spec`, locate the background files when they are read again."""
+    rules: str = ""
+    """What the plan says for all tasks, between or after them."""
 
     @cached_property
     def by_id(self) -> dict[str, PlannedTask]:

@@ -148,6 +148,8 @@ class WriteBrief(Tagged, tag="WriteBrief", registry=KINDS):
     plan: Document
     cards: tuple[PlannedTask, ...]
     constraints: str
+    rules: str = ""
+    """Context, like the text of a phase: it is not in the cache key."""
 
     def cache_key(self) -> str:
         return digest([task.fingerprint for task in self.cards], self.constraints.split())

@@ -58,6 +58,26 @@ def dependencies(
     return {task.id: after[task.id] for task in tasks}
 
 
+def waits(tasks: Sequence[PlannedTask], ticked: Sequence[PlannedTask]) -> dict[str, dict[str, str]]:
+    """For each task, those that it directly waits for before pre-flight has spoken, and why."""
+    position = {task.id: index for index, task in enumerate(tasks)}
+    return {
+        group.ids[0]: {
+            other.ids[0]: _why(group, other.cards[0])
+            for other in sorted(group.after, key=lambda other: position[other.ids[0]])
+        }
+        for group in schedule(tasks, {}, (), ticked)
+    }
+
+
+def _why(group: TaskGroup, other: PlannedTask) -> str:
+    task = group.cards[0]
+    if other.id in group.uses:
+        return "dependency"
+    shared = [file for file in task.files if file in other.files]
+    return f"shares {shared[0]}" if shared and task.depends_on is not None else "plan order"
+
+
 def critical_path(units: Sequence[TaskGroup]) -> list[TaskGroup]:
     path: list[TaskGroup] = []
     while units:

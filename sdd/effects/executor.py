@@ -92,7 +92,7 @@ class Executor:
                 return await self._prove(step, progress)
             case steps.WriteBrief():
                 plan = self._blobs.get(step.plan.blob)
-                text = self._runtime.prompts.brief(plan, step.cards, step.constraints)
+                text = self._runtime.prompts.brief(plan, step.cards, step.constraints, step.rules)
                 names = [f"task-{task.id}-brief.md" for task in step.cards]
                 return self._save_document(text, names, recorder)
             case steps.WriteRequestBrief():

@@ -59,7 +59,9 @@ async def _implement_and_land(
     key = _key_of(state, first.id)
     await ctx.note(key / "open", _work_started(state, options, key, group))
     plan = state.outline
-    write_brief = WriteBrief(plan=plan.text, cards=tuple(group.cards), constraints=plan.constraints)
+    write_brief = WriteBrief(
+        plan=plan.text, cards=tuple(group.cards), constraints=plan.constraints, rules=plan.rules
+    )
     brief = await ctx.do(key / "brief", write_brief)
     work = WorkItem(
         opened=state.opened[key],

@@ -33,7 +33,10 @@ def find_checkpoints(document: Markdown, entries: list[TaskSpan]) -> set[int]:
     """The positions of the tasks after which to pause. A request between two is the first's."""
     starts = [entry.rows.start for entry in entries]
     found = set()
-    for row, line in enumerate(document.prose):
+    lines = list(document.prose)
+    for row in starts:  # an indented tag looks like code
+        lines[row] = document.lines[row]
+    for row, line in enumerate(lines):
         if not _HINT.search(line := line[:600]) or (at := bisect_right(starts, row) - 1) < 0:
             continue
         if row == starts[at]:

@@ -1,12 +1,14 @@
-"""Builds the dependency graph from the dependencies that each task states."""
+"""Builds the dependency graph from the dependencies that the plan states."""
 
 import re
+from collections import defaultdict
 from collections.abc import Iterator
 
+from sdd.plan.dependency_section import Statement, find_statements
 from sdd.plan.document import Markdown
 from sdd.plan.fields import LIST_ITEM, Field, Name
 from sdd.plan.model import Problem
-from sdd.plan.outline import Group, Outline, TaskSpan
+from sdd.plan.outline import Group, Outline, TaskSpan, outside
 from sdd.plan.references import IN_PASSING, MAX_NAMED, Index, Needs
 
 Graph = list[tuple[int, ...] | None]
@@ -14,7 +16,7 @@ Graph = list[tuple[int, ...] | None]
 
 # After a larger wave, one task of the next runs alone, so that the edge count stays linear.
 _MAX_FAN_IN = 16
-_OPENS_WITH_TASK = re.compile(r"\W*(?:T-?\d|[Tt]ask)")
+_OPENS_WITH_TASK = re.compile(r"\W*(?:T-?\d|[Tt]ask)|#\d")
 
 
 def find_dependencies(
@@ -22,34 +24,75 @@ def find_dependencies(
 ) -> tuple[Graph, list[Problem]]:
     entries = outline.entries
     index = Index(entries, groups)
-    graph: Graph = []
+    stated = [Needs() for _ in entries]
     problems = []
-    for at, entry in enumerate(entries):
-        needs = Needs()
+    for at, (entry, needs) in enumerate(zip(entries, stated, strict=True)):
         for row, text, strict in _statements(document, entry, fields[at], outline.terse):
             known = len(needs.unknown)
             index.read(text, at, needs, strict=strict)
             problems += [
-                Problem("warning", row + 1, _unknown(entry, name)) for name in needs.unknown[known:]
+                unknown_dependency(row + 1, entry.mark.label, name)
+                for name in needs.unknown[known:]
             ]
-        graph.append(_declared(needs, at))
+    graph = [declared(needs, at) for at, needs in enumerate(stated)]
+    if statements := find_statements(document, outline, groups, outside(document, entries)):
+        graph, doubts = _with_statements(graph, statements, entries)
+        problems += doubts
     order, cycle = _order(graph)
-    if cycle:
-        path = " -> ".join(entries[at].mark.label for at in cycle)
-        message = f"dependency cycle: {path}; remove one of these dependencies"
-        problems.append(Problem("error", entries[cycle[0]].rows.start + 1, message))
-    elif outline.parallel is not None:
+    if outline.parallel is not None and not cycle:
         _add_waves(graph, order, outline.parallel, groups)
-    else:
+        return graph, problems
+    return graph, problems + settle(graph, [(e.mark.label, e.rows.start + 1) for e in entries])
+
+
+def settle(graph: Graph, tasks: list[tuple[str, int]]) -> list[Problem]:
+    """Makes `graph` runnable, or names its cycle. `tasks` has each one's label and line."""
+    order, cycle = _order(graph)
+    if not cycle:
         _free_forward_needs(graph, order)
-    return graph, problems
+        return []
+    path = " -> ".join(tasks[at][0] for at in cycle)
+    message = f"dependency cycle: {path}; remove one of these dependencies"
+    return [Problem("error", tasks[cycle[0]][1], message)]
 
 
-def _unknown(entry: TaskSpan, name: str) -> str:
-    return (
-        f'task {entry.mark.label} depends on "{name}", which is not in this plan; '
+def unknown_dependency(line: int, label: str, name: str) -> Problem:
+    message = (
+        f'task {label} depends on "{name}", which is not in this plan; '
         "it will wait for all earlier tasks"
     )
+    return Problem("warning", line, message)
+
+
+def _with_statements(
+    graph: Graph, statements: list[Statement], entries: list[TaskSpan]
+) -> tuple[Graph, list[Problem]]:
+    """Adds what a Dependencies section says. It is prose, so it never makes a plan fail."""
+    added: dict[int, Needs] = defaultdict(Needs)
+    problems = []
+    for said in statements:
+        for at in said.tasks:
+            # "Phase 2 needs Phase 1" does not free the tasks of phase 2 from each other.
+            if said.of_group and graph[at] is None:
+                continue
+            needs = added[at]
+            needs.positions += [*(graph[at] or ()), *said.needs.positions]
+            needs.nothing |= said.needs.nothing or graph[at] == ()
+            needs.everything |= said.needs.everything or bool(said.needs.unknown)
+        label = entries[said.tasks[0]].mark.label
+        missing = filter(_OPENS_WITH_TASK.match, said.needs.unknown)
+        problems += [unknown_dependency(said.row + 1, label, name) for name in missing]
+    merged = [_merged(own, added.get(at), at) for at, own in enumerate(graph)]
+    if _order(merged)[1]:
+        message = "these dependencies form a cycle, so they are not used"
+        return graph, [Problem("warning", statements[0].row + 1, message)]
+    return merged, problems
+
+
+def _merged(own: tuple[int, ...] | None, added: Needs | None, at: int) -> tuple[int, ...] | None:
+    if not added or (own is None and added.everything and max(added.positions, default=0) <= at):
+        return own
+    return declared(added, at)
 
 
 def _statements(
@@ -70,7 +113,7 @@ def _statements(
                 yield row, match[1], listed and _OPENS_WITH_TASK.match(match[1]) is not None
 
 
-def _declared(needs: Needs, at: int) -> tuple[int, ...] | None:
+def declared(needs: Needs, at: int) -> tuple[int, ...] | None:
     positions = set(needs.positions) - {at}
     if needs.everything or needs.unknown:
         if at > MAX_NAMED or not (positions or needs.everything):

@@ -4,6 +4,7 @@ import re
 import unicodedata
 from bisect import bisect_right
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import pairwise
 
 from markdown_it import MarkdownIt
@@ -11,8 +12,9 @@ from markdown_it.rules_block import StateBlock, html_block
 from markdown_it.token import Token
 
 from sdd.plan.fences import FenceRule
-from sdd.plan.marks import TASK_WORDS, Kind, Mark, heading_mark
+from sdd.plan.marks import BULLET, TASK_WORDS, Kind, Mark, heading_mark
 from sdd.plan.model import Problem
+from sdd.plan.topics import Topic, topic_of
 
 RULE = re.compile(r" {0,3}([-*_])(?: *\1){2,}$")
 _SPACES = re.compile("[\xa0\u2000-\u200a\u202f\u3000]")
@@ -22,6 +24,7 @@ _HEADING_WITHOUT_SPACE = re.compile(
 )
 _UNDERLINE = re.compile(r"(?:=+|-+)$")
 _STRUCTURE = re.compile(r"^(?: *#| {4}| *[=-]+$)|```|~~~|<!--|-->")
+_STARTS_BLOCK = re.compile(rf" *(?:{BULLET} |[<>|]|\*\*|---)")
 _INTERRUPTS = ["paragraph", "reference", "blockquote", "list"]
 
 
@@ -60,6 +63,54 @@ class Markdown:
             at += 1
         return self.headings[at].row if at < len(self.headings) else len(self.lines)
 
+    @cached_property
+    def title(self) -> Heading | None:
+        """The first heading, if all others are below it."""
+        tops = [heading for heading, parent in self.parents.items() if parent is None]
+        return tops[0] if len(tops) == 1 else None
+
+    @cached_property
+    def parents(self) -> dict[Heading, Heading | None]:
+        parents: dict[Heading, Heading | None] = {}
+        parent = None
+        for heading in self.headings:
+            while parent and parent.level >= heading.level:
+                parent = parents[parent]
+            parents[heading], parent = parent, heading
+        return parents
+
+    @cached_property
+    def fenced(self) -> set[int]:
+        return {row for rows in self.fences.values() for row in rows}
+
+    def above(self, row: int) -> list[Heading]:
+        """The headings whose sections hold this row, from the nearest."""
+        at = bisect_right(self.headings, row, key=lambda heading: heading.row)
+        chain = self.headings[max(0, at - 1) : at]
+        while chain and (parent := self.parents[chain[-1]]):
+            chain.append(parent)
+        return chain
+
+    def topics(self, row: int) -> list[Topic]:
+        """Those of `above`. A title such as `# Search design` says nothing of its sections."""
+        return [topic_of(h.text) for h in self.above(row) if h != self.title or h.level > 1]
+
+    def topic(self, row: int) -> Topic:
+        """That of the nearest heading that has one."""
+        return next((topic for topic in self.topics(row) if topic is not Topic.OTHER), Topic.OTHER)
+
+    def item_at(self, row: int) -> range:
+        """The rows of the list item that starts here: indented, wrapped and fenced lines."""
+        margin, limit = indent(self.lines[row]), self.section_end(row)
+        end = row + 1
+        while end < limit:
+            line = self.lines[end]
+            wraps = self.lines[end - 1] and not _STARTS_BLOCK.match(line)
+            if line and indent(line) < margin + 2 and not (wraps or end in self.fences):
+                break
+            end = self.fences[end].stop if end in self.fences else end + 1
+        return self.trimmed(row, min(end, limit))
+
     def trimmed(self, start: int, end: int) -> range:
         """These rows, without the blank lines and horizontal rules at either end."""
         while end > start and self._is_filler(end - 1):
@@ -70,6 +121,10 @@ class Markdown:
 
     def _is_filler(self, row: int) -> bool:
         return not self.lines[row] or RULE.match(self.lines[row]) is not None
+
+
+def indent(line: str) -> int:
+    return len(line) - len(line.lstrip(" "))
 
 
 def split_lines(text: str) -> tuple[list[str], list[str]]:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from enum import Enum
 
-from sdd.plan.document import RULE, Markdown
+from sdd.plan.document import RULE, Markdown, indent
 from sdd.plan.marks import BOX, BULLET
 
 CODE_SPAN = re.compile(r"(?<!`)(`{1,3})(?!`)(.{1,2000}?)(?<!`)\1(?!`)")
@@ -88,12 +88,12 @@ def _body_end(document: Markdown, start: int, limit: int, value: str) -> int:
     A field includes indented lines, wrapped lines, and a following list if it has no value.
     """
     first = document.lines[start]
-    margin = _indent(first)
+    margin = indent(first)
     takes_list = not value and not LIST_ITEM.match(first)
     row, style = start + 1, None
     while row < limit:
         line = document.lines[row]
-        if line and _indent(line) <= margin:
+        if line and indent(line) <= margin:
             item = LIST_ITEM.match(line)
             if item or row in document.fences:
                 # Checkboxes, numbers or code after the label's own list are the task's steps.
@@ -114,7 +114,3 @@ def _marker_style(line: str) -> str:
 
 def _starts_block(line: str) -> bool:
     return line[0] in "#>" or any(rule.match(line) for rule in (RULE, _ANY_LABEL, _LABEL))
-
-
-def _indent(line: str) -> int:
-    return len(line) - len(line.lstrip(" "))

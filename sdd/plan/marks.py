@@ -70,6 +70,11 @@ class Kind(Enum):
     UNIT_LINE = "Unit line"
     EXTRA = "Final task"
     SUBITEM = "sub-item"
+    # Only the dialects that need these look for them.
+    TAG = "task tag"
+    GROUP_HEADING = "M0 heading"
+    STORY_HEADING = "US-001 heading"
+    ITEM = "checkbox"
 
 
 _LINE_KINDS = {Kind.TASK: Kind.TASK_LINE, Kind.UNIT: Kind.UNIT_LINE}

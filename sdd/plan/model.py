@@ -27,6 +27,23 @@ class Task:
     """The reason after `Status: skipped`, which may be empty."""
     checkpoint: bool = False
     """The plan asks for a person's approval after this task."""
+    brief: str = ""
+    """The task as Markdown, if its lines are JSON or YAML."""
+
+
+Use = Literal["context", "phase", "constraints", "rules", "checks", "none"]
+
+
+@dataclass(frozen=True)
+class PlanSection:
+    """A part of the plan outside its tasks, and where it goes."""
+
+    title: str
+    line: int
+    end_line: int
+    use: Use
+    dependencies: bool = False
+    """Dependencies between tasks were read from it."""
 
 
 @dataclass(frozen=True)
@@ -54,6 +71,11 @@ class Plan:
     siblings: tuple[str, ...] = ()
     """Glob patterns, relative to the plan's folder, of this dialect's spec and design files."""
     problems: tuple[Problem, ...] = ()
+    rules: str = ""
+    """What the plan says for all tasks, between or after them."""
+    sections: tuple[PlanSection, ...] = ()
+    lacks_tasks: bool = False
+    """The text could be read, and names no task."""
 
     @property
     def errors(self) -> tuple[Problem, ...]:

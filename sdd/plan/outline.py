@@ -1,9 +1,13 @@
 """The row ranges of a plan's tasks, and the headings that group them."""
 
-from dataclasses import dataclass, field
+import re
+from dataclasses import dataclass, field, replace
 
 from sdd.plan.document import Heading, Markdown
 from sdd.plan.marks import Kind, Mark
+from sdd.plan.model import Problem
+
+_BOLD_LEAD = re.compile(r" *\*\*([^*]{1,80}?)(?::\*\*|\*\*(?::| [—–-])) ")
 
 
 @dataclass(frozen=True)
@@ -12,6 +16,12 @@ class TaskSpan:
     rows: range
     notes: str = ""
     """What the plan says about this task somewhere else."""
+    note_rows: tuple[int, ...] = ()
+    title: str = ""
+    """A shorter one than the mark's."""
+    files: tuple[str, ...] = ()
+    done: bool | None = None
+    """Set by a dialect in which checkboxes say nothing about it."""
 
 
 @dataclass(frozen=True)
@@ -25,6 +35,8 @@ class Outline:
     """The plan does not call these entries tasks, so the real tasks may be elsewhere in it."""
     parallel: frozenset[int] | None = None
     """The positions of the tasks that may run in parallel, if the dialect marks them."""
+    problems: tuple[Problem, ...] = ()
+    """Warnings about what the dialect had to guess."""
 
 
 @dataclass
@@ -47,6 +59,27 @@ def entries_until(document: Markdown, marks: list[Mark], ends: list[int]) -> lis
 
 def sections(document: Markdown, marks: list[Mark]) -> list[TaskSpan]:
     return entries_until(document, marks, [document.section_end(m.row, m.level) for m in marks])
+
+
+def with_notes(document: Markdown, entry: TaskSpan, notes: list[range]) -> TaskSpan:
+    rows = tuple(row for note in notes for row in note)
+    return replace(entry, notes="\n\n".join(map(document.text, notes)), note_rows=rows)
+
+
+def with_short_titles(entries: list[TaskSpan]) -> list[TaskSpan]:
+    """`**Theme**: add a file` is titled "Theme", if every item has such a name of its own."""
+    leads = [found[1] for entry in entries if (found := _BOLD_LEAD.match(entry.mark.after))]
+    if len(set(leads)) < len(entries):
+        return entries
+    return [replace(entry, title=lead) for entry, lead in zip(entries, leads, strict=True)]
+
+
+def rival_series(row: int, chosen: int) -> Problem:
+    message = (
+        f"this series is context and is not run; the tasks are the one from line {chosen + 1}. "
+        'To choose, head each task "Task 1: …"'
+    )
+    return Problem("warning", row + 1, message)
 
 
 def size(entries: list[TaskSpan]) -> int:

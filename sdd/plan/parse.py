@@ -1,13 +1,29 @@
-"""Parses Markdown into a Plan. Faults in the text are returned as Problems, never raised."""
+"""Parses a text into a Plan. Faults in the text are returned as Problems, never raised."""
 
+import math
 from collections import Counter
 from dataclasses import replace
 from itertools import islice
 
-from sdd.plan.dialects import headings, kiro, lines, lists, openspec, phases, speckit, units
+from sdd.plan.data.lists import DataPlan, find_data
+from sdd.plan.data.nodes import BadData
+from sdd.plan.data.plan import read_data, with_body
+from sdd.plan.dialects import (
+    checklists,
+    headings,
+    kiro,
+    lines,
+    lists,
+    numbered,
+    openspec,
+    phases,
+    speckit,
+    tags,
+    units,
+)
 from sdd.plan.document import Markdown, read_document, split_lines
 from sdd.plan.fences import FENCE
-from sdd.plan.lint import lint
+from sdd.plan.lint import lint, lint_checks
 from sdd.plan.marks import Kind, Mark, find_marks
 from sdd.plan.model import Plan, Problem
 from sdd.plan.omissions import left_out
@@ -19,6 +35,7 @@ MAX_TASKS = 5_000
 
 # The first dialect that finds tasks wins, so the most explicit forms come first.
 DIALECTS = (
+    tags.read,
     headings.read,
     speckit.read,
     headings.read_title,
@@ -30,6 +47,13 @@ DIALECTS = (
     units.read,
     openspec.read_by_items,
     lists.read,
+    numbered.read_milestones,
+    checklists.read_progress,
+    checklists.read_named,
+    lists.read_order,
+    numbered.read,
+    checklists.read,
+    lists.read_loosely,
 )
 
 TOO_MANY = f"the plan is over the limit of {MAX_TASKS:,} tasks; split it"
@@ -40,10 +64,36 @@ NO_TASKS = """no tasks found; start each task in one of these ways, outside code
   - [ ] T001 Title         spec-kit
   - [ ] 1. Title           Kiro
   ## 1. Title              OpenSpec, above items such as - [ ] 1.1 Title
-  1. Title                 right under a heading such as ## Tasks"""
+  - [ ] Title              a checklist, or the Progress list of an ExecPlan
+  ### 1. Add a theme       numbered headings that name work; also M0, P0, US-001
+  1. Title                 right under a heading such as ## Tasks
+  <task>, todos:, JSON     GSD, Cursor, Ralph's prd.json, Task Master's tasks.json"""
 
 
 def parse_plan(text: str) -> Plan:
+    try:
+        data = find_data(text)
+    except BadData as error:
+        return _error_plan(error.message, error.line)
+    plan = _from_data(text, data) if data else _from_markdown(text)
+    return replace(plan, problems=_in_order(plan.problems))
+
+
+def _from_data(text: str, data: DataPlan) -> Plan:
+    if not data.records:
+        return replace(_error_plan(NO_TASKS), lacks_tasks=True)
+    if len(data.records) > MAX_TASKS:
+        return _error_plan(TOO_MANY)
+    plan = read_data(text, data)
+    if data.body_row is not None:
+        source, plain = split_lines(text)
+        plain[: data.body_row] = [""] * data.body_row
+        document = read_document(source, plain, list(find_marks(plain)))
+        plan = with_body(plan, document, find_outline(document))
+    return replace(plan, problems=(*plan.problems, *lint_checks(plan)))
+
+
+def _from_markdown(text: str) -> Plan:
     source, plain = split_lines(text)
     unread = find_marks(plain)
     marks = list(islice(unread, 10 * MAX_TASKS))
@@ -53,7 +103,7 @@ def parse_plan(text: str) -> Plan:
     document = read_document(source, plain, marks)
     outline = find_outline(document)
     if outline is None:
-        return _error_plan(NO_TASKS)
+        return replace(_error_plan(NO_TASKS), lacks_tasks=True)
     if len(outline.entries) > MAX_TASKS:
         return _error_plan(TOO_MANY)
     return _plan(document, outline, marks)
@@ -70,13 +120,17 @@ def _plan(document: Markdown, outline: Outline, marks: list[Mark]) -> Plan:
     plan = replace(read_preamble(document, outline, groups, free), tasks=tasks)
     problems = [
         *document.problems,
+        *outline.problems,
         *plan.problems,
         *task_problems,
         *left_out(document, outline, marks, groups, free),
         *lint(document, outline, plan),
     ]
-    problems.sort(key=lambda problem: problem.line or len(document.lines) + 1)
-    return replace(plan, problems=tuple(dict.fromkeys(problems)))
+    return replace(plan, problems=tuple(problems))
+
+
+def _in_order(problems: tuple[Problem, ...]) -> tuple[Problem, ...]:
+    return tuple(sorted(dict.fromkeys(problems), key=lambda problem: problem.line or math.inf))
 
 
 def _clearly_too_many(plain: list[str], marks: list[Mark]) -> bool:
@@ -98,5 +152,5 @@ def _clearly_too_many(plain: list[str], marks: list[Mark]) -> bool:
     )
 
 
-def _error_plan(message: str) -> Plan:
-    return Plan("", "none", (), problems=(Problem("error", None, message),))
+def _error_plan(message: str, line: int | None = None) -> Plan:
+    return Plan("", "none", (), problems=(Problem("error", line, message),))

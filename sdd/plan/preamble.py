@@ -1,14 +1,16 @@
-"""What a plan says outside its tasks: title, context, constraints, checks and spec."""
+"""What a plan says outside its tasks: title, context, constraints, rules, checks and spec."""
 
 import re
 from collections.abc import Iterable
 from itertools import groupby
 
 from sdd.plan.checks import find_checks
+from sdd.plan.dependency_section import find_statements
 from sdd.plan.document import Markdown
 from sdd.plan.fields import CODE_SPAN, Field, Name, find_fields
 from sdd.plan.model import Plan
 from sdd.plan.outline import Group, Outline
+from sdd.plan.sections import find_uses, first_row, sections_of
 
 _LINK = re.compile(r"\]\(<?([^()<>#]{1,300})[^()]{0,100}\)")
 _DOCUMENT = re.compile(r"(?!\w+://)[^`*<>\[\]]{1,300}\.(?:mdx?|markdown|txt|rst|adoc|ya?ml|json)")
@@ -19,11 +21,13 @@ def read_preamble(
 ) -> Plan:
     """The plan, still without its tasks."""
     fields = _fields(document, groups, free)
-    first = min([outline.entries[0].rows.start, *(g.heading.row for g in groups if g.members)])
+    first = first_row(outline, groups)
     constraints = [field for field in fields if field.name is Name.CONSTRAINTS]
     taken = {row for field in constraints for row in range(field.row, field.body.stop)}
     found = [find_checks(document, field) for field in fields if field.name is Name.CHECKS]
     opening = [field for field in fields if field.row < first]
+    uses = list(find_uses(document, outline, groups, free, fields))
+    stated = {statement.row for statement in find_statements(document, outline, groups, free)}
     return Plan(
         title=_title(document, opening, first),
         dialect=outline.dialect,
@@ -34,6 +38,8 @@ def read_preamble(
         spec=_spec(document, opening),
         siblings=outline.siblings,
         problems=tuple(problem for _, problems in found for problem in problems),
+        rules=passages(document, (row for row, _, use in uses if use == "rules")),
+        sections=sections_of(document, uses, stated),
     )
 
 

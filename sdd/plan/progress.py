@@ -23,6 +23,15 @@ _DONE_STATUS = re.compile(
 )
 _SKIPPED_STATUS = re.compile(r"\W*skip(?:ped)?\b[*_`]*(?:$| *[(:,.;—–-](?P<why>.*))", re.IGNORECASE)
 _ORNAMENT = re.compile("(?![🔄🚧🔲🟡🔴🟢])[\U0001f300-\U0001faff]")
+_DATE = re.compile(
+    r"(?:[(\[]\d{4}-\d\d-\d\d[^()\]]{0,40}[)\]]"
+    r"|\d{4}-\d\d-\d\d(?:[ T]\d\d:\d\d(?::\d\d)?(?: ?[A-Z]{1,4}\b)?)?)(?::| [—–-])? +"
+)
+
+
+def without_date(item: str) -> str:
+    """A log dates an item when it is ticked."""
+    return item[date.end() :] if (date := _DATE.match(item)) else item
 
 
 def plain_title(mark: Mark) -> str:
@@ -56,7 +65,7 @@ def overview_ticks(
 ) -> dict[int, bool]:
     """Maps a task's position to its tick in an overview list, such as `- [x] Step 1: Title`."""
     rows = overview_rows(document, entries, free)
-    return {at: _is_ticked(document, row) for at, row in rows.items()}
+    return {at: is_ticked(document, row) for at, row in rows.items()}
 
 
 def overview_rows(document: Markdown, entries: list[TaskSpan], free: list[bool]) -> dict[int, int]:
@@ -75,7 +84,7 @@ def _key(mark: Mark) -> tuple[Kind, str, str]:
 
 def ticks(document: Markdown, entry: TaskSpan) -> list[bool]:
     """Whether each checkbox is ticked."""
-    return [_is_ticked(document, row) for row in box_rows(document, entry)]
+    return [is_ticked(document, row) for row in box_rows(document, entry)]
 
 
 def box_rows(document: Markdown, entry: TaskSpan) -> list[int]:
@@ -84,7 +93,7 @@ def box_rows(document: Markdown, entry: TaskSpan) -> list[int]:
     return [row for row, box in boxes if box and (row == entry.rows.start or not box["optional"])]
 
 
-def _is_ticked(document: Markdown, row: int) -> bool:
+def is_ticked(document: Markdown, row: int) -> bool:
     box = CHECKBOX.match(document.prose[row])
     return box is not None and box["box"] in TICKED
 

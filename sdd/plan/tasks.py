@@ -3,6 +3,7 @@
 from collections import Counter
 
 from sdd.plan.checkpoints import find_checkpoints
+from sdd.plan.completion import Completion
 from sdd.plan.dependencies import find_dependencies
 from sdd.plan.document import Markdown
 from sdd.plan.fields import Field, Name, find_fields
@@ -10,56 +11,43 @@ from sdd.plan.files import listed_files, mentioned_files
 from sdd.plan.model import Problem, Task
 from sdd.plan.outline import Group, Outline, TaskSpan
 from sdd.plan.preamble import passages
-from sdd.plan.progress import (
-    fingerprint,
-    has_ornaments,
-    is_called_done,
-    overview_ticks,
-    plain_title,
-    skip_reason,
-    ticks,
-)
+from sdd.plan.progress import fingerprint, plain_title, skip_reason
 
 
 def read_tasks(
     document: Markdown, outline: Outline, groups: list[Group], free: list[bool]
 ) -> tuple[tuple[Task, ...], list[Problem]]:
     entries = outline.entries
-    ids = _unique_ids([entry.mark.label for entry in entries])
+    ids = unique_ids([entry.mark.label for entry in entries])
     fields = [find_fields(document, entry.rows[1:]) for entry in entries]
     graph, problems = find_dependencies(document, outline, groups, fields)
     contexts = _contexts(document, groups, free)
-    ornaments = has_ornaments(entries)
-    overview = overview_ticks(document, entries, free)
+    completion = Completion(document, entries, free)
     checkpoints = find_checkpoints(document, entries)
     tasks = []
     for at, (entry, needs) in enumerate(zip(entries, graph, strict=True)):
-        boxes = ticks(document, entry) + ([overview[at]] if at in overview else [])
-        called_done = overview.get(at) or is_called_done(entry, fields[at], ornaments)
-        if called_done and not all(boxes):
-            message = f"task {ids[at]} is marked as done but has unticked items, so it will run"
-            problems.append(Problem("warning", entry.rows.start + 1, message))
+        context = (contexts.get(at), entry.notes, completion.open_log_items(at))
         task = Task(
             id=ids[at],
             label=entry.mark.label,
-            title=plain_title(entry.mark),
+            title=entry.title or plain_title(entry.mark),
             line=entry.rows.start + 1,
             end_line=entry.rows.stop,
             text=document.text(entry.rows),
             fingerprint=fingerprint(document, entry, fields[at]),
-            done=all(boxes) and bool(called_done or boxes),
+            done=completion.is_done(at, ids[at], fields[at]),
             depends_on=None if needs is None else tuple(ids[need] for need in needs),
-            files=_files(document, entry, fields[at], outline.terse),
+            files=entry.files or _files(document, entry, fields[at], outline.terse),
             interfaces=_interfaces(document, fields[at]),
-            context="\n\n".join(filter(None, (contexts.get(at), entry.notes))),
+            context="\n\n".join(filter(None, context)),
             skip=skip_reason(fields[at]),
             checkpoint=at in checkpoints,
         )
         tasks.append(task)
-    return tuple(tasks), problems
+    return tuple(tasks), problems + completion.problems
 
 
-def _unique_ids(labels: list[str]) -> list[str]:
+def unique_ids(labels: list[str]) -> list[str]:
     """The second task 3 is `3-2`. Case is ignored, as it is by some file systems."""
     taken = {label.casefold() for label in labels}
     uses: Counter[str] = Counter()

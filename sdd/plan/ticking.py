@@ -3,11 +3,14 @@
 import re
 from collections.abc import Iterator, Sequence
 
+from sdd.plan.completion import Completion
+from sdd.plan.data.lists import find_data
+from sdd.plan.data.states import tick_records
 from sdd.plan.document import Markdown, read_document, split_lines
 from sdd.plan.marks import BOX, find_marks
 from sdd.plan.outline import TaskSpan, outside
 from sdd.plan.parse import find_outline
-from sdd.plan.progress import TICKED, box_rows, overview_rows
+from sdd.plan.progress import TICKED, box_rows
 
 # As written, so with any kind of space inside.
 _BOX = re.compile(rf"{BOX}|\[\s\]")
@@ -16,13 +19,15 @@ _AFTER_LINE_END = re.compile(r"(?<=\n)|(?<=\r)(?!\n)")
 
 def tick(text: str, positions: Sequence[int]) -> tuple[str, list[int]]:
     """Ticks the tasks at these positions in the plan. Also returns those that had an empty box."""
+    if data := find_data(text):
+        return tick_records(text, data, positions)
     source, plain = split_lines(text)
     document = read_document(source, plain, list(find_marks(plain)))
     entries = outline.entries if (outline := find_outline(document)) else []
-    overview = overview_rows(document, entries, outside(document, entries))
+    completion = Completion(document, entries, outside(document, entries))
     lines, changed = _AFTER_LINE_END.split(text), {}
     for at in positions:
-        for row in (*_own_rows(document, entries[at]), *([overview[at]] if at in overview else [])):
+        for row in (*_own_rows(document, entries[at]), *completion.rows_elsewhere(at)):
             if (box := _BOX.search(lines[row])) and box[0] not in TICKED:
                 lines[row] = f"{lines[row][: box.start()]}[x]{lines[row][box.end() :]}"
                 changed[at] = True

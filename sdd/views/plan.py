@@ -1,6 +1,6 @@
 """What `sdd check` shows of a plan."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from typing import Any
 
 from rich import box
@@ -8,10 +8,20 @@ from rich.console import Group
 from rich.table import Table
 from rich.text import Text
 
+from sdd.domain.plan_snapshot import PlannedTask
+from sdd.domain.task_graph import waits
 from sdd.domain.text import count, one_line, printable
-from sdd.plan.model import Plan, Task
+from sdd.plan.model import Plan, PlanSection, Task, Use
 
 _LISTED = 4
+_GOES_TO: dict[Use, str] = {
+    "context": "every agent, as background",
+    "phase": "the briefs of its tasks",
+    "constraints": "every brief, as constraints",
+    "rules": "every brief",
+    "checks": "the checks",
+    "none": "pre-flight and final review only",
+}
 
 
 @dataclass(frozen=True)
@@ -39,6 +49,9 @@ class PlanSummary:
     skipped: list[str]
     checkpoints: list[str]
     """The tasks after which a run pauses."""
+    sections: list[PlanSection] = field(default_factory=list)
+    waits: dict[str, dict[str, str]] = field(default_factory=dict)
+    """For each task that will run, those that it directly waits for, and why."""
 
 
 def summary_of(plan: Plan) -> PlanSummary:
@@ -52,6 +65,18 @@ def summary_of(plan: Plan) -> PlanSummary:
         errors=list(map(str, plan.errors)),
         skipped=[task.id for task in plan.tasks if task.skip is not None],
         checkpoints=_checkpoints(plan),
+        sections=list(plan.sections),
+        waits=_waits(plan),
+    )
+
+
+def _waits(plan: Plan) -> dict[str, dict[str, str]]:
+    tasks = [PlannedTask.model_validate(task, from_attributes=True) for task in plan.tasks]
+    pending = [task for task in tasks if not task.done and task.skip is None]
+    return (
+        {}
+        if plan.errors
+        else waits(pending, [task for task in tasks if task.done or task.skip is not None])
     )
 
 
@@ -92,24 +117,39 @@ def task_table(plan: Plan) -> Table:
     for name in ("Title", "Needs"):
         table.add_column(name, overflow="fold")
     table.add_column("Files", justify="right", no_wrap=True)
+    waiting = _waits(plan)
     for at, task in enumerate(plan.tasks):
         cells = (
             task.id + (" (done)" if task.done else "" if task.skip is None else " (skipped)"),
             f"{task.line}-{task.end_line}",
             one_line(task.title, 80),
-            _needs(task) if at or task.depends_on else "none",
+            _needs(task, waiting.get(task.id, {})) if at or task.depends_on else "none",
             str(len(task.files) or ""),
         )
         table.add_row(*map(Text, cells), style="dim" if task.done else None)
     return table
 
 
-def _needs(task: Task) -> str:
+def _needs(task: Task, waiting: dict[str, str]) -> str:
     if task.depends_on is None:
         return "all above"
-    more = len(task.depends_on) - _LISTED
-    listed = ", ".join(task.depends_on[:_LISTED]) or "none"
+    unstated = (f"{id} ({why})" for id, why in waiting.items() if why.startswith("shares"))
+    needs = [*task.depends_on, *unstated]
+    more = len(needs) - _LISTED
+    listed = one_line(", ".join(needs[:_LISTED])) or "none"
     return f"{listed} and {more} more" if more > 0 else listed
+
+
+def section_table(plan: Plan) -> Table:
+    table = Table(box=box.SIMPLE_HEAD, pad_edge=False)
+    table.add_column("Section", overflow="fold")
+    table.add_column("Lines", no_wrap=True)
+    table.add_column("Goes to")
+    for section in plan.sections:
+        goes_to = "the task order; " * section.dependencies + _GOES_TO[section.use]
+        title = one_line(section.title, 40) or "(opening)"
+        table.add_row(*map(Text, (title, f"{section.line}-{section.end_line}", goes_to)))
+    return table
 
 
 def notes(plan: Plan) -> Group:

@@ -25,3 +25,16 @@ def test_real_plans_can_be_run_and_match_in_label_and_line():
         for path in [Path(FOLDER, name)]
     }
     assert found == expected != {}
+
+
+FORMS = Path(FOLDER or ".", "..", "plan-forms")
+
+
+@pytest.mark.skipif(not (FOLDER and FORMS.is_dir()), reason="no plan-forms beside SDD_PLAN_CORPUS")
+def test_an_example_of_each_form_matches_in_title_and_progress():
+    expected = json.loads((FORMS / "expected.json").read_text())
+    for plan in expected:
+        tasks = runnable_plan(path := FORMS / plan["file"], read_text(path, "plan")).tasks
+        assert [task.title for task in tasks] == plan["tasks"], path.name
+        assert [task.title for task in tasks if task.done] == plan["done"], path.name
+    assert expected

@@ -25,5 +25,7 @@ def command(path: Path, as_json: bool) -> None:
     elif plan.tasks:
         console = Console()
         console.print(view.heading(plan, path.name), view.task_table(plan))
+        if plan.sections:
+            console.print(view.section_table(plan))
         console.print(view.notes(plan), soft_wrap=True)
     require_runnable(path, plan)

@@ -89,13 +89,17 @@ class Prompts:
     def request_brief(self, request: Requested, constraints: str) -> str:
         return self._render("request", {"request": request, "constraints": constraints})
 
-    def brief(self, plan: str, tasks: tuple[PlannedTask, ...], constraints: str) -> str:
+    def brief(
+        self, plan: str, tasks: tuple[PlannedTask, ...], constraints: str, rules: str = ""
+    ) -> str:
         lines = plan.split("\n")
-        texts = ["\n".join(lines[task.line - 1 : task.end_line]).rstrip("\n") for task in tasks]
+        texts = [
+            task.brief or "\n".join(lines[task.line - 1 : task.end_line]).rstrip("\n")
+            for task in tasks
+        ]
         contexts = list(dict.fromkeys(task.context for task in tasks if task.context))
-        return self._render(
-            "brief", {"tasks": texts, "contexts": contexts, "constraints": constraints}
-        )
+        parts = {"tasks": texts, "contexts": contexts, "constraints": constraints, "rules": rules}
+        return self._render("brief", parts)
 
     def report(self, earlier: str, round: int, result: ImplementerResult) -> str:
         return self._render("report", {"earlier": earlier, "round": round, "result": result})
@@ -129,7 +133,7 @@ class Prompts:
             used = meta.find_undeclared_variables(self._jinja.parse(self._texts[name]))
         except (TemplateError, RecursionError) as error:
             raise _broken(str(path), error) from error
-        own = {"tasks", "contexts", "constraints", "earlier", "result", "request", "show"}
+        own = {"tasks", "contexts", "constraints", "rules", "earlier", "result", "request", "show"}
         if unknown := used - known - own:
             raise _broken(str(path), f"it uses the unknown variable {min(unknown)!r}")
 

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from sdd.plan.document import Markdown
 from sdd.plan.marks import Kind, Mark, ordinal
-from sdd.plan.outline import Outline, TaskSpan, outside, sections
+from sdd.plan.outline import Outline, TaskSpan, outside, sections, with_notes
 
 
 def read(document: Markdown) -> Outline | None:
@@ -42,12 +42,12 @@ def headed(document: Markdown, kind: Kind) -> list[TaskSpan]:
         number = ordinal(entry.mark.label)
         # Beside `Task 1: Parse`, the heading `Task 1 notes` is about that task.
         if number in titled and entry.mark.title and not entry.mark.is_titled:
-            notes[number].append(document.text(entry.rows))
+            notes[number].append(entry.rows)
         else:
             tasks.append(entry)
     if not notes:
         return tasks
-    return [replace(task, notes="\n\n".join(notes[ordinal(task.mark.label)])) for task in tasks]
+    return [with_notes(document, task, notes[ordinal(task.mark.label)]) for task in tasks]
 
 
 def _extras(document: Markdown, kind: Kind, marks: list[Mark]) -> list[Mark]:

@@ -1,14 +1,24 @@
 """Plans that are only a list, with nothing above it that names a task."""
 
 import re
+from collections.abc import Iterable
 from dataclasses import replace
 
 from sdd.plan.dialects.kiro import top_level
+from sdd.plan.dialects.numbered import work_headings
 from sdd.plan.dialects.openspec import SIBLINGS
-from sdd.plan.document import Markdown
+from sdd.plan.document import Heading, Markdown
 from sdd.plan.marks import BOX, STEP_WORDS, TASK_WORDS, Kind, Mark, heading_mark
-from sdd.plan.outline import Outline, entries_until
+from sdd.plan.outline import (
+    Outline,
+    TaskSpan,
+    entries_until,
+    sections,
+    with_notes,
+    with_short_titles,
+)
 from sdd.plan.progress import CHECKBOX
+from sdd.plan.topics import Topic, topic_of
 
 _NAMES_TASKS = re.compile(
     rf"[\W\d]*(?:implementation )?(?:{TASK_WORDS}|{STEP_WORDS})[sn]?(?: list)? ?(?:$|[^\w ])",
@@ -18,9 +28,40 @@ _ITEM = re.compile(rf"(\d{{1,8}})[.)] +(?:{BOX} +)?(.*)")
 
 
 def read(document: Markdown) -> Outline | None:
-    marks = _dotted(document) or _steps(document) or _numbered(document)
+    return _outline(document, _dotted(document) or _steps(document) or _numbered(document))
+
+
+def read_order(document: Markdown) -> Outline | None:
+    """A list under `Implementation order`, unless numbered headings hold more than it does."""
+    outline = _outline(document, numbered_under(document, Topic.ORDER))
+    headed = sections(document, work_headings(document)) if outline else []
+    if not outline or len(headed) > len(outline.entries):
+        return None
+    pairs = list(zip(outline.entries, headed, strict=False))
+    if len(headed) < len(outline.entries) or not all(_words(a) & _words(b) for a, b in pairs):
+        return outline
+    return replace(outline, entries=[with_notes(document, a, [b.rows]) for a, b in pairs])
+
+
+def read_loosely(document: Markdown) -> Outline | None:
+    """The last resort: a list under any heading that speaks of work."""
+    choices = (
+        numbered_under(document, Topic.TASKS, Topic.WORK),
+        _bullets(document),
+        numbered_under(document, Topic.NEXT),
+    )
+    return next(filter(None, (_outline(document, marks) for marks in choices)), None)
+
+
+def _outline(document: Markdown, marks: list[Mark]) -> Outline | None:
     entries = entries_until(document, marks, [document.section_end(mark.row) for mark in marks])
-    return Outline("numbered list", entries, SIBLINGS, guessed=True) if len(entries) > 1 else None
+    if len(entries) < 2:
+        return None
+    return Outline("numbered list", with_short_titles(entries), SIBLINGS, guessed=True)
+
+
+def _words(entry: TaskSpan) -> set[str]:
+    return set(re.findall(r"\w{4,}", entry.mark.title.casefold()))
 
 
 def _dotted(document: Markdown) -> list[Mark]:
@@ -50,10 +91,29 @@ def _steps(document: Markdown) -> list[Mark]:
 
 def _numbered(document: Markdown) -> list[Mark]:
     """`1. Title`, right under a heading such as `Tasks`."""
+    return _items(document, (h for h in document.headings if _NAMES_TASKS.match(h.text)))
+
+
+def numbered_under(document: Markdown, *topics: Topic) -> list[Mark]:
+    return _items(document, (h for h in document.headings if topic_of(h.text) in topics))
+
+
+def _items(document: Markdown, headings: Iterable[Heading]) -> list[Mark]:
     return [
         Mark(row, Kind.NUMBERED_ITEM, 0, item[1], "", item[2])
-        for heading in document.headings
-        if _NAMES_TASKS.match(heading.text)
+        for heading in headings
         for row in range(heading.row + 1, document.section_end(heading.row))
         if (item := _ITEM.match(document.prose[row]))
     ]
+
+
+def _bullets(document: Markdown) -> list[Mark]:
+    """`- Title`, right under a heading such as `To do` or `High priority`."""
+    items = (
+        (row, item[1])
+        for heading in document.headings
+        if topic_of(heading.text) is Topic.TASKS
+        for row in range(heading.row + 1, document.section_end(heading.row))
+        if (item := re.match(r"[-*+] +(.*\w.*)", document.prose[row]))
+    )
+    return [Mark(row, Kind.ITEM, 0, str(n), "", text) for n, (row, text) in enumerate(items, 1)]

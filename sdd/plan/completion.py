@@ -1,0 +1,93 @@
+"""Decides whether a task is done. In doubt it is not, since a skipped task is never made up for."""
+
+import re
+from collections.abc import Iterator
+
+from sdd.plan.document import Markdown
+from sdd.plan.fields import Field
+from sdd.plan.model import Problem
+from sdd.plan.outline import TaskSpan
+from sdd.plan.progress import (
+    box_rows,
+    has_ornaments,
+    is_called_done,
+    is_ticked,
+    overview_rows,
+)
+from sdd.plan.progress_log import LogItems, progress_log
+from sdd.plan.topics import Topic, topic_of
+
+_SUBHEADING = re.compile(r"#+ +(.*)|\*\*([^*]{1,80})\*\*:?$|([A-Z][\w -]{1,40}):$")
+_PREPARATION = re.compile(
+    r"\b(?:planning|research\w*|investigat\w+|findings|discover\w+|looked up|pre-?req\w*"
+    r"|pre-?(?:conditions?|flight|work|checks?|implementation)|assumptions|context|background"
+    r"|current state|already|so far|decisions?|questions|dependencies|entry criteria)\b",
+    re.IGNORECASE,
+)
+_RESULTS = re.compile(
+    r"\b(?:tasks?|steps?|criteria|verif\w+|validat\w+|tests?|testing|deliverables?|checklist"
+    r"|implement\w*|changes|acceptance|done|complet\w+|to-?do)\b",
+    re.IGNORECASE,
+)
+
+
+class Completion:
+    def __init__(self, document: Markdown, entries: list[TaskSpan], free: list[bool]) -> None:
+        self._document, self._entries = document, entries
+        self._ornaments = has_ornaments(entries)
+        self._overview = overview_rows(document, entries, free)
+        self._log = progress_log(document, entries, free)
+        self.problems: list[Problem] = []
+
+    def rows_elsewhere(self, at: int) -> list[int]:
+        """The checkboxes outside a task that belong to it."""
+        overview = [self._overview[at]] if at in self._overview else []
+        return sorted({*overview, *self._log.get(at, LogItems()).rows})
+
+    def open_log_items(self, at: int) -> str:
+        rows = self._log.get(at, LogItems()).rows
+        document = self._document
+        return "\n".join(document.source[row] for row in rows if not is_ticked(document, row))
+
+    def is_done(self, at: int, id: str, fields: list[Field]) -> bool:
+        document, entry, log = self._document, self._entries[at], self._log.get(at, LogItems())
+        called_done = is_called_done(entry, fields, self._ornaments)
+        if entry.done is not None:
+            return entry.done or called_done
+        stand_for_it = [*log.finishing, *([self._overview[at]] if at in self._overview else [])]
+        called_done |= any(is_ticked(document, row) for row in stand_for_it)
+        own = box_rows(document, entry)
+        boxes = [*own, *self.rows_elsewhere(at)]
+        if not all(is_ticked(document, row) for row in boxes):
+            if called_done:
+                message = f"task {id} is marked as done but has unticked items, so it will run"
+                self.problems.append(Problem("warning", entry.rows.start + 1, message))
+            return False
+        if called_done or any(_finishing(document, entry, own)):
+            return True
+        if boxes:
+            message = (
+                f"these ticks may not mean that task {id} is done, so it will run; "
+                'if it is, add "Status: done" to it'
+            )
+            self.problems.append(Problem("warning", boxes[0] + 1, message))
+        return False
+
+
+def _finishing(document: Markdown, entry: TaskSpan, boxes: list[int]) -> Iterator[int]:
+    """The ticks that are about the task's work, and not about what was done before it."""
+    if not boxes:
+        return
+    parts = [
+        (row, found[found.lastindex or 0])
+        for row in entry.rows[1:]
+        if (found := _SUBHEADING.match(document.prose[row]))
+    ]
+    later = (name for row, name in parts if row > boxes[-1])
+    work_follows = any(topic_of(name) in (Topic.WORK, Topic.TASKS) for name in later)
+    for box in boxes:
+        name = next((name for row, name in reversed(parts) if row < box), "")
+        if not _PREPARATION.search(name) and not (
+            name and work_follows and not _RESULTS.search(name)
+        ):
+            yield box
