@@ -119,6 +119,8 @@ class Options:
     cwd: Path = Path()
     """Where the user's relative paths start."""
     backend_object: "Backend | None" = None
+    models_in_use: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
+    """By backend, every model that the run could choose."""
 
 
 class Backend(Protocol):

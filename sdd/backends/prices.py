@@ -23,9 +23,10 @@ def price(model: str, usage: Usage) -> float | None:
         output_tokens=usage.output_tokens,
     )
     plain = claude[1] if (claude := _CLAUDE.fullmatch(model)) else model
-    for name in (model, plain, _PRICED_AS.get(plain, plain)):
+    look_ups = [(name, None) for name in (model, plain, _PRICED_AS.get(plain, plain))]
+    for name, provider in (*look_ups, *[(model, "openrouter")] * ("/" in model)):
         try:
-            return float(genai_prices.calc_price(tokens, name).total_price)
+            return float(genai_prices.calc_price(tokens, name, provider_id=provider).total_price)
         except LookupError:
             continue
     return None

@@ -33,15 +33,19 @@ _CLAUDE_MODELS: dict[Tier, str] = {
     "sonnet": "claude-sonnet-5-6",
     "opus": "claude-opus-5-6",
 }
+_GPT_MODELS: dict[Tier, str] = {
+    "haiku": "gpt-6-luna",
+    "sonnet": "gpt-6.1-sol",
+    "opus": "gpt-6-astra",
+}
 _USER_SUPPLIED = BackendSpec({tier: tier for tier in TIERS}, confined=False, priced_by_sdd=False)
 
 BACKENDS: dict[str, BackendSpec] = {
     "anthropic": BackendSpec(_CLAUDE_MODELS, needs_instructions=True),
     "claude": BackendSpec(_CLAUDE_MODELS, sdk="claude_agent_sdk"),
-    "codex": BackendSpec(
-        {"haiku": "gpt-6-luna", "sonnet": "gpt-6.1-sol", "opus": "gpt-6-astra"}, sdk="openai_codex"
-    ),
+    "codex": BackendSpec(_GPT_MODELS, sdk="openai_codex"),
     "command": _USER_SUPPLIED,
+    "openai": BackendSpec(_GPT_MODELS, sdk="pydantic_ai", needs_instructions=True),
 }
 OBJECT = "object"
 """The recorded name of a backend object from the Python API. No setting can choose it."""

@@ -27,7 +27,7 @@ from tests.support.bench import (
 )
 from tests.support.project import wait_until
 
-BUILT_IN = ("anthropic", "claude", "codex")
+BUILT_IN = ("anthropic", "claude", "codex", "openai")
 every_backend = pytest.mark.parametrize("bench", [*BUILT_IN, "command"], indirect=True)
 # A `command` agent is the user's own program: sdd sees neither its tools nor its model calls.
 built_in = pytest.mark.parametrize("bench", BUILT_IN, indirect=True)
@@ -102,7 +102,7 @@ def test_each_model_call_is_announced_and_the_work_is_shown_as_it_happens(bench)
     assert any(isinstance(e, Activity) and "echo" in e.text for e in bench.events)
     results = [e.text for e in bench.events if isinstance(e, Said) and e.speaker == "tool_result"]
     assert "42" in results[0]
-    assert '"effort": "high"' in bench.sent()
+    assert 'effort": "high"' in bench.sent()
 
 
 @built_in
@@ -156,7 +156,7 @@ def test_a_writer_cannot_push_or_edit_outside_its_checkout(bench):
     assert not (project.folder / "outside").exists() and not (project.home / "outside").exists()
 
 
-@runtimes
+@built_in
 def test_the_sandbox_keeps_commands_in_the_checkout(bench):
     bench.confine()
     bench.project.commit({"build.sh": "touch inside ../outside; mktemp && echo has-temp"})
@@ -185,7 +185,7 @@ def test_the_projects_instructions_are_read_once(bench, name):
     assert bench.sent().count("Indent with seven spaces.") == 1
 
 
-@runtimes
+@built_in
 def test_what_an_agent_detaches_ends_with_its_dispatch(bench):
     child = unique_sleep()
     bench.project.write("serve.sh", f"set -m; nohup {child} >/dev/null 2>&1 & echo started")
@@ -197,6 +197,6 @@ def test_what_an_agent_detaches_ends_with_its_dispatch(bench):
 @built_in
 def test_a_refused_key_is_not_tried_again(bench):
     bench.env |= dict.fromkeys(("ANTHROPIC_API_KEY", "OPENAI_API_KEY"), "a-wrong-key")
-    with pytest.raises(UsageError, match=r"login|ANTHROPIC_API_KEY"):
+    with pytest.raises(UsageError, match=r"login|(ANTHROPIC|OPENAI)_API_KEY"):
         bench.dispatch(Finish(DONE))
-    assert len(bench.messages.calls + bench.responses.calls) == 1
+    assert len(bench.messages.calls + bench.responses.calls + bench.chat.calls) == 1

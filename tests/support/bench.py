@@ -10,6 +10,7 @@ import sys
 import time
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
+from functools import partial
 from importlib.util import find_spec
 from pathlib import Path
 from unittest import mock
@@ -22,12 +23,18 @@ from sdd.domain.roles import schema
 from sdd.domain.usage import Usage
 from sdd.system.rights import COMMITTER
 from sdd.system.sandbox import Sandbox
+from tests.support import chat_server as chat
 from tests.support import messages_server as messages
 from tests.support import responses_server as responses
 
 DONE = {"status": "DONE", "summary": "Did it.", "report": "All of it.", "tests": "ok"}
 MANUAL = Path(__file__).parents[2] / "docs" / "backends.md"
-NEEDS = {"claude": "claude_agent_sdk", "command": "claude_agent_sdk", "codex": "openai_codex"}
+NEEDS = {
+    "claude": "claude_agent_sdk",
+    "command": "claude_agent_sdk",
+    "codex": "openai_codex",
+    "openai": "pydantic_ai",
+}
 QUIET_CLAUDE = (
     "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC",
     "DISABLE_TELEMETRY",
@@ -100,6 +107,7 @@ class Bench:
         self.steps, self.calls, self.events = [], [], []
         self.messages = stack.enter_context(messages.MessagesServer(self._claude, strict=False))
         self.responses = stack.enter_context(responses.ResponsesServer(self._codex))
+        self.chat = stack.enter_context(chat.ChatServer(partial(self.reply_with_sdds_tools, chat)))
         self.codex_config = project.home / ".codex" / "config.toml"
         self.codex_config.parent.mkdir()
         self.codex_config.write_text(QUIET_CODEX + CODEX_PROVIDER.format(url=self.responses.url))
@@ -110,6 +118,8 @@ class Bench:
         self.env |= dict.fromkeys(("HTTP_PROXY", "HTTPS_PROXY"), self.responses.url)
         self.env["NO_PROXY"] = "127.0.0.1"
         self.options = {"state": project.folder / "sdd's - état", "sandbox": Sandbox()}
+        if backend == "openai":
+            self.env |= self.chat.env
         if backend == "command":
             self._use_the_manuals_wrapper()
 
@@ -194,6 +204,21 @@ class Bench:
             case _:
                 return step
         return messages.Reply(block)
+
+    def reply_with_sdds_tools(self, server, call):
+        """`server` is the module of the chat server or of Gemini's."""
+        match step := self._next(call):
+            case Run(command):
+                return server.Reply(server.tool("bash", command=command))
+            case Write(path, text):
+                return server.Reply(server.tool("write", file_path=path, content=text))
+            case Finish(result):
+                return server.Reply(server.tool("submit_result", **result))
+            case Prose(text):
+                return server.Reply(server.text(text))
+            case Limit(seconds):
+                return server.rate_limit(seconds)
+        return step
 
     def _codex(self, call):
         match step := self._next(call):

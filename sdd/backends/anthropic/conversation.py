@@ -1,12 +1,8 @@
-"""A conversation, and the saved copies that resume tokens name.
+"""A conversation's messages.
 
 A turn that the model has answered never changes: the API refuses that, and the cache would miss.
-A saved copy never changes either, so a dispatch that is repeated starts from the same place.
 """
 
-import json
-import re
-import secrets
 from collections.abc import Sequence
 from pathlib import Path
 from typing import cast
@@ -18,18 +14,14 @@ from anthropic.types.beta import (
     BetaMessageParam,
 )
 
-from sdd.backends.base import BackendFailure
+from sdd.backends.saved_conversations import SavedConversations
 from sdd.backends.tools import sendable
-from sdd.system.environment import redact
-
-_TOKEN = re.compile(r"[0-9a-f]{24}")
 
 
 class Conversation:
     def __init__(self, folder: Path, setting: str, resume: str | None) -> None:
-        """`setting` is a digest of the model, system prompt and tools. A resume must match it."""
-        self._folder, self._setting = folder, setting
-        self.messages = [] if resume is None else self._load(resume)
+        self._saved = SavedConversations(folder, setting)
+        self.messages: list[BetaMessageParam] = [] if resume is None else self._saved.load(resume)
         self.has_advanced = False
 
     def tell(self, *texts: str) -> None:
@@ -49,22 +41,7 @@ class Conversation:
             self.has_advanced = True
 
     def save(self) -> str:
-        token = secrets.token_hex(12)
-        saved = json.dumps({"setting": self._setting, "messages": self.messages})
-        self._folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-        (self._folder / f"{token}.json").write_text(redact(saved), encoding="utf-8")
-        return token
-
-    def _load(self, token: str) -> list[BetaMessageParam]:
-        if not _TOKEN.fullmatch(token):
-            raise BackendFailure("spoiled", "the conversation belongs to another backend")
-        try:
-            saved = json.loads((self._folder / f"{token}.json").read_bytes())
-        except (OSError, ValueError) as error:
-            raise BackendFailure("spoiled", "the saved conversation is gone or damaged") from error
-        if saved["setting"] != self._setting:
-            raise BackendFailure("spoiled", "the conversation had another model or other tools")
-        return cast(list[BetaMessageParam], saved["messages"])
+        return self._saved.save(self.messages)
 
 
 def _as_sent(block: BetaContentBlock) -> BetaContentBlockParam:

@@ -1,7 +1,5 @@
 """Calls the model, runs the tools that it asks for, and repeats until it submits a result."""
 
-import shutil
-
 from anthropic.types.beta import BetaMessage
 
 from sdd.backends.anthropic.clients import connect
@@ -13,31 +11,23 @@ from sdd.backends.anthropic.tool_descriptions import tool_definitions
 from sdd.backends.anthropic.tools import Tools
 from sdd.backends.base import BackendFailure, Emit, Options, Outcome, Request, Said, Turn
 from sdd.backends.tools import SUBMIT, surroundings, system_prompt
-from sdd.domain.errors import UsageError
+from sdd.backends.tools.descriptions import CUT_OFF, MALFORMED, MAX_DISCARDED_IN_A_ROW
+from sdd.backends.tools.shell import require_bash
 from sdd.domain.frozen import digest
 
-_CUT_OFF = (
-    "Your last reply was cut off for its length and is lost; none of its tool calls ran. "
-    "Go on in smaller steps, such as writing a long file in parts."
-)
 # Such a reply may end in half a tool call, which must not run.
 _DISCARDED: dict[str | None, str] = {
-    "max_tokens": _CUT_OFF,
-    "server_timeout": _CUT_OFF,
-    "schema_enforcement_failed": (
-        "Your last reply did not match a tool's schema and is lost; none of its tool calls ran. "
-        "Try again."
-    ),
+    "max_tokens": CUT_OFF,
+    "server_timeout": CUT_OFF,
+    "schema_enforcement_failed": MALFORMED,
 }
-_MAX_DISCARDED_IN_A_ROW = 3
 _UNFINISHED = ("pause_turn", "compaction")
 
 
 class AnthropicBackend:
     def __init__(self, options: Options) -> None:
         connect(options.provider)  # fails early if credentials are missing
-        if shutil.which("bash") is None:
-            raise UsageError("the anthropic backend runs commands with bash; install it")
+        require_bash("anthropic")
         self._options = options
         self._features: dict[str, Features] = {}
 
@@ -71,7 +61,7 @@ async def _run_until_result(
         reply = await model.reply(conversation.messages)
         _raise_if_cannot_continue(reply)
         if advice := _DISCARDED.get(reply.stop_reason):
-            if (discarded := discarded + 1) == _MAX_DISCARDED_IN_A_ROW:
+            if (discarded := discarded + 1) == MAX_DISCARDED_IN_A_ROW:
                 raise BackendFailure("spoiled", f"reply after reply ended in {reply.stop_reason}")
             emit(Said("runtime", advice))
             conversation.tell(advice)

@@ -2,11 +2,13 @@
 
 import asyncio
 import os
+import shutil
 from collections.abc import AsyncIterator, Mapping, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from pathlib import Path
 
 from sdd.backends.runtime.marks import ProcessMark
+from sdd.domain.errors import UsageError
 from sdd.system import clock, processes
 
 OUTPUT_BYTES = 30_000
@@ -21,6 +23,11 @@ while IFS= read -r -d '' next_command; do
 done
 """
 SERVER_ARGV = ("bash", "-c", _SERVER)
+
+
+def require_bash(backend: str) -> None:
+    if shutil.which("bash") is None:
+        raise UsageError(f"the {backend} backend runs commands with bash; install it")
 
 
 class SharedShell:

@@ -63,6 +63,10 @@ class ModelRouter:
     def options(self, state: Path, sandbox: Sandbox, cwd: Path) -> Options:
         settings = self._config.values_for(field.name for field in fields(Options))
         settings["sandbox"] = sandbox  # replaces the setting with the sandbox that was found
+        settings["models_in_use"] = {
+            name: tuple(dict.fromkeys(c.model for c in self.choices() if c.backend == name))
+            for name in self.backends
+        }
         return Options(state, cwd=cwd, backend_object=self._config.backend_object, **settings)
 
     def load(self, options: Options) -> dict[BackendName, Backend]:
