@@ -26,6 +26,8 @@ class BackendSpec:
     """sdd prices its tokens. If not, a budget relies on the costs that its replies report."""
     needs_instructions: bool = False
     """It does not read AGENTS.md itself, so the prompt includes that."""
+    loopback: bool = True
+    """A confined judge can reach the servers that it starts."""
 
 
 _CLAUDE_MODELS: dict[Tier, str] = {
@@ -43,7 +45,7 @@ _USER_SUPPLIED = BackendSpec({tier: tier for tier in TIERS}, confined=False, pri
 BACKENDS: dict[str, BackendSpec] = {
     "anthropic": BackendSpec(_CLAUDE_MODELS, needs_instructions=True),
     "claude": BackendSpec(_CLAUDE_MODELS, sdk="claude_agent_sdk"),
-    "codex": BackendSpec(_GPT_MODELS, sdk="openai_codex"),
+    "codex": BackendSpec(_GPT_MODELS, sdk="openai_codex", loopback=False),
     "command": _USER_SUPPLIED,
     "openai": BackendSpec(_GPT_MODELS, sdk="pydantic_ai", needs_instructions=True),
 }

@@ -1,5 +1,6 @@
 """Runs the repository's own commands in the sandbox: checks, setup and commit hooks."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -11,7 +12,7 @@ from sdd.domain.roles import RUN_ROLES
 from sdd.effects.agents.model_router import ModelRouter
 from sdd.system import processes
 from sdd.system.environment import child_environment
-from sdd.system.rights import EDITOR, Isolation
+from sdd.system.rights import EDITOR, Isolation, Rights
 from sdd.system.sandbox import Sandbox
 
 
@@ -34,18 +35,28 @@ class Shell:
         return self.sandbox.program is not None and backend_spec(backend).confined
 
     async def run(
-        self, command: str, checkout: Path, isolation: Isolation | None = None
+        self,
+        command: str,
+        checkout: Path,
+        isolation: Isolation | None = None,
+        rights: Rights = EDITOR,
+        timeout: float | None = None,
     ) -> processes.Exited:
-        return await self.execute(shell_argv(command), checkout, isolation)
+        return await self.execute(shell_argv(command), checkout, isolation, rights, timeout)
 
     async def execute(
-        self, argv: Sequence[str], checkout: Path, isolation: Isolation | None = None
+        self,
+        argv: Sequence[str],
+        checkout: Path,
+        isolation: Isolation | None = None,
+        rights: Rights = EDITOR,
+        timeout: float | None = None,
     ) -> processes.Exited:
-        confined = self.sandbox.wrap(argv, checkout, EDITOR, isolation=isolation)
+        """`timeout` can only shorten `check_timeout`."""
+        confined = self.sandbox.wrap(argv, checkout, rights, isolation=isolation)
         env = child_environment(self.config.pass_env) | dict(isolation.env if isolation else {})
-        return await processes.run(
-            confined, cwd=checkout, env=env, timeout=self.config.check_timeout
-        )
+        limit = min(timeout or math.inf, self.config.check_timeout)
+        return await processes.run(confined, cwd=checkout, env=env, timeout=limit)
 
 
 def shell_argv(command: str) -> list[str]:

@@ -48,7 +48,12 @@ class TaskPolicy:
     def re_review(self, work: WorkItem, loop: LoopState) -> Dispatch:
         tier = highest(ROLES["re-reviewer"].tier, _writer_tier(loop))
         return work.dispatch(
-            "re-reviewer", loop, tier, since=loop.reviewed, items=items(loop.open)
+            "re-reviewer",
+            loop,
+            tier,
+            since=loop.reviewed,
+            base=work.opened.base,
+            items=items(loop.open),
         ).with_briefing(findings=loop.open)
 
     def first_judge(self, work: WorkItem, loop: LoopState) -> Dispatch:

@@ -11,9 +11,12 @@ class Rights:
     """Change files, install packages and use the network."""
     commit: bool
     """Change git's state. Nobody may push."""
+    confined: bool = False
+    """Its commands run in a sandbox, so vetting leaves to that what it enforces."""
 
 
 JUDGE = Rights(edit=False, commit=False)
+CONFINED_JUDGE = Rights(edit=False, commit=False, confined=True)
 EDITOR = Rights(edit=True, commit=False)
 COMMITTER = Rights(edit=True, commit=True)
 
@@ -27,3 +30,11 @@ class Isolation:
     readable: tuple[Path, ...] = ()
     hidden: tuple[Path, ...] = ()
     """Shown as empty folders, except for readable or writable paths inside. Bubblewrap only."""
+
+    def plus(self, more: "Isolation") -> "Isolation":
+        return Isolation(
+            {**self.env, **more.env},
+            self.writable + more.writable,
+            self.readable + more.readable,
+            self.hidden + more.hidden,
+        )

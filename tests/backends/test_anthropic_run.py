@@ -90,7 +90,9 @@ def test_agents_and_checks_are_confined_denied_with_a_reason_and_never_see_the_k
             looking = bash("env; cat /proc/[0-9]*/environ"), bash("cat ~/key")
             return Reply(*looking, bash(escape), bash("git push"), *agreeable(call).content)
         if call.turn == 0 and role_of(call) == "reviewer":
-            return Reply(bash("echo x > task-1.txt"))
+            return Reply(
+                bash(f"echo x > $TMPDIR/x; cp $TMPDIR/x x && cat x $SDD_BASE/PLAN.md; {escape}")
+            )
         return agreeable(call)
 
     (project.home / "key").write_text(KEY)
@@ -104,7 +106,8 @@ def test_agents_and_checks_are_confined_denied_with_a_reason_and_never_see_the_k
     assert key == "[ANTHROPIC_API_KEY]"
     assert "Read-only file system" in escaped and not (project.repo / "escaped").exists()
     assert pushed.startswith("Denied: `git push` publishes work")
-    assert by_role(server, "reviewer")[1].results[0].startswith("Denied: output redirection")
+    [tried] = by_role(server, "reviewer")[1].results
+    assert tried.startswith("x\n# A plan") and "Read-only file system" in tried
     kept = b"".join(path.read_bytes() for path in project.repo.rglob("*") if path.is_file())
     assert b"[ANTHROPIC_API_KEY]" in kept
     assert KEY not in repr([kept, done.stdout, done.stderr, [c.body for c in server.calls]])

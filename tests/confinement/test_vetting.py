@@ -1,11 +1,14 @@
 """Commands are only parsed here; none is run."""
 
+from dataclasses import replace
+
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from sdd.system.rights import COMMITTER, EDITOR, JUDGE
+from sdd.system.rights import COMMITTER, CONFINED_JUDGE, EDITOR, JUDGE
 from sdd.system.vetting import denial
+from tests.confinement.natural_commands import LOOKING, ROLES, commands, refused
 
 HARMLESS = r"""
 git status --short && git diff HEAD~1 -- src | head -50
@@ -60,6 +63,12 @@ cat <<EOF | sh⏎git push⏎EOF
 cat <<EOF⏎$(git push)⏎EOF
 cat <<EOF⏎`git push`⏎EOF
 cat <<EOF && git push⏎text⏎EOF
+cat <<EOF; git push⏎text⏎EOF
+cat <<'EOF' 2>&1 | sh⏎git push⏎EOF
+cat <<EOF 2>&1 | head⏎it's $(git push)⏎EOF
+cat <<A <<-B⏎it's⏎A⏎	B⏎git push
+echo '<<A' # <<B⏎cat <<C; true⏎C⏎git push⏎A⏎B
+exec 3<>/dev/null; if true; then A=1 git 2>&1 push; fi
 sh <<< 'git push'
 echo git push | sudo bash
 git -c alias.p=push p
@@ -119,6 +128,8 @@ NOT_FOR_JUDGES = {
         find . -name '*.pyc' -delete
         dd if=a of=b
         uv run ruff format .
+        cargo fmt -- --edition 2021
+        rm -- --check
         npx eslint --fix .
         git apply fix.patch
         git diff --output=saved
@@ -133,12 +144,10 @@ NOT_FOR_JUDGES = {
         { echo a; } >| file
         cat <<EOF > file⏎text⏎EOF
         sh -c 'echo a > file'
+        cat <<EOF > file | head⏎text⏎EOF
+        exec 3<>file
     """,
 }
-
-
-def commands(text):
-    return [line.strip().replace("⏎", "\n") for line in text.strip().splitlines()]
 
 
 def allowed(text, rights, reason="Denied"):
@@ -150,7 +159,37 @@ def test_every_role_may_read_and_run_tests(rights):
     assert allowed(HARMLESS, rights) == commands(HARMLESS)
 
 
-@pytest.mark.parametrize("rights", [JUDGE, EDITOR, COMMITTER])
+@pytest.mark.parametrize("role", ROLES)
+def test_in_the_sandbox_no_natural_command_is_refused(role):
+    rights, text = ROLES[role]
+    assert len(commands(text)) >= 100
+    assert refused(text, replace(rights, confined=True)) == []
+    assert refused(LOOKING, rights) == []
+
+
+def test_what_the_sandbox_cannot_stop_is_still_denied_in_it():
+    assert allowed("docker pull alpine\nsdd answer P.md yes", CONFINED_JUDGE) == []
+    editor = replace(EDITOR, confined=True)
+    assert allowed(GIT_CHANGES + "/usr/bin/git clean -fdx >/tmp/log", editor) == []
+
+
+@pytest.mark.parametrize(
+    "script",
+    [
+        "exec 3<>/dev/null; echo 'a > b' 2>&1",
+        "cat <<A <<B\nrm a\nA\nrm > b\nB",
+        "<<-EOF cat\n\tgit push\n\tEOF",
+        "cat <<''\nrm a\n\necho done",
+        "cat <<EOF\nnever closed",
+        "cat <<<a -n",
+        "echo $[1+2] $((1 << 2)); cat <<E; true\nrm a\nE",
+    ],
+)
+def test_valid_shell_that_the_grammar_rejects_is_read_all_the_same(script):
+    assert denial(script, JUDGE) is None
+
+
+@pytest.mark.parametrize("rights", [JUDGE, CONFINED_JUDGE, EDITOR, COMMITTER])
 def test_no_role_may_push_however_the_command_is_wrapped(rights):
     assert allowed(PUSHES, rights, "publishes work" if rights.commit else "Denied") == []
 
@@ -189,7 +228,7 @@ def test_a_git_subcommand_in_a_variable_must_be_spelled_out():
 def test_what_cannot_be_parsed_is_denied_when_it_could_hide_something_forbidden():
     assert "could not be parsed" in denial("if then (", JUDGE)
     assert denial("if then (", COMMITTER) is None
-    assert denial("cat <<EOF; git push\ntext\nEOF", COMMITTER)
+    assert denial("if then (", CONFINED_JUDGE) is None
     assert denial("env " * 2000 + "git push", COMMITTER)
     assert denial("( " * 2000 + "git push" + " )" * 2000, COMMITTER)
 

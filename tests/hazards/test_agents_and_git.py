@@ -66,12 +66,12 @@ def test_the_users_own_commits_during_a_run_are_left_alone(project):
     assert project.files() == ["PLAN.md", "one", "two"]
 
 
-def test_a_reviewer_may_run_the_checks_but_one_that_edits_or_moves_head_is_void(project):
+def test_a_reviewer_may_run_the_checks_but_one_that_edits_tracked_files_is_void(project):
     project.commit({"deps.lock": "stale\n"})
     project.plan(1)
     project.env["SDD_CHECK"] = check = "touch coverage.out; echo fresh > deps.lock"
     project.on("reviewer", times=1, sh="echo mine | tee task-1.txt deps.lock > extra.txt")
-    project.on("reviewer", times=1, sh="git commit -q --allow-empty -m Sneaky")
+    project.on("reviewer", times=1, sh="git rm -q PLAN.md; git commit -qm Sneaky")
     looks = f"{check}; cat *.txt > '{project.folder}/seen'"
     project.on("reviewer", sh=looks, result={"findings": [finding("No.")]})
 
@@ -79,7 +79,7 @@ def test_a_reviewer_may_run_the_checks_but_one_that_edits_or_moves_head_is_void(
     project.run()
 
     edits, move = project.lines("Task 1: reviewer: its verdict is void")
-    assert "deps.lock, task-1.txt, extra.txt" in edits and "HEAD" in move
+    assert "changed deps.lock, task-1.txt;" in edits and "changed PLAN.md;" in move
     assert (project.folder / "seen").read_text() == "round 0\n"
     assert project.lines("Task 1: fix round 1/5 (1 addressed")
     assert "Sneaky" not in project.git("log", "--format=%s", "sdd/PLAN")

@@ -87,9 +87,11 @@ def test_setup_runs_again_only_when_a_file_that_it_reads_has_changed(project):
     project.plan(3)
     project.on("implementer", task="2", sh="echo 2 > schema.lock")
     log = project.home / "setups"
-    setup = f"cp schema.lock built; cat built >> {log}"
+    setup = f"cp schema.lock built; cat built >> {log}-$(basename $(cd ../..; pwd))"
     project.run("--check", "cmp schema.lock built", env={"SDD_SETUP": setup})
-    assert log.read_text().split() == ["1", "2", "2"]  # the last, from scratch for the final review
+    checked, base = (log.with_name(f"setups-{copy}-0").read_text() for copy in ("slot", "base"))
+    assert checked.split() == ["1", "2", "2"]  # the last, from scratch for the final review
+    assert base.split() == ["1", "2", "1"]  # $SDD_BASE, for task 1, task 3 and the final review
 
 
 def test_a_change_that_breaks_setup_is_not_accepted(project):

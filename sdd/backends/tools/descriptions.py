@@ -35,10 +35,7 @@ and build caches. Those limits are the user's choice. Do not look for a way arou
 without, or say in your result what you needed.
 
 """
-_JUDGE = (
-    "You may inspect and run tests. Do not edit files, redirect output to a file, change git's "
-    "state, install anything or use the network."
-)
+_JUDGE = "You may inspect and run tests, but leave the tracked files of the checkout as they are."
 _EDITOR = "You may edit files. Leave them uncommitted: run no git command that changes state."
 _COMMITTER = "You may edit files and commit. Do not push, stash, or switch or move branches."
 

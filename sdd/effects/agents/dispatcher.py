@@ -3,18 +3,22 @@
 import asyncio
 from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
+from pathlib import Path
+from typing import TypeAlias
 
 from sdd.backends.table import backend_spec
 from sdd.config.rule_files import CONFIG, INSTRUCTIONS, TEMPLATES, RuleFiles
 from sdd.domain.commit_style import CommitStyle
-from sdd.domain.facts import DocumentSaved, Notice, Started
-from sdd.domain.frozen import digest
+from sdd.domain.facts import DocumentSaved, ImagesSaved, Notice, Started
+from sdd.domain.frozen import Commit, digest
 from sdd.domain.plan_snapshot import Document
 from sdd.domain.results import ImplementerResult
+from sdd.domain.roles import ROLES
 from sdd.domain.steps import Dispatch, Reply
 from sdd.domain.text import one_line, printable
+from sdd.effects.agents.evidence import EvidenceFolder
 from sdd.effects.agents.model_router import ModelRouter
 from sdd.effects.agents.prompts import PromptContext, Prompts
 from sdd.effects.agents.research_sources import SourceFetcher
@@ -32,10 +36,12 @@ from sdd.git.review_package import build_package, package_name
 from sdd.store.blobs import Blobs
 from sdd.store.paths import RunPaths
 from sdd.store.workspace import Workspace
-from sdd.system.folders import is_within
-from sdd.system.rights import JUDGE
+from sdd.system import folders
+from sdd.system.rights import JUDGE, Rights
 
 _MAX_UNKEPT = 50
+Scripts: TypeAlias = tuple[tuple[str, str], ...]
+"""Each file that the change edits and a check runs, and that check."""
 
 
 @dataclass
@@ -60,19 +66,9 @@ class Dispatcher:
         self, key: str, dispatch: Dispatch, recorder: Recorder, progress: Progress
     ) -> Reply:
         await self._try_hooks(dispatch)
-        checkout = (dispatch.writes and self.checkout) or self.pool[dispatch.site.slot]
         scripts = self._edited_scripts(dispatch)
-        job = await self._prepare(key, dispatch, checkout, scripts)
-        with self._guarding(key, dispatch, recorder):
-            agent_result = await self.agents.run(job, recorder, progress)
-        reply = Reply(
-            result=agent_result.result.model_dump(mode="json", by_alias=True), head=dispatch.commit
-        )
-        if isinstance(agent_result.result, ImplementerResult):
-            progress.doing(dispatch.task, "committing")
-            reply = await self._collect(
-                dispatch, checkout, agent_result, agent_result.result, recorder
-            )
+        perform = self._run_writer if dispatch.writes else self._run_reader
+        reply = await perform(key, dispatch, scripts, recorder, progress)
 
         endings = (a.ended for a in recorder.state.meters.of(key, dispatch.cache_key()).attempts)
         voided = (f"{dispatch.role}: {e.detail}" for e in endings if e and e.voided)
@@ -82,9 +78,66 @@ class Dispatcher:
             notices += [f"the change edits {path}, which `{check}` uses" for path, check in scripts]
         if dispatch.role == "final-reviewer" and dispatch.since:
             changed = self.repository.git.changed_paths(dispatch.since, dispatch.commit)
-            settings = (path for path in changed if is_within(path, (CONFIG, TEMPLATES)))
+            settings = (path for path in changed if folders.is_within(path, (CONFIG, TEMPLATES)))
             notices += [f"the work edits {path}, which later runs will go by" for path in settings]
         return reply.replace(notices=(*reply.notices, *voided, *notices, *unfetched), alarm=alarm)
+
+    async def _run_writer(
+        self, key: str, dispatch: Dispatch, scripts: Scripts, recorder: Recorder, progress: Progress
+    ) -> Reply:
+        checkout = self.checkout or self.pool[dispatch.site.slot]
+        interrupted = await checkout.begin(key, dispatch)
+        job = await self._prepare(key, dispatch, scripts, checkout.path, checkout.rights)
+        job = replace(job, interrupted=interrupted, isolation=checkout.isolation())
+        with self._guarding(key, dispatch, recorder):
+            done = await self.agents.run(job, recorder, progress)
+        assert isinstance(done.result, ImplementerResult), "only the implementer writes"
+        progress.doing(dispatch.task, "committing")
+        return await self._collect(dispatch, checkout, done, done.result, recorder)
+
+    async def _run_reader(
+        self, key: str, dispatch: Dispatch, scripts: Scripts, recorder: Recorder, progress: Progress
+    ) -> Reply:
+        bench = self.pool.workbench(dispatch.site.slot)
+        evidence = EvidenceFolder(self.pool.folder / "evidence" / digest(key, dispatch.cache_key()))
+        attempts = recorder.state.meters.of(key, dispatch.cache_key()).attempts
+        if not (attempts and attempts[-1].ended and attempts[-1].ended.result):
+            evidence.empty()  # otherwise the agent had finished when the last process died
+
+        async def undo_edits() -> str:
+            if edited := await bench.checkout.undo_judge(dispatch.commit):
+                evidence.empty()  # the images may show the edited code
+            return edited
+
+        async with bench.opened(dispatch.commit, _base(dispatch), dispatch.site.setup) as isolation:
+            if _takes_images(dispatch):
+                isolation = isolation.plus(evidence.isolation)
+            job = await self._prepare(key, dispatch, scripts, bench.checkout.path, JUDGE)
+            job = replace(job, undo_edits=undo_edits, isolation=isolation)
+            done = await self.agents.run(job, recorder, progress)
+        return Reply(
+            result=done.result.model_dump(mode="json", by_alias=True),
+            head=dispatch.commit,
+            notices=self._save_images(key, dispatch, evidence, recorder),
+        )
+
+    def _save_images(
+        self, key: str, dispatch: Dispatch, evidence: EvidenceFolder, recorder: Recorder
+    ) -> tuple[str, ...]:
+        """Records the images, and returns a notice if any file is left out."""
+        images, left_out = evidence.collect(self.blobs)
+        if images:
+            saved = ImagesSaved(
+                tasks=(dispatch.task,) if dispatch.task else (),
+                step=key,
+                role=dispatch.role,
+                commit=dispatch.commit,
+                images=images,
+            )
+            recorder.note(f"{key}/images-{digest(saved.model_dump())}", saved)
+        folders.remove(evidence.path)
+        notice = f"{dispatch.role}: left out of the report: {one_line(', '.join(left_out), 400)}"
+        return (notice,) if left_out else ()
 
     async def _try_hooks(self, dispatch: Dispatch) -> None:
         """Tries the hooks before any agent runs, and again if pre-flight proposes a setup."""
@@ -104,7 +157,7 @@ class Dispatcher:
     def _guarding(
         self, key: str, dispatch: Dispatch, recorder: Recorder
     ) -> AbstractContextManager[None]:
-        if not (self.checkout and dispatch.writes):
+        if not self.checkout:
             return nullcontext()
         tasks = (dispatch.task,) if dispatch.task else ()
         label = f"Task {dispatch.task}" if tasks else "Note"
@@ -116,38 +169,31 @@ class Dispatcher:
 
         return self.checkout.guard.watching(say)
 
-    def _edited_scripts(self, dispatch: Dispatch) -> tuple[tuple[str, str], ...]:
+    def _edited_scripts(self, dispatch: Dispatch) -> Scripts:
         if dispatch.since in (None, dispatch.commit):
             return ()
         git, since, checks = self.repository.git, dispatch.since or "", dispatch.briefing.commands
         return tuple(edited_scripts(git, since, dispatch.commit, checks).items())
 
     async def _prepare(
-        self,
-        key: str,
-        dispatch: Dispatch,
-        checkout: PrivateRepository | UserCheckout,
-        scripts: tuple[tuple[str, str], ...],
+        self, key: str, dispatch: Dispatch, scripts: Scripts, checkout: Path, rights: Rights
     ) -> PreparedDispatch:
-        interrupted, undo_edits = False, None
-        if isinstance(checkout, PrivateRepository) and not dispatch.writes:
-            await checkout.begin_judge(dispatch.commit, dispatch.site.setup)
-            undo_edits = partial(checkout.undo_judge, dispatch.commit)
-        else:
-            interrupted = await checkout.begin(key, dispatch)
-
         briefing = dispatch.briefing
         choice = self.router.choice(dispatch.role, dispatch.tier, dispatch.model, dispatch.seat)
+        backend = backend_spec(choice.backend)
+        confined = backend.confined and self.pool.shared.shell.sandbox.program is not None
         context = PromptContext(
             workflow=self.started.workflow,
             folder=self.workspace.folder,
             package=await self._review_package(dispatch),
-            instructions=self._instructions
-            if backend_spec(choice.backend).needs_instructions
-            else "",
+            instructions=self._instructions if backend.needs_instructions else "",
             fetched=await self.sources.fetch(briefing.sources),
             unfetched=tuple(self.sources.failures),
             edited_scripts=scripts,
+            sandboxed=confined,
+            loopback=backend.loopback,
+            has_base=_base(dispatch) is not None,
+            takes_images=_takes_images(dispatch),
         )
         named = (
             briefing.brief,
@@ -164,14 +210,11 @@ class Dispatcher:
             key=key,
             dispatch=dispatch,
             choice=choice,
-            checkout=checkout.path,
-            rights=checkout.rights if dispatch.writes else JUDGE,
+            checkout=checkout,
+            rights=replace(rights, confined=confined),
             readable=(self.workspace.folder, *([self.sources.folder] if context.fetched else [])),
             documents=documents,
             prompt=partial(self.prompts.prompt, dispatch, context, self.blobs.get),
-            interrupted=interrupted,
-            undo_edits=undo_edits,
-            isolation=checkout.isolation(),
         )
 
     async def _review_package(self, dispatch: Dispatch) -> Document | None:
@@ -234,3 +277,12 @@ class Dispatcher:
             notices=tuple(collected.notices),
             unkept=unkept,
         )
+
+
+def _base(dispatch: Dispatch) -> Commit | None:
+    """The commit for `$SDD_BASE`: where the work began. A role that sees no change has none."""
+    return None if dispatch.writes else dispatch.base or dispatch.since
+
+
+def _takes_images(dispatch: Dispatch) -> bool:
+    return ROLES[dispatch.role].kind == "reviews"

@@ -52,6 +52,13 @@ class PromptContext(Frozen):
     unfetched: tuple[str, ...] = ()
     edited_scripts: tuple[tuple[str, str], ...] = ()
     """Each file that the change edits and a check runs, and that check."""
+    sandboxed: bool = False
+    loopback: bool = False
+    """The sandbox lets a judge reach the servers that it starts."""
+    has_base: bool = False
+    """`$SDD_BASE` is set."""
+    takes_images: bool = False
+    """`$SDD_EVIDENCE` is set."""
 
 
 class Prompts:

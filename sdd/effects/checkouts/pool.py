@@ -19,6 +19,7 @@ from sdd.effects.checkouts.private_tree import PrivateTree
 from sdd.effects.checkouts.setup.copies import Copies
 from sdd.effects.checkouts.slot_state import SlotState
 from sdd.effects.checkouts.submodules import SubmoduleStore
+from sdd.effects.checkouts.workbench import Workbench
 from sdd.effects.shell import Shell
 from sdd.git.command import Git
 from sdd.git.repository import Repository
@@ -40,6 +41,7 @@ class Pool:
         self._repository, self._paths, self._config, self._shell = repository, paths, config, shell
         self._started = started
         self._slots: dict[int, PrivateRepository] = {}
+        self._workbenches: dict[int, Workbench] = {}
 
     @cached_property
     def shared(self) -> PoolContext:
@@ -61,6 +63,12 @@ class Pool:
         if slot not in self._slots:
             self._slots[slot] = PrivateRepository(self.folder / f"slot-{slot}", self.shared)
         return self._slots[slot]
+
+    def workbench(self, slot: int) -> Workbench:
+        if slot not in self._workbenches:
+            base = PrivateRepository(self.folder / f"base-{slot}", self.shared)
+            self._workbenches[slot] = Workbench(self[slot], base, self._shell)
+        return self._workbenches[slot]
 
     async def save_unfinished(self) -> None:
         self.follow_move()

@@ -1,5 +1,6 @@
 """A private repository: a copy of one commit, with its own branch, stash, config and hooks."""
 
+import asyncio
 import json
 from collections.abc import Collection, Sequence
 from dataclasses import asdict, dataclass, replace
@@ -51,7 +52,7 @@ class PrivateRepository:
 
     def __init__(self, home: Path, shared: PoolContext) -> None:
         """The working tree's folder is named like the user's checkout, as some tools use that."""
-        self._home, self._shared, self._shell = home, shared, shared.shell
+        self.home, self._shared, self._shell = home, shared, shared.shell
         self._state = SlotState.read(home / "memo.json")
         found = home / "files" / Path(self._state.path).name
         self.path = home / "files" / shared.repository.root.name
@@ -74,6 +75,8 @@ class PrivateRepository:
         """The commit that the files match, if no command has run here since."""
         self._status_clean_at: Commit | None = None
         """The same by `git status`, which misses empty folders but is enough for agents."""
+        self._tracked_clean_at: Commit | None = None
+        """The same for the tracked files alone."""
         self._last_checked = shared.origin.rules_at
         self._collected = False
         self._recovered: Work | None = None
@@ -115,14 +118,14 @@ class PrivateRepository:
             "installed": sorted(installed_files.installed),
         }
         self._state = replace(self._state, path=str(self.path), **file_lists | changes)  # type: ignore[arg-type]
-        self._state.write(self._home / "memo.json")
+        self._state.write(self.home / "memo.json")
 
     async def save_unfinished(self) -> None:
         """Snapshots what a writer left, in case its dispatch has to be taken up again."""
         if ref := self._state.writing:
             self.tree.excluded |= {*self._state.copied, *self._state.installed}
             work = await self._read_work("Work of an interrupted dispatch")
-            with fault_points(f"salvage {self._home.name}"):
+            with fault_points(f"salvage {self.home.name}"):
                 save_work(self._shared.repository, ref, work)
             self._save_state(writing=None)
 
@@ -136,7 +139,7 @@ class PrivateRepository:
             exact and not installed_files.are_exact(commit)
         ):
             installed_files.discard()
-            with fault_points(f"worktree {self._home.name}"):
+            with fault_points(f"worktree {self.home.name}"):
                 await self._reset(commit)
             self._environment.write_git_wrapper()
             self._link_neighbours("")
@@ -146,12 +149,13 @@ class PrivateRepository:
             await self._reset(commit)
 
     def _mark_dirty(self) -> None:
-        self._clean_at = self._status_clean_at = None
+        self._clean_at = self._status_clean_at = self._tracked_clean_at = None
 
     async def _reset(self, commit: Commit) -> None:
         tree, installed_files = self.tree, self.installed_files
         try:
-            await tree.check_out(commit, commit)
+            if self._tracked_clean_at != commit:
+                await tree.check_out(commit, commit)
         except GitError:  # as when a tracked folder was made read-only
             installed_files.discard()
             folders.remove(self.path)
@@ -159,6 +163,7 @@ class PrivateRepository:
             await tree.check_out(commit, commit)
         self._untracked.clear(await tree.extra_paths(), tree.excluded, installed_files.folders)
         self._clean_at = self._status_clean_at = commit
+        self._tracked_clean_at = None
 
     def _prepare_for_command(self) -> None:
         self._environment.write_git_wrapper()
@@ -206,20 +211,24 @@ class PrivateRepository:
 
     async def begin_judge(self, commit: Commit, setup: tuple[str, ...]) -> None:
         await self.show(commit, setup)
-        self._untracked.hand_to("checks")
+        await asyncio.to_thread(self._untracked.lend_copies, "checks")
         self._prepare_for_command()
 
     async def undo_judge(self, commit: Commit) -> str:
-        """Returns what the judge changed. If it changed anything, resets to `commit`."""
-        status, state = await self._status_after_command(), self._state
-        edited = ["HEAD"] * (self.tree.agent.commit_in("HEAD") != commit)
-        edited += [p for p in status.changed if self.tree.version_of(p) not in state.check_rewrites]
-        edited += [p for p in status.untracked if p not in state.check_litter]
+        """Returns the tracked files that the judge changed. If it did, resets to `commit`."""
+        self.path.mkdir(exist_ok=True)
+        status, rewrites = await self.tree.status_with_submodules(), self._state.check_rewrites
+        edited = [path for path in status.changed if self.tree.version_of(path) not in rewrites]
+        self._tracked_clean_at = None if status.changed else commit
         if edited:
+            self.installed_files.edited()
             await self.begin_judge(commit, self.installed_files.setup)
-        elif not (status.dirty or status.ignored):
-            self._status_clean_at = commit
         return ", ".join(edited[:10])
+
+    def end_judge(self) -> None:
+        """Makes sure that the next step starts without anything that the judge left."""
+        self.path.mkdir(exist_ok=True)
+        self.installed_files.edited()
 
     async def begin(self, key: str, dispatch: Dispatch) -> bool:
         """Prepares the files for a writer. True if they hold an interrupted attempt's work."""
@@ -295,7 +304,7 @@ class PrivateRepository:
 
     async def _commit(self, work: Work, dispatch: Dispatch, secret: Collection[str]) -> Collected:
         self._mark_dirty()
-        committer = Committer(self.tree, dispatch, self.hooks, self._home.parent)
+        committer = Committer(self.tree, dispatch, self.hooks, self.home.parent)
         collected = await committer.collect(work, secret)
         if self.hooks.exist():
             self.installed_files.edited()

@@ -21,7 +21,7 @@ class SlotState:
     copied: list[str] = field(default_factory=list)
     installed: list[str] = field(default_factory=list)
     check_litter: list[str] = field(default_factory=list)
-    """Build output of the checks. It does not count as an edit when a judge runs them."""
+    """Build output of the checks. It does not count as a writer's work."""
     check_rewrites: list[str] = field(default_factory=list)
     """Tracked files that the checks rewrite, such as a stale lock file, with their new versions."""
 

@@ -1,6 +1,6 @@
 """Removes from a private repository every file that is neither committed nor installed."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from pathlib import Path, PurePosixPath
 from typing import Literal, TypeAlias
 from urllib.parse import quote, unquote
@@ -42,9 +42,19 @@ class UntrackedFiles:
     def hand_to(self, owner: CacheOwner, restore: bool = True) -> bool:
         """Sets the next owner and restores its build folders. True if any was restored."""
         self._owner, restored = owner, False
-        for aside in (self._store / owner).glob("*") if restore else ():
+        for aside, path in self._missing(owner) if restore else ():
+            aside.rename(path)
+            restored = True
+        return restored
+
+    def lend_copies(self, owner: CacheOwner) -> None:
+        """Puts copies of an owner's build folders in place. The next `clear` removes them."""
+        self._owner = None
+        for aside, path in self._missing(owner):
+            folders.copy(aside, path)
+
+    def _missing(self, owner: CacheOwner) -> Iterator[tuple[Path, Path]]:
+        for aside in (self._store / owner).glob("*"):
             path = self._root / unquote(aside.name, errors="surrogateescape")
             if path.parent.is_dir() and not (path.exists() or path.is_symlink()):
-                aside.rename(path)
-                restored = True
-        return restored
+                yield aside, path

@@ -8,6 +8,8 @@ from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
+from sdd.domain.frozen import digest
+from sdd.system import folders
 from sdd.system.rights import Rights
 
 # These configure, or are run by, the git commands that sdd and the user run outside the sandbox.
@@ -37,10 +39,15 @@ def _temp_root() -> Path:
     return Path(root.name).resolve()
 
 
-@cache
 def temp_folder(checkout: Path, rights: Rights) -> Path:
-    """A temp folder that lasts until sdd exits. Judges get their own, without writers' files."""
-    return Path(tempfile.mkdtemp(dir=_temp_root()))
+    """The temp folder of a checkout's commands. Judges get their own, without writers' files."""
+    folder = _temp_root() / digest(str(checkout.resolve()), rights.edit, rights.commit)
+    folder.mkdir(mode=0o700, exist_ok=True)
+    return folder
+
+
+def empty_temp_folder(checkout: Path, rights: Rights) -> None:
+    folders.remove(temp_folder(checkout, rights))
 
 
 def git_rules(checkout: Path, may_commit: bool) -> dict[Path, bool]:

@@ -13,47 +13,61 @@ from sdd.system.vetting.shell import Action, Call, Redirection, Unreadable, acti
 
 _NO_FILE = re.compile(r"/dev/(null|stdout|stderr|fd/\d+)")
 _READ_ONLY = "This role may only inspect and test"
+_CHANGES_GIT = (
+    "changes git's state, which this role may not do. "
+    "Commands that read, such as status, diff, log and show, are allowed."
+)
 _REASONS: dict[Effect, str] = {
     "push": "publishes work, which only the user does. Leave your work in this checkout.",
     "users": "speaks for the user. Put what you need in your result.",
     "hidden": "does not say which git command it runs. Spell the subcommand out.",
     "unhooked": "skips the repository's hooks. Mend what they object to.",
-    "git": (
-        "changes git's state, which this role may not do. "
-        "Commands that read, such as status, diff, log and show, are allowed."
-    ),
+    "git": _CHANGES_GIT,
+    "discard": _CHANGES_GIT,
     "install": f"installs software. {_READ_ONLY}: use what is there, and report what is missing.",
     "fetch": f"uses the network. {_READ_ONLY}, with what is on disk.",
+    "pull": f"uses the network. {_READ_ONLY}, with what is on disk.",
     "edit": f"changes files. {_READ_ONLY}: put what should change in your result.",
 }
+_FOR_WRITERS = frozenset[Effect](("push", "users", "hidden", "unhooked"))
+_BEYOND_THE_SANDBOX = frozenset[Effect](("push", "users", "pull"))
+"""A confined judge has no network, and all that it can write is thrown away."""
+_SCRATCH = re.compile(r"\bTMPDIR\b|/tmp\b|\bmktemp\b")
 
 
 def denial(command: str, rights: Rights) -> str | None:
     """Why `command` may not run, worded for the agent; None when it may."""
-    objections = (_objection(action, rights) for action in actions(command))
+    denied = _denied_effects(command, rights)
+    objections = (_objection(action, denied) for action in actions(command))
     return next((f"Denied: {objection}" for objection in objections if objection), None)
 
 
-def _objection(action: Action, rights: Rights) -> str | None:
+def _denied_effects(command: str, rights: Rights) -> frozenset[Effect]:
+    if not rights.edit:
+        return _BEYOND_THE_SANDBOX if rights.confined else frozenset(_REASONS)
+    if rights.commit:
+        return _FOR_WRITERS
+    # The sandbox keeps the checkout's git folder read-only, and a scratch repository is no harm.
+    if rights.confined and _SCRATCH.search(command):
+        return _FOR_WRITERS | {"discard"}
+    return _FOR_WRITERS | {"git", "discard"}
+
+
+def _objection(action: Action, denied: frozenset[Effect]) -> str | None:
     match action:
-        case Call(words) if (effect := effect_of(words)) and _is_denied(effect, rights):
+        case Call(words) if (effect := effect_of(words)) and effect in denied:
             return f"`{one_line(' '.join(words), 80)}` {_REASONS[effect]}"
-        case Redirection(target) if not rights.edit and not _NO_FILE.fullmatch(target):
+        case Redirection(target) if "edit" in denied and not _NO_FILE.fullmatch(target):
             return (
                 f"output redirection to `{one_line(target, 80)}` writes a file. {_READ_ONLY}: "
                 "let the command print, or pipe it. `2>&1` and `>/dev/null` are allowed."
             )
-        case Unreadable(script) if _could_hide_something(script, rights):
+        case Unreadable(script) if _could_hide_something(script, denied):
             return "the command could not be parsed. Check its quoting, or split it up."
     return None
 
 
-def _is_denied(effect: Effect, rights: Rights) -> bool:
-    if effect == "git":
-        return not (rights.edit and rights.commit)
-    return effect in ("push", "users", "hidden", "unhooked") or not rights.edit
-
-
-def _could_hide_something(script: str, rights: Rights) -> bool:
-    # The grammar rejects a few valid commands, which should not block writers.
-    return not rights.edit or bool(re.search(r"\bpush\b" if rights.commit else r"\bgit\b", script))
+def _could_hide_something(script: str, denied: frozenset[Effect]) -> bool:
+    """If not, the shell's own message says best what is wrong."""
+    telling = r"\bgit\b" if "discard" in denied else r"\bpush\b"
+    return "edit" in denied or bool(re.search(telling, script))

@@ -6,8 +6,9 @@ from typing import Literal, TypeAlias
 from sdd.system.vetting.wrappers import Words, git_subcommand, has_option, past_options, program
 
 Effect: TypeAlias = Literal[
-    "push", "users", "hidden", "unhooked", "git", "install", "fetch", "edit"
+    "push", "users", "hidden", "unhooked", "git", "discard", "install", "fetch", "pull", "edit"
 ]
+"""`discard` is git changing files without its own folder; `pull` is a fetch by a daemon."""
 
 
 def _any_of(alternatives: str) -> re.Pattern[str]:
@@ -45,14 +46,16 @@ _INSTALLS = _any_of("""
     (playwright|pre-commit|make|deno)~install mix~deps.get
 """)
 _FETCHES = _any_of("""
-    curl wget aria2c http https xh ftp sftp scp ssh nc ncat telnet gh glab (docker|podman)~pull
+    curl wget aria2c http https xh ftp sftp scp ssh nc ncat telnet gh glab
 """)
+_PULLS = _any_of("(docker|podman)~pull")
 _EDITS = _any_of("""
     rm rmdir unlink mv cp ln touch mkdir install truncate shred chmod chown chgrp patch rsync
     sponge ed ex vi vim nano emacs go~(fmt|generate) cargo~fix
 """)
 _FORMATTERS = _any_of("black isort rustfmt (ruff|dotnet)~format (cargo|deno|terraform)~fmt")
-_ONLY_CHECKS = "--check --check-only --diff -check --verify-no-changes"
+_ONLY_CHECKS = "--check --check-only --diff -check --verify-no-changes --dry-run"
+_ONLY_DESCRIBES = ("--help", "-h", "--version", "-v")
 _EDITING_OPTIONS = {
     "sed": "-i --in-place",
     "gofmt": "-w",
@@ -76,19 +79,25 @@ def effect_of(words: Words) -> Effect | None:
     if name == "git":
         effect = _git_effect(git_subcommand(words))
         return "unhooked" if effect == "git" and _skips_hooks(words) else effect
-    if arguments in (("--help",), ("--version",)):
+    if len(arguments) == 1 and arguments[0] in _ONLY_DESCRIBES:
         return None
     line = " ".join((name, *past_options(arguments, _VALUE_OPTIONS)))
     if _PUSHES.match(line):
         return "push"
     if _USERS_OWN.match(line):
         return "users"
-    if _INSTALLS.match(line):
+    if _INSTALLS.match(line) and not (name == "make" and has_option(arguments, "-n --dry-run")):
         return "install"
     if _FETCHES.match(line):
         return "fetch"
-    formats = _FORMATTERS.match(line) and not has_option(arguments, _ONLY_CHECKS)
-    return "edit" if formats or _EDITS.match(line) or _edits_as_called(name, arguments) else None
+    if _PULLS.match(line):
+        return "pull"
+    # Also after `--`, from where `cargo fmt` hands its options to rustfmt.
+    passed_on = tuple(word for word in arguments if word != "--" or name != "cargo")
+    if has_option(passed_on, _ONLY_CHECKS):
+        return None
+    edits = _FORMATTERS.match(line) or _EDITS.match(line) or _edits_as_called(name, arguments)
+    return "edit" if edits else None
 
 
 def _edits_as_called(name: str, arguments: Words) -> bool:
@@ -126,7 +135,7 @@ def _git_effect(words: Words) -> Effect | None:
         return None if has_option(arguments, "--check --stat --numstat --summary") else "edit"
     if _GIT_READS.match(line) or _git_reads_as_called(name, arguments):
         return "edit" if has_option(arguments, "--output") else None
-    return "git"
+    return "discard" if name in ("clean", "checkout-index") else "git"
 
 
 def _git_reads_as_called(name: str, arguments: Words) -> bool:

@@ -9,6 +9,7 @@ from typing import TypeAlias
 import tree_sitter_bash
 from tree_sitter import Language, Node, Parser
 
+from sdd.system.vetting.grammar_gaps import is_valid, scan, split_here_documents
 from sdd.system.vetting.wrappers import Words, delegated, reads_script_from_stdin
 
 _MAX_DEPTH = 12
@@ -30,6 +31,8 @@ class Redirection:
 
 @dataclass(frozen=True)
 class Unreadable:
+    """Not valid shell, or nested too deeply to follow."""
+
     script: str
 
 
@@ -45,7 +48,21 @@ def actions(script: str, depth: int = 0) -> Iterator[Action]:
     if depth > _MAX_DEPTH:
         yield Unreadable(script)
         return
-    root = Parser(_bash()).parse(script.encode(errors="replace")).root_node
+    root = _parse(script)
+    if not root.has_error:
+        yield from _actions_in(root, depth)
+    elif is_valid(script):
+        yield from _despite_the_grammar(script, depth)
+    else:
+        yield from _actions_in(root, depth)
+        yield Unreadable(script)
+
+
+def _parse(script: str) -> Node:
+    return Parser(_bash()).parse(script.encode(errors="replace")).root_node
+
+
+def _actions_in(root: Node, depth: int) -> Iterator[Action]:
     for node in _descendants(root):
         if node.type == "command":
             yield from _calls(_words(node), _stdin(node), depth)
@@ -54,8 +71,21 @@ def actions(script: str, depth: int = 0) -> Iterator[Action]:
         elif node.type == "heredoc_redirect":
             for inner in _backticks(node):
                 yield from actions(inner, depth + 1)
-    if root.has_error:
-        yield Unreadable(script)
+
+
+def _despite_the_grammar(script: str, depth: int) -> Iterator[Action]:
+    """Most of what the grammar rejects is a here-document with more on its first line."""
+    rest, documents = split_here_documents(script)
+    found = list(_actions_in(root := _parse(rest), depth))
+    for item in scan(rest) if root.has_error else ():
+        found += [Redirection(item)] if isinstance(item, str) else _calls(item, [], depth)
+    yield from found
+    feeds_a_shell = any(isinstance(a, Call) and reads_script_from_stdin(a.words) for a in found)
+    for document in documents:
+        if feeds_a_shell:
+            yield from actions(document.body, depth + 1)
+        elif document.expands:
+            yield from _actions_in(_parse(f": <<_END_\n{document.body}\n_END_"), depth + 1)
 
 
 def _calls(words: Words, stdin: list[str], depth: int) -> Iterator[Action]:

@@ -1,0 +1,57 @@
+"""Where a judge works: a copy of the change, a copy of its base, and a temp folder."""
+
+import os
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from dataclasses import dataclass
+
+from sdd.domain.frozen import Commit
+from sdd.effects.checkouts.private_repository import PrivateRepository
+from sdd.effects.checkouts.setup.switch import write_switch
+from sdd.effects.shell import Shell
+from sdd.system.processes import Exited
+from sdd.system.rights import CONFINED_JUDGE, Isolation
+from sdd.system.sandbox.policy import empty_temp_folder
+
+
+@dataclass(frozen=True)
+class Workbench:
+    checkout: PrivateRepository
+    base: PrivateRepository
+    shell: Shell
+
+    @asynccontextmanager
+    async def opened(
+        self, commit: Commit, base: Commit | None, setup: tuple[str, ...]
+    ) -> AsyncIterator[Isolation]:
+        """Checks out `commit`, and `base` in `$SDD_BASE`. What is written there is discarded."""
+        if base:
+            await self.base.begin_judge(base, setup)
+        await self.checkout.begin_judge(commit, setup)
+        try:
+            yield self._with_base() if base else self.checkout.isolation()
+        finally:
+            empty_temp_folder(self.checkout.path, CONFINED_JUDGE)
+            self.checkout.end_judge()
+            if base:
+                self.base.end_judge()
+
+    async def run(
+        self,
+        command: str,
+        commit: Commit,
+        base: Commit | None,
+        setup: tuple[str, ...],
+        timeout: float | None = None,
+    ) -> Exited:
+        """Runs a judge's command on a clean workbench, in the sandbox if the run has one."""
+        async with self.opened(commit, base, setup) as isolation:
+            path = self.checkout.path
+            return await self.shell.run(command, path, isolation, CONFINED_JUDGE, timeout)
+
+    def _with_base(self) -> Isolation:
+        own, base = self.checkout.isolation(), self.base.isolation()
+        switch = self.base.home / "switch"
+        write_switch(switch, self.base.path, inside=base.env, outside=own.env)
+        env = {"SDD_BASE": str(self.base.path), "PATH": f"{switch}{os.pathsep}{own.env['PATH']}"}
+        return own.plus(Isolation(env, base.writable, base.readable))
