@@ -28,7 +28,7 @@ _PROMPT_TOKENS, _TOKENS_PER_PLAN_LINE = 5000, 12
 _NEW_INPUT_PER_CALL, _OUTPUT_PER_CALL = 1500, 600
 
 _BASIS_IN_WORDS = {
-    ("plan",): "From the plan's size and assumed token counts; no past run here used these models.",
+    ("plan",): "From the plan's size and assumed token counts; no past run here gives these costs.",
     ("past runs",): "From the costs of this repository's past runs.",
     ("past runs", "plan"): "From this repository's past runs, and the plan's size for the rest.",
 }

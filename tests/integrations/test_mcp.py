@@ -6,6 +6,7 @@ from contextlib import asynccontextmanager
 
 import pytest
 
+from tests.support.messages_server import MessagesServer
 from tests.support.project import SDD, finding
 
 mcp = pytest.importorskip("mcp")
@@ -127,6 +128,20 @@ def test_stdout_holds_only_the_protocol_and_the_run_outlives_the_server(project)
     (project.home / "go").touch()
     project.sdd("log", "PLAN.md", "--follow")
     assert "task-1.txt" in project.files()
+
+
+@pytest.mark.slow
+def test_the_chat_learns_that_the_key_was_refused(project):
+    project.plan(1)
+
+    async def talk():
+        async with chat(project) as call:
+            await call("run", budget=1)
+            return await call("status", wait_seconds=120)
+
+    with MessagesServer(None) as server:
+        project.env |= server.env | {"ANTHROPIC_API_KEY": "wrong", "SDD_BACKEND": "anthropic"}
+        assert "invalid x-api-key" in asyncio.run(talk())["log_ends_with"]
 
 
 def test_an_agent_of_a_run_cannot_start_the_server(project):
