@@ -250,10 +250,22 @@ def auto(
 
 
 def ticket(
-    ticket: StrPath, *, cwd: StrPath | None = None, on_event: OnEvent | None = None, **settings: Any
+    ticket: StrPath,
+    *,
+    cwd: StrPath | None = None,
+    on_event: OnEvent | None = None,
+    accept_commands: bool = False,
+    **settings: Any,
 ) -> RunResult:
-    """Implements a ticket in the checkout until an evaluator passes it."""
-    return call(lambda c: tickets.ticket(c, Path(ticket)).result(), cwd, on_event, settings)
+    """Implements a ticket in the checkout until an evaluator passes it.
+
+    A `str` that is no file may name a GitHub issue. Commands in somebody else's issue need
+    `accept_commands`.
+    """
+    source = _ticket(ticket)
+    return call(
+        lambda c: tickets.ticket(c, source, accept_commands).result(), cwd, on_event, settings
+    )
 
 
 def evaluate(
@@ -263,11 +275,17 @@ def evaluate(
     on_event: OnEvent | None = None,
     base: str | None = None,
     handoff: StrPath | None = None,
+    accept_commands: bool = False,
     **settings: Any,
 ) -> RunResult:
     """Judges the change in the checkout, committed or not, against a ticket."""
-    file, note = Path(ticket), Path(handoff) if handoff else None
-    return call(lambda c: tickets.evaluate(c, file, base, note).result(), cwd, on_event, settings)
+    file, note = _ticket(ticket), Path(handoff) if handoff else None
+    return call(
+        lambda c: tickets.evaluate(c, file, base, note, accept_commands).result(),
+        cwd,
+        on_event,
+        settings,
+    )
 
 
 def demo(*, on_event: OnEvent | None = None) -> RunResult:
@@ -299,3 +317,7 @@ evaluate_async = asynchronous(evaluate)
 review_async = asynchronous(review)
 demo_async = asynchronous(demo)
 worker_async = asynchronous(worker)
+
+
+def _ticket(ticket: StrPath) -> Path | str:
+    return ticket if isinstance(ticket, str) else Path(ticket)

@@ -69,6 +69,10 @@ class Caller(ABC):
     async def before_dispatch(self) -> None:  # noqa: B027
         """A local dispatch is on record, and its agent starts when this returns."""
 
+    def approves_commands(self) -> bool:
+        """Asked once a warning has shown commands that somebody else wrote."""
+        return False
+
     @abstractmethod
     def watch(self, run: "LockedRun") -> None:
         """Called once, when the command has locked its run."""

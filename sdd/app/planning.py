@@ -1,6 +1,7 @@
 """`sdd plan` and `sdd auto`: have agents write a plan and, for `auto`, carry it out."""
 
 import shlex
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -18,10 +19,14 @@ from sdd.domain.roles import Workflow, roles_of
 from sdd.domain.state import State
 from sdd.domain.text import count
 from sdd.effects.agents.research_sources import is_remote
+from sdd.effects.checkouts.in_place.user_files import excluded_paths
 from sdd.flows.auto import PlanningOptions, draft_plan, execute_plan
+from sdd.git.repository import Repository
 from sdd.plan.parse import parse_plan
 from sdd.store.run import LockedRun, Run
 from sdd.system.files import write_atomically
+
+DEFAULT_OUTPUT = Path("PLAN.md")
 
 
 @dataclass(frozen=True)
@@ -84,12 +89,20 @@ class Planner:
     """Takes a plan from its draft to the user's approval."""
 
     def __init__(self, caller: Caller, asked: PlanRequest, workflow: Workflow) -> None:
-        self._caller, self._asked, self.output = caller, asked, caller.cwd / asked.output
-        task, self._path = require_text(asked.task, "task"), caller.repository.relative(self.output)
-        self.config = caller.config(pej=True)
+        self._caller, self._asked = caller, asked
+        task, self.config = require_text(asked.task, "task"), caller.config(pej=True)
         self._options = _planning_options(self.config, asked.notes, caller.cwd)
-        identity = digest((task, self._options.sources, asked.notes), self._path)
-        self.request = CheckoutRequest(workflow, identity, task, task, own_files=(self._path,))
+
+        def request_for(output: Path) -> CheckoutRequest:
+            path = caller.repository.relative(output)
+            identity = digest((task, self._options.sources, asked.notes), path)
+            return CheckoutRequest(workflow, identity, task, task, own_files=(path,))
+
+        self.output = caller.cwd / asked.output
+        if workflow == "auto" and asked.output == DEFAULT_OUTPUT and not asked.force:
+            self.output = _beside_earlier_plans(caller.repository, self.output, request_for)
+        self.request = request_for(self.output)
+        [self._path] = self.request.own_files
         needed = {
             "researcher": self._options.sources or asked.notes,
             "refiner": self._options.planners > 1,
@@ -136,6 +149,22 @@ class Planner:
         if approved != draft:
             run.note(f"approved-{len(run.entries)}", approved)
         return approved
+
+
+def _beside_earlier_plans(
+    repository: Repository, default: Path, request_for: Callable[[Path], CheckoutRequest]
+) -> Path:
+    """PLAN-2.md if another task's run wrote PLAN.md: that run may go on from its file."""
+    index = repository.index
+    runs = [paths for paths in index.all() if paths.owner.kind in ("auto", "plan")]
+    names = [default, *(default.with_stem(f"{default.stem}-{n + 2}") for n in range(len(runs)))]
+    owners = {paths.owner for paths in runs if index.is_here(paths)}
+    if own := next((name for name in names if request_for(name).owner in owners), None):
+        return own
+    written = {path for paths in runs for path in excluded_paths(paths)}
+    if repository.relative(default) not in written:
+        return default
+    return next((name for name in names if not name.exists()), default)
 
 
 def _planning_options(config: Config, notes: tuple[str, ...], cwd: Path) -> PlanningOptions:

@@ -1,5 +1,6 @@
 """`sdd ticket` and `sdd evaluate`: implement a ticket, or judge an existing change by one."""
 
+from dataclasses import dataclass
 from pathlib import Path
 
 from sdd.app.caller import Caller
@@ -7,34 +8,77 @@ from sdd.app.checkout_run import CheckoutRequest, CheckoutRun
 from sdd.app.fork_point import fork_point
 from sdd.app.inputs import read_text
 from sdd.app.session import RunOutcome
+from sdd.app.ticket_issue import Issue, fetch_issue, names_an_issue
 from sdd.config.rule_files import RuleFiles
-from sdd.domain.errors import UsageError
+from sdd.domain.errors import Paused
 from sdd.domain.frozen import digest
 from sdd.domain.plan_snapshot import Document
 from sdd.domain.roles import roles_of
+from sdd.domain.text import one_line, printable
 from sdd.flows import ticket as flows
 from sdd.plan.ticket import Ticket, parse_ticket
 from sdd.store.run import LockedRun
 
 
+@dataclass(frozen=True)
+class TicketText:
+    text: str
+    source: str
+    """What its runs are known by: a path in the repository, or the name of an issue."""
+    own_files: tuple[str, ...] = ()
+    issue: Issue | None = None
+
+    @classmethod
+    def typed(cls, text: str) -> "TicketText":
+        return cls(text, f"stdin-{digest(text)[:7]}")
+
+
+TicketSource = Path | str | TicketText
+"""A string that is no file may name a GitHub issue."""
+
+
 def load_ticket(path: Path, root: Path | None = None) -> tuple[str, Ticket]:
     text = read_text(RuleFiles(root).users_version(path) if root else path, "ticket")
-    ticket = parse_ticket(text)
-    if not ticket.criteria:
-        raise UsageError(
-            f'{path} has no criteria; list them, one "- item" a line, under a heading '
-            '"Acceptance criteria", and any commands under "Mechanical checks"'
-        )
-    return text, ticket
+    return text, parse_ticket(text)
 
 
-def ticket(caller: Caller, file: Path) -> RunOutcome:
+def _read(caller: Caller, source: TicketSource) -> tuple[TicketText, Ticket]:
     repository = caller.repository
-    text, parsed = load_ticket(caller.cwd / file, repository.root)
+    if isinstance(source, TicketText):
+        given = source
+    elif isinstance(source, str) and names_an_issue(source) and not (caller.cwd / source).is_file():
+        issue = fetch_issue(source, repository.root)
+        given = TicketText(issue.text, issue.name, issue=issue)
+    else:
+        text, _ = load_ticket(path := caller.cwd / source, repository.root)
+        given = TicketText(text, name := repository.relative(path), (name,))
+    parsed = parse_ticket(given.text)
+    if not parsed.criteria:
+        caller.warn(
+            "the ticket lists no acceptance criteria, so the evaluator will work them out from "
+            'its text; to set them yourself, list them under a heading "Acceptance criteria"'
+        )
+    return given, parsed
+
+
+def _require_consent(caller: Caller, given: TicketText, commands: tuple[str, ...]) -> None:
+    if not commands or not given.issue or given.issue.is_users_own():
+        return
+    listed = "".join(f"\n  {printable(line)}" for text in commands for line in text.split("\n"))
+    shown = f"{one_line(given.source)} is not yours alone, and gives commands to run:{listed}"
+    caller.warn(shown)
+    if not caller.approves_commands():
+        raise Paused("nothing was run. If you trust these commands, add --accept-commands.")
+
+
+def ticket(caller: Caller, file: TicketSource, accept_commands: bool = False) -> RunOutcome:
+    given, parsed = _read(caller, file)
     checkout = CheckoutRun(caller, caller.config(), roles_of("ticket"))
-    path = repository.relative(file)
-    request = CheckoutRequest("ticket", f"{digest(text)}:{path}", path, text, own_files=(path,))
+    identity = f"{digest(given.text)}:{given.source}"
+    request = CheckoutRequest("ticket", identity, given.source, given.text, given.own_files)
     known = checkout.latest(request)
+    if not (known or accept_commands):  # a run of this very text has had the user's consent
+        _require_consent(caller, given, parsed.commands)
 
     def work(run: LockedRun) -> None:
         if not run.state.finished:
@@ -47,19 +91,26 @@ def ticket(caller: Caller, file: Path) -> RunOutcome:
     )
 
 
-def evaluate(caller: Caller, file: Path, base: str | None, handoff: Path | None) -> RunOutcome:
-    repository = caller.repository
-    text, parsed = load_ticket(caller.cwd / file, repository.root)
+def evaluate(
+    caller: Caller,
+    file: TicketSource,
+    base: str | None,
+    handoff: Path | None,
+    accept_commands: bool = False,
+) -> RunOutcome:
+    repository, (given, parsed) = caller.repository, _read(caller, file)
     note = handoff and read_text(caller.cwd / handoff, "handoff note")
     config, fork = caller.config(), fork_point(repository, base)
     checkout = CheckoutRun(caller, config, roles_of("evaluate"))
+    if not accept_commands:
+        _require_consent(caller, given, parsed.commands)
 
-    own_files = tuple(repository.relative(path) for path in (file, handoff) if path)
+    own_files = given.own_files + ((repository.relative(handoff),) if handoff else ())
     head = checkout.snapshot(own_files)
     if (tree := repository.git.tree_of(head)) == repository.git.tree_of(fork):
         caller.warn(f"nothing differs from {fork[:7]}; for a committed change, give its --base")
-    identity = f"{digest(text, note, fork, tree, config.checks)}:{own_files[0]}"
-    request = CheckoutRequest("evaluate", identity, own_files[0], text, own_files, base=fork)
+    identity = f"{digest(given.text, note, fork, tree, config.checks)}:{given.source}"
+    request = CheckoutRequest("evaluate", identity, given.source, given.text, own_files, base=fork)
     known = checkout.latest(request)
     if known and known.state.finished and known.state.standing("evaluate").open_from("check"):
         known = None  # the cause may lie outside the files, and be gone by now

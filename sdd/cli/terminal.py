@@ -50,6 +50,9 @@ class Terminal(Caller):
                 raise UsageError(error.message) from error
         return reply in ("y", "yes")
 
+    def approves_commands(self) -> bool:
+        return _ask("Run them? [y/N] ") in ("y", "yes")
+
     def approves_discard(self, what_is_lost: str) -> bool:
         return _ask(f"This deletes {what_is_lost}. Discard? [y/N] ") in ("y", "yes", "discard")
 

@@ -15,8 +15,8 @@ def chosen_tasks(state: State, options: RunOptions) -> set[str] | None:
     if options.only:
         chosen = {id for id in options.only if id in needs}
     elif options.until:
-        last = state.outline.by_id[options.until]
-        chosen = {task.id for task in pending if task.line <= last.line}
+        ids = list(state.outline.by_id)
+        chosen = {id for id in ids[: ids.index(options.until) + 1] if id in needs}
         while more := {other for id in chosen for other in needs[id]} - chosen:
             chosen |= more
     else:

@@ -1,13 +1,22 @@
 """Parses a ticket: its check commands and the number of its acceptance criteria."""
 
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 from sdd.plan.checks import commands_in_fence
-from sdd.plan.document import read_document, split_lines
+from sdd.plan.document import Markdown, read_document, split_lines
 from sdd.plan.fields import CODE_SPAN, LIST_ITEM
+from sdd.plan.ticket_markup import as_markdown
 
 _TITLE = re.compile(r"\W*(?:\d+[.)] *)?\W*(mechanical checks?|acceptance criteria)", re.IGNORECASE)
+_AFTER_TITLE = re.compile(r"[*_ ]*(?::[*_ ]*(?P<text>.*))?")
+_OTHER_PART = re.compile(
+    r"(?:steps to|repro|description|notes?|expected|actual|background|context|example|workaround)",
+    re.IGNORECASE,
+)
+_THEN = re.compile(r"\W*(?:Then\b|THEN\b|(?i:given\b.*\bthen\b))")
+_PLACEHOLDER = re.compile(r"[\W_]*+(?:tb[dc]|todo|n/?a|none|no response)?[\W_]*", re.IGNORECASE)
 _LABEL = re.compile(r"(\*\*|__).+\1:?|[^`.:]+:")
 _BEFORE = re.compile(
     r"(?:|.*(?:[:(—–]| -|\b(?:run|running|with|via))"
@@ -38,27 +47,60 @@ class Ticket:
 
 
 def parse_ticket(text: str) -> Ticket:
-    document = read_document(*split_lines(text), marks=[])
-    levels = {heading.row: heading.level for heading in document.headings}
+    document = read_document(*split_lines(as_markdown(text)), marks=[])
     commands: list[str] = []
-    items = {"": 0, "mechanical": 0}
+    found: dict[str, list[str]] = {"": [], "mechanical": []}
+    for row, section, line in _sections(document):
+        lines = found.setdefault(section, [])
+        if section == "mechanical" and row in document.fences:
+            commands += commands_in_fence(document, document.fences[row])
+        elif section == "mechanical":
+            commands += _commands_in_line(line)
+        else:  # a scenario is often fenced or indented
+            lines.append(line or document.lines[row] * bool(_THEN.match(document.lines[row])))
+    stated = found.get("acceptance")
+    criteria = _listed(found[""]) if stated is None else _listed(stated) or _in_prose(stated)
+    return Ticket(tuple(dict.fromkeys(commands)), criteria)
+
+
+def _sections(document: Markdown) -> Iterator[tuple[int, str, str]]:
+    """Yields each row, the first word of its list's title, and its text without that title."""
+    levels = {heading.row: heading.level for heading in document.headings}
     section, depth = "", 0
     for row, line in enumerate(document.prose):
-        item = LIST_ITEM.match(line)
-        is_label = not item and _LABEL.fullmatch(line)
-        if (row in levels or is_label) and (title := _TITLE.match(line)):
+        is_label = not LIST_ITEM.match(line) and _LABEL.fullmatch(line)
+        title = _TITLE.match(line)
+        rest = _AFTER_TITLE.fullmatch(line, title.end()) if title else None
+        if title and (row in levels or is_label or (rest and not LIST_ITEM.match(line))):
             section, depth = title[1].split()[0].lower(), levels.get(row, 7)
-            items.setdefault(section, 0)
-        elif levels.get(row, 8) <= depth or (depth == 7 and is_label and line[0] in "*_"):
+            line = (rest["text"] or "") if rest else ""
+        elif levels.get(row, 8) <= depth or (depth == 7 and is_label and _ends_label(line)):
             section, depth = "", 0
-        elif section == "mechanical" and row in document.fences:
-            commands += commands_in_fence(document, document.fences[row])
-        elif item:
-            items[section] += 1
-            if section == "mechanical":
-                for clause in _CLAUSE.finditer(line, item.end()):
-                    commands += _commands(clause[0].strip())
-    return Ticket(tuple(dict.fromkeys(commands)), items.get("acceptance", items[""]))
+        yield row, section, "" if row in levels else line
+
+
+def _ends_label(line: str) -> bool:
+    """`Lint:` divides a list of checks; `Steps to reproduce:` starts something else."""
+    return line[0] in "*_" or _OTHER_PART.match(line) is not None
+
+
+def _listed(lines: list[str]) -> int:
+    """List items, scenarios, and the rows of a table below its header."""
+    rows = [line for line in lines if line.startswith("|") and not line.startswith("||")]
+    rules = sum(not line.strip("|-: ") for line in rows)
+    others = sum(bool(LIST_ITEM.match(line) or _THEN.match(line)) for line in lines)
+    return others + max(0, len(rows) - 2 * rules)
+
+
+def _in_prose(lines: list[str]) -> int:
+    return sum(not _PLACEHOLDER.fullmatch(line) for line in lines)
+
+
+def _commands_in_line(line: str) -> list[str]:
+    if item := LIST_ITEM.match(line):
+        clauses = _CLAUSE.finditer(line, item.end())
+        return [command for clause in clauses for command in _commands(clause[0].strip())]
+    return _commands(line.strip()) if CODE_SPAN.fullmatch(line.strip()) else []
 
 
 def _commands(item: str) -> list[str]:

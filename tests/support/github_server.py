@@ -19,6 +19,7 @@ import pytest
 
 HOST = "github.localhost"
 TOKEN = "dummy-token"
+VIEWER = "token-owner"
 PAGE_SIZE = 2
 """Whatever a client asks for, so that a few items take several pages."""
 
@@ -93,7 +94,7 @@ class HostedPull:
 class GitHubServer:
     def __init__(self, folder):
         self.folder, self.pulls, self.parents = folder, [], {}
-        self.checks, self.statuses, self.logs = {}, {}, {}
+        self.checks, self.statuses, self.logs, self.issues = {}, {}, {}, {}
         self.ids = count(3_000_000_001)  # as on GitHub, too large for 32 bits
         self._git_env = {"PATH": os.environ["PATH"], "GIT_CONFIG_NOSYSTEM": "1"}
         self._http = ThreadingHTTPServer(("127.0.0.1", 0), _GitHubHandler)
@@ -119,6 +120,15 @@ class GitHubServer:
         project.env |= self.env
         project.git("remote", "add", remote, self.url(name))
         project.git("fetch", "-q", remote)
+
+    def issue(self, title, body, author, editor=None, name="acme/app"):
+        """Opens an issue, and returns its URL."""
+        number = len(self.issues) + 1
+        url = f"http://{HOST}/{name}/issues/{number}"
+        people = {"author": {"login": author, "id": author}, "editor": editor and {"login": editor}}
+        text = {"title": title, "body": body, "url": url, "number": number, "id": url}
+        self.issues[name, number] = text | people
+        return url
 
     def clone(self, project, folder, name="acme/app"):
         """A fresh clone with the runs' notes, if there are any. Returns its path."""
@@ -157,6 +167,11 @@ class GitHubServer:
             return {"createPullRequest": {"pullRequest": {"id": pull.url, "url": pull.url}}}
         if name not in self.parents:
             raise Refused(f"Could not resolve to a Repository with the name '{name}'.")
+        if re.search(r"\bissue(OrPullRequest)?\(", query):
+            if not (issue := self.issues.get((name, variables["number"]))):
+                raise Refused("Could not resolve to an issue with that number.")
+            asked = {key: value for key, value in issue.items() if re.search(rf"\b{key}\b", query)}
+            return {"repository": {"issue": asked}}
         if "reviewThreads" in query:
             threads = self._threads(self._pull(name, variables["number"]), query, variables)
             return {"repository": {"pullRequest": {"reviewThreads": threads}}}
@@ -225,6 +240,8 @@ class GitHubServer:
     def rest(self, method, path, query, body):
         """The answer, and the field of it that holds a list to divide into pages, if one does."""
         match method, *path.strip("/").split("/"):
+            case "GET", "user":
+                return {"login": VIEWER}, None
             case "GET", "repos", owner, name, "pulls":
                 pulls = (p for p in self._open(f"{owner}/{name}") if p.label == query["head"])
                 return [{"number": pull.number, "html_url": pull.url} for pull in pulls], None

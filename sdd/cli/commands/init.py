@@ -1,9 +1,11 @@
+import json
 import os
+import shlex
 from pathlib import Path
 
 import click
 
-from sdd.app.init import init
+from sdd.app.init import InitResult, init
 from sdd.domain.text import printable
 
 
@@ -11,16 +13,37 @@ from sdd.domain.text import printable
 def command() -> None:
     """Write a commented config and a starter plan. Files that exist are left as they are.
 
-    The config goes to .smartpowers/ at the repository's root, and PLAN.md to this folder.
+    The config goes to .smartpowers/ at the repository's root, with the setup and checks that the
+    manifests there suggest. PLAN.md goes to this folder, unless the repository has plans.
     """
     result = init(Path.cwd())
     for path in result.written:
-        click.echo(f"Wrote {printable(os.path.relpath(path))}")
+        click.echo(f"Wrote {_shown(path)}")
     for path in result.kept:
-        click.echo(f"Kept {printable(os.path.relpath(path))}, which exists")
+        click.echo(f"Kept {_shown(path)}, which exists")
+    if result.plans:
+        click.echo(f"Found plans, so there is no starter: {', '.join(map(_shown, result.plans))}")
+    _show_proposals(result)
+    plan = shlex.quote(_shown(result.plans[0])) if result.plans else "PLAN.md"
+    steps = {} if result.in_repository else {"git init": "sdd works in a git repository"}
+    steps |= {} if result.plans else {"edit PLAN.md": "say what is to be done, and how to check it"}
+    steps[f"sdd check {plan}"] = "see how sdd reads it"
+    steps[f"sdd run {plan}"] = "have it implemented, on a branch"
     click.echo("\nNext:")
-    if not result.in_repository:
-        click.echo("  git init             sdd works in a git repository")
-    click.echo("  edit PLAN.md         say what is to be done, and how to check it")
-    click.echo("  sdd check PLAN.md    see how sdd reads it")
-    click.echo("  sdd run PLAN.md      have it implemented, on a branch")
+    for step, why in steps.items():
+        click.echo(f"  {step:{max(map(len, steps)) + 4}}{why}")
+
+
+def _show_proposals(result: InitResult) -> None:
+    if not result.manifests:
+        return
+    is_written = any(path.name == "config.toml" for path in result.written)
+    advice = "now in the config; correct them there" if is_written else "not added to your config"
+    click.echo(f"\nProposed from {', '.join(result.manifests)} ({advice}):")
+    for name, commands in (("setup", result.setup), ("checks", result.checks)):
+        if commands:
+            click.echo(f"  {name} = {json.dumps(commands)}")
+
+
+def _shown(path: Path) -> str:
+    return printable(os.path.relpath(path))
