@@ -143,6 +143,13 @@ class _Handler(BaseHTTPRequestHandler):
         with suppress(ConnectionError):  # tests kill their clients
             super().handle()
 
+    def do_GET(self):
+        if self.path != "/v1/models" or self.server.models is None:
+            return self.send_error(404)
+        if self.server.key and self.headers["authorization"] != f"Bearer {self.server.key}":
+            return self.send_error(401)
+        return self._send(200, json.dumps({"data": [{"id": name} for name in self.server.models]}))
+
     def do_POST(self):
         raw = self.rfile.read(int(self.headers.get("content-length", 0)))
         if self.path != "/v1/chat/completions":

@@ -1,4 +1,4 @@
-"""A Responses API on loopback, for Codex. Only the model is scripted."""
+"""A Responses API on loopback. Only the model is scripted."""
 
 import json
 import threading
@@ -29,6 +29,11 @@ def tool(name, argument):
     """Current models reach Codex's tools through a line of JavaScript."""
     code = f"text(await tools.{name}({json.dumps(argument)}))"
     return {"type": "custom_tool_call", "name": "exec", "call_id": uuid.uuid4().hex, "input": code}
+
+
+def function(name, /, **arguments):
+    ids = {"id": f"fc_{uuid.uuid4().hex}", "call_id": uuid.uuid4().hex}
+    return {"type": "function_call", "name": name, "arguments": json.dumps(arguments)} | ids
 
 
 @dataclass
@@ -84,7 +89,8 @@ class ResponsesServer(ThreadingHTTPServer):
             return Failure(401, {"code": "invalid_api_key"})
         if call.model not in MODELS:
             return Failure(404, {"code": "model_not_found"})
-        if not is_strict(call.body["text"]["format"]["schema"]):
+        output = call.body.get("text", {}).get("format")
+        if output and not is_strict(output["schema"]):
             return Failure(400, {"code": "invalid_json_schema"})
         return self.script(call)
 
@@ -104,12 +110,15 @@ class _Handler(BaseHTTPRequestHandler):
         body = json.loads(self.rfile.read(int(self.headers["content-length"])))
         headers = {name.lower(): value for name, value in self.headers.items()}
         answer = self.server.answer(Call(headers, body))
-        response = {"id": f"resp_{uuid.uuid4().hex}"}
+        response = {"id": f"resp_{uuid.uuid4().hex}", "model": body["model"], "created_at": 1}
         if not isinstance(answer, Failure):
+            whole = response | {"status": "completed", "output": [answer], "usage": USAGE}
+            added = {"type": "response.output_item.added", "item": answer}
             return self._stream(
                 {"type": "response.created", "response": response},
+                *[added] * (answer["type"] == "function_call"),
                 {"type": "response.output_item.done", "item": answer},
-                {"type": "response.completed", "response": response | {"usage": USAGE}},
+                {"type": "response.completed", "response": whole},
             )
         error = {"error": {"message": "The scripted failure"} | answer.error}
         if answer.status == 200:

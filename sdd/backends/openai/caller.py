@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
+import httpx2
 from pydantic_ai import exceptions as errors
 from pydantic_ai.direct import model_request_stream
 from pydantic_ai.messages import ModelResponse, PartStartEvent
@@ -11,7 +12,7 @@ from pydantic_ai.models import ModelRequestParameters
 from pydantic_ai.tools import ToolDefinition
 
 from sdd.backends.base import Activity, BackendFailure, Emit, Request, Said
-from sdd.backends.openai.clients import connect, settings
+from sdd.backends.openai.clients import model_at, settings
 from sdd.backends.openai.endpoints import Endpoint
 from sdd.backends.openai.failures import complaint, is_context_full, status_of, translated
 from sdd.backends.openai.history import History, size_of
@@ -34,6 +35,7 @@ class ModelAccess:
 
 @dataclass(frozen=True)
 class ModelCaller:
+    http: httpx2.AsyncClient
     access: ModelAccess
     request: Request
     tools: Sequence[ToolDefinition]
@@ -76,15 +78,12 @@ class ModelCaller:
     async def _stream(self, history: History, access: ModelAccess) -> ModelResponse:
         request, endpoint = self.request, access.endpoint
         effort = request.effort if access.takes_effort else None
-        async with (
-            connect(endpoint, request.model) as model,
-            model_request_stream(
-                model,
-                history.messages,
-                model_settings=settings(endpoint, effort, is_resumed_later=request.rights.edit),
-                model_request_parameters=ModelRequestParameters(function_tools=list(self.tools)),
-            ) as stream,
-        ):
+        async with model_request_stream(
+            model_at(endpoint, request.model, self.http),
+            history.messages,
+            model_settings=settings(endpoint, effort, is_resumed_later=request.rights.edit),
+            model_request_parameters=ModelRequestParameters(function_tools=list(self.tools)),
+        ) as stream:
             try:
                 async for event in stream:
                     kind = event.part.part_kind if isinstance(event, PartStartEvent) else ""

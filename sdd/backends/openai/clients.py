@@ -1,7 +1,5 @@
 """pydantic-ai's model for each API. Retries are left to `sdd.effects.agents`."""
 
-from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
 from typing import cast
 
 import httpx2
@@ -11,15 +9,15 @@ from pydantic_ai.settings import ModelSettings
 from sdd.backends.effort import at_least_low
 from sdd.backends.openai.endpoints import Endpoint
 
-# A local model may read a long prompt for many minutes. The dispatch has its own time limit.
-_TIMEOUT = httpx2.Timeout(3600, connect=30)
+
+def http_client() -> httpx2.AsyncClient:
+    # A local model may read a long prompt for many minutes. The dispatch has its own time limit.
+    return httpx2.AsyncClient(timeout=httpx2.Timeout(3600, connect=30))
 
 
-@asynccontextmanager
-async def connect(endpoint: Endpoint, name: str) -> AsyncIterator[Model]:
+def model_at(endpoint: Endpoint, name: str, http: httpx2.AsyncClient) -> Model:
     """Sends no request. Each SDK takes seconds to import, so only the one in use is."""
-    async with httpx2.AsyncClient(timeout=_TIMEOUT) as http:
-        yield (_gemini if endpoint.api == "gemini" else _openai)(endpoint, name, http)
+    return (_gemini if endpoint.api == "gemini" else _openai)(endpoint, name, http)
 
 
 def _gemini(endpoint: Endpoint, name: str, http: httpx2.AsyncClient) -> Model:

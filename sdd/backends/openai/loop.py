@@ -7,6 +7,7 @@ from pydantic_ai.tools import ToolDefinition
 
 from sdd.backends.base import BackendFailure, Emit, Options, Outcome, Request, Said, Turn
 from sdd.backends.openai.caller import ModelAccess, ModelCaller
+from sdd.backends.openai.clients import http_client
 from sdd.backends.openai.endpoints import endpoint_of
 from sdd.backends.openai.history import History
 from sdd.backends.openai.model_check import require_served
@@ -35,16 +36,16 @@ class OpenAIBackend:
         history.tell(request.prompt, surroundings(request))
         tools = [
             ToolDefinition(
-                name=t.name,
-                description=t.description,
-                parameters_json_schema=t.schema,
+                name=tool.name,
+                description=tool.description,
+                parameters_json_schema=tool.schema,
                 strict=False,
             )
-            for t in offered
+            for tool in offered
         ]
         access = self._access.setdefault(request.model, ModelAccess(endpoint_of(request.model)))
-        caller = ModelCaller(access, request, tools, emit)
-        async with Toolbox(request, self._options, emit) as toolbox:
+        async with http_client() as http, Toolbox(request, self._options, emit) as toolbox:
+            caller = ModelCaller(http, access, request, tools, emit)
             try:
                 await _run_until_result(caller, history, toolbox, emit)
             except BackendFailure as failure:

@@ -10,7 +10,7 @@ from pydantic_ai.direct import model_request
 from pydantic_ai.exceptions import AgentRunError, ModelAPIError
 from pydantic_ai.messages import ModelRequest
 
-from sdd.backends.openai.clients import connect
+from sdd.backends.openai.clients import http_client, model_at
 from sdd.backends.openai.endpoints import Endpoint, endpoint_of
 from sdd.backends.openai.failures import translated
 from sdd.domain.errors import UsageError
@@ -49,8 +49,10 @@ async def _try(endpoint: Endpoint, name: str, listed: Sequence[str]) -> None:
     """Lists leave out aliases, so a request of a few tokens decides. A refused one is free."""
     greeting = [ModelRequest.user_text_prompt("Hi")]
     try:
-        async with connect(endpoint, name) as model, asyncio.timeout(_SECONDS):
-            await model_request(model, greeting, model_settings={"max_tokens": 16})
+        async with http_client() as http:
+            model = model_at(endpoint, name, http)
+            async with asyncio.timeout(_SECONDS):
+                await model_request(model, greeting, model_settings={"max_tokens": 16})
     except ModelAPIError as error:
         if isinstance(failure := translated(error, endpoint), UsageError):
             few = f". It lists: {', '.join(listed)}" * (0 < len(listed) <= 12)

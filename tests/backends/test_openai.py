@@ -1,0 +1,224 @@
+"""What is particular to the `openai` backend. test_contract.py has the rest."""
+
+import json
+from contextlib import contextmanager
+from functools import partial
+
+import pytest
+
+from sdd.backends.base import BackendFailure, Said
+from sdd.backends.prices import price
+from sdd.domain.errors import UsageError
+from sdd.domain.roles import RESULTS, schema
+from sdd.domain.usage import Usage
+from tests.support import chat_server as chat
+from tests.support import gemini_server as gemini
+from tests.support import responses_server as responses
+from tests.support.bench import DONE, Finish, Limit, Run, Write, bench_for
+from tests.support.chat_server import Failure, Reply, tool
+
+GEMINI = "gemini-3.8-flash"
+TOUCH = tool("bash", command="touch ran")
+
+
+@pytest.fixture
+def bench(project):
+    with bench_for(project, "openai") as bench:
+        yield bench
+
+
+@contextmanager
+def gemini_beside(bench):
+    with gemini.GeminiServer(
+        partial(bench.reply_with_sdds_tools, gemini), models=[GEMINI]
+    ) as server:
+        bench.env |= server.env
+        yield server
+
+
+def failure_of(bench, *steps, **fields):
+    with pytest.raises(BackendFailure) as raised:
+        bench.dispatch(*steps, **fields)
+    return raised.value
+
+
+def emitted(bench, kind):
+    return [event for event in bench.events if isinstance(event, kind)]
+
+
+@pytest.mark.slow
+def test_each_roles_schema_is_offered_whole_and_no_tool_is_forced(bench):
+    for role in RESULTS:
+        bench.dispatch(Finish(DONE), role=role, schema=schema(role), effort="minimal")
+        (call,) = bench.calls
+        assert call.tools["submit_result"]["parameters"] == schema(role)
+        assert (call.body["tool_choice"], call.body["reasoning_effort"]) == ("auto", "low")
+    assert emitted(bench, Usage) == [
+        Usage(input_tokens=100, cache_read_tokens=40, output_tokens=10)
+    ]
+
+
+@pytest.mark.parametrize(
+    ("reply", "kind"),
+    [
+        (Failure(429, "You exceeded your current quota.", "insufficient_quota"), "fatal"),
+        (Failure(402, "Insufficient credits"), "fatal"),
+        (Failure(400), "fatal"),
+        (Failure(503), "transient"),
+        (chat.context_full(), "spoiled"),
+        (Reply(TOUCH, finish="content_filter"), "spoiled"),
+    ],
+)
+def test_failures_are_told_apart_and_not_retried_here(bench, reply, kind):
+    assert failure_of(bench, reply).kind == kind
+    assert len(bench.calls) == 1 and not (bench.project.repo / "ran").exists()
+
+
+@pytest.mark.parametrize(
+    ("reply", "advice"),
+    [
+        (Failure(404, "model 'x' not found"), r"does not serve the model gpt.*\[models\.openai\]"),
+        (Failure(400, "a/b is not a valid model ID"), "does not serve the model"),
+        (Failure(400, "library/x does not support tools"), "cannot call tools"),
+        (Failure(403, f"{chat.KEY} may not"), r"\[OPENAI_API_KEY\] may not.*Set OPENAI_API_KEY"),
+    ],
+)
+def test_what_the_user_must_change_is_named(bench, reply, advice):
+    with pytest.raises(UsageError, match=advice):
+        bench.dispatch(reply)
+
+
+@pytest.mark.parametrize(
+    ("variables", "model", "advice"),
+    [
+        ({"OPENAI_API_KEY": " "}, "coder", "no API key for coder. Set OPENAI_API_KEY, to any"),
+        ({"OPENAI_API_KEY": "“dummy”"}, "coder", "stray character"),
+        ({"OPENAI_BASE_URL": ""}, GEMINI, "Set GEMINI_API_KEY"),
+        ({"OPENAI_BASE_URL": "127.0.0.1:8080/v1"}, "coder", "starts with http"),
+        ({"OPENAI_BASE_URL": "{url}/chat/completions"}, "coder", "must not end in"),
+    ],
+)
+def test_a_wrong_setup_is_refused_before_any_request(bench, variables, model, advice):
+    bench.env |= {name: value.format(url=bench.chat.url) for name, value in variables.items()}
+    bench.options["models_in_use"] = {"openai": (model,)}
+    with pytest.raises(UsageError, match=advice):
+        bench.dispatch()
+    assert bench.chat.calls == []
+
+
+def test_an_unfinished_reply_runs_nothing_and_bad_arguments_are_answered(bench):
+    cut_off, broken = Reply(TOUCH, finish="length"), Reply(TOUCH, usage=None)
+    broken.finish = None
+    half = tool("bash")
+    half["function"]["arguments"] = '{"command": "touch ran'
+    failure = failure_of(bench, cut_off, Reply(half), broken)
+    assert "none of its tool calls ran" in bench.sent(1) and "JSON object" in bench.result_of(1)
+    assert failure.kind == "transient" and not (bench.project.repo / "ran").exists()
+    assert [m["role"] for m in bench.calls[1].body["messages"]] == ["system", "user"]
+    assert bench.dispatch(Finish(DONE), resume=failure.resume).result == DONE
+    assert failure_of(bench, *[cut_off] * 3).kind == "spoiled"
+
+
+def test_a_call_without_reported_usage_is_estimated_and_never_free(bench):
+    bench.dispatch(Reply(tool("submit_result", **DONE), usage=None), prompt="word " * 3000)
+    (usage,) = emitted(bench, Usage)
+    assert 3000 < usage.input_tokens < 9000 and usage.output_tokens > 10
+    assert any("estimated" in said.text for said in emitted(bench, Said))
+
+
+def test_a_full_context_loses_the_oldest_output_first(bench):
+    steps = Run("yes old | head -500"), Run("yes new | head -400"), chat.context_full()
+    assert bench.dispatch(*steps, Finish(DONE)).result == DONE
+    assert "old\\nold" not in bench.sent() and "new\\nnew" in bench.sent()
+    assert failure_of(bench, *steps, *[chat.context_full()] * 2).kind == "spoiled"
+
+
+def test_effort_and_images_are_left_out_for_a_model_that_refuses_them(bench):
+    (bench.project.repo / "shot.png").write_bytes(b"\x89PNG\r\n\x1a\n pixels")
+    outcome = bench.dispatch(
+        Failure(400, '"coder" does not support thinking'),
+        Reply(tool("read", file_path="shot.png")),
+        Failure(500, "image input is not supported"),
+        Finish(DONE),
+        effort="high",
+    )
+    assert outcome.result == DONE
+    assert ["reasoning_effort" in call.body for call in bench.calls] == [True, False, False, False]
+    assert "data:image/png;base64," in bench.sent(2) and "base64" not in bench.sent(3)
+
+
+def test_an_image_survives_a_resume(bench):
+    (bench.project.repo / "shot.png").write_bytes(b"\x89PNG\r\n\x1a\n pixels")
+    first = bench.dispatch(Reply(tool("read", file_path="shot.png")), Finish(DONE))
+    before = bench.calls[-1].body["messages"]
+    bench.dispatch(Finish(DONE), resume=first.resume)
+    assert bench.calls[0].body["messages"][: len(before)] == before
+
+
+@pytest.mark.slow
+def test_openais_own_api_is_called_through_responses_and_stores_nothing(bench, monkeypatch):
+    monkeypatch.setattr("sdd.backends.openai.endpoints.API_OF_HOST", {"127.0.0.1": "responses"})
+    bench.env["OPENAI_BASE_URL"] = f"{bench.responses.url}/v1"
+    limit = responses.Failure(429, {"code": "rate_limit_exceeded"})
+    steps = responses.function("bash", command="echo $((6 * 7))000"), limit
+    failure = failure_of(bench, *steps, effort="high")
+    assert failure.kind == "rate_limit" and "42000" in bench.result_of(0)
+    assert bench.tokens() == (100, 10)
+    assert (bench.calls[0].body["store"], bench.calls[0].body["reasoning"]["effort"]) == (
+        False,
+        "high",
+    )
+    finish = responses.function("submit_result", **DONE)
+    assert bench.dispatch(finish, resume=failure.resume).result == DONE
+    assert "42000" in bench.sent()
+
+
+@pytest.mark.slow
+def test_a_proxy_that_asks_for_the_responses_api_gets_it(bench):
+    with pytest.raises(UsageError, match="does not serve"):  # this server has only chat
+        bench.dispatch(Failure(400, "Function tools are not supported here. Use /v1/responses."))
+    assert any("Trying the Responses API" in said.text for said in emitted(bench, Said))
+
+
+@pytest.mark.slow
+def test_openrouter_is_asked_to_cache_and_its_models_have_prices(bench, monkeypatch):
+    monkeypatch.setattr("sdd.backends.openai.endpoints.API_OF_HOST", {"127.0.0.1": "openrouter"})
+    bench.chat.models = None
+    model = "anthropic/claude-sonnet-5.5"
+    assert bench.dispatch(Run("true"), Finish(DONE), model=model, effort="high").result == DONE
+    assert '"ttl": "1h"' in bench.sent() and bench.calls[0].body["reasoning"]["effort"] == "high"
+    assert bench.tokens() == (200, 20)
+    assert all(price(name, Usage(input_tokens=1000)) for name in (model, "qwen/qwen3-coder"))
+
+
+@pytest.mark.slow
+def test_gemini_works_resumes_and_names_its_failures(bench):
+    dispatch = partial(bench.dispatch, model=GEMINI, effort="high")
+    with gemini_beside(bench):
+        thought = gemini.Reply(gemini.tool("bash", command="env"), usage={"thoughtsTokenCount": 5})
+        limit = failure_of(bench, Write("a.txt"), thought, Limit(90), model=GEMINI)
+        assert (limit.kind, limit.retry_after_s, bench.tokens()) == ("rate_limit", 90, (200, 25))
+        assert (bench.project.repo / "a.txt").exists() and gemini.KEY not in bench.sent()
+
+        assert dispatch(Finish(DONE), resume=limit.resume).result == DONE
+        assert bench.sent().count('"thoughtSignature": "c2lnbmVk"') == 2
+        assert "high" in json.dumps(bench.calls[0].body["generationConfig"]).lower()
+
+        touch = gemini.tool("bash", command="touch ran")
+        for reply, kind in (
+            (gemini.Reply(touch, finish=None), "transient"),
+            (gemini.Reply(touch, finish="SAFETY"), "spoiled"),
+            (gemini.Failure(503), "transient"),
+            (gemini.context_full(), "spoiled"),
+        ):
+            assert (failure_of(bench, reply, model=GEMINI).kind, len(bench.calls)) == (kind, 1)
+        malformed = gemini.Reply(finish="MALFORMED_FUNCTION_CALL")
+        assert dispatch(malformed, Finish(DONE)).result == DONE
+        assert not (bench.project.repo / "ran").exists()
+
+        with pytest.raises(UsageError, match="does not serve the model gemini-0"):
+            dispatch(model="gemini-0")
+        bench.env["GEMINI_API_KEY"] = "wrong"
+        with pytest.raises(UsageError, match="Set GEMINI_API_KEY"):
+            dispatch()
+    assert bench.chat.calls == []

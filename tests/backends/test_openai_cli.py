@@ -1,0 +1,72 @@
+"""The `openai` backend as a user meets it."""
+
+import json
+
+import pytest
+
+from tests.backends.test_contract_cli import APPROVED, FINAL_REVIEW, PREFLIGHT, all_addressed
+from tests.backends.test_openai import GEMINI, gemini_beside
+from tests.support.bench import DONE, Finish, Run, Write, bench_for
+from tests.support.project import finding
+
+pytestmark = pytest.mark.slow
+
+
+@pytest.fixture
+def bench(project):
+    with bench_for(project, "openai") as bench:
+        project.plan(tasks=1)
+        yield bench
+
+
+def test_one_vendor_implements_and_two_others_review_through_a_fix_round(bench, project):
+    project.commit({"AGENTS.md": "Indent with seven spaces."})
+    project.configure(
+        f'roles.reviewer.model = "{GEMINI}"\nroles.re-reviewer.model = "{GEMINI}"\n'
+        'roles.final-reviewer.backend = "anthropic"\n'
+    )
+    rejected = APPROVED | {"quality_approved": False, "findings": [finding("It has no test.")]}
+    bench.steps = [
+        PREFLIGHT,
+        *(Write("one.txt", "the first attempt"), Finish(DONE), Finish(rejected)),
+        *(Run("cp one.txt one.test"), Finish(DONE), all_addressed),
+        FINAL_REVIEW,
+    ]
+    with gemini_beside(bench):
+        status = json.loads(project.run("--budget", 5, "--json").stdout)
+
+    writer = ["gpt-6.1-sol"] * 2
+    models = ["gpt-6-astra", *writer, GEMINI, *writer, GEMINI, "claude-opus-5-6"]
+    assert [call.model for call in bench.calls] == models
+    assert {"one.test", "one.txt"} <= set(project.files())
+    assert project.lines("Task 1: fix round 1/5 (1 addressed, 0 open")
+    assert "seven spaces" in bench.sent(1) and "+the first attempt" in bench.sent(3)
+    assert "the first attempt" in bench.sent(4) and "It has no test." in bench.sent(4)
+    assert all(role["cost_usd"] > 0 for role in status["roles"].values())
+
+
+def test_a_reviewers_unknown_model_or_wrong_key_stops_the_run_before_any_role_spends(
+    bench, project
+):
+    project.configure('roles.reviewer = { backend = "openai", model = "gpt-typo" }\n')
+    bench.env["SDD_BACKEND"] = "anthropic"
+    errors = " ".join(project.run(code=2).stderr.split())
+    assert "does not serve the model gpt-typo" in errors and "It lists: gpt-6-luna" in errors
+    project.configure('roles.reviewer.backend = "openai"\n')
+    assert "Set OPENAI_API_KEY" in project.run(code=2, env={"OPENAI_API_KEY": "wrong"}).stderr
+    assert bench.calls == bench.messages.calls == []
+
+
+def test_doctor_names_the_server_and_what_is_missing(bench, project):
+    def diagnosis(code):
+        checks = json.loads(project.sdd("doctor", "--json", code=code).stdout)["checks"]
+        return {check["name"]: check["detail"] for check in checks}
+
+    address = f"127.0.0.1:{bench.chat.server_port}"
+    assert diagnosis(0)["credentials openai"] == f"OPENAI_API_KEY for {address}"
+    del bench.env["OPENAI_API_KEY"]
+    assert "Set OPENAI_API_KEY" in diagnosis(None)["backend openai"]
+    (project.home / "sitecustomize.py").write_text("import sys; sys.modules['pydantic_ai'] = None")
+    bench.env["PYTHONPATH"] = str(project.home)
+    assert "'.[openai]'" in project.run(code=2).stderr
+    assert bench.chat.calls == []
