@@ -31,7 +31,7 @@ Task = Annotated[str | int | None, Field(description="A task's id.")]
 Words = Annotated[str, Field(description="The user's words.")]
 
 
-class Tools:
+class ChatTools:
     """None takes a command to run or a setting that weakens a run. Those stay in the config."""
 
     def __init__(self, folder: Path) -> None:
@@ -168,7 +168,7 @@ def create_server(folder: Path) -> MCPServer:
     server: MCPServer = MCPServer(
         "sdd", instructions=_INSTRUCTIONS, version=version("smartpowers-sdd"), log_level="WARNING"
     )
-    tools = Tools(folder)
+    tools = ChatTools(folder)
     reading = (tools.check, tools.dry_run, tools.status, tools.list_runs, tools.log)
     changing = (tools.run, tools.answer, tools.steer, tools.overrule, tools.pause)
     for tool in (*reading, *changing, finish_tool(folder)):
