@@ -20,6 +20,7 @@ from sdd.engines.temporal.journal import spending_of, still_needed, unfinished
 from sdd.engines.temporal.messages import WorkflowInput, workflow_id
 from sdd.engines.temporal.remote_store import Remote, RemoteStore
 from sdd.engines.temporal.settings import choices_of, for_workers
+from sdd.engines.temporal.versions import own_version, require_matching_worker
 from sdd.engines.temporal.workflow import PlanRun
 from sdd.store.journal import Record
 from sdd.store.run import LockedRun
@@ -55,6 +56,7 @@ async def launch(
         worker_timeout=config.worker_timeout,
         journal=tuple(map(redact, still_needed(records, run.state))),
         account=spending_of(run.state),
+        version=own_version(),
     )
     ref = WorkflowRef(
         workflow=workflow_id(name, secrets.token_hex(4)),
@@ -94,6 +96,7 @@ async def _connect(
                 say(f"waiting for a worker on the queue {queue}")
                 while not await server.has_workers(client, queue):
                     await asyncio.sleep(POLL_SECONDS)
+            require_matching_worker(await server.workers_of(client, queue))
             return client
     raise UsageError(
         f"no worker serves the queue {queue} at {server.address_of(client)}; start `sdd worker` "

@@ -48,6 +48,8 @@ class WorkflowInput(Frozen):
     """Only the records that a flow still needs, so the total spending is sent in `account`."""
     account: Spending
     unarchived: RecordPage = RecordPage()
+    version: str = ""
+    """Of the client's sdd. Earlier releases leave it empty."""
 
 
 class StepInput(Frozen):
@@ -58,6 +60,7 @@ class StepInput(Frozen):
     started: Started
     settings: str
     jobs: int
+    version: str = ""
 
     @classmethod
     def of(cls, key: str, step: AnyStep, started: Started, arguments: WorkflowInput) -> Self:
@@ -68,6 +71,7 @@ class StepInput(Frozen):
             started=started,
             settings=arguments.settings,
             jobs=arguments.terms.jobs,
+            version=arguments.version,
         )
 
     def read(self) -> AnyStep:

@@ -55,14 +55,18 @@ async def connect(
 
 
 async def has_workers(client: Client, task_queue: str) -> bool:
-    """Whether a worker polls the queue. A dead worker stays listed for a few minutes."""
+    return bool(await workers_of(client, task_queue))
+
+
+async def workers_of(client: Client, task_queue: str) -> list[str]:
+    """The identities of those that poll the queue. A dead one stays listed for a few minutes."""
     request = DescribeTaskQueueRequest(
         namespace=client.namespace,
         task_queue=TaskQueue(name=task_queue),
         task_queue_type=TaskQueueType.TASK_QUEUE_TYPE_WORKFLOW,
     )
     queue = await client.workflow_service.describe_task_queue(request, timeout=RPC_TIMEOUT)
-    return bool(queue.pollers)
+    return [poller.identity for poller in queue.pollers]
 
 
 def address_of(client: Client) -> str:

@@ -38,6 +38,7 @@ from sdd.engines.temporal.messages import (
 from sdd.engines.temporal.remote_store import Remote, RemoteError, RemoteStore
 from sdd.engines.temporal.reporter import BEAT_SECONDS, Reporter, in_background
 from sdd.engines.temporal.settings import adopt
+from sdd.engines.temporal.versions import require_matching_client, worker_identity
 from sdd.engines.temporal.workflow import PlanRun
 from sdd.git.repository import Repository
 from sdd.store.paths import RunPaths
@@ -80,7 +81,7 @@ class RunWorker:
         worker = Worker(
             client,
             task_queue=queue,
-            identity=self._name,
+            identity=worker_identity(self._name),
             workflows=[PlanRun],
             activities=[self.execute, self.archive],
             max_concurrent_activities=self._slots,
@@ -108,6 +109,7 @@ class RunWorker:
         reporter = Reporter(step_input.started, step_input.jobs)
         log.info("%s: %s", run_of(workflow), step_input.key)
         try:
+            require_matching_client(step_input.version)
             async with in_background(reporter.beat()), self._slot() as slot:
                 runner = await self._runner(workflow, step_input)
                 if activity.info().attempt > 1 and (lost := await runner.lost_outcome(step_input)):

@@ -8,7 +8,10 @@ from sdd.system.sandbox.policy import SandboxPolicy
 
 PROGRAM = "bwrap"
 NOT_INSTALLED = "bubblewrap is not installed. Install it (apt, dnf or pacman: bubblewrap)"
-REMEDY = "Allow it to create user namespaces"
+REMEDY = (
+    "Allow it to create user namespaces (on Ubuntu 24.04, enable AppArmor's "
+    "bwrap-userns-restrict profile)"
+)
 # With a /proc of its own, a command cannot read the provider key from sdd's environment.
 TRIAL = (
     *("--ro-bind", "/", "/", "--dev", "/dev", "--proc", "/proc"),
