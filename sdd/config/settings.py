@@ -28,7 +28,7 @@ KEPT_FOLDERS = ("node_modules", ".venv", "venv", "target", "vendor", ".gradle", 
 TEST_PATHS = (
     *("test/*", "tests/*", "spec/*", "__tests__/*", "testdata/*", "__snapshots__/*", "conftest.py"),
     *("test_*", "*_test.*", "*_tests.*", "*.test.*", "*.spec.*", "*_spec.*", "tests.*"),
-    *("*Test.*", "*Tests.*", "*Tests/*", "*.bats"),
+    *("*Test.*", "*Tests.*", "*Tests/*", "*.bats", "/test.*"),
 )
 
 

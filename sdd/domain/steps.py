@@ -137,6 +137,8 @@ class ProveTests(Tagged, tag="ProveTests", registry=KINDS):
     commands: tuple[str, ...]
     site: CheckoutSlot = CheckoutSlot()
     task: str | None = None
+    failed_before: tuple[str, ...] = ()
+    """Checks that pass only since this work. One counts if it names a test that the work adds."""
 
     def cache_key(self) -> str:
         return digest(self.base, self.head, self.commands)

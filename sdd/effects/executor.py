@@ -7,14 +7,13 @@ from sdd.domain import steps
 from sdd.domain.facts import DocumentSaved, Notice, Started
 from sdd.domain.frozen import Frozen, digest
 from sdd.domain.plan_snapshot import Document
-from sdd.domain.proof import Proof
 from sdd.effects.agents.dispatcher import Dispatcher
 from sdd.effects.agents.research_sources import SourceFetcher
 from sdd.effects.agents.runner import AgentRunner
 from sdd.effects.checkouts.in_place.checkout import UserCheckout
 from sdd.effects.checkouts.pool import Pool
+from sdd.effects.checks.prover import Prover
 from sdd.effects.checks.runner import CheckRunner
-from sdd.effects.checks.test_proof import SplitChange
 from sdd.effects.reporting import Progress, Recorder
 from sdd.effects.runtime import Runtime
 from sdd.effects.shell import Shell
@@ -42,6 +41,7 @@ class Executor:
         self.pool.follow_move()
         self._checkout = UserCheckout(self.pool, paths, started) if started.in_place else None
         self.check_runner = CheckRunner(repository.git, self.pool, self._blobs)
+        self._prover = Prover(repository.git, self.check_runner, self._blobs, config.test_paths)
         self.sources = SourceFetcher(self.pool.folder / "sources")
         self._watch = BranchWatch(repository, paths, branch, started.branch)
         # Read on first use, because a worker may not have fetched the base yet.
@@ -89,7 +89,7 @@ class Executor:
             case steps.RunChecks():
                 return await self.check_runner.run(step, progress)
             case steps.ProveTests():
-                return await self._prove(step, progress)
+                return await self._prover.run(step, progress)
             case steps.WriteBrief():
                 plan = self._blobs.get(step.plan.blob)
                 text = self._runtime.prompts.brief(plan, step.cards, step.constraints, step.rules)
@@ -120,16 +120,3 @@ class Executor:
                 f"file/{name}/{blob[5:17]}", DocumentSaved(document=Document(file=name, blob=blob))
             )
         return Document(file=names[0], blob=blob)
-
-    async def _prove(self, step: steps.ProveTests, progress: Progress) -> Proof:
-        patterns = self._runtime.config.test_paths
-        change = SplitChange(self._repository.git, step.base, step.head, patterns)
-        deleted, skipped = change.weakened()
-        proof = Proof(deleted=deleted, skipped=skipped)
-        if not (step.commands and change.has_tests_and_code):
-            return proof
-        checks = steps.RunChecks(
-            commit=change.tests_alone(), commands=step.commands, site=step.site, task=step.task
-        )
-        runs = (await self.check_runner.run(checks, progress)).runs
-        return proof.replace(runs=tuple(run for run in runs if run.command in step.commands))

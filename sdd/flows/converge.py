@@ -123,6 +123,7 @@ async def _with_evidence(
         base=dispatch.since or loop.head,
         head=loop.head,
         commands=green,
+        failed_before=tuple(r.command for r in loop.checks if r.passed and r.command in was_red),
         site=work.slot,
         task=work.task,
     )

@@ -97,10 +97,14 @@ class PrivateRepository:
             hidden=rewriter.checkouts if hide_checkout else (),
         )
 
-    async def run(self, command: str, hide_checkout: bool = False) -> Exited:
+    async def run(
+        self, command: str, hide_checkout: bool = False, timeout: float | None = None
+    ) -> Exited:
         self._link_neighbours(command)
         self._mark_dirty()
-        return await self._shell.run(command, self.path, self.isolation(hide_checkout))
+        return await self._shell.run(
+            command, self.path, self.isolation(hide_checkout), timeout=timeout
+        )
 
     async def execute(self, argv: Sequence[str]) -> Exited:
         self._mark_dirty()
@@ -171,7 +175,12 @@ class PrivateRepository:
         self._mark_dirty()
 
     async def check(
-        self, command: str, commit: Commit, setup: tuple[str, ...], exact: bool
+        self,
+        command: str,
+        commit: Commit,
+        setup: tuple[str, ...],
+        exact: bool,
+        timeout: float | None = None,
     ) -> tuple[Exited, bool]:
         """Runs a check. Also returns whether it saw exactly what it would in a fresh clone."""
         self._status_clean_at = self._clean_at
@@ -180,7 +189,7 @@ class PrivateRepository:
         is_exact = not self._untracked.hand_to("checks", restore=not exact)
         self._prepare_for_command()
         self.installed_files.apply_rewrites()
-        done = await self.run(self.rewriter.command(command), hide_checkout=True)
+        done = await self.run(self.rewriter.command(command), hide_checkout=True, timeout=timeout)
         is_exact &= self.installed_files.are_exact(commit)
         status = await self._status_after_command()
         build_output = {*self._state.check_litter, *status.untracked, *status.ignored}

@@ -1,6 +1,8 @@
 """Runs checks on a commit. One that has passed on the same files is not run again."""
 
-from collections.abc import Iterable
+import math
+import time
+from collections.abc import Iterable, Mapping
 
 from sdd.domain.errors import UsageError
 from sdd.domain.findings import CheckRun
@@ -23,6 +25,8 @@ class CheckRunner:
         self._git, self._pool, self._blobs = git, pool, blobs
         self._known: dict[tuple[str, tuple[str, ...], str], tuple[CheckRun | None, bool]] = {}
         """What has passed, by tree, setup and command, and whether it ran as in a fresh clone."""
+        self._seconds: dict[str, float] = {}
+        """The longest time that each check took to pass."""
 
     def remember(self, results: Iterable[CheckResults]) -> None:
         for checked in results:
@@ -34,7 +38,18 @@ class CheckRunner:
                 if checked.exact or key not in self._known:
                     self._known[key] = run, checked.exact
 
-    async def run(self, step: RunChecks, progress: Progress) -> CheckResults:
+    async def seconds(self, step: RunChecks, progress: Progress) -> dict[str, float]:
+        """How long these checks take. One that passed in another process is run again to tell."""
+        for command in step.commands:
+            if command not in self._seconds:
+                progress.doing(step.task, f"check: {command}")
+                await self._check(self._pool[step.site.slot], step, command)
+        return {command: self._seconds.get(command, math.inf) for command in step.commands}
+
+    async def run(
+        self, step: RunChecks, progress: Progress, limits: Mapping[str, float] | None = None
+    ) -> CheckResults:
+        """`limits` gives checks fewer seconds than `check_timeout`."""
         tree, setup = self._git.tree_of(step.commit), step.site.setup
         known = {
             command: found
@@ -57,7 +72,10 @@ class CheckRunner:
                 )
             for command in pending:
                 progress.doing(step.task, f"check: {command}")
-                runs[command], is_exact, is_doubted = await self._check(private, step, command)
+                limit = limits[command] if limits else None
+                runs[command], is_exact, is_doubted = await self._check(
+                    private, step, command, limit
+                )
                 exact, doubted = exact and is_exact, doubted + [command] * is_doubted
             if failure:  # a fresh clone could not be set up, so no check that passed here counts
                 require_room(private.path)
@@ -79,12 +97,17 @@ class CheckRunner:
         return checked
 
     async def _check(
-        self, private: PrivateRepository, step: RunChecks, command: str
+        self, private: PrivateRepository, step: RunChecks, command: str, limit: float | None = None
     ) -> tuple[CheckRun, bool, bool]:
+        began = time.monotonic()
         with fault_points(f"check at {step.commit[:7]}"):
-            done, exact = await private.check(command, step.commit, step.site.setup, step.exact)
+            done, exact = await private.check(
+                command, step.commit, step.site.setup, step.exact, limit
+            )
         doubted = False
-        if done.code != 0:
+        if done.code == 0:
+            self._seconds[command] = max(self._seconds.get(command, 0), time.monotonic() - began)
+        else:
             require_room(private.path)
             if step.baseline:
                 baseline = BaselineVerifier(

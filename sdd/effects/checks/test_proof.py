@@ -1,24 +1,22 @@
 """Separates a change's tests from its code, to find out whether they test it."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
+from functools import cached_property
+from pathlib import PurePosixPath
 
 from sdd.domain.frozen import Commit
+from sdd.effects.checkouts.setup.inputs import is_manifest
+from sdd.effects.checks.failure_causes import NewCode
+from sdd.effects.checks.skips import SKIP, names_of_tests, newly_skipped
 from sdd.git.command import Git, nul_split
-from sdd.git.review_package import large_files
+from sdd.git.review_package import excluding, large_files
 
 _PROSE = (".md", ".rst", ".adoc", ".gitignore")
-_TEST_NAME = re.compile(
-    r"""\b(?:def|fn|func|fun|function|void)\s+(?P<name>[Tt]est\w*)"""
-    r"""|(?:^|[\s;(])@?[xf]?(?:it|test)(?:\.\w+)?[\s(]+(?P<quote>["'`])(?P<title>.+?)(?P=quote)"""
-)
-_SKIP = re.compile(
-    r"\bpytest\.(mark\.)?(skip|xfail)|@(unittest\.)?(skip|expectedFailure)|\.skipTest\(|\bSkipTest\b"
-    r"|\b(it|test|describe)\.(skip|todo|only)\b|\bx(it|test|describe)[ (]|\bt\.Skip|#\[ignore"
-    r"|@(Disabled|Ignore)\b|\[Ignore|\bSkip\s*=|markTestSkipped|XCTSkip|^\s*(skip|pending)\b(?!\s*=)"
-)
+_SOURCE = re.compile(r"(?<!^setup)\.py$|\.([cm]?[jt]sx?|go|rs|rb|php|java|kt|sh)$")
+_WORD = re.compile(r"\w+")
 
 
 @dataclass(frozen=True)
@@ -40,36 +38,64 @@ class SplitChange:
             if not path.endswith(_PROSE)
         ]
         self._tests = [change for change in changes if _is_test(change.path, test_paths)]
+        others = [change for change in changes if not _is_test(change.path, test_paths)]
+        self._manifests = [change for change in others if _lists_dependencies(change.path)]
+        self._code = [change for change in others if not _lists_dependencies(change.path)]
         writes_tests = any(change.status != "D" for change in self._tests)
-        self.has_tests_and_code = writes_tests and len(self._tests) < len(changes)
+        self.has_tests_and_code = writes_tests and bool(self._code)
 
     def tests_alone(self) -> Commit:
-        """A commit of the base with only the test files changed."""
+        """A commit of the base with the changed tests, and the manifests that they may need."""
         with self._git.spare_index() as git:
             git("read-tree", self._base)
-            entries = "".join(f"{test.mode} {test.blob}\t{test.path}\0" for test in self._tests)
-            git("update-index", "-z", "--index-info", stdin=entries)
+            entries = (f"{c.mode} {c.blob}\t{c.path}\0" for c in (*self._tests, *self._manifests))
+            git("update-index", "-z", "--index-info", stdin="".join(entries))
             return git.snapshot_commit(git("write-tree"), self._base, "Only the changed tests")
+
+    def adds_test_named_in(self, command: str) -> bool:
+        """Whether `command` names a new test file, as a path or a module, or its new folder."""
+        words = {word.removeprefix("./").rstrip("/") for word in re.findall(r"[\w./-]+", command)}
+        added = [PurePosixPath(test.path) for test in self._tests if test.status == "A"]
+        for path in added:
+            dotted = ".".join(path.with_suffix("").parts)
+            as_module = any(f"{word}.".startswith(f"{dotted}.") for word in words if "." in word)
+            tails = {"/".join(path.parts[start:]) for start in range(len(path.parts))}
+            if as_module or words & (tails | {path.stem} - {"test", "tests"}):
+                return True
+        named = words & {str(folder) for path in added for folder in path.parents[:-1]}
+        return any(not self._git("ls-tree", self._base, "--", folder) for folder in named)
+
+    def new_code(self) -> NewCode:
+        added = [PurePosixPath(change.path) for change in self._code if change.status == "A"]
+        modules = {part.partition(".")[0] for path in added for part in path.parts}
+        apart = excluding(self._large)
+        patch = self._git("diff-tree", "-p", "-U0", self.tests_alone(), self._head, "--", *apart)
+        lines = (line for line in patch.split("\n") if line.startswith("+"))
+        return NewCode(modules, {word for line in lines for word in _WORD.findall(line)})
 
     def weakened(self) -> tuple[tuple[str, ...], tuple[str, ...]]:
         """The tests that the change deletes, and those that it newly skips."""
-        large = large_files(self._git, self._base, self._head) if self._tests else {}
-        diffs = {
-            test: ([], []) if test.path in large else self._lines(test) for test in self._tests
-        }
+        diffs = {t: ([], []) if t.path in self._large else self._lines(t) for t in self._tests}
         # A test that moved to another file is not deleted.
-        present = {name for _, added in diffs.values() for name in _test_names(added)}
+        present = {name for _, added in diffs.values() for name in names_of_tests(added)}
         blobs = {test.blob for test in self._tests}
-        deleted, skipped = [], []
+        deleted, with_skips = [], {}
         for test, (removed, added) in diffs.items():
-            names = _test_names(removed)
+            names = names_of_tests(removed)
             deleted += [f"{test.path}: {name}" for name in names if name not in present]
             gone = test.status == "D" and not names
             if gone and self._git("rev-parse", f"{self._base}:{test.path}") not in blobs:
                 deleted.append(test.path)
-            new_lines = (line for line in added if line not in removed)
-            skipped += [f"{test.path}: {line[:80]}" for line in new_lines if _SKIP.search(line)]
-        return tuple(deleted), tuple(skipped)
+            if any(SKIP.search(line[:500]) for line in (*removed, *added)):
+                with_skips[test.path] = self._text(self._base, test), self._text(self._head, test)
+        return tuple(deleted), tuple(newly_skipped(with_skips))
+
+    @cached_property
+    def _large(self) -> Collection[str]:
+        return large_files(self._git, self._base, self._head)
+
+    def _text(self, commit: Commit, test: Change) -> str:
+        return self._git.maybe("cat-file", "blob", f"{commit}:{test.path}") or ""
 
     def _lines(self, test: Change) -> tuple[list[str], list[str]]:
         where = f":(literal){test.path}"
@@ -80,16 +106,20 @@ class SplitChange:
 
 
 def _is_test(path: str, patterns: Sequence[str]) -> bool:
-    """A pattern with a slash matches from any folder on; one without, the file's name."""
+    """A pattern with a slash matches from any folder on, or from the root if it starts with one.
+
+    One without matches the file's name.
+    """
     parts = path.split("/")
     tails = ["/".join(parts[start:]) for start in range(len(parts))]
     return any(
-        fnmatchcase(tail, pattern)
+        fnmatchcase(tail, pattern.removeprefix("/"))
         for pattern in patterns
-        for tail in (tails if "/" in pattern else tails[-1:])
+        for tail in (tails[:1] if pattern[:1] == "/" else tails if "/" in pattern else tails[-1:])
     )
 
 
-def _test_names(lines: list[str]) -> list[str]:
-    matches = (_TEST_NAME.search(line[:500]) for line in lines)
-    return [match["name"] or match["title"] for match in matches if match]
+def _lists_dependencies(path: str) -> bool:
+    """Source files such as `setup.ts` and `file-lock.js` are only named like manifests."""
+    name = PurePosixPath(path).name
+    return name in ("go.sum", "Pipfile") or (is_manifest(path) and not _SOURCE.search(name))
