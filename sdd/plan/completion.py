@@ -2,8 +2,10 @@
 
 import re
 from collections.abc import Iterator
+from functools import cached_property
 
 from sdd.plan.document import Markdown
+from sdd.plan.done_hints import done_hints
 from sdd.plan.fields import Field
 from sdd.plan.model import Problem
 from sdd.plan.outline import TaskSpan
@@ -37,7 +39,12 @@ class Completion:
         self._ornaments = has_ornaments(entries)
         self._overview = overview_rows(document, entries, free)
         self._log = progress_log(document, entries, free)
+        self._free = free
         self.problems: list[Problem] = []
+
+    @cached_property
+    def _hints(self) -> dict[int, int]:
+        return done_hints(self._document, self._entries, self._free)
 
     def rows_elsewhere(self, at: int) -> list[int]:
         """The checkboxes outside a task that belong to it."""
@@ -65,12 +72,12 @@ class Completion:
             return False
         if called_done or any(_finishing(document, entry, own)):
             return True
-        if boxes:
+        if (sign := boxes[0] if boxes else self._hints.get(at)) is not None:
             message = (
-                f"these ticks may not mean that task {id} is done, so it will run; "
-                'if it is, add "Status: done" to it'
+                f"this may or may not mean that task {id} is done, so it will run; "
+                'if it is done, add "Status: done" to it'
             )
-            self.problems.append(Problem("warning", boxes[0] + 1, message))
+            self.problems.append(Problem("warning", sign + 1, message))
         return False
 
 

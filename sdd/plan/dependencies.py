@@ -71,6 +71,10 @@ def _with_statements(
     added: dict[int, Needs] = defaultdict(Needs)
     problems = []
     for said in statements:
+        if said.ambiguous:
+            message = 'this arrow is not read; write "Task 2 depends on Task 1"'
+            problems.append(Problem("warning", said.row + 1, message))
+            continue
         for at in said.tasks:
             # "Phase 2 needs Phase 1" does not free the tasks of phase 2 from each other.
             if said.of_group and graph[at] is None:

@@ -22,6 +22,7 @@ _ARROW = re.compile(r"[-=─]+[>▶►]|[→⟶⇒]")
 _DRAWING = re.compile(r"[│┃┌┐└┘├┤┬┴┼╭╮╯╰↓↑↘↗▼]|^\s*[|\\/+v^]|[\\/+|]\s*$")
 _LISTED = re.compile(r"([^:]*):[ *_]*+((?:none|no dep).*|(?:tasks?|and|T|[\d\W])++)", re.IGNORECASE)
 _AFTER_SUBJECT = re.compile(r":| (?:must|should|can|all|both|each|only|also|is|are|runs?|comes?)\b")
+_NODE_TEXT = re.compile(r"(?<=\d)\[[^\[\]]*\]")  # as in Mermaid's T1[Add the table]
 _ASIDE = re.compile(r" ?\([^()]*\)")
 _GROUP = re.compile(r"\b(?:phase|stage|milestone|chunk|wave|sprint|group|track|part)s?\b", re.I)
 _NEEDS_COLUMN = re.compile(rf"\W*(?:{Name.DEPENDS.value}|needs)\W*", re.IGNORECASE)
@@ -34,6 +35,8 @@ class Statement:
     needs: Needs
     of_group: bool
     """It speaks of a phase, and not of each task in it."""
+    ambiguous: bool
+    """An arrow to an earlier task may mean "comes before" or "depends on"."""
 
 
 def find_statements(
@@ -52,7 +55,9 @@ def find_statements(
         for tasks in [named.positions] if of_group else ([at] for at in named.positions):
             index.read(needed.strip(" :"), tasks[0], needs := Needs(), strict=True)
             if needs != Needs():
-                statements.append(Statement(row, tasks, needs, of_group))
+                backwards = max(needs.positions, default=0) > max(tasks)
+                ambiguous = backwards and _ARROW.search(document.lines[row]) is not None
+                statements.append(Statement(row, tasks, needs, of_group, ambiguous))
     return statements
 
 
@@ -77,7 +82,10 @@ def _pairs(document: Markdown, rows: list[int]) -> Iterator[tuple[int, str, str]
     """Yields a row, the words that name some tasks, and the words that name what they need."""
     column = None
     for row in rows:
-        line = LIST_ITEM.sub("", document.lines[row][:2000], count=1).strip()
+        line = document.lines[row][:2000]
+        line = (line[item.end() :] if (item := LIST_ITEM.match(line)) else line).strip()
+        if line.endswith((",", " and", " on")):  # it is wrapped
+            line = " ".join((line, *map(str.strip, document.lines[row + 1 : row + 2])))
         if not line.startswith("|"):
             column = None
             for clause in re.split(r";|\. (?=[A-Z])", "" if _DRAWING.search(line) else line):
@@ -95,7 +103,7 @@ def _in_clause(clause: str) -> Iterator[tuple[str, str]]:
         subject, needed = clause[: needs.start()], clause[needs.end() :]
         if not _PRECEDES.search(subject):
             yield _named_first(subject), needed
-    elif len(chain := _ARROW.split(clause)) > 1:
+    elif len(chain := _ARROW.split(_NODE_TEXT.sub("", clause))) > 1:
         yield from ((later, _ASIDE.sub("", earlier)) for earlier, later in pairwise(chain))
     elif precedes := _PRECEDES.search(clause):
         yield clause[precedes.end() :], _named_first(clause[: precedes.start()])

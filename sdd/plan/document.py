@@ -65,9 +65,11 @@ class Markdown:
 
     @cached_property
     def title(self) -> Heading | None:
-        """The first heading, if all others are below it."""
+        """The first heading, if all others are below it and it is no section such as `## Tasks`."""
         tops = [heading for heading, parent in self.parents.items() if parent is None]
-        return tops[0] if len(tops) == 1 else None
+        if len(tops) == 1 and (tops[0].level == 1 or topic_of(tops[0].text) is Topic.OTHER):
+            return tops[0]
+        return None
 
     @cached_property
     def parents(self) -> dict[Heading, Heading | None]:
@@ -93,7 +95,7 @@ class Markdown:
 
     def topics(self, row: int) -> list[Topic]:
         """Those of `above`. A title such as `# Search design` says nothing of its sections."""
-        return [topic_of(h.text) for h in self.above(row) if h != self.title or h.level > 1]
+        return [topic_of(h.text) for h in self.above(row) if h != self.title]
 
     def topic(self, row: int) -> Topic:
         """That of the nearest heading that has one."""

@@ -2,19 +2,16 @@
 
 import re
 from bisect import bisect_left
-from collections import defaultdict
 from collections.abc import Iterator
 
 from sdd.plan.completion import Completion
-from sdd.plan.dialects.lists import numbered_under
-from sdd.plan.dialects.numbered import work_headings
-from sdd.plan.document import Markdown, indent
-from sdd.plan.fields import LIST_ITEM
+from sdd.plan.document import Markdown
 from sdd.plan.marks import BULLET, NUMBER, TASK_WORDS, Kind, Mark, heading_mark, ordinal
 from sdd.plan.model import Problem
-from sdd.plan.outline import Group, Outline, rival_series
+from sdd.plan.outline import Group, Outline
 from sdd.plan.progress import CHECKBOX, TICKED
-from sdd.plan.topics import NOT_WORK, Topic, is_an_order, topic_of
+from sdd.plan.rivals import rivals
+from sdd.plan.topics import NOT_WORK, Topic
 
 _TASK_KINDS = (Kind.TASK, Kind.ITERATION, Kind.T_HEADING, Kind.TASK_LINE, Kind.EXTRA)
 _NAMES_A_TASK = re.compile(
@@ -42,8 +39,7 @@ def left_out(
         yield Problem("warning", row + 1, message)
     yield from _empty_phases(groups)
     yield from _stray_items(document, outline, free)
-    yield from _rivals(document, outline, free)
-    yield from _unnumbered(document, outline, free)
+    yield from rivals(document, outline, free)
 
 
 def _unparsed_rows(
@@ -94,6 +90,7 @@ def _stray_items(document: Markdown, outline: Outline, free: list[bool]) -> Iter
     among_tasks = range(entries[0].rows.start, document.section_end(entries[-1].rows.stop - 1))
     completion = Completion(document, entries, free)
     owned = {row for at in range(len(entries)) for row in completion.rows_elsewhere(at)}
+    owned |= {row for entry in entries for row in entry.note_rows}
     quiet = (Topic.CRITERIA, Topic.PROCESS) if outline.guessed else NOT_WORK
     warned_until = 0
     for row, line in enumerate(document.prose):
@@ -113,49 +110,3 @@ def _lists_tasks(outline: Outline, line: str) -> bool:
     """Whether a checkbox is an entry of a table of contents. `_unparsed_rows` sees to those."""
     mark = heading_mark(0, 0, CHECKBOX.sub("", line, count=1).strip())
     return mark is not None and mark.kind is outline.entries[0].mark.kind is Kind.TASK
-
-
-def _rivals(document: Markdown, outline: Outline, free: list[bool]) -> Iterator[Problem]:
-    """Warns once for each other series of headings or items that might have been the tasks."""
-    entries = outline.entries
-    if _is_explicit(outline) or outline.dialect == "ExecPlan":  # its prose tells the same work
-        return
-    holds_tasks = {h.row for entry in entries for h in document.above(entry.rows.start)}
-    used = holds_tasks.union(*(entry.note_rows for entry in entries))
-    topics = (Topic.TASKS, Topic.WORK, Topic.NEXT) if outline.guessed else (Topic.TASKS,)
-    series = defaultdict(list)
-    for mark in (*work_headings(document), *numbered_under(document, *topics)):
-        series[tuple(h for h in document.above(mark.row) if h.row != mark.row)].append(mark.row)
-    for rows in series.values():
-        unread = [row for row in rows if free[row] and row not in used]
-        are_chapters = any(free[row] and row in holds_tasks for row in rows)
-        if unread and (outline.guessed or not are_chapters):
-            yield rival_series(unread[0], entries[0].rows.start)
-
-
-def _is_explicit(outline: Outline) -> bool:
-    return not outline.guessed and outline.entries[0].mark.kind not in (Kind.PHASE, Kind.STEP)
-
-
-def _unnumbered(document: Markdown, outline: Outline, free: list[bool]) -> Iterator[Problem]:
-    """Warns of a heading or a bullet that stands in a row with the tasks, and is none."""
-    if _is_explicit(outline):
-        return
-    starts = {entry.rows.start for entry in outline.entries}
-    first = min(starts)
-    parents = {document.parents[h] for h in document.headings if h.row in starts}
-    holds_tasks = {h.row for row in starts for h in document.above(row)}
-    for heading in document.headings:
-        parent = document.parents[heading]
-        if parent in parents and free[heading.row] and heading.row not in holds_tasks:
-            in_own_section = parent is not None and parent != document.title
-            is_unknown = topic_of(heading.text) is Topic.OTHER and heading.row > first
-            if is_unknown and (is_an_order(heading.text) or (in_own_section and outline.guessed)):
-                message = f'"{heading.text}" has no number, so it is context and is not run'
-                yield Problem("warning", heading.row + 1, message)
-    for entry in outline.entries if outline.entries[0].mark.kind is Kind.ITEM else ():
-        for row in (entry.rows.start - 1, entry.rows.stop):
-            line = document.prose[row] if 0 <= row < len(free) and free[row] else ""
-            if LIST_ITEM.match(line) and indent(line) == entry.mark.level:
-                message = "this item has no checkbox, so it is context and is not run"
-                yield Problem("warning", row + 1, message)

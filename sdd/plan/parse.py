@@ -5,7 +5,7 @@ from collections import Counter
 from dataclasses import replace
 from itertools import islice
 
-from sdd.plan.data.lists import DataPlan, find_data
+from sdd.plan.data.lists import DataPlan, find_data, has_front_matter
 from sdd.plan.data.nodes import BadData
 from sdd.plan.data.plan import read_data, with_body
 from sdd.plan.dialects import (
@@ -74,9 +74,17 @@ def parse_plan(text: str) -> Plan:
     try:
         data = find_data(text)
     except BadData as error:
-        return _error_plan(error.message, error.line)
+        return _despite(error, text)
     plan = _from_data(text, data) if data else _from_markdown(text)
     return replace(plan, problems=_in_order(plan.problems))
+
+
+def _despite(error: BadData, text: str) -> Plan:
+    """Below front matter that cannot be read, the Markdown may still have tasks of its own."""
+    if not has_front_matter(text) or not (plan := _from_markdown(text)).tasks:
+        return _error_plan(error.message, error.line)
+    warning = Problem("warning", error.line or 1, f"the todos are not read, since {error.message}")
+    return replace(plan, problems=_in_order((warning, *plan.problems)))
 
 
 def _from_data(text: str, data: DataPlan) -> Plan:

@@ -42,9 +42,10 @@ class Topic(Enum):
     )
     NEXT = r"(?:immediate )?next (?:steps?|actions?|up)|up next"
     WORK = (
-        r"plan(?: of work)?|(?:work|action|fix|build|refactor(?:ing)?) plan|implementation"
-        r"(?: (?:details|approach|roadmap|phases))?|(?:code |file )?changes(?: required)?|fixes"
-        r"|improvements|work|workstreams|milestones|phases|roadmap|approach|solution|execution"
+        r"plan(?: of work)?|(?:work|action|fix|build|refactor(?:ing)?) plan"
+        r"|(?:\w+ )?implementation(?: (?:details|approach|roadmap|phases))?"
+        r"|(?!breaking)(?:\w+ )?changes(?: required)?|fixes|improvements|work"
+        r"|workstreams|milestones|phases|roadmap|approach|solution|execution"
         r"|(?:user )?stories|实施(?:计划|方案)|开发计划|実装計画"
     )
     REMARKS = (

@@ -1,4 +1,5 @@
 import json
+import shlex
 
 import pytest
 
@@ -87,3 +88,27 @@ def test_init_overwrites_nothing(project):
 def test_init_outside_a_repository_says_to_make_one(project):
     assert "git init" in project.sdd("init", cwd=project.home).stdout
     assert (project.home / ".smartpowers/config.toml").exists()
+
+
+def test_check_says_where_sections_go_and_why_a_task_waits(project):
+    tasks = "".join(f"## Task {n}: A\nDepends on: none\nFiles: a.py\n" for n in (1, 2))
+    project.write("PLAN.md", f"# Mail\n{tasks}## Scope\nUTC.\n### More\nb\n## Self-review\nFine.\n")
+    rows = [" ".join(line.split()) for line in project.sdd("check", "PLAN.md").stdout.splitlines()]
+    assert "2 5-7 A 1 (shares a.py) 1" in rows
+    assert {
+        "Mail 1-1 every agent, as background",
+        "Scope 8-11 every brief",
+        "Self-review 12-13 pre-flight and final review only",
+    } <= set(rows)
+    result = json.loads(project.sdd("check", "PLAN.md", "--json").stdout)
+    assert result["waits"] == {"1": {}, "2": {"1": "shares a.py"}}
+    assert [section["use"] for section in result["sections"]] == ["context", "rules", "none"]
+
+
+def test_the_command_that_a_file_without_tasks_is_refused_with_makes_a_plan_of_it(project):
+    project.commit({"my ideas.md": "Readers forget their loans."})
+    refusal = project.sdd("run", "my ideas.md", code=2).stderr
+    assert project.calls() == []
+    project.sdd(*shlex.split(refusal.partition("turn it into a plan: sdd ")[2]))
+    assert "Readers forget their loans." in project.calls("planner")[0]["prompt"]
+    project.sdd("check", "my ideas-plan.md")

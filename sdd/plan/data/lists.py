@@ -8,6 +8,7 @@ from sdd.plan.data.nodes import LINE_END, DataNode, from_json, from_yaml, plain_
 
 TITLE_KEYS = ("title", "content", "name", "story", "task", "summary", "subject", "description")
 LIST_KEYS = ("userstories", "stories", "tasks", "todos", "features", "items", "issues")
+_TASK_KEYS = {"passes", "status", "completed", "acceptancecriteria", "teststrategy"}
 
 _JSON = re.compile(r"""\ufeff?\s*(?=\{\s*(?:["'“}/]|\w+:)|\[\s*(?:\{|\]\s*$))""")
 _FRONT_MATTER = re.compile(
@@ -52,6 +53,10 @@ def find_data(text: str) -> DataPlan | None:
     return None
 
 
+def has_front_matter(text: str) -> bool:
+    return _FRONT_MATTER.match(text) is not None
+
+
 def _chosen(root: DataNode, is_json: bool) -> DataPlan:
     """Lists at one path, such as each phase's `tasks`, are one. Task Master's tags are not."""
     found: dict[Path, list[DataNode]] = {}
@@ -72,7 +77,7 @@ def _chosen(root: DataNode, is_json: bool) -> DataPlan:
 
 def _rank(path: Path) -> tuple[int, bool]:
     key = plain_key(path[-1]) if path else ""
-    return (*LIST_KEYS, key).index(key), path[:1] != ("master",)
+    return (*LIST_KEYS, key).index(key), "master" not in path
 
 
 def _task_lists(node: DataNode, path: Path) -> Iterator[tuple[Path, DataNode]]:
@@ -83,7 +88,7 @@ def _task_lists(node: DataNode, path: Path) -> Iterator[tuple[Path, DataNode]]:
     inner = [found for item in node.items for found in _task_lists(item, path)]
     key = plain_key(path[-1]) if path else ""
     titled = any(item.first_text(TITLE_KEYS) for item in node.items)
-    tracked = any(item.fields.keys() & {"passes", "status", "completed"} for item in node.items)
+    tracked = any(item.fields.keys() & _TASK_KEYS for item in node.items)
     # An epic or a phase only holds tasks, if every one has some. A task's own list is part of it.
     holds_tasks = key not in LIST_KEYS[:4] and all(
         any(item.fields[name].items for name in LIST_KEYS if name in item.fields)

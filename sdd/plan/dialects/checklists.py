@@ -5,8 +5,9 @@ from dataclasses import replace
 
 from sdd.plan.document import Markdown, indent
 from sdd.plan.marks import Kind, Mark
+from sdd.plan.model import Problem
 from sdd.plan.outline import Outline, TaskSpan, with_short_titles
-from sdd.plan.progress import CHECKBOX, without_date
+from sdd.plan.progress import CHECKBOX, is_ticked, without_date
 from sdd.plan.topics import NOT_WORK, Topic
 
 _OWN_ID = re.compile(
@@ -21,21 +22,18 @@ def read_progress(document: Markdown) -> Outline | None:
     items = [item for item in _items(document) if Topic.PROGRESS in document.topics(item.start)]
     if not items or not _is_exec_plan(document):
         return None
-    return _outline(document, items, "ExecPlan")
+    outline = _outline(document, items, "ExecPlan")
+    if all(is_ticked(document, rows.start) for rows in items):
+        message = "every item is ticked; work that only the prose tells of needs an item to be run"
+        return replace(outline, problems=(Problem("warning", items[0].start + 1, message),))
+    return outline
 
 
 def read_named(document: Markdown) -> Outline | None:
     """Like `read`, if a heading such as `To-dos` says that the checkboxes are the tasks."""
     items = _work_items(document)
-    numbered = {mark.row for mark in document.of_kind(Kind.NUMBERED_HEADING)}
-    named = [
-        item
-        for item in items
-        if document.topics(item.start)[:1] == [Topic.TASKS]
-        and all(h.level > 2 or h.row not in numbered for h in document.above(item.start))
-        and sum(heading.level > 1 for heading in document.above(item.start)) <= 2
-    ]
-    is_one_list = len({document.above(item.start)[0].row for item in named}) == 1
+    named = [rows for rows in items if document.topics(rows.start)[:1] == [Topic.TASKS]]
+    is_one_list = len({document.above(rows.start)[0] for rows in named}) == 1
     return _outline(document, items) if is_one_list and len(named) * 2 > len(items) else None
 
 

@@ -86,6 +86,10 @@ def _steps(document: Markdown) -> list[Mark]:
             mark = heading_mark(row, len(line) - len(line.lstrip()), text)
             marks += [mark] if mark and mark.kind is Kind.STEP and mark.has_separator else []
     marks = top_level(marks)
+    if len({document.section_end(mark.row) for mark in marks}) == 1:
+        headed = {mark.row for mark in work_headings(document)}
+        if any(heading.row in headed for heading in document.above(marks[0].row)):
+            return []  # they are the steps of one task
     return marks if len({mark.label for mark in marks}) == len(marks) else []
 
 

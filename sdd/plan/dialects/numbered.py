@@ -4,7 +4,8 @@ Documents number their chapters in the same way, so a series has to show that it
 """
 
 import re
-from collections import defaultdict
+from collections.abc import Container
+from dataclasses import dataclass
 from itertools import pairwise
 
 from sdd.plan.document import Heading, Markdown
@@ -25,6 +26,15 @@ _HEADING = re.compile(
     r"(?:\ufe0f?\u20e3|\\(?=\.))?(?=$|[\s:：、)*\]]|\.(?!\d))"
 )
 _WORK = (Topic.WORK, Topic.TASKS, Topic.NEXT, Topic.ORDER)
+_NAMES_A_PLAN = re.compile(r"\b(?:plan|tasks|to-?do)", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class Series:
+    parent: Heading | None
+    family: str
+    """What stands before the numbers: `m`, `story` or nothing."""
+    marks: list[Mark]
 
 
 def read(document: Markdown) -> Outline | None:
@@ -41,17 +51,25 @@ def read_milestones(document: Markdown) -> Outline | None:
     return None if is_plain else outline
 
 
-def work_headings(document: Markdown) -> list[Mark]:
-    """The numbered headings that are work, none of them inside another."""
-    series: dict[tuple[Heading | None, str], list[Mark]] = defaultdict(list)
+def find_series(document: Markdown) -> list[Series]:
+    """All numbered headings, by their parent and their style, except those among remarks."""
+    found: dict[tuple[Heading | None, str], Series] = {}
     for heading in document.headings:
         if heading != document.title and (match := _HEADING.match(heading.text)):
-            series[document.parents[heading], _family(match)].append(_mark(heading, match))
+            parent, family = key = document.parents[heading], _family(match)
+            if not parent or document.topic(parent.row) not in NOT_WORK:
+                found.setdefault(key, Series(parent, family, [])).marks.append(
+                    _mark(heading, match)
+                )
+    return list(found.values())
+
+
+def work_headings(document: Markdown) -> list[Mark]:
+    """The numbered headings that are work, none of them inside another."""
     found: dict[int, Mark] = {}
-    for (parent, family), marks in series.items():
-        if _is_work(document, marks, family, parent, bool(parent and parent.row in found)):
-            named = marks[0].kind is not Kind.NUMBERED_HEADING
-            found |= {m.row: m for m in marks if named or topic_of(m.title) not in NOT_WORK}
+    for run in _runs(find_series(document)):
+        if any(_is_work(document, series, found) for series in run):
+            found |= {mark.row: mark for series in run for mark in _tasks(document, series)}
     ordered = [found[row] for row in sorted(found)]
     groups = {
         mark.row
@@ -81,19 +99,40 @@ def _mark(heading: Heading, match: re.Match[str]) -> Mark:
     return Mark(heading.row, kind, heading.level, label, match["before"], after)
 
 
-def _is_work(
-    document: Markdown, marks: list[Mark], family: str, parent: Heading | None, in_work: bool
-) -> bool:
-    topic = document.topic(parent.row) if parent else Topic.OTHER
-    if topic in NOT_WORK:
-        return False
+def _runs(all_series: list[Series]) -> list[list[Series]]:
+    """Series that count on from each other, as 1-3 under `Server` and 4-5 under `Client`."""
+    runs: list[list[Series]] = []
+    expecting: dict[tuple[str, int, str], list[Series]] = {}
+    for series in all_series:
+        first, last = series.marks[0], series.marks[-1]
+        if (run := expecting.pop((series.family, first.level, first.label), None)) is None:
+            runs.append(run := [])
+        run.append(series)
+        if last.label.isdecimal():
+            expecting[series.family, last.level, str(int(last.label) + 1)] = run
+    return runs
+
+
+def _is_work(document: Markdown, series: Series, work: Container[int]) -> bool:
+    marks, parent = series.marks, series.parent
     if marks[0].kind is not Kind.NUMBERED_HEADING or _are_orders(marks):
         return True
-    if sum(topic_of(mark.title) in NOT_WORK for mark in marks) * 3 > len(marks):
+    if parent and parent != document.title and topic_of(parent.text) in _WORK:
+        return True
+    if sum(topic_of(mark.title) in NOT_WORK for mark in marks) * 3 > len(marks) or not parent:
         return False
-    if parent and parent == document.title:
-        return not family and re.search(r"(?i)\b(?:plan|tasks|to-?do)", parent.text) is not None
-    return in_work or topic in _WORK
+    if parent == document.title:
+        return not series.family and _NAMES_A_PLAN.search(parent.text) is not None
+    return parent.row in work or document.topic(parent.row) in _WORK
+
+
+def _tasks(document: Markdown, series: Series) -> list[Mark]:
+    """Chapters may open with `1. Context` and close with `6. Risks`."""
+    marks = series.marks
+    if series.parent not in (None, document.title) or marks[0].kind is not Kind.NUMBERED_HEADING:
+        return marks
+    work = [at for at, mark in enumerate(marks) if topic_of(mark.title) not in NOT_WORK]
+    return marks[work[0] : work[-1] + 1] if work else []
 
 
 def _are_orders(marks: list[Mark]) -> bool:

@@ -1,0 +1,55 @@
+"""Finds signs that a task is done which are too weak to skip it for, but worth a warning."""
+
+import re
+
+from sdd.plan.document import Markdown
+from sdd.plan.outline import TaskSpan
+from sdd.plan.references import Index, Needs
+
+_DONE = r"(?:done|completed?|finished|shipped|merged|implemented)"
+_IN_TITLE = re.compile(
+    rf"^\W{{0,3}}(?:[✅✔]|~~)|✅ ?[(—–-]|\b(?:DONE|COMPLETED)\W*$"
+    rf"|[(—–] ?(?i:{_DONE})[ ,:]+\W?(?:in|on|\d)"
+)
+_IN_OPENING = re.compile(rf"(?:^|\. )(?:Done|Completed)\.$|^\W*(?i:status)\W+(?i:{_DONE})\b")
+_HEADING = re.compile(
+    rf"\W*(?:already )?{_DONE}(?: (?:work|tasks|items|phases))?\W*", re.IGNORECASE
+)
+_CELL = re.compile(rf"\W*(?:✅|{_DONE})\W*", re.IGNORECASE)
+_OPENING_ROWS = 8
+
+
+def done_hints(document: Markdown, entries: list[TaskSpan], free: list[bool]) -> dict[int, int]:
+    """The row of a sign, by the position of its task."""
+    found = _in_tables(document, entries, free)
+    for at, entry in enumerate(entries):
+        start = entry.rows.start
+        rows = [start] * bool(_IN_TITLE.search(entry.mark.title[:200]))
+        rows += (
+            h.row for h in document.above(start) if h.row != start and _HEADING.fullmatch(h.text)
+        )
+        opening = entry.rows[1:_OPENING_ROWS]
+        rows += (row for row in opening if _says_done(document.prose[row]))
+        found |= {at: rows[0]} if rows else {}
+    return found
+
+
+def _says_done(line: str) -> bool:
+    """A list item or an indented line speaks of one step."""
+    return not re.match(r" |\d+[.)] |[-*+] (?!\W*[Ss]tatus)", line) and bool(
+        _IN_OPENING.search(line[:2000])
+    )
+
+
+def _in_tables(document: Markdown, entries: list[TaskSpan], free: list[bool]) -> dict[int, int]:
+    """A row such as `| Phase 1 | Done |`, under a header with a `Status` column."""
+    found, column, index = {}, None, None
+    for row, line in enumerate(document.prose):
+        cells = line.strip("|").split("|") if free[row] and line.startswith("|") else []
+        if not cells or column is None:
+            column = next((at for at, c in enumerate(cells) if "status" in c.lower()), None)
+        elif column < len(cells) and _CELL.fullmatch(cells[column]):
+            index = index or Index(entries, [])
+            index.read(cells[0].strip(), len(entries), named := Needs(), strict=True)
+            found |= dict.fromkeys(named.positions[:1], row)
+    return found
