@@ -3,7 +3,6 @@
 from itertools import islice
 
 from sdd.app.past_runs import past_runs
-from sdd.backends.table import backend_spec
 from sdd.config.settings import Config
 from sdd.domain.attempts import Attempt
 from sdd.domain.roles import RUN_ROLES
@@ -20,8 +19,8 @@ _REMEDY = (
 
 def budget_warning(repository: Repository | None, config: Config) -> str:
     """Empty if there is no doubt. Only an earlier reply shows what an agent reports."""
-    backends = ModelRouter(config, RUN_ROLES).backends
-    unpriced = {name for name in backends if not backend_spec(name).priced_by_sdd}
+    router = ModelRouter(config, RUN_ROLES)
+    unpriced = {name for name in router.backends if not router.spec(name).priced_by_sdd}
     if config.budget is None or not unpriced:
         return ""
     last = _last_reply(repository, unpriced) if repository else None

@@ -11,7 +11,7 @@ from platformdirs import user_cache_path
 from sdd.app.budget_warning import budget_warning
 from sdd.app.caller import Caller
 from sdd.backends.base import Options
-from sdd.backends.table import OBJECT, BackendName, backend_spec, find_login, load_backend
+from sdd.backends.table import OBJECT, BackendName, find_login, load_backend
 from sdd.config.loading import config_files
 from sdd.config.rule_files import TEMPLATES, RuleFiles
 from sdd.config.settings import Config
@@ -136,6 +136,8 @@ class Diagnosis:
             failure: CheckStatus = "problem" if name in needed else "warning"
             if self._try(f"backend {name}", partial(_backend, name, config, options), failure):
                 self._try(f"credentials {name}", partial(_credentials, name, options), failure)
+            if warning := router.spec(name).warning:
+                self.checks.append(DoctorCheck(f"rules {name}", "warning", warning))
         self._try("sandbox", partial(_sandbox, router, config), "problem" if needed else "warning")
         if config.budget is not None:
             self._try("budget", partial(_budget, self._repository, config))
@@ -160,10 +162,10 @@ def _worktrees() -> str:
 
 def _backend(name: BackendName, config: Config, options: Options) -> str:
     load_backend(name, options)
-    if not backend_spec(name).priced_by_sdd:  # the models are the user's own program's affair
-        return "an object" if name == OBJECT else config.agent_command or name
     router = ModelRouter(config, RESULTS)
-    return ", ".join(dict.fromkeys(p.model for p in router.choices() if p.backend == name))
+    if not router.spec(name).priced_by_sdd:  # the models are the user's own program's affair
+        return "an object" if name == OBJECT else config.agent_command or name
+    return ", ".join(router.models(name))
 
 
 def _credentials(name: BackendName, options: Options) -> str:
@@ -178,7 +180,7 @@ def _sandbox(router: ModelRouter, config: Config) -> str:
         raise _Warning(sandbox.missing)
     if sandbox.program:
         return sandbox.program
-    return "turned off" if config.sandbox == "off" else "not used with the command backend"
+    return "turned off" if config.sandbox == "off" else "not used with this agent command"
 
 
 def _budget(repository: Repository | None, config: Config) -> str:

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from sdd.app.caller import Caller
 from sdd.app.errors import explaining_os_errors, pausing_on_bugs
 from sdd.app.notifications import notify
+from sdd.backends.table import backend_spec
 from sdd.config.rule_files import CONFIG, AgentEdits, RuleFiles
 from sdd.config.settings import Config
 from sdd.domain.errors import Paused, SddError
@@ -45,6 +46,9 @@ def load_runtime(caller: Caller, config: Config, roles: Iterable[Role]) -> Runti
     runtime = Runtime.load(config, roles, repository)
     if runtime.sandbox.missing:
         caller.warn(runtime.sandbox.missing)
+    for name in runtime.backends:
+        if warning := backend_spec(name, config.agent_command).warning:
+            caller.warn(warning)
     for folder in (repository.folder, *repository.folder.parents):
         if repository.root in folder.parents and (folder / CONFIG).exists():
             caller.warn(f"{folder / CONFIG} is not read; move it to {repository.root / CONFIG}")

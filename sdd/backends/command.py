@@ -47,7 +47,7 @@ class _Reply(BaseModel):
 
 class CommandBackend:
     def __init__(self, options: Options) -> None:
-        self._argv = _argv(options.agent_command, options.cwd)
+        self._argv = agent_argv(options.agent_command, options.cwd)
         self._keep = (*_LOGINS, *options.pass_env)
 
     async def run(self, request: Request, emit: Emit) -> Outcome:
@@ -112,7 +112,7 @@ def _encode(request: Request) -> str:
     return json.dumps({"protocol": 1, "access": access, **fields}) + "\n"
 
 
-def _argv(command: str | None, cwd: Path) -> list[str]:
+def agent_argv(command: str | None, cwd: Path) -> list[str]:
     if not command:
         raise UsageError("the command backend needs a program; give --agent-command CMD")
     try:

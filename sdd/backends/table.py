@@ -4,10 +4,11 @@ NAME is the module `sdd.backends.NAME`, with `create(options)` and `find_login(o
 """
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from importlib import import_module
 from typing import TYPE_CHECKING, Literal, TypeAlias
 
+from sdd.backends.acp.presets import Preset, preset_of
 from sdd.domain.tiers import TIERS, Tier
 from sdd.system.extras import require_extra
 
@@ -28,6 +29,8 @@ class BackendSpec:
     """It does not read AGENTS.md itself, so the prompt includes that."""
     loopback: bool = True
     """A confined judge can reach the servers that it starts."""
+    warning: str = ""
+    """What the user is told before each run."""
 
 
 _CLAUDE_MODELS: dict[Tier, str] = {
@@ -40,6 +43,11 @@ _GPT_MODELS: dict[Tier, str] = {
     "sonnet": "gpt-6.1-sol",
     "opus": "gpt-6-astra",
 }
+_GEMINI_MODELS: dict[Tier, str] = {
+    "haiku": "gemini-3.5-flash-lite",
+    "sonnet": "gemini-3.8-flash",
+    "opus": "gemini-3.1-pro-preview",
+}
 _USER_SUPPLIED = BackendSpec({tier: tier for tier in TIERS}, confined=False, priced_by_sdd=False)
 
 BACKENDS: dict[str, BackendSpec] = {
@@ -48,6 +56,19 @@ BACKENDS: dict[str, BackendSpec] = {
     "codex": BackendSpec(_GPT_MODELS, sdk="openai_codex", loopback=False),
     "command": _USER_SUPPLIED,
     "openai": BackendSpec(_GPT_MODELS, sdk="pydantic_ai", needs_instructions=True),
+    "acp": replace(
+        _USER_SUPPLIED,
+        sdk="acp",
+        warning="sdd has no preset for this agent, which keeps its own tools. They are not "
+        "sandboxed, are vetted only when it asks for permission, see its keys, and follow any "
+        "agent config in the repository. Costs are only those that it reports.",
+    ),
+}
+_ACP_PRESETS: dict[Preset, BackendSpec] = {
+    "gemini": BackendSpec(_GEMINI_MODELS, sdk="acp", needs_instructions=True),
+    "opencode": BackendSpec(
+        _USER_SUPPLIED.models, sdk="acp", priced_by_sdd=False, needs_instructions=True
+    ),
 }
 OBJECT = "object"
 """The recorded name of a backend object from the Python API. No setting can choose it."""
@@ -60,7 +81,9 @@ else:
 DEFAULT_MODELS = {name: dict(spec.models) for name, spec in BACKENDS.items()}
 
 
-def backend_spec(name: BackendName) -> BackendSpec:
+def backend_spec(name: BackendName, agent_command: str | None = None) -> BackendSpec:
+    if name == "acp" and (preset := preset_of(agent_command)):
+        return _ACP_PRESETS[preset]
     return _USER_SUPPLIED if name == OBJECT else BACKENDS[name]
 
 

@@ -13,3 +13,5 @@ class Usage(Frozen):
     """Those of `cache_write_tokens` that are kept for an hour, which costs more."""
     cost_usd: float | None = None
     """None when the price is unknown, which is not the same as free."""
+    unreported: bool = False
+    """Stands for calls that the agent did not report, which no price can be applied to."""

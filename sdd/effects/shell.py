@@ -32,7 +32,8 @@ class Shell:
         backend = (
             self.config.roles.get("implementer") or RoleConfig()
         ).backend or self.config.backend
-        return self.sandbox.program is not None and backend_spec(backend).confined
+        spec = backend_spec(backend, self.config.agent_command)
+        return self.sandbox.program is not None and spec.confined
 
     async def run(
         self,

@@ -3,6 +3,7 @@
 import asyncio
 import json
 import os
+import re
 import signal
 import subprocess
 
@@ -13,8 +14,9 @@ from sdd.domain.errors import Paused, UsageError
 from sdd.domain.roles import validate
 from sdd.domain.usage import Usage
 from sdd.system.rights import JUDGE
-from tests.support import messages_server, responses_server
+from tests.support import gemini_server, messages_server, responses_server
 from tests.support.bench import (
+    ACP_PROGRAMS,
     DONE,
     Finish,
     Limit,
@@ -27,11 +29,12 @@ from tests.support.bench import (
 )
 from tests.support.project import wait_until
 
-BUILT_IN = ("anthropic", "claude", "codex", "openai")
+ACP = [pytest.param(program, marks=pytest.mark.slow) for program in ACP_PROGRAMS]
+BUILT_IN = ("anthropic", "claude", "codex", "openai", *ACP)
 every_backend = pytest.mark.parametrize("bench", [*BUILT_IN, "command"], indirect=True)
 # A `command` agent is the user's own program: sdd sees neither its tools nor its model calls.
 built_in = pytest.mark.parametrize("bench", BUILT_IN, indirect=True)
-runtimes = pytest.mark.parametrize("bench", ["claude", "codex"], indirect=True)
+runtimes = pytest.mark.parametrize("bench", ["claude", "codex", *ACP], indirect=True)
 
 
 @pytest.fixture
@@ -85,7 +88,7 @@ def test_a_crash_of_the_runtime_is_spoiled_and_leaves_no_child(bench):
 
     async def crash(_):
         await asyncio.to_thread(wait_until, lambda: is_running(child))
-        own = ["pgrep", "-P", str(os.getpid()), "-x", bench.backend]
+        own = ["pgrep", "-P", str(os.getpid()), "-x", bench.process_name]
         os.kill(int(subprocess.check_output(own)), signal.SIGKILL)
 
     with pytest.raises(BackendFailure) as failure:
@@ -96,13 +99,16 @@ def test_a_crash_of_the_runtime_is_spoiled_and_leaves_no_child(bench):
 
 @built_in
 def test_each_model_call_is_announced_and_the_work_is_shown_as_it_happens(bench):
-    bench.dispatch(Run("echo $((6 * 7))"), Finish(DONE), effort="high")
+    bench.dispatch(Run("echo $((6 * 7))"), Finish(DONE), effort="medium")
     order = [type(event) for event in bench.events if isinstance(event, Turn | Usage)]
-    assert order == [Turn, Usage, Turn, Usage]
+    if bench.backend == "acp":  # a call closes the prompt, and OpenCode counts after the tools
+        assert (order[0], order.count(Turn), order.count(Usage)) == (Turn, 2, 3)
+    else:
+        assert order == [Turn, Usage, Turn, Usage]
     assert any(isinstance(e, Activity) and "echo" in e.text for e in bench.events)
     results = [e.text for e in bench.events if isinstance(e, Said) and e.speaker == "tool_result"]
     assert "42" in results[0]
-    assert 'effort": "high"' in bench.sent()
+    assert re.search('(effort|thinkingLevel)": "medium"', bench.sent(), re.I)
 
 
 @built_in
@@ -167,17 +173,17 @@ def test_the_sandbox_keeps_commands_in_the_checkout(bench):
 
 @built_in
 def test_commands_see_no_provider_key_and_no_outer_agent(bench):
-    bench.env |= {"GEMINI_API_KEY": "asked-for", "GIT_DIR": "/outer-state"}
+    bench.env |= {"OPENROUTER_API_KEY": "asked-for", "GIT_DIR": "/outer-state"}
     bench.env |= {"CLAUDE_CODE_TASK_LIST_ID": "outer-state", "CODEX_PARENT": "outer-state"}
-    bench.options["pass_env"] = ("GEMINI_API_KEY",)
+    bench.options["pass_env"] = ("OPENROUTER_API_KEY",)
     bench.dispatch(Run("env"), Finish(DONE))
     seen = bench.result_of(0)
-    assert "GEMINI_API_KEY=" in seen
-    for hidden in (messages_server.KEY, responses_server.KEY, "outer-state"):
+    assert "OPENROUTER_API_KEY=" in seen
+    for hidden in (messages_server.KEY, responses_server.KEY, gemini_server.KEY, "outer-state"):
         assert hidden not in seen
 
 
-@runtimes
+@pytest.mark.parametrize("bench", ["claude", "codex"], indirect=True)  # sdd tells the others
 @pytest.mark.parametrize("name", ["AGENTS.md", "CLAUDE.md"])
 def test_the_projects_instructions_are_read_once(bench, name):
     bench.project.write(name, "Indent with seven spaces.")
@@ -196,7 +202,7 @@ def test_what_an_agent_detaches_ends_with_its_dispatch(bench):
 
 @built_in
 def test_a_refused_key_is_not_tried_again(bench):
-    bench.env |= dict.fromkeys(("ANTHROPIC_API_KEY", "OPENAI_API_KEY"), "a-wrong-key")
+    bench.env |= {name: "a-wrong-key" for name in bench.env if name.endswith("_API_KEY")}
     with pytest.raises(UsageError, match=r"login|(ANTHROPIC|OPENAI)_API_KEY"):
         bench.dispatch(Finish(DONE))
-    assert len(bench.messages.calls + bench.responses.calls + bench.chat.calls) == 1
+    assert len(bench.requests()) == 1

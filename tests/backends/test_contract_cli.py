@@ -7,6 +7,7 @@ import subprocess
 import pytest
 
 from tests.support.bench import (
+    ACP_PROGRAMS,
     DONE,
     Finish,
     Run,
@@ -20,7 +21,8 @@ from tests.support.project import finding, is_alive, wait_until
 
 pytestmark = pytest.mark.slow
 
-runtimes = pytest.mark.parametrize("bench", ["claude", "codex"], indirect=True)
+bundled = pytest.mark.parametrize("bench", ["claude", "codex"], indirect=True)
+runtimes = pytest.mark.parametrize("bench", ["claude", "codex", *ACP_PROGRAMS], indirect=True)
 
 PREFLIGHT = Finish({"findings": []})
 APPROVED = {"spec_compliant": True, "quality_approved": True, "findings": []}
@@ -40,23 +42,24 @@ def all_addressed(call):
 
 @runtimes
 def test_a_plan_with_a_fix_round_is_carried_out_by_the_agents_own_tools(bench, project):
-    project.plan(tasks=2)
+    tasks = 1 if bench.backend == "acp" else 2  # those programs take seconds to start
+    project.plan(tasks=tasks)
     rejected = APPROVED | {"quality_approved": False, "findings": [finding("It has no test.")]}
     bench.steps = [
         PREFLIGHT,
         *(Write("one.txt", "the first attempt"), Finish(DONE), Finish(rejected)),
         *(Run("cp one.txt one.test"), Finish(DONE), all_addressed),
-        *(Write("two.txt"), Finish(DONE), Finish(APPROVED)),
+        *(Write("two.txt"), Finish(DONE), Finish(APPROVED)) * (tasks - 1),
         FINAL_REVIEW,
     ]
 
     status = json.loads(project.run("--jobs", 1, "--json").stdout)
 
-    assert [task["state"] for task in status["tasks"]] == ["complete", "complete"]
-    assert project.files() == ["PLAN.md", "one.test", "one.txt", "two.txt"]
+    assert [task["state"] for task in status["tasks"]] == ["complete"] * tasks
+    assert project.files() == ["PLAN.md", "one.test", "one.txt", "two.txt"][: 2 + tasks]
     assert project.lines("Task 1: fix round 1/5 (1 addressed, 0 open")
     assert "the first attempt" in bench.sent(4) and "It has no test." in bench.sent(4)
-    assert (bench.steps, len(bench.calls)) == ([], 11)
+    assert (bench.steps, len(bench.calls)) == ([], 5 + 3 * tasks)
     assert status["cost_usd"] > 0
 
 
@@ -83,7 +86,7 @@ def test_one_vendor_implements_and_another_reviews_both_confined_by_default(benc
     assert [path.name for path in project.home.glob("escaped-*")] == []
 
 
-@runtimes
+@bundled
 def test_without_a_login_it_exits_2_and_says_how_to_log_in(bench, project):
     project.plan()
     bench.require_codex_login()
@@ -99,8 +102,8 @@ def test_an_unknown_model_exits_2_by_name(bench, project):
     errors = " ".join(project.run("--model", "no-such-model", code=2).stderr.split())
     assert "cannot use the model no-such-model" in errors
     # Claude Code follows a 404 with one request that is not streamed.
-    streamed = [c for c in bench.messages.calls + bench.responses.calls if c.body.get("stream")]
-    assert len(streamed) == 1
+    streamed = [c for c in bench.requests() if c.body.get("stream") or bench.backend == "acp"]
+    assert len(streamed) == (0 if bench.program == "opencode" else 1)  # it lists its models
 
 
 @runtimes

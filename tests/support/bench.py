@@ -29,11 +29,13 @@ from tests.support import responses_server as responses
 
 DONE = {"status": "DONE", "summary": "Did it.", "report": "All of it.", "tests": "ok"}
 MANUAL = Path(__file__).parents[2] / "docs" / "backends.md"
+ACP_PROGRAMS = ("gemini", "opencode")
 NEEDS = {
     "claude": "claude_agent_sdk",
     "command": "claude_agent_sdk",
     "codex": "openai_codex",
     "openai": "pydantic_ai",
+    **dict.fromkeys(ACP_PROGRAMS, "acp"),
 }
 QUIET_CLAUDE = (
     "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC",
@@ -104,6 +106,7 @@ class Bench:
 
     def __init__(self, project, backend, stack):
         self.project, self.backend = project, backend
+        self.program = self.process_name = backend
         self.steps, self.calls, self.events = [], [], []
         self.messages = stack.enter_context(messages.MessagesServer(self._claude, strict=False))
         self.responses = stack.enter_context(responses.ResponsesServer(self._codex))
@@ -176,6 +179,10 @@ class Bench:
         used = [event for event in self.events if isinstance(event, Usage)]
         return sum(u.input_tokens for u in used), sum(u.output_tokens for u in used)
 
+    def requests(self):
+        """All that reached a server, refused ones included."""
+        return self.messages.calls + self.responses.calls + self.chat.calls
+
     def sent(self, call=-1):
         return json.dumps(self.calls[call].body)
 
@@ -205,15 +212,15 @@ class Bench:
                 return step
         return messages.Reply(block)
 
-    def reply_with_sdds_tools(self, server, call):
+    def reply_with_sdds_tools(self, server, call, prefix=""):
         """`server` is the module of the chat server or of Gemini's."""
         match step := self._next(call):
             case Run(command):
-                return server.Reply(server.tool("bash", command=command))
+                return server.Reply(server.tool(f"{prefix}bash", command=command))
             case Write(path, text):
-                return server.Reply(server.tool("write", file_path=path, content=text))
+                return server.Reply(server.tool(f"{prefix}write", file_path=path, content=text))
             case Finish(result):
-                return server.Reply(server.tool("submit_result", **result))
+                return server.Reply(server.tool(f"{prefix}submit_result", **result))
             case Prose(text):
                 return server.Reply(server.text(text))
             case Limit(seconds):
@@ -266,4 +273,9 @@ def skip_without(backend):
 def bench_for(project, backend):
     skip_without(backend)
     with ExitStack() as stack:
-        yield Bench(project, backend, stack)
+        if backend in ACP_PROGRAMS:
+            from tests.support.acp_bench import AcpBench
+
+            yield AcpBench(project, backend, stack)
+        else:
+            yield Bench(project, backend, stack)

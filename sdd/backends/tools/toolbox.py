@@ -2,7 +2,7 @@
 
 import asyncio
 import json
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import replace
 from functools import cache
 from typing import Any, Self
@@ -26,11 +26,16 @@ _GREP = ("grep", "--no-index", "--exclude-standard", "--no-color", "-nIP")
 class Toolbox:
     """The tools of one dispatch. Leaving its `async with` block ends their processes."""
 
-    def __init__(self, request: Request, options: Options, emit: Emit) -> None:
+    def __init__(
+        self, request: Request, options: Options, emit: Emit, hidden: Collection[str] = ()
+    ) -> None:
+        """`hidden` names variables that commands must not see, beside the usual keys."""
         self._request, self._options, self._emit = request, options, emit
         self._folders = Folders(request, options.sandbox)
         temp = {"TMPDIR": str(self._folders.temp)}
-        self._env = agent_environment(options.pass_env) | temp | request.env
+        inherited = agent_environment(options.pass_env).items()
+        self._env = {name: value for name, value in inherited if name not in hidden}
+        self._env |= temp | request.env
         argv = request.confine(SERVER_ARGV, options.sandbox)
         self._shell = SharedShell(argv, request.checkout, self._env)
         self._names = [definition.name for definition in definitions(request)]

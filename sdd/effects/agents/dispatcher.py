@@ -8,7 +8,6 @@ from functools import cached_property, partial
 from pathlib import Path
 from typing import TypeAlias
 
-from sdd.backends.table import backend_spec
 from sdd.config.rule_files import CONFIG, INSTRUCTIONS, TEMPLATES, RuleFiles
 from sdd.domain.commit_style import CommitStyle
 from sdd.domain.facts import DocumentSaved, ImagesSaved, Notice, Started
@@ -180,7 +179,7 @@ class Dispatcher:
     ) -> PreparedDispatch:
         briefing = dispatch.briefing
         choice = self.router.choice(dispatch.role, dispatch.tier, dispatch.model, dispatch.seat)
-        backend = backend_spec(choice.backend)
+        backend = self.router.spec(choice.backend)
         confined = backend.confined and self.pool.shared.shell.sandbox.program is not None
         context = PromptContext(
             workflow=self.started.workflow,

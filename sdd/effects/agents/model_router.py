@@ -5,7 +5,7 @@ from dataclasses import dataclass, fields
 from pathlib import Path
 
 from sdd.backends.base import Backend, Options
-from sdd.backends.table import BackendName, backend_spec, load_backend
+from sdd.backends.table import BackendName, BackendSpec, backend_spec, load_backend
 from sdd.config.settings import Config, Price, RoleConfig
 from sdd.domain.errors import UsageError
 from sdd.domain.roles import ROLES, Role
@@ -43,8 +43,15 @@ class ModelRouter:
         if not config.model and (chosen := next((c.model for c in choices if c.model), None)):
             limits = TierLimits.of(chosen, config.max_tier)
             tier, model = tier if limits.model else limits.allow(tier), limits.model
-        models = {**backend_spec(backend).models, **config.models.get(backend, {})}
+        models = {**self.spec(backend).models, **config.models.get(backend, {})}
         return ModelChoice(backend, tier, model or models[tier], effort)
+
+    def spec(self, backend: BackendName) -> BackendSpec:
+        return backend_spec(backend, self._config.agent_command)
+
+    def models(self, backend: BackendName) -> tuple[str, ...]:
+        """Every model that a run could ask of that backend."""
+        return tuple(dict.fromkeys(c.model for c in self.choices() if c.backend == backend))
 
     def _agent_configs(self, role: Role) -> tuple[RoleConfig, ...]:
         setting = ROLES[role].agents_setting
@@ -55,7 +62,7 @@ class ModelRouter:
 
         Sandboxing only the checks would protect nothing.
         """
-        is_any_confined = any(backend_spec(name).confined for name in self.backends)
+        is_any_confined = any(self.spec(name).confined for name in self.backends)
         if not is_any_confined and self._config.sandbox != "on":
             return Sandbox()
         return Sandbox.find(self._config.sandbox, self._config.sandbox_caches)
@@ -63,10 +70,7 @@ class ModelRouter:
     def options(self, state: Path, sandbox: Sandbox, cwd: Path) -> Options:
         settings = self._config.values_for(field.name for field in fields(Options))
         settings["sandbox"] = sandbox  # replaces the setting with the sandbox that was found
-        settings["models_in_use"] = {
-            name: tuple(dict.fromkeys(c.model for c in self.choices() if c.backend == name))
-            for name in self.backends
-        }
+        settings["models_in_use"] = {name: self.models(name) for name in self.backends}
         return Options(state, cwd=cwd, backend_object=self._config.backend_object, **settings)
 
     def load(self, options: Options) -> dict[BackendName, Backend]:
@@ -83,13 +87,15 @@ class ModelRouter:
                 yield self.choice(role, limits.allow(tier), limits.model, index)
 
     def require_prices(self) -> None:
-        priced_by_sdd = (c.model for c in self.choices() if backend_spec(c.backend).priced_by_sdd)
+        priced_by_sdd = (c.model for c in self.choices() if self.spec(c.backend).priced_by_sdd)
         for model in dict.fromkeys(priced_by_sdd):
             if cost_of(self._config, model, Usage(input_tokens=1)) is None:
                 raise no_price(model)
 
 
 def cost_of(config: Config, model: str, usage: Usage) -> float | None:
+    if usage.unreported:
+        return None
     input_tokens = usage.input_tokens + usage.cache_read_tokens + usage.cache_write_tokens
     if usage.cost_usd is not None and not input_tokens + usage.output_tokens:
         return usage.cost_usd  # a price per token cannot replace it

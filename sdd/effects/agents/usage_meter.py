@@ -10,7 +10,7 @@ from typing import Any, Literal
 
 from sdd.backends.base import Activity, BackendFailure, Event, Said, Turn
 from sdd.config.settings import Config
-from sdd.domain.errors import Paused
+from sdd.domain.errors import Paused, UsageError
 from sdd.domain.facts import AttemptEnded, AttemptFact, AttemptStarted, UsageRecorded
 from sdd.domain.frozen import digest
 from sdd.domain.state import State
@@ -48,6 +48,11 @@ def _unpriced_usage_costs(state: State, config: Config) -> Iterator[float]:
     """The costs of usage that was recorded before its model had a price."""
     for attempt in state.meters.attempts if state.meters.unpriced else ():
         for spent in attempt.spent:
+            if spent.usage.unreported:
+                raise UsageError(
+                    f"a budget is set, but the {attempt.began.role} did not report all that it "
+                    "used, so what this run has spent is not known. Drop the budget to go on."
+                )
             if spent.usage.cost_usd is None:
                 if (cost := cost_of(config, attempt.began.model, spent.usage)) is None:
                     raise no_price(attempt.began.model)

@@ -1,0 +1,152 @@
+"""The preset for Gemini CLI."""
+
+import json
+import os
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
+from pathlib import Path
+
+from acp import schema
+from pydantic import BaseModel, ValidationError
+
+from sdd.backends.acp.agent import Agent, News, Start, own_folder
+from sdd.backends.acp.bridge import ADDRESS_VARIABLE
+from sdd.backends.acp.tool_server import BRIDGE_ARGV, SERVER_NAME
+from sdd.backends.base import Options, Request
+from sdd.backends.prices import price
+from sdd.backends.tools import definitions
+from sdd.domain.usage import Usage
+from sdd.system.environment import agent_environment
+
+# Tools are allowed by their full names, since a rule for the server does not match in ACP mode.
+_POLICY = """\
+[[rule]]
+toolName = "*"
+decision = "deny"
+priority = 998
+
+[[rule]]
+toolName = {tools}
+decision = "allow"
+priority = 999
+"""
+_THINKING_LEVELS = {"minimal": "LOW", "low": "LOW", "medium": "MEDIUM"}
+_DAY_MS = 86_400_000
+
+
+class Gemini(Agent):
+    name = "Gemini CLI"
+    login_remedy = "Set GEMINI_API_KEY, or run `gemini` once and log in."
+
+    def __init__(self, argv: Sequence[str], request: Request, options: Options) -> None:
+        super().__init__(argv, request, options)
+        self._read_bytes: dict[Path, int] = {}
+        self._known: set[str] = set()
+        self._has_answered = False
+
+    def start(self, bridge_env: Mapping[str, str]) -> Start:
+        tools = [f"mcp_{SERVER_NAME}_{tool.name}" for tool in definitions(self._request)]
+        files = {
+            ".gemini/settings.json": json.dumps(self._settings()),
+            "policy.toml": _POLICY.format(tools=json.dumps(tools)),
+            "system.md": self.instructions,
+        }
+        folder = own_folder("gemini", files)
+        argv = [
+            *(word for word in self._argv if word not in ("--acp", "--experimental-acp")),
+            "--acp",
+            f"--model={self._request.model}",
+            f"--policy={folder / 'policy.toml'}",
+            f"--allowed-mcp-server-names={SERVER_NAME}",
+            "--extensions=none",
+        ]
+        env = agent_environment(("GEMINI_API_KEY", *self._options.pass_env)) | {
+            "GEMINI_CLI_TRUST_WORKSPACE": "true",  # or it would not read the settings
+            "GEMINI_CLI_NO_RELAUNCH": "true",
+            "GEMINI_SANDBOX": "false",
+            "GEMINI_SYSTEM_MD": str(folder / "system.md"),
+            "NO_BROWSER": "true",
+        }
+        return Start(argv, folder, {**env, **bridge_env})
+
+    def _settings(self) -> dict[str, object]:
+        program, *arguments = BRIDGE_ARGV
+        # Not passed with the session, since then it could not be given a longer time limit.
+        server = {
+            "command": program,
+            "args": arguments,
+            "env": {ADDRESS_VARIABLE: f"${ADDRESS_VARIABLE}"},
+            "timeout": _DAY_MS,
+        }
+        settings: dict[str, object] = {
+            "mcpServers": {SERVER_NAME: server},
+            "general": {"maxAttempts": 1, "enableAutoUpdate": False},  # sdd does the waiting
+            # Loop detection calls a model, and does not record the usage.
+            "model": {"disableLoopDetection": True, "maxSessionTurns": -1},
+            "context": {"includeDirectoryTree": False},
+            "experimental": {"enableAgents": False, "autoMemory": False},
+            "hooksConfig": {"enabled": False},
+            "skills": {"enabled": False},
+            "tools": {"core": []},
+        }
+        if effort := self._request.effort:
+            thinking = {"thinkingConfig": {"thinkingLevel": _THINKING_LEVELS.get(effort, "HIGH")}}
+            override = {
+                "match": {"model": "chat-base-3"},
+                "modelConfig": {"generateContentConfig": thinking},
+            }
+            settings["modelConfigs"] = {"customOverrides": [override]}
+        return settings
+
+    def denial(self, call: schema.ToolCallUpdate) -> str:
+        return "it is not one of sdd's tools"  # those need no permission
+
+    def observe(self, update: object) -> None:
+        self._has_answered |= isinstance(update, schema.UsageUpdate | schema.AgentMessageChunk)
+
+    async def news(self, session: str) -> News:
+        """Reads its record of the session: the protocol has usage only for a prompt that ends."""
+        usage = []
+        for line in self._new_lines(session):
+            with suppress(ValidationError):  # another kind of entry
+                if (reply := _Reply.model_validate_json(line)).id not in self._known:
+                    self._known.add(reply.id)
+                    usage.append(reply.usage())
+        return News(len(usage), usage)
+
+    def is_counted(self, *, has_ended: bool) -> bool:
+        return bool(self._known) or not self._has_answered
+
+    def _new_lines(self, session: str) -> Iterator[bytes]:
+        home = Path(os.environ.get("GEMINI_CLI_HOME") or Path.home())
+        for path in home.glob(f".gemini/tmp/gemini-*/chats/session-*-{session[:8]}.jsonl"):
+            with path.open("rb") as record:
+                record.seek(start := self._read_bytes.get(path, 0))
+                whole_lines, end, _ = record.read().rpartition(b"\n")
+            self._read_bytes[path] = start + len(whole_lines + end)
+            yield from whole_lines.splitlines()
+
+
+class _Tokens(BaseModel):
+    input: int
+    output: int
+    cached: int = 0
+    thoughts: int = 0
+
+
+class _Reply(BaseModel):
+    id: str
+    model: str
+    tokens: _Tokens
+
+    def usage(self) -> Usage:
+        tokens = self.tokens
+        if not tokens.input:
+            return Usage(unreported=True)
+        usage = Usage(
+            input_tokens=tokens.input - tokens.cached,
+            output_tokens=tokens.output + tokens.thoughts,
+            cache_read_tokens=tokens.cached,
+        )
+        # It may answer with a newer model than the one asked for.
+        return usage.replace(cost_usd=price(self.model, usage))
