@@ -15,6 +15,7 @@ from sdd.views.audit.commits import audit_commits
 from sdd.views.audit.evidence import Evidence, Section
 from sdd.views.audit.findings import audit_findings
 from sdd.views.audit.finish import audit_finish
+from sdd.views.audit.images import audit_images
 from sdd.views.audit.ledger import audit_ledger
 from sdd.views.audit.outside import other_runs
 from sdd.views.finding_status import track_findings
@@ -55,6 +56,7 @@ class Audit:
             audit_checks(evidence),
             findings,
             audit_ledger(evidence),
+            *audit_images(run),
             *audit_finish(evidence),
         ]
         exceptions = [exception for section in sections for exception in section.exceptions]

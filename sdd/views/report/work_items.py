@@ -1,6 +1,7 @@
 """Summarizes each started work item, with its ledger lines and its diff."""
 
 from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from sdd.domain.facts import Answer, WorkStarted
@@ -11,6 +12,7 @@ from sdd.git.command import Git
 from sdd.git.diffs import FileChange, changed_files, with_patches
 from sdd.store.run import Run
 from sdd.views.finding_status import label_of, root_of
+from sdd.views.report.figures import Figure, figures_by_work_item
 
 
 @dataclass(frozen=True)
@@ -26,6 +28,7 @@ class WorkSummary:
     """None if this repository lacks the commits."""
     anchors: tuple[str, ...]
     """The tasks whose box in the task graph links to this work item."""
+    figures: Sequence[Figure] = ()
 
 
 def work_summaries(run: Run, git: Git) -> list[WorkSummary]:
@@ -33,7 +36,7 @@ def work_summaries(run: Run, git: Git) -> list[WorkSummary]:
     ranges = [_range(state, opened) for opened in state.opened.values()]
     changes = with_patches(git, ranges, changed_files(git, ranges))
     latest = {id: o.subject for o in state.opened.values() for id in o.tasks if not o.merging}
-    tasks = state.outline.by_id
+    tasks, figures = state.outline.by_id, figures_by_work_item(run)
     return [
         WorkSummary(
             label=_label(state, opened),
@@ -45,6 +48,7 @@ def work_summaries(run: Run, git: Git) -> list[WorkSummary]:
             ledger=ledger[opened.subject],
             files=files,
             anchors=tuple(id for id in opened.tasks if latest[id] == opened.subject),
+            figures=figures[opened.subject],
         )
         for opened, (base, head), files in zip(state.opened.values(), ranges, changes, strict=True)
     ]
