@@ -43,7 +43,7 @@ def _says_done(line: str) -> bool:
 
 def _in_tables(document: Markdown, entries: list[TaskSpan], free: list[bool]) -> dict[int, int]:
     """A row such as `| Phase 1 | Done |`, under a header with a `Status` column."""
-    found, column, index = {}, None, None
+    found, column, index = dict[int, int](), None, None
     for row, line in enumerate(document.prose):
         cells = line.strip("|").split("|") if free[row] and line.startswith("|") else []
         if not cells or column is None:

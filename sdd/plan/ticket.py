@@ -12,9 +12,11 @@ from sdd.plan.ticket_markup import as_markdown
 _TITLE = re.compile(r"\W*(?:\d+[.)] *)?\W*(mechanical checks?|acceptance criteria)", re.IGNORECASE)
 _AFTER_TITLE = re.compile(r"[*_ ]*(?::[*_ ]*(?P<text>.*))?")
 _OTHER_PART = re.compile(
-    r"(?:steps to|repro|description|notes?|expected|actual|background|context|example|workaround)",
+    r"(?:steps to|description|notes?|expected|actual|background|context|example|workaround)",
     re.IGNORECASE,
 )
+# The lists of a bug report are not criteria.
+_BUG_REPORT = re.compile(r"\W*(?:(?:steps |how )?to reproduce|repro|environment)", re.IGNORECASE)
 _THEN = re.compile(r"\W*(?:Then\b|THEN\b|(?i:given\b.*\bthen\b))")
 _PLACEHOLDER = re.compile(r"[\W_]*+(?:tb[dc]|todo|n/?a|none|no response)?[\W_]*", re.IGNORECASE)
 _LABEL = re.compile(r"(\*\*|__).+\1:?|[^`.:]+:")
@@ -74,13 +76,15 @@ def _sections(document: Markdown) -> Iterator[tuple[int, str, str]]:
         if title and (row in levels or is_label or (rest and not LIST_ITEM.match(line))):
             section, depth = title[1].split()[0].lower(), levels.get(row, 7)
             line = (rest["text"] or "") if rest else ""
+        elif (row in levels or is_label) and _BUG_REPORT.match(line):
+            section, depth = "report", levels.get(row, 7)
         elif levels.get(row, 8) <= depth or (depth == 7 and is_label and _ends_label(line)):
             section, depth = "", 0
         yield row, section, "" if row in levels else line
 
 
 def _ends_label(line: str) -> bool:
-    """`Lint:` divides a list of checks; `Steps to reproduce:` starts something else."""
+    """`Lint:` divides a list of checks; `Notes:` starts something else."""
     return line[0] in "*_" or _OTHER_PART.match(line) is not None
 
 

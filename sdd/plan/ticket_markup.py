@@ -3,6 +3,9 @@
 import csv
 import io
 import re
+import unicodedata
+
+from sdd.plan.document import split_lines
 
 _JIRA = re.compile(r"^ *h[1-6]\. |^ *\{(?:code|noformat)\b", re.MULTILINE)
 _JIRA_TO_MARKDOWN = (
@@ -21,9 +24,9 @@ def as_markdown(text: str) -> str:
 
 
 def _from_jira(text: str) -> str:
-    if not _JIRA.search(text):
+    if not _JIRA.search(text := "\n".join(split_lines(text)[1])):
         return text
-    parts, end = [], 0
+    parts, end = list[str](), 0
     for code in _JIRA_CODE.finditer(text):
         fence = f"\n```{code[2] or ''}\n{code[3].strip()}\n```\n"
         parts += (_from_jira_prose(text[end : code.start()]), fence)
@@ -53,5 +56,7 @@ def _from_export(text: str) -> str | None:
 
 
 def _section(column: str, cell: str) -> str:
-    name = re.sub(r"^Custom field \((.*)\)$", r"\1", column.strip())
+    name = re.sub(
+        r"(?i)^custom field ?\((.*)\)$", r"\1", unicodedata.normalize("NFKC", column).strip()
+    )
     return f"# {name}\n\n{_from_jira(cell)}"

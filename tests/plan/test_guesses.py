@@ -117,6 +117,8 @@ def test_a_dependencies_section_is_read(section, needs, warned):
         ('{"tasks": [{"title": "A"}],\n"tasks": []}', 'line 2: "tasks" stands twice'),
         ('{"tasks": [{"title": "A"}, {"id": 2}]}', 'line 1: task 2 has no "title"'),
         ('{"tasks": [{"id": 1, "title": "A", "deps": [2]}, {"title": "B", "deps": [1]}]}', "cycle"),
+        ('```json\n{"tasks": [{"title": "A"}]}\n```\n', "remove the comment or code fence"),
+        ('// Mine\n{"tasks": [{"title": "A"}]}', "remove the comment or code fence"),
         ('{"name": "a package"}', "no tasks found"),
         ('{"a":' * 5000, "nested too deeply"),
         ("---\ntodos:\n  - content: a: b\n---\nText.", "line 3: this is not valid YAML"),

@@ -21,6 +21,8 @@ FORMS = [
     *("- [ ] T{} [P] E", "- [x] {}. F", "  - [ ] {}.1 G", "**Task {}: H**", "Task {}: I"),
     *("Depends on: Task {}", "Blocked by: 1-{}", "  (depends on T{})", "**Files:**", "- `a.py`"),
     *("```", "```md", "  ```sh", "````", "~~~", "<!--", "-->", "---", "===", "", "    code", "> q"),
+    *("## Progress", "- [x] M{}: J", "## M{} — K", "- [ ] **#{}** L", "{}. [ ] M", "## To-dos"),
+    *('<task type="auto">', "</task>", "## Dependencies", "Task {} needs Task 2", "T3 → T{}"),
     *("## Validation Commands", "## Global Constraints", "a: b", "\t", "a\u2028b\x0c"),
 ]
 NUMBERS = st.sampled_from(["1", "2", "3", "01", "2a", "2A", "1.1", "1-2"])

@@ -28,6 +28,9 @@ Export by date,APP-7,"* `make test`","* Old rows are left out
     [
         ("The export is slow. Run `make bench` to see.", (), 0),
         ("Steps to reproduce:\n```sh\nrm -r data\n```\nIt crashes.", (), 0),
+        ("## Steps to reproduce\n1. Open it\n2. Click\n## Expected\nIt saves.", (), 0),
+        (JIRA.replace(" ", "\xa0"), ("make test", "make lint"), 2),
+        (EXPORT.replace("Custom field", "CUSTOM FIELD"), ("make test",), 2),
         (JIRA, ("make test", "make lint"), 2),
         (EXPORT, ("make test",), 2),
         ("Issues\n\n" + EXPORT.replace(",", ";"), ("make test",), 2),
@@ -35,7 +38,7 @@ Export by date,APP-7,"* `make test`","* Old rows are left out
         ("## Acceptance criteria\n```gherkin\nGiven a\nWhen b\nThen c\n```", (), 1),
         ("## Acceptance criteria\n| In | Out |\n|---|---|\n| 1 | 2 |\n| 2 | 4 |", (), 2),
         ("Mechanical checks: `make test`\nAcceptance criteria: it is quick.", ("make test",), 1),
-        ("Mechanical checks:\n- `make`\nSteps to reproduce:\n- `rm -r data`", ("make",), 1),
+        ("Mechanical checks:\n- `make`\nSteps to reproduce:\n- `rm -r data`", ("make",), 0),
         ("### Acceptance criteria\n\n_No response_", (), 0),
     ],
 )

@@ -4,13 +4,16 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from sdd.plan.data.nodes import LINE_END, DataNode, from_json, from_yaml, plain_key
+from sdd.plan.data.nodes import LINE_END, BadData, DataNode, from_json, from_yaml, plain_key
 
 TITLE_KEYS = ("title", "content", "name", "story", "task", "summary", "subject", "description")
 LIST_KEYS = ("userstories", "stories", "tasks", "todos", "features", "items", "issues")
 _TASK_KEYS = {"passes", "status", "completed", "acceptancecriteria", "teststrategy"}
 
 _JSON = re.compile(r"""\ufeff?\s*(?=\{\s*(?:["'“}/]|\w+:)|\[\s*(?:\{|\]\s*$))""")
+_WRAPPED_JSON = re.compile(
+    r"\ufeff?\s*+(?:(?:```|//|/\*)[^\r\n]*+\s*+)++[{\[]\s*+[{\"].*[}\]][\s`]*", re.DOTALL
+)
 _FRONT_MATTER = re.compile(
     r"\ufeff?(?:\s|<!--[^>]{0,200}-->)*+---[ \t]*+(?=[\r\n])"
     r"(.*?[\r\n])(?:---|\.\.\.)[ \t]*+(?![^\r\n])",
@@ -41,6 +44,8 @@ def find_data(text: str) -> DataPlan | None:
     """None for a plan in Markdown. Raises BadData."""
     if opening := _JSON.match(text):
         return _chosen(from_json(text, opening.end()), is_json=True)
+    if _WRAPPED_JSON.fullmatch(text):
+        raise BadData("this is not valid JSON: remove the comment or code fence around it", 1)
     if front := _FRONT_MATTER.match(text):
         if not _TODOS.search(front[1]):
             return None

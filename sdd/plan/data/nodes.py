@@ -2,6 +2,7 @@
 
 import json
 import re
+import unicodedata
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
@@ -48,7 +49,7 @@ class DataNode:
 
 def plain_key(key: str) -> str:
     """The same for `dependsOn`, `depends_on` and `Depends on`."""
-    return re.sub(r"[\W_]", "", key).casefold()
+    return re.sub(r"[\W_]", "", unicodedata.normalize("NFKC", key)).casefold()
 
 
 def from_json(text: str, start: int) -> DataNode:
@@ -67,6 +68,7 @@ def _json_node(text: str, start: int, depth: int) -> DataNode:
     if text[start] not in "[{":
         value, end = _DECODER.raw_decode(text, start)
         written = value if isinstance(value, str) else "" if value is None else text[start:end]
+        written = written.removesuffix(".0") if isinstance(value, float) else written
         return DataNode(_encodable(written), start, end)
     _require_shallow(text, start, depth)
     children, at = [], start + 1
@@ -101,13 +103,16 @@ def from_yaml(text: str, start: int, end: int) -> DataNode:
         return DataNode(children if is_list else _mapping(text, children), first, last)
 
     try:
-        root = yaml.compose(text[start:end], yaml.BaseLoader)
+        root = yaml.compose(text[start:end].replace("\xa0", " "), yaml.BaseLoader)
     except yaml.MarkedYAMLError as error:
         line = _line(text, start + error.problem_mark.index) if error.problem_mark else None
         advice = 'put quotes around a value that holds ": " or starts with a symbol'
         raise BadData(f"this is not valid YAML: {error.problem}; {advice}", line) from error
-    except (yaml.YAMLError, ValueError, RecursionError) as error:
-        raise BadData(f"this is not valid YAML: {error}", None) from error
+    except yaml.reader.ReaderError as error:
+        line = _line(text, start + error.position)
+        raise BadData("this is not valid YAML: it holds a control character", line) from error
+    except (ValueError, RecursionError) as error:
+        raise BadData("this YAML is nested too deeply, or has a bad escape", None) from error
     return convert(root, 0) if root else DataNode({}, start, end)
 
 
