@@ -65,6 +65,7 @@ def test_each_roles_schema_is_offered_whole_and_no_tool_is_forced(bench):
         (Failure(402, "Insufficient credits"), "fatal"),
         (Failure(400), "fatal"),
         (Failure(503), "transient"),
+        (Failure(200, "a page, not a stream"), "spoiled"),
         (chat.context_full(), "spoiled"),
         (Reply(TOUCH, finish="content_filter"), "spoiled"),
     ],

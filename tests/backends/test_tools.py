@@ -114,3 +114,21 @@ def test_a_pipe_a_folder_and_a_link_that_leads_out_are_refused(bench):
     causes = ["regular file", "regular file", "outside the checkout"]
     assert all(cause in text for cause, text in zip(causes, refused, strict=True))
     assert listed == "no matches"
+
+
+def test_an_edit_keeps_the_mode_and_other_bytes_and_leaves_a_hard_link_alone(bench):
+    cached, script = bench.project.home / "cached", bench.project.repo / "run.sh"
+    cached.write_bytes(b"caf\xe9\r\nold\r\n")
+    cached.chmod(0o751)
+    script.hardlink_to(cached)
+    *_, no_pattern, folder = answers(
+        bench,
+        Sandbox(),
+        ("edit", {"file_path": "run.sh", "old_string": "old", "new_string": "new"}),
+        ("glob", {"pattern": "."}),
+        ("write", {"file_path": ".", "content": ""}),
+    )
+    assert (script.read_bytes(), script.stat().st_mode & 0o777) == (b"caf\xe9\r\nnew\r\n", 0o751)
+    assert b"old" in cached.read_bytes()
+    assert "relative pattern" in no_pattern and "is a folder" in folder
+    assert bench.project.git("status", "--porcelain") == "?? run.sh"

@@ -14,7 +14,13 @@ from pydantic_ai.tools import ToolDefinition
 from sdd.backends.base import Activity, BackendFailure, Emit, Request, Said
 from sdd.backends.openai.clients import model_at, settings
 from sdd.backends.openai.endpoints import Endpoint
-from sdd.backends.openai.failures import complaint, is_context_full, status_of, translated
+from sdd.backends.openai.failures import (
+    complaint,
+    is_context_full,
+    status_of,
+    translated,
+    unreadable,
+)
 from sdd.backends.openai.history import History, size_of
 from sdd.backends.tools import sendable
 from sdd.domain.usage import Usage
@@ -53,7 +59,7 @@ class ModelCaller:
             except errors.ContentFilterError as error:
                 raise BackendFailure("spoiled", f"the model refused ({error.message})") from error
             except errors.UnexpectedModelBehavior as error:
-                raise BackendFailure("transient", f"a malformed reply: {error.message}") from error
+                raise unreadable(error.message, tried.endpoint) from error
             else:
                 if (reply.text or "").strip():
                     self.emit(Said("assistant", sendable(reply.text or "")))

@@ -65,8 +65,16 @@ def translated(error: errors.ModelAPIError, endpoint: Endpoint) -> BackendFailur
         return BackendFailure("fatal", said)
     if status == 429:
         return BackendFailure("rate_limit", said, retry_after_s=error.retry_after)
+    if isinstance(error, errors.UnexpectedModelBehavior):
+        return unreadable(error.message, endpoint)
     if status is None and not isinstance(error, errors.ModelRequestRejectedError):
         return BackendFailure("transient", said)
-    if status and (status >= 500 or status in (408, 409, 499)):
+    if status and (status >= 500 or status in (408, 409, 499)) and status != 501:
         return BackendFailure("transient", said, retry_after_s=error.retry_after)
     return BackendFailure("fatal", said)
+
+
+def unreadable(cause: str, endpoint: Endpoint) -> BackendFailure:
+    """Not waited out, because a web page at a mistyped URL looks the same."""
+    said = f"{endpoint.server} sent no usable reply ({one_line(redact(cause), 200)})"
+    return BackendFailure("spoiled", f"{said}; check the base URL")

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from functools import partial
 from pathlib import Path
 
-from sdd.backends.tools.folders import Folders, opened
+from sdd.backends.tools.folders import Folders, opened, replace_file
 from sdd.backends.tools.results import Media, ToolFailure, ToolResult
 
 _READ_BYTES = 110_000
@@ -41,8 +41,8 @@ class FileTools:
             return ToolResult("\n".join(_numbered(lines, *view_range or (1, -1))))
 
     def glob(self, pattern: str, path: str | None = None) -> ToolResult:
-        if Path(pattern).is_absolute() or ".." in Path(pattern).parts:
-            raise ToolFailure("the pattern must be relative and have no `..`; name a path instead")
+        if not (parts := Path(pattern).parts) or Path(pattern).is_absolute() or ".." in parts:
+            raise ToolFailure("give a relative pattern without `..`, and the folder as `path`")
         folder = self._folders.readable(path or ".")
         matches = folder.glob(f"{pattern}/*" if pattern.endswith("**") else pattern)
         found = [
@@ -60,8 +60,7 @@ class FileTools:
 
     def write(self, file_path: str, content: str) -> ToolResult:
         data = content.encode()
-        with opened(self._folders.writable(file_path), writing=True) as file:
-            file.write(data)
+        replace_file(self._folders.writable(file_path), data)
         return ToolResult(f"wrote {len(data)} bytes to {file_path}")
 
     def edit(
@@ -76,8 +75,7 @@ class FileTools:
             raise ToolFailure(f"old_string occurs {times} times in {file_path}; give more of it")
         if len(data) + times * (len(new) - len(old)) > _EDITABLE_BYTES:
             raise ToolFailure(f"the file would grow past {_EDITABLE_BYTES:,} bytes")
-        with opened(path, writing=True) as file:
-            file.write(data.replace(old, new))
+        replace_file(path, data.replace(old, new))
         return ToolResult(f"edited {file_path}" + f" in {times} places" * (times > 1))
 
 

@@ -1,6 +1,7 @@
 """The folders that the file tools may reach. The sandbox does not confine those tools."""
 
 import os
+import secrets
 import stat
 import sys
 from collections.abc import Iterator
@@ -42,6 +43,8 @@ class Folders:
         path = self.readable(name)
         if (root := self.root_of(path)) not in (self.checkout, self.temp):
             raise ToolFailure(f"{name} is outside the checkout and $TMPDIR")
+        if path.is_dir():
+            raise ToolFailure(f"{name} is a folder")
         parts = (*path.relative_to(root).parts, Path(name).name)
         if root == self.checkout and ".git" in map(str.casefold, parts):
             raise ToolFailure("Denied: git's own files may not be edited.")
@@ -67,23 +70,42 @@ class Folders:
 
 
 @contextmanager
-def opened(path: Path, *, writing: bool = False) -> Iterator[IO[bytes]]:
-    """Opens the regular file at a real path, making its folders if `writing`.
-
-    It follows no link, since a background process may have made one after the path was checked.
-    """
-    search = getattr(os, "O_PATH", os.O_RDONLY) | os.O_DIRECTORY | os.O_NOFOLLOW
-    with ExitStack() as cleanup:
-        folder: int | None = None
-        for name in path.parent.parts:
-            if writing:
-                with suppress(OSError):  # opening it tells whether that matters
-                    os.mkdir(name, dir_fd=folder)
-            folder = os.open(name, search, dir_fd=folder)
-            cleanup.callback(os.close, folder)
-        access = os.O_WRONLY | os.O_CREAT | os.O_TRUNC if writing else os.O_RDONLY
-        file = os.open(path.name, access | os.O_NOFOLLOW | os.O_NONBLOCK, 0o666, dir_fd=folder)
+def opened(real_path: Path) -> Iterator[IO[bytes]]:
+    flags = os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK  # or opening a pipe would hang
+    with _folder_of(real_path) as folder, ExitStack() as cleanup:
+        file = os.open(real_path.name, flags, dir_fd=folder)
         cleanup.callback(os.close, file)
         if not stat.S_ISREG(os.fstat(file).st_mode):
             raise ToolFailure("that is not a regular file; glob lists a folder")
-        yield cleanup.enter_context(os.fdopen(file, "wb" if writing else "rb", closefd=False))
+        yield cleanup.enter_context(os.fdopen(file, "rb", closefd=False))
+
+
+def replace_file(real_path: Path, data: bytes) -> None:
+    """Renames a new file into place, so that a hard link into a package cache is not changed."""
+    draft = f".sdd-{secrets.token_hex(8)}"
+    with _folder_of(real_path, create=True) as folder:
+        new = os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o666, dir_fd=folder)
+        try:
+            with os.fdopen(new, "wb") as file:
+                file.write(data)
+                with suppress(FileNotFoundError):
+                    os.fchmod(new, os.lstat(real_path.name, dir_fd=folder).st_mode & 0o777)
+            os.replace(draft, real_path.name, src_dir_fd=folder, dst_dir_fd=folder)
+        except OSError:
+            os.unlink(draft, dir_fd=folder)
+            raise
+
+
+@contextmanager
+def _folder_of(real_path: Path, create: bool = False) -> Iterator[int | None]:
+    """Follows no link, since a background process may have made one after the path was checked."""
+    flags = getattr(os, "O_PATH", os.O_RDONLY) | os.O_DIRECTORY | os.O_NOFOLLOW
+    with ExitStack() as cleanup:
+        folder: int | None = None
+        for name in real_path.parent.parts:
+            if create:
+                with suppress(OSError):  # opening it tells whether that matters
+                    os.mkdir(name, dir_fd=folder)
+            folder = os.open(name, flags, dir_fd=folder)
+            cleanup.callback(os.close, folder)
+        yield folder
