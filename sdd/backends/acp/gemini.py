@@ -81,8 +81,12 @@ class Gemini(Agent):
         settings: dict[str, object] = {
             "mcpServers": {SERVER_NAME: server},
             "general": {"maxAttempts": 1, "enableAutoUpdate": False},  # sdd does the waiting
-            # Loop detection calls a model, and does not record the usage.
-            "model": {"disableLoopDetection": True, "maxSessionTurns": -1},
+            # Loop detection and compression call a model, and do not record the usage.
+            "model": {
+                "disableLoopDetection": True,
+                "compressionThreshold": 2,
+                "maxSessionTurns": -1,
+            },
             "context": {"includeDirectoryTree": False},
             "experimental": {"enableAgents": False, "autoMemory": False},
             "hooksConfig": {"enabled": False},
