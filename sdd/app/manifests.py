@@ -2,10 +2,12 @@
 
 import json
 import re
+import shlex
 import tomllib
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 # By the lock file: the program, and how it installs exactly what is locked.
 _NODE = {
@@ -15,11 +17,14 @@ _NODE = {
     "bun.lockb": ("bun", "bun install --frozen-lockfile"),
     "package-lock.json": ("npm", "npm ci"),
 }
+# Likewise, and its flag for an extra.
 _PYTHON = {
-    "uv.lock": ("uv run ", "uv sync --locked"),
-    "poetry.lock": ("poetry run ", "poetry install"),
-    "pdm.lock": ("pdm run ", "pdm sync"),
+    "uv.lock": ("uv run ", "uv sync --locked", "--extra"),
+    "poetry.lock": ("poetry run ", "poetry install", "--extras"),
+    "pdm.lock": ("pdm run ", "pdm sync", "--group"),
 }
+_PYTHON_CHECKS = {"ruff": "ruff check --no-fix .", "pytest": "pytest"}
+_MAIN, _TESTS = ("", "base"), ("test", "tests", "testing", "dev")
 _FIXED = {
     "Cargo.toml": ("cargo test",),
     "go.mod": ("go vet ./...", "go test ./..."),
@@ -75,22 +80,44 @@ def _node(root: Path) -> Iterator[Proposal]:
 
 def _python(root: Path) -> Iterator[Proposal]:
     project = _text(root / "pyproject.toml")
-    parsed, lists = tomllib.loads(project), sorted(root.glob("requirements*.txt"))
+    parsed, lists = tomllib.loads(project), _requirement_lists(root)
     if not project and not lists:
         return
-    if locked := next((tool for lock, tool in _PYTHON.items() if (root / lock).exists()), None):
-        prefix, setup = locked[0], [locked[1]]
+    declared = "\n".join((project, *(_text(root / name) for name in lists)))
+    tools = [tool for tool in _PYTHON_CHECKS if re.search(rf"\b{tool}\b", declared)]
+    extras = list(_for_tests(parsed, "project", "optional-dependencies"))
+    if lock := next((lock for lock in _PYTHON if (root / lock).exists()), None):
+        prefix, install, with_extra = _PYTHON[lock]
+        setup = [" ".join((install, *(f"{with_extra} {name}" for name in extras)))]
     else:
-        wanted = [f"-r {path.name}" for path in lists if re.fullmatch(r"[\w.-]+", path.name)]
-        wanted += ["-e ."] * ("project" in parsed)
-        prefix, setup = ".venv/bin/", ["python3 -m venv .venv"]
-    declared = "\n".join((project, *map(_text, lists)))
-    commands = {"ruff": "ruff check .", "pytest": "pytest"}
-    tools = [tool for tool in commands if re.search(rf"\b{tool}\b", declared)]
-    if not locked:
-        setup = [*setup, f".venv/bin/pip install {' '.join(wanted + tools)}"] if tools else []
-    checks = tuple(prefix + commands[tool] for tool in tools)
-    yield Proposal("pyproject.toml" if project else lists[0].name, tuple(setup), checks)
+        wanted = [word for name in lists for word in ("-r", name)]
+        if "project" in parsed or (root / "setup.py").exists():
+            wanted += ("-e", f".[{','.join(extras)}]" if extras else ".")
+        # An older pip has no --group.
+        groups = _for_tests(parsed, "dependency-groups").values()
+        wanted += (need for group in groups for need in group if isinstance(need, str))
+        install = shlex.join(wanted + [tool for tool in tools if tool not in wanted])
+        prefix = ".venv/bin/"
+        setup = ["python3 -m venv .venv", f"{prefix}pip install {install}"] if tools else []
+    checks = tuple(prefix + _PYTHON_CHECKS[tool] for tool in tools)
+    yield Proposal("pyproject.toml" if project else lists[0], tuple(setup), checks)
+
+
+def _requirement_lists(root: Path) -> list[str]:
+    """The main list and that of the tests. Those of docs or deployment may conflict with them."""
+    paths = (*root.glob("*requirements*.txt"), *root.glob("requirements/*.txt"))
+    names = sorted(path.relative_to(root).as_posix() for path in paths)
+    kinds = {re.sub(r"requirements|\.txt|[/_.-]", "", name): name for name in names}
+    chosen = (next((kinds[k] for k in group if k in kinds), None) for group in (_MAIN, _TESTS))
+    return list(filter(None, chosen))
+
+
+def _for_tests(table: Any, *keys: str) -> dict[str, list[object]]:
+    """The one extra or group under these keys that the tests need, if there is any."""
+    for key in keys:
+        table = table.get(key) if isinstance(table, dict) else None
+    names = [name for name in _TESTS if isinstance(table, dict) and name in table]
+    return {name: table[name] for name in names[:1] if isinstance(table[name], list)}
 
 
 def _fixed(root: Path) -> Iterator[Proposal]:

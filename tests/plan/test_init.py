@@ -6,6 +6,7 @@ from sdd.app.init import init
 
 NODE = '{"scripts": {"test": "vitest run", "lint": "eslint --fix .", "typecheck": "tsc"}}'
 PYTHON = '[project]\nname = "a"\n[dependency-groups]\ndev = ["pytest"]\n'
+EXTRAS = '[project.optional-dependencies]\ndocs = []\ntest = ["pytest"]\n'
 
 
 @pytest.mark.parametrize(
@@ -23,6 +24,24 @@ PYTHON = '[project]\nname = "a"\n[dependency-groups]\ndev = ["pytest"]\n'
             [".venv/bin/pytest"],
         ),
         (
+            {"pyproject.toml": EXTRAS, "requirements/tests.txt": "", "requirements/docs.txt": ""},
+            [
+                "python3 -m venv .venv",
+                ".venv/bin/pip install -r requirements/tests.txt -e '.[test]' pytest",
+            ],
+            [".venv/bin/pytest"],
+        ),
+        (
+            {"pyproject.toml": EXTRAS, "uv.lock": ""},
+            ["uv sync --locked --extra test"],
+            ["uv run pytest"],
+        ),
+        (
+            {"pyproject.toml": PYTHON.replace('"pytest"', '"pytest", "attrs>=2"')},
+            ["python3 -m venv .venv", ".venv/bin/pip install -e . pytest 'attrs>=2'"],
+            [".venv/bin/pytest"],
+        ),
+        (
             {"go.mod": "", "Makefile": "lint:\n\ttrue\ntest: lint\n"},
             None,
             ["make lint", "make test"],
@@ -33,6 +52,7 @@ PYTHON = '[project]\nname = "a"\n[dependency-groups]\ndev = ["pytest"]\n'
 )
 def test_the_config_gets_what_the_manifests_suggest(tmp_path, files, setup, checks):
     for name, text in files.items():
+        (tmp_path / name).parent.mkdir(exist_ok=True)
         (tmp_path / name).write_text(text)
     init(tmp_path)
     config = tomllib.loads((tmp_path / ".smartpowers/config.toml").read_text())

@@ -21,7 +21,7 @@ def command() -> None:
         click.echo(f"Wrote {_shown(path)}")
     for path in result.kept:
         click.echo(f"Kept {_shown(path)}, which exists")
-    if result.plans:
+    if result.plans and not any(path.name == "PLAN.md" for path in result.kept):
         click.echo(f"Found plans, so there is no starter: {', '.join(map(_shown, result.plans))}")
     _show_proposals(result)
     plan = shlex.quote(_shown(result.plans[0])) if result.plans else "PLAN.md"
