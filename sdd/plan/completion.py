@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from functools import cached_property
 
 from sdd.plan.document import Markdown
-from sdd.plan.done_hints import done_hints
+from sdd.plan.done_hints import done_hints, plan_status_row
 from sdd.plan.fields import Field
 from sdd.plan.model import Problem
 from sdd.plan.outline import TaskSpan
@@ -16,7 +16,7 @@ from sdd.plan.progress import (
     is_ticked,
     overview_rows,
 )
-from sdd.plan.progress_log import LogItems, progress_log
+from sdd.plan.progress_log import LogItems, log_rows, progress_log
 from sdd.plan.topics import Topic, topic_of
 
 _SUBHEADING = re.compile(r"#+ +(.*)|\*\*([^*]{1,80})\*\*:?$|([A-Z][\w -]{1,40}):$")
@@ -40,6 +40,8 @@ class Completion:
         self._overview = overview_rows(document, entries, free)
         self._log = progress_log(document, entries, free)
         self._free = free
+        self._untracked: list[str] = []
+        """The ids of the open tasks of which nothing says how far they are."""
         self.problems: list[Problem] = []
 
     @cached_property
@@ -78,7 +80,27 @@ class Completion:
                 'if it is done, add "Status: done" to it'
             )
             self.problems.append(Problem("warning", sign + 1, message))
+        if not boxes and sign is None:
+            self._untracked.append(id)
         return False
+
+    def doubts(self) -> Iterator[Problem]:
+        """After `is_done`: signs that the plan is further on than its tasks say."""
+        if not self._untracked:
+            return
+        document = self._document
+        owned = {row for at in range(len(self._entries)) for row in self.rows_elsewhere(at)}
+        ticks = (row for row in log_rows(document, self._free) if is_ticked(document, row))
+        row = next((row for row in ticks if row not in owned), None)
+        said = "these ticks name no task"
+        if row is None:
+            row, said = plan_status_row(document, self._entries), "this calls the plan done"
+        if row is not None:
+            message = (
+                f"{said}, but task {self._untracked[0]} is not marked, so it will run; "
+                'add "Status: done" to each task that is done'
+            )
+            yield Problem("warning", row + 1, message)
 
 
 def _finishing(document: Markdown, entry: TaskSpan, boxes: list[int]) -> Iterator[int]:

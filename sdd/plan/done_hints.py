@@ -16,6 +16,7 @@ _HEADING = re.compile(
     rf"\W*(?:already )?{_DONE}(?: (?:work|tasks|items|phases))?\W*", re.IGNORECASE
 )
 _CELL = re.compile(rf"\W*(?:✅|{_DONE})\W*", re.IGNORECASE)
+_PLAN_STATUS = re.compile(rf"\W*status\W+(?:{_DONE}|archived)\b", re.IGNORECASE)
 _OPENING_ROWS = 8
 
 
@@ -32,6 +33,12 @@ def done_hints(document: Markdown, entries: list[TaskSpan], free: list[bool]) ->
         rows += (row for row in opening if _says_done(document.prose[row]))
         found |= {at: rows[0]} if rows else {}
     return found
+
+
+def plan_status_row(document: Markdown, entries: list[TaskSpan]) -> int | None:
+    """The row of a `Status: complete` above all tasks."""
+    rows = range(entries[0].rows.start)
+    return next((row for row in rows if _PLAN_STATUS.match(document.prose[row][:200])), None)
 
 
 def _says_done(line: str) -> bool:

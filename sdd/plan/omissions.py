@@ -92,13 +92,13 @@ def _stray_items(document: Markdown, outline: Outline, free: list[bool]) -> Iter
     owned = {row for at in range(len(entries)) for row in completion.rows_elsewhere(at)}
     owned |= {row for entry in entries for row in entry.note_rows}
     quiet = (Topic.CRITERIA, Topic.PROCESS) if outline.guessed else NOT_WORK
-    warned_until = 0
+    names, warned_until = {_name(entry.mark) for entry in entries}, 0
     for row, line in enumerate(document.prose):
         if not free[row]:
             warned_until = 0
         elif row >= warned_until and row not in owned and (box := CHECKBOX.match(line)):
             if outline.guessed or row not in among_tasks:
-                is_work = document.topic(row) not in quiet and not _lists_tasks(outline, line)
+                is_work = not (document.topic(row) in quiet or _lists_tasks(outline, names, line))
             else:
                 is_work = True
             if is_work and box["box"] not in TICKED and outline.dialect != "GSD":
@@ -106,7 +106,14 @@ def _stray_items(document: Markdown, outline: Outline, free: list[bool]) -> Iter
                 yield Problem("warning", row + 1, "this item belongs to no task, so it is not run")
 
 
-def _lists_tasks(outline: Outline, line: str) -> bool:
+def _lists_tasks(outline: Outline, names: set[str], line: str) -> bool:
     """Whether a checkbox is an entry of a table of contents. `_unparsed_rows` sees to those."""
     mark = heading_mark(0, 0, CHECKBOX.sub("", line, count=1).strip())
-    return mark is not None and mark.kind is outline.entries[0].mark.kind is Kind.TASK
+    if mark is None or mark.kind is not outline.entries[0].mark.kind:
+        return False
+    is_named = mark.kind in (Kind.PHASE, Kind.STEP) and _name(mark) in names
+    return is_named or mark.kind is Kind.TASK
+
+
+def _name(mark: Mark) -> str:
+    return f"{mark.label} {mark.title.partition(' ')[0]}".casefold()

@@ -22,6 +22,9 @@ _DONE_STATUS = re.compile(
     rf"\W*?(?:{_TICK}|(?:{_WORD})\W*?(?:\(?\d{{4}}-\d\d-\d\d\)?)?)\W*$", re.IGNORECASE
 )
 _SKIPPED_STATUS = re.compile(r"\W*skip(?:ped)?\b[*_`]*(?:$| *[(:,.;—–-](?P<why>.*))", re.IGNORECASE)
+_POSTPONED = re.compile(
+    r"[(\[](future(?: work)?|later|deferred|post-mvp|out of scope|cancell?ed)[)\]]", re.IGNORECASE
+)
 _ORNAMENT = re.compile("(?![🔄🚧🔲🟡🔴🟢])[\U0001f300-\U0001faff]")
 _DATE = re.compile(
     r"(?:[(\[]\d{4}-\d\d-\d\d[^()\]]{0,40}[)\]]"
@@ -58,6 +61,12 @@ def skip_reason(fields: list[Field]) -> str | None:
     status = next((field.value for field in fields if field.name is Name.STATUS), "")
     found = _SKIPPED_STATUS.match(status[:500].rstrip())
     return (found["why"] or "").strip(" ()*_`") if found else None
+
+
+def postponed(mark: Mark) -> str | None:
+    """The word of `Phase 4 (Future)`. In a task's title it may be part of what to build."""
+    found = mark.kind in (Kind.PHASE, Kind.GROUP_HEADING) and _POSTPONED.search(mark.after)
+    return found[1] if found else None
 
 
 def overview_ticks(

@@ -33,21 +33,26 @@ class LogItems:
     """Those whose tick says that the task is done, and not only that it was worked on."""
 
 
-def progress_log(
-    document: Markdown, entries: list[TaskSpan], free: list[bool]
-) -> dict[int, LogItems]:
-    """By the position of the task."""
-    rows = [
+def log_rows(document: Markdown, free: list[bool]) -> list[int]:
+    rows = (
         row
         for heading in document.headings
         if free[heading.row] and document.topics(heading.row)[:1] == [Topic.PROGRESS]
         for row in range(heading.row, document.section_end(heading.row, heading.level))
         if free[row] and CHECKBOX.match(document.prose[row])
-    ]
+    )
+    return list(dict.fromkeys(rows))
+
+
+def progress_log(
+    document: Markdown, entries: list[TaskSpan], free: list[bool]
+) -> dict[int, LogItems]:
+    """By the position of the task."""
+    rows = log_rows(document, free)
     positions = _positions(document, entries) if rows else {}
     found: dict[int, LogItems] = defaultdict(LogItems)
     outer, outer_task = range(0), None
-    for row in dict.fromkeys(rows):
+    for row in rows:
         text = without_date(CHECKBOX.sub("", document.prose[row], count=1).strip())
         if row in outer:
             at, finishes = outer_task, False

@@ -11,7 +11,7 @@ from sdd.plan.files import listed_files, mentioned_files
 from sdd.plan.model import Problem, Task
 from sdd.plan.outline import Group, Outline, TaskSpan
 from sdd.plan.preamble import passages
-from sdd.plan.progress import fingerprint, plain_title, skip_reason
+from sdd.plan.progress import fingerprint, plain_title, postponed, skip_reason
 
 
 def read_tasks(
@@ -27,6 +27,10 @@ def read_tasks(
     tasks = []
     for at, (entry, needs) in enumerate(zip(entries, graph, strict=True)):
         context = (contexts.get(at), entry.notes, completion.open_log_items(at))
+        done, skip = completion.is_done(at, ids[at], fields[at]), skip_reason(fields[at])
+        if skip is None and not done and (skip := postponed(entry.mark)):
+            message = f'task {ids[at]} is skipped, since its heading says "{skip}"'
+            problems.append(Problem("warning", entry.rows.start + 1, message))
         task = Task(
             id=ids[at],
             label=entry.mark.label,
@@ -35,16 +39,16 @@ def read_tasks(
             end_line=entry.rows.stop,
             text=document.text(entry.rows),
             fingerprint=fingerprint(document, entry, fields[at]),
-            done=completion.is_done(at, ids[at], fields[at]),
+            done=done,
             depends_on=None if needs is None else tuple(ids[need] for need in needs),
             files=entry.files or _files(document, entry, fields[at], outline.terse),
             interfaces=_interfaces(document, fields[at]),
             context="\n\n".join(filter(None, context)),
-            skip=skip_reason(fields[at]),
+            skip=skip,
             checkpoint=at in checkpoints,
         )
         tasks.append(task)
-    return tuple(tasks), problems + completion.problems
+    return tuple(tasks), [*problems, *completion.problems, *completion.doubts()]
 
 
 def unique_ids(labels: list[str]) -> list[str]:

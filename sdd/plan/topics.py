@@ -31,7 +31,8 @@ class Topic(Enum):
         r"|依赖关系图?|依存関係"
     )
     CRITERIA = (
-        r"(?:\w+ ){0,2}(?:acceptance|success|exit|completion|done) (?:criteria|metrics|checklist)"
+        r"(?:\w+ ){0,2}(?:acceptance|success|exit|completion|done|quality)"
+        r" (?:criteria|metrics|checklist)"
         r"|acceptance|definition of done|done when|(?:validation|verification) commands?"
         r"|验收标准.*|受け入れ基準"
     )

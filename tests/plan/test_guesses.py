@@ -24,6 +24,10 @@ PROSE = "## Changes\n### Parser\nRewrite it.\n"
         ("# X\n## 1. Context\na\n## 2. Add b\nb\n## 3. Fix c\nc\n## 4. Risks\nd", "2 3"),
         ("## Changes\n### 1. Wizard\n**Step 1: a**\n\n**Step 2: b**\n### 2. Menu\nb", "1 2"),
         ("- [ ] 1. A\n- [ ] 2 B\n  - [ ] 3 retries\n- [ ] 3. C", "1 2 3"),
+        ("## Changes\n**1. Server**\n1. a\n2. b\n3. c\n\n**2. Client**\nb", "1 2"),
+        ("## Success criteria\n### P0: Fix a\n- [ ] a\n### P1-A: Add b\n- [ ] b", "P0 P1-A"),
+        ("- [ ] Phase 1: A [started]\n## Phase 1: A\na", "1"),
+        ("## Progress\n- [x] Wrote this\n- [ ] M1: a\n## Milestone 1: A\na", "1"),
         ("# Design\n## 1. Overview\na\n## 2. Storage\nb\n## 3. Risks\nc", ""),
         ("# Bug\n## Acceptance criteria\n- [ ] A\n- [ ] B", ""),
     ],
@@ -45,6 +49,7 @@ def test_tasks_that_need_no_warning(text, tasks):
         ("- [ ] A\n- [ ] B\n## Design\n- [ ] C", "1 2", 4, "belongs to no task"),
         ("## Phase 1: A\na\n## Cleanup\n- [ ] B", "1", 4, "belongs to no task"),
         ("## Phase 1: A\na\n## To-dos\n- [x] Did a", "1", 4, "is not run"),
+        ("## Phase 1: A\na\n## Phase 2 (Future): B\nb", "1 2", 3, "task 2 is skipped"),
         ("- [ ] 1. A\n- [ ] 7 B\n- [ ] 2. C", "1 2", 2, "part of task 1"),
         ("<task><name>A</name></task><task><name>B</name></task>", "1", 1, "no task"),
         ("---\ntodos:\n  - content: a: b\n---\n## Task 1: A\na", "1", 3, "todos are not read"),
@@ -67,6 +72,8 @@ def test_a_guess_about_the_tasks_names_its_line(text, tasks, line, words):
         ("## Progress\n- [x] M1: a\n- [ ] M1: b\n## Milestone 1: A\na", 4),
         ("## Milestone 1: A\nThe page shows. Done.", 2),
         ("| Phase | Status |\n|-|-|\n| Phase 1 | ✅ Done |\n## Phase 1: A\na", 3),
+        ("## Progress\n- [x] Built the page.\n## Milestone 1: A\na", 2),
+        ("# Mail\n**Status:** Implemented\n## Task 1: A\na", 2),
         ("## Completed\n### Phase 1: A\na", 1),
         ("## Phase 1: A\n**Status:** Done, except for the docs", 2),
         ('[{"title": "A", "passes": true, "status": "pending"}]', 1),
@@ -79,6 +86,20 @@ def test_a_task_that_may_be_done_runs_with_a_warning(text, line):
     assert not task.done
     assert warning.startswith(f"line {line}: ")
     assert "so it will run" in warning
+
+
+def test_only_a_phase_is_put_off_by_its_heading():
+    phase, task = (
+        parse_plan(f"## {word} 1: A (deferred)\na").tasks[0] for word in ("Phase", "Task")
+    )
+    assert (phase.skip, task.skip) == ("deferred", None)
+
+
+def test_a_list_of_steps_outranks_the_stories_above_it():
+    stories = "## 1. Login\n- [ ] I can log in\n## 2. Logout\n- [ ] I can log out\n"
+    text = f"# Accounts\n{stories}## Steps\n1. [ ] Add a table\n2. [ ] Add a form"
+    assert [task.title for task in parse_plan(text).tasks] == ["Add a table", "Add a form"]
+    assert "line 3: this item belongs to no task" in warnings(text)[0]
 
 
 def test_ticked_criteria_finish_the_changes_above_them():

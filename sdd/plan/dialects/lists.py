@@ -25,6 +25,7 @@ _NAMES_TASKS = re.compile(
     re.IGNORECASE,
 )
 _ITEM = re.compile(rf"(\d{{1,8}})[.)] +(?:{BOX} +)?(.*)")
+_BOLD_ITEM = re.compile(r"\*\*(\d{1,8})[.)](?:\*\*)? +(.*)")
 
 
 def read(document: Markdown) -> Outline | None:
@@ -103,11 +104,20 @@ def numbered_under(document: Markdown, *topics: Topic) -> list[Mark]:
 
 
 def _items(document: Markdown, headings: Iterable[Heading]) -> list[Mark]:
+    """Where `**1. Title**` opens the list, a plain list below it holds that item's steps."""
+    marks = []
+    for heading in headings:
+        rows = range(heading.row + 1, document.section_end(heading.row))
+        bold, plain = (_matches(document, rows, style) for style in (_BOLD_ITEM, _ITEM))
+        marks += bold if bold and not (plain and plain[0].row < bold[0].row) else plain
+    return marks
+
+
+def _matches(document: Markdown, rows: range, style: re.Pattern[str]) -> list[Mark]:
     return [
         Mark(row, Kind.NUMBERED_ITEM, 0, item[1], "", item[2])
-        for heading in headings
-        for row in range(heading.row + 1, document.section_end(heading.row))
-        if (item := _ITEM.match(document.prose[row]))
+        for row in rows
+        if (item := style.match(document.prose[row]))
     ]
 
 

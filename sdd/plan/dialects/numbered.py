@@ -18,7 +18,7 @@ from sdd.plan.topics import NOT_WORK, Topic, is_an_order, topic_of
 # These may hold smaller tasks. The others are tasks whatever they hold.
 _GROUPS = "m|p|ws|priority|part|day|week|workstream|track|epic|batch|tier"
 _SINGLES = "us|wp|(?:user )?story|fix|bug|issue|change|feature|item|commit"
-_NUMBER = r"\d{1,3}[a-z]?(?:[.-]\d{1,3}[a-z]?){0,3}"
+_NUMBER = r"\d{1,3}[a-z]?(?:[.-]\d{1,3}[a-z]?){0,3}(?:[.-][A-Z])?"
 _HEADING = re.compile(
     rf"(?P<before>(?:{BOX}|[\W_]){{0,8}}?)"
     rf"(?:(?P<word>(?i:{_GROUPS}|{_SINGLES})) #?(?P<label>{_NUMBER}|[A-Z])"
@@ -57,11 +57,16 @@ def find_series(document: Markdown) -> list[Series]:
     for heading in document.headings:
         if heading != document.title and (match := _HEADING.match(heading.text)):
             parent, family = key = document.parents[heading], _family(match)
-            if not parent or document.topic(parent.row) not in NOT_WORK:
-                found.setdefault(key, Series(parent, family, [])).marks.append(
-                    _mark(heading, match)
-                )
-    return list(found.values())
+            found.setdefault(key, Series(parent, family, [])).marks.append(_mark(heading, match))
+    return [series for series in found.values() if not _is_remark(document, series)]
+
+
+def _is_remark(document: Markdown, series: Series) -> bool:
+    """Criteria may be grouped by the work that they judge, as in `P1: Remove the cache`."""
+    topic = document.topic(series.parent.row) if series.parent else Topic.OTHER
+    if topic is Topic.CRITERIA and series.marks[0].kind is Kind.GROUP_HEADING:
+        return not _are_orders(series.marks)
+    return topic in NOT_WORK
 
 
 def work_headings(document: Markdown) -> list[Mark]:
@@ -143,7 +148,8 @@ def _is_checklist(document: Markdown, entry: TaskSpan) -> bool:
     """Whether a heading such as `M0` only groups checkboxes, which are then the tasks."""
     lines = [line for row in entry.rows[1:] if (line := document.lines[row]) and line[0] != " "]
     boxes = sum(CHECKBOX.match(line) is not None for line in lines)
-    return entry.mark.kind is Kind.GROUP_HEADING and boxes * 2 > len(lines)
+    are_criteria = document.topic(entry.rows.start) is Topic.CRITERIA
+    return entry.mark.kind is Kind.GROUP_HEADING and boxes * 2 > len(lines) and not are_criteria
 
 
 def _doubts(document: Markdown, entries: list[TaskSpan]) -> tuple[Problem, ...]:

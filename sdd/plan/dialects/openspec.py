@@ -6,6 +6,7 @@ from sdd.plan.document import Markdown
 from sdd.plan.marks import Kind, Mark
 from sdd.plan.outline import Outline, TaskSpan, sections
 from sdd.plan.progress import CHECKBOX
+from sdd.plan.topics import Topic
 
 SIBLINGS = ("proposal.md", "design.md", "specs/**/*.md")
 
@@ -22,9 +23,18 @@ def read_unnumbered(document: Markdown) -> Outline | None:
     """Like `read`, with unnumbered checkboxes. Numbered headings without any are not tasks."""
     for groups in _by_level(document):
         listed = sum(any(CHECKBOX.match(document.prose[row]) for row in g.rows) for g in groups)
-        if listed * 2 > len(groups):
+        if listed * 2 > len(groups) and not _steps_follow(document, groups):
             return Outline("OpenSpec", groups, SIBLINGS)
     return None
+
+
+def _steps_follow(document: Markdown, groups: list[TaskSpan]) -> bool:
+    """Whether `1. [ ]` items under `Steps` are the work, and the groups what it must achieve."""
+    rows = range(groups[-1].rows.stop, len(document.lines))
+    steps = (
+        row for row in rows if CHECKBOX.match(line := document.prose[row]) and line[0].isdigit()
+    )
+    return sum(document.topics(row)[:1] == [Topic.TASKS] for row in steps) >= max(2, len(groups))
 
 
 def read_by_items(document: Markdown) -> Outline | None:
