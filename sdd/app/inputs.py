@@ -45,6 +45,8 @@ def require_runnable(path: Path, plan: Plan) -> None:
         return
     lines = [f"{path}: {error}" for error in plan.errors]
     if plan.lacks_tasks:
+        if path.name != "tasks.md" and (beside := path.with_name("tasks.md")).is_file():
+            lines.append(f"The tasks may be in {beside}.")  # as spec-kit and OpenSpec keep them
         command = ("sdd", "plan", f"@{path}", "-o", str(path.with_name(f"{path.stem}-plan.md")))
         lines.append(f"Or have a model turn it into a plan: {shlex.join(command)}")
     raise UsageError("\n".join(lines))

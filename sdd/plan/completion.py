@@ -16,7 +16,7 @@ from sdd.plan.progress import (
     is_ticked,
     overview_rows,
 )
-from sdd.plan.progress_log import LogItems, log_rows, progress_log
+from sdd.plan.progress_log import LogItems, progress_log, reports_of_work
 from sdd.plan.topics import Topic, topic_of
 
 _SUBHEADING = re.compile(r"#+ +(.*)|\*\*([^*]{1,80})\*\*:?$|([A-Z][\w -]{1,40}):$")
@@ -90,9 +90,8 @@ class Completion:
             return
         document = self._document
         owned = {row for at in range(len(self._entries)) for row in self.rows_elsewhere(at)}
-        ticks = (row for row in log_rows(document, self._free) if is_ticked(document, row))
-        row = next((row for row in ticks if row not in owned), None)
-        said = "these ticks name no task"
+        row = next((r for r in reports_of_work(document, self._free) if r not in owned), None)
+        said = "this reports finished work"
         if row is None:
             row, said = plan_status_row(document, self._entries), "this calls the plan done"
         if row is not None:

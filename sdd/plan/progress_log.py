@@ -2,12 +2,13 @@
 
 import re
 from collections import defaultdict
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from sdd.plan.document import Markdown
 from sdd.plan.marks import NUMBER, PHASE_WORDS, STEP_WORDS, TASK_WORDS, ordinal
 from sdd.plan.outline import TaskSpan
-from sdd.plan.progress import CHECKBOX, without_date
+from sdd.plan.progress import CHECKBOX, is_ticked, without_date
 from sdd.plan.topics import Topic
 
 _NAME = re.compile(
@@ -17,6 +18,7 @@ _NAME = re.compile(
 _FINISHED = r"complete[d]?|finished|implemented|done|delivered|landed|shipped"
 _BEFORE = re.compile(rf"\W*(?:(?:{_FINISHED}):? )?\W*", re.IGNORECASE)
 _AFTER = re.compile(rf"[*_]*(?:$|[:.]| ?[—–(]| - | (?:is )?(?:{_FINISHED})\b)", re.IGNORECASE)
+_REPORTS_WORK = re.compile(rf"(?:{_FINISHED})\b(?!\W*(?:none|nothing|n/a|0\b|$))", re.IGNORECASE)
 _UNFINISHED = re.compile(
     r"\b(?:start(?:ed)?|beg[au]n|part(?:ial(?:ly)?|ly)?|remain(?:s|ing)|in progress|drafted|planned"
     r"|scoped|designed|researched|pending|deferred|blocked|not yet|wip)\b",
@@ -33,13 +35,21 @@ class LogItems:
     """Those whose tick says that the task is done, and not only that it was worked on."""
 
 
-def log_rows(document: Markdown, free: list[bool]) -> list[int]:
+def reports_of_work(document: Markdown, free: list[bool]) -> Iterator[int]:
+    """The rows of the log that are ticked, or say `Done: …` without a checkbox."""
+    for row in _log_rows(document, free):
+        text = without_date(document.prose[row][:200].lstrip(" -*+"))
+        if is_ticked(document, row) or _REPORTS_WORK.match(text):
+            yield row
+
+
+def _log_rows(document: Markdown, free: list[bool]) -> list[int]:
     rows = (
         row
         for heading in document.headings
         if free[heading.row] and document.topics(heading.row)[:1] == [Topic.PROGRESS]
         for row in range(heading.row, document.section_end(heading.row, heading.level))
-        if free[row] and CHECKBOX.match(document.prose[row])
+        if free[row]
     )
     return list(dict.fromkeys(rows))
 
@@ -48,7 +58,7 @@ def progress_log(
     document: Markdown, entries: list[TaskSpan], free: list[bool]
 ) -> dict[int, LogItems]:
     """By the position of the task."""
-    rows = log_rows(document, free)
+    rows = [row for row in _log_rows(document, free) if CHECKBOX.match(document.prose[row])]
     positions = _positions(document, entries) if rows else {}
     found: dict[int, LogItems] = defaultdict(LogItems)
     outer, outer_task = range(0), None

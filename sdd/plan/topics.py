@@ -56,6 +56,7 @@ class Topic(Enum):
         r"|risks?|questions|assumptions|constraints|guardrails|notes?|findings|research|analysis"
         r"|root causes?|considerations|references|appendix|conclusion|timeline|surprises"
         r"|pre-?requisites|future(?: \w+)?|follow-?ups?|deferred(?: \w+)?|edge cases|benefits"
+        r"|constitution(?:al)? (?:re-?)?check|compliance(?: check(?:list)?)?|quality gates?"
         r"|(?:verification|validation|review|qa)(?: (?:plan|steps|checklist|gates|strategy))?"
         r"|test(?:ing)? (?:plan|strategy|checklist|scenarios)"
     )

@@ -25,6 +25,8 @@ _NAMES_TASKS = re.compile(
     re.IGNORECASE,
 )
 _ITEM = re.compile(rf"(\d{{1,8}})[.)] +(?:{BOX} +)?(.*)")
+# Beside a list of changes, a list under these headings only explains them.
+_IDEA = re.compile(r"[\W\d]*(?:proposed )?(?:solution|approach)\b", re.IGNORECASE)
 _BOLD_ITEM = re.compile(r"\*\*(\d{1,8})[.)](?:\*\*)? +(.*)")
 
 
@@ -46,8 +48,10 @@ def read_order(document: Markdown) -> Outline | None:
 
 def read_loosely(document: Markdown) -> Outline | None:
     """The last resort: a list under any heading that speaks of work."""
+    work = [h for h in document.headings if topic_of(h.text) in (Topic.TASKS, Topic.WORK)]
     choices = (
-        numbered_under(document, Topic.TASKS, Topic.WORK),
+        _items(document, (heading for heading in work if not _IDEA.match(heading.text))),
+        _items(document, work),
         _bullets(document),
         numbered_under(document, Topic.NEXT),
     )
