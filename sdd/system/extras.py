@@ -19,5 +19,6 @@ def require_extra(extra: str, module: str | None = None) -> None:
     if find_spec(module.partition(".")[0]) is None or find_spec(module) is None:
         raise UsageError(
             f"this needs sdd's [{extra}] extra. In a clone of sdd, run: "
-            f"uv tool install --force '.[{extra}]' (or pip install '.[{extra}]')"
+            f"uv tool install --force '.[{extra}]' (or pip install '.[{extra}]'). "
+            "With uv, list any other extras that you use too, separated by commas."
         )

@@ -2,9 +2,12 @@
 
 import asyncio
 import json
+import os
 import shlex
 import sys
+from dataclasses import replace
 from pathlib import Path
+from unittest import mock
 
 import pytest
 
@@ -17,10 +20,12 @@ from sdd.backends.acp.failures import failure_of
 from sdd.backends.acp.gemini import Gemini
 from sdd.backends.acp.presets import preset_of
 from sdd.backends.acp.tool_server import ToolServer
-from sdd.backends.base import BackendFailure
+from sdd.backends.base import BackendFailure, Options
+from sdd.backends.table import load_backend
 from sdd.domain.errors import UsageError
 from sdd.domain.usage import Usage
 from tests.support.bench import DONE, bench_for, is_running, unique_sleep
+from tests.support.gemini_server import GeminiServer
 from tests.support.project import wait_until
 
 AGENT = Path(__file__).parents[1] / "support" / "acp_agent.py"
@@ -73,15 +78,16 @@ def test_an_agent_uses_sdds_tools_is_vetted_when_it_asks_and_is_charged_once(ben
         SUBMIT,
         total(0.25, cumulative_usage=tokens),
         models=["small", "large"],
+        efforts=["default", "low", "high"],
     )
     bench.env |= {"GROQ_API_KEY": "another-providers-key"}
     bench.options["pass_env"] = ("OPENAI_API_KEY",)
 
-    first = bench.dispatch(model="large")
+    first = bench.dispatch(model="large", effort="max")
 
     assert first.result == DONE and (repo / "a.txt").read_text() == "made\n"
     assert logged(bench, "answer") == ["allow_once", "reject_once"] * 2
-    assert logged(bench, "model") == ["large"]
+    assert (logged(bench, "models"), logged(bench, "efforts")) == (["large"], ["high"])
     assert "GROQ_API_KEY" not in json.dumps(logged(bench, "result"))
     keys = [name for name in logged(bench, "env")[0] if name.endswith("_API_KEY")]
     assert sorted(keys) == ["GROQ_API_KEY", "OPENAI_API_KEY"]
@@ -150,6 +156,32 @@ def test_a_wrong_model_of_a_later_role_is_refused_before_the_first_prompt(bench)
     with pytest.raises(UsageError, match="model lagre; the nearest that it offers are large"):
         bench.dispatch()
     assert logged(bench, "prompt") == []
+
+
+def test_beside_another_backend_the_handshake_is_tried_before_the_run(bench, project):
+    project.plan(tasks=1)
+    project.configure('roles.final-reviewer.backend = "acp"')
+    use(bench, "false")
+    assert "exited before it could answer" in words(project.run("--backend", "anthropic", code=2))
+    assert bench.requests() == []
+
+
+def test_geminis_key_and_models_are_checked_without_starting_it(bench):
+    def load(*models):
+        options = Options(bench.project.folder, agent_command=command)
+        with mock.patch.dict(os.environ, bench.env, clear=True):
+            load_backend("acp", replace(options, models_in_use={"acp": models}))
+
+    (program := bench.project.write("gemini", "")).chmod(0o755)
+    command = shlex.quote(str(program))
+    with GeminiServer(None, models=["gemini-3.8-flash"]) as server:
+        bench.env |= server.env
+        load("gemini-3.8-flash", "pro")
+        with pytest.raises(UsageError, match=r"model gemini-3\.8-falsh; .* gemini-3\.8-flash"):
+            load("gemini-3.8-flash", "gemini-3.8-falsh")
+        bench.env["GEMINI_API_KEY"] = "wrong"
+        with pytest.raises(UsageError, match="refused GEMINI_API_KEY"):
+            load("gemini-3.8-flash")
 
 
 def test_a_program_that_hangs_or_exits_in_the_handshake_is_named_and_ended(bench, monkeypatch):

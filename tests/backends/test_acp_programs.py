@@ -55,15 +55,21 @@ def test_no_config_gives_the_agent_its_own_tools_back_and_a_full_context_is_spoi
     api, shell = (gemini_server, "run_shell_command") if is_gemini else (chat_server, "bash")
     own_tool = api.Reply(api.tool(shell, command=" ".join(touch), description="Touch it"))
 
+    # Gemini CLI adds that argument to every tool.
+    prefix, added = ("mcp_sdd_", {"wait_for_previous": True}) if is_gemini else ("sdd_", {})
+    long_output = api.Reply(api.tool(f"{prefix}bash", command="seq 5000", **added))
+    steps = own_tool, Run("echo '[1]'"), long_output
+
     with pytest.raises(BackendFailure, match="context is full") as failure:
-        bench.dispatch(own_tool, Run("echo '[1]'"), *[api.context_full()] * 9, rights=JUDGE)
+        bench.dispatch(*steps, *[api.context_full()] * 9, rights=JUDGE)
 
     offered = {name.partition("sdd_")[2] for name in bench.calls[0].tools}
     assert offered == {"bash", "glob", "grep", "read", "submit_result"}
     assert not started.exists() and "x-from" not in bench.calls[0].headers
     assert "[1]" in bench.result_of(1) and "error" not in bench.result_of(1)
+    assert "4999" in bench.result_of(2)
     assert (failure.value.kind, failure.value.resume) == ("spoiled", None)
-    assert bench.tokens() == (200, 20)
+    assert bench.tokens() == (300, 30)
 
 
 @pytest.mark.parametrize("bench", ["opencode"], indirect=True)

@@ -25,7 +25,7 @@ def test_the_agent_writes_edits_finds_and_reads_files(bench):
     )
     assert (bench.project.repo / "src/é.py").read_bytes() == b"a = 1\r\nb = 3\r\n"
     assert results[2:] == [
-        f"{bench.project.repo}/src/é.py",
+        "src/é.py",
         "src/é.py-1-a = 1\r\nsrc/é.py:2:b = 3\r\n",
         "2\tsecond",
         "3\noops\n[exit code 3]",

@@ -74,7 +74,7 @@ def test_cancelling_leaves_no_child(bench):
     child = unique_sleep()
 
     async def cancel(task):
-        await asyncio.to_thread(wait_until, lambda: is_running(child))
+        await asyncio.to_thread(wait_until, lambda: bench.calls and is_running(child))
         task.cancel()
 
     with pytest.raises(asyncio.CancelledError):
@@ -87,7 +87,7 @@ def test_a_crash_of_the_runtime_is_spoiled_and_leaves_no_child(bench):
     child = unique_sleep()
 
     async def crash(_):
-        await asyncio.to_thread(wait_until, lambda: is_running(child))
+        await asyncio.to_thread(wait_until, lambda: bench.calls and is_running(child))
         own = ["pgrep", "-P", str(os.getpid()), "-x", bench.process_name]
         os.kill(int(subprocess.check_output(own)), signal.SIGKILL)
 

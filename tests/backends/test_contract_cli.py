@@ -27,6 +27,7 @@ runtimes = pytest.mark.parametrize("bench", ["claude", "codex", *ACP_PROGRAMS], 
 PREFLIGHT = Finish({"findings": []})
 APPROVED = {"spec_compliant": True, "quality_approved": True, "findings": []}
 FINAL_REVIEW = Finish({"findings": []})
+EFFORT = r'(?:effort|thinkingLevel)": "(\w+)"'
 
 
 @pytest.fixture
@@ -40,27 +41,55 @@ def all_addressed(call):
     return Finish({"verdicts": [{"id": id, "addressed": True} for id in ids]})
 
 
-@runtimes
+@bundled
 def test_a_plan_with_a_fix_round_is_carried_out_by_the_agents_own_tools(bench, project):
-    tasks = 1 if bench.backend == "acp" else 2  # those programs take seconds to start
-    project.plan(tasks=tasks)
+    project.plan(tasks=2)
     rejected = APPROVED | {"quality_approved": False, "findings": [finding("It has no test.")]}
     bench.steps = [
         PREFLIGHT,
         *(Write("one.txt", "the first attempt"), Finish(DONE), Finish(rejected)),
         *(Run("cp one.txt one.test"), Finish(DONE), all_addressed),
-        *(Write("two.txt"), Finish(DONE), Finish(APPROVED)) * (tasks - 1),
+        *(Write("two.txt"), Finish(DONE), Finish(APPROVED)),
         FINAL_REVIEW,
     ]
 
     status = json.loads(project.run("--jobs", 1, "--json").stdout)
 
-    assert [task["state"] for task in status["tasks"]] == ["complete"] * tasks
-    assert project.files() == ["PLAN.md", "one.test", "one.txt", "two.txt"][: 2 + tasks]
+    assert [task["state"] for task in status["tasks"]] == ["complete"] * 2
+    assert project.files() == ["PLAN.md", "one.test", "one.txt", "two.txt"]
     assert project.lines("Task 1: fix round 1/5 (1 addressed, 0 open")
     assert "the first attempt" in bench.sent(4) and "It has no test." in bench.sent(4)
-    assert (bench.steps, len(bench.calls)) == ([], 5 + 3 * tasks)
+    assert (bench.steps, len(bench.calls)) == ([], 11)
     assert status["cost_usd"] > 0
+
+
+@pytest.mark.parametrize("bench", ACP_PROGRAMS, indirect=True)
+def test_an_acp_agent_fixes_what_another_vendor_finds_and_judges_in_the_sandbox(bench, project):
+    bench.confine()
+    project.plan(tasks=1)
+    project.commit({"one.txt": "at the base", "check.sh": 'touch "$HOME/escaped"; cat "$1"'})
+    mine = f'backend = "acp", model = "{bench.model}"'
+    project.configure(f"roles.implementer = {{ {mine} }}\nroles.final-reviewer = {{ {mine} }}\n")
+    bench.env.pop("SDD_MODEL", None)
+    rejected = APPROVED | {"quality_approved": False, "findings": [finding("It has no test.")]}
+    bench.steps = [
+        PREFLIGHT,
+        *(Write("one.txt", "the first attempt"), Finish(DONE), Finish(rejected)),
+        *(Run("cp one.txt one.test"), Finish(DONE), all_addressed),
+        *(Run('sh check.sh "$SDD_BASE/one.txt"'), FINAL_REVIEW),
+    ]
+
+    status = json.loads(project.run("--backend", "anthropic", "--budget", 5, "--json").stdout)
+
+    by_claude = [call.model.startswith("claude") for call in bench.calls]
+    assert by_claude == [True, False, False, True, False, False, True, False, False]
+    assert "one.test" in project.files()
+    assert project.lines("Task 1: fix round 1/5 (1 addressed, 0 open")
+    assert "the first attempt" in bench.sent(4) and "It has no test." in bench.sent(4)
+    assert "at the base" in bench.result_of(7) and not (project.home / "escaped").exists()
+    efforts = [re.search(EFFORT, bench.sent(call), re.I)[1].lower() for call in (1, 7)]
+    assert efforts == ["medium", "high"]
+    assert all(role["cost_usd"] > 0 for role in status["roles"].values())
 
 
 @pytest.mark.parametrize("bench", ["claude"], indirect=True)
@@ -115,7 +144,7 @@ def test_no_child_survives_kill_9(bench, project):
     bench.steps = [Run("bash serve.sh")]
     with project.start("run", "PLAN.md") as sdd:
         try:
-            wait_until(lambda: is_running(detached) and is_running(waiting))
+            wait_until(lambda: bench.calls and is_running(detached) and is_running(waiting))
             family = descendants(sdd.pid)
         finally:
             sdd.kill()

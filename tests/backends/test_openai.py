@@ -1,6 +1,7 @@
 """What is particular to the `openai` backend. test_contract.py has the rest."""
 
 import json
+import socket
 from contextlib import contextmanager
 from functools import partial
 
@@ -223,3 +224,12 @@ def test_gemini_works_resumes_and_names_its_failures(bench):
         with pytest.raises(UsageError, match="Set GEMINI_API_KEY"):
             dispatch()
     assert bench.chat.calls == []
+
+
+def test_a_local_server_that_was_not_started_is_named_and_not_waited_for(bench):
+    bench.options["models_in_use"] = {"openai": ("coder",)}
+    with socket.socket() as not_listening:
+        not_listening.bind(("127.0.0.1", 0))
+        bench.env["OPENAI_BASE_URL"] = f"http://127.0.0.1:{not_listening.getsockname()[1]}/v1"
+        with pytest.raises(UsageError, match="Start the model's server"):
+            bench.dispatch()

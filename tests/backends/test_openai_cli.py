@@ -54,6 +54,9 @@ def test_a_reviewers_unknown_model_or_wrong_key_stops_the_run_before_any_role_sp
     assert "does not serve the model gpt-typo" in errors and "It lists: gpt-6-luna" in errors
     project.configure('roles.reviewer.backend = "openai"\n')
     assert "Set OPENAI_API_KEY" in project.run(code=2, env={"OPENAI_API_KEY": "wrong"}).stderr
+    no_v1 = {"OPENAI_BASE_URL": bench.chat.url.removesuffix("/v1")}  # so it has no list either
+    errors = " ".join(project.run(code=2, env=no_v1).stderr.split())
+    assert "(it sent a web page)" in errors and "usually ends in /v1" in errors
     assert bench.calls == bench.messages.calls == []
 
 

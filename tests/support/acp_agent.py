@@ -48,12 +48,15 @@ class Agent:
         return schema.LoadSessionResponse(config_options=self.settings())
 
     def settings(self):
-        models = [{"value": name, "name": name} for name in SCRIPT.get("models", ())]
-        setting = {"id": "llm", "name": "Model", "category": "model", "type": "select"}
-        return [setting | {"currentValue": "small", "options": models}] if models else []
+        return [
+            {"id": id, "name": id, "category": category, "type": "select"}
+            | {"currentValue": names[0], "options": [{"value": n, "name": n} for n in names]}
+            for id, category in (("models", "model"), ("efforts", "thought_level"))
+            if (names := SCRIPT.get(id))
+        ]
 
-    async def set_config_option(self, value, **_):
-        log(model=value)
+    async def set_config_option(self, config_id, value, **_):
+        log(**{config_id: value})
         return schema.SetSessionConfigOptionResponse(config_options=self.settings())
 
     async def cancel(self, **_):

@@ -50,10 +50,14 @@ class AcpBench(Bench):
 
     def _set_up_opencode(self):
         self.env |= dict.fromkeys(QUIET_OPENCODE, "true") | {"SDD_MODEL": self.model}
+        # Its catalogue of models, its garbage collector and its optimiser are most of a start.
+        (catalogue := self.project.folder / "models.json").write_text("{}")
+        self.env |= {"OPENCODE_MODELS_PATH": str(catalogue)}
+        self.env |= {"BUN_JSC_useGC": "0", "BUN_JSC_useDFGJIT": "0"}
         model = {
             "cost": {"input": 2, "output": 10, "cache_read": 0.2},
             "limit": {"context": 128_000, "output": 8_000},
-            "variants": {"medium": {"reasoningEffort": "medium"}},
+            "variants": {level: {"reasoningEffort": level} for level in ("medium", "high")},
         }
         provider = {
             "npm": "@ai-sdk/openai-compatible",

@@ -109,7 +109,7 @@ class Call:
 class GeminiServer(ThreadingHTTPServer):
     """`script(call)` returns a Reply or a Failure. `calls` holds every request to a model.
 
-    `models=None` accepts any model whose name starts with `gemini`.
+    `models=None` accepts any model whose name starts with `gemini`, and lists none.
     """
 
     def __init__(self, script, *, models=None):
@@ -149,6 +149,14 @@ class _Handler(BaseHTTPRequestHandler):
     def handle(self):
         with suppress(ConnectionError):  # tests kill their clients
             super().handle()
+
+    def do_GET(self):
+        if self.headers.get("x-goog-api-key") != KEY:
+            return self._send(400, json.dumps(_wrong_key().body()))
+        if not self.server.models:
+            return self._send(404, json.dumps(Failure(404, "Not found").body()))
+        listed = [{"name": f"models/{name}"} for name in self.server.models]
+        return self._send(200, json.dumps({"models": listed}))
 
     def do_POST(self):
         raw = self.rfile.read(int(self.headers.get("content-length", 0)))

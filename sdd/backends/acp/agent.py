@@ -1,7 +1,7 @@
 """What differs from one agent program to the next."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -61,6 +61,8 @@ class Agent(ABC):
     """It has no tools but sdd's, and its system prompt is sdd's."""
     stops_when_refused = False
     """Refusing a permission request ends its prompt, with all its usage reported."""
+    own_arguments: Collection[str] = ()
+    """It adds these to every tool's schema, and passes them on."""
 
     def __init__(self, argv: Sequence[str], request: Request, options: Options) -> None:
         self._argv, self._request, self._options = argv, request, options

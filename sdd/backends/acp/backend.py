@@ -10,7 +10,7 @@ from pathlib import Path
 
 from sdd.backends.acp.agent import Agent
 from sdd.backends.acp.dispatch import Dispatch
-from sdd.backends.acp.gemini import Gemini
+from sdd.backends.acp.gemini import Gemini, require_listed
 from sdd.backends.acp.generic import GenericAgent
 from sdd.backends.acp.opencode import OpenCode
 from sdd.backends.acp.presets import Preset, preset_of
@@ -51,6 +51,8 @@ class AcpBackend:
                 f"OpenCode needs a model for {', '.join(unset)}. Give --model PROVIDER/MODEL, or "
                 "name one for each tier under [models.acp]; `opencode models` lists them."
             )
+        if preset == "gemini":
+            require_listed(self._models)
 
     async def run(self, request: Request, emit: Emit) -> Outcome:
         options = self._options

@@ -1,6 +1,7 @@
 """Runs one dispatch as one prompt, and watches the agent while it works."""
 
 import asyncio
+from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import replace
 
@@ -147,7 +148,8 @@ class Dispatch:
         if not self._stop.done():
             self._stop.set_result(error)
 
-    async def _call_tool(self, name: str, arguments: object) -> ToolResult:
+    async def _call_tool(self, name: str, given: Mapping[str, object]) -> ToolResult:
+        arguments = {key: given[key] for key in given if key not in self._agent.own_arguments}
         if not self._is_prompting:
             return ToolResult("There is no work in progress.", is_error=True)
         if name == SUBMIT or await self._check(turns_ahead=1):

@@ -1,20 +1,24 @@
 """The preset for Gemini CLI."""
 
+import difflib
 import json
 import os
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from acp import schema
+from acp import RequestError, schema
 from pydantic import BaseModel, ValidationError
 
-from sdd.backends.acp.agent import Agent, News, Start, own_folder
+from sdd.backends.acp.agent import Agent, News, ProviderError, Start, own_folder
 from sdd.backends.acp.bridge import ADDRESS_VARIABLE
 from sdd.backends.acp.tool_server import BRIDGE_ARGV, SERVER_NAME
 from sdd.backends.base import Options, Request
+from sdd.backends.model_lists import GEMINI_URL, gemini_models
 from sdd.backends.prices import price
 from sdd.backends.tools import definitions
+from sdd.domain.errors import UsageError
 from sdd.domain.usage import Usage
 from sdd.system.environment import agent_environment
 
@@ -32,11 +36,33 @@ priority = 999
 """
 _THINKING_LEVELS = {"minimal": "LOW", "low": "LOW", "medium": "MEDIUM"}
 _DAY_MS = 86_400_000
+_NO_MODEL = re.compile(r"(is|was) not found|no longer available")
+_ALIAS = re.compile(r"auto(-.*)?|pro|flash(-lite)?")
+
+
+def require_listed(models: Sequence[str]) -> None:
+    """Gemini CLI opens a session with any key and any model, so Google is asked about both."""
+    if not models or not (key := os.environ.get("GEMINI_API_KEY", "").strip()):
+        return
+    listed = gemini_models(os.environ.get("GOOGLE_GEMINI_BASE_URL") or GEMINI_URL, key)
+    if listed == []:
+        raise UsageError(
+            "Gemini's API refused GEMINI_API_KEY. Set a valid key, or unset it to use Gemini CLI's "
+            "own login."
+        )
+    for model in models:
+        if listed and model not in listed and not _ALIAS.fullmatch(model):
+            nearest = ", ".join(difflib.get_close_matches(model, listed, n=5, cutoff=0))
+            raise UsageError(
+                f"Gemini CLI cannot use the model {model}; the nearest that the API lists are "
+                f"{nearest}. Choose one with --model, or for each tier under [models.acp]."
+            )
 
 
 class Gemini(Agent):
     name = "Gemini CLI"
     login_remedy = "Set GEMINI_API_KEY, or run `gemini` once and log in."
+    own_arguments = ("wait_for_previous",)
 
     def __init__(self, argv: Sequence[str], request: Request, options: Options) -> None:
         super().__init__(argv, request, options)
@@ -104,6 +130,12 @@ class Gemini(Agent):
 
     def denial(self, call: schema.ToolCallUpdate) -> str:
         return "it is not one of sdd's tools"  # those need no permission
+
+    def explain(self, error: RequestError) -> ProviderError:
+        explained = super().explain(error)
+        if explained.status == 500 and _NO_MODEL.search(explained.message):  # it loses the 404
+            return ProviderError(explained.message, 404)
+        return explained
 
     def observe(self, update: object) -> None:
         self._has_answered |= isinstance(update, schema.UsageUpdate | schema.AgentMessageChunk)

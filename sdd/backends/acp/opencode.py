@@ -29,6 +29,7 @@ from sdd.system.environment import agent_environment, is_provider_key
 _CONFIG_VARIABLE = "OPENCODE_CONFIG_CONTENT"
 _RECENT_MESSAGES = 8
 _DAY_MS = 86_400_000
+_NO_LIMIT = 10**9
 
 
 class OpenCode(Agent):
@@ -38,7 +39,7 @@ class OpenCode(Agent):
 
     def __init__(self, argv: Sequence[str], request: Request, options: Options) -> None:
         super().__init__(argv, request, options)
-        self._port, self._password = _free_port(), secrets.token_hex(16)
+        self._port, self._password = _reserved_port(), secrets.token_hex(16)
         self._tools = [f"{SERVER_NAME}_{tool.name}" for tool in definitions(request)]
         self._begun: set[str] = set()
         self._ended: set[str] = set()
@@ -80,6 +81,8 @@ class OpenCode(Agent):
             "agent": {name: agent, "title": {"disable": True}},
             "default_agent": name,
             "experimental": {"mcp_timeout": _DAY_MS, "continue_loop_on_deny": False},
+            # It would cut off the end, with the exit code. sdd's tools have their own limits.
+            "tool_output": {"max_lines": _NO_LIMIT, "max_bytes": _NO_LIMIT},
             "share": "disabled",
             "snapshot": False,
             "autoupdate": False,
@@ -173,6 +176,9 @@ async def _get(api: httpx2.AsyncClient, path: str, **params: int) -> Any:
     return (await api.get(path, params=params)).raise_for_status().json()
 
 
-def _free_port() -> int:
+def _reserved_port() -> int:
+    """OpenCode binds it seconds later. A closed connection keeps the system from giving it away."""
     with socket.create_server(("127.0.0.1", 0)) as listener:
-        return int(listener.getsockname()[1])
+        with socket.create_connection(address := listener.getsockname()):
+            listener.accept()[0].close()  # the side that closes first stays in TIME_WAIT
+        return int(address[1])

@@ -17,6 +17,7 @@ from sdd.backends.acp.agent import Agent, Start
 from sdd.backends.acp.failures import failure_of
 from sdd.backends.acp.tool_server import ToolServer
 from sdd.backends.base import BackendFailure, Options, Request
+from sdd.backends.effort import nearest_effort
 from sdd.backends.runtime.launch import launching
 from sdd.domain.errors import UsageError
 from sdd.domain.text import one_line, without_escapes
@@ -115,8 +116,9 @@ class Session:
             self._require_offered(model)
         if self._agent.chooses_in_session(request.model):
             await self._choose("model", request.model)
-        if request.effort in self._offered("thought_level"):
-            await self._choose("thought_level", request.effort)
+        levels = self._offered("thought_level")
+        if request.effort and (level := nearest_effort(request.effort, levels)):
+            await self._choose("thought_level", level)
 
     def _require_offered(self, model: str) -> None:
         name, offered = self._agent.name, self._offered("model")

@@ -8,7 +8,7 @@ import asyncio
 import base64
 import secrets
 import sys
-from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
+from collections.abc import AsyncIterator, Awaitable, Callable, Mapping, Sequence
 from contextlib import suppress
 from typing import Any, Self, cast
 
@@ -27,7 +27,9 @@ _MAX_MESSAGE_BYTES = 64_000_000
 
 class ToolServer:
     def __init__(
-        self, tools: Sequence[ToolDefinition], call: Callable[[str, object], Awaitable[ToolResult]]
+        self,
+        tools: Sequence[ToolDefinition],
+        call: Callable[[str, Mapping[str, object]], Awaitable[ToolResult]],
     ) -> None:
         self._tools, self._call = tools, call
         self._secret = secrets.token_hex(16)

@@ -6,6 +6,7 @@ from typing import Literal, TypeAlias
 
 from httpx2 import URL, InvalidURL
 
+from sdd.backends.model_lists import GEMINI_URL
 from sdd.domain.errors import UsageError
 from sdd.system.environment import first_set
 
@@ -31,7 +32,7 @@ def endpoint_of(model: str) -> Endpoint:
     """A Gemini model goes to Google, unless only a compatible server is set up."""
     set_up = first_set(os.environ, "GEMINI_API_KEY", "OPENAI_BASE_URL")
     if model.startswith("gemini-") and set_up != "OPENAI_BASE_URL":
-        url = _url("GOOGLE_GEMINI_BASE_URL", "https://generativelanguage.googleapis.com")
+        url = _url("GOOGLE_GEMINI_BASE_URL", GEMINI_URL)
         return Endpoint("gemini", str(url), "GEMINI_API_KEY", _key("GEMINI_API_KEY", model, ""))
     url = _url("OPENAI_BASE_URL", "https://api.openai.com/v1")
     if url.path.rstrip("/").endswith("/chat/completions"):

@@ -23,6 +23,8 @@ def complaint(error: errors.ModelAPIError) -> str:
     body = error.body
     while isinstance(body, dict) and (inner := body.get("error") or body.get("message")):
         body = inner
+    if str(body).lstrip().lower().startswith(("<!doctype html", "<html")):
+        return "it sent a web page"
     return one_line(redact(str(body or error.message)), 400).rstrip(".")
 
 

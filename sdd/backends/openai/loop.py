@@ -25,7 +25,7 @@ _DISCARDED: dict[str | None, str] = {"length": CUT_OFF, "error": MALFORMED}
 class OpenAIBackend:
     def __init__(self, options: Options, models: Sequence[str] = ()) -> None:
         require_bash("openai")
-        require_served(models)
+        require_served(models, is_only_backend=len(options.models_in_use) == 1)
         self._options = options
         self._access: dict[str, ModelAccess] = {}
 

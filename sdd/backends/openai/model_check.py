@@ -3,13 +3,12 @@
 import asyncio
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
 
-import httpx2
 from pydantic_ai.direct import model_request
 from pydantic_ai.exceptions import AgentRunError, ModelAPIError
 from pydantic_ai.messages import ModelRequest
 
+from sdd.backends.model_lists import gemini_models, openai_models
 from sdd.backends.openai.clients import http_client, model_at
 from sdd.backends.openai.endpoints import Endpoint, endpoint_of
 from sdd.backends.openai.failures import translated
@@ -18,31 +17,21 @@ from sdd.domain.errors import UsageError
 _SECONDS = 10
 
 
-def require_served(models: Sequence[str]) -> None:
-    """Raises UsageError for a refused key or model. A server that does not answer passes."""
+def require_served(models: Sequence[str], *, is_only_backend: bool) -> None:
+    """Raises UsageError for a refused key or model. A remote server that is down passes."""
+    is_only_model = is_only_backend and len(models) == 1  # then the run's first call decides
     endpoints = {model: endpoint_of(model) for model in models}
     listed = {endpoint: _listed(endpoint) for endpoint in set(endpoints.values())}
     for model, endpoint in endpoints.items():
-        if (names := listed[endpoint]) is not None and model not in names:
+        names = listed[endpoint]
+        if model not in (names or ()) and not (names is None and is_only_model):
             with ThreadPoolExecutor(1) as thread:  # the caller's thread may have an event loop
-                thread.submit(asyncio.run, _try(endpoint, model, names)).result()
+                thread.submit(asyncio.run, _try(endpoint, model, names or ())).result()
 
 
 def _listed(endpoint: Endpoint) -> list[str] | None:
-    """The server's models: none for a refused key, and None if it does not say."""
-    if endpoint.api == "gemini":
-        path, headers = "v1beta/models?pageSize=1000", {"x-goog-api-key": endpoint.key}
-        field, name = "models", "name"
-    else:
-        path, headers = "models", {"authorization": f"Bearer {endpoint.key}"}
-        field, name = "data", "id"
-    with suppress(httpx2.HTTPError, ValueError, LookupError, TypeError):
-        url = f"{endpoint.url.rstrip('/')}/{path}"
-        answer = httpx2.get(url, headers=headers, timeout=_SECONDS)
-        if answer.status_code == 401 or "API_KEY_INVALID" in answer.text:
-            return []
-        return [str(entry[name]).removeprefix("models/") for entry in answer.json()[field] or ()]
-    return None
+    ask = gemini_models if endpoint.api == "gemini" else openai_models
+    return ask(endpoint.url, endpoint.key)
 
 
 async def _try(endpoint: Endpoint, name: str, listed: Sequence[str]) -> None:

@@ -53,7 +53,9 @@ class FileTools:
             and self._folders.holds(match.resolve())
         ]
         found.sort(key=os.path.getmtime, reverse=True)
-        listed = [str(self._folders.shown(match)) for match in found[:_LISTED_FILES]]
+        checkout = f"{self._folders.checkout}/"  # long, and paid for on every line
+        shown = map(self._folders.shown, found[:_LISTED_FILES])
+        listed = [str(path).removeprefix(checkout) for path in shown]
         if left_out := len(found) - len(listed):
             listed.append(f"[{left_out:,} more]")
         return ToolResult("\n".join(listed) or "no matches")
