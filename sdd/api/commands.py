@@ -7,6 +7,7 @@ from typing import Any, Literal, overload
 from sdd.api.events import OnEvent
 from sdd.api.threads import StrPath, call
 from sdd.app import answer as answers
+from sdd.app import audit as auditing
 from sdd.app import clean as cleaning
 from sdd.app import doctor as diagnosis
 from sdd.app import finish as finishing
@@ -103,10 +104,16 @@ def answer(
 
 
 def audit(
-    plan: StrPath | None = None, *, cwd: StrPath | None = None, on_event: OnEvent | None = None
+    plan: StrPath | None = None,
+    *,
+    cwd: StrPath | None = None,
+    on_event: OnEvent | None = None,
+    signers: StrPath | None = None,
+    commit: str | None = None,
 ) -> Audit:
-    """Checks a run's record against git."""
-    return call(lambda c: Audit.of(_find(c, plan), c.repository.git), cwd, on_event)
+    """Checks a run's record against git, and that nothing in it has been altered."""
+    name, file = (None if path is None else Path(path) for path in (plan, signers))
+    return call(lambda caller: auditing.audit(caller, name, file, commit), cwd, on_event)
 
 
 def why(

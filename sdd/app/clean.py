@@ -6,11 +6,13 @@ from pathlib import Path
 from sdd.app.archiving import archive_run, drop_transcripts, locked_idle
 from sdd.app.caller import Caller
 from sdd.app.find_run import find_record, local_runs
+from sdd.app.signing import sign_record
 from sdd.domain.errors import UsageError
+from sdd.domain.facts import TranscriptsRemoved
 from sdd.effects.checkouts.pool import pool_folder
 from sdd.git.notes import read_archives
 from sdd.git.repository import Repository
-from sdd.store.archive import ArchivedRun, identity
+from sdd.store.archive import Archive, ArchivedRun, identity
 from sdd.store.run import Run
 from sdd.views.summary import run_state
 
@@ -43,19 +45,28 @@ def clean(
             remedy += " with `sdd run --cancel`: it is on Temporal"
         raise UsageError(f"the run {name} is {state}, not finished; {remedy}")
 
-    in_notes = {archive.identity for archive in read_archives(repository.git)}
+    in_notes = read_archives(repository.git)
     due = [
         run
         for run in runs
         if run.paths.name not in left
-        if identity(run) not in in_notes or _takes_room(repository, run, transcripts)
+        if _takes_room(repository, run, transcripts) or not _is_stored(run, in_notes)
     ]
     for seen in () if dry_run else due:
         with locked_idle(seen) as run:
+            if transcripts and _has_prompts(run):
+                run.note(f"cleaned-{len(run.entries)}", TranscriptsRemoved())
+                sign_record(repository.git, run, warn)
             archive_run(repository, run, warn)
             if transcripts:
                 drop_transcripts(run)
     return CleanResult([run.paths.name for run in due], left, dry_run)
+
+
+def _is_stored(run: Run, in_notes: list[Archive]) -> bool:
+    if run.entries[-1].chained:
+        return Archive.of(run) in in_notes
+    return any(archive.identity == identity(run) for archive in in_notes)
 
 
 def _is_busy(run: Run) -> bool:
@@ -63,6 +74,9 @@ def _is_busy(run: Run) -> bool:
 
 
 def _takes_room(repository: Repository, run: Run, transcripts: bool) -> bool:
-    prompts = (run.blobs.path(attempt.began.prompt) for attempt in run.state.meters.attempts)
     folders = (run.paths.workspace, pool_folder(repository, run.paths))
-    return any(path.exists() for path in (*folders, *(prompts if transcripts else ())))
+    return any(path.exists() for path in folders) or (transcripts and _has_prompts(run))
+
+
+def _has_prompts(run: Run) -> bool:
+    return any(run.blobs.path(a.began.prompt).exists() for a in run.state.meters.attempts)

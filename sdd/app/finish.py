@@ -19,6 +19,7 @@ from sdd.app.finish_commits import FinishCommits
 from sdd.app.finish_merge import Merger
 from sdd.app.finish_publish import Publisher
 from sdd.app.plan_ticks import tick_uncommitted_plan
+from sdd.app.signing import sign_record
 from sdd.app.squash import SquashMode
 from sdd.domain.errors import Declined, UsageError
 from sdd.domain.frozen import Commit
@@ -113,6 +114,7 @@ def finish(caller: Caller, request: FinishRequest) -> FinishResult:
         if (request.merge or request.pr) and finishing.commits.config.tick_plan:
             tick_uncommitted_plan(repository, run.state, end.head, caller.warn)
         end.note(run)
+        sign_record(repository.git, run, caller.warn)
         if end.how == "merged":
             delete_branch(repository, run, end.head)
         archive_run(repository, run, caller.warn)

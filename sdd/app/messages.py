@@ -10,6 +10,7 @@ from sdd.app.inputs import require_text
 from sdd.app.plan_sync import PlanFile, needs_new_run
 from sdd.domain.errors import UsageError
 from sdd.domain.facts import Fact, Overruled, PauseRequested, SkipRequested, Steered
+from sdd.domain.keys import PROPOSED_SETTINGS
 from sdd.domain.plan_snapshot import PlannedTask
 from sdd.domain.text import one_line
 from sdd.store import inbox
@@ -18,7 +19,6 @@ from sdd.store.paths import RunPaths
 from sdd.store.run import Run, RunHeld, UnsavedRun, locked
 
 MAX_MESSAGE_CHARACTERS = 20_000
-_SETTINGS = {"preflight/checks": "--check", "preflight/setup": "the setting `setup`"}
 
 
 @dataclass(frozen=True)
@@ -80,8 +80,10 @@ def overrule(caller: Caller, plan: Path, id: str, text: str) -> MessageResult:
         known = f"`sdd status {plan}` lists them" if state.rulings else "it has made none"
         raise UsageError(f"the run has no ruling {id}; {known}")
     key = next(entry.key for entry in to.run.entries if entry.fact is ruling)
-    if key in _SETTINGS:
-        raise UsageError(f"{id} is a setting, which no agent can change; use {_SETTINGS[key]}")
+    if key in PROPOSED_SETTINGS:
+        raise UsageError(
+            f"{id} is a setting, which no agent can change; use {PROPOSED_SETTINGS[key]}"
+        )
     if state.user.overruled.get(id) == text:
         return to.send(None, f"{id} is overruled already.")
     fact, requests = Overruled(tasks=ruling.named, ruling=id, text=text), set(state.user.requests)

@@ -4,13 +4,14 @@ from collections.abc import Awaitable, Callable, Iterable
 from dataclasses import dataclass, replace
 
 from sdd.app.caller import Caller
+from sdd.app.command_record import note_ending, note_start
 from sdd.app.errors import explaining_os_errors, pausing_on_bugs
 from sdd.app.notifications import notify
+from sdd.app.signing import sign_record
 from sdd.backends.table import backend_spec
 from sdd.config.rule_files import CONFIG, AgentEdits, RuleFiles
 from sdd.config.settings import Config
 from sdd.domain.errors import Paused, SddError
-from sdd.domain.facts import RunPaused
 from sdd.domain.frozen import Commit
 from sdd.domain.roles import Role
 from sdd.effects.checkouts.pool import remove_pool
@@ -79,14 +80,19 @@ def run_to_outcome(
     """Does `work`, records a pause and sends the notifications. Raises what exits 2."""
     ended_before, error = run.state.finished, None
     caller.watch(run)
+    note_start(caller.repository, run)
     try:
         with explaining_os_errors(), pausing_on_bugs():
             work()
             _close(caller.repository, run, config)
     except SddError as caught:
         error = caught
-    if isinstance(error, Paused) and not run.state.finished and run.state.stopped != str(error):
-        run.note(f"stopped-{len(run.entries)}", RunPaused(reason=str(error)))
+    except KeyboardInterrupt as interrupt:
+        note_ending(run, interrupt)
+        raise
+    note_ending(run, error)
+    if run.state.finished and not error:
+        sign_record(caller.repository.git, run, caller.warn)
     if caller.reports_endings:
         if not error and ended_before and run.state.finished is ended_before:
             caller.warn("this run had already finished, so nothing was done; here is how it ended")

@@ -2,7 +2,15 @@
 
 from dataclasses import dataclass, field
 
-from sdd.domain.facts import AttemptEnded, AttemptFact, AttemptStarted, UsageRecorded
+from sdd.domain.facts import (
+    AttemptEnded,
+    AttemptFact,
+    AttemptStarted,
+    Fact,
+    Finished,
+    Interrupted,
+    UsageRecorded,
+)
 
 
 @dataclass
@@ -13,6 +21,8 @@ class Attempt:
     """The time of its latest fact, or of its end once it has ended."""
     ended: AttemptEnded | None = None
     spent: list[UsageRecorded] = field(default_factory=list)
+    number: int = field(default=0, kw_only=True)
+    """Its place among the run's attempts, from 1."""
 
     @property
     def cost_usd(self) -> float:
@@ -42,17 +52,35 @@ class RunUsage:
     cost_usd: float = 0
     unpriced: set[str] = field(default_factory=set)
     """Models whose use is missing from `cost_usd`."""
+    unended: dict[int, Attempt] = field(default_factory=dict, kw_only=True)
+    """By number, the attempts that may still be at work."""
 
     def of(self, step: str, essence: str) -> DispatchUsage:
         if (step, essence) not in self.by_step:
             self.by_step[step, essence] = DispatchUsage()
         return self.by_step[step, essence]
 
+    def cut_off_by(self, fact: Fact) -> list[Attempt]:
+        """The attempts that have no end on record, and that this fact shows to be over."""
+        if isinstance(fact, AttemptStarted):
+            return [attempt for attempt in self.unended.values() if attempt.began.step == fact.step]
+        ends_all = isinstance(fact, Finished) or (
+            isinstance(fact, Interrupted) and not fact.goes_on
+        )
+        return list(self.unended.values()) if ends_all else []
+
+    def cut_off(self, fact: Fact) -> None:
+        for attempt in self.cut_off_by(fact):
+            del self.unended[attempt.number]
+
     def apply(self, fact: AttemptFact, at: float) -> None:
         meter = self.of(fact.step, fact.essence)
         if isinstance(fact, AttemptStarted):
-            meter.attempts.append(Attempt(fact, at, at))
-            self.attempts.append(meter.attempts[-1])
+            self.cut_off(fact)
+            new = Attempt(fact, at, at, number=len(self.attempts) + 1)
+            self.unended[new.number] = new
+            meter.attempts.append(new)
+            self.attempts.append(new)
         attempt = meter.attempts[fact.attempt]
         if not attempt.ended:
             attempt.seen_at = at
@@ -66,6 +94,7 @@ class RunUsage:
                 self.unpriced.add(attempt.began.model)
         elif isinstance(fact, AttemptEnded):
             attempt.ended = fact
+            self.unended.pop(attempt.number, None)
             if attempt.failed:
                 meter.failures += 1
                 meter.turns, meter.seconds = 0, 0

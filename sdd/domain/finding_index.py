@@ -16,6 +16,8 @@ class FindingIndex:
     """The ids of those that the user asked to have fixed."""
     fixed: set[str] = field(default_factory=set)
     """Fixed by later work than that in which they were raised."""
+    not_repeated: set[str] = field(default_factory=set)
+    """Deferred by a verdict that a later one has replaced."""
     lapsed: set[str] = field(default_factory=set)
     """Ended by the user's removing or skipping a task."""
     to_reconsider: dict[str, Finding] = field(default_factory=dict)

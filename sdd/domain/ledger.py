@@ -1,10 +1,24 @@
-"""Helpers that format parts of ledger lines."""
+"""Helpers that format ledger lines, and lay them out in `progress.md`."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from sdd.domain.findings import Finding
 from sdd.domain.frozen import Commit
 from sdd.domain.text import one_line
+
+DETAIL = "- "
+"""Starts a line that gives times, models or costs. Markdown shows it as a list item."""
+DECISION = "Decision "
+"""Starts the line before a ruling."""
+
+
+def as_paragraphs(lines: Sequence[str]) -> Iterator[str]:
+    """One entry's lines, with the blank lines that keep Markdown from running them together."""
+    for before, line in zip(("", *lines), lines, strict=False):
+        in_table = line.startswith("|") and before.startswith("|")
+        if not (in_table or before.startswith(DECISION) or line.startswith((DETAIL, "# SDD"))):
+            yield ""
+        yield line
 
 
 def field(text: str) -> str:

@@ -38,6 +38,10 @@ class LoopState(Frozen):
     report: Document | None = None
     decisions: tuple[str, ...] = ()
     key_changes: tuple[str, ...] = ()
+    concerns: tuple[str, ...] = ()
+    """Those of the last implementer on which no arbiter ruled."""
+    evidence: tuple[str, ...] = ()
+    """Why the judge passed the work."""
 
     @property
     def outcome(self) -> str:

@@ -69,7 +69,10 @@ class TaskGuidance(Result):
         None, description="Tasks whose work this one needs. Empty: none. Leave out if unsure."
     )
     fits: str = Field("", description="One line on where the task fits in the whole.")
-    answers: Prose = Field("", description="Answers to ambiguities in this task.")
+    question: Prose = Field("", description="What is ambiguous in this task, if anything.")
+    answers: Prose = Field("", description="Your answer to it, which becomes a ruling.")
+    why: Prose = ""
+    cost_if_wrong: Prose = ""
 
 
 class RedStep(Result):
@@ -219,7 +222,9 @@ class CommandRun(Result):
 class EvaluatorResult(Result):
     commands: tuple[CommandRun, ...] = Field((), description="The checks that you ran yourself.")
     verdict: Literal["pass", "revise"]
-    reasons: tuple[Statement, ...] = ()
+    reasons: tuple[Statement, ...] = Field(
+        (), description="For `revise`, what is unmet. For `pass`, each criterion and its evidence."
+    )
 
     @model_validator(mode="after")
     def _revise_has_a_reason(self) -> Self:

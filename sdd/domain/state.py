@@ -35,6 +35,8 @@ class State:
     batches: tuple[tuple[str, ...], ...] = ()
     checks: tuple[str, ...] = ()
     setup: tuple[str, ...] = ()
+    proposed: tuple[str, ...] = field(default=(), kw_only=True)
+    """The checks and setup commands that pre-flight chose."""
     check_choices: int = 0
     baseline: dict[str, CheckRun] = field(default_factory=dict)
     red: tuple[str, ...] = ()
@@ -59,6 +61,8 @@ class State:
     retired: set[str] = field(default_factory=set, kw_only=True)
     """The ids of rulings that were overruled, or whose task is gone or finding was sent back."""
     set_aside: list[facts.Fact] = field(default_factory=list)
+    _listed_before: int = field(default=0, kw_only=True)
+    """How many of `set_aside` were there at the last verdict."""
     findings: FindingIndex = field(default_factory=FindingIndex, kw_only=True)
     carried: dict[str, facts.Carried] = field(default_factory=dict)
     """Carried findings that no work item has been given yet."""
@@ -77,6 +81,10 @@ class State:
     """The number of final reviews that later task work made obsolete."""
     stopped: str | None = None
     pauses: int = field(default=0, kw_only=True)
+    commands: int = field(default=0, kw_only=True)
+    """How many commands have started or resumed the run."""
+    command_is_open: bool = field(default=False, kw_only=True)
+    """The last of them has recorded no ending."""
     finished: facts.Finished | None = None
     endings: int = 0
     meters: RunUsage = field(default_factory=RunUsage)
@@ -100,6 +108,7 @@ class State:
                 passed = {run.command for run in fact.standing.checks if run.passed}
                 self.never_green = tuple(c for c in self.never_green if c not in passed)
                 self._withdraw_questions(fact.tasks)
+                self._replace_deferred(fact)
                 self.finished = None
             case facts.Landed():
                 self.landed[fact.subject] = fact
@@ -137,6 +146,7 @@ class State:
                 self.guidance = {task.id: task for task in fact.result.tasks}
             case facts.ChecksChosen():
                 self.checks, self.setup = fact.checks, fact.setup
+                self.proposed = tuple(dict.fromkeys(self.proposed + fact.proposed))
                 self.check_choices += 1
             case facts.Baseline():
                 self._take_baseline(fact)
@@ -179,10 +189,16 @@ class State:
             case facts.PlanDrafted():
                 self.draft = fact
             case facts.RunPaused():
-                self.stopped = fact.reason
+                self.stopped, self.command_is_open = fact.reason, False
                 self.pauses += 1
+            case facts.CommandStarted():
+                self.commands, self.command_is_open = self.commands + 1, True
+            case facts.Interrupted() | facts.CommandEnded():
+                self.meters.cut_off(fact)
+                self.command_is_open = False
             case facts.Finished():
-                self.finished, self.stopped = fact, None
+                self.finished, self.stopped, self.command_is_open = fact, None, False
+                self.meters.cut_off(fact)
                 self.findings.add(*fact.open)
                 self.endings += 1
 
@@ -235,6 +251,16 @@ class State:
         if fact.finding.id in self.findings.sent_back:
             self._take_off_list({fact.finding.id})
         self.set_aside.append(fact)
+
+    def _replace_deferred(self, judged: facts.RoundJudged) -> None:
+        """Where each verdict is on the whole change, it replaces what earlier ones deferred."""
+        if judged.since and not self.started.has_final_review:
+            outdated, self.set_aside = (
+                self.listed()[: self._listed_before],
+                self.set_aside[self._listed_before :],
+            )
+            self.findings.not_repeated |= {fact.finding.id for fact in outdated}
+            self._listed_before = len(self.set_aside)
 
     def _take_off_list(self, ids: Collection[str]) -> None:
         self.set_aside = [fact for fact in self.listed() if fact.finding.id not in ids]

@@ -42,17 +42,20 @@ async def arbitrate(
     decided = [(finding, decisions[finding.id]) for finding in findings]
     for finding, decision in decided:
         name = key / f"ruling-{digest(finding.id, finding.text, decision.what)}"
-        await ctx.note(name, _ruling(work, finding, decision))
+        await ctx.note(name, _ruling(work, topic, finding, decision))
     return decided
 
 
-def _ruling(work: WorkItem, finding: Finding, decision: Decision) -> Ruling:
+def _ruling(work: WorkItem, topic: Topic, finding: Finding, decision: Decision) -> Ruling:
     ruling = Ruling(
         tasks=work.tasks,
         what=decision.what,
         why=decision.why,
         cost_if_wrong=decision.cost_if_wrong,
         about=finding.in_short,
+        question=finding.in_full if finding.in_full != finding.in_short else "",
+        topic=topic,
+        action=decision.action,
         affects=decision.affects,
         red_step=decision.red_step and decision.red_step.replace(task=work.task or ""),
     )

@@ -29,7 +29,8 @@ class AttemptPolicy:
     arbitrates_concerns: bool = False
 
     def next_round(self, work: WorkItem, loop: LoopState) -> LoopState:
-        return loop
+        # The next implementer describes the whole change, and may undo some of it.
+        return loop.replace(key_changes=())
 
     def writer(self, work: WorkItem, loop: LoopState) -> Dispatch:
         # Leave out the earlier report, so that the judge learns nothing about earlier attempts.
@@ -59,7 +60,7 @@ async def start_work(
 ) -> WorkItem:
     started = ctx.state.started
     label = started.workflow.capitalize()
-    line = f"{label}: started from {base[:7]} ({start.tier})"
+    line = f"{label}: started from {base[:7]} (first tier {start.tier})"
     await ctx.note(key / "open", WorkStarted(subject=key, base=base, start=start, line=line))
     return WorkItem(
         opened=ctx.state.opened[key],

@@ -66,6 +66,9 @@ async def _research(ctx: Context, options: RunOptions, planning: PlanningOptions
         researcher = read_only_dispatch(ctx.state, options, "researcher", index=index)
         return researcher.with_briefing(sources=planning.sources, feedback=planning.notes)
 
+    sources = (f"source: {source}" for source in planning.sources)
+    notes = (f"the user's note: {note}" for note in planning.notes)
+    await notice(ctx, Key("research"), "Research", (), (*sources, *notes))
     indexes = range(planning.researchers)
     replies = await gather_all(*(ctx.do(Key(f"research-{n + 1}"), research(n)) for n in indexes))
     warnings = dict.fromkeys(

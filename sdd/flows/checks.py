@@ -23,6 +23,7 @@ async def adopt_checks(
     options: RunOptions = RunOptions(),  # noqa: B008
     required: Collection[str] = (),
     again: Collection[str] = (),
+    proposed: tuple[str, ...] = (),
 ) -> None:
     """Sets the run's checks, and runs the new ones on `commit` to get their baseline.
 
@@ -60,7 +61,7 @@ async def adopt_checks(
     key = Key(f"checks-{state.check_choices}")
     dropped = [f"the user dropped the check `{c}`" for c in state.checks if c not in checks]
     await notice(ctx, key, "Note", (), dropped)
-    await ctx.note(key, ChecksChosen(checks=checks, setup=setup))
+    await ctx.note(key, ChecksChosen(checks=checks, setup=setup, proposed=proposed))
 
 
 async def _broken_by_the_run(

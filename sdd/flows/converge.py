@@ -12,6 +12,7 @@ from sdd.domain.frozen import Commit, digest
 from sdd.domain.keys import Key
 from sdd.domain.loop_state import LoopState
 from sdd.domain.steps import Dispatch, ProveTests, Reply
+from sdd.domain.text import count as counted
 from sdd.flows.arbiter import arbitrate, to_fix
 from sdd.flows.checks import check, mechanical_findings
 from sdd.flows.context import Context, notice
@@ -66,9 +67,21 @@ async def converge(ctx: Context, work: WorkItem, policy: Policy) -> LoopState:
             loop = policy.next_round(work, loop).replace(round=loop.round + 1)
         if loop.judged or not loop.written:
             writer = policy.writer(work, loop)
+            said = _change_of_writer(before, loop, writer)
+            await notice(ctx, work.key.round(loop.round), work.label, work.tasks, said)
             loop = await implement(ctx, work, loop, writer, policy.arbitrates_concerns)
         loop = await _judge(ctx, work, policy, before, loop.replace(brief=brief))
     return loop
+
+
+def _change_of_writer(before: LoopState, loop: LoopState, writer: Dispatch) -> Iterator[str]:
+    if writer.briefing.takeover:
+        yield (
+            f"takeover: a fresh implementer (tier {writer.tier}) gets fix round {loop.round}, "
+            f"as {counted(len(loop.open), 'finding')} stayed open through {loop.round - 1} rounds"
+        )
+    elif loop.tier != before.tier:
+        yield f"escalation: from tier {before.tier} to {loop.tier}, as the verdict calls for it"
 
 
 async def _judge(

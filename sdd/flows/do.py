@@ -22,7 +22,7 @@ from sdd.flows.attempts import (
     start_work,
 )
 from sdd.flows.checks import adopt_checks
-from sdd.flows.context import Context, dispatch_agent
+from sdd.flows.context import Context, dispatch_agent, notice
 from sdd.flows.converge import Assessment, converge
 from sdd.flows.implement import implement
 from sdd.flows.work_item import WorkItem
@@ -40,7 +40,7 @@ class DoPolicy(AttemptPolicy):
 
     def next_round(self, work: WorkItem, loop: LoopState) -> LoopState:
         tier = above(loop.tier) if loop.escalate else loop.tier
-        return loop.replace(tier=work.limits.allow(tier))
+        return super().next_round(work, loop).replace(tier=work.limits.allow(tier))
 
     def judge(self, work: WorkItem, loop: LoopState) -> Dispatch:
         judge = work.dispatch("judge", loop, loop.tier, since=work.opened.base)
@@ -107,8 +107,17 @@ async def do_task(ctx: Context, options: RunOptions, strict: bool) -> Finished:
         )
         await gather_all(dispatch_agent(ctx, Key("rubric"), meta_judge, work.label), attempt)
     rubric = (await ctx.do(Key("rubric"), meta_judge)).read(Rubric)
+    await notice(ctx, Key("rubric"), "Rubric", (), _rubric_lines(rubric))
     loop = await converge(ctx, work, replace(policy, rubric=rubric))
     return finished_from(loop, _options(state, work, loop))
+
+
+def _rubric_lines(rubric: Rubric) -> Iterator[str]:
+    for criterion in rubric.criteria:
+        name = f"{criterion.name} (weight {criterion.weight:g})"
+        yield ": ".join(filter(None, (name, criterion.description)))
+    for number, item in enumerate(rubric.checklist, 1):
+        yield f"checklist item {number}{' (essential)' * item.essential}: {item.text}"
 
 
 async def _triage(ctx: Context, options: RunOptions) -> Triaged:

@@ -10,7 +10,7 @@ from sdd.domain.roles import Topic
 from sdd.domain.steps import Dispatch, Reply
 from sdd.domain.tiers import above
 from sdd.flows.arbiter import arbitrate, to_fix
-from sdd.flows.context import Context, ask_person
+from sdd.flows.context import Context, ask_person, notice
 from sdd.flows.work_item import WorkItem
 
 MAX_REDISPATCHES = 3
@@ -30,8 +30,12 @@ async def implement(
         dispatch = dispatch.replace(commit=reply.head, leftover=reply.leftover, resume=reply.resume)
         dispatch = dispatch.with_briefing(report=reply.report, unkept=reply.unkept)
 
-        decision = None
-        if result.status in _STUCK:
+        decision, is_stuck = None, result.status in _STUCK
+        if not (is_stuck or (arbitrate_concerns and result.status == "DONE_WITH_CONCERNS")):
+            loop = loop.replace(concerns=_concerns_of(result))
+            said = (f"the implementer's concern: {text}" for text in loop.concerns)
+            await notice(ctx, key, work.label, work.tasks, said)
+        if is_stuck:
             blocker = f"The implementer is stuck: {' '.join((result.summary, *result.concerns))}"
             if loop.redispatches < MAX_REDISPATCHES:
                 decision = await _arbitrate_blocker(ctx, key, work, loop, result.status, blocker)
@@ -52,9 +56,16 @@ async def implement(
         dispatch = dispatch.with_briefing(news=news)
         if decision and decision.action == "escalate":
             loop = loop.replace(tier=work.limits.allow(above(loop.tier)))
-            dispatch = dispatch.replace(tier=work.limits.allow(above(dispatch.tier)), resume=None)
+            was, now = dispatch.tier, work.limits.allow(above(dispatch.tier))
+            dispatch = dispatch.replace(tier=now, resume=None)
+            change = f"from tier {was} to {now}" if now != was else f"{was} is the highest tier"
+            escalation = f"escalation: {change}; a fresh implementer goes on, as the arbiter ruled"
+            await notice(ctx, key, work.label, work.tasks, [escalation])
         elif decision and decision.action == "split":
-            parts[:0] = decision.subtasks or [decision.what]
+            parts[:0] = new = decision.subtasks or (decision.what,)
+            listed = "; ".join(f"({n}) {part}" for n, part in enumerate(new, 1))
+            split = f"split into parts, each for a fresh implementer: {listed}"
+            await notice(ctx, key, work.label, work.tasks, [split])
             dispatch = dispatch.replace(resume=None).with_briefing(part=parts.pop(0))
     return loop
 
@@ -62,6 +73,7 @@ async def implement(
 def _apply_reply(loop: LoopState, reply: Reply, result: ImplementerResult) -> LoopState:
     return loop.replace(
         written=True,
+        concerns=(),
         head=reply.head,
         resume=reply.resume,
         report=reply.report,
@@ -83,6 +95,10 @@ async def _arbitrate_blocker(
     return decision
 
 
+def _concerns_of(result: ImplementerResult) -> tuple[str, ...]:
+    return result.concerns or (result.summary,) * (result.status == "DONE_WITH_CONCERNS")
+
+
 async def _concerns(
     ctx: Context, key: Key, work: WorkItem, loop: LoopState, result: ImplementerResult
 ) -> tuple[Finding, ...]:
@@ -90,6 +106,6 @@ async def _concerns(
         return ()
     concerns = tuple(
         Finding(id=work.key.finding_id(f"concern-{number}"), severity="important", text=text)
-        for number, text in enumerate(result.concerns or (result.summary,), 1)
+        for number, text in enumerate(_concerns_of(result), 1)
     )
     return to_fix(await arbitrate(ctx, key, work, loop, "concerns", concerns))

@@ -34,9 +34,12 @@ async def prepare(ctx: Context, options: RunOptions) -> None:
     checks, setup = checks or result.checks, state.setup or result.setup
     if not state.opened:
         await ctx.note(Key("preflight"), PreflightDone(result=result))
-        for name, ruling in _rulings(state, result, checks, setup):
+        for name, ruling in _rulings(state, result):
             await ctx.note(Key(f"preflight/{name}"), ruling)
-        await adopt_checks(ctx, state.tip, checks, setup, False, options, again=state.doubted)
+        proposed = tuple(c for c in checks + setup if c not in state.checks + state.setup)
+        await adopt_checks(
+            ctx, state.tip, checks, setup, False, options, again=state.doubted, proposed=proposed
+        )
         if not checks:
             await notice(
                 ctx, Key("preflight"), LABEL, (), ["no checks; only reviews gate this run"]
@@ -76,9 +79,7 @@ def _summary(task: PlannedTask) -> str:
     return f"{task.title} (line {task.line}{needs})"
 
 
-def _rulings(
-    state: State, result: PreflightResult, checks: tuple[str, ...], setup: tuple[str, ...]
-) -> Iterator[tuple[str, Ruling]]:
+def _rulings(state: State, result: PreflightResult) -> Iterator[tuple[str, Ruling]]:
     for number, found in enumerate(result.findings, 1):
         ruling = Ruling(
             affects=tuple(id for id in found.tasks if id in state.outline.by_id),
@@ -88,20 +89,23 @@ def _rulings(
             about=found.text,
         )
         yield f"finding-{number}", ruling
-    if checks != state.checks:
-        what = f"check every commit with `{'`, `'.join(checks)}`"
-        cost = "defects that other checks would catch go unnoticed"
-        yield "checks", Ruling(what=what, why="no checks were declared", cost_if_wrong=cost)
-    if setup != state.setup:
-        what = f"prepare each worktree with `{'`, `'.join(setup)}`"
-        cost = "checks fail for want of a dependency"
-        yield "setup", Ruling(what=what, why="no setup was declared", cost_if_wrong=cost)
+    for task in result.tasks:
+        if task.answers.strip() and task.id in state.outline.by_id:
+            ruling = Ruling(
+                tasks=(task.id,),
+                what=task.answers.strip(),
+                why=task.why or "the implementer would otherwise have had to guess",
+                cost_if_wrong=task.cost_if_wrong or f"task {task.id} is built on a wrong reading",
+                about=task.question or f"what the plan leaves open in task {task.id}",
+            )
+            yield f"answers-{task.id}", ruling
     for number, step in enumerate(result.red_steps, 1):
         ruling = Ruling(
             tasks=(step.task, step.until),
             what=f"`{step.check}` may fail from task {step.task} until task {step.until}",
             why="the plan orders failing tests before their code",
             cost_if_wrong=f"other breakage of that check stays hidden until task {step.until}",
+            question=f"when `{step.check}` has to pass",
             red_step=step,
         )
         yield f"red-step-{number}", ruling

@@ -125,13 +125,13 @@ def _work_started(state: State, options: RunOptions, key: Key, group: TaskGroup)
         base=base,
         start=start,
         carried=carried,
-        line=f"Task {group.ids[0]}: started at {base[:7]}{batch} ({tier}{reason})",
+        line=f"Task {group.ids[0]}: started at {base[:7]}{batch} (first tier {tier}{reason})",
     )
 
 
 def _briefing(state: State, group: TaskGroup) -> Briefing:
     guidance = [state.guidance[id] for id in group.ids if id in state.guidance]
-    tasks = state.outline.by_id
+    tasks, ruled = state.outline.by_id, {ruling.what for ruling in state.rulings}
     upstream = (
         UpstreamTask(
             id=planned.id,
@@ -146,6 +146,7 @@ def _briefing(state: State, group: TaskGroup) -> Briefing:
         plan=state.outline.text,
         background=state.outline.background,
         fits=" ".join(g.fits for g in guidance).strip(),
-        answers="\n".join(g.answers for g in guidance).strip(),
+        # Only a run that an earlier release began has answers that are not rulings.
+        answers="\n".join(g.answers for g in guidance if g.answers.strip() not in ruled).strip(),
         upstream=tuple(task for task in upstream if task.interfaces or task.decisions),
     )

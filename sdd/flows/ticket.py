@@ -14,7 +14,7 @@ from sdd.domain.run_options import RunOptions
 from sdd.domain.steps import CheckoutSlot, Dispatch, Reply, RunChecks
 from sdd.flows.attempts import AttemptPolicy, finished_from, replace_findings, start_work
 from sdd.flows.checks import adopt_checks
-from sdd.flows.context import Context
+from sdd.flows.context import Context, notice
 from sdd.flows.converge import Assessment, converge
 from sdd.flows.work_item import WorkItem
 
@@ -29,16 +29,16 @@ class TicketPolicy(AttemptPolicy):
     def assess(self, loop: LoopState, reply: Reply, ids: Iterator[str]) -> Assessment:
         result = reply.read(EvaluatorResult)
         ran = "; ".join(f"`{run.command}`: {run.result}" for run in result.commands)
-        loop = replace_findings(loop, ids, (("important", reason) for reason in result.reasons))
-        loop = loop.replace(verdict=result.verdict, summary=ran and f"The evaluator ran {ran}")
-        if result.verdict == "revise":
-            return Assessment(loop)
-        return Assessment(loop.replace(open=()), minor=loop.open)
+        unmet, evidence = ((), result.reasons) if result.verdict == "pass" else (result.reasons, ())
+        loop = replace_findings(loop, ids, (("important", reason) for reason in unmet))
+        summary = ran and f"The evaluator ran {ran}"
+        return Assessment(loop.replace(verdict=result.verdict, summary=summary, evidence=evidence))
 
 
 async def work_ticket(ctx: Context, run_options: RunOptions, commands: tuple[str, ...]) -> Finished:
     state, base = ctx.state, ctx.state.started.base
     run_options = _with_checks(run_options, commands)
+    await _note_checks(ctx, commands)
     # The ticket's own checks must pass, even if they were failing before.
     await adopt_checks(
         ctx, base, run_options.checks, run_options.setup, declared=True, required=commands
@@ -62,6 +62,7 @@ async def evaluate(
     handoff: Document | None,
 ) -> Finished:
     base, options = ctx.state.started.base, _with_checks(options, commands)
+    await _note_checks(ctx, commands)
     if options.checks:  # so that a file missing only from sdd's copy is not blamed on the change
         slot = CheckoutSlot(setup=options.setup)
         trial = RunChecks(
@@ -72,6 +73,11 @@ async def evaluate(
     work = await start_work(ctx, options, Key("evaluate"), base, start, Briefing())
     loop = await converge(ctx, work, TicketPolicy(rounds=0))
     return finished_from(loop).replace(headline=f"Verdict: {loop.outcome}.")
+
+
+async def _note_checks(ctx: Context, commands: tuple[str, ...]) -> None:
+    said = (f"its own check, which must pass: `{command}`" for command in commands)
+    await notice(ctx, Key("ticket-checks"), "Ticket", (), said)
 
 
 def _with_checks(options: RunOptions, commands: tuple[str, ...]) -> RunOptions:

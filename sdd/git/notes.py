@@ -5,21 +5,28 @@ import asyncio
 from sdd.domain.frozen import Commit
 from sdd.git.command import BOOKKEEPER, Git
 from sdd.git.repository import Repository
-from sdd.store.archive import DATA, Archive, is_discarded, parse_notes
+from sdd.store.archive import Archive, is_discarded, parse_notes
 from sdd.store.finish_record import rewrites
 from sdd.store.run import Run
 
 NOTES = "refs/notes/sdd"
 NETWORK_SECONDS = 600
+_NEXT_NOTE = "\x1e"
 
 
-def read_archives(git: Git) -> list[Archive]:
-    """Reads local and fetched notes. Returns the longest record of each run, oldest run first."""
+def every_archive(git: Git) -> list[Archive]:
+    """Every record in the local and fetched notes. A run may have several."""
     refs = git("for-each-ref", "--format=%(refname)", NOTES, "refs/notes/*/sdd").split()
     notes = (line for ref in refs for line in git("notes", "--ref", ref, "list").splitlines())
     blobs = "".join(dict.fromkeys(f"{note.split()[0]}\n" for note in notes))
-    found = parse_notes(git("cat-file", f"--batch={DATA}", stdin=blobs)) if blobs else ()
-    longest = {a.identity: a for a in sorted(found, key=lambda archive: len(archive.journal))}
+    texts = git("cat-file", f"--batch={_NEXT_NOTE}", stdin=blobs) if blobs else ""
+    return [archive for text in texts.split(_NEXT_NOTE) for archive in parse_notes(text)]
+
+
+def read_archives(git: Git) -> list[Archive]:
+    """The longest record of each run, oldest run first."""
+    found = sorted(every_archive(git), key=lambda archive: len(archive.journal))
+    longest = {archive.identity: archive for archive in found}
     return sorted(longest.values(), key=lambda archive: archive.started_at)
 
 

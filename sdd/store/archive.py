@@ -15,7 +15,8 @@ from sdd.domain.errors import UsageError
 from sdd.domain.facts import AttemptStarted, Notice, Reopened, WorkStarted
 from sdd.domain.frozen import BlobId, Commit
 from sdd.domain.keys import Key
-from sdd.store.journal import HEADER, Contents, Record, as_line, parse_journal
+from sdd.store.chain import masked
+from sdd.store.journal import Contents, Record, as_line, parse_journal, read_records
 from sdd.store.paths import RunIndex, RunPaths
 from sdd.store.run import LockedRun, Run
 
@@ -68,10 +69,8 @@ class Archive:
 
     @classmethod
     def of(cls, run: Run) -> "Archive":
-        facts = (entry.record() for entry in run.entries)
-        records = map(_without_tokens, (*facts, *run.contents.results.values()))
         texts = {id: text for id in briefs(run) if (text := text_of(run, id)) is not None}
-        journal = [HEADER, *records]
+        journal = list(map(masked, records_of(run)))
         return cls(run.paths.name, run.paths.owner, run.entries[0].at, journal, texts, run.lines())
 
     @property
@@ -106,9 +105,16 @@ def identity(run: Run) -> tuple[str, float]:
     return run.paths.name, run.entries[0].at
 
 
+def records_of(run: Run) -> list[Record]:
+    if isinstance(run, ArchivedRun):
+        return run.archive.journal
+    return list(read_records(run.paths.journal))
+
+
 def parse_notes(text: str) -> Iterator[Archive]:
     """Runs that end at one commit share a note. Whatever is not a record is passed over."""
     ledger: list[str] = []
+    found: list[Archive] = []
     for line in filter(None, text.split("\n")):
         if not line.startswith(DATA):
             ledger.append(line)
@@ -117,10 +123,14 @@ def parse_notes(text: str) -> Iterator[Archive]:
             data = json.loads(line)
             name = re.sub(r"[^\w.-]", "-", data["name"])  # it may be anybody's, and names files
             owner, at = str(data["owner"]), float(data["started_at"])
-            yield Archive(name, owner, at, list(data["journal"]), dict(data["texts"]), ledger)
+            journal, texts = list(map(dict, data["journal"])), dict(data["texts"])
+            found.append(Archive(name, owner, at, journal, texts, ledger))
         except (ValueError, KeyError, TypeError):
             pass
         ledger = []
+    if found:  # a reader of the note would take any further lines for part of the last ledger
+        found[-1].ledger.extend(ledger)
+    return iter(found)
 
 
 def text_of(run: Run, id: BlobId) -> str | None:
@@ -136,12 +146,3 @@ def briefs(run: Run) -> list[BlobId]:
     filed = (blob for file, blob in state.files.items() if file.endswith("-brief.md"))
     own = state.started.brief.blob if state.started.brief else None
     return list(dict.fromkeys(filter(None, (own, *judged, *filed))))
-
-
-def _without_tokens(record: Record) -> Record:
-    """A token that resumes a conversation is of no use to anybody else."""
-    return {
-        key: _without_tokens(value) if isinstance(value, dict) else value
-        for key, value in record.items()
-        if key != "resume"
-    }

@@ -3,25 +3,26 @@
 import json
 import os
 import time
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any
 
 from pydantic_core import from_json
 
 from sdd.domain.errors import UsageError
 from sdd.domain.facts import KINDS, Fact, Started
 from sdd.domain.frozen import Frozen
+from sdd.domain.ledger import as_paragraphs
 from sdd.domain.text import one_line
+from sdd.store.chain import Record as Record
+from sdd.store.chain import last_hash, next_hash
 from sdd.system.environment import redact
 from sdd.system.faults import fault_points
 from sdd.system.files import sync_folder
 
-FORMAT = 2
+FORMAT = 3
 """Raised when an earlier release could misread a record, as by ignoring a new field."""
-Record: TypeAlias = dict[str, Any]
-"""One line of a journal, decoded."""
 HEADER: Record = {"journal": "sdd", "format": FORMAT}
 
 
@@ -32,6 +33,13 @@ class Entry:
     fact: Fact
     lines: list[str]
     """As rendered when it was written, so that a later release cannot reword history."""
+    chained: bool = True
+    """False for a record of format 1 or 2, which has no hash."""
+
+    @property
+    def in_file(self) -> list[str]:
+        """Its lines as `progress.md` has them."""
+        return list(as_paragraphs(self.lines)) if self.chained else self.lines
 
     @classmethod
     def now(cls, key: str, fact: Fact) -> "Entry":
@@ -60,13 +68,16 @@ class Contents:
     size: int = 0
     """In bytes, without a torn last line."""
     format: int = FORMAT
+    last_hash: str | None = None
+    """None if the last record stores none."""
 
     def add(self, record: Record) -> None:
         if "step" in record:
             self.results[record["key"], record["essence"]] = record
         else:
             fact = KINDS[record["fact"]].model_validate(record["data"])
-            self.entries.append(Entry(record["key"], record["at"], fact, record["lines"]))
+            entry = Entry(record["key"], record["at"], fact, record["lines"], "hash" in record)
+            self.entries.append(entry)
 
 
 def read_journal(path: Path) -> Contents:
@@ -74,6 +85,12 @@ def read_journal(path: Path) -> Contents:
         return Contents()
     with path.open("rb") as file:
         return parse_journal(file, str(path))
+
+
+def read_records(path: Path) -> Iterator[Record]:
+    """Every whole line, in order, headers too."""
+    with path.open("rb") as file:
+        yield from filter(None, map(_decoded, file))
 
 
 def parse_journal(lines: Iterable[bytes], name: str) -> Contents:
@@ -93,9 +110,10 @@ def parse_journal(lines: Iterable[bytes], name: str) -> Contents:
                     f"the journal {name} has format {record['format']}, and this sdd reads up to "
                     f"{FORMAT}; upgrade sdd"
                 )
-        except (ValueError, KeyError, TypeError) as error:
+        except (ValueError, KeyError, TypeError, AttributeError) as error:
             raise damaged(name, f"line {number}") from error
         contents.size += len(line)
+        contents.last_hash = record.get("hash")
     if contents.entries and not isinstance(contents.entries[0].fact, Started):
         raise damaged(name, "line 2")
     return contents
@@ -125,22 +143,33 @@ def damaged(name: str, where: str) -> UsageError:
 class JournalWriter:
     """Only for the process that holds the run's lock."""
 
-    def __init__(self, path: Path, size: int, format: int = FORMAT) -> None:
+    def __init__(
+        self, path: Path, size: int, format: int = FORMAT, hash: str | None = None
+    ) -> None:
         self._file, self._size, self._format = path.open("ab", buffering=0), size, format
         self._file.truncate(size)
+        self._path, self._hash = path, hash
         if not size:
             self._write(HEADER)
             sync_folder(path.parent)
 
-    def append(self, record: Record) -> None:
+    def last_hash(self) -> str:
+        """What the next record's hash builds on."""
         if self._format < FORMAT:  # the release that began this journal must not read on
             self._write(HEADER)
-            self._format = FORMAT
+            self._format, self._hash = FORMAT, None
+        self._hash = self._hash or last_hash(read_records(self._path))
+        return self._hash
+
+    def append(self, record: Record) -> None:
+        stored = from_json(as_line(record))  # the hash is of what a reader will find
+        stored["hash"] = next_hash(self.last_hash(), stored)
         with fault_points(f"journal {'fact' if 'fact' in record else 'result'} {record['key']}"):
-            self._write(record)
+            self._write(stored)
+            self._hash = stored["hash"]
 
     def _write(self, record: Record) -> None:
-        line = as_line(record)
+        line = json.dumps(record, separators=(",", ":")).encode() + b"\n"
         try:
             unwritten = memoryview(line)
             while unwritten:

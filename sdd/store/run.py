@@ -4,6 +4,7 @@ import os
 import socket
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
+from dataclasses import replace
 from pathlib import Path
 
 from sdd.domain.errors import UsageError
@@ -12,6 +13,7 @@ from sdd.domain.frozen import Frozen
 from sdd.domain.roles import ROLES
 from sdd.domain.state import State
 from sdd.domain.steps import Reply
+from sdd.domain.text import one_line
 from sdd.store import inbox
 from sdd.store.blobs import Blobs, UnsavedBlobs
 from sdd.store.journal import (
@@ -23,8 +25,10 @@ from sdd.store.journal import (
     read_journal,
     result_record,
 )
+from sdd.store.narration import Narrator
 from sdd.store.paths import RunPaths
 from sdd.store.workspace import Workspace
+from sdd.system.environment import redact
 from sdd.system.faults import fault_points
 from sdd.system.files import write_atomically
 
@@ -52,6 +56,10 @@ class Run:
 
     def lines(self) -> list[str]:
         return [line for entry in self.entries for line in entry.lines]
+
+    def lines_in_file(self) -> list[str]:
+        """The ledger as `progress.md` has it, with blank lines."""
+        return [line for entry in self.entries for line in entry.in_file]
 
     def last_write(self, under: str = "") -> tuple[Reply | None, bool]:
         """The latest implementer's reply on record, and whether one was cut short since."""
@@ -87,13 +95,28 @@ class LockedRun(Run):
         self.inherited = len(self.entries)
         """How many entries were there before this process."""
         self._keys = {entry.key for entry in self.entries}
-        self._journal = JournalWriter(self.paths.journal, self.contents.size, self.contents.format)
+        self._before_next: list[tuple[str, Fact]] = []
+        found = self.contents
+        self._journal = JournalWriter(self.paths.journal, found.size, found.format, found.last_hash)
 
     def note(self, key: str, fact: Fact) -> None:
         if key not in self._keys:
             self.add(Entry.now(key, fact))
 
+    def note_before_next(self, facts: list[tuple[str, Fact]]) -> None:
+        """Records these only if more follows, so a command that does nothing leaves no trace."""
+        self._before_next = facts
+
+    def last_hash(self) -> str:
+        return self._journal.last_hash()
+
     def add(self, entry: Entry) -> None:
+        waiting, self._before_next = self._before_next, []
+        for key, fact in waiting:
+            self.note(key, fact)
+        narrator = Narrator(self.state, self.blobs.get, (self.entries or [entry])[0].at)
+        lines = [one_line(redact(line)) for line in narrator.lines(entry)]
+        entry = replace(entry, lines=lines, chained=True)
         self._journal.append(entry.record())
         self._keys.add(entry.key)
         self.entries.append(entry)
@@ -101,7 +124,7 @@ class LockedRun(Run):
         if entry.lines:
             with fault_points(f"ledger {entry.key}"):
                 if self.workspace.ledger.exists() and len(self.entries) > 1:
-                    self.workspace.append(entry.lines)
+                    self.workspace.append(entry.in_file)
                 else:
                     self.rebuild_workspace()
         if isinstance(entry.fact, DocumentSaved):
@@ -134,7 +157,7 @@ class LockedRun(Run):
         self.contents.add(record)
 
     def rebuild_workspace(self) -> None:
-        self.workspace.rebuild(self.lines(), self.state.files)
+        self.workspace.rebuild(self.lines_in_file(), self.state.files)
 
     def close(self) -> None:
         self._journal.close()

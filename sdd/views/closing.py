@@ -71,6 +71,11 @@ def _ways_to_disagree(run: Run) -> list[str]:
     return [f"{'' if at else 'Change:':<8}{way}" for at, way in enumerate(ways)]
 
 
+def _proposed(state: State) -> list[str]:
+    named = (("check", state.checks), ("setup", state.setup))
+    return [f"{name}: `{c}`" for name, commands in named for c in commands if c in state.proposed]
+
+
 def _unread_steering(run: Run) -> list[str]:
     latest_first = (entry.fact for entry in reversed(run.entries))
     late = takewhile(lambda fact: not isinstance(fact, AttemptStarted), latest_first)
@@ -129,6 +134,7 @@ def _plan_result(run: Run) -> list[str]:
     lines = [heading(f"{verdict}: {tasks_done(state)} tasks done {where}{_caveat(state)}.")]
     lines += [] if state.rulings_in_force() else ["", heading("Rulings I made"), "  none"]
     lines += decisions(state)
+    lines += section("Settings that pre-flight proposed", _proposed(state))
     lines += section("Steering that came too late for any agent", _unread_steering(run))
     lines += section("Failing since before the run", state.never_passed())
     lines += section(
@@ -148,15 +154,17 @@ def _plan_result(run: Run) -> list[str]:
 def _checkout_result(run: Run) -> list[str]:
     state, ending = run.state, run.state.finished
     assert ending, "only a finished run has a result"
-    judged = summary.attempts(state)
+    last = [judged.standing for judged in summary.attempts(state)[-1:]]
     return [
         heading(ending.headline.removesuffix(".") + f"{_caveat(state)}."),
-        *(one_line(p.standing.summary) for p in judged[-1:] if p.standing.summary),
+        *(one_line(loop.summary) for loop in last if loop.summary),
         *attempt_table(state),
         *decisions(state),
         *section("Failing since before the run", state.never_passed()),
         *section("Files changed", ending.files),
-        *section("Key changes", judged[-1].standing.key_changes if judged else ()),
+        *section("Key changes", (text for loop in last for text in loop.key_changes)),
+        *section("Evidence", (text for loop in last for text in loop.evidence)),
+        *section("The implementer's concerns", (text for loop in last for text in loop.concerns)),
         *section("Options", ending.options),
         "",
         *footer(run),

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from sdd.domain.attempts import Attempt
 from sdd.domain.state import State
+from sdd.domain.text import dollars as dollars
 
 
 @dataclass
@@ -48,10 +49,6 @@ def _totals(attempts: Iterable[Attempt], name: Callable[[Attempt], str]) -> dict
     for attempt in attempts:
         totals.setdefault(name(attempt), Total()).add(attempt)
     return totals
-
-
-def dollars(amount: float) -> str:
-    return f"${amount:,.4f}" if 0 < amount < 0.01 else f"${amount:,.2f}"
 
 
 def spend(state: State) -> str:

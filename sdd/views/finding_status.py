@@ -124,6 +124,8 @@ def _explain_unresolved(tracked: TrackedFinding, state: State) -> None:
     overruled = (state.rulings_by_id()[name] for name in state.user.overruled)
     if tracked.fate != "addressed" and id in state.findings.lapsed:
         tracked.fate, tracked.detail, tracked.ruling = "lapsed", "the user took a task out", None
+    elif tracked.fate == "deferred" and id in state.findings.not_repeated:
+        tracked.fate, tracked.detail = "dropped", "a later verdict replaced the one that raised it"
     elif ruling and ruling in overruled and tracked.fate != "addressed":
         tracked.fate = "addressed" if id in state.findings.fixed else "pending"
         tracked.detail, tracked.ruling = "as the user overruled it", None

@@ -19,6 +19,7 @@ from sdd.domain.text import one_line
 from sdd.store.journal import Entry
 from sdd.views import closing, costs, summary
 from sdd.views.layout import duration
+from sdd.views.progress import headlines
 
 _IDLE_ROWS = 8
 _MARKS = {"complete": ("✓", "green"), "skipped": ("-", "dim"), "paused": ("?", "yellow")}
@@ -89,7 +90,7 @@ class LiveView:
         if task:
             self._lanes.pop("", None)
         self._copy_state()
-        for line in entry.lines:
+        for line in headlines(entry):
             self._print(line, _style_of(fact))
 
     def doing(self, task: str | None, text: str) -> None:

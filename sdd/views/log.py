@@ -63,7 +63,7 @@ def ledger_lines(run: Run, task: str | None, rulings: bool, first: int = 0) -> I
         if (rulings and not is_ruling) or (task and task not in tasks):
             continue
         if task and isinstance(fact, facts.Completed | facts.Reopened):  # one line for each task
-            lines = lines[tasks.index(task) :][:1]
+            lines = [lines[tasks.index(task)], *lines[len(tasks) :]]
         yield from (
             LedgerLine(entry.at, fact.tag, list(tasks), one_line(text), ids) for text in lines
         )

@@ -7,15 +7,21 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from sdd.domain.facts import AttemptStarted
+from sdd.domain.ledger import DETAIL
 from sdd.domain.text import one_line
 from sdd.effects.reporting import Progress
 from sdd.store.journal import Entry
 from sdd.store.run import LockedRun
 
 
+def headlines(entry: Entry) -> list[str]:
+    """An entry's ledger lines, without the times and costs that a terminal shows in its own way."""
+    return [line for line in entry.lines if not line.startswith((DETAIL, "Totals: "))]
+
+
 class PlainLines:
     def on_entry(self, entry: Entry) -> None:
-        for line in entry.lines:
+        for line in headlines(entry):
             self.say(line)
         if isinstance(began := entry.fact, AttemptStarted):
             whose = f"task {began.tasks[0]}: " if began.tasks else ""

@@ -1,7 +1,7 @@
 """A run as `--json` prints it and the Python API returns it. Fields may be added, never removed."""
 
 from collections.abc import Iterable
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from itertools import starmap
 from typing import Any
 
@@ -104,6 +104,8 @@ class RunResult:
     attempts: list[AttemptSummary]
     files: list[str]
     plan: str | None
+    evidence: list[str] = field(default_factory=list)
+    concerns: list[str] = field(default_factory=list)
 
     @property
     def exit_code(self) -> int:
@@ -160,6 +162,8 @@ def result_of(run: Run) -> RunResult:
         attempts=[AttemptSummary(loop.tier, loop.score, loop.outcome) for loop in loops],
         files=list(finished.files if finished else ()),
         plan=state.draft.path if state.draft else None,
+        evidence=[text for loop in loops[-1:] for text in loop.evidence],
+        concerns=[text for loop in loops[-1:] for text in loop.concerns],
     )
 
 

@@ -1,6 +1,7 @@
 """`sdd why`: from a line of code to the task, the brief, the findings and the rulings."""
 
 import os
+import re
 import textwrap
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace
@@ -10,7 +11,7 @@ from typing import Any
 from sdd.domain.errors import UsageError
 from sdd.domain.facts import RoundJudged, Ruling
 from sdd.domain.frozen import Commit
-from sdd.domain.keys import Key
+from sdd.domain.keys import PROPOSED_SETTINGS, Key
 from sdd.domain.roles import ROLES
 from sdd.domain.state import State
 from sdd.domain.text import count, one_line, printable
@@ -41,16 +42,36 @@ class LineOrigin:
             tracked
             for tracked in track_findings(self.run)
             if root in (root_of(tracked.subject), root_of(Key.of_finding(tracked.finding.id)))
-            or tracked.finding.location.partition(":")[0] == self.blamed.path
+            or (not tracked.tasks and self._is_on_this_work(tracked))
         ]
+
+    def _is_on_this_work(self, tracked: TrackedFinding) -> bool:
+        """Whether a finding about the whole branch points at a line that this work wrote."""
+        path, _, rest = tracked.finding.location.partition(":")
+        state, number = self.run.state, re.match(r"\d+", rest)
+        reviewed = state.opened.get(Key.of_finding(tracked.finding.id))
+        if path != self.blamed.path or not (number and reviewed):
+            return path == self.blamed.path
+        git, key = Git(self.run.paths.workspace.parents[2]), self.judged.subject
+        found = blame(git, path, int(number[0]), reviewed.start.head)
+        own = git.maybe("rev-list", f"{state.opened[key].base}..{state.standing(key).head}") or ""
+        return not found or found.commit in own.split()
 
     @property
     def rulings(self) -> dict[str, Ruling]:
         tasks, found = set(self.judged.tasks), [tracked.ruling for tracked in self.findings]
+        # Pre-flight's ruling is for every task unless it names some. Any other is for its own work.
+        roots = ("preflight", root_of(self.judged.subject))
+        unnamed = [
+            entry.fact
+            for entry in self.run.entries
+            if isinstance(entry.fact, Ruling) and not entry.fact.named
+            if root_of(entry.key) in roots and entry.key not in PROPOSED_SETTINGS
+        ]
         return {
             id: ruling
             for id, ruling in self.run.state.rulings_in_force().items()
-            if ruling in found or not ruling.named or tasks.intersection(ruling.named)
+            if ruling in found or ruling in unnamed or tasks.intersection(ruling.named)
         }
 
     @property

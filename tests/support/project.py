@@ -158,7 +158,8 @@ class Project:
         return self.repo / ".smartpowers" / "sdd" / name
 
     def ledger(self, name="PLAN"):
-        return (self.workspace(name) / "progress.md").read_text().splitlines()
+        """The lines of progress.md, without the blank ones."""
+        return list(filter(None, (self.workspace(name) / "progress.md").read_text().splitlines()))
 
     def lines(self, start, name="PLAN"):
         return [line for line in self.ledger(name) if line.startswith(start)]

@@ -2,29 +2,34 @@ from pathlib import Path
 
 import click
 
-from sdd.app.find_run import find_record
+from sdd.app.audit import audit
 from sdd.cli.options import (
     json_option,
     optional_plan_argument,
 )
 from sdd.cli.output import print_json
 from sdd.cli.terminal import Terminal
-from sdd.views.audit import Audit
 
 
 @click.command("audit")
 @optional_plan_argument
+@click.option(
+    "--signers",
+    type=click.Path(path_type=Path),
+    metavar="FILE",
+    help="Require a signature by a key in this allowed-signers file.",
+)
+@click.option("--commit", metavar="REF", help="Require that the run accepted this very commit.")
 @json_option
-def command(plan: Path | None, as_json: bool) -> None:
+def command(plan: Path | None, signers: Path | None, commit: str | None, as_json: bool) -> None:
     """Check the record of PLAN's run against git, with no model.
 
     Every commit was reviewed, the checks ran where the ledger says, every finding has a fate, and
-    progress.md agrees with the journal. Exit code 1 names each exception.
+    nothing in the record has been altered. Exit code 1 names each exception.
     """
-    terminal = Terminal()
-    audit = Audit.of(find_record(terminal.repository, plan, terminal.warn), terminal.repository.git)
+    result = audit(Terminal(), plan, signers, commit)
     if as_json:
-        print_json(audit)
+        print_json(result)
     else:
-        click.echo(audit.as_text())
-    raise click.exceptions.Exit(0 if audit.ok else 1)
+        click.echo(result.as_text())
+    raise click.exceptions.Exit(0 if result.ok else 1)

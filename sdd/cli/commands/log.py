@@ -1,5 +1,6 @@
 import json
 import sys
+from collections.abc import Iterable
 from dataclasses import asdict
 from pathlib import Path
 
@@ -11,6 +12,7 @@ from sdd.cli.output import print_json
 from sdd.cli.streams import stdout_is_closed, warn
 from sdd.cli.terminal import Terminal
 from sdd.domain.errors import UsageError
+from sdd.domain.text import one_line
 from sdd.store.run import Run
 from sdd.views import log
 from sdd.views.layout import heading
@@ -63,12 +65,22 @@ def command(
     else:
         shown = 0
         for now, _ in follow(run, warn) if following else [(run, False)]:
-            for line in log.ledger_lines(now, task, rulings, shown):
-                text = line.styled() if sys.stdout.isatty() else line.text
-                click.echo(json.dumps(asdict(line)) if as_json else text)
+            for text in _ledger(now, task, rulings, shown, as_json):
+                click.echo(text)
             shown = len(now.entries)
             if stdout_is_closed():
                 return
+
+
+def _ledger(run: Run, task: str | None, rulings: bool, first: int, as_json: bool) -> Iterable[str]:
+    lines = log.ledger_lines(run, task, rulings, first)
+    if as_json:
+        return (json.dumps(asdict(line)) for line in lines)
+    if sys.stdout.isatty():
+        return (line.styled() for line in lines)
+    if task or rulings:
+        return (line.text for line in lines)
+    return (one_line(line) for entry in run.entries[first:] for line in entry.in_file)
 
 
 def _show_dispatch(detail: log.DispatchDetail, part: str | None, as_json: bool) -> None:

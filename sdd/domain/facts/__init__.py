@@ -5,6 +5,7 @@ Tags and field names are the journal's format: add to them, with defaults, and n
 
 from sdd.domain.facts.attempts import *
 from sdd.domain.facts.base import *
+from sdd.domain.facts.commands import *
 from sdd.domain.facts.evidence import *
 from sdd.domain.facts.finish import *
 from sdd.domain.facts.run import *

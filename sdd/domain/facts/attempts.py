@@ -11,7 +11,7 @@ from sdd.domain.usage import Usage
 
 
 class AttemptFact(Fact, tag="Metered"):
-    """The facts about one attempt at a dispatch. They have no ledger line."""
+    """The facts about one attempt at a dispatch. Its ledger line is written when it ends."""
 
     step: str
     essence: str
@@ -42,3 +42,5 @@ class AttemptEnded(AttemptFact, tag="Ended"):
     resume: str | None = None
     voided: bool = False
     """It failed because a read-only role changed files."""
+    transcript: str = ""
+    """The SHA-256 of its transcript, if it has one."""

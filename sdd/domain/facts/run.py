@@ -70,6 +70,10 @@ class RemovedTask(Frozen):
     built: bool = False
 
 
+def version_of(document: Document) -> str:
+    return f"the SHA-256 of its text begins {document.blob[5:12]}"
+
+
 class PlanRead(Fact, tag="PlanRead"):
     outline: PlanSnapshot
     accepted: bool = False
@@ -85,7 +89,10 @@ class PlanRead(Fact, tag="PlanRead"):
         note = f"; changes accepted{moves}" if self.accepted else ""
         size = count(len(self.outline.cards), "task")
         gone = (f"User: removes task {task.id} ({task.title})" for task in self.removed)
-        return [f"Plan: {size} (text {self.outline.text.blob[5:12]}{note})", *gone]
+        edited = [f"User: edits task {', '.join(self.edited)} in the plan"] * bool(self.edited)
+        files = ", ".join(document.file for document in self.outline.background)
+        sources = [f"Plan: its sources, which agents may read: {files}"] * bool(files)
+        return [f"Plan: {size} ({version_of(self.outline.text)}{note})", *sources, *edited, *gone]
 
 
 AS_WRITTEN = "go on as the plan is written"
@@ -109,11 +116,16 @@ class PreflightDone(Fact, tag="Preflown"):
 class ChecksChosen(Fact, tag="ChecksChosen"):
     checks: tuple[str, ...]
     setup: tuple[str, ...]
+    proposed: tuple[str, ...] = ()
+    """The commands that pre-flight chose."""
 
     def lines(self) -> list[str]:
         named = {"Checks": self.checks, "Setup": self.setup}
+        why = " (a setting that pre-flight proposed, as none was declared)"
         return [
-            f"{name}: `{'`, `'.join(commands)}`" for name, commands in named.items() if commands
+            f"{name}: `{'`, `'.join(commands)}`{why * (commands[0] in self.proposed)}"
+            for name, commands in named.items()
+            if commands
         ]
 
 
@@ -147,7 +159,7 @@ class Baseline(Fact, tag="Baseline"):
             return "; it passes in your checkout, so pre-flight is asked for a setup"
         if run.command in self.required:
             return "; it must pass by the end of the run"
-        return "" if run.passed else "; it gates from the first commit at which it passes"
+        return "" if run.passed else "; it must pass only once some commit has made it pass"
 
 
 class PlanMoved(Fact, tag="PlanMoved"):
@@ -212,8 +224,12 @@ class PlanDrafted(Fact, tag="Drafted"):
     """The checkout as it was when the plan was approved."""
 
     def lines(self) -> list[str]:
-        said = {"drafted": "drafted", "saved": f"saved as {self.path}"}
-        return [f"Plan: {said.get(self.stage, f'taken up (text {self.plan.blob[5:12]})')}"]
+        said = {
+            "drafted": "drafted",
+            "saved": f"saved as {self.path}",
+            "approved": f"{self.path} is final, with any edits of the user's",
+        }
+        return [f"Plan: {said[self.stage]}"]
 
 
 class DocumentSaved(Fact, tag="Filed"):

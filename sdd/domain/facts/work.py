@@ -3,7 +3,7 @@
 from sdd.domain.facts.base import Fact
 from sdd.domain.findings import CheckRun, Finding
 from sdd.domain.frozen import Commit
-from sdd.domain.ledger import field, span
+from sdd.domain.ledger import DETAIL, field, span
 from sdd.domain.loop_state import LoopState
 from sdd.domain.results import RedStep
 from sdd.domain.text import one_line
@@ -64,7 +64,10 @@ class RoundJudged(Fact, tag="Judged"):
     def lines(self) -> list[str]:
         found = (f"{self.label}: finding {f.id} ({f.severity}): {f.in_full}" for f in self.raised)
         summary = [f"{self.label}: {self.standing.summary}"] if self.standing.summary else []
-        return [self.line, *summary, *found]
+        checks = ", ".join(f"`{run.command}` {run.outcome}" for run in self.standing.checks)
+        checked = [f"{DETAIL}checks on {self.standing.head[:7]}: {checks}"] * bool(checks)
+        evidence = (f"{self.label}: evidence: {text}" for text in self.standing.evidence)
+        return [self.line, *checked, *summary, *evidence, *found]
 
 
 class CheckoutEdited(Fact, tag="CheckoutEdited"):
@@ -91,6 +94,11 @@ class Ruling(Fact, tag="Ruling"):
     """The question or finding that it settles."""
     affects: tuple[str, ...] = ()
     red_step: RedStep | None = None
+    question: str = ""
+    """`about` in full, where that is cut short."""
+    topic: str = ""
+    action: str = ""
+    """With `topic`, the arbiter's kind of question and what it chose."""
     imported: str = ""
     """The line as an agent wrote it, when the ruling comes from its ledger."""
 
@@ -131,7 +139,7 @@ class Deferred(Fact, tag="Deferred"):
     finding: Finding
 
     def lines(self) -> list[str]:
-        return [f"{self.label}: minor (deferred): {self.finding.in_full}"]
+        return [f"{self.label}: {self.finding.severity} (deferred): {self.finding.in_full}"]
 
 
 class Question(Fact, tag="Question"):

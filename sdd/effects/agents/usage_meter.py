@@ -17,6 +17,7 @@ from sdd.domain.state import State
 from sdd.domain.usage import Usage
 from sdd.effects.agents.model_router import cost_of, no_price
 from sdd.effects.reporting import Progress, Recorder
+from sdd.store.chain import sha256
 from sdd.system import clock
 from sdd.system.environment import redact
 
@@ -121,6 +122,8 @@ class UsageMeter:
     def end(self, outcome: Literal["done", "failed", "waiting", "stopped"], **more: Any) -> None:
         if outcome != "done":
             self._record(Usage(cost_usd=0))
+        if self._transcript.exists():
+            more["transcript"] = sha256(self._transcript.read_bytes())
         self._recorder.note(
             f"{self._key}/end", AttemptEnded(outcome=outcome, **self._attempt_fields(), **more)
         )

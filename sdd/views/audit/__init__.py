@@ -14,10 +14,12 @@ from sdd.views.audit.checks import audit_checks
 from sdd.views.audit.commits import audit_commits
 from sdd.views.audit.evidence import Evidence, Section
 from sdd.views.audit.findings import audit_findings
-from sdd.views.audit.finish import audit_finish
+from sdd.views.audit.finish import audit_finish, audit_result
 from sdd.views.audit.images import audit_images
 from sdd.views.audit.ledger import audit_ledger
+from sdd.views.audit.notes import audit_notes
 from sdd.views.audit.outside import other_runs
+from sdd.views.audit.record import audit_record
 from sdd.views.finding_status import track_findings
 from sdd.views.layout import heading, styled
 
@@ -31,8 +33,19 @@ class Audit:
     sections: list[Section]
 
     @classmethod
-    def of(cls, run: Run, git: Git, asking: frozenset[object] = frozenset()) -> "Audit":
-        """`asking` identifies the runs whose audits wait for this one."""
+    def of(
+        cls,
+        run: Run,
+        git: Git,
+        asking: frozenset[object] = frozenset(),
+        *,
+        signers: str | None = None,
+        commit: Commit | None = None,
+    ) -> "Audit":
+        """`asking` identifies the runs whose audits wait for this one.
+
+        `signers` is the text of an allowed-signers file, and `commit` must be the accepted result.
+        """
 
         def audited_elsewhere(commits: Collection[Commit]) -> Iterator[tuple[str, Commit, Commit]]:
             seen = asking | {identity(run)}
@@ -41,12 +54,13 @@ class Audit:
                 is_new = other.state.started.workflow == "run" and identity(other) not in seen
                 if not (is_new and ended and ended.accepted and ended.head in commits):
                     continue
-                if cls.of(other, git, seen).ok:
+                if cls.of(other, git, seen, signers=signers).ok:
                     yield other.paths.name, other.state.started.base, ended.head
 
         try:
             evidence = Evidence(run, git)
             findings = audit_findings(evidence, track_findings(run))
+            record = audit_record(run, git, signers)
         except (KeyError, TypeError, ValueError) as error:
             raise UsageError(
                 f"the record of {run.paths.name} is damaged: a step's result is malformed"
@@ -58,6 +72,9 @@ class Audit:
             audit_ledger(evidence),
             *audit_images(run),
             *audit_finish(evidence),
+            *record,
+            *audit_notes(evidence),
+            *([audit_result(evidence, commit)] if commit else []),
         ]
         exceptions = [exception for section in sections for exception in section.exceptions]
         state = run.state
@@ -84,4 +101,4 @@ class Audit:
 
 
 def _row(mark: str, name: str, text: str) -> str:
-    return f"{mark}  {name:<8}  {one_line(text)}"
+    return f"{mark}  {name:<9}  {one_line(text)}"

@@ -10,7 +10,7 @@ from functools import cache
 from jinja2 import Environment, PackageLoader, StrictUndefined, select_autoescape
 from markupsafe import Markup, escape
 
-from sdd.domain.text import count, one_line, printable
+from sdd.domain.text import count, elapsed, one_line, printable
 from sdd.views import costs
 
 _CODE_SPAN = re.compile(r"(?<!`)`([^`|\\\n]+)`(?!`)")
@@ -49,13 +49,6 @@ def at_most(block: str, size: int) -> str:
     kept = block[: block.rfind("\n", 0, size) + 1]
     left = count(len(block[len(kept) :].splitlines()), "more line")
     return f"{kept}\n_{left} left out; the HTML report has them all._\n"
-
-
-def elapsed(seconds: float) -> str:
-    if seconds < 60:
-        return f"{seconds:.1f} s" if seconds < 10 else f"{int(seconds)} s"
-    hours, minutes = divmod(round(seconds / 60), 60)
-    return f"{hours} h {minutes:02} min" if hours else f"{minutes} min"
 
 
 def _moment(at: float) -> str:

@@ -1,0 +1,197 @@
+"""The ledger lines that a fact cannot write alone, because they need a time, a cost or an id.
+
+They are written once, when the fact enters the journal, from the state just before it.
+"""
+
+import json
+import time
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+
+from sdd.domain import facts
+from sdd.domain.attempts import Attempt
+from sdd.domain.frozen import BlobId
+from sdd.domain.keys import Key
+from sdd.domain.ledger import DECISION, DETAIL
+from sdd.domain.outcomes import outcome_of
+from sdd.domain.roles import ROLES
+from sdd.domain.state import State
+from sdd.domain.text import count, dollars, elapsed, one_line
+from sdd.store.journal import Entry
+
+_FROM_THE_USER = (
+    facts.Answer,
+    facts.Feedback,
+    facts.Steered,
+    facts.PauseRequested,
+    facts.SkipRequested,
+    facts.Overruled,
+    facts.CheckpointPassed,
+    facts.Requested,
+    facts.FixesAsked,
+    facts.TranscriptsRemoved,
+)
+_TOPICS = {
+    "concerns": "The implementer doubted",
+    "unverified": "The reviewer could not verify",
+    "plan-mandated": "The plan itself orders this defect",
+    "breaker": "Still open after the last fix round",
+}
+
+
+@dataclass(frozen=True)
+class Narrator:
+    state: State
+    read: Callable[[BlobId], str]
+    started_at: float
+
+    def lines(self, entry: Entry) -> list[str]:
+        """The entry's own lines, with the others around them."""
+        cut_off = [self._dispatch(a, None) for a in self.state.meters.cut_off_by(entry.fact)]
+        return [*cut_off, *self._around(entry)]
+
+    def _around(self, entry: Entry) -> Iterable[str]:
+        fact, own, when, state = entry.fact, entry.lines, moment(entry.at), self.state
+        match fact:
+            case facts.AttemptEnded():
+                attempt = state.meters.of(fact.step, fact.essence).attempts[fact.attempt]
+                return [self._dispatch(attempt, fact, entry.at)]
+            case facts.CommandStarted():
+                return [self._command(fact, when)]
+            case facts.Interrupted():
+                since = f"after {moment(fact.last_seen)}" if fact.last_seen else f"at {when}"
+                return [f"Interrupted: {since}; {one_line(fact.cause, 400)}"]
+            case facts.Configured():
+                return _settings(state.configured, fact)
+            case facts.Ruling():
+                return [*own[:-1], self._decision(Key(entry.key), fact, when), own[-1]]
+            case facts.WorkStarted():
+                tasks = (state.outline.by_id.get(id) for id in fact.tasks if not fact.merging)
+                return [*own, *(f'{DETAIL}task {t.id} is "{t.title}"' for t in tasks if t)]
+            case facts.Completed():
+                return [*own, f"{DETAIL}completed at {when}; {self._of_work(fact.subject)}"]
+            case facts.RunPaused() | facts.Question():
+                return [*own, f"{DETAIL}at {when}, with {_cost(state.meters.attempts)} spent"]
+            case facts.Finished():
+                return [*own[:-1], *self._totals(entry.at), own[-1]]
+            case _ if own and _is_users_act(fact):
+                return [*own, f"{DETAIL}by the user, at {when}"]
+        return own
+
+    def _command(self, fact: facts.CommandStarted, when: str) -> str:
+        state, started = self.state, self.state.started
+        who = f"at {when}, by {fact.user or 'the user'}"
+        if state.commands or state.opened or state.meters.attempts:
+            return f"Resumed: {who}, with {_cost(state.meters.attempts)} spent so far"
+        base = f"commit {started.base[:7]}" if started.commits else "the files in the checkout"
+        where = f" on {started.user_branch}" if started.user_branch else ""
+        work = f"; the work goes on the branch {started.branch}" if started.branch else ""
+        return f"Started: {who}, from {base}{where}{work}"
+
+    def _dispatch(self, attempt: Attempt, ended: facts.AttemptEnded | None, at: float = 0) -> str:
+        began, seconds = attempt.began, (at or attempt.seen_at) - attempt.began_at
+        at_least = "" if ended else "at least "
+        who = f"{began.role}{self._subject(began)}, on {began.model}"
+        used = f"{at_least}{elapsed(max(seconds, 0))}, {at_least}{_cost([attempt])}"
+        return (
+            f"{DETAIL}dispatch {attempt.number} at {moment(attempt.began_at)}: {who}; {used}; "
+            f"{one_line(self._outcome(began, ended), 400)}"
+        )
+
+    def _subject(self, began: facts.AttemptStarted) -> str:
+        root, state = Key(began.step).root, self.state
+        opened = state.opened.get(root)
+        subject = ""
+        if tasks := opened.tasks if opened else began.tasks:
+            subject = f" for task {', '.join(tasks)}"
+        elif root in state.user.requests:
+            subject = f" for {root.label.lower()}"
+        elif opened and state.started.has_final_review and began.role != "final-reviewer":
+            subject = " for the final review"
+        if not state.started.has_final_review:
+            return subject + f" in attempt {began.round + 1}" * bool(opened)
+        return subject + f" in fix round {began.round}" * bool(began.round)
+
+    def _outcome(self, began: facts.AttemptStarted, ended: facts.AttemptEnded | None) -> str:
+        if not ended:
+            return "interrupted before it gave a result"
+        if ended.result:
+            return outcome_of(ROLES[began.role].result, json.loads(self.read(ended.result)))
+        said = {"waiting": "the provider failed, so sdd waits", "stopped": "stopped"}
+        return ": ".join(filter(None, (said.get(ended.outcome, ended.outcome), ended.detail)))
+
+    def _decision(self, key: Key, ruling: facts.Ruling, when: str) -> str:
+        id = facts.ruling_id(len(self.state.rulings) + 1)
+        if tasks := ruling.tasks or ruling.affects:
+            scope = f"task {', '.join(tasks)}"
+        elif key.root in self.state.user.requests:
+            scope = key.root.label.lower()
+        else:
+            scope = "the final review" if key.root.startswith("final") else "the whole run"
+        if ruling.imported:
+            return f"{DECISION}{id}, for {scope}, by the agent whose ledger was imported."
+        is_preflight = key.root == "preflight"
+        who = "pre-flight" if is_preflight else "the arbiter"
+        for attempt in reversed(self.state.meters.attempts):
+            began = attempt.began
+            if began.role == "preflight" if is_preflight else began.step == key.parent:
+                who += f" ({began.model}, dispatch {attempt.number})"
+                break
+        chose = f', which chose "{ruling.action}"' if ruling.action else ""
+        if isinstance(ruling, facts.Parked):  # its own line leaves this out
+            chose += f" ({ruling.what})"
+        lead = _TOPICS.get(ruling.topic, "")
+        question = ": ".join(filter(None, (lead, ruling.question or ruling.about)))
+        return f"{DECISION}{id}, for {scope}, at {when}, by {who}{chose}. Question: {question}"
+
+    def _of_work(self, subject: str) -> str:
+        prefix = f"{subject}/"
+        attempts = [a for a in self.state.meters.attempts if a.began.step.startswith(prefix)]
+        writers = (a.began.model for a in attempts if ROLES[a.began.role].kind == "writes")
+        if not (models := list(dict.fromkeys(reversed(list(writers))))):
+            return _usage(attempts)
+        earlier = f" (before that, by {', '.join(models[1:])})" * (len(models) > 1)
+        return f"last written by {models[0]}{earlier}; {_usage(attempts)}"
+
+    def _totals(self, at: float) -> Iterator[str]:
+        attempts = self.state.meters.attempts
+        lasted = elapsed(max(at - self.started_at, 0))
+        yield f"Totals: {_usage(attempts)}; ended at {moment(at)}, {lasted} after the start"
+        for group in ("role", "model"):
+            groups: dict[str, list[Attempt]] = {}
+            for attempt in attempts:
+                groups.setdefault(getattr(attempt.began, group), []).append(attempt)
+            yield from (f"{DETAIL}{group} {name}: {_usage(some)}" for name, some in groups.items())
+
+
+def moment(at: float) -> str:
+    return time.strftime("%Y-%m-%d %H:%M:%S %z", time.localtime(at))
+
+
+def _is_users_act(fact: facts.Fact) -> bool:
+    if isinstance(fact, facts.Notice):
+        return fact.label == "Finish"
+    if isinstance(fact, facts.PlanRead):
+        return fact.accepted or bool(fact.edited or fact.removed)
+    is_redo = isinstance(fact, facts.Reopened) and fact.why == facts.REDO
+    return is_redo or isinstance(fact, _FROM_THE_USER)
+
+
+def _settings(before: facts.Configured, now: facts.Configured) -> list[str]:
+    def limits(settings: facts.Configured) -> str:
+        budget = "no budget" if settings.budget is None else f"budget {dollars(settings.budget)}"
+        model = f", model {settings.model}" if settings.model else ""
+        return f"{budget}, highest tier {settings.max_tier}{model}"
+
+    return [f"Settings: {limits(now)}"] if limits(now) != limits(before) else []
+
+
+def _usage(attempts: Sequence[Attempt]) -> str:
+    seconds = elapsed(sum(attempt.seen_at - attempt.began_at for attempt in attempts))
+    return f"{_cost(attempts)} for {count(len(attempts), 'dispatch')}, which took {seconds}"
+
+
+def _cost(attempts: Sequence[Attempt]) -> str:
+    is_unpriced = any(spent.usage.cost_usd is None for a in attempts for spent in a.spent)
+    total = dollars(sum(attempt.cost_usd for attempt in attempts))
+    return total + " plus usage with no known price" * is_unpriced
