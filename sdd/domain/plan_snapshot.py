@@ -11,6 +11,11 @@ class Document(Frozen):
     file: str
     blob: BlobId
 
+    @property
+    def source(self) -> str:
+        """The file's own name, if it is a spec or design file that a plan refers to."""
+        return self.file.split("-", 2)[2] if self.file.startswith("spec-") else ""
+
 
 class PlannedTask(Frozen):
     id: str

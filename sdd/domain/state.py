@@ -255,11 +255,9 @@ class State:
     def _replace_deferred(self, judged: facts.RoundJudged) -> None:
         """Where each verdict is on the whole change, it replaces what earlier ones deferred."""
         if judged.since and not self.started.has_final_review:
-            outdated, self.set_aside = (
-                self.listed()[: self._listed_before],
-                self.set_aside[self._listed_before :],
-            )
-            self.findings.not_repeated |= {fact.finding.id for fact in outdated}
+            outdated = {fact.finding.id for fact in self.listed()[: self._listed_before]}
+            self.findings.not_repeated |= outdated
+            self._take_off_list(outdated)
             self._listed_before = len(self.set_aside)
 
     def _take_off_list(self, ids: Collection[str]) -> None:

@@ -90,8 +90,8 @@ class PlanRead(Fact, tag="PlanRead"):
         size = count(len(self.outline.cards), "task")
         gone = (f"User: removes task {task.id} ({task.title})" for task in self.removed)
         edited = [f"User: edits task {', '.join(self.edited)} in the plan"] * bool(self.edited)
-        files = ", ".join(document.file for document in self.outline.background)
-        sources = [f"Plan: its sources, which agents may read: {files}"] * bool(files)
+        files = ", ".join(filter(None, (document.source for document in self.outline.background)))
+        sources = [f"Plan: its sources, which agents read: {files}"] * bool(files)
         return [f"Plan: {size} ({version_of(self.outline.text)}{note})", *sources, *edited, *gone]
 
 
