@@ -46,7 +46,8 @@ class _Change:
 def review(caller: Caller, base: str | None, fix: bool) -> RunOutcome:
     repository, config = caller.repository, caller.config()
     change = _find_change(caller, base)
-    runtime = load_runtime(caller, config, roles_of("review") if fix else ("final-reviewer",))
+    roles = roles_of("review") if fix else ("final-reviewer", "arbiter")
+    runtime = load_runtime(caller, config, roles)
     if fix:
         repository.require_committer()
         if repository.git.commit_of("refs/heads/sdd"):

@@ -5,6 +5,7 @@ from sdd.domain.frozen import Frozen
 from sdd.domain.plan_snapshot import Document
 from sdd.domain.proof import Proof
 from sdd.domain.results import Persona, Rubric
+from sdd.domain.roles import Topic
 
 
 class Item(Frozen):
@@ -45,6 +46,14 @@ class Briefing(Frozen):
     """The ledger's deferred and parked lines."""
     carried: tuple[Finding, ...] = ()
     findings: tuple[Finding, ...] = ()
+    topics: dict[str, Topic] = {}  # noqa: RUF012
+    """For the arbiter, the kind of question that each item is."""
+    unconfirmed: tuple[str, ...] = ()
+    """The ids of the items whose reproduction showed no defect."""
+    earlier_review: tuple[str, ...] = ()
+    """The verdict of the last final review, when this one reads only what is new."""
+    by_hand: tuple[str, ...] = ()
+    """What is already on the user's checklist."""
 
     news: tuple[str, ...] = ()
     """What changed since the last dispatch for the same work."""

@@ -15,6 +15,7 @@ class EarlierDecision:
     text: str
     outranked: bool
     """The user has since edited the task, so the plan's text wins over it."""
+    parks: bool = False
 
 
 def earlier_decisions(state: "State", tasks: Collection[str]) -> Iterator[EarlierDecision]:
@@ -23,7 +24,8 @@ def earlier_decisions(state: "State", tasks: Collection[str]) -> Iterator[Earlie
     for number, ruling in enumerate(state.rulings, 1):
         if facts.ruling_id(number) in in_force and _applies(ruling.named, tasks):
             text = f"{ruling.what} (On: {ruling.about})" if ruling.about else ruling.what
-            yield EarlierDecision(text, state.user.edited_after((number, 0), ruling.named, tasks))
+            outranked = state.user.edited_after((number, 0), ruling.named, tasks)
+            yield EarlierDecision(text, outranked, isinstance(ruling, facts.Parked))
     for number, (id, answer) in enumerate(state.answers.items(), 1):
         if _applies((question := state.questions[id]).tasks, tasks):
             text = f"The user was asked: {question.text} They answered: {answer}"

@@ -23,6 +23,9 @@ class FindingIndex:
     to_reconsider: dict[str, Finding] = field(default_factory=dict)
     """Lapsed findings of a final review, which may have been about other tasks."""
 
+    stay_fixed: dict[str, tuple[str, Finding]] = field(default_factory=dict)
+    """Findings whose reproduction must pass at the end, each with the work item that fixed it."""
+
     def add(self, *findings: Finding) -> None:
         for finding in findings:
             self.by_id.setdefault(finding.id, finding)

@@ -1,38 +1,15 @@
 """Findings, and the evidence that the controller gathers itself."""
 
-from typing import Literal
+from typing import ClassVar, Literal
 
-from sdd.domain.frozen import BlobId, Frozen
+from sdd.domain.frozen import BlobId, Commit, Frozen
 from sdd.domain.text import one_line
 
 
-class Finding(Frozen):
-    id: str
-    severity: str
-    text: str
-    location: str = ""
-    plan_mandated: bool = False
-    source: Literal["judge", "check", "commit"] = "judge"
-    """A `check` finding is closed only by a passing run, a `commit` finding only by a commit."""
-    check: str | None = None
-    required: bool = False
-    """The user asked to have it fixed, so no arbiter may park it."""
-
-    @property
-    def origin(self) -> str:
-        """The work item that raised it, or `user`, `pr` or `imported`."""
-        return self.id.partition(":")[0]
-
-    @property
-    def in_full(self) -> str:
-        return f"{self.text} ({self.location})" if self.location else self.text
-
-    @property
-    def in_short(self) -> str:
-        return one_line(self.in_full, 240)
-
-
 class CheckRun(Frozen):
+    COULD_NOT_RUN: ClassVar = (126, 127)
+    """The shell's exit codes for a program that is missing or may not be run."""
+
     command: str
     code: int | None
     """The exit code, or None on a timeout."""
@@ -47,6 +24,49 @@ class CheckRun(Frozen):
         if self.code is None:
             return "timed out"
         return "passed" if self.passed else f"failed with exit code {self.code}"
+
+
+class Confirmation(Frozen):
+    """The controller saw a finding's reproduction fail on `commit`."""
+
+    commit: Commit
+    base: Commit
+    """What the command finds in `$SDD_BASE`."""
+    latest: CheckRun
+
+
+class Finding(Frozen):
+    id: str
+    severity: str
+    text: str
+    location: str = ""
+    plan_mandated: bool = False
+    source: Literal["judge", "check", "commit"] = "judge"
+    """A `check` finding is closed only by a passing run, a `commit` finding only by a commit."""
+    check: str | None = None
+    required: bool = False
+    """The user asked to have it fixed, so no arbiter may park it."""
+    repro: str = ""
+    confirmed: Confirmation | None = None
+    reopens: str = ""
+    """The id of a finding that was fixed, and whose reproduction now fails again."""
+
+    @property
+    def still_fails(self) -> bool:
+        return self.confirmed is not None and not self.confirmed.latest.passed
+
+    @property
+    def origin(self) -> str:
+        """The work item that raised it, or `user`, `pr` or `imported`."""
+        return self.id.partition(":")[0]
+
+    @property
+    def in_full(self) -> str:
+        return f"{self.text} ({self.location})" if self.location else self.text
+
+    @property
+    def in_short(self) -> str:
+        return one_line(self.in_full, 240)
 
 
 def failing(runs: tuple[CheckRun, ...]) -> tuple[str, ...]:

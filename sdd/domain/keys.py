@@ -41,6 +41,10 @@ class Key(str):
         return self.replace("-", " ").capitalize()
 
     @property
+    def is_final(self) -> bool:
+        return self.root.partition("~")[0] == "final"
+
+    @property
     def parts(self) -> list[str]:
         return self.split("/")
 

@@ -42,6 +42,8 @@ class LoopState(Frozen):
     """Those of the last implementer on which no arbiter ruled."""
     evidence: tuple[str, ...] = ()
     """Why the judge passed the work."""
+    by_hand: tuple[str, ...] = ()
+    """What its judges say that only a person can verify."""
 
     @property
     def outcome(self) -> str:

@@ -30,6 +30,7 @@ def _listed(value: object) -> object:
 Prose = Annotated[str, BeforeValidator(_joined)]
 Commands = Annotated[tuple[str, ...], BeforeValidator(_listed)]
 Statement = Annotated[str, Field(pattern=r"\S")]
+ByHand = Annotated[tuple[str, ...], Field(description="What only a person can verify, and how.")]
 # Models write task 2 as "2", "Task 2" or, copying a finding's id, "task-2".
 TaskId = Annotated[str, AfterValidator(lambda id: re.sub(r"(?i)^task[- ]+", "", id.strip()))]
 
@@ -51,10 +52,12 @@ class ReportedFinding(Result):
     text: Statement = Field(description="What is wrong and why it matters; lead with the point.")
     location: str = Field("", description="path:line")
     plan_mandated: bool = Field(False, description="The plan itself orders this defect.")
+    repro: str = Field("", description="A shell command that fails while the defect is there.")
 
 
 class PlanFinding(ReportedFinding):
     plan_mandated: SkipJsonSchema[bool] = False  # true of all that pre-flight finds
+    repro: SkipJsonSchema[str] = ""  # there is no code yet
     tasks: tuple[TaskId, ...] = Field((), description="Ids of the tasks that the ruling touches.")
     ruling: str = Field("", description="What the implementers are to do about it.")
     why: str = ""
@@ -96,7 +99,8 @@ class ImplementerResult(Result):
     summary: Prose = Field(description="One or two sentences; if stuck, exactly what you need.")
     report: Prose = Field("", description="The full report, in Markdown.")
     tests: Prose = Field("", description="The commands that you ran, and what they printed.")
-    concerns: tuple[str, ...] = ()
+    concerns: tuple[str, ...] = Field((), description="Doubts that your work is right.")
+    observations: tuple[str, ...] = Field((), description="Remarks that need no decision.")
     decisions: tuple[str, ...] = Field(
         (), description="Names, signatures and choices that later work must know."
     )
@@ -109,12 +113,14 @@ class ReviewerResult(Result):
     quality_approved: StrictBool
     findings: tuple[ReportedFinding, ...]
     unverified: tuple[str, ...] = Field((), description="Requirements that you could not verify.")
+    check_by_hand: ByHand = ()
 
 
 class Verdict(Result):
     id: str
     addressed: StrictBool
     evidence: str = ""
+    repro: str = Field("", description="Only to replace a reproduction that is itself broken.")
 
 
 class FixFinding(ReportedFinding):
@@ -128,6 +134,7 @@ class ReReviewerResult(Result):
 
 class FinalReviewerResult(Result):
     findings: tuple[ReportedFinding, ...]
+    check_by_hand: ByHand = ()
 
 
 class Decision(Result):

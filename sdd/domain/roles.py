@@ -1,6 +1,6 @@
 """The table of roles, the questions that the arbiter takes, and the validation of results."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cache
 from typing import TYPE_CHECKING, Any, Literal, TypeAlias
@@ -91,7 +91,10 @@ class InvalidResult(Exception):
     """The message tells the agent what to repair."""
 
 
-def validate(role: Role, raw: object, topic: Topic | None, ids: Sequence[str]) -> results.Result:
+def validate(
+    role: Role, raw: object, topic: Topic | None, ids: Sequence[str], also: Iterable[Topic] = ()
+) -> results.Result:
+    """`also` are the other topics of a question that has several."""
     if raw is None:
         raise InvalidResult("no result was submitted")
     try:
@@ -104,16 +107,23 @@ def validate(role: Role, raw: object, topic: Topic | None, ids: Sequence[str]) -
     if topic and isinstance(result, results.ArbiterResult):
         if sorted(decision.id for decision in result.decisions) != sorted(ids):
             raise InvalidResult(f"give exactly one decision for each of: {', '.join(ids)}")
-        if any(decision.action not in ACTIONS[topic] for decision in result.decisions):
-            raise InvalidResult(f"the actions for this question are: {', '.join(ACTIONS[topic])}")
+        actions = dict.fromkeys(action for asked in (topic, *also) for action in ACTIONS[asked])
+        if any(decision.action not in actions for decision in result.decisions):
+            raise InvalidResult(f"the actions for this question are: {', '.join(actions)}")
     # These are not pydantic validators, because results in existing journals must still load.
-    if isinstance(result, results.PreflightResult):
-        for command in (*result.checks, *result.setup):
-            if "\0" in command or len(command.encode(errors="replace")) > _MAX_COMMAND_BYTES:
-                raise InvalidResult("a check or setup command holds a NUL or is over 100 kB")
+    for command in _commands_in(result):
+        if "\0" in command or len(command.encode(errors="replace")) > _MAX_COMMAND_BYTES:
+            raise InvalidResult("a check, setup or repro command holds a NUL or is over 100 kB")
     if isinstance(result, results.MarkdownResult) and "\0" in result.markdown:
         raise InvalidResult("markdown: it holds a NUL character")
     return result
+
+
+def _commands_in(result: results.Result) -> list[str]:
+    if isinstance(result, results.PreflightResult):
+        return [*result.checks, *result.setup]
+    parts = (*getattr(result, "findings", ()), *getattr(result, "verdicts", ()))
+    return [part.repro for part in parts]
 
 
 @cache

@@ -11,6 +11,7 @@ from sdd.domain.decisions import earlier_decisions
 from sdd.domain.finding_index import FindingIndex
 from sdd.domain.findings import CheckRun, Finding, failing
 from sdd.domain.frozen import BlobId, Commit, digest
+from sdd.domain.keys import Key
 from sdd.domain.loop_state import LoopState
 from sdd.domain.plan_snapshot import NO_PLAN, PlannedTask, PlanSnapshot
 from sdd.domain.results import PreflightResult, TaskGuidance
@@ -77,6 +78,8 @@ class State:
     """The current final review. None once more task work has started."""
     final_is_outdated: bool = field(default=False, kw_only=True)
     """The user has steered the run since `final` began."""
+    last_verdict: str = field(default="", kw_only=True)
+    """The last final review to finish, if nothing since then calls for reading it all again."""
     final_reviews: int = 0
     """The number of final reviews that later task work made obsolete."""
     stopped: str | None = None
@@ -104,6 +107,8 @@ class State:
             case facts.RoundJudged():
                 self.passes.setdefault(fact.subject, []).append(fact)
                 self.findings.add(*fact.raised)
+                for fixed in fact.proved_fixed:
+                    self.findings.stay_fixed[fixed.reopens or fixed.id] = fact.subject, fixed
                 self.edited.pop(fact.subject, None)
                 passed = {run.command for run in fact.standing.checks if run.passed}
                 self.never_green = tuple(c for c in self.never_green if c not in passed)
@@ -123,9 +128,12 @@ class State:
                 self.rulings.append(fact)
                 if isinstance(fact, facts.Parked):
                     self._set_aside(fact)
+                    self.findings.stay_fixed.pop(fact.finding.reopens or fact.finding.id, None)
                 elif isinstance(fact, facts.Carried):
                     self.findings.add(fact.finding)
                     self.carried[fact.finding.id] = fact
+                    if (found := fact.finding).confirmed and fact.tasks:
+                        self.findings.stay_fixed[found.id] = Key.of_finding(found.id), found
             case facts.Deferred():
                 self._set_aside(fact)
             case _:
@@ -165,8 +173,9 @@ class State:
                 self._reopen(fact.tasks)
                 if isinstance(fact, facts.Abandoned):
                     self._lapse(fact.tasks, by_the_task=True)
-            case facts.Steered() if self.final and self.started.workflow == "run":
-                self.final_is_outdated = True
+            case facts.Steered():
+                self.final_is_outdated = bool(self.final) and self.started.workflow == "run"
+                self.last_verdict = ""
             case facts.FinalReviewOutdated():
                 self._drop_final()
             case facts.Overruled():
@@ -200,12 +209,17 @@ class State:
                 self.finished, self.stopped, self.command_is_open = fact, None, False
                 self.meters.cut_off(fact)
                 self.findings.add(*fact.open)
+                self.last_verdict = self.final.subject if self.final else ""
                 self.endings += 1
 
     def _take_plan(self, fact: facts.PlanRead) -> None:
         self._remove(fact.removed)
         self.user.follow_plan(self.outline, fact.outline)
         self.user.edits.update(dict.fromkeys(fact.edited, (len(self.rulings), len(self.answers))))
+        was, now = self.outline, fact.outline
+        same_rules = (was.constraints, was.background) == (now.constraints, now.background)
+        if fact.edited or fact.removed or not same_rules:
+            self.last_verdict = ""
         old, self.outline = self.outline.by_id, fact.outline
         # Pre-flight's guidance for an id does not apply to a different task with that id.
         same = {c.id for c in self.outline.cards if c.id in old and old[c.id].title == c.title}
@@ -268,6 +282,8 @@ class State:
         if request := self.user.requests.get(subject):
             self._drop_final()
             self.synced = request.base or self.synced
+            if request.base:  # the target's commits would count as new
+                self.last_verdict = ""
         if not (subject in self.opened and (began := self.opened[subject].start.open)):
             return
         left = {finding.id: finding for finding in self.standing(subject).open}
@@ -296,6 +312,7 @@ class State:
         self.user.withdraw_overruling(ruling, started=self.opened)
         if isinstance(ruling, facts.Carried):
             self.carried.pop(ruling.finding.id, None)
+            self.findings.stay_fixed.pop(ruling.finding.id, None)
         finding = Finding(
             id=self.findings.unused_id(f"user:{fact.ruling}-{digest(fact.text)[:4]}"),
             severity="important",
@@ -420,6 +437,26 @@ class State:
         if subject in self.edited:
             return loop.replace(head=self.edited[subject], judged=False)
         return loop
+
+    def must_stay_fixed(self, final: str) -> dict[str, Finding]:
+        """The confirmed findings that the landed work, or this final review's fix, has to fix."""
+        return {
+            id: finding
+            for id, (subject, finding) in self.findings.stay_fixed.items()
+            if subject == final or Key(subject).root in self.landed
+            if id not in self.findings.lapsed
+        }
+
+    def by_hand(self) -> dict[str, str]:
+        """What only a person can verify in the work that stands, and where it was raised."""
+        kept = (s for s in self.passes if Key(s).root in self.landed or self.is_current(s))
+        last = (self.passes[subject][-1] for subject in kept if not self._was_redone(subject))
+        return {text: judged.label for judged in last for text in judged.standing.by_hand}
+
+    def _was_redone(self, subject: str) -> bool:
+        tasks = self.opened[subject].tasks
+        done = (getattr(self.completed.get(task), "subject", None) for task in tasks)
+        return any(other not in (None, Key(subject).root) for other in done)
 
     def never_passed(self) -> tuple[str, ...]:
         """The run's checks that were failing before it, and have not passed since."""

@@ -144,6 +144,26 @@ class ProveTests(Tagged, tag="ProveTests", registry=KINDS):
         return digest(self.base, self.head, self.commands)
 
 
+class Reproduced(Frozen):
+    commit: Commit
+    run: CheckRun
+
+
+class Reproduce(Tagged, tag="Reproduce", registry=KINDS):
+    """Runs a finding's reproduction on a clean copy of `commit`, with `base` in `$SDD_BASE`."""
+
+    returns: ClassVar[type[Reproduced]] = Reproduced
+
+    command: str
+    commit: Commit
+    base: Commit
+    site: CheckoutSlot = CheckoutSlot()
+    task: str | None = None
+
+    def cache_key(self) -> str:
+        return digest(self.command, self.commit, self.base)
+
+
 class WriteBrief(Tagged, tag="WriteBrief", registry=KINDS):
     returns: ClassVar[type[Document]] = Document
 
@@ -219,6 +239,7 @@ AnyStep: TypeAlias = (
     Dispatch
     | RunChecks
     | ProveTests
+    | Reproduce
     | WriteBrief
     | WriteRequestBrief
     | SaveDocument

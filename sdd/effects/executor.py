@@ -4,7 +4,7 @@ from functools import cache, partial
 from typing import assert_never
 
 from sdd.domain import steps
-from sdd.domain.facts import DocumentSaved, Notice, Started
+from sdd.domain.facts import CommandsTimed, DocumentSaved, Notice, Started
 from sdd.domain.frozen import Frozen, digest
 from sdd.domain.plan_snapshot import Document
 from sdd.effects.agents.dispatcher import Dispatcher
@@ -13,10 +13,12 @@ from sdd.effects.agents.runner import AgentRunner
 from sdd.effects.checkouts.in_place.checkout import UserCheckout
 from sdd.effects.checkouts.pool import Pool
 from sdd.effects.checks.prover import Prover
+from sdd.effects.checks.reproduction import Reproducer
 from sdd.effects.checks.runner import CheckRunner
 from sdd.effects.reporting import Progress, Recorder
 from sdd.effects.runtime import Runtime
 from sdd.effects.shell import Shell
+from sdd.effects.timing import collecting_times
 from sdd.git.branches import BranchWatch, RunBranch
 from sdd.git.repository import Repository
 from sdd.store.blobs import Blobs
@@ -42,6 +44,7 @@ class Executor:
         self._checkout = UserCheckout(self.pool, paths, started) if started.in_place else None
         self.check_runner = CheckRunner(repository.git, self.pool, self._blobs)
         self._prover = Prover(repository.git, self.check_runner, self._blobs, config.test_paths)
+        self._reproducer = Reproducer(self.pool, shell, self._blobs)
         self.sources = SourceFetcher(self.pool.folder / "sources")
         self._watch = BranchWatch(repository, paths, branch, started.branch)
         # Read on first use, because a worker may not have fetched the base yet.
@@ -83,6 +86,17 @@ class Executor:
     async def execute(
         self, key: str, step: steps.AnyStep, recorder: Recorder, progress: Progress
     ) -> Frozen:
+        with collecting_times() as times:
+            result = await self._execute(key, step, recorder, progress)
+        if times:
+            tasks = (task,) if (task := getattr(step, "task", None)) else ()
+            timed = CommandsTimed(tasks=tasks, times=tuple(times))
+            recorder.note(f"{key}/timed-{times[0].began_at}", timed)
+        return result
+
+    async def _execute(
+        self, key: str, step: steps.AnyStep, recorder: Recorder, progress: Progress
+    ) -> Frozen:
         match step:
             case steps.Dispatch():
                 return await self._dispatcher.run(key, step, recorder, progress)
@@ -90,6 +104,8 @@ class Executor:
                 return await self.check_runner.run(step, progress)
             case steps.ProveTests():
                 return await self._prover.run(step, progress)
+            case steps.Reproduce():
+                return await self._reproducer.run(step, progress)
             case steps.WriteBrief():
                 plan = self._blobs.get(step.plan.blob)
                 text = self._runtime.prompts.brief(plan, step.cards, step.constraints, step.rules)

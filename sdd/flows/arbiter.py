@@ -18,12 +18,18 @@ async def arbitrate(
     loop: LoopState,
     topic: Topic,
     findings: tuple[Finding, ...],
+    unverified: tuple[Finding, ...] = (),
+    unconfirmed: tuple[Finding, ...] = (),
 ) -> list[tuple[Finding, Decision]]:
-    if not findings:
+    """Asks about all of them in one dispatch. The last two kinds ask whether a defect is real."""
+    topics: dict[str, Topic] = {finding.id: topic for finding in findings}
+    topics |= {finding.id: "unverified" for finding in unverified + unconfirmed}
+    if not (findings := findings + unverified + unconfirmed):
         return []
+    topic = topics[findings[0].id]
     question = work.dispatch(
         "arbiter", loop, topic=topic, items=items(findings), since=work.opened.base
-    )
+    ).with_briefing(topics=topics, unconfirmed=tuple(finding.id for finding in unconfirmed))
     key = key / topic
     while True:
         reply = await work.dispatch_agent(ctx, key, question)
@@ -39,14 +45,20 @@ async def arbitrate(
             ]
         key /= "answered"
 
-    decided = [(finding, decisions[finding.id]) for finding in findings]
-    for finding, decision in decided:
+    decided = []
+    for finding in findings:
+        decision, asked_as = decisions[finding.id], topics[finding.id]
+        if decision.action in ("note", "park"):  # a finding is parked, and a doubt is noted
+            is_doubt = asked_as in ("unverified", "concerns") and finding not in unconfirmed
+            decision = decision.replace(action="note" if is_doubt else "park")
+        decided.append((finding, decision))
+        kind = "unconfirmed" if finding in unconfirmed else asked_as
         name = key / f"ruling-{digest(finding.id, finding.text, decision.what)}"
-        await ctx.note(name, _ruling(work, topic, finding, decision))
+        await ctx.note(name, _ruling(work, kind, finding, decision))
     return decided
 
 
-def _ruling(work: WorkItem, topic: Topic, finding: Finding, decision: Decision) -> Ruling:
+def _ruling(work: WorkItem, topic: str, finding: Finding, decision: Decision) -> Ruling:
     ruling = Ruling(
         tasks=work.tasks,
         what=decision.what,

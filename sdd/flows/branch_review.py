@@ -29,7 +29,7 @@ class BranchPolicy(FinalPolicy):
         minor = tuple(finding for finding in plain if finding.severity == "minor")
         serious = tuple(finding for finding in plain if finding.severity != "minor")
         standing = found.standing.replace(open=found.standing.open + serious)
-        return Assessment(standing, minor=found.minor + minor)
+        return replace(found, standing=standing, minor=found.minor + minor, mandated=())
 
 
 async def review_branch(ctx: Context, options: RunOptions, will_fix: bool) -> None:

@@ -1,7 +1,7 @@
 """The main loop: write, check, judge and decide, until no finding is open or rounds run out."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import count
 from typing import Protocol
 
@@ -17,6 +17,7 @@ from sdd.flows.arbiter import arbitrate, to_fix
 from sdd.flows.checks import check, mechanical_findings
 from sdd.flows.context import Context, notice
 from sdd.flows.implement import implement
+from sdd.flows.reproductions import Reproductions
 from sdd.flows.work_item import WorkItem
 
 
@@ -29,6 +30,8 @@ class Assessment:
     minor: tuple[Finding, ...] = ()
     mandated: tuple[Finding, ...] = ()
     unverified: tuple[Finding, ...] = ()
+    corrections: dict[str, str] = field(default_factory=dict)
+    """New reproductions, by the id of a finding whose own is broken."""
 
 
 class Policy(Protocol):
@@ -95,17 +98,23 @@ async def _judge(
         loop = loop.replace(resume=None)
 
     loop = await check(ctx, key, work, loop)
-    loop = loop.replace(open=loop.open_from("judge"), judged=True)
+    repros = Reproductions(ctx, key, work, loop.head)
+    ids = (work.key.finding_id(f"{number}.{serial}") for serial in count(1))
+    loop = loop.replace(open=await repros.repeat(loop.open_from("judge")), judged=True)
+    if work.key.is_final and not loop.leftover:
+        loop = loop.replace(open=loop.open + await repros.returned(loop, ids))
+    fixed: tuple[Finding, ...] = ()
     if dispatch := policy.judge(work, loop):
         dispatch = await _with_evidence(ctx, key, work, loop, dispatch)
         reply = await work.dispatch_agent(ctx, key / "review", dispatch)
-        ids = (work.key.finding_id(f"{number}.{serial}") for serial in count(1))
-        loop = await _decide(ctx, key, work, policy.assess(loop, reply, ids))
+        assessment = policy.assess(loop, reply, ids)
+        loop, fixed = await _decide(repros, loop, assessment, dispatch.since or loop.head)
         loop = loop.replace(reviewed=loop.head)
     loop = loop.replace(open=loop.open + mechanical_findings(ctx.state, work, loop))
 
     was_open, now_open = ({finding.id for finding in s.open} for s in (before, loop))
-    addressed = tuple(sorted(was_open - now_open))
+    parked = {fact.finding.id for fact in ctx.state.listed()} - ctx.state.findings.sent_back
+    addressed = tuple(sorted(was_open - now_open - parked))
     line = policy.describe(before, loop, work.opened.base, len(addressed))
     judged = RoundJudged(
         tasks=work.tasks,
@@ -115,6 +124,7 @@ async def _judge(
         since=dispatch and dispatch.since,
         raised=tuple(finding for finding in loop.open if finding.id not in was_open),
         addressed=addressed,
+        proved_fixed=fixed,
         line=f"{work.label}: {line}",
     )
     await ctx.note(work.key / f"pass-{number}", judged)
@@ -145,14 +155,35 @@ async def _with_evidence(
     return dispatch.with_briefing(proof=proof)
 
 
-async def _decide(ctx: Context, key: Key, work: WorkItem, assessment: Assessment) -> LoopState:
-    loop = assessment.standing
+async def _decide(
+    repros: Reproductions, judged: LoopState, assessment: Assessment, base: Commit
+) -> tuple[LoopState, tuple[Finding, ...]]:
+    """Returns the new loop state, and the findings that their reproductions show to be fixed."""
+    ctx, key, work, loop = repros.ctx, repros.key, repros.work, assessment.standing
     for finding in assessment.minor:
+        await repros.confirm([finding], base)  # for the record: it is deferred either way
         deferred = Deferred(tasks=work.tasks, label=work.label, finding=finding)
         await ctx.note(key / f"deferred-{digest(finding.id, finding.text)}", deferred)
-    gaps = await arbitrate(ctx, key, work, loop, "unverified", assessment.unverified)
-    mandated = await arbitrate(ctx, key, work, loop, "plan-mandated", assessment.mandated)
-    return loop.replace(open=loop.open + to_fix(gaps) + to_fix(mandated))
+    by_hand = (f"check by hand: {text}" for text in loop.by_hand)
+    await notice(ctx, work.key, work.label, work.tasks, by_hand)
+
+    # A confirmed finding closes only if the judge says so and its reproduction passes.
+    not_addressed = {finding.id for finding in loop.open}
+    earlier, miscorrected = await repros.correct(judged.open, assessment.corrections)
+    staying = tuple(f for f in earlier if f.still_fails or f.id in not_addressed)
+    new, unconfirmed = await repros.confirm([f for f in loop.open if not f.confirmed], base)
+    mandated, unconfirmed_too = await repros.confirm(assessment.mandated, base)
+    unconfirmed += unconfirmed_too + miscorrected
+
+    loop = loop.replace(open=staying + new)
+    unverified, decided = assessment.unverified, []
+    if work.flow_version < 3:
+        decided, unverified = await arbitrate(ctx, key, work, loop, "unverified", unverified), ()
+    decided += await arbitrate(
+        ctx, key, work, loop, "plan-mandated", mandated, unverified, unconfirmed
+    )
+    fixed = tuple(finding for finding in earlier if finding.confirmed and finding not in staying)
+    return loop.replace(open=loop.open + to_fix(decided)), fixed
 
 
 async def converge_and_rule(ctx: Context, work: WorkItem, policy: Policy) -> LoopState:

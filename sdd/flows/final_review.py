@@ -1,5 +1,7 @@
 """The review of the whole branch, its one round of fixes, and the run's verdict."""
 
+from collections.abc import Iterator
+
 from sdd.domain.briefing import Briefing
 from sdd.domain.facts import FinalReviewOutdated, Finished, WorkStarted
 from sdd.domain.findings import Finding
@@ -23,15 +25,21 @@ FINAL = Key("final")
 async def final_review(ctx: Context, options: RunOptions) -> None:
     if (final := ctx.state.final) and ctx.state.final_is_outdated:
         await ctx.note(Key(final.subject) / "outdated", FinalReviewOutdated())
-    await fix_and_finish(ctx, options, await open_final(ctx, options), FinalPolicy())
+    work = await open_final(ctx, options)
+    earlier = ctx.state.landed.get(work.opened.follows)
+    await fix_and_finish(ctx, options, work, FinalPolicy(since=earlier and earlier.tip))
 
 
 async def fix_and_finish(
     ctx: Context, options: RunOptions, work: WorkItem, policy: FinalPolicy
 ) -> None:
     loop = await converge(ctx, work, policy)
-    # No ruling waives a check or what the user asked for, so the arbiter gets neither.
-    contested = tuple(finding for finding in loop.open_from("judge") if not finding.required)
+    # No ruling waives a check, what the user asked for, or a fixed defect that has come back.
+    contested = tuple(
+        finding
+        for finding in loop.open_from("judge")
+        if not (finding.required or (finding.reopens and finding.still_fails))
+    )
     rulings = await arbitrate(ctx, work.key, work, loop, "breaker", contested)
     parked = {finding.id for finding, decision in rulings if decision.action == "park"}
     if loop.reviewed != loop.head:  # a hook rejected part of the fix, so it was not reviewed
@@ -69,11 +77,18 @@ async def open_final(ctx: Context, options: RunOptions) -> WorkItem:
         open=tuple(finding for finding in carried if finding.source == "judge"),
     )
     line = f"Final: review of {span(base, state.tip)}"
-    opened = WorkStarted(subject=key, base=base, start=start, carried=carried, line=line)
+    if follows := _review_to_follow(state) if options.flow_version > 2 else "":
+        new = span(state.landed[follows].tip, state.tip)
+        line = f"Final: review of {new}, which are new since the last final review"
+    opened = WorkStarted(
+        subject=key, base=base, start=start, carried=carried, follows=follows, line=line
+    )
     await ctx.note(key / "open", opened)
     briefing = Briefing(
         plan=state.outline.text,
         background=state.outline.background,
+        earlier_review=tuple(_verdict_of(state, state.opened[key].follows)),
+        by_hand=tuple(state.by_hand()),
         set_aside=(
             *(line for fact in state.set_aside for line in fact.lines()),
             *(
@@ -93,7 +108,27 @@ async def open_final(ctx: Context, options: RunOptions) -> WorkItem:
         report_file="final-report.md",
         message="Fix what the final review found",
         checks_setup=bool(state.setup) and options.flow_version > 1,
+        flow_version=options.flow_version,
     )
+
+
+def _review_to_follow(state: State) -> str:
+    """The last final review, if its verdict on the older commits still stands."""
+    if not (landed := state.landed.get(state.last_verdict)) or landed.tip == state.tip:
+        return ""
+    settled = state.findings.fixed | {fact.finding.id for fact in state.listed()}
+    left = {finding.id for finding in state.standing(landed.subject).open_from("judge")}
+    return landed.subject if left <= settled else ""
+
+
+def _verdict_of(state: State, subject: str) -> Iterator[str]:
+    if not subject:
+        return
+    yield f"It read the branch up to {state.landed[subject].tip[:7]}, and left nothing open."
+    set_aside = {fact.finding.id for fact in state.listed()}
+    for finding in (f for judged in state.passes[subject] for f in judged.raised):
+        if finding.id not in set_aside:
+            yield f"It found this, which has since been fixed: {finding.in_short}"
 
 
 def _unfixed_from_last_review(state: State) -> list[Finding]:

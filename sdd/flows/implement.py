@@ -30,6 +30,9 @@ async def implement(
         dispatch = dispatch.replace(commit=reply.head, leftover=reply.leftover, resume=reply.resume)
         dispatch = dispatch.with_briefing(report=reply.report, unkept=reply.unkept)
 
+        observed = (f"the implementer's observation: {text}" for text in result.observations)
+        await notice(ctx, key, work.label, work.tasks, observed)
+
         decision, is_stuck = None, result.status in _STUCK
         if not (is_stuck or (arbitrate_concerns and result.status == "DONE_WITH_CONCERNS")):
             loop = loop.replace(concerns=_concerns_of(result))
@@ -96,7 +99,8 @@ async def _arbitrate_blocker(
 
 
 def _concerns_of(result: ImplementerResult) -> tuple[str, ...]:
-    return result.concerns or (result.summary,) * (result.status == "DONE_WITH_CONCERNS")
+    is_unexplained = result.status == "DONE_WITH_CONCERNS" and not result.observations
+    return result.concerns or (result.summary,) * is_unexplained
 
 
 async def _concerns(

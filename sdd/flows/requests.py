@@ -77,6 +77,7 @@ async def run_request(ctx: Context, options: RunOptions, key: Key) -> None:
         report_file=f"{key}-report.md",
         message=_message(request),
         checks_setup=bool(state.setup),
+        flow_version=options.flow_version,
     )
     if key not in state.opened:
         await (_open_merge if request.commit else _open_fix)(ctx, work, request)

@@ -1,7 +1,7 @@
 """The policies of `sdd run`: a full review, then fixes with reviews scoped to each fix."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from sdd.domain.findings import Finding
 from sdd.domain.frozen import Commit
@@ -39,7 +39,9 @@ class TaskPolicy:
         return work.writer(_writer_tier(loop), loop).with_briefing(takeover=True)
 
     def judge(self, work: WorkItem, loop: LoopState) -> Dispatch | None:
-        if loop.leftover or loop.reviewed == loop.head:
+        # With no new commit there is nothing to review, but a reproduction may need correcting.
+        is_contested = any(finding.still_fails for finding in loop.open)
+        if loop.leftover or (loop.reviewed == loop.head and not is_contested):
             return None
         if loop.reviewed is None:
             return self.first_judge(work, loop)
@@ -67,7 +69,9 @@ class TaskPolicy:
         closed = {v.id for v in result.verdicts if v.addressed}
         closed -= {v.id for v in result.verdicts if not v.addressed}
         remaining = tuple(finding for finding in loop.open if finding.id not in closed)
-        return _classified(loop.replace(open=remaining), self.graded(result.findings), ids)
+        found = _classified(loop.replace(open=remaining), self.graded(result.findings), ids)
+        corrections = {v.id: v.repro.strip() for v in result.verdicts if v.repro.strip()}
+        return replace(found, corrections=corrections)
 
     def graded(self, reported: Sequence[FixFinding]) -> Sequence[ReportedFinding]:
         """Keeps findings outside the fix deferrable, because the final review will see them."""
@@ -85,7 +89,8 @@ class TaskPolicy:
             findings.append(
                 ReportedFinding(severity="important", text=f"{text}against the brief. {hints}")
             )
-        return _classified(loop.replace(verdict=summary), findings, ids, result.unverified)
+        loop = loop.replace(verdict=summary, by_hand=result.check_by_hand)
+        return _classified(loop, findings, ids, result.unverified)
 
     def describe(self, before: LoopState, after: LoopState, base: Commit, addressed: int) -> str:
         if before.judged:
@@ -99,12 +104,18 @@ class TaskPolicy:
 @dataclass(frozen=True)
 class FinalPolicy(TaskPolicy):
     rounds: int = 1
+    since: Commit | None = None
+    """Where an earlier final review ended, if this one reads only what is new."""
 
     def first_judge(self, work: WorkItem, loop: LoopState) -> Dispatch:
-        return work.dispatch("final-reviewer", loop, since=work.opened.base)
+        return work.dispatch("final-reviewer", loop, since=self.since or work.opened.base)
 
     def first_assessment(self, loop: LoopState, reply: Reply, ids: Iterator[str]) -> Assessment:
-        return _classified(loop, reply.read(FinalReviewerResult).findings, ids)
+        result = reply.read(FinalReviewerResult)
+        return _classified(loop.replace(by_hand=result.check_by_hand), result.findings, ids)
+
+    def describe(self, before: LoopState, after: LoopState, base: Commit, addressed: int) -> str:
+        return super().describe(before, after, self.since or base, addressed)
 
     def graded(self, reported: Sequence[FixFinding]) -> Sequence[ReportedFinding]:
         """No review follows this one, so a serious finding stays open wherever it is."""
@@ -123,9 +134,8 @@ def _classified(
 ) -> Assessment:
     serious, minor, mandated = [], [], []
     for reported in findings:
-        finding = Finding(
-            id=next(ids), **reported.model_dump(include=set(ReportedFinding.model_fields))
-        )
+        fields = reported.model_dump(include=set(ReportedFinding.model_fields))
+        finding = Finding(id=next(ids), **fields | {"repro": reported.repro.strip()})
         if isinstance(reported, FixFinding) and reported.outside_fix:
             minor.append(finding)
         elif reported.plan_mandated:

@@ -75,6 +75,7 @@ async def _implement_and_land(
         message=one_line(f"Task {', '.join(group.ids)}: {first.title}", 72).rstrip(":"),
         uses=frozenset(group.uses),
         checks_setup=bool(state.setup) and options.flow_version > 1,
+        flow_version=options.flow_version,
     )
     loop = await converge_and_rule(ctx, work, TaskPolicy())
     await land(ctx, work, loop, landing)

@@ -10,8 +10,10 @@ from sdd.domain.findings import Finding
 from sdd.domain.keys import Key
 from sdd.domain.loop_state import LoopState
 from sdd.domain.roles import ROLES, Role
+from sdd.domain.run_options import FLOW_VERSION
 from sdd.domain.state import State
 from sdd.domain.steps import CheckoutSlot, Dispatch, Reply
+from sdd.domain.text import without_escapes
 from sdd.domain.tiers import Tier, TierLimits
 from sdd.flows.context import Context, dispatch_agent
 
@@ -36,6 +38,7 @@ class WorkItem:
     """Tasks whose rulings apply to this work item."""
     checks_setup: bool = False
     """`setup` must pass on each commit, even where there are no checks."""
+    flow_version: int = FLOW_VERSION
 
     @property
     def key(self) -> Key:
@@ -91,6 +94,8 @@ class WorkItem:
     async def dispatch_agent(self, ctx: Context, key: Key, dispatch: Dispatch) -> Reply:
         self.require_wanted(ctx.state)
         decided = list(earlier_decisions(ctx.state, self.uses.union(self.tasks)))
+        if dispatch.role == "final-reviewer":  # it has these among the findings that were set aside
+            decided = [found for found in decided if not found.parks]
         dispatch = dispatch.with_briefing(
             rulings=tuple(found.text for found in decided if not found.outranked),
             outranked=tuple(found.text for found in decided if found.outranked),
@@ -106,4 +111,4 @@ class WorkItem:
 
 
 def items(findings: tuple[Finding, ...]) -> tuple[Item, ...]:
-    return tuple(Item(id=finding.id, text=finding.in_full) for finding in findings)
+    return tuple(Item(id=found.id, text=without_escapes(found.in_full)) for found in findings)

@@ -34,6 +34,7 @@ _FROM_THE_USER = (
 _TOPICS = {
     "concerns": "The implementer doubted",
     "unverified": "The reviewer could not verify",
+    "unconfirmed": "Whether this finding is real",
     "plan-mandated": "The plan itself orders this defect",
     "breaker": "Still open after the last fix round",
 }
@@ -127,7 +128,7 @@ class Narrator:
         elif key.root in self.state.user.requests:
             scope = key.root.label.lower()
         else:
-            scope = "the final review" if key.root.startswith("final") else "the whole run"
+            scope = "the final review" if key.is_final else "the whole run"
         if ruling.imported:
             return f"{DECISION}{id}, for {scope}, by the agent whose ledger was imported."
         is_preflight = key.root == "preflight"

@@ -17,7 +17,8 @@ from sdd.views.layout import heading, section, table
 
 def finished(run: Run) -> str:
     body = _plan_result(run) if run.state.started.workflow == "run" else _checkout_result(run)
-    return "\n".join(body)
+    by_hand = [f"[ ] {label}: {text}" for text, label in run.state.by_hand().items()]
+    return "\n".join((*body, *section("Check by hand; no agent could", by_hand)))
 
 
 def paused(run: Run) -> str:

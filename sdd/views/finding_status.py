@@ -27,6 +27,8 @@ class TrackedFinding:
     detail: str = ""
     ruling: facts.Parked | facts.Carried | None = None
     closed_by: facts.RoundJudged | None = None
+    proved_by: str = ""
+    """The reproduction that the controller saw fail."""
 
 
 def root_of(key: str) -> Key:
@@ -44,6 +46,8 @@ def track_findings(run: Run) -> list[TrackedFinding]:
         tracker.apply(entry.fact)
     for tracked in tracker.findings:
         _explain_unresolved(tracked, run.state)
+        confirmed = tracked.finding.repro if tracked.finding.confirmed else ""
+        tracked.proved_by = tracker.proofs.get(tracked.finding.id, confirmed)
     return tracker.findings
 
 
@@ -51,12 +55,17 @@ class _Tracker:
     def __init__(self, state: State) -> None:
         self._state = state
         self.findings: list[TrackedFinding] = []
+        self.proofs: dict[str, str] = {}
         self._unresolved: dict[str, TrackedFinding] = {}
 
     def apply(self, fact: facts.Fact) -> None:
         match fact:
             case facts.RoundJudged():
                 self._judged(fact)
+            case facts.ReproRun(meaning="confirmed" | "corrected"):
+                self.proofs[fact.finding] = fact.run.command
+            case facts.ReproRun(meaning="unconfirmed" | "correction unconfirmed"):
+                self.proofs[fact.finding] = ""
             case facts.Deferred():
                 tracked = self._track(fact.finding, fact.label, fact.tasks)
                 tracked.fate = "deferred"

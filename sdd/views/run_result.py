@@ -106,6 +106,7 @@ class RunResult:
     plan: str | None
     evidence: list[str] = field(default_factory=list)
     concerns: list[str] = field(default_factory=list)
+    check_by_hand: list[str] = field(default_factory=list)
 
     @property
     def exit_code(self) -> int:
@@ -164,6 +165,7 @@ def result_of(run: Run) -> RunResult:
         plan=state.draft.path if state.draft else None,
         evidence=[text for loop in loops[-1:] for text in loop.evidence],
         concerns=[text for loop in loops[-1:] for text in loop.concerns],
+        check_by_hand=list(state.by_hand()),
     )
 
 

@@ -43,6 +43,8 @@ class WorkStarted(Fact, tag="Opened"):
     carried: tuple[Finding, ...] = ()
     merging: Commit | None = None
     clash: str = ""
+    follows: str = ""
+    """The earlier final review, when this one reads only what came after it."""
     line: str
 
     def lines(self) -> list[str]:
@@ -59,6 +61,8 @@ class RoundJudged(Fact, tag="Judged"):
     """A judge saw `since`..`standing.head`; None when none was asked."""
     raised: tuple[Finding, ...] = ()
     addressed: tuple[str, ...] = ()
+    proved_fixed: tuple[Finding, ...] = ()
+    """Those of the addressed findings whose reproduction has gone from failing to passing."""
     line: str
 
     def lines(self) -> list[str]:
@@ -68,6 +72,36 @@ class RoundJudged(Fact, tag="Judged"):
         checked = [f"{DETAIL}checks on {self.standing.head[:7]}: {checks}"] * bool(checks)
         evidence = (f"{self.label}: evidence: {text}" for text in self.standing.evidence)
         return [self.line, *checked, *summary, *evidence, *found]
+
+
+_MEANINGS = {
+    "confirmed": "is confirmed",
+    "unconfirmed": "is not confirmed",
+    "still fails": "is not fixed",
+    "passes": "no longer shows",
+    "returned": "was fixed, and is back",
+    "corrected": "has its reproduction corrected by the re-reviewer",
+    "correction unconfirmed": "is not confirmed by the re-reviewer's corrected reproduction",
+}
+
+
+class ReproRun(Fact, tag="ReproRun"):
+    """The controller ran a finding's reproduction."""
+
+    label: str
+    finding: str
+    about: str
+    commit: Commit
+    run: CheckRun
+    meaning: str
+
+    def lines(self) -> list[str]:
+        command, code = one_line(self.run.command, 400), self.run.code
+        outcome = "could not run" if code in CheckRun.COULD_NOT_RUN else self.run.outcome
+        return [
+            f"{self.label}: finding {self.finding} {_MEANINGS[self.meaning]}: {self.about}",
+            f"{DETAIL}its reproduction `{command}` {outcome} on {self.commit[:7]}",
+        ]
 
 
 class CheckoutEdited(Fact, tag="CheckoutEdited"):

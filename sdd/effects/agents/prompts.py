@@ -22,6 +22,7 @@ from sdd.domain.plan_snapshot import Document, PlannedTask
 from sdd.domain.results import ImplementerResult
 from sdd.domain.roles import RESULTS, Workflow
 from sdd.domain.steps import Dispatch
+from sdd.domain.text import without_escapes
 from sdd.system.files import shipped
 
 SUFFIX = ".md.j2"
@@ -87,11 +88,15 @@ class Prompts:
         read: Callable[[BlobId], str],
         retry: RetryContext,
     ) -> str:
-        variables = _variables(dispatch, context, read, retry)
-        if retry.nudge:
-            return self._render("nudge", variables)
+        def read_plain(blob: BlobId) -> str:
+            """An escape in a diff is part of the change, so it is spelt out and not removed."""
+            is_diff = context.package and blob == context.package.blob
+            return read(blob).replace("\x1b", "\\x1b") if is_diff else without_escapes(read(blob))
+
+        variables = _variables(dispatch, context, read_plain, retry)
         # Apart, so that an override of the role's template cannot leave out the user's words.
-        return self._render(dispatch.role, variables) + self._render("from-user", variables)
+        names = ("nudge",) if retry.nudge else (dispatch.role, "from-user")
+        return without_escapes("".join(self._render(name, variables) for name in names))
 
     def request_brief(self, request: Requested, constraints: str) -> str:
         return self._render("request", {"request": request, "constraints": constraints})
@@ -154,7 +159,8 @@ class Prompts:
 def _variables(
     dispatch: Dispatch, context: PromptContext, read: Callable[[BlobId], str], retry: RetryContext
 ) -> dict[str, Any]:
-    own = {name: getattr(dispatch, name) for name in ("task", "round", "topic", "items", "merging")}
+    names = ("role", "task", "round", "topic", "items", "merging")
+    own = {name: getattr(dispatch, name) for name in names}
     commits = {"head": dispatch.commit[:7], "since": (dispatch.since or "")[:7]}
     return {
         **dict(dispatch.briefing),

@@ -261,7 +261,8 @@ def _storable(raw: object) -> object:
 
 def _valid(prepared: PreparedDispatch, raw: object) -> Result:
     dispatch = prepared.dispatch
-    result = roles.validate(dispatch.role, raw, dispatch.topic, [i.id for i in dispatch.items])
+    ids, topics = [item.id for item in dispatch.items], dispatch.briefing.topics.values()
+    result = roles.validate(dispatch.role, raw, dispatch.topic, ids, topics)
     if roles.ROLES[dispatch.role].returns_plan and isinstance(result, MarkdownResult):
         from sdd.plan.parse import parse_plan
 

@@ -23,6 +23,7 @@ from sdd.effects.checkouts.submodules import SubmoduleStore
 from sdd.effects.checkouts.unfinished_merge import complete_merge
 from sdd.effects.checkouts.untracked import UntrackedFiles
 from sdd.effects.shell import Shell
+from sdd.effects.timing import timed
 from sdd.git.command import GitError
 from sdd.git.repository import Repository
 from sdd.git.status import Status
@@ -189,7 +190,10 @@ class PrivateRepository:
         is_exact = not self._untracked.hand_to("checks", restore=not exact)
         self._prepare_for_command()
         self.installed_files.apply_rewrites()
-        done = await self.run(self.rewriter.command(command), hide_checkout=True, timeout=timeout)
+        with timed("check", command):
+            done = await self.run(
+                self.rewriter.command(command), hide_checkout=True, timeout=timeout
+            )
         is_exact &= self.installed_files.are_exact(commit)
         status = await self._status_after_command()
         build_output = {*self._state.check_litter, *status.untracked, *status.ignored}

@@ -20,6 +20,7 @@ from sdd.views.audit.ledger import audit_ledger
 from sdd.views.audit.notes import audit_notes
 from sdd.views.audit.outside import other_runs
 from sdd.views.audit.record import audit_record
+from sdd.views.audit.reproductions import audit_reproductions
 from sdd.views.finding_status import track_findings
 from sdd.views.layout import heading, styled
 
@@ -59,7 +60,8 @@ class Audit:
 
         try:
             evidence = Evidence(run, git)
-            findings = audit_findings(evidence, track_findings(run))
+            tracked = track_findings(run)
+            findings = [audit_findings(evidence, tracked), *audit_reproductions(evidence, tracked)]
             record = audit_record(run, git, signers)
         except (KeyError, TypeError, ValueError) as error:
             raise UsageError(
@@ -68,7 +70,7 @@ class Audit:
         sections = [
             audit_commits(evidence, audited_elsewhere),
             audit_checks(evidence),
-            findings,
+            *findings,
             audit_ledger(evidence),
             *audit_images(run),
             *audit_finish(evidence),

@@ -113,6 +113,9 @@ def _ending_exceptions(
     for key in state.open_requests():
         yield f"the run is accepted, but {Key(key).label.lower()} was never done"
     final = reviewed.get(state.final.subject) if state.final else None
+    earlier = state.final
+    while final is not None and earlier and (earlier := state.opened.get(earlier.follows)):
+        final |= reviewed.get(earlier.subject, 0)
     whole = evidence.history.between(state.started.base, state.tip) & ~outside
     if state.completed and (final is None or whole & ~final):
         work = span(state.started.base, state.tip)

@@ -33,8 +33,8 @@ def _status_problem(
     if tracked.fate == "missing":
         return "has no fate"
     if (ruling := tracked.ruling) and not ruling.imported:
-        action = "park" if isinstance(ruling, Parked) else "carry"
-        if (tracked.finding.id, action) not in decided:
+        actions = ("park", "note") if isinstance(ruling, Parked) else ("carry",)
+        if not any((tracked.finding.id, action) in decided for action in actions):
             return f"is {tracked.fate}, but no reply of the arbiter says so"
     if tracked.closed_by and not _was_addressed(evidence, tracked, tracked.closed_by):
         return "is marked addressed, but no re-review or passing check says so"

@@ -15,6 +15,7 @@ from sdd.effects.checkouts.setup.copies import Copies
 from sdd.effects.checkouts.setup.environment import Environment
 from sdd.effects.checkouts.setup.inputs import SetupInputs, is_manifest
 from sdd.effects.checkouts.setup.path_rewriting import PathRewriter
+from sdd.effects.timing import timed
 from sdd.git.command import nul_join, nul_split
 from sdd.git.status import is_cache
 from sdd.system import folders
@@ -150,7 +151,9 @@ class InstalledFiles:
         tree.rebuild_agent_git()
         self._inputs = SetupInputs(tree.path, nul_split(tree.git("ls-files", "-z")), self.setup)
         for command in self.setup:
-            if (done := await self._run(command)).code != 0:
+            with timed("setup", command):
+                done = await self._run(command)
+            if done.code != 0:
                 self.failure = SetupFailure(command, done)
                 break
         self._inputs.finish()

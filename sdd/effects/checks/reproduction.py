@@ -1,0 +1,51 @@
+"""Runs a judge's reproduction of a defect, with no more rights than a judge has."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+from sdd.domain.findings import CheckRun
+from sdd.domain.steps import Reproduce, Reproduced
+from sdd.effects.checkouts.pool import Pool
+from sdd.effects.reporting import Progress
+from sdd.effects.shell import Shell
+from sdd.effects.timing import timed
+from sdd.store.blobs import Blobs
+from sdd.system.files import require_room
+from sdd.system.rights import CONFINED_JUDGE, JUDGE
+from sdd.system.sandbox import Sandbox
+from sdd.system.vetting import denial
+
+
+@dataclass(frozen=True)
+class Reproducer:
+    pool: Pool
+    shell: Shell
+    blobs: Blobs
+
+    @cached_property
+    def _confined(self) -> Shell:
+        """A model wrote the command, so it is confined even in a run whose checks are not."""
+        if self.shell.sandbox.program:
+            return self.shell
+        config = self.shell.config
+        return Shell(config, Sandbox.find(config.sandbox, config.sandbox_caches))
+
+    async def run(self, step: Reproduce, progress: Progress) -> Reproduced:
+        shell = self._confined
+        code: int | None = CheckRun.COULD_NOT_RUN[0]
+        output = denial(step.command, CONFINED_JUDGE if shell.sandbox.program else JUDGE)
+        if output is None:
+            progress.doing(step.task, f"reproduction: {step.command}")
+            bench = replace(self.pool.workbench(step.site.slot), shell=shell)
+            with timed("check", step.command):
+                done = await bench.run(
+                    step.command,
+                    step.commit,
+                    step.base,
+                    step.site.setup,
+                    shell.config.command_timeout,
+                )
+            require_room(bench.checkout.path)
+            code, output = done.code, done.output
+        run = CheckRun(command=step.command, code=code, output=self.blobs.put(output))
+        return Reproduced(commit=step.commit, run=run)

@@ -1,0 +1,117 @@
+"""Runs the commands that judges give to show a defect, and holds findings to what they do."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+
+from sdd.domain.facts import ReproRun
+from sdd.domain.findings import CheckRun, Confirmation, Finding
+from sdd.domain.frozen import Commit, digest
+from sdd.domain.keys import Key
+from sdd.domain.loop_state import LoopState
+from sdd.domain.steps import Reproduce
+from sdd.flows.context import Context
+from sdd.flows.work_item import WorkItem
+
+
+@dataclass(frozen=True)
+class Reproductions:
+    """For one pass of a work item's loop."""
+
+    ctx: Context
+    key: Key
+    work: WorkItem
+    head: Commit
+
+    async def confirm(
+        self, findings: Sequence[Finding], base: Commit
+    ) -> tuple[tuple[Finding, ...], tuple[Finding, ...]]:
+        """Returns the findings that stand, and those whose reproduction shows no defect."""
+        standing, unconfirmed = [], []
+        for finding in findings:
+            if not finding.repro or finding.confirmed:
+                standing.append(finding)
+                continue
+            run = await self._run(finding.repro, self.head, base)
+            await self._note(finding, run, "confirmed" if _shows_defect(run) else "unconfirmed")
+            if _shows_defect(run):
+                confirmed = Confirmation(commit=self.head, base=base, latest=run)
+                standing.append(finding.replace(confirmed=confirmed))
+            else:
+                unconfirmed.append(_unconfirmed(finding, run))
+        return tuple(standing), tuple(unconfirmed)
+
+    async def repeat(self, findings: Sequence[Finding]) -> tuple[Finding, ...]:
+        """The findings, each confirmed one with its reproduction's result on this commit."""
+        return tuple([await self._repeated(finding) for finding in findings])
+
+    async def returned(self, loop: LoopState, ids: Iterator[str]) -> tuple[Finding, ...]:
+        """A new finding for each defect that was fixed earlier in the run, and is back."""
+        is_open = {finding.reopens or finding.id for finding in loop.open}
+        found = []
+        for id, fixed in self.ctx.state.must_stay_fixed(self.work.key).items():
+            if id not in is_open:
+                finding = await self._repeated(fixed, when_failing="returned")
+                if finding.still_fails:
+                    found.append(finding.replace(id=next(ids), reopens=id, required=False))
+        return tuple(found)
+
+    async def correct(
+        self, findings: Sequence[Finding], corrections: Mapping[str, str]
+    ) -> tuple[tuple[Finding, ...], tuple[Finding, ...]]:
+        """Returns the confirmed findings with their corrections, and those that a correction
+        leaves unconfirmed. A correction has to fail where the defect was found."""
+        standing, unconfirmed = [], []
+        for finding in findings:
+            if not (was := finding.confirmed):
+                continue
+            if (command := corrections.get(finding.id, finding.repro)) == finding.repro:
+                standing.append(finding)
+                continue
+            run = await self._run(command, was.commit, was.base)
+            finding = finding.replace(repro=command)
+            if _shows_defect(run):
+                await self._note(finding, run, "corrected", was.commit)
+                standing.append(await self._repeated(finding))
+            else:
+                await self._note(finding, run, "correction unconfirmed", was.commit)
+                # No arbiter may dismiss what the user asked for, so the re-review alone decides.
+                (standing if finding.required else unconfirmed).append(_unconfirmed(finding, run))
+        return tuple(standing), tuple(unconfirmed)
+
+    async def _repeated(self, finding: Finding, when_failing: str = "still fails") -> Finding:
+        if not (confirmed := finding.confirmed):
+            return finding
+        run = await self._run(finding.repro, self.head, confirmed.base)
+        await self._note(finding, run, "passes" if run.passed else when_failing)
+        return finding.replace(confirmed=confirmed.replace(latest=run))
+
+    async def _run(self, command: str, commit: Commit, base: Commit) -> CheckRun:
+        step = Reproduce(
+            command=command, commit=commit, base=base, site=self.work.slot, task=self.work.task
+        )
+        return (await self.ctx.do(self.key / f"repro-{step.cache_key()}", step)).run
+
+    async def _note(
+        self, finding: Finding, run: CheckRun, meaning: str, commit: Commit | None = None
+    ) -> None:
+        fact = ReproRun(
+            tasks=self.work.tasks,
+            label=self.work.label,
+            finding=finding.id,
+            about=finding.in_short,
+            commit=commit or self.head,
+            run=run,
+            meaning=meaning,
+        )
+        await self.ctx.note(self.key / f"repro-run-{digest(fact.model_dump())}", fact)
+
+
+def _shows_defect(run: CheckRun) -> bool:
+    return not run.passed and run.code not in CheckRun.COULD_NOT_RUN
+
+
+def _unconfirmed(finding: Finding, run: CheckRun) -> Finding:
+    """The command stays in the text, for the arbiter, and no longer decides anything."""
+    outcome = "passed" if run.passed else "could not run"
+    text = f"{finding.text} (Its reproduction `{run.command}` {outcome}, so it shows no defect.)"
+    return finding.replace(text=text, repro="", confirmed=None)

@@ -1,0 +1,49 @@
+"""Verifies that each finding's reproduction did what the ledger says, and passes once it is fixed."""
+
+from collections.abc import Iterator, Sequence
+
+from sdd.domain.facts import ReproRun
+from sdd.domain.steps import Reproduce, Reproduced
+from sdd.domain.text import count, one_line
+from sdd.views.audit.evidence import Evidence, Section
+from sdd.views.finding_status import TrackedFinding
+
+
+def audit_reproductions(evidence: Evidence, findings: Sequence[TrackedFinding]) -> list[Section]:
+    """No section if no judge gave one."""
+    run = evidence.run
+    claims = [entry.fact for entry in run.entries if isinstance(entry.fact, ReproRun)]
+    records = (r["data"] for r in run.contents.results.values() if r["step"] == Reproduce.tag)
+    stored = set(map(Reproduced.model_validate, records))
+    if not (claims or stored):
+        return []
+    proved = [tracked for tracked in findings if tracked.proved_by]
+    section = Section("proved", f"{count(len(proved), 'finding')}, each by a command that failed")
+    for claim in claims:
+        if Reproduced(commit=claim.commit, run=claim.run) not in stored:
+            command = one_line(claim.run.command, 80)
+            section.exceptions.append(
+                f"{claim.label}: no run of `{command}` on {claim.commit[:7]} is recorded"
+            )
+    section.exceptions += _unfixed(evidence, proved, stored)
+    short_ids = evidence.state.findings.short_ids
+    section.remarks += (
+        f"{short_ids[t.finding.id]}, {t.fate}: `{one_line(t.proved_by, 120)}`" for t in proved
+    )
+    return [section]
+
+
+def _unfixed(
+    evidence: Evidence, proved: Sequence[TrackedFinding], stored: set[Reproduced]
+) -> Iterator[str]:
+    passed = {(result.commit, result.run.command) for result in stored if result.run.passed}
+    for tracked in proved:
+        judged = tracked.closed_by
+        if judged and (judged.standing.head, tracked.proved_by) not in passed:
+            yield f"finding {tracked.finding.id} is addressed, but its reproduction did not pass"
+    state = evidence.state
+    if state.finished and state.finished.accepted and state.final:
+        ruled = {fact.finding.reopens for fact in state.listed()}
+        for id, fixed in state.must_stay_fixed(state.final.subject).items():
+            if id not in ruled and (state.finished.head, fixed.repro) not in passed:
+                yield f"the run is accepted, but the reproduction of {id} did not pass on its result"

@@ -1,0 +1,108 @@
+"""The controller runs a finding's reproduction, and holds the finding to what it does."""
+
+import json
+import shutil
+
+import pytest
+
+from tests.support.project import finding
+
+FIXED = "grep -q fixed code || { echo 'got the wrong sum'; exit 1; }"
+
+
+def reports(project, *findings, **rule):
+    project.on("reviewer", result={"findings": list(findings)}, **rule)
+
+
+def test_a_confirmed_finding_closes_only_when_it_passes_and_the_re_review_agrees(project):
+    project.commit({"code": "old\n"})
+    project.plan(1)
+    for round, text in enumerate(("wrong", "still wrong", "fixed", "fixed well")):
+        project.on("implementer", round=round, sh=f"echo {text} > code")
+    on_base = f'grep -q old "$SDD_BASE/code" || exit 0; {FIXED}'
+    reports(project, finding("The sum is wrong", repro=on_base))
+    project.on("re-reviewer", round=2, addressed=False)
+
+    project.run()
+
+    assert [call["round"] for call in project.calls("implementer")] == [0, 1, 2, 3]
+    assert "got the wrong sum" in project.calls("implementer", round=2)[0]["prompt"]
+    said = [line.split(" ", 4)[4] for line in project.lines("Task 1: finding task-1:0.1 is")]
+    assert said == ["is confirmed: The sum is wrong", "is not fixed: The sum is wrong"]
+    assert "1 finding, each by a command that failed" in project.sdd("audit").stdout
+    assert "| addressed, proved |" in project.sdd("report", "-o", "-").stdout
+    assert not project.calls("arbiter")
+
+
+def test_one_arbiter_rules_on_a_whole_review_before_any_fix_round(project):
+    project.plan(1)
+    found = [
+        finding("Imagined", repro="true"),
+        finding("Untested", repro="no-such-program"),
+        finding("Ordered", plan_mandated=True),
+    ]
+    by_hand = {"check_by_hand": ["Look at the login page"]}
+    project.on("reviewer", result={"findings": found, "unverified": ["Is it fast?"]} | by_hand)
+    remarks = {"status": "DONE_WITH_CONCERNS", "observations": ["The file is long"]}
+    project.on("implementer", result=remarks)
+
+    closing = project.run().stdout
+
+    assert project.roles() == ["preflight", "implementer", "reviewer", "arbiter", "final-reviewer"]
+    assert len(project.calls("arbiter")[0]["items"]) == 4
+    assert "Task 1: finding task-1:0.1 is not confirmed: Imagined" in project.ledger()
+    assert len(project.lines("Task 1: parked")) == 3
+    assert "Task 1: the implementer's observation: The file is long" in project.ledger()
+    assert closing.endswith("  - [ ] Task 1: Look at the login page\n")
+    assert project.sdd("report", "-o", "-").stdout.strip().endswith("Look at the login page")
+    assert project.status()["check_by_hand"] == ["Look at the login page"]
+    project.sdd("audit")
+
+
+@pytest.mark.parametrize(("correction", "arbiters"), [(FIXED, 0), ("true", 1)])
+def test_a_corrected_reproduction_must_fail_where_the_defect_was(project, correction, arbiters):
+    project.plan(1)
+    project.on("implementer", round=0, sh="echo wrong > code")
+    project.on("implementer", sh="echo fixed > code")
+    reports(project, finding("The sum is wrong", repro="sh /my/scratch/file; false"))
+    verdict = {"id": "task-1:0.1", "addressed": True, "repro": correction}
+    project.on("re-reviewer", round=2, result={"verdicts": [verdict]})
+
+    project.run()
+
+    assert len(project.calls("implementer")) == 3  # the second fix changed nothing
+    assert len(project.calls("arbiter")) == arbiters
+    assert [line for line in project.ledger() if "corrected" in line]
+    project.sdd("audit")
+
+
+@pytest.mark.parametrize("mended", [True, False])
+def test_a_defect_that_a_later_task_brings_back_is_fixed_or_not_accepted(project, mended):
+    project.plan(2)
+    project.on("implementer", task="1", round=1, sh="echo fixed > code")
+    project.on("implementer", task=None, sh=f"echo {'fixed' if mended else 'tried'} > code")
+    project.on("implementer", sh='echo "wrong in $TASK" > code')
+    reports(project, finding("The sum is wrong", repro=FIXED), task="1")
+
+    result = json.loads(project.run("--json", code=0 if mended else 1).stdout)
+
+    assert "Final: finding task-1:0.1 was fixed, and is back: The sum is wrong" in project.ledger()
+    assert [found["text"] for found in result["open"]] == ["The sum is wrong"] * (not mended)
+    assert not project.calls("arbiter")
+    project.sdd("audit")
+
+
+@pytest.mark.parametrize("sandbox", ["auto", "off"])
+def test_a_reproduction_changes_nothing(project, sandbox):
+    if sandbox == "auto" and not shutil.which("bwrap"):
+        pytest.skip("needs bubblewrap")
+    project.plan(1)
+    careless = f"touch {project.repo}/outside; echo x >> PLAN.md; test -e fixed"
+    reports(project, finding("A defect", repro=careless))
+    project.on("implementer", round=1, sh="touch fixed")
+
+    project.run(env={"SDD_SANDBOX": sandbox})
+
+    assert project.git("status", "--porcelain") == ""
+    assert project.git("diff", "main", "sdd/PLAN", "--", "PLAN.md") == ""
+    assert bool(project.calls("arbiter")) == (sandbox == "off")
