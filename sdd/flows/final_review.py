@@ -27,7 +27,7 @@ async def final_review(ctx: Context, options: RunOptions) -> None:
         await ctx.note(Key(final.subject) / "outdated", FinalReviewOutdated())
     work = await open_final(ctx, options)
     earlier = ctx.state.landed.get(work.opened.follows)
-    await fix_and_finish(ctx, options, work, FinalPolicy(since=earlier and earlier.tip))
+    await fix_and_finish(ctx, options, work, FinalPolicy(since=earlier.tip if earlier else None))
 
 
 async def fix_and_finish(

@@ -60,7 +60,7 @@ class Reproductions:
     ) -> tuple[tuple[Finding, ...], tuple[Finding, ...]]:
         """Returns the confirmed findings with their corrections, and those that a correction
         leaves unconfirmed. A correction has to fail where the defect was found."""
-        standing, unconfirmed = [], []
+        standing, unconfirmed = list[Finding](), list[Finding]()
         for finding in findings:
             if not (was := finding.confirmed):
                 continue

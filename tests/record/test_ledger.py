@@ -87,7 +87,7 @@ def test_the_ledger_of_an_eventful_run_tells_all_of_it(project):
     assert project.sdd("log").stdout == text
 
     # An answer of pre-flight's is a ruling, and a proposed check is not.
-    assert [ruling["what"] for ruling in project.status()["rulings"]][0] == "Use a comma"
+    assert project.status()["rulings"][0]["what"] == "Use a comma"
     assert project.calls("implementer", task="1")[0]["prompt"].count("Use a comma") == 1
     assert "Settings that pre-flight proposed\n  - check: `true`" in closing
     assert not [call for call in project.calls() if "check every commit" in call["prompt"]]

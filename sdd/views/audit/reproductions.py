@@ -1,4 +1,4 @@
-"""Verifies that each finding's reproduction did what the ledger says, and passes once it is fixed."""
+"""Verifies that each reproduction did what the ledger says, and passed once it was fixed."""
 
 from collections.abc import Iterator, Sequence
 
@@ -46,4 +46,4 @@ def _unfixed(
         ruled = {fact.finding.reopens for fact in state.listed()}
         for id, fixed in state.must_stay_fixed(state.final.subject).items():
             if id not in ruled and (state.finished.head, fixed.repro) not in passed:
-                yield f"the run is accepted, but the reproduction of {id} did not pass on its result"
+                yield f"the run is accepted, but the reproduction of {id} did not pass at its end"
