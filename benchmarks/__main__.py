@@ -3,7 +3,7 @@
 import sys
 from importlib import import_module
 
-NAMES = ("controller", "parsing", "limits", "report", "workers")
+NAMES = ("controller", "parsing", "limits", "report", "cost", "workers")
 
 
 def show(figures: dict, indent: str) -> None:
