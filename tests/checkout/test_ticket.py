@@ -135,8 +135,9 @@ def test_the_two_lists_as_people_write_them(text, commands, criteria):
 
 
 @pytest.mark.skipif(not shutil.which("actionlint"), reason="actionlint is not on PATH")
-def test_the_documented_gate_passes_actionlint(pytestconfig, tmp_path):
-    page = (pytestconfig.rootpath / "docs" / "other-commands.md").read_text()
+@pytest.mark.parametrize("name", ["other-commands.md", "record.md"])
+def test_the_documented_gate_passes_actionlint(pytestconfig, tmp_path, name):
+    page = (pytestconfig.rootpath / "docs" / name).read_text()
     (workflow := tmp_path / "gate.yml").write_text(re.search(r"```yaml\n(.*?)```", page, re.S)[1])
     linted = subprocess.run(["actionlint", workflow], capture_output=True, text=True)
     assert (linted.returncode, linted.stdout) == (0, "")

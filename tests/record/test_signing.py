@@ -58,19 +58,22 @@ def test_a_signed_record_passes_the_gate_in_a_clone_only_with_its_own_key_and_co
     signers, others = signed_run(project), new_key(project, "other")
     assert project.ledger()[-1] == "Signed: everything above, with the git signing key of Test"
     project.sdd("finish", "PLAN.md", "--keep")
+    project.commit({"LATER.md": "### Task 1: Another\n\nDo it.\n"})
+    project.sdd("run", "LATER.md")
+    project.sdd("finish", "LATER.md", "--keep")
     head, clone = project.git("rev-parse", "sdd/PLAN"), clone_of(project)
     signers.write_bytes(b"\xef\xbb\xbf# Ours\r\n" + signers.read_bytes().replace(b"\n", b"\r\n"))
 
-    said = clone.sdd("audit", "PLAN", "--signers", signers, "--commit", head).stdout
+    said = clone.sdd("audit", "--signers", signers, "--commit", head).stdout
 
     assert "by mine@example.com, with the allowed key SHA256:" in said
     assert "which the allowed signers do not list" in failures(clone, "--signers", others)
-    assert f"the run accepted {head[:7]}, not" in failures(clone, "--commit", f"{head}~")
+    assert f"the run accepted {head[:7]}, not" in failures(clone, "PLAN", "--commit", f"{head}~")
     assert "no allowed-signers file" in clone.sdd("audit", "--signers", "none", code=2).stderr
     assert "implementer-1" not in clone.git("notes", "--ref", "sdd", "show", head)
 
     project.sdd("clean", "--transcripts")
-    project.sdd("audit", "--signers", signers)
+    project.sdd("audit", "PLAN.md", "--signers", signers)
     project.sdd("steer", "PLAN.md", "Later words")
     assert "nothing signs the last 1 record" in failures(project, "--signers", signers)
 
