@@ -29,13 +29,13 @@ class Consent(BaseModel):
 
 
 @dataclass(frozen=True)
-class Proposal:
+class FinishOffer:
     question: str
     """It names the commit, so consent holds for that commit only."""
     command: str
 
     @classmethod
-    def of(cls, caller: Caller, plan: str, action: Action, squash: bool) -> "Proposal":
+    def of(cls, caller: Caller, plan: str, action: Action, squash: bool) -> "FinishOffer":
         repository = caller.repository
         run = find_record(repository, Path(plan))
         started, name = run.state.started, run.paths.name
@@ -67,12 +67,12 @@ def _can_ask(context: Context) -> bool:
 
 
 def finish_tool(folder: Path) -> Callable[..., Json]:
-    def propose(plan: str, action: Action, squash: bool) -> Proposal:
+    def propose(plan: str, action: Action, squash: bool) -> FinishOffer:
         with as_tool_errors():
-            return call(lambda caller: Proposal.of(caller, plan, action, squash), folder)
+            return call(lambda caller: FinishOffer.of(caller, plan, action, squash), folder)
 
     def ask(
-        action: Action, proposal: Annotated[Proposal, Resolve(propose)], context: Context
+        action: Action, proposal: Annotated[FinishOffer, Resolve(propose)], context: Context
     ) -> Consent | Elicit[Consent]:
         if action == "keep":
             return Consent(agree=True)
@@ -83,7 +83,7 @@ def finish_tool(folder: Path) -> Callable[..., Json]:
     def finish(
         plan: Plan,
         action: Action,
-        proposal: Annotated[Proposal, Resolve(propose)],
+        proposal: Annotated[FinishOffer, Resolve(propose)],
         reply: Annotated[ElicitationResult[Consent], Resolve(ask)],
         squash: Annotated[bool, Field(description="With merge or pr: make one commit.")] = False,
     ) -> Json:

@@ -11,7 +11,7 @@ from typing import Any
 from pydantic_core import from_json
 
 from sdd.domain.errors import UsageError
-from sdd.domain.facts import KINDS, Fact, Started
+from sdd.domain.facts import KINDS, Fact, Imported, Started
 from sdd.domain.frozen import Frozen
 from sdd.domain.ledger import as_paragraphs
 from sdd.domain.text import one_line
@@ -39,7 +39,8 @@ class Entry:
     @property
     def in_file(self) -> list[str]:
         """Its lines as `progress.md` has them."""
-        return list(as_paragraphs(self.lines)) if self.chained else self.lines
+        is_verbatim = not self.chained or isinstance(self.fact, Imported)
+        return self.lines if is_verbatim else list(as_paragraphs(self.lines))
 
     @classmethod
     def now(cls, key: str, fact: Fact) -> "Entry":

@@ -39,12 +39,12 @@ def test_a_kill_repeats_only_the_dispatch_in_flight(project, args, killed_in, ro
         (["plan", "Greet", "--research", "nowhere.pdf"], "nowhere.pdf does not exist"),
         (["do", "--feedback", "Better"], "no task to give feedback on"),
         (["ticket", "nowhere.md"], "no ticket at nowhere.md"),
-        (["ticket", "vague.md"], "has no criteria"),
+        (["ticket", "blank.md"], "is empty"),
         (["evaluate", "T.md", "--base", "nowhere"], "names no commit"),
     ],
 )
 def test_bad_input_is_refused_before_any_spend(project, args, message):
-    project.commit({"T.md": TICKET, "vague.md": "# Make it better\n\nSomehow."})
+    project.commit({"T.md": TICKET, "blank.md": " \n"})
     assert message in project.sdd(*args, code=2).stderr
     assert project.calls() == []
     assert not (project.repo / ".git" / "sdd").exists()

@@ -3,6 +3,7 @@
 `python -m tests.hazards.releases` adds this release's to journals/. Never edit one that is there.
 """
 
+import json
 import shutil
 import subprocess
 import tempfile
@@ -10,7 +11,9 @@ from importlib.metadata import version
 from pathlib import Path
 
 from sdd.store.blobs import blob_id
+from sdd.store.journal import as_line
 from sdd.system.files import shipped
+from tests.record.conftest import rechained
 from tests.support.project import Project, finding
 from tests.support.sweep import DATES
 
@@ -89,7 +92,8 @@ def _keep_run(project, run, kept):
         name = blob_id(text).removeprefix("blob:")
         journal = journal.replace(blob.name, name)
         (kept / "run" / "blobs" / name).write_text(text)
-    (kept / "run" / "journal.jsonl").write_text(journal)
+    records = rechained([json.loads(line) for line in journal.splitlines()])
+    (kept / "run" / "journal.jsonl").write_bytes(b"".join(map(as_line, records)))
     for file in run.iterdir():
         if file.name == "owner" or file.suffix == ".json":
             text = file.read_text().replace(str(project.folder), "/project")

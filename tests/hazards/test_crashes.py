@@ -8,7 +8,7 @@ from tests.support.sweep import Sweep, parallel, serial, steered
 
 pytestmark = pytest.mark.slow
 
-KINDS = ("Ruling: ", "fix round 1/5", "Final: fix round 1/1")
+KINDS = ("Ruling: ", "is confirmed", "fix round 1/5", "Final: fix round 1/1")
 
 
 def has_lines(sweep, *kinds):

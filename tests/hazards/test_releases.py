@@ -8,16 +8,20 @@ import pytest
 from tests.hazards.releases import CHECK, TASK, releases, restore
 from tests.support.project import KILL_SDD, finding
 
+UNCHAINED = ("0.1.0", "0.2.0")
+
+
+def assert_ledger_only_grew(project, kept, name):
+    now = (project.workspace(name) / "progress.md").read_text()
+    assert now.startswith((kept / "progress.md").read_text())
+
 
 @pytest.mark.parametrize("kept", releases(), ids=lambda path: path.name)
 def test_a_run_that_an_earlier_release_began_is_finished_without_repeating_a_dispatch(
     project, kept
 ):
     restore(kept, project)
-    journal, ledger = (
-        project.journal().read_bytes(),
-        (kept / "progress.md").read_text().splitlines(),
-    )
+    journal = project.journal().read_bytes()
 
     result = json.loads(project.run("--check", CHECK, "--json").stdout)
 
@@ -31,16 +35,16 @@ def test_a_run_that_an_earlier_release_began_is_finished_without_repeating_a_dis
     assert "A typo." in project.calls("final-reviewer")[0]["prompt"]
     assert project.git("show", "sdd/PLAN:task-2.txt") == "round 2"
     assert project.journal().read_bytes().startswith(journal)
-    assert project.journal().read_bytes().count(b'{"journal":"sdd","format":2}') == 1
-    assert project.ledger()[: len(ledger)] == ledger
+    assert project.journal().read_bytes().count(b'{"journal":"sdd","format":3}') == 1
+    assert_ledger_only_grew(project, kept, "PLAN")
     assert result["cost_usd"] == pytest.approx(0.01 * (9 + 4)) and len(result["rulings"]) == 1
-    project.sdd("audit", "PLAN.md")
+    is_unchained = "carries no hash chain" in project.sdd("audit", "PLAN.md").stdout
+    assert is_unchained == (kept.name in UNCHAINED)
 
 
 @pytest.mark.parametrize("kept", releases("do"), ids=lambda path: path.name)
 def test_a_paused_do_goes_on_with_its_judge(project, kept):
     restore(kept, project)
-    ledger = (kept / "progress.md").read_text().splitlines()
 
     result = json.loads(project.sdd("do", TASK, "--json").stdout)
 
@@ -48,20 +52,19 @@ def test_a_paused_do_goes_on_with_its_judge(project, kept):
     assert [attempt["verdict"] for attempt in result["attempts"]] == ["FAIL", "PASS"]
     assert result["files"] == ["task-change.txt"]
     assert f"`{CHECK}` passed" in project.calls()[0]["prompt"]
-    assert project.ledger(result["name"])[: len(ledger)] == ledger
+    assert_ledger_only_grew(project, kept, result["name"])
     project.sdd("audit", result["name"])
 
 
 @pytest.mark.parametrize("kept", releases("auto"), ids=lambda path: path.name)
 def test_a_paused_auto_goes_on_with_its_verifier(project, kept):
     restore(kept, project)
-    ledger = (kept / "progress.md").read_text().splitlines()
 
     result = json.loads(project.sdd("auto", TASK, "--json").stdout)
 
     assert [(call["role"], call["round"]) for call in project.calls()] == [("verifier", 1)]
     assert result["files"] == ["task-change.txt"]
-    assert project.ledger(result["name"])[: len(ledger)] == ledger
+    assert_ledger_only_grew(project, kept, result["name"])
     project.sdd("audit", result["name"])
 
 
@@ -73,7 +76,8 @@ def test_a_finished_run_is_read_from_its_git_notes(project, kept):
     assert "Task 2: minor (deferred): A typo." in log and "Result: accepted" in log
     assert "Off by one." in project.sdd("why", "task-2.txt:1").stdout
     assert "the decision" in project.sdd("report", "PLAN.md", "-o", "-").stdout
-    project.sdd("audit", "PLAN.md")
+    is_unchained = "carries no hash chain" in project.sdd("audit", "PLAN.md").stdout
+    assert is_unchained == (kept.name in UNCHAINED)
 
 
 @pytest.mark.parametrize("kept", releases("templates"), ids=lambda path: path.name)

@@ -5,6 +5,7 @@ import shutil
 
 import pytest
 
+from sdd.store.chain import next_hash
 from tests.support.project import Project, finding
 
 HOSTILE = (
@@ -29,6 +30,15 @@ def copy_of(original, folder):
 
 def records(project):
     return [json.loads(line) for line in project.journal().read_text().splitlines()]
+
+
+def rechained(journal):
+    """Gives the records the hashes that they would have had if written so."""
+    last = ""
+    for record in journal:
+        last = next_hash(last, record)
+        record.update({"hash": last} if "hash" in record else {})
+    return journal
 
 
 def rewrite(project, journal):

@@ -160,8 +160,8 @@ def test_facts_that_contradict_the_steps_own_results_are_named(copy):
         for subject in ("task-3", "final"):
             result(f"{subject}/round-0/checks")["runs"][0]["code"] = 1
         result("task-2/round-0/checks")["tree"] = copy.git("rev-parse", "main^{tree}")
-        [line] = by_key["task-2/complete"]["lines"]
-        by_key["task-2/complete"]["lines"] = [line.replace("1 parked", "review clean")]
+        lines = by_key["task-2/complete"]["lines"]
+        lines[0] = lines[0].replace("1 parked", "review clean")
         del by_key["task-1/complete"]
 
     forge(copy, change)

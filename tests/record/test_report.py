@@ -10,7 +10,7 @@ from markdown_it import MarkdownIt
 from sdd.domain.text import one_line
 from sdd.views.report.markup import at_most, markdown_text
 from tests.record.browser import CHROMIUM, chromium
-from tests.record.conftest import HOSTILE, records, rewrite
+from tests.record.conftest import HOSTILE, rechained, records, rewrite
 from tests.support.project import wait_until
 
 GITHUB = MarkdownIt("commonmark").enable(["table", "strikethrough"])
@@ -41,7 +41,7 @@ def test_the_page_tells_the_run_asks_for_nothing_and_fits_a_phone(copy, tab):
         slept |= record["key"] == "task-3/open"
         if slept and "at" in record:
             record["at"] += 8 * 3600
-    rewrite(copy, journal)
+    rewrite(copy, rechained(journal))
     page = copy.folder / "out" / "page.html"
     copy.sdd("report", "PLAN.md", "-o", page)
     tab.emulate(1200, "light")
@@ -96,7 +96,7 @@ def test_a_watched_page_and_a_followed_log_keep_up_with_the_run(project, tab):
         finally:
             gate.touch()
         with watch, log:
-            assert (first + log.stdout.read()).splitlines() == project.ledger()
+            assert first + log.stdout.read() == (project.workspace() / "progress.md").read_text()
         assert (run.wait(), watch.returncode, log.returncode) == (0, 0, 0)
 
     wait_until(lambda: shows(tab, "Accepted"))  # nothing but the page itself reloads it

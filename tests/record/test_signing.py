@@ -7,8 +7,7 @@ from collections import Counter
 
 import pytest
 
-from sdd.store.chain import next_hash
-from tests.record.conftest import records, rewrite
+from tests.record.conftest import rechained, records, rewrite
 from tests.support.project import Project, finding
 
 
@@ -46,11 +45,7 @@ def failures(project, *args):
 
 def forge(project, journal):
     """Stores the records with a new chain and a ledger to match, as a careful forger would."""
-    last = ""
-    for record in journal:
-        last = next_hash(last, record)
-        record.update({"hash": last} if "hash" in record else {})
-    rewrite(project, journal)
+    rewrite(project, rechained(journal))
     project.sdd("pause", "PLAN.md")  # records nothing, and writes progress.md again
 
 

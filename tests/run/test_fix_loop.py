@@ -74,7 +74,7 @@ def test_omitted_findings_stay_open_breakage_joins_and_asides_are_deferred(proje
     first, second = project.lines("Task 1: fix round")
     assert re.fullmatch(rf".* 1/5 \(1 addressed, 2 open — Second; Broke it; {SPAN}\)", first)
     assert "2/5 (2 addressed, 0 open;" in second
-    assert "Task 1: minor (deferred): Elsewhere" in project.ledger()
+    assert "Task 1: important (deferred): Elsewhere" in project.ledger()
 
 
 def test_five_rounds_escalate_and_then_the_breaker_parks(project):

@@ -37,7 +37,7 @@ def test_guidance_sets_tiers_and_reaches_only_its_task(project):
 
     assert tiers(project, "implementer") == ["haiku", "opus", "sonnet", "sonnet"]
     assert tiers(project, "reviewer") == ["sonnet", "opus", "sonnet", "sonnet"]
-    assert "(haiku: spelled out)" in project.lines("Task 1: started")[0]
+    assert "(first tier haiku: spelled out)" in project.lines("Task 1: started")[0]
     first, second, third, _ = (call["prompt"] for call in project.calls("implementer"))
     assert "The foundation." in first
     for expected in ("Use UTC.", "load(path) -> Config", "Config is frozen"):
@@ -63,12 +63,13 @@ def test_a_batch_cannot_pull_a_task_ahead_of_one_that_it_follows(project):
     assert [call["task"] for call in project.calls("implementer")] == ["1", "2", "3"]
 
 
-def test_checks_and_setup_are_proposed_as_rulings_where_none_are_declared(project):
+def test_checks_and_setup_are_proposed_as_settings_where_none_are_declared(project):
     project.commit({"PLAN.md": plan_text(1), ".gitignore": "deps\n"})
     project.on("preflight", result={"checks": ["test -d deps"], "setup": "mkdir -p deps"})
     project.run()
-    assert len(project.lines("Ruling: check every commit with `test -d deps`")) == 1
-    assert len(project.lines("Ruling: prepare each worktree with `mkdir -p deps`")) == 1
+    for setting in ("Checks: `test -d deps`", "Setup: `mkdir -p deps`"):
+        assert len(project.lines(f"{setting} (a setting that pre-flight proposed")) == 1
+    assert not project.lines("Ruling:")
     assert "`test -d deps` passed" in project.calls("reviewer")[0]["prompt"]
 
 

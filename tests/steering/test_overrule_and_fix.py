@@ -99,7 +99,7 @@ def test_overruling_what_no_work_has_touched_needs_no_repair(project):
     }
     project.on("preflight", result={"findings": [found], "checks": ["true"]})
     project.run("--step", code=3)
-    assert "--check" in project.sdd("overrule", "PLAN.md", "R2", "No", code=2).stderr
+    assert "no ruling R2" in project.sdd("overrule", "PLAN.md", "R2", "No", code=2).stderr
 
     project.sdd("overrule", "PLAN.md", "R1", "Call it bar")
     project.run()

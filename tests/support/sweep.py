@@ -15,6 +15,9 @@ from tests.support.project import Project, finding, plan_text
 DATES = dict.fromkeys(("GIT_AUTHOR_DATE", "GIT_COMMITTER_DATE"), "2026-01-01T00:00:00Z")
 HASH = re.compile(r"\b[0-9a-f]{6,}\b")
 # Which of two clashing tasks lands second, and so has the merge, is a race.
+# Lines that tell of the kills themselves, or count the dispatches that they cut short.
+OF_KILLS = re.compile(r"Interrupted:|Resumed:|Totals:|- (dispatch|role|model|completed at|at) ")
+WHEN = re.compile(r"\d{4}-\d\d-\d\d [\d:]{8} [+-]\d{4}|dispatch \d+")
 WHOSE_MERGE = re.compile(r"(?i)task[- ]\d(?=: merge|/merge)|(?<=/merge)-\d")
 
 
@@ -23,7 +26,8 @@ def _fix_loop_ruling_and_final_fix(project, task):
         "SDD_CHECK": "test -d node_modules",
         "SDD_SETUP": "mkdir -p node_modules",
     }
-    found = [finding("Off by one."), finding("A typo.", "minor")]
+    repro = f"! grep -q 'round 0' task-{task}.txt"
+    found = [finding("Off by one.", repro=repro), finding("A typo.", "minor")]
     project.on("reviewer", task=task, result={"findings": found, "unverified": ["Is it fast?"]})
     project.on("final-reviewer", result={"findings": [finding("The parts disagree.")]})
 
@@ -93,9 +97,10 @@ class Ending:
             elif record.get("fact") == "Ended" and data["outcome"] == "done":
                 finished[data["step"]] += 1
         paid_again += ["a call that the journal lacks"] * (len(project.calls()) - begun)
+        ledger = [WHEN.sub("?", line) for line in project.ledger() if not OF_KILLS.match(line)]
         if in_order:
-            return cls(project.git("rev-parse", "sdd/PLAN"), project.ledger(), finished, paid_again)
-        ledger = sorted(WHOSE_MERGE.sub("?", HASH.sub("?", line)) for line in project.ledger())
+            return cls(project.git("rev-parse", "sdd/PLAN"), ledger, finished, paid_again)
+        ledger = sorted(WHOSE_MERGE.sub("?", HASH.sub("?", line)) for line in ledger)
         finished = Counter(WHOSE_MERGE.sub("?", step) for step in finished.elements())
         return cls(project.git("rev-parse", "sdd/PLAN^{tree}"), ledger, finished, paid_again)
 
@@ -184,6 +189,8 @@ class Sweep:
             lost.append("the work on the branch")
         if ending.ledger != expected.ledger and not (lost or doubled):
             lost.append("the ledger's order")
+        if (audit := project.sdd("audit", "PLAN.md", code=None)).returncode:
+            lost.append(audit.stdout)
         score.runs += 1
         score.lost += [f"{project.folder.name}: {what}" for what in lost]
         score.doubled += [f"{project.folder.name}: {what}" for what in doubled]
