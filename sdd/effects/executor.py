@@ -91,7 +91,7 @@ class Executor:
         if times:
             tasks = (task,) if (task := getattr(step, "task", None)) else ()
             timed = CommandsTimed(tasks=tasks, times=tuple(times))
-            recorder.note(f"{key}/timed-{times[0].began_at}", timed)
+            recorder.note(f"{key}/timed-{times[0].began_at * 1000:.0f}", timed)
         return result
 
     async def _execute(

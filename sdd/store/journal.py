@@ -11,7 +11,7 @@ from typing import Any
 from pydantic_core import from_json
 
 from sdd.domain.errors import UsageError
-from sdd.domain.facts import KINDS, Fact, Imported, Started
+from sdd.domain.facts import KINDS, Fact, Started
 from sdd.domain.frozen import Frozen
 from sdd.domain.ledger import as_paragraphs
 from sdd.domain.text import one_line
@@ -39,8 +39,13 @@ class Entry:
     @property
     def in_file(self) -> list[str]:
         """Its lines as `progress.md` has them."""
-        is_verbatim = not self.chained or isinstance(self.fact, Imported)
+        is_verbatim = self.is_imported or not self.chained
         return self.lines if is_verbatim else list(as_paragraphs(self.lines))
+
+    @property
+    def is_imported(self) -> bool:
+        """It is a line of a ledger that an agent kept."""
+        return self.key.startswith("import-")
 
     @classmethod
     def now(cls, key: str, fact: Fact) -> "Entry":

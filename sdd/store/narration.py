@@ -66,6 +66,9 @@ class Narrator:
                 return _settings(state.configured, fact)
             case facts.Ruling():
                 return [*own[:-1], self._decision(Key(entry.key), fact, when), own[-1]]
+            case facts.WorkStarted() if fact.subject in state.user.requests:
+                asked = (f"{DETAIL}it is to settle: {found.in_short}" for found in fact.start.open)
+                return [*own, *asked]
             case facts.WorkStarted():
                 tasks = (state.outline.by_id.get(id) for id in fact.tasks if not fact.merging)
                 return [*own, *(f'{DETAIL}task {t.id} is "{t.title}"' for t in tasks if t)]

@@ -8,7 +8,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from sdd.domain.errors import UsageError
-from sdd.domain.facts import DocumentSaved, Fact, Imported
+from sdd.domain.facts import DocumentSaved, Fact
 from sdd.domain.frozen import Frozen
 from sdd.domain.roles import ROLES
 from sdd.domain.state import State
@@ -111,7 +111,7 @@ class LockedRun(Run):
         return self._journal.last_hash()
 
     def add(self, entry: Entry) -> None:
-        if not isinstance(entry.fact, Imported):  # an imported ledger tells what came earlier
+        if not entry.is_imported:  # an imported ledger tells what came earlier
             waiting, self._before_next = self._before_next, []
             for key, fact in waiting:
                 self.note(key, fact)

@@ -41,7 +41,8 @@ def tasks_done(state: State) -> str:
 
 def decisions(state: State) -> list[str]:
     def named(finding: Finding, label: str = "") -> str:
-        return f"[{state.findings.short_ids[finding.id]}] {label and f'{label}: '}{finding.in_full}"
+        text = "(proved: its reproduction still fails) " * finding.still_fails + finding.in_full
+        return f"[{state.findings.short_ids[finding.id]}] {label and f'{label}: '}{text}"
 
     parked = (named(f.finding, f.label) for f in state.listed() if isinstance(f, Parked))
     deferred = (named(f.finding, f.label) for f in state.listed() if not isinstance(f, Parked))

@@ -66,6 +66,7 @@ def test_the_ledger_of_an_eventful_run_tells_all_of_it(project):
         r"Task 2: takeover: a fresh implementer \(tier opus\) gets fix round 4.*",
         r"User: overrules R3: Reject duplicates by order id",
         rf"- by the user, at {WHEN}",
+        r"- it is to settle: Reject duplicates by order id",
         r"Totals: \$6\.88 for 25 dispatches.*",
         r"- role implementer: \$5\.48 for 11 dispatches.*",
         r"- model haiku: \$0\.03 for 1 dispatch.*",

@@ -1,6 +1,5 @@
 """The controller runs a finding's reproduction, and holds the finding to what it does."""
 
-import json
 import shutil
 
 import pytest
@@ -84,10 +83,12 @@ def test_a_defect_that_a_later_task_brings_back_is_fixed_or_not_accepted(project
     project.on("implementer", sh='echo "wrong in $TASK" > code')
     reports(project, finding("The sum is wrong", repro=FIXED), task="1")
 
-    result = json.loads(project.run("--json", code=0 if mended else 1).stdout)
+    closing = project.run(code=0 if mended else 1).stdout
+    result = project.status()
 
     assert "Final: finding task-1:0.1 was fixed, and is back: The sum is wrong" in project.ledger()
     assert [found["text"] for found in result["open"]] == ["The sum is wrong"] * (not mended)
+    assert ("(proved: its reproduction still fails) The sum" in closing) == (not mended)
     assert not project.calls("arbiter")
     project.sdd("audit")
 
