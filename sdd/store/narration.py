@@ -64,7 +64,7 @@ class Narrator:
                 return [f"Interrupted: {since}; {one_line(fact.cause, 400)}"]
             case facts.Configured():
                 return _settings(state.configured, fact)
-            case facts.Ruling():
+            case facts.Ruling() if not entry.is_imported:
                 return [*own[:-1], self._decision(Key(entry.key), fact, when), own[-1]]
             case facts.WorkStarted() if fact.subject in state.user.requests:
                 asked = (f"{DETAIL}it is to settle: {found.in_short}" for found in fact.start.open)
@@ -132,8 +132,6 @@ class Narrator:
             scope = key.root.label.lower()
         else:
             scope = "the final review" if key.is_final else "the whole run"
-        if ruling.imported:
-            return f"{DECISION}{id}, for {scope}, by the agent whose ledger was imported."
         is_preflight = key.root == "preflight"
         who = "pre-flight" if is_preflight else "the arbiter"
         for attempt in reversed(self.state.meters.attempts):

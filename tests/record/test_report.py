@@ -41,6 +41,8 @@ def test_the_page_tells_the_run_asks_for_nothing_and_fits_a_phone(copy, tab):
         slept |= record["key"] == "task-3/open"
         if slept and "at" in record:
             record["at"] += 8 * 3600
+            for check in record["data"].get("times", ()):
+                check["began_at"] += 8 * 3600
     rewrite(copy, rechained(journal))
     page = copy.folder / "out" / "page.html"
     copy.sdd("report", "PLAN.md", "-o", page)
@@ -60,7 +62,7 @@ def test_the_page_tells_the_run_asks_for_nothing_and_fits_a_phone(copy, tab):
     ]
     assert texts(tab, "#findings .tag") == ["parked", "deferred", "addressed"]
     assert (len(texts(tab, ".lane i")), len(texts(tab, ".lane i.checks"))) == (12 + 5, 5)
-    assert "8 h 00 min with no dispatch" in texts(tab, ".legend")[0]
+    assert "8 h 00 min with nothing at work" in texts(tab, ".legend")[0]
     assert sorted(texts(tab, ".graph path")) == ["3 waits for 1", "3 waits for 2"]
     assert texts(tab, "#cost tbody th")[-3:] == ["Task 1", "Task 2", "Task 3"]
     assert texts(tab, "#work ins") == ["+first", "+second", f"+## Task 2: Print {AS_SHOWN}"]
