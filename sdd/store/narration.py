@@ -31,6 +31,10 @@ _FROM_THE_USER = (
     facts.FixesAsked,
     facts.TranscriptsRemoved,
 )
+_LEGEND = (
+    f"{DETAIL}a dispatch is one request to an agent; a ruling gives what was decided, why, and "
+    "last the cost if that is wrong"
+)
 _TOPICS = {
     "concerns": "The implementer doubted",
     "unverified": "The reviewer could not verify",
@@ -58,7 +62,7 @@ class Narrator:
                 attempt = state.meters.of(fact.step, fact.essence).attempts[fact.attempt]
                 return [self._dispatch(attempt, fact, entry.at)]
             case facts.CommandStarted():
-                return [self._command(fact, when)]
+                return self._command(fact, when)
             case facts.Interrupted():
                 since = f"after {moment(fact.last_seen)}" if fact.last_seen else f"at {when}"
                 return [f"Interrupted: {since}; {one_line(fact.cause, 400)}"]
@@ -67,8 +71,9 @@ class Narrator:
             case facts.Ruling() if not entry.is_imported:
                 return [*own[:-1], self._decision(Key(entry.key), fact, when), own[-1]]
             case facts.WorkStarted() if fact.subject in state.user.requests:
-                asked = (f"{DETAIL}it is to settle: {found.in_short}" for found in fact.start.open)
-                return [*own, *asked]
+                is_repair = state.user.requests[fact.subject].overruled
+                why = "it carries out the user's overruling" if is_repair else "it is to settle"
+                return [*own, *(f"{DETAIL}{why}: {found.in_short}" for found in fact.start.open)]
             case facts.WorkStarted():
                 tasks = (state.outline.by_id.get(id) for id in fact.tasks if not fact.merging)
                 return [*own, *(f'{DETAIL}task {t.id} is "{t.title}"' for t in tasks if t)]
@@ -82,15 +87,15 @@ class Narrator:
                 return [*own, f"{DETAIL}by the user, at {when}"]
         return own
 
-    def _command(self, fact: facts.CommandStarted, when: str) -> str:
+    def _command(self, fact: facts.CommandStarted, when: str) -> list[str]:
         state, started = self.state, self.state.started
         who = f"at {when}, by {fact.user or 'the user'}"
         if state.commands or state.opened or state.meters.attempts:
-            return f"Resumed: {who}, with {_cost(state.meters.attempts)} spent so far"
+            return [f"Resumed: {who}, with {_cost(state.meters.attempts)} spent so far"]
         base = f"commit {started.base[:7]}" if started.commits else "the files in the checkout"
         where = f" on {started.user_branch}" if started.user_branch else ""
         work = f"; the work goes on the branch {started.branch}" if started.branch else ""
-        return f"Started: {who}, from {base}{where}{work}"
+        return [f"Started: {who}, from {base}{where}{work}", _LEGEND]
 
     def _dispatch(self, attempt: Attempt, ended: facts.AttemptEnded | None, at: float = 0) -> str:
         began, seconds = attempt.began, (at or attempt.seen_at) - attempt.began_at
@@ -152,13 +157,15 @@ class Narrator:
         writers = (a.began.model for a in attempts if ROLES[a.began.role].kind == "writes")
         if not (models := list(dict.fromkeys(reversed(list(writers))))):
             return _usage(attempts)
-        earlier = f" (before that, by {', '.join(models[1:])})" * (len(models) > 1)
+        earlier = f" (earlier tries: {', '.join(models[1:])})" * (len(models) > 1)
         return f"last written by {models[0]}{earlier}; {_usage(attempts)}"
 
     def _totals(self, at: float) -> Iterator[str]:
         attempts = self.state.meters.attempts
         lasted = elapsed(max(at - self.started_at, 0))
         yield f"Totals: {_usage(attempts)}; ended at {moment(at)}, {lasted} after the start"
+        if cut_off := sum(not attempt.ended for attempt in attempts):
+            yield f"{DETAIL}{count(cut_off, 'interrupted dispatch')} may have cost more than that"
         for group in ("role", "model"):
             groups: dict[str, list[Attempt]] = {}
             for attempt in attempts:

@@ -16,7 +16,7 @@ DATES = dict.fromkeys(("GIT_AUTHOR_DATE", "GIT_COMMITTER_DATE"), "2026-01-01T00:
 HASH = re.compile(r"\b[0-9a-f]{6,}\b")
 # Which of two clashing tasks lands second, and so has the merge, is a race.
 # Lines that tell of the kills themselves, or count the dispatches that they cut short.
-OF_KILLS = re.compile(r"Interrupted:|Resumed:|Totals:|- (dispatch|role|model|completed at|at) ")
+OF_KILLS = re.compile(r"Interrupted:|Resumed:|Totals:|- (dispatch|role|model|completed|at|\d+) ")
 WHEN = re.compile(r"\d{4}-\d\d-\d\d [\d:]{8} [+-]\d{4}|dispatch \d+")
 WHOSE_MERGE = re.compile(r"(?i)task[- ]\d(?=: merge|/merge)|(?<=/merge)-\d")
 
