@@ -1,4 +1,4 @@
-"""Says, before anything is spent, whether a budget can be enforced with a `command` agent."""
+"""Says, before anything is spent, whether a budget can be enforced with an agent command."""
 
 from itertools import islice
 
@@ -15,6 +15,10 @@ _REMEDY = (
     "Have it put `cost_usd` in each reply's `usage`, or report tokens and give their price in "
     "the config's `prices`"
 )
+_ACP_MAY_STOP = (
+    "with a budget, the run stops after the agent's first answer unless it reports its cost, or "
+    "reports tokens whose price is in the config's `prices`"
+)
 
 
 def budget_warning(repository: Repository | None, config: Config) -> str:
@@ -24,6 +28,9 @@ def budget_warning(repository: Repository | None, config: Config) -> str:
     if config.budget is None or not unpriced:
         return ""
     last = _last_reply(repository, unpriced) if repository else None
+    if unpriced == {"acp"}:  # it never counts missing usage as free, so the budget holds
+        is_priced = _has_cost(last, config) if last else {*router.models("acp")} <= {*config.prices}
+        return "" if is_priced else _ACP_MAY_STOP
     if last is None:
         return f"the budget cannot be enforced if the agent command reports no cost. {_REMEDY}"
     if _has_cost(last, config):

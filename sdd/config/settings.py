@@ -119,7 +119,7 @@ class Config(Table):
         _PEJ,
     ] = "anthropic"
     agent_command: Annotated[
-        Text | None, Flag((*_AGENTS, "worker"), "The program for --backend command.", "CMD")
+        Text | None, Flag((*_AGENTS, "worker"), "The program for --backend acp or command.", "CMD")
     ] = None
     provider: Literal["anthropic", "bedrock", "vertex", "foundry"] = "anthropic"
     model: Annotated[

@@ -139,11 +139,12 @@ def test_doctor_opens_a_session_and_names_what_a_run_would_meet(bench, project):
         found = json.loads(project.sdd("doctor", "--json", code=code).stdout)["checks"]
         return {check["name"]: (check["status"], check["detail"]) for check in found}
 
-    project.configure('[roles.reviewer]\nmodel = "large"')
+    project.configure('budget = 5\n[roles.reviewer]\nmodel = "large"')
     script(bench, models=["small", "large"])
     found = checks(0)
     assert found["credentials acp"] == ("ok", "scripted 1.0 opens a session with its own login")
     assert found["rules acp"][0] == "warning"
+    assert "stops after the agent's first answer" in found["budget"][1]
 
     script(bench, session_error=[-32000, "Authentication required"])
     assert "has no login that works" in checks(None)["credentials acp"][1]

@@ -63,6 +63,10 @@ class OpenCode(Agent):
             "OPENCODE_SERVER_USERNAME": SERVER_NAME,
             "OPENCODE_SERVER_PASSWORD": self._password,
         }
+        exempt = env.get("no_proxy") or env.get("NO_PROXY")
+        if exempt != "*":  # it calls its own API too, which a proxy cannot reach
+            hosts = ",".join(filter(None, (exempt, "127.0.0.1")))
+            env |= {"no_proxy": hosts, "NO_PROXY": hosts}
         return Start(argv, own_folder("opencode", {}), env, [tool_server(bridge_env)])
 
     def _config(self) -> dict[str, object]:
