@@ -1,5 +1,6 @@
 """`sdd ticket` and `sdd evaluate`: implement a ticket, or judge an existing change by one."""
 
+import os
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -10,7 +11,7 @@ from sdd.app.inputs import read_text
 from sdd.app.session import RunOutcome
 from sdd.app.ticket_issue import Issue, fetch_issue, names_an_issue
 from sdd.config.rule_files import RuleFiles
-from sdd.domain.errors import Paused
+from sdd.domain.errors import Paused, UsageError
 from sdd.domain.frozen import digest
 from sdd.domain.plan_snapshot import Document
 from sdd.domain.roles import roles_of
@@ -49,6 +50,9 @@ def _read(caller: Caller, source: TicketSource) -> tuple[TicketText, Ticket]:
     elif isinstance(source, str) and names_an_issue(source) and not (caller.cwd / source).is_file():
         issue = fetch_issue(source, repository.root)
         given = TicketText(issue.text, issue.name, issue=issue)
+    elif " " in str(source) and not os.path.lexists(caller.cwd / source):
+        name = one_line(str(source), 200)
+        raise UsageError(f"there is no ticket at {name}; give a file, or - with the text on stdin")
     else:
         text, _ = load_ticket(path := caller.cwd / source, repository.root)
         given = TicketText(text, name := repository.relative(path), (name,))

@@ -63,19 +63,20 @@ def waits(tasks: Sequence[PlannedTask], ticked: Sequence[PlannedTask]) -> dict[s
     position = {task.id: index for index, task in enumerate(tasks)}
     return {
         group.ids[0]: {
-            other.ids[0]: _why(group, other.cards[0])
+            other.ids[0]: why_waiting(group, other)
             for other in sorted(group.after, key=lambda other: position[other.ids[0]])
         }
         for group in schedule(tasks, {}, (), ticked)
     }
 
 
-def _why(group: TaskGroup, other: PlannedTask) -> str:
-    task = group.cards[0]
-    if other.id in group.uses:
+def why_waiting(group: TaskGroup, other: TaskGroup) -> str:
+    if not group.uses.isdisjoint(other.ids):
         return "dependency"
-    shared = [file for file in task.files if file in other.files]
-    return f"shares {shared[0]}" if shared and task.depends_on is not None else "plan order"
+    theirs = {file for task in other.cards for file in task.files}
+    free = (task for task in group.cards if task.depends_on is not None)
+    shared = [file for task in free for file in task.files if file in theirs]
+    return f"shares {shared[0]}" if shared else "plan order"
 
 
 def critical_path(units: Sequence[TaskGroup]) -> list[TaskGroup]:

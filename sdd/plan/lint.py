@@ -34,8 +34,10 @@ def lint(document: Markdown, outline: Outline, plan: Plan) -> Iterator[Problem]:
 def lint_checks(plan: Plan) -> Iterator[Problem]:
     if not plan.checks:
         is_data = plan.dialect in ("Ralph", "Task Master", "task list")
-        advice = "set `checks`" if is_data else 'list commands under "## Validation Commands"'
-        yield Problem("warning", None, f"no checks declared; {advice}, or use --check")
+        advice = "" if is_data else 'list commands under "## Validation Commands", '
+        yield Problem(
+            "warning", None, f"no checks declared in the plan; {advice}set `checks` or use --check"
+        )
 
 
 def _placeholders(document: Markdown, task: Task, rows: range) -> Iterator[Problem]:

@@ -7,7 +7,7 @@ from sdd.config.settings import Config
 from sdd.domain.plan_snapshot import PlannedTask
 from sdd.domain.roles import ROLES, RUN_ROLES, Role
 from sdd.domain.state import State
-from sdd.domain.task_graph import critical_path
+from sdd.domain.task_graph import critical_path, why_waiting
 from sdd.domain.text import count, one_line
 from sdd.domain.tiers import Tier
 from sdd.effects.agents.model_router import ModelRouter
@@ -27,6 +27,8 @@ class DryRunTask:
     state: str
     after: list[str]
     model: str | None
+    why: dict[str, str] = field(default_factory=dict)
+    """For each of `after`: `dependency`, `plan order` or `shares FILE`."""
 
 
 @dataclass(frozen=True)
@@ -58,9 +60,10 @@ def dry_run_of(
             later = "skipped" if state.is_skipped(task) else "not chosen"
             done = "complete" if task.id in state.completed else later
             return DryRunTask(task.id, task.title, done, [], None)
-        after = [other.ids[0] for other in sorted(group.after, key=lambda g: g.cards[0].line)]
+        earlier = sorted(group.after, key=lambda g: g.cards[0].line)
+        why = {other.ids[0]: why_waiting(group, other) for other in earlier}
         implementer = model("implementer", implementer_tier(state, group))
-        return DryRunTask(task.id, task.title, "pending", after, implementer)
+        return DryRunTask(task.id, task.title, "pending", list(why), implementer, why)
 
     return DryRun(
         state="dry-run",
@@ -80,6 +83,12 @@ def as_text(dry_run: DryRun) -> str:
         for t in dry_run.tasks
     )
     path = dry_run.critical_path
+    sharing = [
+        one_line(f"task {task.id} waits for {other}: it {why}")
+        for task in dry_run.tasks
+        for other, why in task.why.items()
+        if why.startswith("shares")
+    ]
     return "\n".join(
         (
             heading(f"Dry run: {count(len(dry_run.tasks), 'task')}; nothing is dispatched."),
@@ -87,6 +96,7 @@ def as_text(dry_run: DryRun) -> str:
             *table(("task", "title", "state", "after", "implementer"), rows),
             "",
             f"Critical path: {' -> '.join(path) or 'none'} ({count(len(path), 'step')})",
+            *section("Shared files", sharing),
             *section("Models", (f"{role}: {model}" for role, model in dry_run.models.items())),
             *section("Checks", dry_run.checks or ["none declared; pre-flight will propose some"]),
             *section("Setup", dry_run.setup),

@@ -103,11 +103,14 @@ def test_check_says_where_sections_go_and_why_a_task_waits(project):
     result = json.loads(project.sdd("check", "PLAN.md", "--json").stdout)
     assert result["waits"] == {"1": {}, "2": {"1": "shares a.py"}}
     assert [section["use"] for section in result["sections"]] == ["context", "rules", "none"]
+    project.commit({"a.py": ""})
+    assert "task 2 waits for 1: it shares a.py" in project.sdd("run", "PLAN.md", "--dry-run").stdout
 
 
 def test_the_command_that_a_file_without_tasks_is_refused_with_makes_a_plan_of_it(project):
-    project.commit({"my ideas.md": "Readers forget their loans."})
+    project.commit({"my ideas.md": "Readers forget their loans.", "tasks.md": "- [ ] T001 Mail"})
     refusal = project.sdd("run", "my ideas.md", code=2).stderr
+    assert "The tasks may be in tasks.md." in refusal
     assert project.calls() == []
     project.sdd(*shlex.split(refusal.partition("turn it into a plan: sdd ")[2]))
     assert "Readers forget their loans." in project.calls("planner")[0]["prompt"]
