@@ -9,7 +9,7 @@ from sdd.app.checkout_run import CheckoutRequest, CheckoutRun
 from sdd.app.fork_point import fork_point
 from sdd.app.inputs import read_text
 from sdd.app.session import RunOutcome
-from sdd.app.ticket_issue import Issue, fetch_issue, names_an_issue
+from sdd.app.ticket_issue import GitHubIssue, fetch_issue, names_an_issue
 from sdd.config.rule_files import RuleFiles
 from sdd.domain.errors import Paused, UsageError
 from sdd.domain.frozen import digest
@@ -27,7 +27,7 @@ class TicketText:
     source: str
     """What its runs are known by: a path in the repository, or the name of an issue."""
     own_files: tuple[str, ...] = ()
-    issue: Issue | None = None
+    issue: GitHubIssue | None = None
 
     @classmethod
     def typed(cls, text: str) -> "TicketText":

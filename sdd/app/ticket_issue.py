@@ -17,7 +17,7 @@ _EDITOR = """query($owner: String!, $name: String!, $number: Int!) {
 
 
 @dataclass(frozen=True)
-class Issue:
+class GitHubIssue:
     gh: Gh
     url: str
     text: str
@@ -50,11 +50,11 @@ def names_an_issue(argument: str) -> bool:
     return bool(_URL.match(argument) or _SHORT.fullmatch(argument))
 
 
-def fetch_issue(reference: str, root: Path) -> Issue:
+def fetch_issue(reference: str, root: Path) -> GitHubIssue:
     gh = Gh.find(root, "a GitHub issue", "save the issue's text in a file")
     which = [reference]
     if short := _SHORT.fullmatch(reference):
         which = [short["number"], *(["--repo", short["repository"]] if short["repository"] else [])]
     [found] = gh.objects("issue", "view", *which, "--json", "title,body,author,url")
     text = require_text(f"# {found['title']}\n\n{found['body'] or ''}", "issue")
-    return Issue(gh, found["url"], text, (found["author"] or {}).get("login", ""))
+    return GitHubIssue(gh, found["url"], text, (found["author"] or {}).get("login", ""))
