@@ -77,6 +77,7 @@ def _environment() -> Environment:
         keep_trailing_newline=True,
     )
     environment.filters.update(
+        printable=printable,
         text=html_text,
         md=markdown_text,
         md_code=markdown_code,
