@@ -134,6 +134,8 @@ def _plan_result(run: Run) -> list[str]:
     gone = summary.branch_is_gone(run)
     where = f"at {state.tip[:7]}" if gone else f"on {started.branch or 'HEAD'}"
     lines = [heading(f"{verdict}: {tasks_done(state)} tasks done {where}{_caveat(state)}.")]
+    if ticked := len(state.skipped()) - len(state.skipped_by_user()):
+        lines.append(f"sdd did not run or review {count(ticked, 'task')} that the plan marks done.")
     lines += [] if state.rulings_in_force() else ["", heading("Rulings I made"), "  none"]
     lines += decisions(state)
     lines += section("Settings that pre-flight proposed", _proposed(state))

@@ -122,7 +122,7 @@ def test_ticked_tasks_are_skipped_until_redone(project):
 
 def test_a_plan_that_is_all_ticked_costs_nothing(project):
     project.commit({"PLAN.md": "## Task 1: Done\n- [x] already\n"})
-    project.run()
+    assert "did not run or review 1 task that the plan marks done" in project.run().stdout
     assert project.calls() == []
 
 
