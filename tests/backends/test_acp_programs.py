@@ -79,6 +79,7 @@ def test_opencode_is_stopped_when_compacting_does_not_help(bench):
             return chat_server.context_full()
         return chat_server.Reply(chat_server.text("A summary."), usage=None)
 
+    del bench.env["NO_PROXY"]  # behind a proxy too, it must reach its own API
     with pytest.raises(BackendFailure, match="context is full"):
         bench.dispatch(*[summarises_but_never_fits] * 200)
     assert len(bench.calls) < 30

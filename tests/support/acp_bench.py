@@ -50,7 +50,6 @@ class AcpBench(Bench):
 
     def _set_up_opencode(self):
         self.env |= dict.fromkeys(QUIET_OPENCODE, "true") | {"SDD_MODEL": self.model}
-        del self.env["NO_PROXY"]  # sdd must add loopback itself
         # Its catalogue of models, its garbage collector and its optimiser are most of a start.
         (catalogue := self.project.folder / "models.json").write_text("{}")
         self.env |= {"OPENCODE_MODELS_PATH": str(catalogue)}
