@@ -110,10 +110,11 @@ def audit(
     on_event: OnEvent | None = None,
     signers: StrPath | None = None,
     commit: str | None = None,
+    base: str | None = None,
 ) -> Audit:
     """Checks a run's record against git, and that nothing in it has been altered."""
     name, file = (None if path is None else Path(path) for path in (plan, signers))
-    return call(lambda caller: auditing.audit(caller, name, file, commit), cwd, on_event)
+    return call(lambda caller: auditing.audit(caller, name, file, commit, base), cwd, on_event)
 
 
 def why(

@@ -5,20 +5,29 @@ from pathlib import Path
 from sdd.app.caller import Caller
 from sdd.app.find_run import all_records, find_record
 from sdd.app.inputs import read_text
+from sdd.domain.errors import UsageError
 from sdd.domain.frozen import Commit
 from sdd.store.finish_record import heads_for
 from sdd.store.run import Run
 from sdd.views.audit import Audit
 
 
-def audit(caller: Caller, plan: Path | None, signers: Path | None, commit: str | None) -> Audit:
-    repository = caller.repository
+def audit(
+    caller: Caller, plan: Path | None, signers: Path | None, commit: str | None, base: str | None
+) -> Audit:
+    """With `commit` and no `plan`, any run that ended in that commit may vouch for it."""
+    if base is not None and commit is None:
+        raise UsageError("--base needs --commit, the commit to compare with it")
+    repository, git = caller.repository, caller.repository.git
     allowed = read_text(caller.cwd / signers, "allowed-signers file") if signers else None
-    result = None if commit is None else repository.resolve(commit)
-    runs = all_records(repository, warn=caller.warn) if result and not plan else []
-    run = next((run for run in reversed(runs) if _ended_in(run, result)), None)
-    run = run or find_record(repository, plan, caller.warn)
-    return Audit.of(run, repository.git, signers=allowed, commit=result)
+    result, target = (None if ref is None else repository.resolve(ref) for ref in (commit, base))
+    known = all_records(repository, warn=caller.warn) if result and not plan else []
+    runs = [run for run in known if _ended_in(run, result)]
+    audits = [
+        Audit.of(run, git, signers=allowed, commit=result, base=target)
+        for run in runs or [find_record(repository, plan, caller.warn)]
+    ]
+    return min(audits, key=lambda found: len(found.exceptions))
 
 
 def _ended_in(run: Run, commit: Commit | None) -> bool:

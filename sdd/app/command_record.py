@@ -18,8 +18,11 @@ def note_start(repository: Repository, run: LockedRun) -> None:
         last = next(e for e in reversed(run.entries) if Key(e.key).root != "inbox")
         cause = "sdd was killed or crashed, or its machine went down"
         facts.append((f"killed-{size}", Interrupted(cause=cause, last_seen=last.at)))
-    user = (repository.git.maybe("var", "GIT_COMMITTER_IDENT") or "").partition(" <")[0]
-    run.note_before_next([*facts, (f"command-{size}", CommandStarted(user=user))])
+    run.note_before_next([*facts, (f"command-{size}", CommandStarted(user=user_name(repository)))])
+
+
+def user_name(repository: Repository) -> str:
+    return (repository.git.maybe("var", "GIT_COMMITTER_IDENT") or "").partition(" <")[0]
 
 
 def note_ending(run: LockedRun, error: BaseException | None) -> None:

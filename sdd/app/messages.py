@@ -5,11 +5,12 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from sdd.app.caller import Caller
+from sdd.app.command_record import user_name
 from sdd.app.find_run import NoSuchRun, find_paths, paths_for_plan, up_to_date
 from sdd.app.inputs import require_text
 from sdd.app.plan_sync import PlanFile, needs_new_run
 from sdd.domain.errors import UsageError
-from sdd.domain.facts import Fact, Overruled, PauseRequested, SkipRequested, Steered
+from sdd.domain.facts import Fact, Overruled, PauseRequested, SentByUser, SkipRequested, Steered
 from sdd.domain.keys import PROPOSED_SETTINGS
 from sdd.domain.plan_snapshot import PlannedTask
 from sdd.domain.text import one_line
@@ -42,7 +43,8 @@ def steer(caller: Caller, plan: Path, text: str, task: str | None) -> MessageRes
     said = f"Recorded for the next dispatches of {f'task {task}' if task else 'the run'}."
     if state.finished or (task and to.is_complete(task)):
         said += " That work is done, so to have it changed, use `sdd fix -m`."
-    return to.send(None if state.user.instructions[-1:] == [fact] else fact, said)
+    last = (sent.replace(by="") for sent in state.user.instructions[-1:] if type(sent) is Steered)
+    return to.send(None if fact in last else fact, said)
 
 
 def pause(caller: Caller, plan: Path) -> MessageResult:
@@ -111,6 +113,8 @@ def with_waiting_messages(paths: RunPaths) -> UnsavedRun:
 
 def deliver(caller: Caller, paths: RunPaths, fact: Fact | None) -> bool:
     """Leaves the message, and records it if nobody else will. Returns whether the run is live."""
+    if isinstance(fact, SentByUser):
+        fact = fact.replace(by=user_name(caller.repository))
     if fact:
         inbox.leave(paths, fact)
     if paths.journal.exists() and not Run(paths, Contents()).holder():

@@ -7,6 +7,10 @@ from itertools import count
 from sdd.domain.findings import Finding
 
 
+def short_id(number: int) -> str:
+    return f"F{number}"
+
+
 @dataclass
 class FindingIndex:
     by_id: dict[str, Finding] = field(default_factory=dict)
@@ -29,7 +33,7 @@ class FindingIndex:
     def add(self, *findings: Finding) -> None:
         for finding in findings:
             self.by_id.setdefault(finding.id, finding)
-            self.short_ids.setdefault(finding.id, f"F{len(self.short_ids) + 1}")
+            self.short_ids.setdefault(finding.id, short_id(len(self.short_ids) + 1))
 
     def send_back(self, findings: Collection[Finding]) -> None:
         self.add(*findings)

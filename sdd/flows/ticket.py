@@ -63,6 +63,8 @@ async def evaluate(
 ) -> Finished:
     base, options = ctx.state.started.base, _with_checks(options, commands)
     await _note_checks(ctx, commands)
+    given = ["the evaluator gets the author's note on the change"] * bool(handoff)
+    await notice(ctx, Key("ticket-handoff"), "Ticket", (), given)
     if options.checks:  # so that a file missing only from sdd's copy is not blamed on the change
         slot = CheckoutSlot(setup=options.setup)
         trial = RunChecks(

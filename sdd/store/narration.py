@@ -10,6 +10,7 @@ from dataclasses import dataclass
 
 from sdd.domain import facts
 from sdd.domain.attempts import Attempt
+from sdd.domain.finding_index import short_id
 from sdd.domain.frozen import BlobId
 from sdd.domain.keys import Key
 from sdd.domain.ledger import DECISION, DETAIL
@@ -20,12 +21,8 @@ from sdd.domain.text import count, dollars, elapsed, one_line
 from sdd.store.journal import Entry
 
 _FROM_THE_USER = (
-    facts.Answer,
+    facts.SentByUser,
     facts.Feedback,
-    facts.Steered,
-    facts.PauseRequested,
-    facts.SkipRequested,
-    facts.Overruled,
     facts.CheckpointPassed,
     facts.Requested,
     facts.FixesAsked,
@@ -53,7 +50,17 @@ class Narrator:
     def lines(self, entry: Entry) -> list[str]:
         """The entry's own lines, with the others around them."""
         cut_off = [self._dispatch(a, None) for a in self.state.meters.cut_off_by(entry.fact)]
-        return [*cut_off, *self._around(entry)]
+        return [*cut_off, *self._around(entry), *self._short_ids(entry.fact)]
+
+    def _short_ids(self, fact: facts.Fact) -> Iterator[str]:
+        """The ids by which commands and the closing message name the fact's new findings."""
+        known, ids = self.state.findings.short_ids, []
+        if isinstance(fact, facts.RoundJudged):
+            ids = [finding.id for finding in fact.raised]
+        elif isinstance(fact, facts.Deferred | facts.Parked | facts.Carried):
+            ids = [fact.finding.id]
+        for number, id in enumerate((id for id in ids if id not in known), len(known) + 1):
+            yield f"{DETAIL}finding {id} is {short_id(number)} for short"
 
     def _around(self, entry: Entry) -> Iterable[str]:
         fact, own, when, state = entry.fact, entry.lines, moment(entry.at), self.state
@@ -84,7 +91,8 @@ class Narrator:
             case facts.Finished():
                 return [*own[:-1], *self._totals(entry.at), own[-1]]
             case _ if own and _is_users_act(fact):
-                return [*own, f"{DETAIL}by the user, at {when}"]
+                name = fact.by if isinstance(fact, facts.SentByUser) else ""
+                return [*own, f"{DETAIL}by {name or 'the user'}, at {when}"]
         return own
 
     def _command(self, fact: facts.CommandStarted, when: str) -> list[str]:
@@ -190,7 +198,8 @@ def _settings(before: facts.Configured, now: facts.Configured) -> list[str]:
     def limits(settings: facts.Configured) -> str:
         budget = "no budget" if settings.budget is None else f"budget {dollars(settings.budget)}"
         model = f", model {settings.model}" if settings.model else ""
-        return f"{budget}, highest tier {settings.max_tier}{model}"
+        effort = f", effort {settings.effort}" if settings.effort else ""
+        return f"{budget}, highest tier {settings.max_tier}{model}{effort}"
 
     return [f"Settings: {limits(now)}"] if limits(now) != limits(before) else []
 

@@ -73,6 +73,39 @@ def test_a_signed_record_passes_the_gate_in_a_clone_only_with_its_own_key_and_co
     assert "nothing signs the last 1 record" in failures(project, "--signers", signers)
 
 
+@pytest.mark.parametrize("how", ["started from", "synced with"])
+def test_the_gate_names_an_unpushed_commit_that_no_review_covers(project, how):
+    pushed = project.plan(1)
+    if how == "synced with":
+        project.run()
+    unpushed = project.commit({"mine.txt": "Never reviewed\n"})
+    project.sdd("sync" if how == "synced with" else "run", "PLAN.md")
+
+    gate = ("--commit", "sdd/PLAN", "--base")
+    assert f"did not review: {unpushed[:7]}" in failures(project, *gate, pushed)
+    assert "adds only reviewed work" in project.sdd("audit", *gate, unpushed).stdout
+
+
+def test_other_peoples_runs_of_the_same_name_or_commit_do_not_fail_the_gate(project):
+    signers = signed_run(project)
+    project.sdd("finish", "PLAN.md", "--keep")
+    head, clone = project.git("rev-parse", "sdd/PLAN"), clone_of(project)
+    clone.git("reset", "-q", "--hard", head)
+    clone.sdd("review", "--base", "theirs")
+    clone.commit({"PLAN.md": "### Task 7: Something new\n\nDo it.\n"})
+    clone.run()
+
+    assert clone.git("rev-parse", "sdd/PLAN") != head
+    clone.sdd("audit", "--signers", signers, "--commit", head, "--base", "theirs")
+
+
+def test_a_clone_does_not_make_up_the_size_of_uncommitted_work(project):
+    project.plan(1)
+    project.sdd("do", "Greet")
+    project.sdd("clean")
+    assert "changes that this clone lacks" in clone_of(project).sdd("report", "-o", "-").stdout
+
+
 def test_a_forged_chain_fails_by_its_signature_and_is_not_signed_again(project):
     signers = signed_run(project)
     journal = records(project)

@@ -20,14 +20,17 @@ from sdd.cli.terminal import Terminal
     help="Require a signature by a key in this allowed-signers file.",
 )
 @click.option("--commit", metavar="REF", help="Require that the run accepted this very commit.")
+@click.option("--base", metavar="REF", help="With --commit, allow no unreviewed commit since REF.")
 @json_option
-def command(plan: Path | None, signers: Path | None, commit: str | None, as_json: bool) -> None:
+def command(
+    plan: Path | None, signers: Path | None, commit: str | None, base: str | None, as_json: bool
+) -> None:
     """Check the record of PLAN's run against git, with no model.
 
     Every commit was reviewed, the checks ran where the ledger says, every finding has a fate, and
     nothing in the record has been altered. Exit code 1 names each exception.
     """
-    result = audit(Terminal(), plan, signers, commit)
+    result = audit(Terminal(), plan, signers, commit, base)
     if as_json:
         print_json(result)
     else:

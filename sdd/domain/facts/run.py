@@ -136,6 +136,7 @@ class Configured(Fact, tag="Configured"):
     budget: float | None = None
     max_tier: Tier = "opus"
     model: str | None = None
+    effort: str | None = None
     checks_by_source: dict[str, tuple[str, ...]] | None = None
     """What each config file and variable said, to tell later whether the user changed it."""
 

@@ -8,7 +8,13 @@ from sdd.domain.findings import Finding
 from sdd.domain.frozen import Commit
 
 
-class Answer(Fact, tag="Answer"):
+class SentByUser(Fact, tag="SentByUser"):
+    """A message, which may be from another person than the one who started the run."""
+
+    by: str = ""
+
+
+class Answer(SentByUser, tag="Answer"):
     question: str
     text: str
 
@@ -27,7 +33,7 @@ class Feedback(Fact, tag="Feedback"):
         return [f"Feedback: {self.text}"]
 
 
-class Steered(Fact, tag="Steered"):
+class Steered(SentByUser, tag="Steered"):
     """An instruction for the next dispatches of a task or, with no task, of the run."""
 
     text: str
@@ -39,12 +45,12 @@ class Steered(Fact, tag="Steered"):
         return [f"User: steers {whom}: {self.text}"]
 
 
-class PauseRequested(Fact, tag="PauseRequested"):
+class PauseRequested(SentByUser, tag="PauseRequested"):
     def lines(self) -> list[str]:
         return ["User: asks for a pause"]
 
 
-class SkipRequested(Fact, tag="SkipRequested"):
+class SkipRequested(SentByUser, tag="SkipRequested"):
     title: str
     reason: str = ""
 
@@ -52,7 +58,7 @@ class SkipRequested(Fact, tag="SkipRequested"):
         return [f"User: asks to skip task {self.tasks[0]}{self.reason and f': {self.reason}'}"]
 
 
-class Overruled(Fact, tag="Overruled"):
+class Overruled(SentByUser, tag="Overruled"):
     ruling: str
     """Its id, such as `R2`."""
     text: str

@@ -14,13 +14,14 @@ from sdd.views.audit.checks import audit_checks
 from sdd.views.audit.commits import audit_commits
 from sdd.views.audit.evidence import Evidence, Section
 from sdd.views.audit.findings import audit_findings
-from sdd.views.audit.finish import audit_finish, audit_result
+from sdd.views.audit.finish import audit_finish
 from sdd.views.audit.images import audit_images
 from sdd.views.audit.ledger import audit_ledger
 from sdd.views.audit.notes import audit_notes
 from sdd.views.audit.outside import other_runs
 from sdd.views.audit.record import audit_record
 from sdd.views.audit.reproductions import audit_reproductions
+from sdd.views.audit.result import audit_result
 from sdd.views.finding_status import track_findings
 from sdd.views.layout import heading, styled
 
@@ -42,10 +43,12 @@ class Audit:
         *,
         signers: str | None = None,
         commit: Commit | None = None,
+        base: Commit | None = None,
     ) -> "Audit":
         """`asking` identifies the runs whose audits wait for this one.
 
-        `signers` is the text of an allowed-signers file, and `commit` must be the accepted result.
+        `signers` is the text of an allowed-signers file, and `commit` must be the accepted result,
+        with no unreviewed commit since `base`.
         """
 
         def audited_elsewhere(commits: Collection[Commit]) -> Iterator[tuple[str, Commit, Commit]]:
@@ -76,7 +79,7 @@ class Audit:
             *audit_finish(evidence),
             *record,
             *audit_notes(evidence),
-            *([audit_result(evidence, commit)] if commit else []),
+            *([audit_result(evidence, commit, base, audited_elsewhere)] if commit else []),
         ]
         exceptions = [exception for section in sections for exception in section.exceptions]
         state = run.state

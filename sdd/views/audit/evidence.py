@@ -12,8 +12,9 @@ from sdd.domain.roles import ROLES
 from sdd.domain.steps import CheckResults, Dispatch, RunChecks
 from sdd.git.command import Git
 from sdd.git.history import History
+from sdd.git.notes import read_archives
 from sdd.git.review_package import package_name
-from sdd.store.archive import ArchivedRun, finish_outcome
+from sdd.store.archive import ArchivedRun, finish_outcome, identity
 from sdd.store.finish_record import original_of
 from sdd.store.run import Run
 
@@ -81,6 +82,15 @@ class Evidence:
         ]
 
 
+def _name_was_reused(run: Run, git: Git) -> bool:
+    """A run in another clone does not know of this one, and so takes the same branch."""
+    name, started_at = identity(run)
+    others = [archive.identity for archive in read_archives(git)]
+    if isinstance(run, ArchivedRun) and (local := Run(run.paths)).entries:
+        others.append(identity(local))
+    return any(other == name and at > started_at for other, at in others)
+
+
 def _branch_head(run: Run, git: Git) -> Commit | None:
     started, end = run.state.started, finish_outcome(run)
     if not started.branch:
@@ -90,5 +100,7 @@ def _branch_head(run: Run, git: Git) -> Commit | None:
     namespaces = ("refs/heads", "refs/remotes/origin")[: 1 + isinstance(run, ArchivedRun)]
     found = (git.commit_of(f"{namespace}/{started.branch}") for namespace in namespaces)
     head = next(filter(None, found), end.head if end else None)
+    if end and head != end.head and _name_was_reused(run, git):
+        return end.head
     # A clone has the branch as it was pushed. `audit_finish` verifies what that stands for.
     return original_of(run, head) if head and isinstance(run, ArchivedRun) else head

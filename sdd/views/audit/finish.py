@@ -10,7 +10,7 @@ from sdd.git.command import Git
 from sdd.git.files import file_mode, read_file
 from sdd.git.history import trees_of
 from sdd.git.squash import tree_on
-from sdd.store.finish_record import heads_for, original_of, rewrites
+from sdd.store.finish_record import original_of, rewrites
 from sdd.views.audit.evidence import Evidence, Section
 
 _ANY_BOX = re.compile(r"\[.?\]")
@@ -32,16 +32,6 @@ def audit_finish(evidence: Evidence) -> list[Section]:
             exceptions += _squash_exceptions(git, evidence, fact)
     exceptions += _push_exceptions(evidence)
     return [Section("finish", _verified(made), list(dict.fromkeys(exceptions)))]
-
-
-def audit_result(evidence: Evidence, commit: Commit) -> Section:
-    """Verifies that the run was accepted, and that `commit` is its result or stands for it."""
-    section, state = Section("result", f"{commit[:7]} is what the run accepted"), evidence.state
-    if not (state.finished and state.finished.accepted):
-        section.exceptions.append("the run has not been accepted")
-    elif commit not in heads_for(evidence.run, state.finished.head):
-        section.exceptions.append(f"the run accepted {state.finished.head[:7]}, not {commit[:7]}")
-    return section
 
 
 def _named_commits(fact: Squashed | Ticked) -> Iterator[Commit]:

@@ -111,8 +111,13 @@ class Report:
         return judged[-1].standing.head if judged else self.state.tip
 
     @cached_property
+    def known_files(self) -> list[FileChange] | None:
+        """None if this repository lacks the commits."""
+        return changed_files(self._git, [(self.state.base, self.head)])[0]
+
+    @property
     def files(self) -> list[FileChange]:
-        return changed_files(self._git, [(self.state.base, self.head)])[0] or []
+        return self.known_files or []
 
     @cached_property
     def works(self) -> list[WorkSummary]:
