@@ -157,11 +157,13 @@ class Reproduce(Tagged, tag="Reproduce", registry=KINDS):
     command: str
     commit: Commit
     base: Commit
+    tests_of: Commit | None = None
+    """A later commit, whose changed tests are put on the copy first."""
     site: CheckoutSlot = CheckoutSlot()
     task: str | None = None
 
     def cache_key(self) -> str:
-        return digest(self.command, self.commit, self.base)
+        return digest(self.command, self.commit, self.base, self.tests_of)
 
 
 class WriteBrief(Tagged, tag="WriteBrief", registry=KINDS):

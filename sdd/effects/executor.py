@@ -44,7 +44,7 @@ class Executor:
         self._checkout = UserCheckout(self.pool, paths, started) if started.in_place else None
         self.check_runner = CheckRunner(repository.git, self.pool, self._blobs)
         self._prover = Prover(repository.git, self.check_runner, self._blobs, config.test_paths)
-        self._reproducer = Reproducer(self.pool, shell, self._blobs)
+        self._reproducer = Reproducer(repository.git, self.pool, shell, self._blobs)
         self.sources = SourceFetcher(self.pool.folder / "sources")
         self._watch = BranchWatch(repository, paths, branch, started.branch)
         # Read on first use, because a worker may not have fetched the base yet.

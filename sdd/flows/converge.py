@@ -108,7 +108,8 @@ async def _judge(
         dispatch = await _with_evidence(ctx, key, work, loop, dispatch)
         reply = await work.dispatch_agent(ctx, key / "review", dispatch)
         assessment = policy.assess(loop, reply, ids)
-        loop, fixed = await _decide(repros, loop, assessment, dispatch.since or loop.head)
+        is_last = loop.round == policy.rounds > 0
+        loop, fixed = await _decide(repros, loop, assessment, dispatch.since or loop.head, is_last)
         loop = loop.replace(reviewed=loop.head)
     loop = loop.replace(open=loop.open + mechanical_findings(ctx.state, work, loop))
 
@@ -156,34 +157,50 @@ async def _with_evidence(
 
 
 async def _decide(
-    repros: Reproductions, judged: LoopState, assessment: Assessment, base: Commit
+    repros: Reproductions, judged: LoopState, assessment: Assessment, base: Commit, is_last: bool
 ) -> tuple[LoopState, tuple[Finding, ...]]:
     """Returns the new loop state, and the findings that their reproductions show to be fixed."""
     ctx, key, work, loop = repros.ctx, repros.key, repros.work, assessment.standing
-    for finding in assessment.minor:
-        await repros.confirm([finding], base)  # for the record: it is deferred either way
-        deferred = Deferred(tasks=work.tasks, label=work.label, finding=finding)
-        await ctx.note(key / f"deferred-{digest(finding.id, finding.text)}", deferred)
+    not_deferred = await _defer(repros, assessment.minor, base)
     by_hand = (f"check by hand: {text}" for text in loop.by_hand)
     await notice(ctx, work.key, work.label, work.tasks, by_hand)
 
     # A confirmed finding closes only if the judge says so and its reproduction passes.
-    not_addressed = {finding.id for finding in loop.open}
-    earlier, miscorrected = await repros.correct(judged.open, assessment.corrections)
-    staying = tuple(f for f in earlier if f.still_fails or f.id in not_addressed)
+    addressed = {f.id for f in judged.open} - {f.id for f in loop.open}
+    earlier, disputed = await repros.correct(judged.open, assessment.corrections, addressed)
+    staying = tuple(f for f in earlier if f.still_fails or f.id not in addressed)
+    fixed = tuple(finding for finding in earlier if finding not in staying)
     new, unconfirmed = await repros.confirm([f for f in loop.open if not f.confirmed], base)
     mandated, unconfirmed_too = await repros.confirm(assessment.mandated, base)
-    unconfirmed += unconfirmed_too + miscorrected
+    unconfirmed += unconfirmed_too + disputed
 
-    loop = loop.replace(open=staying + new)
+    loop = loop.replace(open=staying + new + not_deferred)
+    if is_last and work.flow_version >= 3:  # the arbiter is about to rule on all that is open
+        return loop.replace(open=loop.open + mandated + unconfirmed), fixed
     unverified, decided = assessment.unverified, []
     if work.flow_version < 3:
         decided, unverified = await arbitrate(ctx, key, work, loop, "unverified", unverified), ()
     decided += await arbitrate(
         ctx, key, work, loop, "plan-mandated", mandated, unverified, unconfirmed
     )
-    fixed = tuple(finding for finding in earlier if finding.confirmed and finding not in staying)
     return loop.replace(open=loop.open + to_fix(decided)), fixed
+
+
+async def _defer(
+    repros: Reproductions, findings: tuple[Finding, ...], base: Commit
+) -> tuple[Finding, ...]:
+    """Returns those that cannot wait: serious ones from outside a fix, once they are confirmed."""
+    work, urgent = repros.work, []
+    for reported in findings:
+        standing, _ = await repros.confirm([reported], base)
+        finding = standing[0] if standing else reported.replace(repro="")
+        if finding.confirmed and finding.severity != "minor":
+            urgent.append(finding)
+        else:
+            deferred = Deferred(tasks=work.tasks, label=work.label, finding=finding)
+            key = repros.key / f"deferred-{digest(finding.id, finding.text)}"
+            await repros.ctx.note(key, deferred)
+    return tuple(urgent)
 
 
 async def converge_and_rule(ctx: Context, work: WorkItem, policy: Policy) -> LoopState:

@@ -1,6 +1,6 @@
 """Runs the commands that judges give to show a defect, and holds findings to what they do."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Container, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from sdd.domain.facts import ReproRun
@@ -56,27 +56,31 @@ class Reproductions:
         return tuple(found)
 
     async def correct(
-        self, findings: Sequence[Finding], corrections: Mapping[str, str]
+        self, findings: Sequence[Finding], corrections: Mapping[str, str], addressed: Container[str]
     ) -> tuple[tuple[Finding, ...], tuple[Finding, ...]]:
-        """Returns the confirmed findings with their corrections, and those that a correction
-        leaves unconfirmed. A correction has to fail where the defect was found."""
-        standing, unconfirmed = list[Finding](), list[Finding]()
+        """Returns the confirmed findings with their corrections, and those that are in dispute.
+
+        A correction has to fail where the defect was found. One that does not replaces nothing.
+        """
+        standing, disputed = list[Finding](), list[Finding]()
         for finding in findings:
             if not (was := finding.confirmed):
                 continue
             if (command := corrections.get(finding.id, finding.repro)) == finding.repro:
                 standing.append(finding)
                 continue
-            run = await self._run(command, was.commit, was.base)
-            finding = finding.replace(repro=command)
+            # Without the fix's tests, a command that names one would fail for the lack of it.
+            run = await self._run(command, was.commit, was.base, tests_of=self.head)
+            meaning = "corrected" if _shows_defect(run) else "correction unconfirmed"
+            await self._note(finding, run, meaning, was.commit)
+            may_be_dismissed = not (finding.required or finding.reopens)
             if _shows_defect(run):
-                await self._note(finding, run, "corrected", was.commit)
-                standing.append(await self._repeated(finding))
+                standing.append(await self._repeated(finding.replace(repro=command)))
+            elif finding.still_fails and finding.id in addressed and may_be_dismissed:
+                disputed.append(_disputed(finding, run))
             else:
-                await self._note(finding, run, "correction unconfirmed", was.commit)
-                # No arbiter may dismiss what the user asked for, so the re-review alone decides.
-                (standing if finding.required else unconfirmed).append(_unconfirmed(finding, run))
-        return tuple(standing), tuple(unconfirmed)
+                standing.append(finding)
+        return tuple(standing), tuple(disputed)
 
     async def _repeated(self, finding: Finding, when_failing: str = "still fails") -> Finding:
         if not (confirmed := finding.confirmed):
@@ -85,10 +89,11 @@ class Reproductions:
         await self._note(finding, run, "passes" if run.passed else when_failing)
         return finding.replace(confirmed=confirmed.replace(latest=run))
 
-    async def _run(self, command: str, commit: Commit, base: Commit) -> CheckRun:
-        step = Reproduce(
-            command=command, commit=commit, base=base, site=self.work.slot, task=self.work.task
-        )
+    async def _run(
+        self, command: str, commit: Commit, base: Commit, tests_of: Commit | None = None
+    ) -> CheckRun:
+        step = Reproduce(command=command, commit=commit, base=base, tests_of=tests_of)
+        step = step.replace(site=self.work.slot, task=self.work.task)
         return (await self.ctx.do(self.key / f"repro-{step.cache_key()}", step)).run
 
     async def _note(
@@ -115,3 +120,11 @@ def _unconfirmed(finding: Finding, run: CheckRun) -> Finding:
     outcome = "passed" if run.passed else "could not run"
     text = f"{finding.text} (Its reproduction `{run.command}` {outcome}, so it shows no defect.)"
     return finding.replace(text=text, repro="", confirmed=None)
+
+
+def _disputed(finding: Finding, correction: CheckRun) -> Finding:
+    return finding.replace(
+        text=f"{finding.text} (Its reproduction `{finding.repro}` still fails. The re-reviewer "
+        "holds that the defect is gone and the command broken, but its correction "
+        f"`{correction.command}` does not fail on the commit where the defect was found.)"
+    )

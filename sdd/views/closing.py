@@ -41,11 +41,16 @@ def tasks_done(state: State) -> str:
 
 def decisions(state: State) -> list[str]:
     def named(finding: Finding, label: str = "") -> str:
-        text = "(proved: its reproduction still fails) " * finding.still_fails + finding.in_full
+        text = "(proved: its reproduction fails) " * finding.still_fails + finding.in_full
         return f"[{state.findings.short_ids[finding.id]}] {label and f'{label}: '}{text}"
 
     parked = (named(f.finding, f.label) for f in state.listed() if isinstance(f, Parked))
-    deferred = (named(f.finding, f.label) for f in state.listed() if not isinstance(f, Parked))
+    deferred = (
+        named(f.finding, f.label)
+        + f" [{f.finding.severity}]" * (f.finding.severity in ("critical", "important", "high"))
+        for f in state.listed()
+        if not isinstance(f, Parked)
+    )
     return [
         *section("Rulings I made", starmap(ruling_in_full, state.rulings_in_force().items())),
         *section("Overruled by you", (f"[{id}] {to}" for id, to in state.user.overruled.items())),

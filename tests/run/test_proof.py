@@ -33,7 +33,8 @@ def test_pytest_in_checks_that_name_new_test_files(project):
     after = {
         "shop.py": "def total(): return 2\ndef net(): return 1\n",
         "tax.py": "RATE = 1\n",
-        "tests/test_total.py": "import shop\ndef test_a(): assert shop.total() == 2\n",
+        "tests/test_total.py": "import shop\nprint('user: not found')\n"
+        "def test_a(): assert shop.total() == 2\n",
         "tests/test_module.py": "import tax\ndef test_b(): assert tax.RATE\n",
         "tests/test_name.py": "import shop\ndef test_c(): assert shop.net()\n",
     }
@@ -82,11 +83,17 @@ def test_node(project):
         "total.test.js": uses("require('./shop').total()"),
         "name.test.js": uses("require('./shop').net()"),
         "module.test.js": uses("require('./tax.js').rate"),
+        "rates.json": "2",
+        "file.test.js": uses("+require('fs').readFileSync('rates.json')"),
+        "load.test.js": "require('./shop').net.name",
     }
-    total, name, module = (f"node --test {n}.test.js" for n in ("total", "name", "module"))
-    said, _ = prove(project, {"shop.js": "exports.total = () => 1"}, after, total, name, module)
-    fails = f"its tests fail `{total}`"
-    assert said == [fails, NEW.format("net", name), NEW.format("tax.js", module)]
+    checks = [f"node --test {n}.test.js" for n in ("total", "name", "module", "file", "load")]
+    said, _ = prove(project, {"shop.js": "exports.total = () => 1"}, after, *checks)
+    assert said == [
+        f"its tests fail `{checks[0]}`",
+        *map(NEW.format, ("net", "tax.js", "rates.json"), checks[1:4]),
+        NOTHING.format("an error while loading them", checks[4]),
+    ]
 
 
 @pytest.mark.slow

@@ -88,7 +88,7 @@ def test_a_defect_that_a_later_task_brings_back_is_fixed_or_not_accepted(project
 
     assert "Final: finding task-1:0.1 was fixed, and is back: The sum is wrong" in project.ledger()
     assert [found["text"] for found in result["open"]] == ["The sum is wrong"] * (not mended)
-    assert ("(proved: its reproduction still fails) The sum" in closing) == (not mended)
+    assert ("(proved: its reproduction fails) The sum" in closing) == (not mended)
     assert not project.calls("arbiter")
     project.sdd("audit")
 
@@ -107,3 +107,68 @@ def test_a_reproduction_changes_nothing(project, sandbox):
     assert project.git("status", "--porcelain") == ""
     assert project.git("diff", "main", "sdd/PLAN", "--", "PLAN.md") == ""
     assert bool(project.calls("arbiter")) == (sandbox == "off")
+
+
+def test_a_reproduction_that_names_another_copy_runs_on_the_commit_in_question(project):
+    project.plan(1)
+    project.run()
+    checkout = project.calls("reviewer")[0]["cwd"].replace("slot-0", "slot-7")
+    project.on("implementer", round=1, sh="echo fixed > code")
+    reports(project, finding("The sum is wrong", repro=f"cd {checkout} && {FIXED}"))
+
+    project.run("--redo", "1")
+
+    assert project.lines("Task 1: fix round 1/5 (1 addressed, 0 open")
+
+
+def test_a_deferred_finding_keeps_its_reproduction_for_a_later_fix(project):
+    project.plan(1)
+    reports(project, finding("A small slip", "minor", repro=FIXED))
+    project.on("implementer", task=None, round=2, sh="echo fixed > code")
+    project.run()
+
+    project.sdd("fix", "PLAN.md", "F1")
+
+    assert [call["round"] for call in project.calls("implementer", task=None)] == [1, 2]
+    project.sdd("audit")
+
+
+def test_a_confirmed_serious_finding_outside_the_fix_is_not_deferred(project):
+    project.plan(1)
+    reports(project, finding("A defect"))
+    outside = finding("Loses data", "critical", outside_fix=True, repro=FIXED)
+    project.on("re-reviewer", round=1, result={"findings": [outside]})
+    project.on("implementer", round=2, sh="echo fixed > code")
+
+    project.run()
+
+    assert project.git("show", "sdd/PLAN:code") == "fixed" and not project.status()["deferred"]
+    project.sdd("audit")
+
+
+@pytest.mark.parametrize("careless", ["sh tests/new.sh", "grep fixed code | tail -5"])
+def test_a_careless_correction_does_not_replace_a_working_reproduction(project, careless):
+    project.plan(1)
+    project.on("implementer", round=1, sh="mkdir tests; echo true > tests/new.sh")
+    project.on("implementer", round=3, sh="echo fixed > code")
+    reports(project, finding("The sum is wrong", repro=FIXED))
+    verdict = {"id": "task-1:0.1", "addressed": True, "repro": careless}
+    project.on("re-reviewer", round=1, result={"verdicts": [verdict]})
+    project.on("arbiter", decide={"action": "fix"})
+
+    project.run()
+
+    assert project.git("show", "sdd/PLAN:code") == "fixed"
+    project.sdd("audit")
+
+
+def test_after_the_last_round_one_arbiter_rules_on_all_that_is_left(project):
+    project.plan(1)
+    project.on("final-reviewer", result={"findings": [finding("A defect")]})
+    imagined = {"findings": [finding("Imagined", repro="true")]}
+    project.on("re-reviewer", addressed=False, result=imagined)
+
+    project.run()
+
+    assert [len(call["items"]) for call in project.calls("arbiter")] == [2]
+    project.sdd("audit")

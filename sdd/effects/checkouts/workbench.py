@@ -1,6 +1,7 @@
 """Where a judge works: a copy of the change, a copy of its base, and a temp folder."""
 
 import os
+import re
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
@@ -47,7 +48,17 @@ class Workbench:
         """Runs a judge's command on a clean workbench, in the sandbox if the run has one."""
         async with self.opened(commit, base, setup) as isolation:
             path = self.checkout.path
+            command = self._repointed(command)
             return await self.shell.run(command, path, isolation, CONFINED_JUDGE, timeout)
+
+    def _repointed(self, command: str) -> str:
+        """The judge may name the user's checkout or its own copies, which hold other commits."""
+        command = self.checkout.rewriter.text(command)
+        homes = {"slot": self.checkout.home, "base": self.base.home}
+        pool = self.checkout.home.parent
+        on_any_worker = rf"/[^\s'\"=:;&|<>()]*/worktrees/[^/\s]+/{re.escape(pool.name)}"
+        any_copy = rf"(?:{re.escape(str(pool))}|{on_any_worker})/(slot|base)-\d+\b"
+        return re.sub(any_copy, lambda found: str(homes[found[1]]), command)
 
     def _with_base(self) -> Isolation:
         own, base = self.checkout.isolation(), self.base.isolation()

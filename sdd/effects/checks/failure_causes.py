@@ -25,7 +25,7 @@ _MISSING_MODULE = _any_of(
     r"no required module provides package ([^\s;]+)",
     r"package (\S+) (?:is not in (?:std|GOROOT)|does not exist)",
     r"(?:can't find crate for|no matching package named) `([\w-]+)",
-    r"([^\s:]+): (?:command )?not found$",
+    r"(?:: \d+|: line \d+|sh): ([^\s:]+): (?:command )?not found$",
     r"can't open file '([^']+)",
 )
 _MISSING_NAME = _any_of(
@@ -41,6 +41,7 @@ _MISSING_NAME = _any_of(
     r"(?:undefined method [`']|uninitialized constant (?:\w+::)*)(\w+)",
     r"symbol: +(?:class|method|variable) (\w+)",
 )
+_MISSING_FILE = _any_of(r"[Nn]o such file or directory(?::|, open) '([^']+)")
 _ASSERTION = _any_of(
     r"\bAssertion(Failed)?Error\b|^E +assert |DID NOT RAISE|\bERR_ASSERTION\b",
     r"^\s*(Error: )?expect\(.*\)\.|^\s*--- FAIL: |^thread .* panicked at|^\s*expected: ",
@@ -56,6 +57,7 @@ _OTHER_CAUSES = {
     "an error while loading them": _any_of(
         r"errors? during collection|\bImportError\b|Failed to import test module",
         r"Test suite failed to run|Failed Suites \d|\[setup failed\]|outside of examples",
+        r"^\s+(error: )?'test failed'$",  # Node, for a whole file
         r"^(=+ )?(\d+ (passed|skipped|warnings?), )*\d+ errors? in [\d.]+s",
     ),
     "no test was found": _any_of(
@@ -86,7 +88,8 @@ def why_not_run(run: CheckRun, output: str, new: NewCode) -> Unproven | None:
     if _ASSERTION.search(output) and not modules:
         return None
     names = (n for n in _named(_MISSING_NAME, output) if n in new.words or n in new.modules)
-    if added := next(iter((*modules, *names)), None):
+    files = (n for n in _named(_MISSING_FILE, output) if PurePosixPath(n).stem in new.modules)
+    if added := next(iter((*modules, *names, *files)), None):
         name = one_line(PurePosixPath(added).name, 80)
         return Unproven(run=run, cause=f"they need `{name}`, which it adds", needs_new_code=True)
     causes = (cause for cause, signs in _OTHER_CAUSES.items() if signs.search(output))

@@ -4,11 +4,14 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 from sdd.domain.findings import CheckRun
+from sdd.domain.frozen import Commit
 from sdd.domain.steps import Reproduce, Reproduced
 from sdd.effects.checkouts.pool import Pool
+from sdd.effects.checks.test_proof import SplitChange
 from sdd.effects.reporting import Progress
 from sdd.effects.shell import Shell
 from sdd.effects.timing import timed
+from sdd.git.command import Git
 from sdd.store.blobs import Blobs
 from sdd.system.files import require_room
 from sdd.system.rights import CONFINED_JUDGE, JUDGE
@@ -18,6 +21,7 @@ from sdd.system.vetting import denial
 
 @dataclass(frozen=True)
 class Reproducer:
+    git: Git
     pool: Pool
     shell: Shell
     blobs: Blobs
@@ -30,6 +34,12 @@ class Reproducer:
         config = self.shell.config
         return Shell(config, Sandbox.find(config.sandbox, config.sandbox_caches))
 
+    def _files_for(self, step: Reproduce) -> Commit:
+        if not step.tests_of:
+            return step.commit
+        test_paths = self.shell.config.test_paths
+        return SplitChange(self.git, step.commit, step.tests_of, test_paths).tests_alone()
+
     async def run(self, step: Reproduce, progress: Progress) -> Reproduced:
         shell = self._confined
         code: int | None = CheckRun.COULD_NOT_RUN[0]
@@ -40,7 +50,7 @@ class Reproducer:
             with timed("check", step.command):
                 done = await bench.run(
                     step.command,
-                    step.commit,
+                    self._files_for(step),
                     step.base,
                     step.site.setup,
                     shell.config.command_timeout,
