@@ -183,6 +183,8 @@ def test_geminis_key_and_models_are_checked_without_starting_it(bench):
         bench.env["GEMINI_API_KEY"] = "wrong"
         with pytest.raises(UsageError, match="refused GEMINI_API_KEY"):
             load("gemini-3.8-flash")
+        bench.env["GEMINI_CLI_CUSTOM_HEADERS"] = "x-gateway: its own login"
+        load("gemini-3.8-flash")
 
 
 def test_a_program_that_hangs_or_exits_in_the_handshake_is_named_and_ended(bench, monkeypatch):

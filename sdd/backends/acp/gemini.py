@@ -20,7 +20,7 @@ from sdd.backends.prices import price
 from sdd.backends.tools import definitions
 from sdd.domain.errors import UsageError
 from sdd.domain.usage import Usage
-from sdd.system.environment import agent_environment
+from sdd.system.environment import agent_environment, first_set
 
 # Tools are allowed by their full names, since a rule for the server does not match in ACP mode.
 _POLICY = """\
@@ -36,13 +36,19 @@ priority = 999
 """
 _THINKING_LEVELS = {"minimal": "LOW", "low": "LOW", "medium": "MEDIUM"}
 _DAY_MS = 86_400_000
+_OTHER_WAYS_IN = (
+    "GEMINI_API_KEY_AUTH_MECHANISM",
+    "GEMINI_CLI_CUSTOM_HEADERS",
+    "GOOGLE_GENAI_USE_VERTEXAI",
+)
 _NO_MODEL = re.compile(r"(is|was) not found|no longer available")
 _ALIAS = re.compile(r"auto(-.*)?|pro|flash(-lite)?")
 
 
 def require_listed(models: Sequence[str]) -> None:
     """Gemini CLI opens a session with any key and any model, so Google is asked about both."""
-    if not models or not (key := os.environ.get("GEMINI_API_KEY", "").strip()):
+    key = os.environ.get("GEMINI_API_KEY", "").strip()
+    if not (models and key) or first_set(os.environ, *_OTHER_WAYS_IN):
         return
     listed = gemini_models(os.environ.get("GOOGLE_GEMINI_BASE_URL") or GEMINI_URL, key)
     if listed == []:
