@@ -9,6 +9,7 @@ import pytest
 from tests.support.bench import (
     ACP_PROGRAMS,
     DONE,
+    QUIET_CODEX,
     Finish,
     Run,
     Write,
@@ -123,6 +124,16 @@ def test_without_a_login_it_exits_2_and_says_how_to_log_in(bench, project):
     errors = " ".join(project.run(code=2).stderr.split())
     assert "not logged in" in errors and f"Run `{bench.backend} " in errors
     assert bench.messages.calls + bench.responses.calls == []
+
+
+@pytest.mark.parametrize("bench", ["anthropic"], indirect=True)
+def test_a_reviewers_missing_login_stops_the_run_before_any_role_spends(bench, project):
+    skip_without("codex")
+    project.plan()
+    project.configure('roles.reviewer.backend = "codex"')
+    bench.codex_config.write_text(QUIET_CODEX)
+    assert "Codex is not logged in" in project.run(code=2).stderr
+    assert bench.requests() == []
 
 
 @runtimes

@@ -5,7 +5,7 @@ from dataclasses import dataclass, fields
 from pathlib import Path
 
 from sdd.backends.base import Backend, Options
-from sdd.backends.table import BackendName, BackendSpec, backend_spec, load_backend
+from sdd.backends.table import BackendName, BackendSpec, backend_spec, find_login, load_backend
 from sdd.config.settings import Config, Price, RoleConfig
 from sdd.domain.errors import UsageError
 from sdd.domain.roles import ROLES, Role
@@ -77,6 +77,9 @@ class ModelRouter:
         backends = {name: load_backend(name, options) for name in sorted(self.backends)}
         if self._config.budget is not None:
             self.require_prices()
+        if len(backends) > 1:  # or one would spend before another's first dispatch fails
+            for name in backends:
+                find_login(name, options)
         return backends
 
     def choices(self) -> Iterator[ModelChoice]:
