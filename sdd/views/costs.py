@@ -54,5 +54,5 @@ def _totals(attempts: Iterable[Attempt], name: Callable[[Attempt], str]) -> dict
 def spend(state: State) -> str:
     unpriced = ", ".join(sorted(state.meters.unpriced))
     return dollars(state.meters.cost_usd) + (
-        f", not counting {unpriced} (no price)" * bool(unpriced)
+        f", not counting {unpriced} (no price, or no usage reported)" * bool(unpriced)
     )

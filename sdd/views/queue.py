@@ -87,7 +87,7 @@ def verdict(entry: QueueEntry) -> str:
 def spend(queue: QueueResult) -> str:
     unpriced = ", ".join(sorted({m for entry in queue.plans for m in entry.run.unpriced_models}))
     limit = "" if queue.budget is None else f" of a budget of {costs.dollars(queue.budget)}"
-    left_out = f", not counting {unpriced} (no price)" if unpriced else ""
+    left_out = f", not counting {unpriced} (no price, or no usage reported)" if unpriced else ""
     return f"{costs.dollars(queue.cost_usd)}{limit}{left_out}"
 
 

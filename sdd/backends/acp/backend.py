@@ -9,7 +9,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from sdd.backends.acp.agent import Agent
-from sdd.backends.acp.dispatch import Dispatch
+from sdd.backends.acp.dispatch import AcpDispatch
 from sdd.backends.acp.gemini import Gemini, require_listed
 from sdd.backends.acp.generic import GenericAgent
 from sdd.backends.acp.opencode import OpenCode
@@ -59,7 +59,7 @@ class AcpBackend:
         keys = set(filter(_AGENTS_KEY.fullmatch, os.environ)) - set(options.pass_env)
         async with Toolbox(request, options, emit, hidden=keys) as toolbox:
             agent = self._agent(self._argv, request, options)
-            return await Dispatch(agent, toolbox, request, options, emit).run()
+            return await AcpDispatch(agent, toolbox, request, options, emit).run()
 
     def try_handshake(self) -> str:
         """Starts the agent and opens a session, as a dispatch would. Calls no model."""

@@ -30,7 +30,7 @@ _STOPPED_SHORT = {
 }
 
 
-class Dispatch:
+class AcpDispatch:
     """Also the protocol's client: the agent calls `session_update` and `request_permission`."""
 
     _session: Session

@@ -151,7 +151,7 @@ class Gemini(Agent):
         usage = []
         for line in self._new_lines(session):
             with suppress(ValidationError):  # another kind of entry
-                if (reply := _Reply.model_validate_json(line)).id not in self._known:
+                if (reply := _GeminiReply.model_validate_json(line)).id not in self._known:
                     self._known.add(reply.id)
                     usage.append(reply.usage())
         return News(len(usage), usage)
@@ -169,17 +169,17 @@ class Gemini(Agent):
             yield from whole_lines.splitlines()
 
 
-class _Tokens(BaseModel):
+class _GeminiTokens(BaseModel):
     input: int
     output: int
     cached: int = 0
     thoughts: int = 0
 
 
-class _Reply(BaseModel):
+class _GeminiReply(BaseModel):
     id: str
     model: str
-    tokens: _Tokens
+    tokens: _GeminiTokens
 
     def usage(self) -> Usage:
         tokens = self.tokens

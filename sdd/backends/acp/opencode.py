@@ -113,9 +113,9 @@ class OpenCode(Agent):
         except httpx2.HTTPError as error:
             raise ConnectionError(f"its API did not answer: {error!r}") from error
         replies = [m["info"] for m in messages if m["info"]["role"] == "assistant"]
-        return self._news_in([_Reply.model_validate(reply) for reply in replies], status)
+        return self._news_in([_OpenCodeReply.model_validate(reply) for reply in replies], status)
 
-    def _news_in(self, replies: list["_Reply"], status: dict[str, Any]) -> News:
+    def _news_in(self, replies: list["_OpenCodeReply"], status: dict[str, Any]) -> News:
         begun_before = len(self._begun)
         usage: list[Usage] = []
         self._begun |= {reply.id for reply in replies}
@@ -143,17 +143,17 @@ class OpenCode(Agent):
         return self._last_error or super().explain(error)
 
 
-class _Tokens(BaseModel):
+class _OpenCodeTokens(BaseModel):
     input: int
     output: int
     reasoning: int
     cache: dict[str, int]
 
 
-class _Reply(BaseModel):
+class _OpenCodeReply(BaseModel):
     id: str
     time: dict[str, float]
-    tokens: _Tokens
+    tokens: _OpenCodeTokens
     cost: float
     finish: str | None = None
     summary: bool = False

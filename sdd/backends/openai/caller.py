@@ -21,7 +21,7 @@ from sdd.backends.openai.failures import (
     translated,
     unreadable,
 )
-from sdd.backends.openai.history import History, size_of
+from sdd.backends.openai.history import MessageHistory, size_of
 from sdd.backends.tools import sendable
 from sdd.domain.usage import Usage
 
@@ -47,7 +47,7 @@ class ModelCaller:
     tools: Sequence[ToolDefinition]
     emit: Emit
 
-    async def reply(self, history: History) -> ModelResponse:
+    async def reply(self, history: MessageHistory) -> ModelResponse:
         while True:
             tried = replace(self.access)
             try:
@@ -65,7 +65,9 @@ class ModelCaller:
                     self.emit(Said("assistant", sendable(reply.text or "")))
                 return reply
 
-    def _adapt(self, error: errors.ModelAPIError, history: History, tried: ModelAccess) -> str:
+    def _adapt(
+        self, error: errors.ModelAPIError, history: MessageHistory, tried: ModelAccess
+    ) -> str:
         """Changes what the server objects to, and says how. Empty if nothing can help."""
         message, status = complaint(error), status_of(error)
         if is_context_full(error):
@@ -81,7 +83,7 @@ class ModelCaller:
             return "Trying without images and PDFs." * history.drop_media()
         return ""
 
-    async def _stream(self, history: History, access: ModelAccess) -> ModelResponse:
+    async def _stream(self, history: MessageHistory, access: ModelAccess) -> ModelResponse:
         request, endpoint = self.request, access.endpoint
         effort = request.effort if access.takes_effort else None
         async with model_request_stream(
@@ -99,7 +101,7 @@ class ModelCaller:
                 self._report_usage(history, reply := stream.get())
         return reply
 
-    def _report_usage(self, history: History, reply: ModelResponse) -> None:
+    def _report_usage(self, history: MessageHistory, reply: ModelResponse) -> None:
         used = reply.usage
         if used.input_tokens or used.output_tokens:
             read, written = used.cache_read_tokens, used.cache_write_tokens

@@ -25,7 +25,7 @@ _DROPPED = "[Left out to fit your context. If you still need it, ask for a small
 _UNSEEN = "[You cannot be shown this kind of file.]"
 
 
-class History:
+class MessageHistory:
     def __init__(self, saved: SavedConversations, system: str, resume: str | None) -> None:
         self._saved, self.has_advanced = saved, False
         self.messages: list[ModelMessage] = [ModelRequest([SystemPromptPart(system)])]

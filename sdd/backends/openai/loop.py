@@ -9,7 +9,7 @@ from sdd.backends.base import BackendFailure, Emit, Options, Outcome, Request, S
 from sdd.backends.openai.caller import ModelAccess, ModelCaller
 from sdd.backends.openai.clients import http_client
 from sdd.backends.openai.endpoints import endpoint_of
-from sdd.backends.openai.history import History
+from sdd.backends.openai.history import MessageHistory
 from sdd.backends.openai.model_check import require_served
 from sdd.backends.saved_conversations import SavedConversations
 from sdd.backends.tools import SUBMIT, Toolbox, definitions, surroundings, system_prompt
@@ -32,7 +32,9 @@ class OpenAIBackend:
     async def run(self, request: Request, emit: Emit) -> Outcome:
         system, offered = system_prompt(request.rights), definitions(request)
         setting = digest("openai", request.model, system, list(map(vars, offered)))
-        history = History(SavedConversations(self._options.state, setting), system, request.resume)
+        history = MessageHistory(
+            SavedConversations(self._options.state, setting), system, request.resume
+        )
         history.tell(request.prompt, surroundings(request))
         tools = [
             ToolDefinition(
@@ -56,7 +58,7 @@ class OpenAIBackend:
 
 
 async def _run_until_result(
-    caller: ModelCaller, history: History, toolbox: Toolbox, emit: Emit
+    caller: ModelCaller, history: MessageHistory, toolbox: Toolbox, emit: Emit
 ) -> None:
     discarded = 0
     while True:
