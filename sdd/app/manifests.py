@@ -17,11 +17,22 @@ _NODE = {
     "bun.lockb": ("bun", "bun install --frozen-lockfile"),
     "package-lock.json": ("npm", "npm ci"),
 }
-# Likewise, and its flag for an extra.
+# By `packageManager`, where there is no lock file: an install that writes none, if it can.
+_UNLOCKED = {
+    "npm": "npm install --no-package-lock",
+    "pnpm": "pnpm install --no-lockfile",
+    "yarn@1": "yarn install --no-lockfile",
+    "yarn": "yarn install --no-immutable",
+    "bun": "bun install --no-save",
+}
+# Test runners that watch by default, and the flag that stops it.
+_WATCHERS = {"ng test": "--watch=false", "karma start": "--single-run"}
+_RUNS_ONCE = re.compile(r"--(?:no-watch|watch[= ]false|single-run)")
+# By the lock file: how to run a tool, how to install, and the flags for an extra and a group.
 _PYTHON = {
-    "uv.lock": ("uv run ", "uv sync --locked", "--extra"),
-    "poetry.lock": ("poetry run ", "poetry install", "--extras"),
-    "pdm.lock": ("pdm run ", "pdm sync", "--group"),
+    "uv.lock": ("uv run ", "uv sync --locked", "--extra", "--group"),
+    "poetry.lock": ("poetry run ", "poetry install", "--extras", "--with"),
+    "pdm.lock": ("pdm run ", "pdm sync", "--group", "--group"),
 }
 _PYTHON_CHECKS = {"ruff": "ruff check --no-fix .", "pytest": "pytest"}
 _MAIN, _TESTS = ("", "base"), ("test", "tests", "testing", "dev")
@@ -63,19 +74,30 @@ def _text(path: Path) -> str:
 
 
 def _node(root: Path) -> Iterator[Proposal]:
-    match json.loads(_text(root / "package.json")):
+    package = json.loads(_text(root / "package.json"))
+    match package:
         case {"scripts": dict(scripts)}:
             pass
         case _:
             scripts = {}
     locked = (tool for lock, tool in _NODE.items() if (root / lock).exists())
-    program, install = next(locked, ("npm", "npm install --no-package-lock"))
+    manager = str(_table(package).get("packageManager"))
+    named = next((name for name in _UNLOCKED if re.match(rf"{name}\b", manager)), "npm")
+    program, install = next(locked, (named.partition("@")[0], _UNLOCKED[named]))
     checks = (
-        "npm test" if (program, name) == ("npm", "test") else f"{program} run {name}"
+        _script(program, name, str(scripts[name]))
         for name in ("lint", "typecheck", "test")
         if name in scripts and not _NOT_A_CHECK.search(str(scripts[name]))
     )
     yield Proposal("package.json", (install,), tuple(checks))
+
+
+def _script(program: str, name: str, script: str) -> str:
+    command = "npm test" if (program, name) == ("npm", "test") else f"{program} run {name}"
+    for runner, flag in _WATCHERS.items():
+        if re.search(rf"\b{runner}\b[^&|;]*$", script) and not _RUNS_ONCE.search(script):
+            return f"{command} -- {flag}" if program == "npm" else f"{command} {flag}"
+    return command
 
 
 def _python(root: Path) -> Iterator[Proposal]:
@@ -86,16 +108,19 @@ def _python(root: Path) -> Iterator[Proposal]:
     declared = "\n".join((project, *(_text(root / name) for name in lists)))
     tools = [tool for tool in _PYTHON_CHECKS if re.search(rf"\b{tool}\b", declared)]
     extras = list(_for_tests(parsed, "project", "optional-dependencies"))
-    if lock := next((lock for lock in _PYTHON if (root / lock).exists()), None):
-        prefix, install, with_extra = _PYTHON[lock]
-        setup = [" ".join((install, *(f"{with_extra} {name}" for name in extras)))]
+    groups = _for_tests(parsed, "dependency-groups")
+    unlocked = "poetry.lock" if _table(parsed, "tool", "poetry") else None
+    if lock := next((lock for lock in _PYTHON if (root / lock).exists()), unlocked):
+        prefix, install, with_extra, with_group = _PYTHON[lock]
+        flags = [f"{with_extra} {shlex.quote(name)}" for name in extras]
+        flags += (f"{with_group} {shlex.quote(name)}" for name in groups if name != "dev")
+        setup = [" ".join((install, *flags))]
     else:
         wanted = [word for name in lists for word in ("-r", name)]
         if "project" in parsed or (root / "setup.py").exists():
             wanted += ("-e", f".[{','.join(extras)}]" if extras else ".")
         # An older pip has no --group.
-        groups = _for_tests(parsed, "dependency-groups").values()
-        wanted += (need for group in groups for need in group if isinstance(need, str))
+        wanted += (need for group in groups.values() for need in group if isinstance(need, str))
         install = shlex.join(wanted + [tool for tool in tools if tool not in wanted])
         prefix = ".venv/bin/"
         setup = ["python3 -m venv .venv", f"{prefix}pip install {install}"] if tools else []
@@ -113,11 +138,20 @@ def _requirement_lists(root: Path) -> list[str]:
 
 
 def _for_tests(table: Any, *keys: str) -> dict[str, list[object]]:
-    """The one extra or group under these keys that the tests need, if there is any."""
+    """The extra or group under these keys that the tests need, and one for each missing tool."""
+    lists = {name: needs for name, needs in _table(table, *keys).items() if isinstance(needs, list)}
+    names = [name for name in _TESTS if name in lists][:1]
+    for tool in _PYTHON_CHECKS:
+        naming = [name for name in lists if re.search(rf"'{tool}(?![\w-])", str(lists[name]))]
+        if set(naming).isdisjoint(names):
+            names += naming[:1]
+    return {name: lists[name] for name in names}
+
+
+def _table(table: Any, *keys: str) -> dict[str, Any]:
     for key in keys:
         table = table.get(key) if isinstance(table, dict) else None
-    names = [name for name in _TESTS if isinstance(table, dict) and name in table]
-    return {name: table[name] for name in names[:1] if isinstance(table[name], list)}
+    return table if isinstance(table, dict) else {}
 
 
 def _fixed(root: Path) -> Iterator[Proposal]:

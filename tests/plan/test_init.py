@@ -47,6 +47,26 @@ EXTRAS = '[project.optional-dependencies]\ndocs = []\ntest = ["pytest"]\n'
             ["make lint", "make test"],
         ),
         ({"package.json": "{", "pyproject.toml": "[", "Cargo.toml": ""}, None, ["cargo test"]),
+        (
+            {"pyproject.toml": PYTHON.replace("dev", "test") + 'lint = ["ruff>=1"]', "uv.lock": ""},
+            ["uv sync --locked --group test --group lint"],
+            ["uv run ruff check --no-fix .", "uv run pytest"],
+        ),
+        (
+            {"pyproject.toml": '[tool.poetry.group.dev.dependencies]\npytest = "^8"'},
+            ["poetry install"],
+            ["poetry run pytest"],
+        ),
+        (
+            {"package.json": '{"packageManager": "pnpm@9.1.0", "scripts": {"test": "ng test"}}'},
+            ["pnpm install --no-lockfile"],
+            ["pnpm run test --watch=false"],
+        ),
+        (
+            {"package.json": '{"scripts": {"test": "ng test"}}', "package-lock.json": ""},
+            ["npm ci"],
+            ["npm test -- --watch=false"],
+        ),
         ({}, None, None),
     ],
 )
