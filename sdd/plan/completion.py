@@ -5,18 +5,18 @@ from collections.abc import Iterator
 from functools import cached_property
 
 from sdd.plan.document import Markdown
+from sdd.plan.done_elsewhere import Claim, claims
 from sdd.plan.done_hints import done_hints, plan_status_row
-from sdd.plan.fields import Field
 from sdd.plan.model import Problem
 from sdd.plan.outline import TaskSpan
 from sdd.plan.progress import (
     box_rows,
-    has_ornaments,
-    is_called_done,
+    called_done,
     is_ticked,
     overview_rows,
 )
 from sdd.plan.progress_log import LogItems, progress_log, reports_of_work
+from sdd.plan.status import Status
 from sdd.plan.topics import Topic, topic_of
 
 _SUBHEADING = re.compile(r"#+ +(.*)|\*\*([^*]{1,80})\*\*:?$|([A-Z][\w -]{1,40}):$")
@@ -36,7 +36,6 @@ _RESULTS = re.compile(
 class Completion:
     def __init__(self, document: Markdown, entries: list[TaskSpan], free: list[bool]) -> None:
         self._document, self._entries = document, entries
-        self._ornaments = has_ornaments(entries)
         self._overview = overview_rows(document, entries, free)
         self._log = progress_log(document, entries, free)
         self._free = free
@@ -48,6 +47,14 @@ class Completion:
     def _hints(self) -> dict[int, int]:
         return done_hints(self._document, self._entries, self._free)
 
+    @cached_property
+    def _called_done(self) -> list[bool]:
+        return called_done(self._document, self._entries)
+
+    @cached_property
+    def _claims(self) -> dict[int, Claim]:
+        return claims(self._document, self._entries, self._free, self._called_done)
+
     def rows_elsewhere(self, at: int) -> list[int]:
         """The checkboxes outside a task that belong to it."""
         overview = [self._overview[at]] if at in self._overview else []
@@ -58,23 +65,37 @@ class Completion:
         document = self._document
         return "\n".join(document.source[row] for row in rows if not is_ticked(document, row))
 
-    def is_done(self, at: int, id: str, fields: list[Field]) -> bool:
+    def is_done(self, at: int, id: str, status: Status | None) -> bool:
+        done = self._seems_done(at, id, status)
+        if done and status and status.is_open and status.skip is None:
+            message = (
+                f'task {id} looks done but its status is "{status.value[:40]}", so it will run; '
+                'if it is done, write "Status: done"'
+            )
+            self.problems.append(Problem("warning", status.row + 1, message))
+            return False
+        return done
+
+    def _seems_done(self, at: int, id: str, status: Status | None) -> bool:
         document, entry, log = self._document, self._entries[at], self._log.get(at, LogItems())
-        called_done = is_called_done(entry, fields, self._ornaments)
+        claim = self._claims.get(at)
+        is_called = self._called_done[at] or bool(status and status.is_done)
+        is_called |= bool(claim and claim.is_plain)
         if entry.done is not None:
-            return entry.done or called_done
+            return entry.done or is_called
         stand_for_it = [*log.finishing, *([self._overview[at]] if at in self._overview else [])]
-        called_done |= any(is_ticked(document, row) for row in stand_for_it)
+        is_called |= any(is_ticked(document, row) for row in stand_for_it)
         own = box_rows(document, entry)
         boxes = [*own, *self.rows_elsewhere(at)]
         if not all(is_ticked(document, row) for row in boxes):
-            if called_done:
+            if is_called:
                 message = f"task {id} is marked as done but has unticked items, so it will run"
                 self.problems.append(Problem("warning", entry.rows.start + 1, message))
             return False
-        if called_done or any(_finishing(document, entry, own)):
+        if is_called or any(_finishing(document, entry, own)):
             return True
-        if (sign := boxes[0] if boxes else self._hints.get(at)) is not None:
+        sign = boxes[0] if boxes else self._hints.get(at, claim.row if claim else None)
+        if sign is not None:
             message = (
                 f"this may or may not mean that task {id} is done, so it will run; "
                 'if it is done, add "Status: done" to it'

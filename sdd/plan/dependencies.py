@@ -30,6 +30,8 @@ def find_dependencies(
         for row, text, strict in _statements(document, entry, fields[at], outline.terse):
             known = len(needs.unknown)
             index.read(text, at, needs, strict=strict)
+            if strict and not outline.terse:
+                index.read_names(text, at, needs)
             problems += [
                 unknown_dependency(row + 1, entry.mark.label, name)
                 for name in needs.unknown[known:]
@@ -38,6 +40,8 @@ def find_dependencies(
     if statements := find_statements(document, outline, groups, outside(document, entries)):
         graph, doubts = _with_statements(graph, statements, entries)
         problems += doubts
+    graph, doubts = _with_blocks(document, entries, fields, index, graph)
+    problems += doubts
     order, cycle = _order(graph)
     if outline.parallel is not None and not cycle:
         _add_waves(graph, order, outline.parallel, groups)
@@ -91,6 +95,49 @@ def _with_statements(
         message = "these dependencies form a cycle, so they are not used"
         return graph, [Problem("warning", statements[0].row + 1, message)]
     return merged, problems
+
+
+def _with_blocks(
+    document: Markdown,
+    entries: list[TaskSpan],
+    fields: list[list[Field]],
+    index: Index,
+    graph: Graph,
+) -> tuple[Graph, list[Problem]]:
+    """Adds what `Blocks: Task 3` in another task says."""
+    edges, problems = list[tuple[int, int, int]](), []
+    for at, own in enumerate(fields):
+        for field in (field for field in own if field.name is Name.BLOCKS):
+            named = Needs()
+            for line in field.lines(document):
+                item = LIST_ITEM.match(line)
+                index.read(line[item.end() :] if item else line, len(entries), named, strict=True)
+            if named.everything:
+                named.positions += range(at + 1, min(len(entries), at + MAX_NAMED))
+            edges += ((later, at, field.row + 1) for later in named.positions)
+            for name in filter(_OPENS_WITH_TASK.match, named.unknown):
+                message = (
+                    f'task {entries[at].mark.label} blocks "{name}", which is not in this plan'
+                )
+                problems.append(Problem("warning", field.row + 1, message))
+    graph, doubts = with_edges(graph, edges)
+    return graph, problems + doubts
+
+
+def with_edges(graph: Graph, edges: list[tuple[int, int, int]]) -> tuple[Graph, list[Problem]]:
+    """Adds each (task, what it needs, line). A task that waits for all earlier ones still does."""
+    added: dict[int, Needs] = {}
+    for at, need, _ in edges:
+        if at not in added:
+            own = graph[at]
+            added[at] = Needs([*(own or ())], nothing=own == (), everything=own is None)
+        added[at].positions.append(need)
+    merged = [_merged(own, added.get(at), at) for at, own in enumerate(graph)]
+    if edges and (cycle := set(_order(merged)[1])):
+        line = next((line for at, need, line in edges if {at, need} <= cycle), edges[0][2])
+        message = "this dependency makes a cycle, so those of its kind are not used"
+        return graph, [Problem("warning", line, message)]
+    return merged, []
 
 
 def _merged(own: tuple[int, ...] | None, added: Needs | None, at: int) -> tuple[int, ...] | None:

@@ -11,7 +11,10 @@ _IN_TITLE = re.compile(
     rf"^\W{{0,3}}(?:[✅✔]|~~)|✅ ?[(—–-]|\b(?:DONE|COMPLETED)\W*$"
     rf"|[(—–] ?(?i:{_DONE})[ ,:]+\W?(?:in|on|\d)"
 )
-_IN_OPENING = re.compile(rf"(?:^|\. )(?:Done|Completed)\.$|^\W*(?i:status)\W+(?i:{_DONE})\b")
+_IN_OPENING = re.compile(
+    rf"(?:^|\. )(?:Done|Completed)\.$|^\W*(?i:status)\W+(?i:{_DONE})\b"
+    r"|^\W*(?:Completed|Finished|Done)(?: on)?\W+\d"
+)
 _HEADING = re.compile(
     rf"\W*(?:already )?{_DONE}(?: (?:work|tasks|items|phases))?\W*", re.IGNORECASE
 )

@@ -21,6 +21,7 @@ class Name(Enum):
         r"|dépend de|dépendances|abhängigkeiten|abhängig von|зависит от|зависимости"
         r"|依赖(?:任务|关系)?|依賴|前置(?:任务|条件|依赖)?|依存(?:関係|タスク)?|前提(?:条件)?|의존성?"
     )
+    BLOCKS = "(?:un)?blocks|(?:required|needed) by"
     CONSUMES = "consumes"
     PRODUCES = "produces"
     INTERFACES = "interfaces?"

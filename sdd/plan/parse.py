@@ -54,6 +54,7 @@ DIALECTS = (
     numbered.read,
     checklists.read,
     lists.read_loosely,
+    headings.read_short_title,
 )
 
 TOO_MANY = f"the plan is over the limit of {MAX_TASKS:,} tasks; split it"

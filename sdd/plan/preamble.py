@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from itertools import groupby
 
 from sdd.plan.checks import find_checks
+from sdd.plan.closing_rules import closing_rules
 from sdd.plan.dependency_section import find_statements
 from sdd.plan.document import Markdown
 from sdd.plan.fields import CODE_SPAN, Field, Name, find_fields
@@ -27,6 +28,9 @@ def read_preamble(
     found = [find_checks(document, field) for field in fields if field.name is Name.CHECKS]
     opening = [field for field in fields if field.row < first]
     uses = list(find_uses(document, outline, groups, free, fields))
+    closing = closing_rules(document, outline.entries)
+    uses += ((row, title, "rules") for rows, title in closing for row in rows)
+    uses.sort()
     stated = {statement.row for statement in find_statements(document, outline, groups, free)}
     return Plan(
         title=_title(document, opening, first),

@@ -7,23 +7,21 @@ from sdd.plan.document import Markdown
 from sdd.plan.fields import Field, Name
 from sdd.plan.marks import BOX, BULLET, Kind, Mark, heading_mark
 from sdd.plan.outline import TaskSpan
+from sdd.plan.status import DAY, DONE, TICK, Status
 
-CHECKBOX = re.compile(rf" *(?:> )?{BULLET} +(?P<box>{BOX})(?![(\[])(?P<optional>\\?\*(?= ))?")
+CHECKBOX = re.compile(
+    rf" *(?:> )?{BULLET} +(?:\d{{1,8}}[.)] +)?(?P<box>{BOX})(?![(\[])(?P<optional>\\?\*(?= ))?"
+)
 TICKED = ("[x]", "[X]", "[✓]", "[✔]")
-_TICK = "[✅✔✓☑]\ufe0f?"
-_WORD = "done|completed?|finished|已?完成|完了|완료"
 _DONE_AFTER = re.compile(
-    rf"(?:{_TICK} ?[*(\[]{{0,2}}(?:(?i:{_WORD})[*)\]]{{0,2}}(?: \([^()]{{0,60}}\))?)?"
-    rf"|[(\[（](?:{_TICK} ?)?(?i:{_WORD}|x)[)\]）](?: ?{_TICK})?"
-    rf"|[—–-] \**(?:DONE|COMPLETED?)\**(?: ?{_TICK})?)\**$"
+    rf"(?:{TICK} ?[*(\[]{{0,2}}(?:(?i:{DONE})[*)\]]{{0,2}}(?: \([^()]{{0,60}}\))?)?"
+    rf"|[(\[（](?:{TICK} ?)?(?i:(?:{DONE})(?:[:,]?(?: on)? {DAY})?|x)[)\]）](?: ?{TICK})?"
+    rf"|[—–-] \**(?:DONE|COMPLETED?)\**(?: ?{TICK})?)\**$"
 )
-_DONE_BEFORE = re.compile(rf"{_TICK}|\[(?:x|{_WORD})\]|~~|:white_check_mark:", re.IGNORECASE)
-_DONE_STATUS = re.compile(
-    rf"\W*?(?:{_TICK}|(?:{_WORD})\W*?(?:\(?\d{{4}}-\d\d-\d\d\)?)?)\W*$", re.IGNORECASE
-)
-_SKIPPED_STATUS = re.compile(r"\W*skip(?:ped)?\b[*_`]*(?:$| *[(:,.;—–-](?P<why>.*))", re.IGNORECASE)
-_POSTPONED = re.compile(
-    r"[(\[](future(?: work)?|later|deferred|post-mvp|out of scope|cancell?ed)[)\]]", re.IGNORECASE
+_DONE_BEFORE = re.compile(rf"{TICK}|\[(?:x|{DONE})\]|~~|:white_check_mark:", re.IGNORECASE)
+_DONE_FIRST = re.compile(rf"\**(?:{TICK}|\[(?:{DONE})(?: {DAY})?\]:?)\** +", re.IGNORECASE)
+_DONE_ON = re.compile(
+    rf" *(?:[-*+] )?\*\*(?:{DONE})(?: on)?(?::\*\*|\*\*:) {DAY}\.?$", re.IGNORECASE
 )
 _ORNAMENT = re.compile("(?![🔄🚧🔲🟡🔴🟢])[\U0001f300-\U0001faff]")
 _DATE = re.compile(
@@ -39,34 +37,37 @@ def without_date(item: str) -> str:
 
 def plain_title(mark: Mark) -> str:
     title = mark.title.replace("~~", "") if "~~" in mark.before else mark.title
-    done = _done_suffix(title)
+    title = (
+        title[lead.end() :] if (lead := _DONE_FIRST.match(title)) and "*" not in lead[0] else title
+    )
+    done = done_suffix(title)
     return title[: done.start()].rstrip(" —–-") if done else title
 
 
-def has_ornaments(entries: list[TaskSpan]) -> bool:
-    """Whether tasks start with emoji such as 🔧 or 📦. If so, a ✅ there does not mean done."""
-    return any(_ORNAMENT.search(entry.mark.before) for entry in entries)
+def called_done(document: Markdown, entries: list[TaskSpan]) -> list[bool]:
+    """For each task, whether its title or a line such as `**Completed:** 2025-01-03` says so.
+
+    A leading ✅ may be an ornament: beside emoji such as 🔧 or 📦, or in front of every title.
+    """
+    marks = [entry.mark for entry in entries]
+    ornaments = any(_ORNAMENT.search(mark.before) for mark in marks)
+    leads = [_DONE_FIRST.match(mark.title) for mark in marks]
+    ticks_count = not all(leads) and not any(_ORNAMENT.match(mark.title) for mark in marks)
+    return [
+        bool(
+            done_suffix(entry.mark.title)
+            or (not ornaments and _DONE_BEFORE.search(entry.mark.before))
+            or (lead and (ticks_count or "[" in lead[0]))
+            or _is_dated(document, entry)
+        )
+        for entry, lead in zip(entries, leads, strict=True)
+    ]
 
 
-def is_called_done(entry: TaskSpan, fields: list[Field], ornaments: bool) -> bool:
-    status = next((field.value for field in fields if field.name is Name.STATUS), "")
-    return bool(
-        _done_suffix(entry.mark.title)
-        or (not ornaments and _DONE_BEFORE.search(entry.mark.before))
-        or _DONE_STATUS.match(status[:80])
-    )
-
-
-def skip_reason(fields: list[Field]) -> str | None:
-    status = next((field.value for field in fields if field.name is Name.STATUS), "")
-    found = _SKIPPED_STATUS.match(status[:500].rstrip())
-    return (found["why"] or "").strip(" ()*_`") if found else None
-
-
-def postponed(mark: Mark) -> str | None:
-    """The word of `Phase 4 (Future)`. In a task's title it may be part of what to build."""
-    found = mark.kind in (Kind.PHASE, Kind.GROUP_HEADING) and _POSTPONED.search(mark.after)
-    return found[1] if found else None
+def _is_dated(document: Markdown, entry: TaskSpan) -> bool:
+    """Below a subheading, the date may be that of one part."""
+    rows = range(entry.rows.start, min(entry.rows.stop, document.section_end(entry.rows.start)))
+    return any(_DONE_ON.match(document.prose[row]) for row in rows)
 
 
 def overview_ticks(
@@ -107,23 +108,29 @@ def is_ticked(document: Markdown, row: int) -> bool:
     return box is not None and box["box"] in TICKED
 
 
+def _only_tracks(document: Markdown, status: Status) -> bool:
+    """Whether its line says nothing of what to build."""
+    is_short = len(status.value) < 40 and document.lines[status.row].count(":") == 1
+    return is_short or (status.says_skipped and status.skip is not None)
+
+
 def fingerprint(document: Markdown, entry: TaskSpan, fields: list[Field]) -> str:
-    status = {f.row for f in fields if f.name is Name.STATUS and len(f.value) < 40}
-    skipped = {f.row for f in fields if f.name is Name.STATUS and skip_reason([f]) is not None}
+    stated = (Status(f.row, f.value) for f in fields if f.name is Name.STATUS)
+    status = {status.row for status in stated if _only_tracks(document, status)}
     own_number = f"{entry.mark.label}."
     parts = [plain_title(entry.mark)]
     for row in entry.rows[1:]:
         line = document.lines[row]
-        if row in skipped or (row in status and line.count(":") == 1):
+        if row in status:
             continue
         if document.prose[row]:
             if box := CHECKBOX.match(line):
                 line = "- " + line[box.end() :].lstrip().removeprefix(own_number)
-                line = line[: done.start()] if (done := _done_suffix(line)) else line
+                line = line[: done.start()] if (done := done_suffix(line)) else line
             line = " ".join(line.split())
         parts.append(line)
     return hashlib.sha256("\n".join(filter(None, parts)).encode(errors="replace")).hexdigest()
 
 
-def _done_suffix(text: str) -> re.Match[str] | None:
+def done_suffix(text: str) -> re.Match[str] | None:
     return _DONE_AFTER.search(text, max(0, len(text) - 90))

@@ -51,6 +51,12 @@ _NOT_NEEDED = re.compile(
     r"\b(?:parallel\w*|concurrent\w*|alongside|independent\w*|(?:un)?blocks|before|not)\b[^;()\n]*",
     re.IGNORECASE,
 )
+_REMARK = re.compile(r"[;:]|\. | [—–-] ")
+_COMMENT = re.compile(
+    r"(?:which|whose|that|since|because|as|so|for|but|if|when|can|must|should|only|both|then|it"
+    r"|its|their|no|nothing|\w+ly)\b",
+    re.IGNORECASE,
+)
 IN_PASSING = re.compile(
     r"(?<!not )\b(?:depends(?: on)?|blocked by|requires|after|deps)\b:? ([^()\n]{1,200})", re.I
 )
@@ -76,6 +82,9 @@ class Index:
             self._tasks[number].append(at)
             for length in range(1, len(number)):
                 self._families[number[:length]].append(at)
+        self._titles: dict[str, list[int]] = defaultdict(list)
+        for at, entry in enumerate(entries):
+            self._titles[_plain(entry.mark.title[:200]).casefold()].append(at)
         self._groups = {
             ordinal(match["first"]): group.members
             for group in reversed(groups)
@@ -103,6 +112,22 @@ class Index:
             leading = leading and bool(joined)
             word, end = match["word"] or (word if joined else ""), match.end()
             self._add(match, word, at, needs, certain=leading)
+
+    def read_names(self, text: str, at: int, needs: Needs) -> None:
+        """Adds the items of a dependency list that have no id: a title, or "the API task"."""
+        text = _NOT_NEEDED.sub("", re.sub(r" ?\([^()]*\)", "", _plain(text[:2000])))
+        if _NONE.match(text) or _ALL.search(text):
+            return
+        follows_id = False
+        for item in re.split(r",? and |, | [&+] ", _REMARK.split(text)[0].rstrip(". ")):
+            titled = self._titles.get(item.casefold(), []) if item else []
+            has_id = any(m["word"] or re.search(r"\d", m[0]) for m in _ONE.finditer(item))
+            is_name = item and (follows_id or re.search(rf"\w {_TASK}$", item, re.IGNORECASE))
+            if len(titled) == 1 and titled != [at]:
+                needs.positions += titled
+            elif is_name and not (has_id or _ONE.fullmatch(item) or _COMMENT.match(item)):
+                needs.unknown.append(item[:80])
+            follows_id = bool(titled or _ONE.fullmatch(item))
 
     def _add(self, match: re.Match[str], word: str, at: int, needs: Needs, certain: bool) -> None:
         """Adds the tasks that one reference names.

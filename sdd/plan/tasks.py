@@ -11,7 +11,9 @@ from sdd.plan.files import listed_files, mentioned_files
 from sdd.plan.model import Problem, Task
 from sdd.plan.outline import Group, Outline, TaskSpan
 from sdd.plan.preamble import passages
-from sdd.plan.progress import fingerprint, plain_title, postponed, skip_reason
+from sdd.plan.progress import fingerprint, plain_title
+from sdd.plan.status import find_status
+from sdd.plan.withdrawn import withdrawal
 
 
 def read_tasks(
@@ -27,10 +29,14 @@ def read_tasks(
     tasks = []
     for at, (entry, needs) in enumerate(zip(entries, graph, strict=True)):
         context = (contexts.get(at), entry.notes, completion.open_log_items(at))
-        done, skip = completion.is_done(at, ids[at], fields[at]), skip_reason(fields[at])
-        if skip is None and not done and (skip := postponed(entry.mark)):
-            message = f'task {ids[at]} is skipped, since its heading says "{skip}"'
-            problems.append(Problem("warning", entry.rows.start + 1, message))
+        status = find_status(document, fields[at])
+        skip, doubts = withdrawal(document, entry, ids[at], status)
+        known = len(completion.problems)
+        if done := completion.is_done(at, ids[at], status):
+            skip, doubts = status.skip if status else None, []
+        elif skip is not None:
+            del completion.problems[known:]  # they say that it will run
+        problems += doubts
         task = Task(
             id=ids[at],
             label=entry.mark.label,

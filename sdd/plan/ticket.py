@@ -39,6 +39,10 @@ _EXPECTS_FAILURE = re.compile(
     r"|(?:is|be|back|up) empty|nothing|no (?:match|result|hit|output)\w*)\b",
     re.IGNORECASE,
 )
+# A search exits 1 when it finds nothing, however the item words that.
+_SEARCH = re.compile(r"(?:^|[|&;] *)(?:git )?(?:[efzp]?grep|rg|ag|ack) [^|]*$")
+_FINDS_NONE = re.compile(r"\b(?:0|zero|no|none|not|empty|silent)\b|n['’]t\b", re.IGNORECASE)
+_EXITS_0 = re.compile(r"\bexit\w* (?:with )?(?:code |status )?`?0", re.IGNORECASE)
 _CLAUSE = re.compile(rf"(?:{CODE_SPAN.pattern}|[^;])+")
 
 
@@ -116,6 +120,9 @@ def _commands(item: str) -> list[str]:
     if not _BEFORE.fullmatch(item, 0, first.start()) or _FILE_OR_ROUTE.fullmatch(first[2].strip()):
         return []
     if " " not in first[2].strip() and not _AFTER.match(item, first.end()):
+        return []
+    outcome = _EXITS_0.sub("", item[: first.start()] + item[first.end() :])
+    if _SEARCH.search(re.sub(r"'[^']*'|\"[^\"]*\"", "x", first[2])) and _FINDS_NONE.search(outcome):
         return []
     taken = [first]
     for span in spans[1:]:

@@ -13,7 +13,7 @@ from sdd.plan.checks import find_checks
 from sdd.plan.data.lists import TITLE_KEYS, DataPlan
 from sdd.plan.data.nodes import LINE_END, DataNode, plain_key
 from sdd.plan.data.states import STATE_KEYS, state_of
-from sdd.plan.dependencies import Graph, declared, settle, unknown_dependency
+from sdd.plan.dependencies import Graph, declared, settle, unknown_dependency, with_edges
 from sdd.plan.document import Markdown, split_lines
 from sdd.plan.fields import Name, find_fields
 from sdd.plan.files import listed_files
@@ -132,7 +132,24 @@ def _dependencies(
         graph.append(declared(needs, at))
     if data.dialect == "Ralph" and not any(graph):
         graph = _by_priority(data.records) or graph
-    return graph, problems + settle(graph, places)
+    edges = [
+        (at, need, places[at][1])
+        for at, record in enumerate(data.records)
+        for name in _needs_of_subtasks(record)
+        for need in positions.get(name.casefold(), ())
+    ]
+    graph, doubts = with_edges(graph, edges)
+    return graph, problems + doubts + settle(graph, places)
+
+
+def _needs_of_subtasks(record: DataNode) -> Iterator[str]:
+    """The tasks whose subtasks they name, as in `4.1`. A plain `1` is a subtask beside them."""
+    parts = record.fields["subtasks"].items if "subtasks" in record.fields else []
+    own = {part.first_text(["id"]) for part in parts}
+    for part in parts:
+        stated = (part.fields[key] for key in _DEPENDENCY_KEYS if key in part.fields)
+        names = (name for node in stated for name in _names(node))
+        yield from (name.partition(".")[0] for name in names if "." in name and name not in own)
 
 
 def _names(node: DataNode) -> list[str]:

@@ -14,7 +14,7 @@ _OWN_ID = re.compile(
     r"[*_`\[]{0,3}(?:#(?P<number>\d{1,8})|(?P<code>[A-Z]{1,6}-?\d{1,6}(?:[.-]\d{1,4}){0,3}[a-z]?))"
     r"(?:[*_`\]]{1,3}(?= |:)|(?=[:.] |:\*| [—–-] )|(?(number)(?= )|(?<=[.-]\d)(?= )))"
 )
-_ORDINAL = re.compile(r" *(\d{1,8})[.)]")
+_ORDINAL = re.compile(r" *(?:[-*+] +)?(\d{1,8})[.)]")
 
 
 def read_progress(document: Markdown) -> Outline | None:

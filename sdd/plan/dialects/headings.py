@@ -32,6 +32,12 @@ def read_title(document: Markdown) -> Outline | None:
     return Outline("task headings", entries) if entries else None
 
 
+def read_short_title(document: Markdown) -> Outline | None:
+    """Like `read_title`, for `# T3: Title`. Without the separator, `T5` may be any name."""
+    marks = [mark for mark in document.of_kind(Kind.T_HEADING)[:1] if mark.has_separator]
+    return Outline("task headings", sections(document, marks)) if marks else None
+
+
 def headed(document: Markdown, kind: Kind) -> list[TaskSpan]:
     marks = _outermost(document, _without_title(document, document.of_kind(kind)))
     marks = sorted([*marks, *_extras(document, kind, marks)], key=lambda mark: mark.row)
