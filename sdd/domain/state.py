@@ -217,7 +217,10 @@ class State:
         self.user.follow_plan(self.outline, fact.outline)
         self.user.edits.update(dict.fromkeys(fact.edited, (len(self.rulings), len(self.answers))))
         was, now = self.outline, fact.outline
-        same_rules = (was.constraints, was.background) == (now.constraints, now.background)
+        same_rules = all(
+            getattr(was, part) == getattr(now, part)
+            for part in ("constraints", "rules", "background")
+        )
         if fact.edited or fact.removed or not same_rules:
             self.last_verdict = ""
         old, self.outline = self.outline.by_id, fact.outline

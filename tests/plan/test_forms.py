@@ -68,6 +68,7 @@ def test_each_form_runs_through_an_edit_to_a_ticked_merge(project, name):
     project.sdd("finish", name, "--merge")
     done = [task.done for task in parse_plan((project.repo / name).read_text()).tasks]
     assert done == [True, name != "gsd.md", name != "gsd.md"]
+    project.sdd("audit", name)
 
 
 def test_editing_a_finished_story_needs_consent_and_reformatting_does_not(project):

@@ -74,16 +74,25 @@ def _check_exceptions(git: Git, evidence: Evidence, fact: Squashed) -> Iterator[
 
 
 def _tick_exceptions(git: Git, fact: Ticked) -> Iterator[str]:
-    def without_ticks(commit: Commit) -> tuple[str | None, str]:
-        text = read_file(git, commit, fact.path) or ""
-        return file_mode(git, commit, fact.path), _ANY_BOX.sub("[]", text)
-
+    old, new = (read_file(git, commit, fact.path) or "" for commit in (fact.parent, fact.head))
     if (
         git("rev-parse", f"{fact.head}^@").split() != [fact.parent]
         or git.changed_paths(fact.parent, fact.head) != [fact.path]
-        or without_ticks(fact.parent) != without_ticks(fact.head)
+        or file_mode(git, fact.parent, fact.path) != file_mode(git, fact.head, fact.path)
+        or not _only_ticks(old, new, fact.tasks)
     ):
         yield f"{fact.head[:7]} does more than tick boxes in {fact.path}"
+
+
+def _only_ticks(old: str, new: str, tasks: tuple[str, ...]) -> bool:
+    """In JSON and YAML a tick is a changed value, so the ticking is done again to compare."""
+    if _ANY_BOX.sub("[]", old) == _ANY_BOX.sub("[]", new):
+        return True
+    from sdd.plan.parse import parse_plan  # slow to import
+    from sdd.plan.ticking import tick
+
+    positions = [at for at, task in enumerate(parse_plan(old).tasks) if task.id in tasks]
+    return bool(positions) and tick(old, positions)[0] == new
 
 
 def _push_exceptions(evidence: Evidence) -> Iterator[str]:
