@@ -50,6 +50,12 @@ def load_runtime(caller: Caller, config: Config, roles: Iterable[Role]) -> Runti
     for name in runtime.backends:
         if warning := backend_spec(name, config.agent_command).warning:
             caller.warn(warning)
+    if overridden := runtime.router.overridden_models():
+        caller.warn(
+            f"the model {config.model} is set for every role, so it replaces "
+            f"{', '.join(overridden)}. To keep a role's own, drop --model or the `model` setting, "
+            "and name the others under [roles] or [models]"
+        )
     for folder in (repository.folder, *repository.folder.parents):
         if repository.root in folder.parents and (folder / CONFIG).exists():
             caller.warn(f"{folder / CONFIG} is not read; move it to {repository.root / CONFIG}")

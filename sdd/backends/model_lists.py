@@ -19,6 +19,16 @@ def gemini_models(url: str, key: str) -> list[str] | None:
     return _listed(url, "v1beta/models?pageSize=1000", {"x-goog-api-key": key}, "models", "name")
 
 
+def is_key_needed(url: str, list_path: str) -> bool:
+    """Whether the server refuses its list to a request with no key."""
+    with suppress(httpx2.HTTPError, httpx2.InvalidURL):
+        answer = _get(httpx2.URL(f"{url.rstrip('/')}/{list_path}"), {})
+        # Google answers 403, but so does a gateway that passes on only model calls.
+        refusals = ("API_KEY_INVALID", "unregistered callers")
+        return answer.status_code == 401 or any(words in answer.text for words in refusals)
+    return False
+
+
 def _listed(
     url: str, path: str, headers: dict[str, str], field: str, name: str
 ) -> list[str] | None:

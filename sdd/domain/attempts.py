@@ -52,6 +52,8 @@ class RunUsage:
     cost_usd: float = 0
     unpriced: set[str] = field(default_factory=set)
     """Models whose use is missing from `cost_usd`."""
+    estimated: set[str] = field(default_factory=set, kw_only=True)
+    """Models whose use, or some of it, is in `cost_usd` as an estimate."""
     unended: dict[int, Attempt] = field(default_factory=dict, kw_only=True)
     """By number, the attempts that may still be at work."""
 
@@ -92,6 +94,8 @@ class RunUsage:
             self.cost_usd += fact.usage.cost_usd or 0
             if fact.usage.cost_usd is None:
                 self.unpriced.add(attempt.began.model)
+            elif fact.usage.estimated:
+                self.estimated.add(attempt.began.model)
         elif isinstance(fact, AttemptEnded):
             attempt.ended = fact
             self.unended.pop(attempt.number, None)

@@ -15,3 +15,5 @@ class Usage(Frozen):
     """None when the price is unknown, which is not the same as free."""
     unreported: bool = False
     """Stands for calls that the agent did not report, which no price can be applied to."""
+    estimated: bool = False
+    """The server reported no tokens, so sdd worked them out from the length of the text."""

@@ -210,6 +210,8 @@ def _usage(attempts: Sequence[Attempt]) -> str:
 
 
 def _cost(attempts: Sequence[Attempt]) -> str:
-    is_unpriced = any(spent.usage.cost_usd is None for a in attempts for spent in a.spent)
+    usages = [spent.usage for attempt in attempts for spent in attempt.spent]
+    is_unpriced = any(usage.cost_usd is None for usage in usages)
+    is_estimated = any(usage.estimated and usage.cost_usd is not None for usage in usages)
     total = dollars(sum(attempt.cost_usd for attempt in attempts))
-    return total + " plus usage with no known price" * is_unpriced
+    return total + " (estimated)" * is_estimated + " plus usage with no known price" * is_unpriced

@@ -1,6 +1,6 @@
 """Adds up what the dispatches used."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass
 
 from sdd.domain.attempts import Attempt
@@ -52,7 +52,11 @@ def _totals(attempts: Iterable[Attempt], name: Callable[[Attempt], str]) -> dict
 
 
 def spend(state: State) -> str:
-    unpriced = ", ".join(sorted(state.meters.unpriced))
-    return dollars(state.meters.cost_usd) + (
-        f", not counting {unpriced} (no price, or no usage reported)" * bool(unpriced)
-    )
+    meters = state.meters
+    return dollars(meters.cost_usd) + caveats(meters.estimated, meters.unpriced)
+
+
+def caveats(estimated: Collection[str], unpriced: Collection[str]) -> str:
+    """What follows a cost that is not wholly measured, given the models concerned."""
+    left_out = f", not counting {', '.join(sorted(unpriced))} (no price, or no usage reported)"
+    return " (estimated)" * bool(estimated) + left_out * bool(unpriced)

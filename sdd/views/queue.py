@@ -85,10 +85,10 @@ def verdict(entry: QueueEntry) -> str:
 
 
 def spend(queue: QueueResult) -> str:
-    unpriced = ", ".join(sorted({m for entry in queue.plans for m in entry.run.unpriced_models}))
+    unpriced = {model for entry in queue.plans for model in entry.run.unpriced_models}
+    estimated = {model for entry in queue.plans for model in entry.run.estimated_models}
     limit = "" if queue.budget is None else f" of a budget of {costs.dollars(queue.budget)}"
-    left_out = f", not counting {unpriced} (no price, or no usage reported)" if unpriced else ""
-    return f"{costs.dollars(queue.cost_usd)}{limit}{left_out}"
+    return f"{costs.dollars(queue.cost_usd)}{limit}{costs.caveats(estimated, unpriced)}"
 
 
 def as_text(queue: QueueResult) -> str:

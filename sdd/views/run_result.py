@@ -107,6 +107,7 @@ class RunResult:
     evidence: list[str] = field(default_factory=list)
     concerns: list[str] = field(default_factory=list)
     check_by_hand: list[str] = field(default_factory=list)
+    estimated_models: list[str] = field(default_factory=list)
 
     @property
     def exit_code(self) -> int:
@@ -139,6 +140,7 @@ def result_of(run: Run) -> RunResult:
         workspace=str(run.paths.workspace),
         cost_usd=round(state.meters.cost_usd, 6),
         unpriced_models=sorted(state.meters.unpriced),
+        estimated_models=sorted(state.meters.estimated),
         paused_because=state.stopped,
         questions=list(map(QuestionSummary.of, state.open_questions())),
         rulings=list(starmap(RulingSummary.of, state.rulings_in_force().items())),

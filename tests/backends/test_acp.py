@@ -13,6 +13,8 @@ import pytest
 
 pytest.importorskip("acp", reason="it comes with the acp extra")
 
+from acp import schema
+
 from sdd.backends.acp import session
 from sdd.backends.acp.agent import ProviderError
 from sdd.backends.acp.bridge import ADDRESS_VARIABLE
@@ -20,12 +22,13 @@ from sdd.backends.acp.failures import failure_of
 from sdd.backends.acp.gemini import Gemini
 from sdd.backends.acp.presets import preset_of
 from sdd.backends.acp.tool_server import ToolServer
-from sdd.backends.base import BackendFailure, Options
+from sdd.backends.base import BackendFailure, Options, Request
 from sdd.backends.table import load_backend
 from sdd.domain.errors import UsageError
 from sdd.domain.usage import Usage
+from sdd.system.rights import JUDGE
 from tests.support.bench import DONE, bench_for, is_running, unique_sleep
-from tests.support.gemini_server import GeminiServer
+from tests.support.gemini_server import GeminiServer, no_quota
 from tests.support.project import wait_until
 
 AGENT = Path(__file__).parents[1] / "support" / "acp_agent.py"
@@ -183,8 +186,39 @@ def test_geminis_key_and_models_are_checked_without_starting_it(bench):
         bench.env["GEMINI_API_KEY"] = "wrong"
         with pytest.raises(UsageError, match="refused GEMINI_API_KEY"):
             load("gemini-3.8-flash")
+        del bench.env["GEMINI_API_KEY"]
+        with pytest.raises(UsageError, match="Gemini CLI has no key"):
+            load("gemini-3.8-flash")
+        (dotenv := bench.project.home / ".env").write_text("GEMINI_API_KEY=its-own")
+        load("gemini-3.8-flash")
+        dotenv.unlink()
         bench.env["GEMINI_CLI_CUSTOM_HEADERS"] = "x-gateway: its own login"
         load("gemini-3.8-flash")
+
+
+def test_geminis_empty_reply_is_counted_and_one_that_it_rejects_is_not_free(tmp_path, monkeypatch):
+    """The entries have the fields that Gemini CLI 0.72 writes for those replies."""
+
+    def news_of(*entries):
+        with record.open("a") as file:
+            file.writelines(f"{json.dumps(entry)}\n" for entry in entries)
+        return asyncio.run(agent.news("abcd1234")).usage
+
+    monkeypatch.setenv("GEMINI_CLI_HOME", str(tmp_path))
+    record = tmp_path / ".gemini/tmp/gemini-1/chats/session-1-abcd1234.jsonl"
+    record.parent.mkdir(parents=True)
+    request = Request("reviewer", "sonnet", "gemini-3.8-flash", "", {}, JUDGE, tmp_path)
+    agent = Gemini(["gemini"], request, Options(tmp_path))
+    empty = {"id": "b", "type": "gemini", "content": [], "tokens": {"input": 900, "output": 0}}
+    (usage,) = news_of({"id": "a", "type": "user"}, empty, empty)
+    assert usage.input_tokens == 900 and usage.cost_usd > 0
+    agent.observe(schema.PromptResponse(stop_reason="end_turn"))
+    assert agent.is_counted(has_ended=True)
+
+    assert news_of({"id": "c", "type": "user"}, {"$rewindTo": "c"}) == []
+    assert not agent.is_counted(has_ended=True)
+    agent.observe(schema.PromptResponse(stop_reason="cancelled"))
+    assert agent.is_counted(has_ended=True)
 
 
 def test_a_program_that_hangs_or_exits_in_the_handshake_is_named_and_ended(bench, monkeypatch):
@@ -263,6 +297,7 @@ def test_a_preset_is_chosen_by_the_program_alone(command, preset):
         (429, "Your quota will reset after 1h2m3s.", "rate_limit", 3723),
         (None, "Rate limit reached. Try again in 250ms.", "rate_limit", 0.25),
         (429, "Quota exceeded for requests, limit: 0", "fatal", None),
+        (None, "Request too large for gpt on tokens per min (TPM): Limit 30000", "fatal", None),
         (None, "Error: insufficient_quota", "fatal", None),
         (503, "The model is busy.", "transient", None),
         (None, "Cannot connect to API", "transient", None),
@@ -273,3 +308,10 @@ def test_a_preset_is_chosen_by_the_program_alone(command, preset):
 def test_errors_are_sorted(status, message, kind, delay):
     failure = failure_of(ProviderError(message, status), Gemini, "a-model")
     assert (failure.kind, failure.retry_after_s) == (kind, delay)
+
+
+def test_an_error_is_taken_out_of_its_json_and_starts_with_its_cause():
+    twice_wrapped = json.dumps({"error": {"message": json.dumps(no_quota().body())}})
+    failure = failure_of(ProviderError(twice_wrapped, 429), Gemini, "a-model")
+    assert failure.kind == "fatal" and "{" not in str(failure)
+    assert str(failure).startswith("Gemini CLI: Quota exceeded for free_tier_requests, limit: 0")

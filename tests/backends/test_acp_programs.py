@@ -92,3 +92,12 @@ def test_gemini_without_a_key_says_how_to_log_in(bench):
     with pytest.raises(UsageError, match="Set GEMINI_API_KEY, or run `gemini`"):
         bench.dispatch(Finish(DONE))
     assert bench.events == []
+
+
+@pytest.mark.parametrize("bench", ["opencode"], indirect=True)
+def test_opencodes_unset_key_is_found_before_a_model_call(bench):
+    config = bench.user_config.read_text()
+    bench.user_config.write_text(config.replace("env:OPENAI_API_KEY", "env:UNSET_API_KEY"))
+    with pytest.raises(UsageError, match="OpenCode has no key for loopback"):
+        bench.dispatch(Finish(DONE))
+    assert bench.requests() == []

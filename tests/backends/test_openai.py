@@ -9,6 +9,7 @@ import pytest
 
 from sdd.backends.base import BackendFailure, Said
 from sdd.backends.prices import price
+from sdd.backends.tools.descriptions import MALFORMED
 from sdd.domain.errors import UsageError
 from sdd.domain.roles import RESULTS, schema
 from sdd.domain.usage import Usage
@@ -19,6 +20,7 @@ from tests.support.bench import DONE, Finish, Limit, Run, Write, bench_for
 from tests.support.chat_server import Failure, Reply, tool
 
 GEMINI = "gemini-3.8-flash"
+TOO_LARGE = "Request too large for gpt on tokens per min (TPM): Limit 30000, Requested 41000."
 TOUCH = tool("bash", command="touch ran")
 
 
@@ -65,6 +67,13 @@ def test_each_roles_schema_is_offered_whole_and_no_tool_is_forced(bench):
         (Failure(429, "You exceeded your current quota.", "insufficient_quota"), "fatal"),
         (Failure(402, "Insufficient credits"), "fatal"),
         (Failure(400), "fatal"),
+        (Failure(429, TOO_LARGE, "rate_limit_exceeded"), "fatal"),
+        (Failure(413, TOO_LARGE, "rate_limit_exceeded"), "fatal"),
+        (
+            Failure(429, "On tokens per min (TPM): Limit 6000, Used 5034, Requested 1443"),
+            "rate_limit",
+        ),
+        (Failure(429, gemini.no_quota().message), "fatal"),
         (Failure(503), "transient"),
         (Failure(200, "a page, not a stream"), "spoiled"),
         (chat.context_full(), "spoiled"),
@@ -121,10 +130,29 @@ def test_an_unfinished_reply_runs_nothing_and_bad_arguments_are_answered(bench):
     assert failure_of(bench, *[cut_off] * 3).kind == "spoiled"
 
 
-def test_a_call_without_reported_usage_is_estimated_and_never_free(bench):
-    bench.dispatch(Reply(tool("submit_result", **DONE), usage=None), prompt="word " * 3000)
+@pytest.mark.parametrize("details", [{"completion_tokens_details": {"reasoning_tokens": 900}}, {}])
+@pytest.mark.parametrize("completion_tokens", [10, 910])
+def test_reasoning_is_counted_once_wherever_it_is_reported(bench, details, completion_tokens):
+    usage = chat.USAGE | details | {"completion_tokens": completion_tokens, "total_tokens": 1050}
+    bench.dispatch(Reply(tool("submit_result", **DONE), usage=usage))
+    assert bench.tokens() == (100, 910)
+
+
+@pytest.mark.parametrize("after", [None, Reply(chat.text("Now the file."))])
+def test_a_call_that_the_server_finds_malformed_is_discarded_and_counted(bench, after):
+    refused = Failure(400, "The call's file_path is no string.", "tool_use_failed", after=after)
+    assert bench.dispatch(refused, Finish(DONE)).result == DONE
+    assert MALFORMED in bench.calls[1].body["messages"][-1]["content"]
+    assert [usage.estimated for usage in emitted(bench, Usage)] == [True, False]
+    failure = failure_of(bench, *[refused] * 3)
+    assert failure.kind == "spoiled" and "tool_use_failed" in str(failure)
+
+
+@pytest.mark.parametrize("reported", [None, {"prompt_tokens": 0, "completion_tokens": 11}])
+def test_a_call_without_reported_usage_is_estimated_and_never_free(bench, reported):
+    bench.dispatch(Reply(tool("submit_result", **DONE), usage=reported), prompt="word " * 3000)
     (usage,) = emitted(bench, Usage)
-    assert 3000 < usage.input_tokens < 9000 and usage.output_tokens > 10
+    assert 3000 < usage.input_tokens < 9000 and usage.output_tokens > 10 and usage.estimated
     assert any("estimated" in said.text for said in emitted(bench, Said))
 
 
@@ -133,6 +161,7 @@ def test_a_full_context_loses_the_oldest_output_first(bench):
     assert bench.dispatch(*steps, Finish(DONE)).result == DONE
     assert "old\\nold" not in bench.sent() and "new\\nnew" in bench.sent()
     assert failure_of(bench, *steps, *[chat.context_full()] * 2).kind == "spoiled"
+    assert bench.dispatch(steps[0], Failure(429, TOO_LARGE), Finish(DONE)).result == DONE
 
 
 def test_effort_and_images_are_left_out_for_a_model_that_refuses_them(bench):
@@ -211,6 +240,7 @@ def test_gemini_works_resumes_and_names_its_failures(bench):
             (gemini.Reply(touch, finish=None), "transient"),
             (gemini.Reply(touch, finish="SAFETY"), "spoiled"),
             (gemini.Failure(503), "transient"),
+            (gemini.no_quota(), "fatal"),
             (gemini.context_full(), "spoiled"),
         ):
             assert (failure_of(bench, reply, model=GEMINI).kind, len(bench.calls)) == (kind, 1)

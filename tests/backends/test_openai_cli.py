@@ -7,6 +7,7 @@ import pytest
 from tests.backends.test_contract_cli import APPROVED, FINAL_REVIEW, PREFLIGHT, all_addressed
 from tests.backends.test_openai import GEMINI, gemini_beside
 from tests.support.bench import DONE, Finish, Run, Write, bench_for
+from tests.support.chat_server import Reply, tool
 from tests.support.project import finding
 
 pytestmark = pytest.mark.slow
@@ -58,6 +59,21 @@ def test_a_reviewers_unknown_model_or_wrong_key_stops_the_run_before_any_role_sp
     errors = " ".join(project.run(code=2, env=no_v1).stderr.split())
     assert "(it sent a web page)" in errors and "usually ends in /v1" in errors
     assert bench.calls == bench.messages.calls == []
+
+
+def test_an_estimated_cost_and_a_replaced_reviewer_are_named(bench, project):
+    project.configure(f'roles.reviewer.model = "{GEMINI}"')
+    unmeasured = Reply(tool("submit_result", **APPROVED), usage=None)
+    bench.steps = [PREFLIGHT, Write("one.txt"), Finish(DONE), unmeasured, FINAL_REVIEW]
+    done = project.run("--model", "gpt-6-luna")
+    assert done.stderr.count(f"replaces {GEMINI} for the reviewer") == 1
+    assert "(estimated) in 4 dispatches" in done.stdout
+    assert project.status()["estimated_models"] == ["gpt-6-luna"]
+    (ledger,) = project.repo.glob(".smartpowers/sdd/*/progress.md")
+    lines = ledger.read_text().splitlines()
+    dispatches = [line for line in lines if line.startswith("- dispatch")]
+    assert ["(estimated)" in line for line in dispatches] == [False, False, True, False]
+    assert any("(estimated) for 4 dispatches" in line for line in lines)
 
 
 def test_doctor_names_the_server_and_what_is_missing(bench, project):

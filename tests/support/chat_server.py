@@ -56,6 +56,8 @@ class Failure:
     message: str = "The scripted failure"
     code: str | None = None
     headers: dict = field(default_factory=dict)
+    after: Reply | None = None
+    """The error comes in the stream, after the start of this reply."""
 
 
 def rate_limit(seconds):
@@ -157,17 +159,24 @@ class _Handler(BaseHTTPRequestHandler):
         body = json.loads(raw)
         headers = {name.lower(): value for name, value in self.headers.items()}
         answer = self.server.answer(Call(headers, body))
+        head = {"id": f"chatcmpl-{uuid.uuid4().hex}", "created": 1, "model": body["model"]}
         if isinstance(answer, Failure):
             error = {"message": answer.message, "type": answer.code, "code": answer.code}
+            if answer.after:
+                start = next(_chunks(answer.after, with_usage=False))
+                ending = {"error": error | {"status_code": answer.status}}
+                return self._stream([head | {"object": "chat.completion.chunk"} | start, ending])
             return self._send(answer.status, json.dumps({"error": error}), answer.headers)
-        head = {"id": f"chatcmpl-{uuid.uuid4().hex}", "created": 1, "model": body["model"]}
         if not body.get("stream"):
             choice = {"index": 0, "message": answer.message, "finish_reason": answer.finish}
             whole = {"object": "chat.completion", "choices": [choice], "usage": answer.usage}
             return self._send(200, json.dumps(head | whole))
         head["object"] = "chat.completion.chunk"
         chunks = _chunks(answer, body.get("stream_options", {}).get("include_usage"))
-        events = [*(json.dumps(head | chunk) for chunk in chunks), "[DONE]"]
+        return self._stream(head | chunk for chunk in chunks)
+
+    def _stream(self, chunks):
+        events = [*map(json.dumps, chunks), "[DONE]"]
         stream = "".join(f"data: {event}\n\n" for event in events)
         return self._send(200, stream, {"content-type": "text/event-stream"})
 

@@ -69,6 +69,15 @@ def rate_limit(seconds):
     return Failure(429, f"You exceeded your current quota. Please retry in {seconds}s.", [retry])
 
 
+def no_quota():
+    """For a model that the key's plan leaves out. Each quota comes after the general advice."""
+    advice = "You exceeded your current quota. " + "See the page about limits. " * 9
+    metric = "* Quota exceeded for metric: generativelanguage.googleapis.com/free_tier"
+    quotas = [f"{metric}_tokens, limit: 250000, model: pro"] * 3
+    lines = [advice, *quotas, f"{metric}_requests, limit: 0, model: pro", "Please retry in 3s."]
+    return Failure(429, "\n".join(lines), rate_limit(3).details)
+
+
 def context_full():
     return Failure(
         400,

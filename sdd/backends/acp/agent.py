@@ -84,8 +84,11 @@ class Agent(ABC):
         """Whether that model must be one of a session's config options."""
         return False
 
+    async def require_login(self, models: Collection[str]) -> None:  # noqa: B027
+        """Raises UsageError if it has opened a session but cannot call one of these models."""
+
     def observe(self, update: object) -> None:  # noqa: B027
-        """Sees each update of the prompt's session."""
+        """Sees each update of the prompt's session, and then the prompt's response."""
 
     def is_counted(self, *, has_ended: bool) -> bool:
         """Whether `news` told of all usage. `has_ended` is false if the prompt was cut off."""

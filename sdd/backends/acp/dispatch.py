@@ -92,6 +92,7 @@ class AcpDispatch:
                 await asyncio.wait(awaited, timeout=_POLL_SECONDS, return_when="FIRST_COMPLETED")
             if self._stop.done():
                 raise self._stop.result()
+            self._agent.observe(prompt.result())
             return prompt.result().stop_reason
         finally:
             await self._finish(prompt)

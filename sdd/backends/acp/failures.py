@@ -4,6 +4,7 @@ import re
 
 from sdd.backends.acp.agent import Agent, ProviderError
 from sdd.backends.base import BackendFailure
+from sdd.backends.server_errors import has_no_quota, is_above_the_rate, server_words
 from sdd.domain.errors import UsageError
 from sdd.domain.text import one_line
 
@@ -12,9 +13,7 @@ _FULL_CONTEXT = re.compile(
     r"context.(length|window|size|limit)|input token count|prompt is too long|too large to compact",
     re.I,
 )
-_OUT_OF_MONEY = re.compile(
-    r"insufficient.(quota|credit|balance)|spending cap|credit balance|limit: 0\b(?!\.\d)", re.I
-)
+_OUT_OF_MONEY = re.compile(r"insufficient.(quota|credit|balance)|spending cap|credit balance", re.I)
 _RATE_LIMIT = re.compile(r"rate.limit|usage.limit|too many requests|quota", re.I)
 _PASSING = re.compile(r"overloaded|fetch failed|timed? ?out|ECONN|(cannot|unable to) connect", re.I)
 _DELAY = re.compile(
@@ -27,8 +26,8 @@ def failure_of(
     error: ProviderError, agent: Agent, model: str, agents_wait_s: float | None = None
 ) -> Exception:
     """`agents_wait_s` is set if the agent itself would try again after that time."""
-    status, words = error.status or 0, one_line(error.message, 600)
-    if status in (401, 403) or _REFUSED_KEY.search(words):
+    status, words = error.status or 0, one_line(server_words(error.message), 600)
+    if status in (401, 403) or _REFUSED_KEY.search(error.message):
         return UsageError(f"{agent.name} has no login that works ({words}). {agent.login_remedy}")
     if status == 404:
         return UsageError(
@@ -36,14 +35,17 @@ def failure_of(
         )
     message = f"{agent.name}: {words}"
     # A short wait is only the agent's first guess, while sdd's own grows with each failure.
-    delay = agents_wait_s if agents_wait_s and agents_wait_s > 5 else _delay(words)
-    if status == 402 or _OUT_OF_MONEY.search(words):
+    delay = agents_wait_s if agents_wait_s and agents_wait_s > 5 else _delay(error.message)
+    if status == 402 or _OUT_OF_MONEY.search(error.message):
         return BackendFailure("fatal", message)
-    if status == 429 or _RATE_LIMIT.search(words):
+    if has_no_quota(words) or is_above_the_rate(words):
+        return BackendFailure("fatal", message)
+    if status == 429 or _RATE_LIMIT.search(error.message):
         return BackendFailure("rate_limit", message, retry_after_s=delay)
-    if _FULL_CONTEXT.search(words):
+    if _FULL_CONTEXT.search(error.message):
         return BackendFailure("spoiled", f"the model's context is full ({words})")
-    if agents_wait_s is not None or status >= 500 or status == 408 or _PASSING.search(words):
+    is_passing = status >= 500 or status == 408 or _PASSING.search(error.message)
+    if agents_wait_s is not None or is_passing:
         return BackendFailure("transient", message, retry_after_s=delay)
     return BackendFailure("spoiled", message)
 

@@ -15,7 +15,7 @@ from sdd.backends.acp.agent import Agent, News, ProviderError, Start, own_folder
 from sdd.backends.acp.bridge import ADDRESS_VARIABLE
 from sdd.backends.acp.tool_server import BRIDGE_ARGV, SERVER_NAME
 from sdd.backends.base import Options, Request
-from sdd.backends.model_lists import GEMINI_URL, gemini_models
+from sdd.backends.model_lists import GEMINI_URL, gemini_models, is_key_needed
 from sdd.backends.prices import price
 from sdd.backends.tools import definitions
 from sdd.domain.errors import UsageError
@@ -41,6 +41,7 @@ _OTHER_WAYS_IN = (
     "GEMINI_CLI_CUSTOM_HEADERS",
     "GOOGLE_GENAI_USE_VERTEXAI",
 )
+_OWN_LOGIN = re.compile(rb"selectedType|GEMINI_API_KEY|GEMINI_CLI_CUSTOM_HEADERS")
 _NO_MODEL = re.compile(r"(is|was) not found|no longer available")
 _ALIAS = re.compile(r"auto(-.*)?|pro|flash(-lite)?")
 
@@ -48,9 +49,17 @@ _ALIAS = re.compile(r"auto(-.*)?|pro|flash(-lite)?")
 def require_listed(models: Sequence[str]) -> None:
     """Gemini CLI opens a session with any key and any model, so Google is asked about both."""
     key = os.environ.get("GEMINI_API_KEY", "").strip()
-    if not (models and key) or first_set(os.environ, *_OTHER_WAYS_IN):
+    url = os.environ.get("GOOGLE_GEMINI_BASE_URL")
+    if not models or first_set(os.environ, *_OTHER_WAYS_IN):
         return
-    listed = gemini_models(os.environ.get("GOOGLE_GEMINI_BASE_URL") or GEMINI_URL, key)
+    if not key:  # it asks for a login in its handshake, unless it has a base URL
+        if url and not _may_have_own_login() and is_key_needed(url, "v1beta/models"):
+            raise UsageError(
+                "Gemini CLI has no key, and the server at GOOGLE_GEMINI_BASE_URL wants one. "
+                "Set GEMINI_API_KEY."
+            )
+        return
+    listed = gemini_models(url or GEMINI_URL, key)
     if listed == []:
         raise UsageError(
             "Gemini's API refused GEMINI_API_KEY. Set a valid key, or unset it to use Gemini CLI's "
@@ -65,6 +74,18 @@ def require_listed(models: Sequence[str]) -> None:
             )
 
 
+def _home() -> Path:
+    return Path(os.environ.get("GEMINI_CLI_HOME") or Path.home())
+
+
+def _may_have_own_login() -> bool:
+    for name in (".gemini/settings.json", ".gemini/.env", ".env"):
+        with suppress(OSError):
+            if _OWN_LOGIN.search((_home() / name).read_bytes()):
+                return True
+    return False
+
+
 class Gemini(Agent):
     name = "Gemini CLI"
     login_remedy = "Set GEMINI_API_KEY, or run `gemini` once and log in."
@@ -74,7 +95,8 @@ class Gemini(Agent):
         super().__init__(argv, request, options)
         self._read_bytes: dict[Path, int] = {}
         self._known: set[str] = set()
-        self._has_answered = False
+        self._model, self._has_counted = request.model, False
+        self._has_answered = self._has_ended_turn = self._lacks_last_reply = False
 
     def start(self, bridge_env: Mapping[str, str]) -> Start:
         tools = [f"mcp_{SERVER_NAME}_{tool.name}" for tool in definitions(self._request)]
@@ -145,23 +167,37 @@ class Gemini(Agent):
 
     def observe(self, update: object) -> None:
         self._has_answered |= isinstance(update, schema.UsageUpdate | schema.AgentMessageChunk)
+        if isinstance(update, schema.PromptResponse):
+            self._has_ended_turn = update.stop_reason == "end_turn"
 
     async def news(self, session: str) -> News:
         """Reads its record of the session: the protocol has usage only for a prompt that ends."""
         usage = []
         for line in self._new_lines(session):
             with suppress(ValidationError):  # another kind of entry
-                if (reply := _GeminiReply.model_validate_json(line)).id not in self._known:
-                    self._known.add(reply.id)
-                    usage.append(reply.usage())
+                entry = _GeminiMessage.model_validate_json(line)
+                if entry.id in self._known:
+                    continue
+                if entry.type == "user":
+                    self._known.add(entry.id)
+                    self._lacks_last_reply = True
+                elif entry.tokens:
+                    self._known.add(entry.id)
+                    # It may answer with a newer model than the one asked for. An empty reply
+                    # names none.
+                    self._model = entry.model or self._model
+                    usage.append(entry.tokens.usage(self._model))
+                    self._has_counted, self._lacks_last_reply = True, False
         return News(len(usage), usage)
 
     def is_counted(self, *, has_ended: bool) -> bool:
-        return bool(self._known) or not self._has_answered
+        # A reply that it rejects, such as a malformed call, ends the turn and is recorded nowhere.
+        if self._has_ended_turn and self._lacks_last_reply:
+            return False
+        return self._has_counted or not self._has_answered
 
     def _new_lines(self, session: str) -> Iterator[bytes]:
-        home = Path(os.environ.get("GEMINI_CLI_HOME") or Path.home())
-        for path in home.glob(f".gemini/tmp/gemini-*/chats/session-*-{session[:8]}.jsonl"):
+        for path in _home().glob(f".gemini/tmp/gemini-*/chats/session-*-{session[:8]}.jsonl"):
             with path.open("rb") as record:
                 record.seek(start := self._read_bytes.get(path, 0))
                 whole_lines, end, _ = record.read().rpartition(b"\n")
@@ -175,20 +211,19 @@ class _GeminiTokens(BaseModel):
     cached: int = 0
     thoughts: int = 0
 
-
-class _GeminiReply(BaseModel):
-    id: str
-    model: str
-    tokens: _GeminiTokens
-
-    def usage(self) -> Usage:
-        tokens = self.tokens
-        if not tokens.input:
+    def usage(self, model: str) -> Usage:
+        if not self.input:
             return Usage(unreported=True)
         usage = Usage(
-            input_tokens=tokens.input - tokens.cached,
-            output_tokens=tokens.output + tokens.thoughts,
-            cache_read_tokens=tokens.cached,
+            input_tokens=self.input - self.cached,
+            output_tokens=self.output + self.thoughts,
+            cache_read_tokens=self.cached,
         )
-        # It may answer with a newer model than the one asked for.
-        return usage.replace(cost_usd=price(self.model, usage))
+        return usage.replace(cost_usd=price(model, usage))
+
+
+class _GeminiMessage(BaseModel):
+    id: str
+    type: str
+    model: str | None = None
+    tokens: _GeminiTokens | None = None

@@ -4,12 +4,14 @@ Over the protocol it tells only of a prompt's last model call, and nothing of a 
 limit. So sdd also reads the HTTP API that the same process serves on loopback.
 """
 
+import asyncio
 import json
 import os
 import secrets
 import socket
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import AsyncIterator, Collection, Mapping, Sequence
+from contextlib import asynccontextmanager
 from typing import Any
 
 import httpx2
@@ -20,6 +22,7 @@ from sdd.backends.acp.agent import Agent, News, ProviderError, Start, own_folder
 from sdd.backends.acp.failures import failure_of
 from sdd.backends.acp.tool_server import SERVER_NAME
 from sdd.backends.base import BackendFailure, Options, Request
+from sdd.backends.model_lists import is_key_needed
 from sdd.backends.tools import SUBMIT, definitions
 from sdd.domain.errors import UsageError
 from sdd.domain.frozen import digest
@@ -98,22 +101,43 @@ class OpenCode(Agent):
     def denial(self, call: schema.ToolCallUpdate) -> str | None:
         return None if call.title in self._tools else "it is not one of sdd's tools"
 
+    async def require_login(self, models: Collection[str]) -> None:
+        """It offers a configured provider's models even when the key's variable is not set."""
+        in_use = {model.partition("/")[0] for model in models}
+        async with self._api("config") as api:
+            providers = (await _get(api, "providers"))["providers"]
+        for provider in providers:
+            options = provider.get("options", {})
+            has_no_key = options.get("apiKey") == "" and not options.get("headers")
+            if not (provider["id"] in in_use and has_no_key and (url := options.get("baseURL"))):
+                continue
+            if await asyncio.to_thread(is_key_needed, url, "models"):  # a local one may need none
+                raise UsageError(
+                    f"OpenCode has no key for {provider['id']}, whose server wants one. Set the "
+                    "variable that `apiKey` names in OpenCode's config."
+                )
+
     async def news(self, session: str) -> News:
-        auth, url = (SERVER_NAME, self._password), f"http://127.0.0.1:{self._port}/session"
+        async with self._api("session") as api:
+            messages = await _get(api, f"{session}/message", limit=_RECENT_MESSAGES)
+            if len(messages) == _RECENT_MESSAGES and not any(
+                message["info"]["id"] in self._ended for message in messages
+            ):
+                messages = await _get(api, f"{session}/message")
+            status = (await _get(api, "status")).get(session, {})
+        replies = [m["info"] for m in messages if m["info"]["role"] == "assistant"]
+        return self._news_in([_OpenCodeReply.model_validate(reply) for reply in replies], status)
+
+    @asynccontextmanager
+    async def _api(self, part: str) -> AsyncIterator[httpx2.AsyncClient]:
+        auth, url = (SERVER_NAME, self._password), f"http://127.0.0.1:{self._port}/{part}"
         try:
             async with httpx2.AsyncClient(
                 base_url=url, auth=auth, trust_env=False, verify=False, timeout=60
             ) as api:
-                messages = await _get(api, f"{session}/message", limit=_RECENT_MESSAGES)
-                if len(messages) == _RECENT_MESSAGES and not any(
-                    message["info"]["id"] in self._ended for message in messages
-                ):
-                    messages = await _get(api, f"{session}/message")
-                status = (await _get(api, "status")).get(session, {})
+                yield api
         except httpx2.HTTPError as error:
             raise ConnectionError(f"its API did not answer: {error!r}") from error
-        replies = [m["info"] for m in messages if m["info"]["role"] == "assistant"]
-        return self._news_in([_OpenCodeReply.model_validate(reply) for reply in replies], status)
 
     def _news_in(self, replies: list["_OpenCodeReply"], status: dict[str, Any]) -> News:
         begun_before = len(self._begun)

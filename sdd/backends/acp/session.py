@@ -114,6 +114,7 @@ class Session:
         request = self._request
         for model in filter(self._agent.chooses_in_session, (request.model, *models)):
             self._require_offered(model)
+        await self._agent.require_login({request.model, *models})
         if self._agent.chooses_in_session(request.model):
             await self._choose("model", request.model)
         levels = self._offered("thought_level")

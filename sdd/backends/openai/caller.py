@@ -17,11 +17,13 @@ from sdd.backends.openai.endpoints import Endpoint
 from sdd.backends.openai.failures import (
     complaint,
     is_context_full,
+    is_malformed_call,
     status_of,
     translated,
     unreadable,
 )
 from sdd.backends.openai.history import MessageHistory, size_of
+from sdd.backends.server_errors import is_above_the_rate
 from sdd.backends.tools import sendable
 from sdd.domain.usage import Usage
 
@@ -53,6 +55,8 @@ class ModelCaller:
             try:
                 reply = await self._stream(history, tried)
             except errors.ModelAPIError as error:
+                if is_malformed_call(error):
+                    return self._lost_reply(error, history)
                 if not (change := self._adapt(error, history, tried)):
                     raise translated(error, tried.endpoint) from error
                 self.emit(Said("runtime", f"The server said: {complaint(error)}. {change}"))
@@ -65,12 +69,18 @@ class ModelCaller:
                     self.emit(Said("assistant", sendable(reply.text or "")))
                 return reply
 
+    def _lost_reply(self, error: errors.ModelAPIError, history: MessageHistory) -> ModelResponse:
+        self.emit(Said("runtime", f"The server said: {complaint(error)}."))
+        self._estimate_usage(history, len(str(error.body)))  # the body quotes the model's output
+        ending = {"finish_reason": error.provider_error_code}
+        return ModelResponse([], finish_reason="error", provider_details=ending)
+
     def _adapt(
         self, error: errors.ModelAPIError, history: MessageHistory, tried: ModelAccess
     ) -> str:
         """Changes what the server objects to, and says how. Empty if nothing can help."""
         message, status = complaint(error), status_of(error)
-        if is_context_full(error):
+        if is_context_full(error) or is_above_the_rate(message):
             return "Trying without older tool output." * history.drop_old_results()
         if status in (400, 422) and tried.endpoint.api == "chat" and "/v1/responses" in message:
             self.access.endpoint = replace(tried.endpoint, api="responses")
@@ -92,18 +102,23 @@ class ModelCaller:
             model_settings=settings(endpoint, effort, is_resumed_later=request.rights.edit),
             model_request_parameters=ModelRequestParameters(function_tools=list(self.tools)),
         ) as stream:
+            is_lost = False
             try:
                 async for event in stream:
                     kind = event.part.part_kind if isinstance(event, PartStartEvent) else ""
                     if kind in _ACTIVITY_OF_PART:
                         self.emit(Activity(_ACTIVITY_OF_PART[kind]))
+            except errors.ModelAPIError as error:
+                is_lost = is_malformed_call(error)
+                raise
             finally:
-                self._report_usage(history, reply := stream.get())
-        return reply
+                if not is_lost:  # or it would be counted twice
+                    self._report_usage(history, stream.get())
+        return stream.get()
 
     def _report_usage(self, history: MessageHistory, reply: ModelResponse) -> None:
         used = reply.usage
-        if used.input_tokens or used.output_tokens:
+        if used.input_tokens:
             read, written = used.cache_read_tokens, used.cache_write_tokens
             is_for_an_hour = self.request.rights.edit and (
                 self.access.endpoint.api == "openrouter" and "claude" in self.request.model
@@ -116,14 +131,19 @@ class ModelCaller:
                 hour_cache_write_tokens=written * is_for_an_hour,
             )
             self.emit(usage)
-        elif reply.parts:
-            sent = sum(size_of(part) for message in history.messages for part in message.parts)
-            sent += sum(len(f"{t.description}{t.parameters_json_schema}") for t in self.tools)
-            received = sum(map(size_of, reply.parts))
-            self.emit(Said("runtime", "The server reported no usage, so it is estimated."))
-            self.emit(
-                Usage(
-                    input_tokens=sent // _CHARACTERS_PER_TOKEN,
-                    output_tokens=received // _CHARACTERS_PER_TOKEN,
-                )
+        elif reply.parts or used.output_tokens:
+            self._estimate_usage(history, sum(map(size_of, reply.parts)), used.output_tokens)
+
+    def _estimate_usage(
+        self, history: MessageHistory, characters_received: int, output_tokens: int = 0
+    ) -> None:
+        sent = sum(size_of(part) for message in history.messages for part in message.parts)
+        sent += sum(len(f"{t.description}{t.parameters_json_schema}") for t in self.tools)
+        self.emit(Said("runtime", "The server reported no usage, so it is estimated."))
+        self.emit(
+            Usage(
+                input_tokens=sent // _CHARACTERS_PER_TOKEN,
+                output_tokens=output_tokens or characters_received // _CHARACTERS_PER_TOKEN,
+                estimated=True,
             )
+        )

@@ -36,11 +36,13 @@ def _gemini(endpoint: Endpoint, name: str, http: httpx2.AsyncClient) -> Model:
 
 def _openai(endpoint: Endpoint, name: str, http: httpx2.AsyncClient) -> Model:
     from openai import AsyncOpenAI
-    from pydantic_ai.models.openai import OpenAIChatModel, OpenAIResponsesModel
+    from pydantic_ai.models.openai import OpenAIResponsesModel
     from pydantic_ai.models.openrouter import OpenRouterModel
     from pydantic_ai.profiles.openai import OpenAIModelProfile
     from pydantic_ai.providers.openai import OpenAIProvider
     from pydantic_ai.providers.openrouter import OpenRouterProvider
+
+    from sdd.backends.openai.chat_model import ChatModel
 
     client = AsyncOpenAI(
         base_url=endpoint.url, api_key=endpoint.key, http_client=http, max_retries=0
@@ -55,7 +57,7 @@ def _openai(endpoint: Endpoint, name: str, http: httpx2.AsyncClient) -> Model:
     if endpoint.api == "openrouter" and "/" in name:
         router = OpenRouterProvider(openai_client=client)
         return OpenRouterModel(name, provider=router, profile=profile)
-    return OpenAIChatModel(name, provider=OpenAIProvider(openai_client=client), profile=profile)
+    return ChatModel(name, provider=OpenAIProvider(openai_client=client), profile=profile)
 
 
 def settings(endpoint: Endpoint, effort: str | None, is_resumed_later: bool) -> ModelSettings:

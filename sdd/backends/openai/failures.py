@@ -6,6 +6,7 @@ from pydantic_ai import exceptions as errors
 
 from sdd.backends.base import BackendFailure
 from sdd.backends.openai.endpoints import Endpoint
+from sdd.backends.server_errors import has_no_quota, is_above_the_rate, server_words
 from sdd.domain.errors import UsageError
 from sdd.domain.text import one_line
 from sdd.system.environment import redact
@@ -20,12 +21,10 @@ _NO_TOOLS = re.compile(r"not support tool|support tool use|--jinja|enable-auto-t
 
 def complaint(error: errors.ModelAPIError) -> str:
     """The server's own words."""
-    body = error.body
-    while isinstance(body, dict) and (inner := body.get("error") or body.get("message")):
-        body = inner
-    if str(body).lstrip().lower().startswith(("<!doctype html", "<html")):
+    words = server_words(error.body or error.message)
+    if words.lstrip().lower().startswith(("<!doctype html", "<html")):
         return "it sent a web page"
-    return one_line(redact(str(body or error.message)), 400).rstrip(".")
+    return one_line(redact(words), 400).rstrip(".")
 
 
 def status_of(error: errors.ModelAPIError) -> int | None:
@@ -36,6 +35,11 @@ def is_context_full(error: errors.ModelAPIError) -> bool:
     if isinstance(error, errors.ModelContextWindowExceededError) or status_of(error) == 413:
         return True
     return status_of(error) in (400, 422, 500) and bool(_CONTEXT_FULL.search(complaint(error)))
+
+
+def is_malformed_call(error: errors.ModelAPIError) -> bool:
+    """Groq checks the model's tool calls itself, and sends an error in place of the reply."""
+    return error.provider_error_code == "tool_use_failed"
 
 
 def translated(error: errors.ModelAPIError, endpoint: Endpoint) -> BackendFailure | UsageError:
@@ -61,6 +65,8 @@ def translated(error: errors.ModelAPIError, endpoint: Endpoint) -> BackendFailur
     if isinstance(error, errors.ModelConnectionError):
         return BackendFailure("transient", f"the connection to {server} failed: {message}")
     said = f"{server} answered {status}: {message}" if status else f"{server}: {message}"
+    if is_above_the_rate(message) or (status == 429 and has_no_quota(message)):
+        return BackendFailure("fatal", said)
     if is_context_full(error):
         return BackendFailure("spoiled", f"the context of {model} is too small ({said})")
     if isinstance(error, errors.ModelQuotaExceededError):

@@ -35,9 +35,7 @@ class ModelRouter:
     def choice(
         self, role: Role, tier: Tier, model: str | None = None, seat: int = 0
     ) -> ModelChoice:
-        config, agents = self._config, self._agent_configs(role)
-        choices = [agents[seat % len(agents)]] if agents else []
-        choices.append(config.roles.get(role, RoleConfig()))
+        config, choices = self._config, self._role_configs(role, seat)
         backend = next((c.backend for c in choices if c.backend), config.backend)
         effort = next((c.effort for c in choices if c.effort), config.effort or ROLES[role].effort)
         if not config.model and (chosen := next((c.model for c in choices if c.model), None)):
@@ -52,6 +50,20 @@ class ModelRouter:
     def models(self, backend: BackendName) -> tuple[str, ...]:
         """Every model that a run could ask of that backend."""
         return tuple(dict.fromkeys(c.model for c in self.choices() if c.backend == backend))
+
+    def overridden_models(self) -> list[str]:
+        """Each model of a role's own that `model` replaces, as `MODEL for ROLE`."""
+        overridden = []
+        for role, seat in self._role_indexes if self._config.model else ():
+            own = next((c.model for c in self._role_configs(role, seat) if c.model), None)
+            if own and own != self._config.model:
+                overridden.append(f"{own} for the {role}")
+        return list(dict.fromkeys(overridden))
+
+    def _role_configs(self, role: Role, seat: int) -> list[RoleConfig]:
+        """The more particular one comes first."""
+        agents, own = self._agent_configs(role), self._config.roles.get(role, RoleConfig())
+        return [agents[seat % len(agents)], own] if agents else [own]
 
     def _agent_configs(self, role: Role) -> tuple[RoleConfig, ...]:
         setting = ROLES[role].agents_setting
