@@ -10,13 +10,11 @@ As the real API does, a stream reports usage only if the request asks for it.
 """
 
 import json
-import threading
 import uuid
-from contextlib import suppress
 from dataclasses import dataclass, field
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from itertools import takewhile
 
+from tests.support.loopback_server import LoopbackHandler, LoopbackServer
 from tests.support.responses_server import KEY, MODELS
 
 USAGE = {
@@ -94,40 +92,27 @@ class Call:
         return [str(message["content"]) for message in last][::-1]
 
 
-class ChatServer(ThreadingHTTPServer):
+class ChatServer(LoopbackServer):
     """`script(call)` returns a Reply or a Failure. `calls` holds every request to a model.
 
     `models=None` accepts any model, and `key=None` any key.
     """
 
     def __init__(self, script, *, models=MODELS, key=KEY):
-        super().__init__(("127.0.0.1", 0), _Handler)
-        self.script, self.models, self.key = script, models, key
-        self.calls, self.bugs = [], []
-        self.url = f"http://127.0.0.1:{self.server_port}/v1"
+        super().__init__(_Handler, script)
+        self.models, self.key = models, key
+        self.url += "/v1"
         self.env = {"OPENAI_BASE_URL": self.url} | ({"OPENAI_API_KEY": key} if key else {})
 
-    def __enter__(self):
-        threading.Thread(target=self.serve_forever, args=(0.01,), daemon=True).start()
-        return self
+    def lasting_failure(self, message):
+        return Failure(402, message)
 
-    def __exit__(self, *_):
-        self.shutdown()
-        self.server_close()
-        if self.bugs:
-            raise self.bugs[0]
-
-    def answer(self, call):
-        self.calls.append(call)
+    def rejection(self, call):
         if self.key and call.headers.get("authorization") != f"Bearer {self.key}":
             return Failure(401, "Incorrect API key provided.", "invalid_api_key")
         if self.models is not None and call.model not in self.models:
             return Failure(404, f"The model `{call.model}` does not exist.", "model_not_found")
-        try:
-            return self.script(call)
-        except Exception as bug:
-            self.bugs.append(bug)
-            return Failure(402, f"the test's script raised {bug!r}")  # no client retries a 402
+        return None
 
 
 def _chunks(reply, with_usage):
@@ -137,27 +122,20 @@ def _chunks(reply, with_usage):
         yield {"choices": [], "usage": reply.usage}
 
 
-class _Handler(BaseHTTPRequestHandler):
-    def log_message(self, *_):
-        pass
-
-    def handle(self):
-        with suppress(ConnectionError):  # tests kill their clients
-            super().handle()
-
+class _Handler(LoopbackHandler):
     def do_GET(self):
         if self.path != "/v1/models" or self.server.models is None:
             return self.send_error(404)
         if self.server.key and self.headers["authorization"] != f"Bearer {self.server.key}":
             return self.send_error(401)
-        return self._send(200, json.dumps({"data": [{"id": name} for name in self.server.models]}))
+        return self.send(200, json.dumps({"data": [{"id": name} for name in self.server.models]}))
 
     def do_POST(self):
-        raw = self.rfile.read(int(self.headers.get("content-length", 0)))
+        raw = self.read_body()
         if self.path != "/v1/chat/completions":
             return self.send_error(404)
         body = json.loads(raw)
-        headers = {name.lower(): value for name, value in self.headers.items()}
+        headers = self.lower_headers()
         answer = self.server.answer(Call(headers, body))
         head = {"id": f"chatcmpl-{uuid.uuid4().hex}", "created": 1, "model": body["model"]}
         if isinstance(answer, Failure):
@@ -166,11 +144,11 @@ class _Handler(BaseHTTPRequestHandler):
                 start = next(_chunks(answer.after, with_usage=False))
                 ending = {"error": error | {"status_code": answer.status}}
                 return self._stream([head | {"object": "chat.completion.chunk"} | start, ending])
-            return self._send(answer.status, json.dumps({"error": error}), answer.headers)
+            return self.send(answer.status, json.dumps({"error": error}), answer.headers)
         if not body.get("stream"):
             choice = {"index": 0, "message": answer.message, "finish_reason": answer.finish}
             whole = {"object": "chat.completion", "choices": [choice], "usage": answer.usage}
-            return self._send(200, json.dumps(head | whole))
+            return self.send(200, json.dumps(head | whole))
         head["object"] = "chat.completion.chunk"
         chunks = _chunks(answer, body.get("stream_options", {}).get("include_usage"))
         return self._stream(head | chunk for chunk in chunks)
@@ -178,13 +156,4 @@ class _Handler(BaseHTTPRequestHandler):
     def _stream(self, chunks):
         events = [*map(json.dumps, chunks), "[DONE]"]
         stream = "".join(f"data: {event}\n\n" for event in events)
-        return self._send(200, stream, {"content-type": "text/event-stream"})
-
-    def _send(self, status, body, headers=None):
-        data = body.encode()
-        own = {"content-type": "application/json", "content-length": len(data)}
-        self.send_response(status)
-        for name, value in (own | (headers or {})).items():
-            self.send_header(name, str(value))
-        self.end_headers()
-        self.wfile.write(data)
+        return self.send_events(stream)

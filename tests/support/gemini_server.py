@@ -9,10 +9,9 @@ with GeminiServer(script) as server:
 
 import json
 import re
-import threading
-from contextlib import suppress
 from dataclasses import dataclass, field
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+from tests.support.loopback_server import LoopbackHandler, LoopbackServer
 
 KEY = "dummy-gemini-key-for-tests"
 ROUTE = re.compile(r"/v1(beta)?/models/(?P<model>[^:]+):(?P<method>\w+)")
@@ -115,77 +114,48 @@ class Call:
         return [json.dumps(answer["response"], ensure_ascii=False) for answer in answers]
 
 
-class GeminiServer(ThreadingHTTPServer):
+class GeminiServer(LoopbackServer):
     """`script(call)` returns a Reply or a Failure. `calls` holds every request to a model.
 
     `models=None` accepts any model whose name starts with `gemini`, and lists none.
     """
 
     def __init__(self, script, *, models=None):
-        super().__init__(("127.0.0.1", 0), _Handler)
-        self.script, self.models = script, models
-        self.calls, self.bugs = [], []
-        self.url = f"http://127.0.0.1:{self.server_port}"
+        super().__init__(_Handler, script)
+        self.models = models
         self.env = {"GOOGLE_GEMINI_BASE_URL": self.url, "GEMINI_API_KEY": KEY}
 
-    def __enter__(self):
-        threading.Thread(target=self.serve_forever, args=(0.01,), daemon=True).start()
-        return self
+    def lasting_failure(self, message):
+        return Failure(403, message)
 
-    def __exit__(self, *_):
-        self.shutdown()
-        self.server_close()
-        if self.bugs:
-            raise self.bugs[0]
-
-    def answer(self, call):
-        self.calls.append(call)
+    def rejection(self, call):
         if call.headers.get("x-goog-api-key") != KEY:
             return _wrong_key()
         if not (call.model in self.models if self.models else call.model.startswith("gemini")):
             return Failure(404, f"models/{call.model} is not found for API version v1beta.")
-        try:
-            return self.script(call)
-        except Exception as bug:
-            self.bugs.append(bug)
-            return Failure(403, f"the test's script raised {bug!r}")  # no client retries a 403
+        return None
 
 
-class _Handler(BaseHTTPRequestHandler):
-    def log_message(self, *_):
-        pass
-
-    def handle(self):
-        with suppress(ConnectionError):  # tests kill their clients
-            super().handle()
-
+class _Handler(LoopbackHandler):
     def do_GET(self):
         if self.headers.get("x-goog-api-key") != KEY:
-            return self._send(400, json.dumps(_wrong_key().body()))
+            return self.send(400, json.dumps(_wrong_key().body()))
         if not self.server.models:
-            return self._send(404, json.dumps(Failure(404, "Not found").body()))
+            return self.send(404, json.dumps(Failure(404, "Not found").body()))
         listed = [{"name": f"models/{name}"} for name in self.server.models]
-        return self._send(200, json.dumps({"models": listed}))
+        return self.send(200, json.dumps({"models": listed}))
 
     def do_POST(self):
-        raw = self.rfile.read(int(self.headers.get("content-length", 0)))
+        raw = self.read_body()
         if not (route := ROUTE.fullmatch(self.path.partition("?")[0])):
-            return self._send(404, json.dumps(Failure(404, "Not found").body()))
+            return self.send(404, json.dumps(Failure(404, "Not found").body()))
         if route["method"] == "countTokens":
-            return self._send(200, json.dumps({"totalTokens": len(raw) // 4}))
-        headers = {name.lower(): value for name, value in self.headers.items()}
+            return self.send(200, json.dumps({"totalTokens": len(raw) // 4}))
+        headers = self.lower_headers()
         answer = self.server.answer(Call(route["model"], headers, json.loads(raw)))
         if isinstance(answer, Failure):
-            return self._send(answer.status, json.dumps(answer.body()))
+            return self.send(answer.status, json.dumps(answer.body()))
         reply = json.dumps(answer.body(route["model"]))
         if route["method"] == "streamGenerateContent":
-            return self._send(200, f"data: {reply}\r\n\r\n", "text/event-stream")
-        return self._send(200, reply)
-
-    def _send(self, status, body, kind="application/json"):
-        data = body.encode()
-        self.send_response(status)
-        self.send_header("content-type", kind)
-        self.send_header("content-length", str(len(data)))
-        self.end_headers()
-        self.wfile.write(data)
+            return self.send_events(f"data: {reply}\r\n\r\n")
+        return self.send(200, reply)

@@ -16,11 +16,10 @@ import struct
 import threading
 import uuid
 import zlib
-from contextlib import suppress
 from dataclasses import dataclass, field
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import unquote
 
+from tests.support.loopback_server import LoopbackHandler, LoopbackServer
 from tests.support.messages_rules import blocks, faults, signature
 
 KEY = "sk-ant-dummy-key-for-tests"
@@ -125,7 +124,7 @@ class Call:
         return [_texts(block.get("content", "")) for block in found]
 
 
-class MessagesServer(ThreadingHTTPServer):
+class MessagesServer(LoopbackServer):
     """`script(call)` returns a Reply or a Failure. `calls` holds every request to a model, and
     `rejected` the reason for each one that never reached the script.
 
@@ -134,37 +133,26 @@ class MessagesServer(ThreadingHTTPServer):
     """
 
     def __init__(self, script, *, strict=True, models=MODELS, key=KEY, lacks=()):
-        super().__init__(("127.0.0.1", 0), _Handler)
-        self.script, self.strict, self.models = script, strict, models
+        super().__init__(_Handler, script)
+        self.strict, self.models = strict, models
         self.key, self.lacks = key, lacks
-        self.calls, self.rejected, self.bugs = [], [], []
+        self.rejected = []
         self.closing = threading.Event()
-        self.url = f"http://127.0.0.1:{self.server_port}"
         self.env = {"ANTHROPIC_BASE_URL": self.url, "ANTHROPIC_API_KEY": key}
-
-    def __enter__(self):
-        threading.Thread(target=self.serve_forever, args=(0.01,), daemon=True).start()
-        return self
 
     def __exit__(self, *_):
         self.closing.set()
-        self.shutdown()
-        self.server_close()
-        if self.bugs:
-            raise self.bugs[0]
+        super().__exit__()
 
-    def answer(self, call):
-        self.calls.append(call)
-        try:
-            if failure := self._rejection(call):
-                self.rejected.append(failure.message)
-                return failure
-            return self.script(call)
-        except Exception as bug:
-            self.bugs.append(bug)
-            return Failure(402, f"the test's script raised {bug!r}")  # no client retries a 402
+    def lasting_failure(self, message):
+        return Failure(402, message)
 
-    def _rejection(self, call):
+    def rejection(self, call):
+        if failure := self._fault(call):
+            self.rejected.append(failure.message)
+        return failure
+
+    def _fault(self, call):
         sent = call.headers.get("x-api-key") or call.headers.get("authorization", "")
         if self.key not in re.split(r"[ =/]", sent):
             return Failure(401, "invalid x-api-key")
@@ -245,22 +233,15 @@ def _aws_frame(event):
     return frame + struct.pack(">I", zlib.crc32(frame))
 
 
-class _Handler(BaseHTTPRequestHandler):
+class _Handler(LoopbackHandler):
     protocol_version = "HTTP/1.1"
     disable_nagle_algorithm = True
 
-    def log_message(self, *_):
-        pass
-
-    def handle(self):
-        with suppress(ConnectionError):  # tests kill their clients
-            super().handle()
-
     def do_POST(self):
-        raw = self.rfile.read(int(self.headers.get("content-length", 0)))
+        raw = self.read_body()
         if not (route := ROUTE.fullmatch(unquote(self.path.partition("?")[0]))):
             return self._send_json(404, Failure(404, "Not found").body())
-        headers = {name.lower(): value for name, value in self.headers.items()}
+        headers = self.lower_headers()
         body = json.loads(raw)
         if model := route["bedrock"] or route["vertex"]:
             del body["anthropic_version"]
@@ -275,21 +256,12 @@ class _Handler(BaseHTTPRequestHandler):
             return self._send_json(200, message)
         return self._stream(message, answer.breaks, aws=bool(route["bedrock"]))
 
-    def _send_head(self, status, headers):
-        self.send_response(status)
-        for name, value in headers.items():
-            self.send_header(name, str(value))
-        self.end_headers()
-
     def _send_json(self, status, body, headers=None):
-        data = json.dumps(body).encode()
-        own = {"content-type": "application/json", "content-length": len(data)}
-        self._send_head(status, own | (headers or {}))
-        self.wfile.write(data)
+        self.send(status, json.dumps(body), headers)
 
     def _stream(self, message, breaks, aws):
         kind = "application/vnd.amazon.eventstream" if aws else "text/event-stream"
-        self._send_head(200, {"content-type": kind, "transfer-encoding": "chunked"})
+        self.send_head(200, {"content-type": kind, "transfer-encoding": "chunked"})
         for data in map(_aws_frame if aws else _server_sent, _events(message, breaks)):
             self.wfile.write(b"%x\r\n%s\r\n" % (len(data), data))
         if breaks == "hang":

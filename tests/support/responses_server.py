@@ -1,11 +1,10 @@
 """A Responses API on loopback. Only the model is scripted."""
 
 import json
-import threading
 import uuid
-from contextlib import suppress
 from dataclasses import dataclass, field
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+from tests.support.loopback_server import LoopbackHandler, LoopbackServer
 
 KEY = "sk-dummy-openai-key-for-tests"
 MODELS = ("gpt-6-luna", "gpt-6.1-sol", "gpt-6-astra")
@@ -67,24 +66,16 @@ def is_strict(schema):
     return (closed or "object" not in schema["type"]) and all(map(is_strict, nested))
 
 
-class ResponsesServer(ThreadingHTTPServer):
+class ResponsesServer(LoopbackServer):
     """`script(call)` returns one output item or a Failure. `calls` holds every request."""
 
     def __init__(self, script):
-        super().__init__(("127.0.0.1", 0), _Handler)
-        self.script, self.calls = script, []
-        self.url = f"http://127.0.0.1:{self.server_port}"
+        super().__init__(_Handler, script)
 
-    def __enter__(self):
-        threading.Thread(target=self.serve_forever, args=(0.01,), daemon=True).start()
-        return self
+    def lasting_failure(self, message):
+        return Failure(402, {"message": message})
 
-    def __exit__(self, *_):
-        self.shutdown()
-        self.server_close()
-
-    def answer(self, call):
-        self.calls.append(call)
+    def rejection(self, call):
         if call.headers.get("authorization") != f"Bearer {KEY}":
             return Failure(401, {"code": "invalid_api_key"})
         if call.model not in MODELS:
@@ -92,23 +83,16 @@ class ResponsesServer(ThreadingHTTPServer):
         output = call.body.get("text", {}).get("format")
         if output and not is_strict(output["schema"]):
             return Failure(400, {"code": "invalid_json_schema"})
-        return self.script(call)
+        return None
 
 
-class _Handler(BaseHTTPRequestHandler):
-    def log_message(self, *_):
-        pass
-
-    def handle(self):
-        with suppress(ConnectionError):  # tests kill their clients
-            super().handle()
-
+class _Handler(LoopbackHandler):
     def do_GET(self):
         self.send_error(426 if self.headers["upgrade"] else 404)  # 426: no WebSockets here
 
     def do_POST(self):
-        body = json.loads(self.rfile.read(int(self.headers["content-length"])))
-        headers = {name.lower(): value for name, value in self.headers.items()}
+        body = json.loads(self.read_body())
+        headers = self.lower_headers()
         answer = self.server.answer(Call(headers, body))
         response = {"id": f"resp_{uuid.uuid4().hex}", "model": body["model"], "created_at": 1}
         if not isinstance(answer, Failure):
@@ -123,15 +107,8 @@ class _Handler(BaseHTTPRequestHandler):
         error = {"error": {"message": "The scripted failure"} | answer.error}
         if answer.status == 200:
             return self._stream({"type": "response.failed", "response": response | error})
-        return self._send(answer.status, answer.headers, json.dumps(error))
+        return self.send(answer.status, json.dumps(error), answer.headers)
 
     def _stream(self, *events):
         text = "".join(f"event: {e['type']}\ndata: {json.dumps(e)}\n\n" for e in events)
-        self._send(200, {"content-type": "text/event-stream"}, text)
-
-    def _send(self, status, headers, text):
-        self.send_response(status)
-        for name, value in headers.items():
-            self.send_header(name, str(value))
-        self.end_headers()
-        self.wfile.write(text.encode())
+        self.send_events(text)
