@@ -16,7 +16,7 @@ from sdd.plan.progress import (
     overview_rows,
 )
 from sdd.plan.progress_log import LogItems, progress_log, reports_of_work
-from sdd.plan.status import Status
+from sdd.plan.status import StatedStatus
 from sdd.plan.topics import Topic, topic_of
 
 _SUBHEADING = re.compile(r"#+ +(.*)|\*\*([^*]{1,80})\*\*:?$|([A-Z][\w -]{1,40}):$")
@@ -65,7 +65,7 @@ class Completion:
         document = self._document
         return "\n".join(document.source[row] for row in rows if not is_ticked(document, row))
 
-    def is_done(self, at: int, id: str, status: Status | None) -> bool:
+    def is_done(self, at: int, id: str, status: StatedStatus | None) -> bool:
         done = self._seems_done(at, id, status)
         if done and status and status.is_open and status.skip is None:
             message = (
@@ -76,7 +76,7 @@ class Completion:
             return False
         return done
 
-    def _seems_done(self, at: int, id: str, status: Status | None) -> bool:
+    def _seems_done(self, at: int, id: str, status: StatedStatus | None) -> bool:
         document, entry, log = self._document, self._entries[at], self._log.get(at, LogItems())
         claim = self._claims.get(at)
         is_called = self._called_done[at] or bool(status and status.is_done)

@@ -7,7 +7,7 @@ from sdd.plan.document import Markdown
 from sdd.plan.fields import Field, Name
 from sdd.plan.marks import BOX, BULLET, Kind, Mark, heading_mark
 from sdd.plan.outline import TaskSpan
-from sdd.plan.status import DAY, DONE, TICK, Status
+from sdd.plan.status import DAY, DONE, TICK, StatedStatus
 
 CHECKBOX = re.compile(
     rf" *(?:> )?{BULLET} +(?:\d{{1,8}}[.)] +)?(?P<box>{BOX})(?![(\[])(?P<optional>\\?\*(?= ))?"
@@ -44,19 +44,32 @@ def plain_title(mark: Mark) -> str:
     return title[: done.start()].rstrip(" —–-") if done else title
 
 
+def has_ornaments(entries: list[TaskSpan]) -> bool:
+    return any(_ORNAMENT.search(entry.mark.before) for entry in entries)
+
+
+def is_called_done(entry: TaskSpan, fields: list[Field], ornaments: bool) -> bool:
+    """By a mark around its title, or by a status among `fields`."""
+    statuses = (StatedStatus(f.row, f.value) for f in fields if f.name is Name.STATUS)
+    return bool(
+        done_suffix(entry.mark.title)
+        or (not ornaments and _DONE_BEFORE.search(entry.mark.before))
+        or any(status.is_done for status in statuses)
+    )
+
+
 def called_done(document: Markdown, entries: list[TaskSpan]) -> list[bool]:
     """For each task, whether its title or a line such as `**Completed:** 2025-01-03` says so.
 
     A leading ✅ may be an ornament: beside emoji such as 🔧 or 📦, or in front of every title.
     """
     marks = [entry.mark for entry in entries]
-    ornaments = any(_ORNAMENT.search(mark.before) for mark in marks)
+    ornaments = has_ornaments(entries)
     leads = [_DONE_FIRST.match(mark.title) for mark in marks]
     ticks_count = not all(leads) and not any(_ORNAMENT.match(mark.title) for mark in marks)
     return [
         bool(
-            done_suffix(entry.mark.title)
-            or (not ornaments and _DONE_BEFORE.search(entry.mark.before))
+            is_called_done(entry, [], ornaments)
             or (lead and (ticks_count or "[" in lead[0]))
             or _is_dated(document, entry)
         )
@@ -108,14 +121,14 @@ def is_ticked(document: Markdown, row: int) -> bool:
     return box is not None and box["box"] in TICKED
 
 
-def _only_tracks(document: Markdown, status: Status) -> bool:
+def _only_tracks(document: Markdown, status: StatedStatus) -> bool:
     """Whether its line says nothing of what to build."""
     is_short = len(status.value) < 40 and document.lines[status.row].count(":") == 1
     return is_short or (status.says_skipped and status.skip is not None)
 
 
 def fingerprint(document: Markdown, entry: TaskSpan, fields: list[Field]) -> str:
-    stated = (Status(f.row, f.value) for f in fields if f.name is Name.STATUS)
+    stated = (StatedStatus(f.row, f.value) for f in fields if f.name is Name.STATUS)
     status = {status.row for status in stated if _only_tracks(document, status)}
     own_number = f"{entry.mark.label}."
     parts = [plain_title(entry.mark)]

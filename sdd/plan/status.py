@@ -26,7 +26,7 @@ _DETAILS = re.compile(r"\W*(?:meta(?:data)?|details|info|tracking)\W*", re.IGNOR
 
 
 @dataclass(frozen=True)
-class Status:
+class StatedStatus:
     row: int
     value: str
     is_own: bool = True
@@ -54,17 +54,17 @@ class Status:
         return re.match(r"\W*skip", self.value[:80], re.IGNORECASE) is not None
 
 
-def find_status(document: Markdown, fields: list[Field]) -> Status | None:
+def find_status(document: Markdown, fields: list[Field]) -> StatedStatus | None:
     """A line of its own outranks a list item. `Status: 404` is not about progress."""
     stated = [f for f in fields if f.name is Name.STATUS and re.match(r"\W*+\D|\W+$", f.value)]
     if not stated:
         return None
     if lines := [f for f in stated if not LIST_ITEM.match(document.prose[f.row])]:
-        first, *others = (Status(f.row, f.value) for f in lines)
+        first, *others = (StatedStatus(f.row, f.value) for f in lines)
         differs = not first.is_open and any(other.is_open for other in others)
         return next(other for other in others if other.is_open) if differs else first
     is_own = len(stated) == 1 and not _is_introduced(document, stated[0].row)
-    items = [Status(f.row, f.value, is_own) for f in stated]
+    items = [StatedStatus(f.row, f.value, is_own) for f in stated]
     return next((item for item in items if item.is_open), items[0])
 
 

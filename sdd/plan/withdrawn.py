@@ -7,7 +7,7 @@ from sdd.plan.marks import Kind
 from sdd.plan.model import Problem
 from sdd.plan.outline import TaskSpan
 from sdd.plan.progress import CHECKBOX
-from sdd.plan.status import DROPPED, POSTPONED, REFUSED, Status
+from sdd.plan.status import DROPPED, POSTPONED, REFUSED, StatedStatus
 
 _WORD = rf"{DROPPED}|{POSTPONED}|future(?: work)?|later|post-mvp"
 _TAG = re.compile(
@@ -22,7 +22,7 @@ _STRUCK = re.compile(r" *(?:T?[\d.]+ )?~~[^~]+~~ *(?:$|[(—–-])")
 
 
 def withdrawal(
-    document: Markdown, entry: TaskSpan, id: str, status: Status | None
+    document: Markdown, entry: TaskSpan, id: str, status: StatedStatus | None
 ) -> tuple[str | None, list[Problem]]:
     """The reason to skip an open task, if there is one, and what to warn of."""
     if status and status.skip is not None:

@@ -9,7 +9,7 @@ from tests.record.conftest import HOSTILE
 
 def test_the_log_is_the_ledger_and_can_be_filtered(finished):
     assert finished.sdd("log").stdout == (finished.workspace() / "progress.md").read_text()
-    *_, ruling = finished.sdd("log", "PLAN.md", "--task", "2", "--rulings").stdout.splitlines()
+    _, ruling, _ = finished.sdd("log", "PLAN.md", "--task", "2", "--rulings").stdout.splitlines()
     assert ruling.startswith("Task 2: parked — <img")
     assert "\\x1b[31m[bold]" in ruling
     assert "its tasks are: 1, 2, 3" in finished.sdd("log", "--task", "9", code=2).stderr
