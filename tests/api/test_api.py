@@ -151,6 +151,7 @@ def test_two_async_runs_share_a_loop_that_stays_free(project):
     assert output_of(project, code) == "complete complete\n"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "call",
     [
@@ -201,6 +202,7 @@ def test_plan_is_a_function_and_a_package_in_either_order_of_import(project):
     assert output_of(project, code) == "PLAN.md B.md\nsdd.plan.parse complete\n"
 
 
+@pytest.mark.slow
 def test_a_run_is_steered_fixed_and_squashed(project):
     project.plan(2)
     code = """
@@ -244,6 +246,7 @@ def test_a_flags_name_leads_to_its_setting_and_a_task_names_no_file(project):
     assert "@task.md" in project.calls("implementer")[0]["prompt"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("bad", "reason"),
     [

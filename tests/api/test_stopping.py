@@ -6,6 +6,8 @@ import pytest
 
 from tests.api.test_api import output_of
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.mark.parametrize("form", ["sdd.run(*a, **k)", "asyncio.run(sdd.run_async(*a, **k))"])
 def test_no_agent_starts_before_on_event_has_returned_for_its_dispatch(project, form):

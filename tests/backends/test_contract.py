@@ -29,8 +29,8 @@ from tests.support.bench import (
 )
 from tests.support.project import wait_until
 
-ACP = [pytest.param(program, marks=pytest.mark.slow) for program in ACP_PROGRAMS]
-BUILT_IN = ("anthropic", "claude", "codex", "openai", *ACP)
+PROGRAMS = [pytest.param(p, marks=pytest.mark.slow) for p in ("claude", "codex", *ACP_PROGRAMS)]
+BUILT_IN = ("anthropic", "openai", *PROGRAMS)
 every_backend = pytest.mark.parametrize("bench", [*BUILT_IN, "command"], indirect=True)
 # A `command` agent is the user's own program: sdd sees neither its tools nor its model calls.
 built_in = pytest.mark.parametrize("bench", BUILT_IN, indirect=True)

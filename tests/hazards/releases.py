@@ -14,6 +14,7 @@ from sdd.store.blobs import blob_id
 from sdd.store.journal import as_line
 from sdd.system.files import shipped
 from tests.record.conftest import rechained
+from tests.record.test_signing import new_key
 from tests.support.project import Project, finding
 from tests.support.sweep import DATES
 
@@ -42,7 +43,7 @@ def restore(kept, project):
 def _stop_in_mid_loop(project):
     """Task 1 is complete. Task 2's second fix is written and checked, but not reviewed."""
     project.plan(3)
-    found = [finding("Off by one."), finding("A typo.", "minor")]
+    found = [finding("Off by one.", repro="grep 'round 2' task-2.txt"), finding("A typo.", "minor")]
     project.on("reviewer", task="2", result={"findings": found, "unverified": ["Is it fast?"]})
     project.on("re-reviewer", addressed=False)
     project.run("--check", CHECK, env={"SDD_FAULT": "before step task-2/round-2/review"}, code=-9)
@@ -65,8 +66,11 @@ def _pause_auto(project):
 
 
 def _finish(project):
-    """A merged run with a fix round, a ruling and a deferred finding."""
+    """A merged and signed run with a fix round, a ruling and a deferred finding."""
     project.plan(2)
+    new_key(project, "key")
+    project.git("config", "gpg.format", "ssh")
+    project.git("config", "user.signingkey", str(project.home / "key"))
     found = [finding("Off by one."), finding("A typo.", "minor")]
     project.on("reviewer", task="2", result={"findings": found, "unverified": ["Is it fast?"]})
     project.run("--check", CHECK)

@@ -37,6 +37,7 @@ def test_a_lone_surrogate_does_not_spoil_a_result(project):
     assert "Half ? a pair" in (project.workspace() / "task-1-report.md").read_text()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("backend", ["anthropic", "claude", "codex"])
 def test_a_built_in_backend_counts_a_refused_result(project, backend):
     project.plan(1)
@@ -73,6 +74,7 @@ def budget_check(project):
     return next(check for check in checks if check["name"] == "budget")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("config", ["", PRICED])
 def test_doctor_and_a_dry_run_say_when_a_budget_cannot_be_enforced(project, config):
     project.plan(1)

@@ -47,6 +47,7 @@ def test_no_child_outlives_the_controller(project, name):
         assert "half" in project.files(saved)
 
 
+@pytest.mark.slow
 def test_a_check_that_hangs_floods_reads_stdin_or_holds_its_pipe_does_not_stall_the_run(project):
     project.plan(1)
     pids, hung = project.folder / "pids", project.folder / "hung"
@@ -71,6 +72,7 @@ def test_a_check_that_hangs_floods_reads_stdin_or_holds_its_pipe_does_not_stall_
     assert max(blob.stat().st_size for blob in project.journal().parent.glob("blobs/*")) < 100_000
 
 
+@pytest.mark.slow
 def test_an_agent_that_hangs_is_ended_and_one_that_floods_is_still_understood(project):
     project.plan(1)
     pids = project.folder / "pids"

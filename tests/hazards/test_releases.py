@@ -76,10 +76,11 @@ def test_a_finished_run_is_read_from_its_git_notes(project, kept):
     assert "Task 2: minor (deferred): A typo." in log and "Result: accepted" in log
     assert "Off by one." in project.sdd("why", "task-2.txt:1").stdout
     assert "the decision" in project.sdd("report", "PLAN.md", "-o", "-").stdout
-    is_unchained = "carries no hash chain" in project.sdd("audit", "PLAN.md").stdout
-    assert is_unchained == (kept.name in UNCHAINED)
+    said = "carries no hash chain" if kept.name in UNCHAINED else "signature  by the key SHA256:"
+    assert said in project.sdd("audit", "PLAN.md").stdout
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kept", releases("templates"), ids=lambda path: path.name)
 def test_the_templates_of_an_earlier_release_work_as_overrides(project, kept):
     files = {path.relative_to(kept): path.read_text() for path in kept.rglob("*.j2")}

@@ -4,7 +4,11 @@ import json
 import signal
 import time
 
+import pytest
+
 from tests.support.project import wait_until
+
+pytestmark = pytest.mark.slow
 
 LIMIT = 3
 

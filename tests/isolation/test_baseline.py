@@ -86,6 +86,7 @@ def test_require_green_accepts_a_check_that_the_run_mends(project):
     assert project.status()["never_passed"] == []
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("task", ["Work", "Other work"])
 def test_a_check_that_an_earlier_run_broke_is_never_excused(project, task):
     project.commit({"a.txt": "a\n"})

@@ -41,6 +41,7 @@ def test_an_editable_install_in_a_copied_venv_is_repointed(shop):
     assert_break_was_caught(shop)
 
 
+@pytest.mark.slow
 def test_a_variable_or_a_command_that_names_the_checkout_is_repointed(shop):
     checks = ("--check", TEST, "--check", f"cd {shop.repo}/src && {TEST}")
     shop.run(*checks, env={"PYTHONPATH": f"{shop.repo}/src"})
@@ -67,6 +68,7 @@ def test_a_source_file_that_git_ignores_fails_the_check_and_the_implementer_is_t
     assert "src/target/arm.py" in project.files()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("command", ["run PLAN.md", "do Work"])
 def test_a_patched_dependency_is_installed_again_before_the_checks(project, command):
     project.commit({".gitignore": "node_modules/\n", "tools/dep/index.txt": "dep\n"})
@@ -131,6 +133,7 @@ def test_a_build_folder_is_kept_between_checks_but_not_for_the_last(project):
     assert project.lines("Task 1: complete")[0].endswith("review clean)")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("adds", ["", "git add -A", "git add -A; git commit -qm Add"])
 @pytest.mark.parametrize(
     ("rule", "writes", "check"),

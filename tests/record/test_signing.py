@@ -73,6 +73,7 @@ def test_a_signed_record_passes_the_gate_in_a_clone_only_with_its_own_key_and_co
     assert "nothing signs the last 1 record" in failures(project, "--signers", signers)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("how", ["started from", "synced with"])
 def test_the_gate_names_an_unpushed_commit_that_no_review_covers(project, how):
     pushed = project.plan(1)
@@ -86,6 +87,7 @@ def test_the_gate_names_an_unpushed_commit_that_no_review_covers(project, how):
     assert "adds only reviewed work" in project.sdd("audit", *gate, unpushed).stdout
 
 
+@pytest.mark.slow
 def test_other_peoples_runs_of_the_same_name_or_commit_do_not_fail_the_gate(project):
     signers = signed_run(project)
     project.sdd("finish", "PLAN.md", "--keep")

@@ -110,6 +110,7 @@ def test_a_stacked_run_is_squashed_onto_the_squash_under_it(copy):
     copy.sdd("audit", "NEXT.md")
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(not shutil.which("ssh-keygen"), reason="signing needs ssh-keygen")
 def test_own_commits_follow_the_convention_the_hook_and_signing(project):
     plan = plan_text(2).replace("Do thing", "Depends on: none\n\n- [ ] Do thing")
@@ -154,6 +155,7 @@ def test_a_template_words_the_commits(project):
     assert project.git("log", "-1", "--format=%s") == "[chore] Merge sdd/PLAN: Tidy (APP-7)"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("committed", [True, False])
 def test_only_the_boxes_of_completed_tasks_are_ticked(project, committed):
     plan = (

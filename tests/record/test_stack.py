@@ -5,6 +5,8 @@ import pytest
 from tests.record.conftest import copy_of, subjects
 from tests.support.project import Project
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(scope="module")
 def original(tmp_path_factory):

@@ -58,6 +58,7 @@ def test_independent_plans_start_from_one_commit_and_a_pause_holds_back_no_other
     ]
 
 
+@pytest.mark.slow
 def test_a_stack_builds_on_each_head_and_says_when_a_lower_plan_has_moved(three):
     three.on("preflight", prompt_has="Plan B", times=1, **STOP)
     result = queue(three, "--stack", code=3)
@@ -95,6 +96,7 @@ def test_a_rejected_plan_holds_back_its_stack_which_can_then_be_run_alone(three)
     assert three.status("B.md")["base"] == today
 
 
+@pytest.mark.slow
 def test_one_budget_covers_every_plan_across_kills_and_earlier_runs(three):
     three.sdd("run", "C.md")
     three.on("reviewer", prompt_has="Make B", times=1, sh=KILL_SDD)
@@ -115,6 +117,7 @@ def test_a_plan_does_not_begin_once_the_budget_is_spent(three):
     assert three.git("branch", "--list", "sdd/*") == "sdd/A"
 
 
+@pytest.mark.slow
 def test_a_stack_survives_kills_while_it_is_recorded_and_between_plans(three):
     for record in ("started", "plan-*", "started", "turn", "finished-0", "turn"):
         three.sdd("run", *PLANS, "--stack", env={"SDD_FAULT": f"before ledger {record}"}, code=-9)

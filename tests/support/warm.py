@@ -48,6 +48,7 @@ class WarmStarter:
 
 
 def _preload():
+    gc.disable()
     import sdd
     from sdd.domain.frozen import Frozen
 
@@ -60,7 +61,24 @@ def _preload():
     for model in models:
         model.model_rebuild()
         models += model.__subclasses__()
+    _compile_templates()
     gc.freeze()
+    gc.enable()
+
+
+def _compile_templates():
+    """Jinja would compile the same shipped prompts in every run. Any other text still is."""
+    from jinja2 import Environment
+
+    from sdd.effects.agents.prompts import Prompts
+
+    jinja = Prompts(Path(os.devnull))._jinja
+    sources = ((name, *jinja.loader.get_source(jinja, name)[:2]) for name in jinja.list_templates())
+    known = {(text, name, file): jinja.compile(text, name, file) for name, text, file in sources}
+    compile_anew = Environment.compile
+    Environment.compile = lambda self, *args, **options: (
+        known.get(args) or compile_anew(self, *args, **options)
+    )
 
 
 def _serve():

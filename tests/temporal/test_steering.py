@@ -1,5 +1,7 @@
 """Messages and edits reach a run whose writer is a workflow."""
 
+import pytest
+
 from tests.steering.conftest import (
     WRITE,
     Gate,
@@ -12,6 +14,8 @@ from tests.steering.conftest import (
 )
 from tests.support.project import wait_until
 from tests.temporal.test_runs import finish
+
+pytestmark = pytest.mark.slow
 
 
 def test_messages_reach_a_workflow_with_or_without_a_client(fleet):
