@@ -12,6 +12,7 @@ from jinja2 import (
     StrictUndefined,
     TemplateError,
     meta,
+    nodes,
 )
 
 from sdd.domain.briefing import Briefing
@@ -142,11 +143,14 @@ class Prompts:
                 f"the template {path} overrides nothing; name it like one in {shipped('templates')}"
             )
         try:
-            used = meta.find_undeclared_variables(self._jinja.parse(self._texts[name]))
+            tree = self._jinja.parse(self._texts[name])
+            used = meta.find_undeclared_variables(tree)
         except (TemplateError, RecursionError) as error:
             raise _broken(str(path), error) from error
         own = {"tasks", "contexts", "constraints", "rules", "earlier", "result", "request", "show"}
-        if unknown := used - known - own:
+        # Jinja counts a name that is set inside an `if` as undeclared.
+        assigned = {node.name for node in tree.find_all(nodes.Name) if node.ctx == "store"}
+        if unknown := used - known - own - assigned:
             raise _broken(str(path), f"it uses the unknown variable {min(unknown)!r}")
 
     def _render(self, name: str, variables: dict[str, Any]) -> str:
