@@ -34,7 +34,7 @@ BUILT_IN = ("anthropic", "openai", *PROGRAMS)
 every_backend = pytest.mark.parametrize("bench", [*BUILT_IN, "command"], indirect=True)
 # A `command` agent is the user's own program: sdd sees neither its tools nor its model calls.
 built_in = pytest.mark.parametrize("bench", BUILT_IN, indirect=True)
-runtimes = pytest.mark.parametrize("bench", ["claude", "codex", *ACP], indirect=True)
+runtimes = pytest.mark.parametrize("bench", PROGRAMS, indirect=True)
 
 
 @pytest.fixture
