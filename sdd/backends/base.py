@@ -124,8 +124,8 @@ class Options:
 
 
 class Backend(Protocol):
-    """Built from `Options`. The constructor writes nothing and calls no model; it raises
-    UsageError for what it can already tell is wrong, such as a missing key."""
+    """Built from `Options`. The constructor writes nothing and starts no agent; it raises
+    UsageError for what it can already tell is wrong, such as a missing key or model."""
 
     async def run(self, request: Request, emit: Emit) -> Outcome:
         """Runs the conversation. Leaves no child process, even if cancelled or `emit` raises."""

@@ -148,3 +148,26 @@ def test_auto_without_a_sandbox_says_so_once_and_goes_on(project):
         done = run(project, server, "--check", "touch ~/escaped", env=broken_sandbox(project))
     assert done.stderr.count("no namespaces here") == 1
     assert (project.home / "escaped").exists()
+
+
+def test_a_later_roles_unknown_model_or_refused_key_stops_the_run_before_any_spend(project):
+    project.plan(1)
+    with MessagesServer(agreeable) as server:
+        project.configure('roles.reviewer.model = "claude-sonet-5-6"\n')
+        errors = " ".join(run(project, server, code=2).stderr.split())
+        assert "does not serve the model claude-sonet-5-6" in errors
+
+        project.configure('roles.reviewer.backend = "anthropic"\n')
+        wrong = {"SDD_BACKEND": "command", "ANTHROPIC_API_KEY": "wrong"}
+        assert "ANTHROPIC_API_KEY" in run(project, server, env=wrong, code=2).stderr
+    assert len(server.rejected) == len(server.calls) and not project.calls()
+
+
+@pytest.mark.parametrize("listed", [("claude-opus-5-6",), None])
+def test_a_model_that_is_served_but_not_listed_is_used(project, listed):
+    project.plan(1)
+    project.configure('roles.reviewer.backend = "anthropic"\n')
+    with MessagesServer(lambda call: submit(APPROVED)) as server:
+        server.listed = listed
+        run(project, server, env={"SDD_BACKEND": "command"})
+    assert [call.model for call in server.calls if call.tools] == ["claude-sonnet-5-6"]

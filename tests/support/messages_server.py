@@ -136,6 +136,7 @@ class MessagesServer(LoopbackServer):
         super().__init__(_Handler, script)
         self.strict, self.models = strict, models
         self.key, self.lacks = key, lacks
+        self.listed = models
         self.rejected = []
         self.closing = threading.Event()
         self.env = {"ANTHROPIC_BASE_URL": self.url, "ANTHROPIC_API_KEY": key}
@@ -236,6 +237,13 @@ def _aws_frame(event):
 class _Handler(LoopbackHandler):
     protocol_version = "HTTP/1.1"
     disable_nagle_algorithm = True
+
+    def do_GET(self):
+        if not (self.path.startswith("/v1/models") and self.server.listed):
+            return self._send_json(404, Failure(404, "Not found").body())
+        if self.headers.get("x-api-key") != self.server.key:
+            return self._send_json(401, Failure(401, "invalid x-api-key").body())
+        return self._send_json(200, {"data": [{"id": name} for name in self.server.listed]})
 
     def do_POST(self):
         raw = self.read_body()

@@ -6,6 +6,7 @@ from sdd.backends.anthropic.clients import connect
 from sdd.backends.anthropic.conversation import Conversation
 from sdd.backends.anthropic.features import Features
 from sdd.backends.anthropic.model import Model
+from sdd.backends.anthropic.model_check import require_served
 from sdd.backends.anthropic.refusals import refusal_message
 from sdd.backends.anthropic.tool_descriptions import tool_definitions
 from sdd.backends.anthropic.tools import Tools
@@ -28,6 +29,7 @@ class AnthropicBackend:
     def __init__(self, options: Options) -> None:
         connect(options.provider)  # fails early if credentials are missing
         require_bash("anthropic")
+        require_served(options)
         self._options = options
         self._features: dict[str, Features] = {}
 

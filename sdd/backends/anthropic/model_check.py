@@ -1,0 +1,60 @@
+"""Finds a model that is not served before the run starts, and so before another role has spent."""
+
+import asyncio
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+
+import anthropic
+
+from sdd.backends.anthropic.clients import connect
+from sdd.backends.anthropic.failures import translated
+from sdd.backends.base import Options
+from sdd.backends.table import DEFAULT_MODELS
+from sdd.domain.errors import UsageError
+
+_SECONDS = 10
+
+
+def require_served(options: Options) -> None:
+    """Raises UsageError for a refused key or model. A server with no list of models passes."""
+    models = options.models_in_use.get("anthropic", ())
+    is_usual = len(models) == 1 or set(models) <= set(DEFAULT_MODELS["anthropic"].values())
+    if is_usual and len(options.models_in_use) == 1:
+        return  # the run's first call tries the key, and no later role has a name to get wrong
+    if models and options.provider == "anthropic":  # the clouds have no such list
+        with ThreadPoolExecutor(1) as thread:  # the caller's thread may have an event loop
+            thread.submit(asyncio.run, _require_served(models)).result()
+
+
+async def _require_served(models: Sequence[str]) -> None:
+    async with connect("anthropic") as client:
+        assert isinstance(client, anthropic.AsyncAnthropic)
+        if (listed := await _listed(client)) is not None:
+            for model in models:
+                if model not in listed:
+                    await _try(client, model)
+
+
+async def _listed(client: anthropic.AsyncAnthropic) -> list[str] | None:
+    """Empty for a refused key, and None if the server does not say."""
+    try:
+        answer = await client.models.with_raw_response.list(limit=1000, timeout=_SECONDS)
+        return [entry["id"] for entry in answer.http_response.json()["data"]]
+    except anthropic.AuthenticationError:
+        return []
+    except (anthropic.AnthropicError, ValueError, LookupError, TypeError):
+        return None
+
+
+async def _try(client: anthropic.AsyncAnthropic, model: str) -> None:
+    """The list leaves out aliases, so a request for one token decides. A refused one is free."""
+    try:
+        await client.messages.with_raw_response.create(
+            model=model,
+            messages=[{"role": "user", "content": "Hi"}],
+            max_tokens=1,
+            timeout=_SECONDS,
+        )
+    except anthropic.AnthropicError as error:
+        if isinstance(failure := translated(error, client, model), UsageError):
+            raise failure from error
