@@ -15,6 +15,18 @@ _IN_OPENING = re.compile(
     rf"(?:^|\. )(?:Done|Completed)\.$|^\W*(?i:status)\W+(?i:{_DONE})\b"
     r"|^\W*(?:Completed|Finished|Done)(?: on)?\W+\d"
 )
+# Some of these also mean "ready" or "full", so none is enough to skip a task.
+_DONE_TRANSLATED = (
+    r"(?:completad|terminad|finalizad|conclu[ií]d|hech|feit|completat|fatt)[oa]|terminée?|faite?"
+    r"|erledigt|abgeschlossen|fertig|voltooid|klaar|zrobione|ukończon[eay]|klar|færdig|ferdig"
+    r"|valmis|hotovo|tamamlandı|selesai|hoàn thành|(?:выполнен|завершен|готов)[оа]?|виконано"
+)
+_TRANSLATED_IN_TITLE = re.compile(rf"[(\[—–-] ?\**(?:{_DONE_TRANSLATED})\W*$", re.IGNORECASE)
+_TRANSLATED_STATUS = re.compile(
+    r"(?:[-*+] )?\W{0,3}(?:status|estado|estatus|situação|stato|statut|état|stav|durum|статус)"
+    rf"\W+(?:{_DONE_TRANSLATED})\b",
+    re.IGNORECASE,
+)
 _HEADING = re.compile(
     rf"\W*(?:already )?{_DONE}(?: (?:work|tasks|items|phases))?\W*", re.IGNORECASE
 )
@@ -28,7 +40,8 @@ def done_hints(document: Markdown, entries: list[TaskSpan], free: list[bool]) ->
     found = _in_tables(document, entries, free)
     for at, entry in enumerate(entries):
         start = entry.rows.start
-        rows = [start] * bool(_IN_TITLE.search(entry.mark.title[:200]))
+        title = entry.mark.title[:200]
+        rows = [start] * bool(_IN_TITLE.search(title) or _TRANSLATED_IN_TITLE.search(title))
         rows += (
             h.row for h in document.above(start) if h.row != start and _HEADING.fullmatch(h.text)
         )
@@ -46,6 +59,8 @@ def plan_status_row(document: Markdown, entries: list[TaskSpan]) -> int | None:
 
 def _says_done(line: str) -> bool:
     """A list item or an indented line speaks of one step."""
+    if _TRANSLATED_STATUS.match(line[:200]):
+        return True
     return not re.match(r" |\d+[.)] |[-*+] (?!\W*[Ss]tatus)", line) and bool(
         _IN_OPENING.search(line[:2000])
     )

@@ -6,7 +6,8 @@ from dataclasses import dataclass
 from sdd.plan.data.lists import DataPlan
 from sdd.plan.data.nodes import DataNode, plain_key
 
-_FLAGS = ("passes", "passed", "completed", "complete", "done")
+_FLAG_WORDS = ("passes", "passed", "completed", "complete", "done", "finished")
+_FLAGS = (*_FLAG_WORDS, *(f"is{word}" for word in _FLAG_WORDS))
 STATE_KEYS = (*_FLAGS, "status", "state")
 _DONE = ("true", "yes", "1", "done", "completed", "complete", "finished", "passed")
 _SKIPPED = ("cancelled", "canceled", "deferred", "skipped", "wontdo", "wontfix")
