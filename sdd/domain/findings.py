@@ -3,7 +3,7 @@
 from typing import ClassVar, Literal
 
 from sdd.domain.frozen import BlobId, Commit, Frozen
-from sdd.domain.text import one_line
+from sdd.domain.text import one_line, without_escapes
 
 
 class CheckRun(Frozen):
@@ -66,7 +66,7 @@ class Finding(Frozen):
 
     @property
     def in_short(self) -> str:
-        return one_line(self.in_full, 240)
+        return one_line(without_escapes(self.in_full), 240)
 
 
 def failing(runs: tuple[CheckRun, ...]) -> tuple[str, ...]:

@@ -45,3 +45,27 @@ def test_after_a_follow_up_the_final_review_reads_what_is_new(project):
     project.sdd("steer", "PLAN.md", "Use tabs everywhere")
     project.sdd("fix", "PLAN.md", "-m", "Once more")
     assert "task-1.txt" in project.calls("final-reviewer")[2]["prompt"]
+
+
+def test_colours_in_a_concern_or_in_pasted_output_reach_no_model_even_spelt_out(project):
+    project.plan(1)
+    coloured = "It prints \x1b[31mFAILED\x1b[0m"
+    doubt = {"status": "DONE_WITH_CONCERNS", "concerns": [coloured]}
+    project.on("implementer", times=1, result=doubt)
+    project.run()
+    project.sdd("fix", "PLAN.md", "-m", coloured)
+
+    prompts = "".join(call["prompt"] for call in project.calls())
+    assert "It prints FAILED" in prompts and "[31m" not in prompts
+
+
+def test_a_long_request_is_quoted_once_to_each_role(project):
+    project.plan(1)
+    project.run()
+    earlier = len(project.calls())
+
+    project.sdd("fix", "PLAN.md", "-m", "A line of a pasted log. " * 50 + "The last line.")
+
+    calls = project.calls()[earlier:]
+    quoted = {call["role"]: call["prompt"].count("The last line.") for call in calls}
+    assert quoted == {"implementer": 1, "re-reviewer": 1, "final-reviewer": 1}
