@@ -5,6 +5,8 @@ from sdd.domain.frozen import BlobId, Commit, Frozen
 from sdd.domain.plan_snapshot import Document
 from sdd.domain.tiers import Tier
 
+_PASSING = ("PASS", "ACCEPTED", "pass")
+
 
 class LoopState(Frozen):
     """Everything needed to resume the loop. It is journalled after every round."""
@@ -47,7 +49,9 @@ class LoopState(Frozen):
 
     @property
     def outcome(self) -> str:
-        """The judge's verdict, unless a failing check overrules it."""
+        """The judge's verdict, unless a failing check or reproduction overrules it."""
+        if self.verdict in _PASSING and self.open_from("judge"):
+            return "reproduction failed"
         overruled = self.open_from("check") and not self.open_from("judge")
         return "checks failed" if overruled else self.verdict
 

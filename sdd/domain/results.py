@@ -31,6 +31,7 @@ Prose = Annotated[str, BeforeValidator(_joined)]
 Commands = Annotated[tuple[str, ...], BeforeValidator(_listed)]
 Statement = Annotated[str, Field(pattern=r"\S")]
 ByHand = Annotated[tuple[str, ...], Field(description="What only a person can verify, and how.")]
+Repro = Annotated[str, Field(description="A shell command that fails while the defect is there.")]
 # Models write task 2 as "2", "Task 2" or, copying a finding's id, "task-2".
 TaskId = Annotated[str, AfterValidator(lambda id: re.sub(r"(?i)^task[- ]+", "", id.strip()))]
 
@@ -52,7 +53,7 @@ class ReportedFinding(Result):
     text: Statement = Field(description="What is wrong and why it matters; lead with the point.")
     location: str = Field("", description="path:line")
     plan_mandated: bool = Field(False, description="The plan itself orders this defect.")
-    repro: str = Field("", description="A shell command that fails while the defect is there.")
+    repro: Repro = ""
 
 
 class PlanFinding(ReportedFinding):
@@ -179,10 +180,25 @@ class Rubric(Result):
     checklist: tuple[ChecklistItem, ...] = ()
 
 
+class Correction(Result):
+    id: str
+    repro: Repro
+
+
+Corrections = Annotated[
+    tuple[Correction, ...], Field(description="Only to replace listed commands that are broken.")
+]
+
+
 class Issue(Result):
     severity: Literal["low", "medium", "high", "critical"]
     text: Statement
     breaks_requirement: bool = False
+    repro: Repro = ""
+
+    @property
+    def is_serious(self) -> bool:
+        return self.severity in ("high", "critical") or self.breaks_requirement
 
 
 class CriterionScore(Result):
@@ -197,6 +213,7 @@ class JudgeResult(Result):
     issues: tuple[Issue, ...]
     misunderstood: bool = Field(False, description="The change solves some other problem.")
     score: float = Field(ge=1, le=5, strict=True, description="The criteria's weighted mean.")
+    corrections: Corrections = ()
 
 
 class MarkdownResult(Result):
@@ -207,12 +224,14 @@ class Gap(Result):
     kind: Literal["implementation_gap", "plan_gap"]
     requirement: str
     issue: Statement
+    repro: Repro = ""
 
 
 class VerifierResult(Result):
     passed: StrictBool = Field(alias="pass")
     summary: str
     gaps: tuple[Gap, ...]
+    corrections: Corrections = ()
 
     @model_validator(mode="after")
     def _gaps_match_verdict(self) -> Self:
@@ -226,15 +245,31 @@ class CommandRun(Result):
     result: str
 
 
+class ReasonRepro(Result):
+    reason: int = Field(description="The reason's place in `reasons`, from 1.")
+    repro: Repro
+
+
 class EvaluatorResult(Result):
     commands: tuple[CommandRun, ...] = Field((), description="The checks that you ran yourself.")
     verdict: Literal["pass", "revise"]
     reasons: tuple[Statement, ...] = Field(
         (), description="For `revise`, what is unmet. For `pass`, each criterion and its evidence."
     )
+    repros: tuple[ReasonRepro, ...] = Field((), description="For `revise`; at most one a reason.")
+    corrections: Corrections = ()
 
     @model_validator(mode="after")
     def _revise_has_a_reason(self) -> Self:
         if self.verdict == "revise" and not self.reasons:
             raise ValueError("`revise` needs at least one reason to act on")
+        return self
+
+    @model_validator(mode="after")
+    def _repros_name_reasons(self) -> Self:
+        numbers = [given.reason for given in self.repros]
+        if numbers and self.verdict == "pass":
+            raise ValueError("a `pass` has no `repros`, since each one shows a defect")
+        if len(set(numbers) & set(range(1, len(self.reasons) + 1))) < len(numbers):
+            raise ValueError("each of `repros` names a different reason, by its place from 1")
         return self

@@ -122,8 +122,8 @@ def validate(
 def _commands_in(result: results.Result) -> list[str]:
     if isinstance(result, results.PreflightResult):
         return [*result.checks, *result.setup]
-    parts = (*getattr(result, "findings", ()), *getattr(result, "verdicts", ()))
-    return [part.repro for part in parts]
+    lists = ("findings", "verdicts", "issues", "gaps", "repros", "corrections")
+    return [part.repro for name in lists for part in getattr(result, name, ())]
 
 
 @cache

@@ -1,7 +1,7 @@
 """Shared by `do`, `auto`, `ticket` and `evaluate`, which judge each new attempt in full."""
 
 import asyncio
-from collections.abc import Awaitable, Iterable, Iterator
+from collections.abc import Awaitable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import TypeVar
 
@@ -11,6 +11,7 @@ from sdd.domain.findings import Finding
 from sdd.domain.frozen import Commit
 from sdd.domain.keys import Key
 from sdd.domain.loop_state import LoopState
+from sdd.domain.results import Correction
 from sdd.domain.roles import ROLES, Role
 from sdd.domain.run_options import RunOptions
 from sdd.domain.state import State
@@ -18,7 +19,8 @@ from sdd.domain.steps import CheckoutSlot, Dispatch
 from sdd.domain.text import count
 from sdd.domain.tiers import Tier
 from sdd.flows.context import Context
-from sdd.flows.work_item import WorkItem
+from sdd.flows.converge import Assessment
+from sdd.flows.work_item import WorkItem, items
 
 T = TypeVar("T")
 
@@ -43,16 +45,43 @@ class AttemptPolicy:
         return f"attempt {after.round + 1}/{self.rounds + 1} ({after.outcome}{score}; {found})"
 
 
+def attempt_judge(
+    work: WorkItem, role: Role, loop: LoopState, tier: Tier | None = None
+) -> Dispatch:
+    """Of earlier attempts it is told only the reproductions that still fail, to correct any."""
+    failing = tuple(finding for finding in loop.open if finding.still_fails)
+    judge = work.dispatch(role, loop, tier, since=work.opened.base, items=items(failing))
+    return judge.with_briefing(findings=failing)
+
+
 def replace_findings(
-    loop: LoopState, ids: Iterator[str], found: Iterable[tuple[str, str]]
+    loop: LoopState,
+    ids: Iterator[str],
+    found: Iterable[tuple[str, str]],
+    repros: Mapping[str, str] | None = None,
 ) -> LoopState:
-    """Replaces the open findings with `found` (severity, text). A repeated finding keeps its id."""
-    known = {finding.text: finding.id for finding in loop.open}
-    findings = (
-        Finding(id=known.pop(text, None) or next(ids), severity=severity, text=text)
-        for severity, text in found
-    )
+    """Replaces the open findings with `found` (severity, text), which have `repros` by text.
+
+    A repeated finding keeps its id, unless its reproduction shows that it was fixed.
+    """
+    known = {f.text: f for f in loop.open if f.still_fails or not f.confirmed}
+    findings = []
+    for severity, text in found:
+        if (old := known.pop(text, None)) and old.confirmed:
+            findings.append(old)
+        else:
+            id, repro = old.id if old else next(ids), (repros or {}).get(text, "").strip()
+            findings.append(Finding(id=id, severity=severity, text=text, repro=repro))
     return loop.replace(open=tuple(findings))
+
+
+def assessed(loop: LoopState, corrections: Iterable[Correction]) -> Assessment:
+    """For a verdict that rests on every open finding."""
+    return Assessment(
+        loop,
+        corrections={given.id: given.repro.strip() for given in corrections if given.repro.strip()},
+        decisive=frozenset(finding.id for finding in loop.open),
+    )
 
 
 async def start_work(

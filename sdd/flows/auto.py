@@ -14,6 +14,8 @@ from sdd.domain.run_options import RunOptions
 from sdd.domain.steps import Dispatch, Reply, SaveDocument
 from sdd.flows.attempts import (
     AttemptPolicy,
+    assessed,
+    attempt_judge,
     finished_from,
     gather_all,
     read_only_dispatch,
@@ -88,16 +90,15 @@ async def _research(ctx: Context, options: RunOptions, planning: PlanningOptions
 @dataclass(frozen=True)
 class AutoPolicy(AttemptPolicy):
     def judge(self, work: WorkItem, loop: LoopState) -> Dispatch:
-        verifier = work.dispatch("verifier", loop, since=work.opened.base)
-        return verifier.with_briefing(report=None)
+        return attempt_judge(work, "verifier", loop).with_briefing(report=None)
 
     def assess(self, loop: LoopState, reply: Reply, ids: Iterator[str]) -> Assessment:
         result = reply.read(VerifierResult)
-        gaps = ((gap.kind, f"{gap.requirement}: {gap.issue}") for gap in result.gaps)
+        gaps = [(gap, f"{gap.requirement}: {gap.issue}") for gap in result.gaps]
+        repros = {text: gap.repro for gap, text in gaps}
+        loop = replace_findings(loop, ids, ((gap.kind, text) for gap, text in gaps), repros)
         verdict = "pass" if result.passed else "fail"
-        return Assessment(
-            replace_findings(loop, ids, gaps).replace(verdict=verdict, summary=result.summary)
-        )
+        return assessed(loop.replace(verdict=verdict, summary=result.summary), result.corrections)
 
 
 async def execute_plan(

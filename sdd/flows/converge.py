@@ -1,7 +1,7 @@
 """The main loop: write, check, judge and decide, until no finding is open or rounds run out."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import count
 from typing import Protocol
 
@@ -18,7 +18,7 @@ from sdd.flows.checks import check, mechanical_findings
 from sdd.flows.context import Context, notice
 from sdd.flows.implement import implement
 from sdd.flows.reproductions import Reproductions
-from sdd.flows.work_item import WorkItem
+from sdd.flows.work_item import WorkItem, items
 
 
 @dataclass(frozen=True)
@@ -32,6 +32,8 @@ class Assessment:
     unverified: tuple[Finding, ...] = ()
     corrections: dict[str, str] = field(default_factory=dict)
     """New reproductions, by the id of a finding whose own is broken."""
+    decisive: frozenset[str] | None = None
+    """Set where no arbiter can change the verdict: the ids of the findings that it rests on."""
 
 
 class Policy(Protocol):
@@ -101,13 +103,13 @@ async def _judge(
     repros = Reproductions(ctx, key, work, loop.head)
     ids = (work.key.finding_id(f"{number}.{serial}") for serial in count(1))
     loop = loop.replace(open=await repros.repeat(loop.open_from("judge")), judged=True)
-    if work.key.is_final and not loop.leftover:
+    may_end_the_run = work.key.is_final or not ctx.state.started.has_final_review
+    if may_end_the_run and not loop.leftover:
         loop = loop.replace(open=loop.open + await repros.returned(loop, ids))
     fixed: tuple[Finding, ...] = ()
     if dispatch := policy.judge(work, loop):
         dispatch = await _with_evidence(ctx, key, work, loop, dispatch)
-        reply = await work.dispatch_agent(ctx, key / "review", dispatch)
-        assessment = policy.assess(loop, reply, ids)
+        assessment = await _review(repros, policy, loop, dispatch, ids)
         is_last = loop.round == policy.rounds > 0
         loop, fixed = await _decide(repros, loop, assessment, dispatch.since or loop.head, is_last)
         loop = loop.replace(reviewed=loop.head)
@@ -154,6 +156,35 @@ async def _with_evidence(
     proof = await ctx.do(key / "proof", step)
     await notice(ctx, key, work.label, work.tasks, (f"proof: {r}" for r in proof.remarks))
     return dispatch.with_briefing(proof=proof)
+
+
+async def _review(
+    repros: Reproductions, policy: Policy, loop: LoopState, dispatch: Dispatch, ids: Iterator[str]
+) -> Assessment:
+    """A verdict that rests only on unconfirmed findings goes back to the judge, once."""
+    ctx, key, work = repros.ctx, repros.key, repros.work
+
+    async def ask(name: str, question: Dispatch) -> tuple[Assessment, tuple[Finding, ...]]:
+        found = policy.assess(loop, await work.dispatch_agent(ctx, key / name, question), ids)
+        if found.decisive is None:
+            return found, ()
+        _, unconfirmed = await repros.confirm(found.standing.open, question.since or loop.head)
+        marked = {finding.id: finding for finding in unconfirmed}
+        standing = found.standing.replace(
+            open=tuple(marked.get(finding.id, finding) for finding in found.standing.open)
+        )
+        return replace(found, standing=standing), unconfirmed
+
+    first, unconfirmed = await ask("review", dispatch)
+    if not unconfirmed or first.decisive != frozenset(f.id for f in unconfirmed):
+        return first
+    said = f"the verdict ({first.standing.verdict}) rests only on unconfirmed findings"
+    await notice(ctx, key, work.label, work.tasks, [f"{said}, so it is asked for again"])
+    again = dispatch.replace(items=dispatch.items + items(unconfirmed))
+    second, _ = await ask(
+        "review-again", again.with_briefing(unconfirmed=tuple(f.id for f in unconfirmed))
+    )
+    return second
 
 
 async def _decide(

@@ -15,6 +15,8 @@ from sdd.domain.steps import Dispatch, Reply
 from sdd.domain.tiers import TierLimits, above
 from sdd.flows.attempts import (
     AttemptPolicy,
+    assessed,
+    attempt_judge,
     finished_from,
     gather_all,
     read_only_dispatch,
@@ -43,8 +45,7 @@ class DoPolicy(AttemptPolicy):
         return super().next_round(work, loop).replace(tier=work.limits.allow(tier))
 
     def judge(self, work: WorkItem, loop: LoopState) -> Dispatch:
-        judge = work.dispatch("judge", loop, loop.tier, since=work.opened.base)
-        return judge.with_briefing(rubric=self.rubric)
+        return attempt_judge(work, "judge", loop, loop.tier).with_briefing(rubric=self.rubric)
 
     def assess(self, loop: LoopState, reply: Reply, ids: Iterator[str]) -> Assessment:
         result = reply.read(JudgeResult)
@@ -58,12 +59,18 @@ class DoPolicy(AttemptPolicy):
         if verdict == "FAIL" and not found:
             evidence = " ".join(f"{c.name}: {c.evidence}" for c in result.criteria)
             found = [("high", f"The judge found the work wanting, and named no issue. {evidence}")]
-        loop = replace_findings(loop, ids, found).replace(
+        # A confirmed finding blocks until it is fixed, which a small issue must not.
+        repros = {issue.text: issue.repro for issue in result.issues if issue.is_serious}
+        loop = replace_findings(loop, ids, found, repros).replace(
             score=score, verdict=verdict, escalate=score < FLOOR or result.misunderstood
         )
-        if verdict == "FAIL":
-            return Assessment(loop)
-        return Assessment(loop.replace(open=()), minor=loop.open)
+        if verdict != "FAIL":
+            minor = tuple(finding for finding in loop.open if not finding.confirmed)
+            loop = loop.replace(open=tuple(finding for finding in loop.open if finding.confirmed))
+            return replace(assessed(loop, result.corrections), minor=minor)
+        small = {issue.text for issue in result.issues} - repros.keys()
+        decisive = frozenset(finding.id for finding in loop.open if finding.text not in small)
+        return replace(assessed(loop, result.corrections), decisive=decisive)
 
     def _verdict(self, score: float, result: JudgeResult) -> str:
         broken = any(i.severity == "critical" or i.breaks_requirement for i in result.issues)

@@ -124,7 +124,7 @@ def _unconfirmed(finding: Finding, run: CheckRun) -> Finding:
 
 def _disputed(finding: Finding, correction: CheckRun) -> Finding:
     return finding.replace(
-        text=f"{finding.text} (Its reproduction `{finding.repro}` still fails. The re-reviewer "
+        text=f"{finding.text} (Its reproduction `{finding.repro}` still fails. A later judge "
         "holds that the defect is gone and the command broken, but its correction "
         f"`{correction.command}` does not fail on the commit where the defect was found.)"
     )

@@ -12,7 +12,14 @@ from sdd.domain.plan_snapshot import Document
 from sdd.domain.results import EvaluatorResult
 from sdd.domain.run_options import RunOptions
 from sdd.domain.steps import CheckoutSlot, Dispatch, Reply, RunChecks
-from sdd.flows.attempts import AttemptPolicy, finished_from, replace_findings, start_work
+from sdd.flows.attempts import (
+    AttemptPolicy,
+    assessed,
+    attempt_judge,
+    finished_from,
+    replace_findings,
+    start_work,
+)
 from sdd.flows.checks import adopt_checks
 from sdd.flows.context import Context, notice
 from sdd.flows.converge import Assessment, converge
@@ -24,15 +31,17 @@ CYCLES = 3
 @dataclass(frozen=True)
 class TicketPolicy(AttemptPolicy):
     def judge(self, work: WorkItem, loop: LoopState) -> Dispatch:
-        return work.dispatch("evaluator", loop, since=work.opened.base)
+        return attempt_judge(work, "evaluator", loop)
 
     def assess(self, loop: LoopState, reply: Reply, ids: Iterator[str]) -> Assessment:
         result = reply.read(EvaluatorResult)
         ran = "; ".join(f"`{run.command}`: {run.result}" for run in result.commands)
         unmet, evidence = ((), result.reasons) if result.verdict == "pass" else (result.reasons, ())
-        loop = replace_findings(loop, ids, (("important", reason) for reason in unmet))
+        repros = {result.reasons[given.reason - 1]: given.repro for given in result.repros}
+        loop = replace_findings(loop, ids, (("important", reason) for reason in unmet), repros)
         summary = ran and f"The evaluator ran {ran}"
-        return Assessment(loop.replace(verdict=result.verdict, summary=summary, evidence=evidence))
+        loop = loop.replace(verdict=result.verdict, summary=summary, evidence=evidence)
+        return assessed(loop, result.corrections)
 
 
 async def work_ticket(ctx: Context, run_options: RunOptions, commands: tuple[str, ...]) -> Finished:

@@ -80,8 +80,8 @@ _MEANINGS = {
     "still fails": "is not fixed",
     "passes": "no longer shows",
     "returned": "was fixed, and is back",
-    "corrected": "has its reproduction corrected by the re-reviewer",
-    "correction unconfirmed": "is not confirmed by the re-reviewer's corrected reproduction",
+    "corrected": "has its reproduction corrected by a later judge",
+    "correction unconfirmed": "is not confirmed by a later judge's corrected reproduction",
 }
 
 

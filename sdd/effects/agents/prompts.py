@@ -28,6 +28,7 @@ from sdd.system.files import shipped
 
 SUFFIX = ".md.j2"
 _MAX_TEMPLATE_BYTES = 1_000_000
+_ATTEMPT_JUDGES = ("judge", "verifier", "evaluator")
 
 
 class RetryContext(Frozen):
@@ -95,8 +96,9 @@ class Prompts:
             return read(blob).replace("\x1b", "\\x1b") if is_diff else without_escapes(read(blob))
 
         variables = _variables(dispatch, context, read_plain, retry)
-        # Apart, so that an override of the role's template cannot leave out the user's words.
-        names = ("nudge",) if retry.nudge else (dispatch.role, "from-user")
+        # Apart, so that an override of the role's template cannot leave them out.
+        added = (*["reproductions"] * (dispatch.role in _ATTEMPT_JUDGES), "from-user")
+        names = ("nudge",) if retry.nudge else (dispatch.role, *added)
         return without_escapes("".join(self._render(name, variables) for name in names))
 
     def request_brief(self, request: Requested, constraints: str) -> str:
@@ -129,9 +131,8 @@ class Prompts:
         )
         for name in self._texts:
             self._require_known_names(name, set(variables))
-        for role in RESULTS:
-            self._render(role, variables)
-        self._render("from-user", variables)
+        for name in (*RESULTS, "reproductions", "from-user"):
+            self._render(name, variables)
         self.request_brief(Requested(kind="fix"), "")
         self.brief("", (), "")
         self.report("", 0, ImplementerResult(status="DONE", summary=""))

@@ -7,6 +7,7 @@ from sdd.domain.steps import Reproduce, Reproduced
 from sdd.domain.text import count, one_line
 from sdd.views.audit.evidence import Evidence, Section
 from sdd.views.finding_status import TrackedFinding
+from sdd.views.summary import attempts
 
 
 def audit_reproductions(evidence: Evidence, findings: Sequence[TrackedFinding]) -> list[Section]:
@@ -42,8 +43,9 @@ def _unfixed(
         if judged and (judged.standing.head, tracked.proved_by) not in passed:
             yield f"finding {tracked.finding.id} is addressed, but its reproduction did not pass"
     state = evidence.state
-    if state.finished and state.finished.accepted and state.final:
+    last = state.final or next(reversed(attempts(state)), None)
+    if state.finished and state.finished.accepted and last:
         ruled = {fact.finding.reopens for fact in state.listed()}
-        for id, fixed in state.must_stay_fixed(state.final.subject).items():
+        for id, fixed in state.must_stay_fixed(last.subject).items():
             if id not in ruled and (state.finished.head, fixed.repro) not in passed:
                 yield f"the run is accepted, but the reproduction of {id} did not pass at its end"

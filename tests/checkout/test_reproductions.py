@@ -1,0 +1,155 @@
+"""`do`, `auto` and `ticket` hold each attempt to the reproductions of earlier judges."""
+
+import json
+from dataclasses import dataclass
+
+import pytest
+
+FIXED = "grep -q fixed code || { echo 'got the wrong sum'; exit 1; }"
+WRONG = "The sum is wrong"
+
+
+@dataclass
+class Workflow:
+    project: object
+    args: tuple
+    role: str
+
+    def rejects(self, *found, **rule):
+        """Each of `found` is a text and its reproduction."""
+        result = {
+            "judge": {
+                "score": 3,
+                "issues": [{"severity": "critical", "text": t, "repro": r} for t, r in found],
+            },
+            "verifier": {
+                "pass": False,
+                "gaps": [
+                    {"kind": "implementation_gap", "requirement": "Sums", "issue": t, "repro": r}
+                    for t, r in found
+                ],
+            },
+            "evaluator": {
+                "verdict": "revise",
+                "reasons": [text for text, _ in found],
+                "repros": [{"reason": n, "repro": r} for n, (_, r) in enumerate(found, 1)],
+            },
+        }[self.role]
+        self.project.on(self.role, result=result, **rule)
+
+    def writes(self, *texts):
+        for round, text in enumerate(texts):
+            self.project.on("implementer", round=round, sh=f"echo {text} > code")
+        self.project.on("implementer", sh="true")
+
+    def run(self, code=0):
+        done = self.project.sdd(*self.args, code=code)
+        self.project.sdd("audit")
+        return done.stdout
+
+    def ledger(self):
+        (path,) = self.project.workspace().parent.glob("*/progress.md")
+        return path.read_text()
+
+    def rounds(self, role=None):
+        return [call["round"] for call in self.project.calls(role or self.role)]
+
+
+@pytest.fixture(params=["do", "auto", "ticket"])
+def flow(request, project):
+    project.commit({"code": "old\n", "T.md": "## Acceptance criteria\n- Sums are right\n"})
+    role = {"do": "judge", "auto": "verifier", "ticket": "evaluator"}[request.param]
+    return Workflow(project, (request.param, "T.md" if role == "evaluator" else "Add sums"), role)
+
+
+def test_a_lenient_judge_cannot_pass_a_proved_defect(flow, project):
+    flow.writes("wrong", "still wrong", "fixed")
+    flow.rejects((WRONG, f'grep -q old "$SDD_BASE/code" || exit 0; {FIXED}'), round=0)
+
+    flow.run()
+
+    assert (project.repo / "code").read_text() == "fixed\n"
+    assert "(reproduction failed" in flow.ledger()
+    assert "got the wrong sum" in project.calls("implementer", round=2)[0]["prompt"]
+    assert [WRONG in call["prompt"] for call in project.calls(flow.role)] == [False, True, False]
+    assert "1 finding, each by a command that failed" in project.sdd("audit").stdout
+
+
+def test_a_defect_that_an_attempt_brings_back_is_not_accepted(flow):
+    flow.writes("wrong", "fixed", "wrong again")
+    flow.rejects((WRONG, FIXED), round=0)
+    flow.rejects(("It has no docs", ""), round=1)
+
+    closing = flow.run(code=1)
+
+    assert closing.startswith("Verdict: reproduction failed")
+    assert "(proved: its reproduction fails)" in closing
+
+
+@pytest.mark.parametrize("insists", [False, True])
+def test_a_verdict_with_only_unconfirmed_findings_is_asked_for_again(flow, project, insists):
+    flow.rejects((WRONG, "true"), round=0, times=1 + insists)
+
+    flow.run()
+
+    assert flow.rounds() == [0, 0, *[1] * insists]
+    assert flow.rounds("implementer") == [0, *[1] * insists]
+    assert "`true` passed" in project.calls(flow.role)[1]["prompt"]
+    assert "is not confirmed" in flow.ledger()
+    assert not project.calls("arbiter")
+
+
+def test_an_unconfirmed_finding_does_not_cancel_the_others(flow, project):
+    flow.rejects((WRONG, "true"), ("It has no docs", ""), round=0)
+
+    flow.run()
+
+    assert flow.rounds() == [0, 1]
+    prompt = project.calls("implementer", round=1)[0]["prompt"]
+    assert "`true` passed, so it shows no defect" in prompt
+    assert "It has no docs" in prompt
+
+
+@pytest.mark.parametrize(("correction", "arbiters"), [(FIXED, 0), ("true", 1)])
+def test_a_later_judge_corrects_a_broken_reproduction(flow, project, correction, arbiters):
+    flow.writes("wrong", "fixed")
+    flow.rejects((WRONG, "cat /my/scratch/file"), round=0)
+    corrections = [{"id": f"{flow.args[0]}:0.1", "repro": correction}]
+    project.on(flow.role, result={"corrections": corrections})
+
+    flow.run()
+
+    assert flow.rounds("implementer") == [0, 1]
+    assert len(project.calls("arbiter")) == arbiters
+
+
+def test_a_repeated_finding_is_one_finding(flow, project):
+    flow.writes("wrong", "still wrong", "fixed")
+    flow.rejects((WRONG, FIXED), times=2)
+
+    flow.run()
+
+    assert "1 finding: 1 addressed" in project.sdd("audit").stdout
+
+
+@pytest.mark.parametrize(("severity", "attempts"), [("high", 2), ("low", 1)])
+def test_a_good_score_passes_only_small_proved_defects(project, severity, attempts):
+    project.commit({"code": "old\n"})
+    project.on("implementer", round=1, sh="echo fixed > code")
+    issue = {"severity": severity, "text": WRONG, "repro": FIXED}
+    project.on("judge", round=0, result={"score": 4.5, "issues": [issue]})
+
+    assert len(json.loads(project.sdd("do", "Add sums", "--json").stdout)["attempts"]) == attempts
+
+
+@pytest.mark.parametrize("verdict", [{"verdict": "pass"}, {"verdict": "revise", "reasons": ["A"]}])
+def test_an_evaluator_repairs_a_reproduction_that_names_no_unmet_reason(project, verdict):
+    project.commit({"T.md": "Make the sums right.\n"})
+    (project.repo / "code").write_text("wrong\n")
+    project.on("evaluator", times=1, result=verdict | {"repros": [{"reason": 2, "repro": FIXED}]})
+    repaired = {"verdict": "revise", "reasons": [WRONG], "repros": [{"reason": 1, "repro": FIXED}]}
+    project.on("evaluator", result=repaired)
+
+    closing = project.sdd("evaluate", "T.md", code=1).stdout
+
+    assert f"(proved: its reproduction fails) {WRONG}" in closing
