@@ -442,11 +442,12 @@ class State:
         return loop
 
     def must_stay_fixed(self, final: str) -> dict[str, Finding]:
-        """The confirmed findings that the landed work, or this final review's fix, has to fix."""
+        """The confirmed findings that landed work, this work item or an earlier attempt fixed."""
+        keeps_all_work = not self.started.has_final_review
         return {
             id: finding
             for id, (subject, finding) in self.findings.stay_fixed.items()
-            if subject == final or Key(subject).root in self.landed
+            if keeps_all_work or subject == final or Key(subject).root in self.landed
             if id not in self.findings.lapsed
         }
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 
 from sdd.domain.briefing import Briefing
 from sdd.domain.facts import Finished, Triaged
+from sdd.domain.findings import Finding
 from sdd.domain.keys import Key
 from sdd.domain.loop_state import LoopState
 from sdd.domain.results import JudgeResult, Rubric, TriageResult
@@ -143,15 +144,17 @@ async def _triage(ctx: Context, options: RunOptions) -> Triaged:
 async def _open(ctx: Context, options: RunOptions, triage: Triaged) -> WorkItem:
     state = ctx.state
     key, head, tier = Key("do"), state.started.base, options.ladder.allow(triage.result.tier)
-    base, earlier_changes = head, ""
+    base, earlier_changes, proved = head, "", tuple[Finding, ...]()
     if state.feedback:
         key, latest = key.repeated(len(state.feedback)), state.feedback[-1]
         head, base, earlier_changes = latest.head, latest.base or base, latest.earlier_changes
-        earlier = [other for other in state.opened if other != key]
-        tier = above(state.standing(earlier[-1]).tier if earlier else tier)
+        if earlier := [state.standing(other) for other in state.opened if other != key]:
+            tier, proved = earlier[-1].tier, tuple(f for f in earlier[-1].open if f.confirmed)
+        tier = above(tier)
         if options.ladder.fixed:  # feedback raises the tier even with --model
             options = options.replace(ladder=TierLimits(ceiling=options.ladder.ceiling, fixed=tier))
-    start = LoopState(head=head, tier=options.ladder.allow(tier), excused=state.never_green)
+    tier = options.ladder.allow(tier)
+    start = LoopState(head=head, tier=tier, excused=state.never_green, open=proved)
     feedback = tuple(entry.text for entry in state.feedback)
     briefing = Briefing(
         persona=triage.result.persona, feedback=feedback, earlier_changes=earlier_changes

@@ -73,7 +73,8 @@ class Reproductions:
             run = await self._run(command, was.commit, was.base, tests_of=self.head)
             meaning = "corrected" if _shows_defect(run) else "correction unconfirmed"
             await self._note(finding, run, meaning, was.commit)
-            may_be_dismissed = not (finding.required or finding.reopens)
+            # One that passed once is not broken, but feedback may ask for what it rejects.
+            may_be_dismissed = not (finding.required or finding.reopens) or self.ctx.state.feedback
             if _shows_defect(run):
                 standing.append(await self._repeated(finding.replace(repro=command)))
             elif finding.still_fails and finding.id in addressed and may_be_dismissed:
@@ -125,6 +126,6 @@ def _unconfirmed(finding: Finding, run: CheckRun) -> Finding:
 def _disputed(finding: Finding, correction: CheckRun) -> Finding:
     return finding.replace(
         text=f"{finding.text} (Its reproduction `{finding.repro}` still fails. A later judge "
-        "holds that the defect is gone and the command broken, but its correction "
+        "holds that the command shows no defect now, but its correction "
         f"`{correction.command}` does not fail on the commit where the defect was found.)"
     )

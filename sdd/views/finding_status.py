@@ -102,6 +102,9 @@ class _Tracker:
             tracked = self._unresolved.pop(id)
             tracked.fate, tracked.closed_by = "addressed", judged
             where = "" if judged.subject == Key.of_finding(tracked.finding.id) else "final "
+            if where and self._state.feedback:
+                tracked.detail = f"after feedback, in attempt {judged.standing.round + 1}"
+                continue
             if judged.subject in self._state.user.requests:
                 where = f"{judged.label.lower()}, "
             tracked.detail = f"in {where}fix round {judged.standing.round}"

@@ -153,3 +153,41 @@ def test_an_evaluator_repairs_a_reproduction_that_names_no_unmet_reason(project,
     closing = project.sdd("evaluate", "T.md", code=1).stdout
 
     assert f"(proved: its reproduction fails) {WRONG}" in closing
+
+
+@pytest.fixture(params=["left open", "fixed"])
+def before_feedback(request, project):
+    """A `do` whose judge proved a defect. What the feedback's attempts write is the test's."""
+    project.commit({"code": "old\n"})
+    flow = Workflow(project, ("do", "Add sums"), "judge")
+    flow.rejects((WRONG, FIXED), times=1)
+    project.on("implementer", times=1, sh="echo wrong > code")
+    if request.param == "fixed":
+        project.on("implementer", times=1, sh="echo fixed > code")
+    else:
+        project.on("implementer", times=3, sh="true")
+    flow.run(code=int(request.param == "left open"))
+    flow.args = ("do", "--feedback", "Write it differently")
+    return flow
+
+
+@pytest.mark.parametrize("fixes", [False, True])
+def test_feedback_does_not_forget_a_proved_defect(before_feedback, project, fixes):
+    before_feedback.writes("different", *["fixed"] * fixes)
+
+    closing = before_feedback.run(code=int(not fixes))
+
+    assert closing.startswith("Verdict: PASS" if fixes else "Verdict: reproduction failed")
+    assert "got the wrong sum" in project.calls("implementer")[-1]["prompt"]
+
+
+def test_the_arbiter_may_rule_that_feedback_asks_for_what_was_a_defect(before_feedback, project):
+    before_feedback.writes("different")
+    corrections = [{"id": id, "repro": "true"} for id in ("do:0.1", "do~1:0.1")]
+    project.on("judge", result={"corrections": corrections})
+
+    closing = before_feedback.run()
+
+    (arbiter,) = project.calls("arbiter")
+    assert "Write it differently" in arbiter["prompt"]
+    assert WRONG in closing
