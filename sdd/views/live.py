@@ -56,6 +56,13 @@ def _style_of(fact: facts.Fact) -> str:
     return "dim"
 
 
+class _Live(Live):
+    def print(self, text: Text) -> None:
+        # A refresh in mid-print may change the table's height, and a line above it is then erased.
+        with self._lock:
+            self.console.print(text)
+
+
 class LiveView:
     def __init__(self, state: State) -> None:
         self._state, self._started = state, time.monotonic()
@@ -67,7 +74,7 @@ class LiveView:
         self._title = self._spend = ""
         self._copy_state()
         console = Console(stderr=True, highlight=False)
-        self._live = Live(get_renderable=self._draw, console=console, transient=True)
+        self._live = _Live(get_renderable=self._draw, console=console, transient=True)
 
     def __enter__(self) -> Self:
         self._live.start(refresh=True)
@@ -101,7 +108,7 @@ class LiveView:
 
     def _print(self, line: str, style: str) -> None:
         with suppress(OSError):  # a closed terminal is no reason to stop the work
-            self._live.console.print(Text(line, style=style))
+            self._live.print(Text(line, style=style))
 
     def _copy_state(self) -> None:
         state, tasks = self._state, self._state.outline.cards
