@@ -95,6 +95,7 @@ _FINDINGS = {
         "severity": "critical",
         "text": "share_out(1000, 3) loses a cent, and the only test divides evenly",
         "location": "shares.py:2",
+        "repro": "python3 -c 'from shares import *; assert sum(share_out(1000, 3)) == 1000'",
     },
 }
 

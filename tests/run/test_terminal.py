@@ -14,6 +14,7 @@ def test_the_demo_needs_nothing_and_says_that_it_is_scripted(project):
     ledger = Path(re.search(r"The ledger is (.*)", done.stdout)[1]).read_text()
     for expected in ("Ruling: Task 3 uses share_out", "loses a cent", "Task 2: fix round 1/5"):
         assert expected in ledger
+    assert ledger.index("is confirmed") < ledger.index("no longer shows")
     assert ledger.count(": proof: without the change") == 4
     assert ledger.endswith("Result: accepted\n")
 

@@ -14,7 +14,7 @@ from sdd.cli.terminal import Terminal
 _INTRODUCTION = """\
 This is a demo. The agent is scripted: no model is called, and no key or network is used.
 The controller, git, the test suite and the ledger are real. Watch for a ruling on the plan,
-a defect that passes its tests and is caught in review, and the round that fixes it.
+a defect that passes its tests and is proved in review, and the round that fixes it.
 """
 _SECONDS_TO_WATCH_A_DISPATCH = 0.8
 
