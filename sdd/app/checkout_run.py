@@ -149,7 +149,9 @@ class CheckoutRun:
             if exposed := [path for path in untracked if is_within(path, ignored)]:
                 names = one_line(", ".join(exposed), 300)
                 yield f"git no longer ignores {names}. Mend .gitignore before you commit."
-        committed = self.repository.git.commit_of("HEAD") or self.repository.empty_tree()
+        # Not HEAD itself, as the user may have committed some of the work since.
+        fork = self.repository.git.maybe("merge-base", base, "HEAD")
+        committed = fork or self.repository.empty_tree()
         gone = set(self._changed(committed, base)) - set(self._changed(committed, head))
         if paths := [path for path in self._changed(base, head) if path in gone]:
             command = shlex.join(("git", "restore", f"--source={base[:12]}", "--", *paths))

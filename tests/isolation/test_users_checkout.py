@@ -81,3 +81,14 @@ def test_the_user_is_told_that_git_no_longer_ignores_their_secret(project):
     project.write(".env", "SECRET=1\n")
     project.on("implementer", sh="echo '*.log' > .gitignore")
     assert "git no longer ignores .env" in project.sdd("do", "A task").stdout
+
+
+def test_work_that_the_user_committed_is_not_called_undone(project):
+    project.commit({"code": "old\n"})
+    project.on("implementer", round=0, sh="echo new > code")
+    gap = {"kind": "implementation_gap", "requirement": "Docs", "issue": "There are none."}
+    project.on("verifier", round=0, result={"pass": False, "gaps": [gap]})
+    project.sdd("auto", "A task", "--max-rounds", "1", code=1)
+    project.commit({})
+
+    assert "undid" not in project.sdd("auto", "A task", "--max-rounds", "2").stdout
