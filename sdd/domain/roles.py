@@ -110,6 +110,8 @@ def validate(
         actions = dict.fromkeys(action for asked in (topic, *also) for action in ACTIONS[asked])
         if any(decision.action not in actions for decision in result.decisions):
             raise InvalidResult(f"the actions for this question are: {', '.join(actions)}")
+    if ids and any(given.id not in ids for given in getattr(result, "corrections", ())):
+        raise InvalidResult(f"corrections: each `id` is one of: {', '.join(ids)}")
     # These are not pydantic validators, because results in existing journals must still load.
     for command in _commands_in(result):
         if "\0" in command or len(command.encode(errors="replace")) > _MAX_COMMAND_BYTES:

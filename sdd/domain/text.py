@@ -25,6 +25,11 @@ def one_line(text: str, limit: int | None = None) -> str:
     return line if limit is None or len(line) <= limit else line[: limit - 1].rstrip() + "…"
 
 
+def command_line(command: str, limit: int) -> str:
+    """Marks the line breaks, since a script without them is another command."""
+    return one_line(" ⏎ ".join(command.strip().splitlines()), limit)
+
+
 def parse_json(text: str) -> Any:
     """Parses a model's JSON. A lone surrogate, which UTF-8 cannot encode, becomes `?`."""
     try:

@@ -63,10 +63,13 @@ class Reproductions:
         A correction has to fail where the defect was found. One that does not replaces nothing.
         """
         standing, disputed = list[Finding](), list[Finding]()
+        # A broken command is broken for every finding that has it.
+        by_command = {f.repro: corrections[f.id] for f in findings if f.id in corrections}
         for finding in findings:
             if not (was := finding.confirmed):
                 continue
-            if (command := corrections.get(finding.id, finding.repro)) == finding.repro:
+            command = corrections.get(finding.id) or by_command.get(finding.repro, finding.repro)
+            if command == finding.repro:
                 standing.append(finding)
                 continue
             # Without the fix's tests, a command that names one would fail for the lack of it.

@@ -64,7 +64,7 @@ class _Tracker:
                 self._judged(fact)
             case facts.ReproRun(meaning="confirmed" | "corrected"):
                 self.proofs[fact.finding] = fact.run.command
-            case facts.ReproRun(meaning="unconfirmed" | "correction unconfirmed"):
+            case facts.ReproRun(meaning="unconfirmed"):
                 self.proofs[fact.finding] = ""
             case facts.Deferred():
                 tracked = self._track(fact.finding, fact.label, fact.tasks)

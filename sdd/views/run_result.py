@@ -52,11 +52,14 @@ class FindingSummary:
     text: str
     location: str
     short_id: str
+    proved_by: str = field(default="", kw_only=True)
 
     @classmethod
     def of(cls, finding: Finding, state: State) -> "FindingSummary":
         short_id = state.findings.short_ids[finding.id]
-        return cls(finding.id, finding.severity, finding.text, finding.location, short_id)
+        repro = finding.repro if finding.confirmed else ""
+        texts = finding.id, finding.severity, finding.text, finding.location, short_id
+        return cls(*texts, proved_by=repro)
 
 
 @dataclass(kw_only=True)

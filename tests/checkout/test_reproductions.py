@@ -84,6 +84,8 @@ def test_a_defect_that_an_attempt_brings_back_is_not_accepted(flow):
 
     assert closing.startswith("Verdict: reproduction failed")
     assert "(proved: its reproduction fails)" in closing
+    result = json.loads(flow.project.sdd(*flow.args, "--json", code=1).stdout)
+    assert [found["proved_by"] for found in result["open"]] == [FIXED]
 
 
 @pytest.mark.parametrize("insists", [False, True])
@@ -121,6 +123,21 @@ def test_a_later_judge_corrects_a_broken_reproduction(flow, project, correction,
 
     assert flow.rounds("implementer") == [0, 1]
     assert len(project.calls("arbiter")) == arbiters
+    audit = project.sdd("audit").stdout
+    assert "1 finding, each by a command that failed" in audit
+    assert ("a later judge's correction" in audit) == (not arbiters)
+
+
+def test_one_correction_replaces_a_command_that_two_findings_share(flow, project):
+    flow.writes("wrong", "fixed")
+    flow.rejects((WRONG, "cat /my/file"), ("The total is off", "cat /my/file"), round=0)
+    for id in ("F1", f"{flow.args[0]}:0.1"):  # the first is not listed, and is sent back
+        project.on(flow.role, times=1, result={"corrections": [{"id": id, "repro": FIXED}]})
+
+    flow.run()
+
+    assert flow.rounds("implementer") == [0, 1]
+    assert "each `id` is one of" in project.calls(flow.role)[-1]["prompt"]
 
 
 def test_a_repeated_finding_is_one_finding(flow, project):
@@ -183,11 +200,20 @@ def test_feedback_does_not_forget_a_proved_defect(before_feedback, project, fixe
 
 def test_the_arbiter_may_rule_that_feedback_asks_for_what_was_a_defect(before_feedback, project):
     before_feedback.writes("different")
-    corrections = [{"id": id, "repro": "true"} for id in ("do:0.1", "do~1:0.1")]
-    project.on("judge", result={"corrections": corrections})
+    for id in ("do:0.1", "do~1:0.1"):  # a defect that is back has a new id
+        correction = {"id": id, "repro": "true"}
+        project.on("judge", prompt_has=f"[{id}]", result={"corrections": [correction]})
 
     closing = before_feedback.run()
 
     (arbiter,) = project.calls("arbiter")
     assert "Write it differently" in arbiter["prompt"]
     assert WRONG in closing
+
+
+def test_the_ledger_marks_the_line_breaks_of_a_reproduction(flow):
+    flow.rejects((WRONG, "false\necho done"), times=1)
+
+    flow.run()
+
+    assert "`false ⏎ echo done` passed" in flow.ledger()

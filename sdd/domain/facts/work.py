@@ -6,7 +6,7 @@ from sdd.domain.frozen import Commit
 from sdd.domain.ledger import DETAIL, field, span
 from sdd.domain.loop_state import LoopState
 from sdd.domain.results import RedStep
-from sdd.domain.text import one_line
+from sdd.domain.text import command_line, one_line
 
 
 class Skipped(Fact, tag="Skipped"):
@@ -96,7 +96,7 @@ class ReproRun(Fact, tag="ReproRun"):
     meaning: str
 
     def lines(self) -> list[str]:
-        command, code = one_line(self.run.command, 400), self.run.code
+        command, code = command_line(self.run.command, 400), self.run.code
         outcome = "could not run" if code in CheckRun.COULD_NOT_RUN else self.run.outcome
         return [
             f"{self.label}: finding {self.finding} {_MEANINGS[self.meaning]}: {self.about}",

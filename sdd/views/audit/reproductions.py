@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from sdd.domain.facts import ReproRun
 from sdd.domain.steps import Reproduce, Reproduced
-from sdd.domain.text import count, one_line
+from sdd.domain.text import command_line, count
 from sdd.views.audit.evidence import Evidence, Section
 from sdd.views.finding_status import TrackedFinding
 from sdd.views.summary import attempts
@@ -22,14 +22,17 @@ def audit_reproductions(evidence: Evidence, findings: Sequence[TrackedFinding]) 
     section = Section("proved", f"{count(len(proved), 'finding')}, each by a command that failed")
     for claim in claims:
         if Reproduced(commit=claim.commit, run=claim.run) not in stored:
-            command = one_line(claim.run.command, 80)
+            command = command_line(claim.run.command, 80)
             section.exceptions.append(
                 f"{claim.label}: no run of `{command}` on {claim.commit[:7]} is recorded"
             )
     section.exceptions += _unfixed(evidence, proved, stored)
     short_ids = evidence.state.findings.short_ids
+    corrected = {claim.finding for claim in claims if claim.meaning == "corrected"}
     section.remarks += (
-        f"{short_ids[t.finding.id]}, {t.fate}: `{one_line(t.proved_by, 120)}`" for t in proved
+        f"{short_ids[t.finding.id]}, {t.fate}: `{command_line(t.proved_by, 120)}`"
+        + " (a later judge's correction)" * (t.finding.id in corrected)
+        for t in proved
     )
     return [section]
 
