@@ -97,9 +97,10 @@ def test_the_templates_of_an_earlier_release_work_as_overrides(project, kept):
     project.sdd("ticket", "TICKET.md")
 
     assert all("(old)" in call["prompt"] for call in project.calls())
+    not_roles = ("brief", "nudge", "report", "request", "from-user", "reproductions")
     assert {f"{role}.md.j2" for role in project.roles()} == {
         str(name) for name in files if name.parent.name != "partials"
-    } - {f"{name}.md.j2" for name in ("brief", "nudge", "report", "request", "from-user")}
+    } - {f"{name}.md.j2" for name in not_roles}
 
 
 def test_the_unfinished_files_in_a_worktree_of_release_0_1_0_reach_the_next_implementer(project):
