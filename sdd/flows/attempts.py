@@ -132,12 +132,12 @@ async def gather_all(*work: Awaitable[T]) -> list[T]:
     return results
 
 
-def finished_from(loop: LoopState, options: Iterable[str] = ()) -> Finished:
+def finished_from(loop: LoopState, options: Iterable[str] = (), since: str = "") -> Finished:
     tries = count(loop.round + 1, "attempt")
     return Finished(
         accepted=not loop.open,
         head=loop.head,
         open=loop.open,
-        headline=f"Verdict: {loop.outcome}, after {tries}.",
+        headline=f"Verdict: {loop.outcome}, after {tries}{since}.",
         options=tuple(options),
     )

@@ -117,7 +117,8 @@ async def do_task(ctx: Context, options: RunOptions, strict: bool) -> Finished:
     rubric = (await ctx.do(Key("rubric"), meta_judge)).read(Rubric)
     await notice(ctx, Key("rubric"), "Rubric", (), _rubric_lines(rubric))
     loop = await converge(ctx, work, replace(policy, rubric=rubric))
-    return finished_from(loop, _options(state, work, loop))
+    since = " since your feedback" if state.feedback else ""
+    return finished_from(loop, _options(state, work, loop), since)
 
 
 def _rubric_lines(rubric: Rubric) -> Iterator[str]:

@@ -195,6 +195,7 @@ def test_feedback_does_not_forget_a_proved_defect(before_feedback, project, fixe
     closing = before_feedback.run(code=int(not fixes))
 
     assert closing.startswith("Verdict: PASS" if fixes else "Verdict: reproduction failed")
+    assert f"after {2 if fixes else 4} attempts since your feedback" in closing
     assert "got the wrong sum" in project.calls("implementer")[-1]["prompt"]
 
 
