@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import Callable
-from contextlib import AbstractContextManager, nullcontext
+from contextlib import AbstractAsyncContextManager, AbstractContextManager, nullcontext
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from pathlib import Path
@@ -67,7 +67,8 @@ class Dispatcher:
         await self._try_hooks(dispatch)
         scripts = self._edited_scripts(dispatch)
         perform = self._run_writer if dispatch.writes else self._run_reader
-        reply = await perform(key, dispatch, scripts, recorder, progress)
+        async with self._preparing_review(dispatch):
+            reply = await perform(key, dispatch, scripts, recorder, progress)
 
         endings = (a.ended for a in recorder.state.meters.of(key, dispatch.cache_key()).attempts)
         voided = (f"{dispatch.role}: {e.detail}" for e in endings if e and e.voided)
@@ -80,6 +81,11 @@ class Dispatcher:
             settings = (path for path in changed if folders.is_within(path, (CONFIG, TEMPLATES)))
             notices += [f"the work edits {path}, which later runs will go by" for path in settings]
         return reply.replace(notices=(*reply.notices, *voided, *notices, *unfetched), alarm=alarm)
+
+    def _preparing_review(self, dispatch: Dispatch) -> AbstractAsyncContextManager[None]:
+        if self.checkout or not (dispatch.writes and dispatch.base):
+            return nullcontext()
+        return self.pool.workbench(dispatch.site.slot).preparing(dispatch.base, dispatch.site.setup)
 
     async def _run_writer(
         self, key: str, dispatch: Dispatch, scripts: Scripts, recorder: Recorder, progress: Progress

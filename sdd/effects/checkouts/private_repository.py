@@ -3,9 +3,11 @@
 import asyncio
 import json
 from collections.abc import Collection, Sequence
+from contextlib import suppress
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 
+from sdd.domain.errors import Paused
 from sdd.domain.frozen import Commit, digest
 from sdd.domain.steps import Dispatch
 from sdd.domain.text import one_line
@@ -152,6 +154,13 @@ class PrivateRepository:
             self._save_state()
         if self._status_clean_at != commit:
             await self._reset(commit)
+
+    async def show_early(self, commit: Commit, setup: tuple[str, ...]) -> None:
+        """Saves a later `show` its time, if that needs no setup. Failures are left to `show`."""
+        with suppress(GitError, OSError, Paused):
+            if self._status_clean_at != commit and self.installed_files.serve(commit, setup):
+                self._mark_dirty()
+                await self._reset(commit)
 
     def _mark_dirty(self) -> None:
         self._clean_at = self._status_clean_at = self._tracked_clean_at = None
