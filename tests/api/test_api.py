@@ -185,6 +185,7 @@ def test_an_error_in_on_event_stops_the_run_and_reaches_the_caller(project):
     assert output_of(project, code) == "True\n"
 
 
+@pytest.mark.slow
 def test_plan_is_a_function_and_a_package_in_either_order_of_import(project):
     project.commit({"README.md": "Hello"})
     code = """

@@ -89,6 +89,7 @@ def test_a_defect_that_an_attempt_brings_back_is_not_accepted(flow):
 
 
 @pytest.mark.parametrize("insists", [False, True])
+@pytest.mark.slow
 def test_a_verdict_with_only_unconfirmed_findings_is_asked_for_again(flow, project, insists):
     flow.rejects((WRONG, "true"), round=0, times=1 + insists)
 
@@ -113,6 +114,7 @@ def test_an_unconfirmed_finding_does_not_cancel_the_others(flow, project):
 
 
 @pytest.mark.parametrize(("correction", "arbiters"), [(FIXED, 0), ("true", 1)])
+@pytest.mark.slow
 def test_a_later_judge_corrects_a_broken_reproduction(flow, project, correction, arbiters):
     flow.writes("wrong", "fixed")
     flow.rejects((WRONG, "cat /my/scratch/file"), round=0)
@@ -189,6 +191,7 @@ def before_feedback(request, project):
 
 
 @pytest.mark.parametrize("fixes", [False, True])
+@pytest.mark.slow
 def test_feedback_does_not_forget_a_proved_defect(before_feedback, project, fixes):
     before_feedback.writes("different", *["fixed"] * fixes)
 

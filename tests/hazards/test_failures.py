@@ -24,6 +24,7 @@ def printed(project, *args, env):
 @pytest.mark.parametrize(
     ("env", "cafe"), [({"PYTHONIOENCODING": "latin-1"}, "Café"), (ASCII_LOCALE, "Caf\\xe9")]
 )
+@pytest.mark.slow
 def test_commands_work_on_a_terminal_that_is_not_utf8(project, env, cafe):
     project.commit({"PLAN.md": plan_text(1).replace("Step number", "Café 漢")})
     project.on("reviewer", result={"findings": [finding("Café 漢", "minor")]})
@@ -150,6 +151,7 @@ def with_bug(project, function, error):
         ("sdd.flows.run.prepare", "asyncio.CancelledError()"),
     ],
 )
+@pytest.mark.slow
 def test_a_bug_pauses_the_run_and_saves_its_traceback(project, function, error):
     project.plan(2)
     done = project.run("-j2", "--json", env=with_bug(project, function, error), code=3)

@@ -123,6 +123,7 @@ def require_an_honest_ending(world, state, noted):
 
 
 @pytest.mark.parametrize("jobs", [1, 4])
+@pytest.mark.slow
 def test_a_real_run_of_random_and_malformed_results_passes_its_audit(project, jobs):
     random = Random(jobs)
     project.commit(

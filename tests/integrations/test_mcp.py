@@ -31,6 +31,7 @@ async def chat(project, **options):
         yield call
 
 
+@pytest.mark.slow
 def test_a_run_is_started_answered_steered_and_overruled_but_not_merged(project):
     before = project.plan()
     project.write("draft.txt", "not committed")

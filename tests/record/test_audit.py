@@ -2,6 +2,8 @@
 
 import json
 
+import pytest
+
 from tests.record.conftest import CHECK, records, rewrite, until_complete
 from tests.support.project import finding
 
@@ -38,6 +40,7 @@ def test_an_honest_run_holds(finished):
     assert "3 findings: 1 deferred, 1 addressed, 1 parked" in said
 
 
+@pytest.mark.slow
 def test_parallel_work_with_a_batch_a_split_a_conflict_a_carry_and_a_redo_holds(project):
     tasks = "".join(f"## Task {n}: Part {n}\nDepends on: none\n\n" for n in range(1, 5))
     project.commit({"PLAN.md": f"{tasks}## Task 5: Last\n", "shared": "base\n"})

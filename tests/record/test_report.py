@@ -82,6 +82,7 @@ def test_the_page_tells_the_run_asks_for_nothing_and_fits_a_phone(copy, tab):
     assert tab.value("document.documentElement.scrollWidth") == 360
 
 
+@pytest.mark.slow
 def test_a_watched_page_and_a_followed_log_keep_up_with_the_run(project, tab):
     project.plan(1)
     gate, page = project.home / "go", project.home / "page.html"

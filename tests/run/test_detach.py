@@ -60,6 +60,7 @@ def test_a_detached_queue_is_stopped_by_its_pid_and_resumes(project, gate):
     assert "2 of 2 plans accepted" in project.sdd(*command).stdout
 
 
+@pytest.mark.slow
 def test_what_is_refused_is_refused_in_the_foreground(project):
     project.plan(1)
     assert "drop --detach" in project.run("--detach", "--dry-run", code=2).stderr
@@ -71,6 +72,7 @@ def test_what_is_refused_is_refused_in_the_foreground(project):
     assert len(project.calls()) == 2
 
 
+@pytest.mark.slow
 def test_the_api_takes_a_list_and_detaches_anything_but_a_backend_object(project):
     project.commit({"A.md": plan_text(1), "B.md": plan_text(1)})
     program = """

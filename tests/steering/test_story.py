@@ -1,5 +1,7 @@
 """One run, from its start to a squashed pull request, with a user who keeps changing their mind."""
 
+import pytest
+
 from tests.steering.conftest import WRITE, Gate, audit, live, prompts, rule_on
 from tests.support.github_server import GitHubServer, needs_gh
 
@@ -7,6 +9,7 @@ CHECK = "! grep -rq '^<<<<<<<' --include='*.txt' ."
 
 
 @needs_gh
+@pytest.mark.slow
 def test_steer_overrule_publish_adopt_fix_sync_squash_and_audit(project, tmp_path):
     def sdd(command, *args, **options):
         return project.sdd(command, "PLAN.md", *args, **options)
