@@ -9,13 +9,16 @@ from random import Random
 
 from tests.support.sweep import Sweep, parallel, serial, steered
 
+RANDOM_KILLS = 300
 
-def measure(kills: int = 1600, seed: int = 0) -> dict[str, object]:
+
+def measure(kills: int | None = None, seed: int = 0) -> dict[str, object]:
     """With fewer kills than points, a sample of the points gets four fifths of them."""
     random = Random(seed)
     with tempfile.TemporaryDirectory() as folder:
         sweeps = [Sweep(Path(folder), scenario, random) for scenario in (serial, parallel, steered)]
         points = sum(len(sweep.points) for sweep in sweeps)
+        kills = points + RANDOM_KILLS if kills is None else kills
         share = 1 if kills >= points else 0.8 * kills / points
         unreached = []
         for sweep in sweeps:
@@ -40,7 +43,7 @@ def measure(kills: int = 1600, seed: int = 0) -> dict[str, object]:
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--kills", type=int, default=1600)
+    parser.add_argument("--kills", type=int, help=f"default: every point and {RANDOM_KILLS} more")
     parser.add_argument("--seed", type=int, default=0)
     result = measure(**vars(parser.parse_args()))
     print(json.dumps(result, indent=2))
