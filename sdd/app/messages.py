@@ -71,7 +71,8 @@ def skip(caller: Caller, plan: Path, id: str, reason: str | None) -> MessageResu
     later = (t.id for t in to.tasks if id in (t.depends_on or ()) and not to.is_complete(t.id))
     if dependents := ", ".join(later):
         said += f" What depends on it still runs: task {dependents}."
-    return to.send(None if state.user.skips.get(id) == fact else fact, said)
+    earlier = state.user.skips.get(id)
+    return to.send(None if earlier and earlier.replace(by="") == fact else fact, said)
 
 
 def overrule(caller: Caller, plan: Path, id: str, text: str) -> MessageResult:

@@ -209,6 +209,19 @@ def test_a_message_is_recorded_once_whatever_is_killed(project, point):
     assert prompts(project, "implementer", task="2")[0].count("Use tabs.") == 1
 
 
+@pytest.mark.parametrize("words", [("skip", "2", "Not now"), ("steer", "Use tabs."), ("pause",)])
+def test_a_message_that_is_sent_twice_is_recorded_once(project, words):
+    project.plan(3)
+    project.run("--step", code=3)
+    say(project, *words)
+    before = project.journal().read_bytes()
+
+    say(project, *words)
+
+    assert len(project.lines("User: ")) == 1
+    assert project.journal().read_bytes() == before
+
+
 def test_bad_messages_change_nothing(project):
     project.plan(2)
     assert "no task '9'" in say(project, "skip", "9", code=2).stderr
