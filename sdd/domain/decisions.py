@@ -9,6 +9,8 @@ from sdd.domain import facts
 if TYPE_CHECKING:
     from sdd.domain.state import State
 
+ON, ANSWERED = " (On: ", " They answered: "
+
 
 @dataclass(frozen=True)
 class EarlierDecision:
@@ -23,12 +25,12 @@ def earlier_decisions(state: "State", tasks: Collection[str]) -> Iterator[Earlie
     in_force = state.rulings_in_force()
     for number, ruling in enumerate(state.rulings, 1):
         if facts.ruling_id(number) in in_force and _applies(ruling.named, tasks):
-            text = f"{ruling.what} (On: {ruling.about})" if ruling.about else ruling.what
+            text = f"{ruling.what}{ON}{ruling.about})" if ruling.about else ruling.what
             outranked = state.user.edited_after((number, 0), ruling.named, tasks)
             yield EarlierDecision(text, outranked, isinstance(ruling, facts.Parked))
     for number, (id, answer) in enumerate(state.answers.items(), 1):
         if _applies((question := state.questions[id]).tasks, tasks):
-            text = f"The user was asked: {question.text} They answered: {answer}"
+            text = f"The user was asked: {question.text}{ANSWERED}{answer}"
             yield EarlierDecision(text, state.user.edited_after((0, number), question.tasks, tasks))
 
 
@@ -40,7 +42,7 @@ def instructions(state: "State", tasks: Collection[str], uses: Collection[str]) 
                 yield f"For task {fact.tasks[0]}: {fact.text}" if fact.tasks else fact.text
         elif ruling := fact.overruled:
             if _applies(ruling.named, {*tasks, *uses}):
-                yield fact.findings[0].text + (f" (On: {ruling.about})" if ruling.about else "")
+                yield fact.findings[0].text + (f"{ON}{ruling.about})" if ruling.about else "")
         else:
             yield from _of_request(fact)
 
