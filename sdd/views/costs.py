@@ -16,6 +16,9 @@ class Total:
     cache_read_tokens: int = 0
     output_tokens: int = 0
     cost_usd: float = 0
+    estimated: bool = False
+    incomplete: bool = False
+    """Some usage has no price or was not reported, so it is missing from `cost_usd`."""
 
     def add(self, attempt: Attempt) -> None:
         self.dispatches += 1
@@ -25,11 +28,18 @@ class Total:
             self.cache_read_tokens += usage.cache_read_tokens
             self.output_tokens += usage.output_tokens
             self.cost_usd = round(self.cost_usd + (usage.cost_usd or 0), 9)
+            self.estimated |= usage.estimated
+            self.incomplete |= usage.cost_usd is None
 
     def cells(self) -> tuple[str, ...]:
         hits = f"{self.cache_read_tokens / self.input_tokens:.0%}" if self.input_tokens else "-"
         tokens = (f"{self.input_tokens:,}", hits, f"{self.output_tokens:,}")
-        return (str(self.dispatches), *tokens, dollars(self.cost_usd))
+        return (str(self.dispatches), *tokens, self._cost())
+
+    def _cost(self) -> str:
+        if self.incomplete:
+            return f"at least {dollars(self.cost_usd)}" if self.cost_usd else "unknown"
+        return "about " * self.estimated + dollars(self.cost_usd)
 
 
 HEADINGS = ("dispatches", "tokens in", "cache hits", "tokens out", "cost")

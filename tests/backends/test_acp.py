@@ -3,6 +3,7 @@
 import asyncio
 import json
 import os
+import re
 import shlex
 import sys
 from dataclasses import replace
@@ -114,6 +115,7 @@ def test_unreported_usage_is_never_free_even_with_a_price(bench, project):
     assert "the preflight did not report all that it used" in said
     assert len(logged(bench, "prompt")) == 1
     assert project.status()["unpriced_models"] == ["opus"]
+    assert re.search(r"\npreflight .* unknown\n", project.sdd("status").stdout)
 
 
 @pytest.mark.slow
