@@ -7,7 +7,7 @@ budgets live once, above the backends, in `sdd.effects.agents`.
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, Literal, Protocol, TypeAlias
+from typing import Any, Literal, Protocol, TypeAlias, runtime_checkable
 
 from sdd.domain.tiers import Tier
 from sdd.domain.usage import Usage
@@ -35,6 +35,8 @@ class Request:
     question: str | None = None
     items: tuple[Mapping[str, str], ...] = ()
     isolation: Isolation | None = None
+    is_model_check: bool = False
+    """Any reply will do, so the backend may leave out its instructions and tools."""
 
     @property
     def env(self) -> dict[str, str]:
@@ -130,3 +132,13 @@ class Backend(Protocol):
     async def run(self, request: Request, emit: Emit) -> Outcome:
         """Runs the conversation. Leaves no child process, even if cancelled or `emit` raises."""
         ...
+
+
+@runtime_checkable
+class CheckableBackend(Backend, Protocol):
+    """One that `sdd.effects.agents.model_check` may send a request to try a key or a model."""
+
+    has_checked_models: bool
+    """The server's list settled them, so no request is needed."""
+    is_on_cloud: bool
+    """A cloud grants each model separately, so even a default one may be refused."""

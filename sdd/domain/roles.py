@@ -29,6 +29,8 @@ class RoleSpec:
     """The setting that gives each of several agents in this role its own model."""
     effort: Literal["low", "medium", "high"] = "medium"
     """Used unless the user sets one, since each vendor's default differs and may change."""
+    follows_task: bool = False
+    """It works at the tier that pre-flight or triage gives the task, which may be below `tier`."""
 
 
 _WRITING: tuple[Workflow, ...] = ("run", "do", "auto", "ticket", "review")
@@ -36,7 +38,9 @@ _PLANNING: tuple[Workflow, ...] = ("plan", "auto")
 
 ROLES: dict[str, RoleSpec] = {
     "preflight": RoleSpec(results.PreflightResult, "plans", "opus", ("run",)),
-    "implementer": RoleSpec(results.ImplementerResult, "writes", "sonnet", _WRITING),
+    "implementer": RoleSpec(
+        results.ImplementerResult, "writes", "sonnet", _WRITING, follows_task=True
+    ),
     "reviewer": RoleSpec(results.ReviewerResult, "reviews", "sonnet", ("run",)),
     "re-reviewer": RoleSpec(results.ReReviewerResult, "reviews", "sonnet", ("run", "review")),
     "final-reviewer": RoleSpec(
@@ -44,8 +48,8 @@ ROLES: dict[str, RoleSpec] = {
     ),
     "arbiter": RoleSpec(results.ArbiterResult, "rules", "opus", _WRITING),
     "triage": RoleSpec(results.TriageResult, "plans", "sonnet", ("do",), effort="low"),
-    "meta-judge": RoleSpec(results.Rubric, "plans", "sonnet", ("do",)),
-    "judge": RoleSpec(results.JudgeResult, "reviews", "sonnet", ("do",)),
+    "meta-judge": RoleSpec(results.Rubric, "plans", "sonnet", ("do",), follows_task=True),
+    "judge": RoleSpec(results.JudgeResult, "reviews", "sonnet", ("do",), follows_task=True),
     "researcher": RoleSpec(
         results.MarkdownResult, "plans", "sonnet", _PLANNING, agents_setting="researchers"
     ),
@@ -71,6 +75,8 @@ def roles_of(workflow: Workflow) -> tuple[Role, ...]:
 
 RESULTS = {role: spec.result for role, spec in ROLES.items()}
 RUN_ROLES = roles_of("run")
+TIER_CHOOSERS = ("preflight", "triage")
+"""These run first, and give each task its tier."""
 
 Topic: TypeAlias = Literal[
     "concerns", "unverified", "plan-mandated", "needs-context", "blocked", "breaker"

@@ -8,6 +8,7 @@ from sdd.domain.facts import CommandsTimed, DocumentSaved, Notice, Started
 from sdd.domain.frozen import Frozen, digest
 from sdd.domain.plan_snapshot import Document
 from sdd.effects.agents.dispatcher import Dispatcher
+from sdd.effects.agents.model_check import ModelCheck
 from sdd.effects.agents.research_sources import SourceFetcher
 from sdd.effects.agents.runner import AgentRunner
 from sdd.effects.checkouts.in_place.checkout import UserCheckout
@@ -62,7 +63,12 @@ class Executor:
             router=runtime.router,
             prompts=runtime.prompts,
             agents=AgentRunner(
-                runtime.backends, config, self._blobs, paths.folder, runtime.before_dispatch
+                runtime.backends,
+                config,
+                self._blobs,
+                paths.folder,
+                runtime.before_dispatch,
+                ModelCheck(runtime.backends, runtime.router, config),
             ),
             watch=self._watch,
             sources=self.sources,

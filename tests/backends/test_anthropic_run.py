@@ -8,7 +8,7 @@ import pytest
 
 from sdd.domain.roles import RESULTS, schema
 from tests.support.messages_agent import DONE, bash, broken_sandbox, submit
-from tests.support.messages_server import KEY, Failure, MessagesServer, Reply, tool
+from tests.support.messages_server import KEY, Failure, MessagesServer, Reply, text, tool
 from tests.support.project import finding
 
 APPROVED = {"spec_compliant": True, "quality_approved": True, "findings": []}
@@ -24,6 +24,8 @@ def by_role(server, role):
 
 
 def agreeable(call):
+    if not call.tools:  # a model check
+        return Reply(text("OK"))
     role = role_of(call)
     if role == "implementer" and call.turn == 0:
         number = re.search(r"Do thing (\d+)", call.prompt)[1]
@@ -150,9 +152,13 @@ def test_auto_without_a_sandbox_says_so_once_and_goes_on(project):
     assert (project.home / "escaped").exists()
 
 
-def test_a_later_roles_unknown_model_or_refused_key_stops_the_run_before_any_spend(project):
+@pytest.mark.parametrize("has_list", [True, False])
+def test_a_later_roles_unknown_model_or_refused_key_stops_the_run_before_any_spend(
+    project, has_list
+):
     project.plan(1)
     with MessagesServer(agreeable) as server:
+        server.listed = has_list and server.listed
         project.configure('roles.reviewer.model = "claude-sonet-5-6"\n')
         errors = " ".join(run(project, server, code=2).stderr.split())
         assert "does not serve the model claude-sonet-5-6" in errors
@@ -171,3 +177,29 @@ def test_a_model_that_is_served_but_not_listed_is_used(project, listed):
         server.listed = listed
         run(project, server, env={"SDD_BACKEND": "command"})
     assert [call.model for call in server.calls if call.tools] == ["claude-sonnet-5-6"]
+
+
+def test_on_a_cloud_each_model_that_may_be_needed_is_tried_first_and_its_cost_counted(project):
+    project.plan(1)
+    granted = ["claude-sonnet-5-6", "claude-opus-5-6"]
+    with MessagesServer(agreeable, models=granted) as server:
+        foundry = {
+            "SDD_PROVIDER": "foundry",
+            "ANTHROPIC_FOUNDRY_API_KEY": server.key,
+            "ANTHROPIC_FOUNDRY_BASE_URL": f"{server.url}/anthropic",
+        }
+        errors = " ".join(run(project, server, env=foundry, code=2).stderr.split())
+        assert "the implementer could not run" in errors and "claude-haiku-5-5" in errors
+        assert len(server.rejected) == len(server.calls)
+
+        project.configure('models.anthropic.haiku = "claude-sonnet-5-6"\n')
+        server.calls.clear()
+        run(project, server, env=foundry)
+        [check, *dispatched] = server.calls
+        assert (check.model, check.tools) == ("claude-sonnet-5-6", {})
+        assert all(call.tools for call in dispatched)
+        run(project, server, env=foundry)  # it has finished, so there is nothing to check for
+        assert len(server.calls) == len(dispatched) + 1
+    price = {"claude-sonnet-5-6": 300e-6, "claude-opus-5-6": 600e-6}
+    paid = sum(price[call.model] for call in server.calls)
+    assert project.status()["cost_usd"] == pytest.approx(paid)

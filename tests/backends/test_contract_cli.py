@@ -110,6 +110,7 @@ def test_one_vendor_implements_and_another_reviews_both_confined_by_default(benc
 
     opus, implementer, reviewer = ["claude-opus-5-6"], ["claude-sonnet-5-6"], ["gpt-6.1-sol"]
     assert [call.model for call in bench.calls] == opus + implementer * 3 + reviewer * 2 + opus
+    assert [call.model for call in bench.model_checks] == reviewer
     assert "+by Claude" in bench.sent(4)
     assert "checked" in bench.result_of(2) and "checked" in bench.result_of(4)
     bench.confine()  # skips the rest where no sandbox works
@@ -134,6 +135,26 @@ def test_a_reviewers_missing_login_stops_the_run_before_any_role_spends(bench, p
     bench.codex_config.write_text(QUIET_CODEX)
     assert "Codex is not logged in" in project.run(code=2).stderr
     assert bench.requests() == []
+
+
+@runtimes
+def test_a_reviewers_refused_key_or_unknown_model_stops_the_run_before_any_role_spends(
+    bench, project
+):
+    project.plan(1)
+    bench.env.pop("SDD_MODEL", None)
+    bench.env["SDD_BACKEND"] = "anthropic" if bench.backend == "acp" else "command"
+    key = {"claude": "ANTHROPIC", "gemini": "GEMINI"}.get(bench.program, "OPENAI") + "_API_KEY"
+    no_list = {"GEMINI_API_KEY_AUTH_MECHANISM": "x-goog-api-key"}  # as with its own login
+
+    def refusal(model, env):
+        project.configure(f'roles.reviewer = {{ backend = "{bench.backend}", model = "{model}" }}')
+        return " ".join(project.run(code=2, env=no_list | env).stderr.split())
+
+    errors = refusal(getattr(bench, "model", "sonnet"), {key: "wrong"})
+    assert re.search("the reviewer could not run: .*login", errors)
+    assert "cannot use the model no-such-model" in refusal("no-such-model", {})
+    assert bench.calls == project.calls() == []
 
 
 @runtimes

@@ -102,12 +102,12 @@ def unique_sleep():
 
 class Bench:
     """`steps` are the model's replies in order; each may also be a server's own kind of reply,
-    or a function from the call to a step."""
+    or a function from the call to a step. A model check takes no step, and is not in `calls`."""
 
     def __init__(self, project, backend, stack):
         self.project, self.backend = project, backend
         self.program = self.process_name = backend
-        self.steps, self.calls, self.events = [], [], []
+        self.steps, self.calls, self.events, self.model_checks = [], [], [], []
         self.messages = stack.enter_context(messages.MessagesServer(self._claude, strict=False))
         self.responses = stack.enter_context(responses.ResponsesServer(self._codex))
         self.chat = stack.enter_context(chat.ChatServer(partial(self.reply_with_sdds_tools, chat)))
@@ -191,6 +191,9 @@ class Bench:
         return "".join(self.calls[step + 1].results)
 
     def _next(self, call):
+        if "a test of the connection" in json.dumps(call.body):
+            self.model_checks.append(call)
+            return Prose("OK")
         self.calls.append(call)
         step = self.steps.pop(0) if self.steps else Prose("The script has run out.")
         return step(call) if callable(step) else step

@@ -34,6 +34,8 @@ _MODEL_FLAG = re.compile(r"-m|--model(=.*)?")
 
 
 class AcpBackend:
+    is_on_cloud = False
+
     def __init__(self, options: Options) -> None:
         if not options.agent_command:
             raise UsageError(
@@ -51,8 +53,7 @@ class AcpBackend:
                 f"OpenCode needs a model for {', '.join(unset)}. Give --model PROVIDER/MODEL, or "
                 "name one for each tier under [models.acp]; `opencode models` lists them."
             )
-        if preset == "gemini":
-            require_listed(self._models)
+        self.has_checked_models = preset == "gemini" and require_listed(self._models)
 
     async def run(self, request: Request, emit: Emit) -> Outcome:
         options = self._options

@@ -46,19 +46,22 @@ _NO_MODEL = re.compile(r"(is|was) not found|no longer available")
 _ALIAS = re.compile(r"auto(-.*)?|pro|flash(-lite)?")
 
 
-def require_listed(models: Sequence[str]) -> None:
-    """Gemini CLI opens a session with any key and any model, so Google is asked about both."""
+def require_listed(models: Sequence[str]) -> bool:
+    """Gemini CLI opens a session with any key and any model, so Google is asked about both.
+
+    Returns whether it answered.
+    """
     key = os.environ.get("GEMINI_API_KEY", "").strip()
     url = os.environ.get("GOOGLE_GEMINI_BASE_URL")
     if not models or first_set(os.environ, *_OTHER_WAYS_IN):
-        return
+        return False
     if not key:  # it asks for a login in its handshake, unless it has a base URL
         if url and not _may_have_own_login() and is_key_needed(url, "v1beta/models"):
             raise UsageError(
                 "Gemini CLI has no key, and the server at GOOGLE_GEMINI_BASE_URL wants one. "
                 "Set GEMINI_API_KEY."
             )
-        return
+        return False
     listed = gemini_models(url or GEMINI_URL, key)
     if listed == []:
         raise UsageError(
@@ -72,6 +75,7 @@ def require_listed(models: Sequence[str]) -> None:
                 f"Gemini CLI cannot use the model {model}; the nearest that the API lists are "
                 f"{nearest}. Choose one with --model, or for each tier under [models.acp]."
             )
+    return listed is not None
 
 
 def _home() -> Path:

@@ -6,7 +6,7 @@ from sdd.backends.anthropic.clients import connect
 from sdd.backends.anthropic.conversation import Conversation
 from sdd.backends.anthropic.features import Features
 from sdd.backends.anthropic.model import Model
-from sdd.backends.anthropic.model_check import require_served
+from sdd.backends.anthropic.model_check import require_listed
 from sdd.backends.anthropic.refusals import refusal_message
 from sdd.backends.anthropic.tool_descriptions import tool_definitions
 from sdd.backends.anthropic.tools import Tools
@@ -29,12 +29,15 @@ class AnthropicBackend:
     def __init__(self, options: Options) -> None:
         connect(options.provider)  # fails early if credentials are missing
         require_bash("anthropic")
-        require_served(options)
+        self.has_checked_models = require_listed(options)
+        self.is_on_cloud = options.provider != "anthropic"
         self._options = options
         self._features: dict[str, Features] = {}
 
     async def run(self, request: Request, emit: Emit) -> Outcome:
         system, definitions = system_prompt(request.rights), tool_definitions(request)
+        if request.is_model_check:  # these would be nearly all of its cost
+            system, definitions = "Be brief.", []
         conversation = Conversation(
             self._options.state, digest(request.model, system, definitions), request.resume
         )

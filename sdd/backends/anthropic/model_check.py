@@ -15,24 +15,27 @@ from sdd.domain.errors import UsageError
 _SECONDS = 10
 
 
-def require_served(options: Options) -> None:
-    """Raises UsageError for a refused key or model. A server with no list of models passes."""
+def require_listed(options: Options) -> bool:
+    """Raises UsageError for a refused key or model. Returns whether a list of models was read."""
     models = options.models_in_use.get("anthropic", ())
     is_usual = len(models) == 1 or set(models) <= set(DEFAULT_MODELS["anthropic"].values())
     if is_usual and len(options.models_in_use) == 1:
-        return  # the run's first call tries the key, and no later role has a name to get wrong
-    if models and options.provider == "anthropic":  # the clouds have no such list
-        with ThreadPoolExecutor(1) as thread:  # the caller's thread may have an event loop
-            thread.submit(asyncio.run, _require_served(models)).result()
+        return False  # the run's first call tries the key, and no later role has a wrong name
+    if not models or options.provider != "anthropic":  # the clouds have no such list
+        return False
+    with ThreadPoolExecutor(1) as thread:  # the caller's thread may have an event loop
+        return thread.submit(asyncio.run, _require_listed(models)).result()
 
 
-async def _require_served(models: Sequence[str]) -> None:
+async def _require_listed(models: Sequence[str]) -> bool:
     async with connect("anthropic") as client:
         assert isinstance(client, anthropic.AsyncAnthropic)
-        if (listed := await _listed(client)) is not None:
-            for model in models:
-                if model not in listed:
-                    await _try(client, model)
+        if (listed := await _listed(client)) is None:
+            return False
+        for model in models:
+            if model not in listed:
+                await _try(client, model)
+    return True
 
 
 async def _listed(client: anthropic.AsyncAnthropic) -> list[str] | None:

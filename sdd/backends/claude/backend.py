@@ -27,6 +27,8 @@ _AFTER_TOOLS = cast(HookEvent, "PostToolBatch")  # the SDK passes it on, but has
 
 
 class ClaudeBackend:
+    has_checked_models = False
+
     def __init__(self, options: Options) -> None:
         if not PROGRAM.is_file():
             raise UsageError(
@@ -35,6 +37,7 @@ class ClaudeBackend:
             )
         self._options = options
         self._login = login.Login.read()
+        self.is_on_cloud = self._login.is_on_cloud()
         self._bash = shutil.which("bash") or "/bin/bash"
         # Otherwise the SDK logs an error over the live view whenever sdd stops the program.
         logging.getLogger(sdk.__name__).addHandler(logging.NullHandler())
@@ -111,6 +114,8 @@ class ClaudeBackend:
             include_partial_messages=True,
             max_buffer_size=_MAX_MESSAGE_BYTES,
         )
+        if request.is_model_check:  # these would be nearly all of its cost
+            options.system_prompt, options.tools, options.output_format = None, [], None
         if not plugins:
             _add_instructions(options, request.checkout)
         return options

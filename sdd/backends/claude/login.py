@@ -54,11 +54,14 @@ class Login(BaseModel):
             for name, value in self.env.items()
         }
 
+    def is_on_cloud(self) -> bool:
+        return bool(first_set({**os.environ, **self.environment()}, *_CLAUDE_CLOUDS))
+
 
 def find_login() -> str | None:
     login, stored = Login.read(), config_folder() / ".credentials.json"
     env = {**os.environ, **login.environment()}
-    if first_set(env, *_CLAUDE_CLOUDS):
+    if login.is_on_cloud():
         return None
     if variable := first_set(env, *ANTHROPIC_KEYS, "CLAUDE_CODE_OAUTH_TOKEN"):
         return variable

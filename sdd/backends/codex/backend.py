@@ -28,6 +28,8 @@ T = TypeVar("T")
 
 
 class CodexBackend:
+    has_checked_models = is_on_cloud = False
+
     def __init__(self, options: Options) -> None:
         self._options = options
 

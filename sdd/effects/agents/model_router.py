@@ -8,8 +8,8 @@ from sdd.backends.base import Backend, Options
 from sdd.backends.table import BackendName, BackendSpec, backend_spec, find_login, load_backend
 from sdd.config.settings import Config, Price, RoleConfig
 from sdd.domain.errors import UsageError
-from sdd.domain.roles import ROLES, Role
-from sdd.domain.tiers import TIERS, Tier, TierLimits
+from sdd.domain.roles import ROLES, TIER_CHOOSERS, Role
+from sdd.domain.tiers import TIERS, Tier, TierLimits, highest
 from sdd.domain.usage import Usage
 from sdd.system.sandbox import Sandbox
 
@@ -96,10 +96,21 @@ class ModelRouter:
 
     def choices(self) -> Iterator[ModelChoice]:
         """Every choice that a run could make."""
+        return (choice for _, choice in self._choices_by_role())
+
+    def first_role(self, backend: BackendName, model: str) -> Role:
+        """The first role that could ask that backend for that model."""
+        pairs = self._choices_by_role()
+        return next(role for role, c in pairs if (c.backend, c.model) == (backend, model))
+
+    def _choices_by_role(self) -> Iterator[tuple[Role, ModelChoice]]:
         limits = self._config.run_options.ladder
+        tasks_get_tiers = any(role in TIER_CHOOSERS for role, _ in self._role_indexes)
         for tier in TIERS:
             for role, index in self._role_indexes:
-                yield self.choice(role, limits.allow(tier), limits.model, index)
+                spec = ROLES[role]
+                if highest(tier, spec.tier) == tier or (spec.follows_task and tasks_get_tiers):
+                    yield role, self.choice(role, limits.allow(tier), limits.model, index)
 
     def require_prices(self) -> None:
         priced_by_sdd = (c.model for c in self.choices() if self.spec(c.backend).priced_by_sdd)

@@ -18,6 +18,7 @@ from sdd.domain.plan_snapshot import Document
 from sdd.domain.results import JudgeResult, MarkdownResult, Result
 from sdd.domain.steps import Dispatch
 from sdd.domain.text import one_line, parse_json
+from sdd.effects.agents.model_check import ModelCheck
 from sdd.effects.agents.model_router import ModelChoice
 from sdd.effects.agents.prompts import RetryContext
 from sdd.effects.agents.usage_meter import TICK_SECONDS, UsageMeter, require_budget
@@ -66,9 +67,10 @@ class AgentRunner:
         blobs: Blobs,
         folder: Path,
         before_dispatch: Callable[[], Awaitable[None]] | None = None,
+        model_check: ModelCheck | None = None,
     ) -> None:
         self._backends, self._config, self._blobs, self._folder = backends, config, blobs, folder
-        self._before_dispatch = before_dispatch
+        self._before_dispatch, self._model_check = before_dispatch, model_check
         self._rate_limited_until: dict[BackendName, float] = {}
 
     async def run(
@@ -96,6 +98,7 @@ class AgentRunner:
             started = self._attempt_started(prepared, len(meter.attempts), prompt)
             usage_meter = UsageMeter(started, recorder, progress, self._config, self._folder)
             try:
+                await self._check_models(prepared, usage_meter, progress)
                 result, resume = await self._attempt(prepared, prompt, resume, usage_meter)
             except BackendFailure as caught:
                 failure = caught
@@ -137,6 +140,13 @@ class AgentRunner:
             retry = RetryContext(
                 nudge=bool(resume), interrupted=prepared.dispatch.writes, complaint=reason
             )
+
+    async def _check_models(
+        self, prepared: PreparedDispatch, meter: UsageMeter, progress: Progress
+    ) -> None:
+        if check := self._model_check:
+            with meter.not_timing():
+                await check.run(prepared.dispatch.role, prepared.choice, meter.emit, progress)
 
     async def _attempt(
         self, prepared: PreparedDispatch, prompt: str, resume: str | None, meter: UsageMeter
