@@ -1,5 +1,6 @@
 """`sdd steer`, `pause`, `skip` and `overrule`: leave a message for a run, live or not."""
 
+from collections.abc import Container
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -43,8 +44,7 @@ def steer(caller: Caller, plan: Path, text: str, task: str | None) -> MessageRes
     said = f"Recorded for the next dispatches of {f'task {task}' if task else 'the run'}."
     if state.finished or (task and to.is_complete(task)):
         said += " That work is done, so to have it changed, use `sdd fix -m`."
-    last = (sent.replace(by="") for sent in state.user.instructions[-1:] if type(sent) is Steered)
-    return to.send(None if fact in last else fact, said)
+    return to.send(fact, said, unless=state.user.instructions[-1:])
 
 
 def pause(caller: Caller, plan: Path) -> MessageResult:
@@ -71,8 +71,7 @@ def skip(caller: Caller, plan: Path, id: str, reason: str | None) -> MessageResu
     later = (t.id for t in to.tasks if id in (t.depends_on or ()) and not to.is_complete(t.id))
     if dependents := ", ".join(later):
         said += f" What depends on it still runs: task {dependents}."
-    earlier = state.user.skips.get(id)
-    return to.send(None if earlier and earlier.replace(by="") == fact else fact, said)
+    return to.send(fact, said, unless=[state.user.skips.get(id)])
 
 
 def overrule(caller: Caller, plan: Path, id: str, text: str) -> MessageResult:
@@ -112,11 +111,13 @@ def with_waiting_messages(paths: RunPaths) -> UnsavedRun:
     return run
 
 
+def _with_sender(caller: Caller, fact: Fact | None) -> Fact | None:
+    return fact.replace(by=user_name(caller.repository)) if isinstance(fact, SentByUser) else fact
+
+
 def deliver(caller: Caller, paths: RunPaths, fact: Fact | None) -> bool:
     """Leaves the message, and records it if nobody else will. Returns whether the run is live."""
-    if isinstance(fact, SentByUser):
-        fact = fact.replace(by=user_name(caller.repository))
-    if fact:
+    if fact := _with_sender(caller, fact):
         inbox.leave(paths, fact)
     if paths.journal.exists() and not Run(paths, Contents()).holder():
         up_to_date(caller.repository, paths, caller.warn)
@@ -175,8 +176,11 @@ class _Recipient:
         namesakes = [task.id for task in state.outline.by_title.get(self.task(id).title, ())]
         return (id if id in namesakes else next(iter(namesakes), "")) in state.completed
 
-    def send(self, fact: Fact | None, said: str) -> MessageResult:
+    def send(self, fact: Fact | None, said: str, unless: Container[object] = ()) -> MessageResult:
+        """`unless` holds the recorded messages that this one may only be repeating."""
         paths = self.run.paths
+        if _with_sender(self.caller, fact) in unless:
+            fact = None
         if self.file and not (paths.folder / "owner").exists():
             repository = self.caller.repository
             paths = paths_for_plan(repository, self.file.path, claim=True, after=self.follows)
