@@ -37,6 +37,8 @@ class Briefing(Frozen):
     answers: str = ""
     upstream: tuple[UpstreamTask, ...] = ()
     rulings: tuple[str, ...] = ()
+    told: tuple[str, ...] = ()
+    """Digests of the `rulings` that a resumed conversation has already."""
     outranked: tuple[str, ...] = ()
     """Rulings and answers from before the user's last edit of the task."""
     from_user: tuple[str, ...] = ()

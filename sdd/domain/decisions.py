@@ -5,11 +5,14 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from sdd.domain import facts
+from sdd.domain.text import one_line
 
 if TYPE_CHECKING:
     from sdd.domain.state import State
 
 ON, ANSWERED = " (On: ", " They answered: "
+ASKED_FOR = "I asked for this, as work of its own beside the plan's tasks: "
+STUCK = "The implementer is stuck: "
 
 
 @dataclass(frozen=True)
@@ -34,6 +37,17 @@ def earlier_decisions(state: "State", tasks: Collection[str]) -> Iterator[Earlie
             yield EarlierDecision(text, state.user.edited_after((0, number), question.tasks, tasks))
 
 
+def without_overruled(state: "State", text: str) -> str:
+    """A finding's text quotes its ruling, which the user may have overruled since."""
+    rulings = state.rulings_by_id() if state.user.overruled else {}
+    for ruling in (rulings[id] for id in state.user.overruled if id in rulings):
+        if one_line(text).startswith(ruling.about.partition(" (")[0].removesuffix("…")):
+            text = text.replace(
+                f" Ruling: {ruling.what}", " The owner has decided on this; see below."
+            )
+    return text
+
+
 def instructions(state: "State", tasks: Collection[str], uses: Collection[str]) -> Iterator[str]:
     """The user's own words for these tasks, oldest first. `uses` are their dependencies."""
     for fact in state.user.instructions:
@@ -53,7 +67,7 @@ def _of_request(request: facts.Requested) -> Iterator[str]:
         yield f"Keep what I committed myself, up to {request.head:.7}; it need not be in the plan."
     for finding in request.findings:
         if finding.origin == "user":
-            yield f"I asked for this, as work of its own beside the plan's tasks: {finding.text}"
+            yield ASKED_FOR + finding.text
     if any(finding.origin == "pr" for finding in request.findings):
         yield "A change that answers a comment on the pull request need not be in the plan."
 

@@ -34,6 +34,8 @@ class LoopState(Frozen):
 
     redispatches: int = 0
     resume: str | None = None
+    told: tuple[str, ...] = ()
+    """Digests of the rulings and answers that the conversation in `resume` has been given."""
     leftover: Commit | None = None
     rejection: str = ""
     unkept: tuple[str, ...] = ()

@@ -51,6 +51,8 @@ class Reply(Frozen):
     """Something that the agent did outside its checkout, which a person must look at."""
     unkept: tuple[str, ...] = ()
     """Ignored or copied paths that a writer changed and that are not in `head`."""
+    told: tuple[str, ...] = ()
+    """Digests of the rulings and answers that a writer's conversation has been given."""
 
     def read(self, kind: type[ResultT]) -> ResultT:
         return kind.model_validate(self.result)

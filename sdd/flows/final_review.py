@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from sdd.domain.briefing import Briefing
-from sdd.domain.facts import FinalReviewOutdated, Finished, WorkStarted
+from sdd.domain.facts import Fact, FinalReviewOutdated, Finished, Parked, WorkStarted
 from sdd.domain.findings import Finding
 from sdd.domain.keys import Key
 from sdd.domain.ledger import span
@@ -90,7 +90,7 @@ async def open_final(ctx: Context, options: RunOptions) -> WorkItem:
         earlier_review=tuple(_verdict_of(state, state.opened[key].follows)),
         by_hand=tuple(state.by_hand()),
         set_aside=(
-            *(line for fact in state.set_aside for line in fact.lines()),
+            *(line + _decided(fact) for fact in state.set_aside for line in fact.lines()),
             *(
                 f"From a final review before the user removed a task: {finding.in_full}"
                 for finding in state.findings.to_reconsider.values()
@@ -110,6 +110,11 @@ async def open_final(ctx: Context, options: RunOptions) -> WorkItem:
         checks_setup=bool(state.setup) and options.flow_version > 1,
         flow_version=options.flow_version,
     )
+
+
+def _decided(fact: Fact) -> str:
+    """A parked finding's ledger line has its ruling's reasons, but not the ruling."""
+    return f" — Decided: {fact.what}" if isinstance(fact, Parked) and not fact.imported else ""
 
 
 def _review_to_follow(state: State) -> str:

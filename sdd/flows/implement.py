@@ -2,6 +2,7 @@
 
 from itertools import count
 
+from sdd.domain.decisions import STUCK
 from sdd.domain.findings import Finding
 from sdd.domain.keys import Key
 from sdd.domain.loop_state import LoopState
@@ -14,7 +15,7 @@ from sdd.flows.context import Context, ask_person, notice
 from sdd.flows.work_item import WorkItem
 
 MAX_REDISPATCHES = 3
-_STUCK: dict[str, Topic] = {"NEEDS_CONTEXT": "needs-context", "BLOCKED": "blocked"}
+_BLOCKERS: dict[str, Topic] = {"NEEDS_CONTEXT": "needs-context", "BLOCKED": "blocked"}
 
 
 async def implement(
@@ -28,18 +29,18 @@ async def implement(
         result = reply.read(ImplementerResult)
         loop = _apply_reply(loop, reply, result)
         dispatch = dispatch.replace(commit=reply.head, leftover=reply.leftover, resume=reply.resume)
-        dispatch = dispatch.with_briefing(report=reply.report, unkept=reply.unkept)
+        dispatch = dispatch.with_briefing(report=reply.report, unkept=reply.unkept, told=reply.told)
 
         observed = (f"the implementer's observation: {text}" for text in result.observations)
         await notice(ctx, key, work.label, work.tasks, observed)
 
-        decision, is_stuck = None, result.status in _STUCK
+        decision, is_stuck = None, result.status in _BLOCKERS
         if not (is_stuck or (arbitrate_concerns and result.status == "DONE_WITH_CONCERNS")):
             loop = loop.replace(concerns=_concerns_of(result))
             said = (f"the implementer's concern: {text}" for text in loop.concerns)
             await notice(ctx, key, work.label, work.tasks, said)
         if is_stuck:
-            blocker = f"The implementer is stuck: {' '.join((result.summary, *result.concerns))}"
+            blocker = STUCK + " ".join((result.summary, *result.concerns))
             if loop.redispatches < MAX_REDISPATCHES:
                 decision = await _arbitrate_blocker(ctx, key, work, loop, result.status, blocker)
             news = (blocker, decision.what) if decision else (blocker,)
@@ -79,6 +80,7 @@ def _apply_reply(loop: LoopState, reply: Reply, result: ImplementerResult) -> Lo
         concerns=(),
         head=reply.head,
         resume=reply.resume,
+        told=reply.told,
         report=reply.report,
         leftover=reply.leftover,
         rejection=reply.rejection,
@@ -94,7 +96,7 @@ async def _arbitrate_blocker(
     ctx: Context, key: Key, work: WorkItem, loop: LoopState, status: str, blocker: str
 ) -> Decision:
     finding = Finding(id=work.key.finding_id("stuck"), severity="important", text=blocker)
-    [(_, decision)] = await arbitrate(ctx, key, work, loop, _STUCK[status], (finding,))
+    [(_, decision)] = await arbitrate(ctx, key, work, loop, _BLOCKERS[status], (finding,))
     return decision
 
 

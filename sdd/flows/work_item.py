@@ -1,10 +1,10 @@
 """A work item is what goes through the loop: a task, a merge, a whole branch or a ticket."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypeVar
 
 from sdd.domain.briefing import Briefing, Item
-from sdd.domain.decisions import earlier_decisions
+from sdd.domain.decisions import earlier_decisions, without_overruled
 from sdd.domain.facts import WorkStarted
 from sdd.domain.findings import Finding
 from sdd.domain.keys import Key
@@ -16,6 +16,8 @@ from sdd.domain.steps import CheckoutSlot, Dispatch, Reply
 from sdd.domain.text import without_escapes
 from sdd.domain.tiers import Tier, TierLimits
 from sdd.flows.context import Context, dispatch_agent
+
+Quoting = TypeVar("Quoting", Finding, Item)
 
 
 class SkippedByUser(Exception):
@@ -89,7 +91,7 @@ class WorkItem:
             merging=self.opened.merging,
             report_file=self.report_file,
             message=self.message + fixing,
-        ).with_briefing(findings=loop.open)
+        ).with_briefing(findings=loop.open, told=loop.told)
 
     async def dispatch_agent(self, ctx: Context, key: Key, dispatch: Dispatch) -> Reply:
         self.require_wanted(ctx.state)
@@ -103,11 +105,22 @@ class WorkItem:
         if (answers := dispatch.briefing.answers) and ctx.state.user.edits.keys() & {*self.tasks}:
             outranked = (answers, *dispatch.briefing.outranked)
             dispatch = dispatch.with_briefing(answers="", outranked=outranked)
+        dispatch = _without_overruled(ctx.state, dispatch)
         return await dispatch_agent(ctx, key, dispatch, self.label, self.tasks, self.uses)
 
     def require_wanted(self, state: State) -> None:
         if any(task.id in self.tasks for task in state.skipped_by_user()):
             raise SkippedByUser
+
+
+def _without_overruled(state: State, dispatch: Dispatch) -> Dispatch:
+    def current(quoting: tuple[Quoting, ...]) -> tuple[Quoting, ...]:
+        return tuple(one.replace(text=without_overruled(state, one.text)) for one in quoting)
+
+    briefing = dispatch.briefing
+    return dispatch.replace(items=current(dispatch.items)).with_briefing(
+        findings=current(briefing.findings), carried=current(briefing.carried)
+    )
 
 
 def items(findings: tuple[Finding, ...]) -> tuple[Item, ...]:

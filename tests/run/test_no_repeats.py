@@ -115,3 +115,54 @@ def test_a_check_that_fails_as_it_did_on_the_base(project):
 
     assert not repeats(project)
     assert said("output") in project.calls("reviewer")[0]["prompt"]
+
+
+def test_a_resumed_implementer_gets_each_decision_once_and_an_answer_with_its_question(project):
+    project.on("implementer", times=1, result={"status": "BLOCKED"})
+    project.on("arbiter", question="blocked", decide={"action": "stop", "what": said("options")})
+    mandated = finding(said("mandated"), plan_mandated=True)
+    project.on("reviewer", times=1, result={"findings": [mandated, finding("A defect")]})
+    rule(project, "plan-mandated", "park")
+    project.on("re-reviewer", times=1, addressed=False)
+    project.run(code=3)
+    project.sdd("answer", "PLAN.md", "Go with (b).")
+    project.run()
+
+    _, answered, first_fix, second_fix = (c["prompt"] for c in project.calls("implementer")[:4])
+    assert said("options") in answered and "Go with (b)." in answered
+    assert said("plan-mandated-ruling") in first_fix and "Go with (b)." not in first_fix
+    assert "Already decided" not in second_fix
+    assert said("plan-mandated-ruling") in project.calls("final-reviewer")[0]["prompt"]
+    assert not repeats(project)
+
+
+def test_a_re_reviewer_reads_all_that_was_reported_in_its_round(project):
+    options = f"{'It may be wrong. ' * 6}{said('long')} {'Or it may not. ' * 12}\n- one\n- two"
+    doubting = report("fix", "DONE_WITH_CONCERNS") | {"concerns": [options]}
+    project.on("implementer", task="1", round=0, result=report("first"))
+    project.on("implementer", round=1, times=1, result=doubting)
+    project.on("reviewer", times=1, result={"findings": [finding("A defect")]})
+    rule(project, "concerns", "fix")
+    project.run()
+
+    prompt = project.calls("re-reviewer")[0]["prompt"]
+    assert said("fix-report") in prompt and said("first-report") not in prompt
+    assert project.calls("arbiter")[0]["prompt"].count("quoted elsewhere") == 1
+    assert not repeats(project)
+
+
+def test_an_overruled_ruling_leaves_its_finding_and_a_repair_gets_the_whole_question(project):
+    long = finding(f"{'It is slow. ' * 30}{said('end')}", plan_mandated=True)
+    project.on("reviewer", times=1, result={"findings": [long]})
+    rule(project, "plan-mandated", "fix")
+    project.on("implementer", round=1, times=1, reply={"error": {"kind": "fatal", "message": "x"}})
+    project.on("implementer", round=1, times=1, reply={"error": {"kind": "fatal", "message": "x"}})
+    project.run(code=3)
+    earlier = len(project.calls())
+    project.sdd("overrule", "PLAN.md", "R1", said("overruling"))
+    project.run()
+
+    later = [call for call in project.calls()[earlier:] if call["task"] == "1"]
+    assert later and not any(said("plan-mandated-ruling") in call["prompt"] for call in later)
+    [repair] = [call["prompt"] for call in project.calls("implementer", task=None)]
+    assert said("end") in repair and not repeats(project)

@@ -281,6 +281,7 @@ class Dispatcher:
             rejection=collected.rejection,
             notices=tuple(collected.notices),
             unkept=unkept,
+            told=tuple(map(digest, dispatch.briefing.rulings)),
         )
 
 

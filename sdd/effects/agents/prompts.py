@@ -1,7 +1,6 @@
 """Renders the prompt templates. The repository's overrides take precedence."""
 
 from collections.abc import Callable
-from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -25,7 +24,7 @@ from sdd.domain.results import ImplementerResult
 from sdd.domain.roles import RESULTS, Workflow
 from sdd.domain.steps import Dispatch
 from sdd.domain.text import without_escapes
-from sdd.effects.agents import repeats
+from sdd.effects.agents.repeats import without_repeats
 from sdd.system.files import shipped
 
 SUFFIX = ".md.j2"
@@ -106,7 +105,7 @@ class Prompts:
             texts = (self._render(name, variables | changes) for name in names)
             return without_escapes("".join(texts))
 
-        return render(**_without_repeats(dispatch, read_plain, render))
+        return render(**without_repeats(dispatch, retry.resumed, read_plain, render))
 
     def request_brief(self, request: Requested, constraints: str) -> str:
         return self._render("request", {"request": request, "constraints": constraints})
@@ -182,27 +181,6 @@ def _variables(
         **commits,
         "read": read,
     }
-
-
-def _without_repeats(
-    dispatch: Dispatch, read: Callable[[BlobId], str], render: Callable[..., str]
-) -> dict[str, Any]:
-    """The variables to change so that no text goes twice."""
-    briefing, items = dispatch.briefing, dispatch.items
-    # With no documents, so that a line in a diff or a report cannot displace a ruling.
-    bare = partial(render, read=lambda _: "", from_user=())
-    rest = bare(rulings=())
-    rulings = tuple(repeats.rulings_once(briefing.rulings, rest))
-
-    def read_once(blob: BlobId) -> str:
-        if briefing.report and blob == briefing.report.blob:
-            return repeats.report_once(read(blob), bare(rulings=rulings))
-        if briefing.brief and blob == briefing.brief.blob:
-            return repeats.request_once(read(blob), items, rest)
-        return read(blob)
-
-    from_user = tuple(repeats.instructions_once(briefing.from_user, items, rest))
-    return {"rulings": rulings, "from_user": from_user, "read": read_once}
 
 
 def _read(path: Path) -> str:
