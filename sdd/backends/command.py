@@ -22,6 +22,7 @@ _MAX_OUTPUT_BYTES = 8_000_000
 _LOGINS = ("CLAUDE_CODE_OAUTH_TOKEN", "CODEX_ACCESS_TOKEN")
 _PRICED_USAGE = re.compile(r'"usage"\s*:\s*(\{(?=[^{}]*"cost_usd")[^{}]*\})')
 _Amount = Annotated[float, Field(ge=0, allow_inf_nan=False)]
+_INTERPRETER = re.compile(r"python[\d.]*|(ba|z)?sh|node|ruby")
 
 
 class _Error(BaseModel):
@@ -123,6 +124,10 @@ def agent_argv(command: str | None, cwd: Path) -> list[str]:
     path = cwd.absolute() / Path(program).expanduser() if "/" in program else program
     if not (found := which(path)):
         raise UsageError(f"the agent command {program!r} is not an executable file or on PATH")
+    # Only an absolute path can be checked: another is looked for in the checkout.
+    script = Path(arguments[0] if arguments and _INTERPRETER.fullmatch(Path(found).name) else "")
+    if script.is_absolute() and not script.exists():
+        raise UsageError(f"the agent command names the script {script}, which does not exist")
     return [os.path.abspath(found), *arguments]  # noqa: PTH100
 
 

@@ -45,8 +45,13 @@ def _get(url: httpx2.URL, headers: dict[str, str]) -> httpx2.Response:
     try:
         return httpx2.get(url, headers=headers, timeout=_SECONDS)
     except httpx2.ConnectError as error:
-        if url.host not in _THIS_MACHINE:  # an outage, which the run waits out
-            raise
+        require_started(url, error)
+        raise
+
+
+def require_started(url: httpx2.URL, error: httpx2.ConnectError) -> None:
+    """A server on another machine may have an outage, which the run waits out."""
+    if url.host in _THIS_MACHINE:
         raise UsageError(
             f"cannot connect to {url.netloc.decode()} ({error}). Start the model's server, or "
             "correct its base URL."

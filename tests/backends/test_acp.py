@@ -5,6 +5,8 @@ import json
 import os
 import re
 import shlex
+import shutil
+import signal
 import sys
 from dataclasses import replace
 from pathlib import Path
@@ -170,6 +172,17 @@ def test_beside_another_backend_the_handshake_is_tried_before_the_run(bench, pro
     use(bench, "false")
     assert "exited before it could answer" in words(project.run("--backend", "anthropic", code=2))
     assert bench.requests() == []
+
+
+@pytest.mark.slow
+def test_ctrl_c_ends_a_handshake_that_hangs(bench, project):
+    project.plan(tasks=1)
+    project.configure('roles.final-reviewer.backend = "acp"')
+    use(bench, hanging := unique_sleep())
+    with project.start("run", "PLAN.md", "--backend", "anthropic") as sdd:
+        wait_until(lambda: is_running(f"{shutil.which('sleep')} {hanging.split()[1]}"))
+        sdd.send_signal(signal.SIGINT)
+        assert sdd.wait(60) == 130  # the handshake's own limit is 90 s
 
 
 def test_geminis_key_and_models_are_checked_without_starting_it(bench):

@@ -2,6 +2,7 @@
 
 import json
 import re
+import socket
 from itertools import pairwise
 
 import pytest
@@ -203,3 +204,20 @@ def test_on_a_cloud_each_model_that_may_be_needed_is_tried_first_and_its_cost_co
     price = {"claude-sonnet-5-6": 300e-6, "claude-opus-5-6": 600e-6}
     paid = sum(price[call.model] for call in server.calls)
     assert project.status()["cost_usd"] == pytest.approx(paid)
+
+
+def test_a_reviewers_stopped_local_server_or_missing_script_is_named_before_any_spend(project):
+    project.plan(1)
+    project.configure('roles.reviewer.backend = "anthropic"\n')
+    with socket.socket() as not_listening:
+        not_listening.bind(("127.0.0.1", 0))
+        url = f"http://127.0.0.1:{not_listening.getsockname()[1]}"
+        env = {"ANTHROPIC_BASE_URL": url, "ANTHROPIC_API_KEY": KEY}
+        assert "Start the model's server" in " ".join(project.run(code=2, env=env).stderr.split())
+    assert not project.calls()
+
+    project.configure('roles.reviewer.backend = "command"\n')
+    with MessagesServer(agreeable) as server:
+        missing = {"SDD_AGENT_COMMAND": f"sh {project.home}/absent.sh"}
+        assert "absent.sh" in run(project, server, env=missing, code=2).stderr
+    assert not server.calls

@@ -7,7 +7,7 @@ import pytest
 from tests.backends.test_contract_cli import APPROVED, FINAL_REVIEW, PREFLIGHT, all_addressed
 from tests.backends.test_openai import GEMINI, gemini_beside
 from tests.support.bench import DONE, Finish, Run, Write, bench_for
-from tests.support.chat_server import Reply, tool
+from tests.support.chat_server import Failure, Reply, rate_limit, tool
 from tests.support.project import finding
 
 pytestmark = pytest.mark.slow
@@ -59,6 +59,25 @@ def test_a_reviewers_unknown_model_or_wrong_key_stops_the_run_before_any_role_sp
     errors = " ".join(project.run(code=2, env=no_v1).stderr.split())
     assert "(it sent a web page)" in errors and "usually ends in /v1" in errors
     assert bench.calls == bench.messages.calls == []
+
+
+def test_what_a_list_does_not_show_is_found_by_a_request_before_any_role_spends(bench, project):
+    project.configure('roles.reviewer.backend = "openai"\n')
+    bench.env["SDD_BACKEND"] = "command"
+    bench.chat.key = None  # so that anyone may read its list
+
+    def outcome(*answers, code):
+        left = list(answers)
+        bench.chat.script = lambda call: left.pop(0)
+        done = project.run(code=code)
+        assert (left, project.calls()) == ([], [])
+        return " ".join((done.stdout + done.stderr).split())
+
+    limit = rate_limit(1)
+    assert "Set OPENAI_API_KEY" in outcome(limit, Failure(401, code="invalid_api_key"), code=2)
+    assert "does not serve" in outcome(Failure(403, code="model_not_found"), code=2)
+    no_quota = Failure(429, code="insufficient_quota")
+    assert "the reviewer could not run" in outcome(no_quota, no_quota, code=3)
 
 
 def test_an_estimated_cost_and_a_replaced_reviewer_are_named(bench, project):

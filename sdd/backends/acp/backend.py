@@ -1,10 +1,8 @@
 """Chooses the preset, and runs each dispatch on an agent process of its own."""
 
-import asyncio
 import os
 import re
 import tempfile
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from pathlib import Path
 
@@ -17,6 +15,7 @@ from sdd.backends.acp.presets import Preset, preset_of
 from sdd.backends.acp.session import open_session
 from sdd.backends.acp.tool_server import ToolServer
 from sdd.backends.base import BackendFailure, Emit, Options, Outcome, Request
+from sdd.backends.blocking import run_blocking
 from sdd.backends.command import agent_argv
 from sdd.backends.tools import Toolbox, ToolResult, definitions
 from sdd.domain.errors import UsageError
@@ -64,9 +63,9 @@ class AcpBackend:
 
     def try_handshake(self) -> str:
         """Starts the agent and opens a session, as a dispatch would. Calls no model."""
-        with tempfile.TemporaryDirectory() as folder, ThreadPoolExecutor(1) as thread:
-            try:  # in a thread, since the caller may have an event loop
-                return thread.submit(asyncio.run, self._handshake(Path(folder))).result()
+        with tempfile.TemporaryDirectory() as folder:
+            try:
+                return run_blocking(self._handshake(Path(folder)))
             except BackendFailure as failure:
                 raise UsageError(str(failure)) from failure
 

@@ -31,7 +31,8 @@ def failure_of(
         return UsageError(f"{agent.name} has no login that works ({words}). {agent.login_remedy}")
     if status == 404:
         return UsageError(
-            f"{agent.name} cannot use the model {model} ({words}). Choose one with --model."
+            f"{agent.name} cannot use the model {model} ({words}). "
+            "Choose one with --model, or where the config names it."
         )
     message = f"{agent.name}: {words}"
     # A short wait is only the agent's first guess, while sdd's own grows with each failure.

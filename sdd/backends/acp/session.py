@@ -132,7 +132,8 @@ class Session:
             nearest = ", ".join(difflib.get_close_matches(model, offered, n=5, cutoff=0))
             raise UsageError(
                 f"{name} cannot use the model {model}; the nearest that it offers are {nearest}. "
-                f"Choose one with --model. If a login is missing: {self._agent.login_remedy}"
+                "Choose one with --model, or where the config names it. "
+                f"If a login is missing: {self._agent.login_remedy}"
             )
 
     def _setting(self, category: str) -> schema.SessionConfigOptionSelect | None:

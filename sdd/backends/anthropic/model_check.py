@@ -1,14 +1,15 @@
 """Finds a model that is not served before the run starts, and so before another role has spent."""
 
-import asyncio
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
 
 import anthropic
+import httpx2
 
 from sdd.backends.anthropic.clients import connect
 from sdd.backends.anthropic.failures import translated
 from sdd.backends.base import Options
+from sdd.backends.blocking import run_blocking
+from sdd.backends.model_lists import require_started
 from sdd.backends.table import DEFAULT_MODELS
 from sdd.domain.errors import UsageError
 
@@ -16,15 +17,14 @@ _SECONDS = 10
 
 
 def require_listed(options: Options) -> bool:
-    """Raises UsageError for a refused key or model. Returns whether a list of models was read."""
+    """Raises UsageError for a refused key or model. Returns whether the server lists them all."""
     models = options.models_in_use.get("anthropic", ())
     is_usual = len(models) == 1 or set(models) <= set(DEFAULT_MODELS["anthropic"].values())
     if is_usual and len(options.models_in_use) == 1:
         return False  # the run's first call tries the key, and no later role has a wrong name
     if not models or options.provider != "anthropic":  # the clouds have no such list
         return False
-    with ThreadPoolExecutor(1) as thread:  # the caller's thread may have an event loop
-        return thread.submit(asyncio.run, _require_listed(models)).result()
+    return run_blocking(_require_listed(models))
 
 
 async def _require_listed(models: Sequence[str]) -> bool:
@@ -35,7 +35,7 @@ async def _require_listed(models: Sequence[str]) -> bool:
         for model in models:
             if model not in listed:
                 await _try(client, model)
-    return True
+    return set(models) <= set(listed)
 
 
 async def _listed(client: anthropic.AsyncAnthropic) -> list[str] | None:
@@ -45,6 +45,10 @@ async def _listed(client: anthropic.AsyncAnthropic) -> list[str] | None:
         return [entry["id"] for entry in answer.http_response.json()["data"]]
     except anthropic.AuthenticationError:
         return []
+    except anthropic.APIConnectionError as error:
+        if isinstance(error.__cause__, httpx2.ConnectError):
+            require_started(client.base_url, error.__cause__)
+        return None
     except (anthropic.AnthropicError, ValueError, LookupError, TypeError):
         return None
 

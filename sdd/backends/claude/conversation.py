@@ -186,7 +186,7 @@ class MessageReader:
                 "account is granted this model and that your region is served, or choose another "
                 "--model."
             )
-        if error == "authentication_failed":
+        if error == "authentication_failed" or "apiKeyHelper script is failing" in cause:
             return UsageError(
                 f"Claude Code is not logged in, or its login was refused ({cause}). "
                 "Run `claude auth login`, or set ANTHROPIC_API_KEY."
@@ -194,7 +194,7 @@ class MessageReader:
         if error == "model_not_found":
             return UsageError(
                 f"Claude Code cannot use the model {self._model} ({cause}). "
-                "Choose one with --model."
+                "Choose one with --model, or where the config names it."
             )
         kind = _KINDS.get(error, "spoiled")
         if kind == "rate_limit" and self._resets_at:

@@ -131,14 +131,18 @@ class TurnReader:
     def _failure(self, error: codex.TurnError) -> Exception:
         code, message = _code(error), error.additional_details or error.message
         if code in (401, 403, _Code.unauthorized):
-            return UsageError(f"Codex's login was refused ({message}). Run `codex login`.")
+            return UsageError(
+                f"Codex's login was refused ({message}). Run `codex login`, or correct "
+                "CODEX_API_KEY or the key that your provider's `env_key` names."
+            )
         # For a ChatGPT account, the refusal of a model comes with no code.
         if (
             code in (404, _Code.model_not_found)
             or f"'{self._model}' model is not supported" in message
         ):
             return UsageError(
-                f"Codex cannot use the model {self._model} ({message}). Choose one with --model."
+                f"Codex cannot use the model {self._model} ({message}). "
+                "Choose one with --model, or where the config names it."
             )
         refused = isinstance(code, int) and 400 <= code < 500 and code not in (408, 409, 499)
         dropped = not refused and (self._retrying or not isinstance(code, _Code))

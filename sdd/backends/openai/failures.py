@@ -50,7 +50,8 @@ def translated(error: errors.ModelAPIError, endpoint: Endpoint) -> BackendFailur
             f"{server} cannot call tools with {model} ({message}). sdd needs a model that can, "
             "and a server with tool calling turned on"
         )
-    if status == 404 or (status == 400 and _UNKNOWN_MODEL.search(message)):
+    is_unknown = error.provider_error_code == "model_not_found"  # with 403, if it is not granted
+    if is_unknown or status == 404 or (status == 400 and _UNKNOWN_MODEL.search(message)):
         return UsageError(
             f"{server} does not serve the model {model} ({message}). Name one that it has, with "
             "--model or for each tier under [models.openai], and check the base URL if you set one"

@@ -10,7 +10,7 @@ from sdd.backends.openai.caller import ModelAccess, ModelCaller
 from sdd.backends.openai.clients import http_client
 from sdd.backends.openai.endpoints import endpoint_of
 from sdd.backends.openai.history import MessageHistory
-from sdd.backends.openai.model_check import require_served
+from sdd.backends.openai.model_check import require_listed
 from sdd.backends.saved_conversations import SavedConversations
 from sdd.backends.tools import SUBMIT, Toolbox, definitions, surroundings, system_prompt
 from sdd.backends.tools.descriptions import CUT_OFF, MALFORMED, MAX_DISCARDED_IN_A_ROW
@@ -23,14 +23,18 @@ _DISCARDED: dict[str | None, str] = {"length": CUT_OFF, "error": MALFORMED}
 
 
 class OpenAIBackend:
+    is_on_cloud = False
+
     def __init__(self, options: Options, models: Sequence[str] = ()) -> None:
         require_bash("openai")
-        require_served(models, is_only_backend=len(options.models_in_use) == 1)
+        self.has_checked_models = require_listed(models)
         self._options = options
         self._access: dict[str, ModelAccess] = {}
 
     async def run(self, request: Request, emit: Emit) -> Outcome:
         system, offered = system_prompt(request.rights), definitions(request)
+        if request.is_model_check:  # these would be nearly all of its cost
+            system, offered = "Be brief.", []
         setting = digest("openai", request.model, system, list(map(vars, offered)))
         history = MessageHistory(
             SavedConversations(self._options.state, setting), system, request.resume

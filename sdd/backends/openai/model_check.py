@@ -2,13 +2,13 @@
 
 import asyncio
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
 
 from pydantic_ai.direct import model_request
 from pydantic_ai.exceptions import AgentRunError, ModelAPIError
 from pydantic_ai.messages import ModelRequest
 
-from sdd.backends.model_lists import gemini_models, openai_models
+from sdd.backends.blocking import run_blocking
+from sdd.backends.model_lists import gemini_models, is_key_needed, openai_models
 from sdd.backends.openai.clients import http_client, model_at
 from sdd.backends.openai.endpoints import Endpoint, endpoint_of
 from sdd.backends.openai.failures import translated
@@ -17,16 +17,16 @@ from sdd.domain.errors import UsageError
 _SECONDS = 10
 
 
-def require_served(models: Sequence[str], *, is_only_backend: bool) -> None:
-    """Raises UsageError for a refused key or model. A remote server that is down passes."""
-    is_only_model = is_only_backend and len(models) == 1  # then the run's first call decides
+def require_listed(models: Sequence[str]) -> bool:
+    """Raises UsageError for a refused key or model. Returns whether the lists settle them all."""
     endpoints = {model: endpoint_of(model) for model in models}
     listed = {endpoint: _listed(endpoint) for endpoint in set(endpoints.values())}
     for model, endpoint in endpoints.items():
-        names = listed[endpoint]
-        if model not in (names or ()) and not (names is None and is_only_model):
-            with ThreadPoolExecutor(1) as thread:  # the caller's thread may have an event loop
-                thread.submit(asyncio.run, _try(endpoint, model, names or ())).result()
+        if (names := listed[endpoint]) is not None and model not in names:
+            run_blocking(_try(endpoint, model, names))
+    are_listed = all(model in (listed[endpoint] or ()) for model, endpoint in endpoints.items())
+    # A list that anyone may read, as OpenRouter's, says nothing of the key.
+    return are_listed and all(e.api == "gemini" or is_key_needed(e.url, "models") for e in listed)
 
 
 def _listed(endpoint: Endpoint) -> list[str] | None:

@@ -13,16 +13,19 @@ from pathlib import Path
 from sdd.backends.base import Backend, BackendFailure, CheckableBackend, Emit, Event, Request, Turn
 from sdd.backends.table import BackendName
 from sdd.config.settings import Config
-from sdd.domain.errors import UsageError
+from sdd.domain.errors import Paused, UsageError
 from sdd.domain.roles import TIER_CHOOSERS, Role
+from sdd.domain.text import one_line
 from sdd.domain.usage import Usage
-from sdd.effects.agents.model_router import ModelChoice, ModelRouter, cost_of
+from sdd.effects.agents.model_router import ModelChoice, ModelRouter, cost_of, no_price
 from sdd.effects.reporting import Progress
 from sdd.system import clock
+from sdd.system.environment import redact
 from sdd.system.rights import JUDGE
 
 PROMPT = 'This is a test of the connection. Reply "OK", and call no tool.'
 _SECONDS = 120
+_MAX_WAIT_SECONDS = 10
 
 
 class ModelCheck:
@@ -42,9 +45,14 @@ class ModelCheck:
                 user = self._router.first_role(name, model)
                 progress.say(f"trying {model} on {name}, for the {user}")
                 try:
-                    await self._try(self._backends[name], model, emit)
+                    failure = await self._try(self._backends[name], model, emit)
                 except UsageError as error:
                     raise UsageError(f"the {user} could not run: {error}") from error
+                cause = failure and one_line(redact(str(failure)), 600)
+                if failure and failure.kind == "fatal":
+                    raise Paused(f"the {user} could not run: {cause}. Run this again to retry.")
+                if failure:
+                    progress.say(f"{model} could not be checked, and the run goes on: {cause}")
             self._is_done = True
 
     def _to_try(self, role: Role, choice: ModelChoice) -> Iterator[tuple[BackendName, str]]:
@@ -62,28 +70,52 @@ class ModelCheck:
                 models = models or [*unchecked[:1]]  # any one of them tries the key
             yield from ((name, model) for model in models)
 
-    async def _try(self, backend: Backend, model: str, emit: Emit) -> None:
-        """Makes one model call. An outage or a rate limit is left to the run, which waits."""
-        turns = count(1)
+    async def _try(self, backend: Backend, model: str, emit: Emit) -> BackendFailure | None:
+        """Asks twice at most. A long outage or rate limit is left to the run, which waits."""
+        failure = await self._ask(backend, model, emit, is_brief=True)
+        if not failure or (failure.retry_after_s or 0) > _MAX_WAIT_SECONDS:
+            return failure
+        if failure.kind in ("rate_limit", "transient"):
+            await asyncio.sleep(failure.retry_after_s or 1)
+        # In full, since a server may have refused the request for its lack of tools.
+        return await self._ask(backend, model, emit, is_brief=False)
+
+    async def _ask(
+        self, backend: Backend, model: str, emit: Emit, is_brief: bool
+    ) -> BackendFailure | None:
+        turns, costs = count(1), list[float | None]()
 
         def on_event(event: Event) -> None:
             if isinstance(event, Turn) and next(turns) > 1:
-                raise BackendFailure("spoiled", "the model has answered")
-            # Only dollars are passed on: tokens would be priced as those of the dispatch's model.
-            if isinstance(event, Usage) and (cost := cost_of(self._config, model, event)):
-                emit(Usage(cost_usd=cost))
+                raise _Answered
+            if isinstance(event, Usage) and not event.unreported:
+                costs.append(cost := cost_of(self._config, model, event))
+                # Only dollars are passed on: tokens would be priced as the dispatch's model's.
+                emit(Usage(cost_usd=cost or 0))
 
-        with tempfile.TemporaryDirectory() as folder, suppress(BackendFailure, TimeoutError):
+        with tempfile.TemporaryDirectory() as folder, suppress(_Answered):
             request = Request(
                 role="model-check",
                 tier="sonnet",
                 model=model,
                 effort="low",
                 prompt=PROMPT,
-                schema={"type": "object", "properties": {}},
+                schema={"type": "object", "properties": {"reply": {"type": "string"}}},
                 rights=JUDGE,
                 checkout=Path(folder),
-                is_model_check=True,
+                is_model_check=is_brief,
             )
-            async with clock.timeout(_SECONDS):
-                await backend.run(request, on_event)
+            try:
+                async with clock.timeout(_SECONDS):
+                    await backend.run(request, on_event)
+            except BackendFailure as failure:
+                return failure
+            except TimeoutError:
+                return BackendFailure("transient", "it did not answer", retry_after_s=_SECONDS)
+        if self._config.budget is not None and None in costs:
+            raise no_price(model)
+        return None
+
+
+class _Answered(Exception):
+    """The model has replied, and its agent is about to call it again."""
