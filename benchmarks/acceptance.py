@@ -21,12 +21,15 @@ from tests.support.warm import WarmStarter
 
 
 def outcomes(numbers: range, seed: int, jobs: int, keep: Path | None) -> Iterator[Outcome]:
-    with ProcessPoolExecutor(min(jobs, len(numbers)), initializer=_warm_up) as pool:
+    with (
+        WarmStarter.serving() as warm,
+        ProcessPoolExecutor(min(jobs, len(numbers)), initializer=_use, initargs=[warm]) as pool,
+    ):
         yield from pool.map(partial(_play, seed, keep), numbers)
 
 
-def _warm_up() -> None:
-    Project.warm = WarmStarter()  # its server ends when this worker does
+def _use(warm: WarmStarter) -> None:
+    Project.warm = warm
 
 
 def _play(seed: int, keep: Path | None, number: int) -> Outcome:

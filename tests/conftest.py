@@ -1,5 +1,6 @@
 import os
 import signal
+from contextlib import ExitStack
 
 import pytest
 from hypothesis import settings
@@ -21,9 +22,18 @@ def pytest_configure(config):
     # A background job ignores these, and so would the programs that the tests send them to.
     signal.signal(signal.SIGINT, signal.default_int_handler)
     signal.signal(signal.SIGHUP, signal.SIG_DFL)
-    if not config.getoption("--cold"):
-        Project.warm = WarmStarter()
-        config.add_cleanup(Project.warm.close)
+    if config.getoption("--cold"):
+        return
+    if worker := getattr(config, "workerinput", None):
+        Project.warm = WarmStarter(worker["warm"])
+    else:
+        stack = ExitStack()
+        config.add_cleanup(stack.close)
+        Project.warm = stack.enter_context(WarmStarter.serving())
+
+
+def pytest_configure_node(node):
+    node.workerinput["warm"] = Project.warm and Project.warm.address
 
 
 def pytest_xdist_auto_num_workers():

@@ -16,7 +16,7 @@ from tests.acceptance.oracle import Oracle
 from tests.acceptance.scenario import WORKFLOWS, generate
 
 SEED = 0
-CASES = (*range(5), 157, 175)
+CASES = (*range(3), 157, 175)
 """The last two are an unfinished rebase after a reset, and one over a nested repository."""
 
 

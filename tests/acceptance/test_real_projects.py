@@ -191,6 +191,7 @@ def test_npm_with_husky_and_lint_staged(project):
         assert project.git("show", f"{commit}:{NODE_FILE}").endswith(STAMP)
 
 
+@pytest.mark.exhaustive
 def test_pnpm(project):
     require(project, "node", "npm")
     prefix = project.folder / "pnpm"
@@ -227,6 +228,7 @@ def stamped_by_the_hook(project, setup, hook_files, commits):
     assert project.git("show", "sdd/PLAN:total.txt") == f"3\nmended\n{STAMP}"
 
 
+@pytest.mark.exhaustive
 def test_lefthook_installed_by_setup(project):
     hook_manager(project, "lefthook")
     config = "pre-commit:\n  commands:\n    stamp:\n      run: sh stamp.sh && git add total.txt\n"

@@ -172,15 +172,19 @@ def test_the_sandbox_keeps_commands_in_the_checkout(bench):
 
 
 @built_in
-def test_commands_see_no_provider_key_and_no_outer_agent(bench):
+def test_commands_see_no_provider_key_or_outer_agent_and_end_with_their_dispatch(bench):
+    child = unique_sleep()
+    bench.project.write("serve.sh", f"set -m; nohup {child} >/dev/null 2>&1 & echo started")
     bench.env |= {"OPENROUTER_API_KEY": "asked-for", "GIT_DIR": "/outer-state"}
     bench.env |= {"CLAUDE_CODE_TASK_LIST_ID": "outer-state", "CODEX_PARENT": "outer-state"}
     bench.options["pass_env"] = ("OPENROUTER_API_KEY",)
-    bench.dispatch(Run("env"), Finish(DONE))
+    bench.dispatch(Run("env"), Run("bash serve.sh"), Finish(DONE))
     seen = bench.result_of(0)
     assert "OPENROUTER_API_KEY=" in seen
     for hidden in (messages_server.KEY, responses_server.KEY, gemini_server.KEY, "outer-state"):
         assert hidden not in seen
+    assert "started" in bench.result_of(1)
+    wait_until(lambda: not is_running(child), seconds=10)
 
 
 @pytest.mark.parametrize("bench", ["claude", "codex"], indirect=True)  # sdd tells the others
@@ -189,15 +193,6 @@ def test_the_projects_instructions_are_read_once(bench, name):
     bench.project.write(name, "Indent with seven spaces.")
     bench.dispatch(Finish(DONE))
     assert bench.sent().count("Indent with seven spaces.") == 1
-
-
-@built_in
-def test_what_an_agent_detaches_ends_with_its_dispatch(bench):
-    child = unique_sleep()
-    bench.project.write("serve.sh", f"set -m; nohup {child} >/dev/null 2>&1 & echo started")
-    bench.dispatch(Run("bash serve.sh"), Finish(DONE))
-    assert "started" in bench.result_of(0)
-    wait_until(lambda: not is_running(child), seconds=10)
 
 
 @built_in

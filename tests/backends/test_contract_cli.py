@@ -157,6 +157,7 @@ def test_a_reviewers_refused_key_or_unknown_model_stops_the_run_before_any_role_
     assert bench.calls == project.calls() == []
 
 
+@pytest.mark.exhaustive
 @runtimes
 def test_an_unknown_model_exits_2_by_name(bench, project):
     project.plan()

@@ -186,7 +186,10 @@ def altered_note(note, alter, pick):
 
 
 @pytest.mark.slow
-def test_the_audit_notices_each_of_200_alterations_of_a_signed_record(project):
+@pytest.mark.parametrize(
+    ("of_files", "of_notes"), [(28, 8), pytest.param(140, 60, marks=pytest.mark.exhaustive)]
+)
+def test_the_audit_notices_each_alteration_of_a_signed_record(project, of_files, of_notes):
     signed_run(project)
     pick, codes = random.Random(0), Counter()
     kinds = (edit, delete, reorder, truncate)
@@ -197,7 +200,7 @@ def test_the_audit_notices_each_of_200_alterations_of_a_signed_record(project):
 
     texts = sorted(project.journal().parent.glob("[bt][lr]*/*"))
     texts = [path for path in texts if len(set(path.read_text().split("\n")) - {""}) > 1]
-    for number in range(140):
+    for number in range(of_files):
         alter, part = kinds[number % 4], (number // 4) % 7
         path = project.workspace() / "progress.md"
         path = project.journal() if part < 3 else pick.choice(texts) if part < 5 else path
@@ -219,7 +222,7 @@ def test_the_audit_notices_each_of_200_alterations_of_a_signed_record(project):
         blob = where.git("hash-object", "-w", str(file))
         where.git("notes", "--ref", "sdd", "add", "-f", "--allow-empty", "-C", blob, head)
 
-    for number in range(60):
+    for number in range(of_notes):
         where = (clone, project)[number // 4 % 2]
         store(where, altered_note(note, kinds[number % 4], pick))
         audit(where, number)
@@ -227,4 +230,4 @@ def test_the_audit_notices_each_of_200_alterations_of_a_signed_record(project):
         store(where, note)
         where.sdd("audit", "PLAN.md")
     print(codes)
-    assert codes.total() == 200 and codes[1] > 150
+    assert codes.total() == of_files + of_notes and codes[1] > 0.75 * codes.total()

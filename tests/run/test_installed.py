@@ -14,7 +14,7 @@ UV = str(Path(sys.executable).with_name("uv"))
 SHIPPED = ("sdd", "templates", ".smartpowers.example", "pyproject.toml", "README.md", "LICENSE")
 
 
-@pytest.mark.parametrize("origin", ["wheel", "git URL"])
+@pytest.mark.parametrize("origin", ["wheel", pytest.param("git URL", marks=pytest.mark.exhaustive)])
 def test_demo_init_and_run_work_outside_the_checkout(project, pytestconfig, origin):
     def call(*argv, cwd=project.folder):
         env = project.env | {"UV_NO_CONFIG": "1", "TMPDIR": str(project.home)}

@@ -10,11 +10,13 @@ import json
 import os
 import pkgutil
 import runpy
+import select
 import signal
+import socket
 import subprocess
 import sys
 import tempfile
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from importlib import import_module
 from pathlib import Path
 
@@ -23,28 +25,35 @@ LAZY = ("filelock", "genai_prices.data", "rich.live", "temporalio.client")
 
 
 class WarmStarter:
-    def __init__(self):
-        self._server = None
+    """One server starts the commands of every pytest worker, so the imports are done once."""
+
+    def __init__(self, address):
+        self.address = address
+
+    @classmethod
+    @contextmanager
+    def serving(cls):
+        with tempfile.TemporaryDirectory() as folder, socket.socket(socket.AF_UNIX) as listener:
+            listener.bind(address := f"{folder}/warm")
+            listener.listen()
+            argv = [sys.executable, "-P", __file__, str(listener.fileno())]
+            options = {"env": {"LANG": "C.UTF-8"}, "pass_fds": [listener.fileno()]}
+            pipes = dict.fromkeys(("stdin", "stdout"), subprocess.PIPE)  # it ends when stdin does
+            with subprocess.Popen(argv, **pipes, **options) as server:
+                listener.close()  # so that a client fails, and does not wait, if the server dies
+                try:
+                    yield cls(address)
+                finally:
+                    server.kill()
 
     def run(self, argv, cwd, env, stdin, timeout):
-        self._server = self._server or subprocess.Popen(
-            [sys.executable, "-P", __file__],
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            env={"LANG": "C.UTF-8"},
-            text=True,
-        )
-        with tempfile.TemporaryDirectory() as folder:
+        with tempfile.TemporaryDirectory() as folder, socket.socket(socket.AF_UNIX) as server:
             Path(folder, "stdin").write_text(stdin)
-            order = (argv, str(cwd), env, folder, timeout)
-            print(json.dumps(order), file=self._server.stdin, flush=True)
-            code = int(self._server.stdout.readline())
+            server.connect(self.address)
+            server.sendall(json.dumps((argv, str(cwd), env, folder, timeout)).encode() + b"\n")
+            code = int(server.recv(16))
             out, err = (Path(folder, name).read_text() for name in STREAMS[1:])
         return subprocess.CompletedProcess(argv, code, out, err)
-
-    def close(self):
-        if self._server:
-            self._server.communicate()
 
 
 def _preload():
@@ -81,12 +90,30 @@ def _compile_templates():
     )
 
 
-def _serve():
+def _serve(listener):
     _preload()
-    while order := sys.stdin.readline():
-        if not (child := os.fork()):
-            _become_sdd(*json.loads(order))
-        print(os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]), flush=True)
+    clients = {}
+    exits, wake_up = socket.socketpair()
+    wake_up.setblocking(False)
+    signal.signal(signal.SIGCHLD, lambda *_: None)
+    signal.set_wakeup_fd(wake_up.fileno())
+    while sys.stdin not in (ready := select.select([listener, exits, sys.stdin], [], [])[0]):
+        if listener in ready:
+            client = listener.accept()[0]
+            if not (child := os.fork()):
+                signal.signal(signal.SIGCHLD, signal.SIG_DFL)
+                signal.set_wakeup_fd(-1)
+                with client.makefile() as lines:
+                    order = json.loads(lines.readline())
+                for inherited in (listener, exits, wake_up, client, *clients.values()):
+                    inherited.close()
+                _become_sdd(*order)
+            clients[child] = client
+        if exits in ready:
+            exits.recv(1024)
+            while clients and (ended := os.waitpid(-1, os.WNOHANG))[0]:
+                with clients.pop(ended[0]) as client, suppress(OSError):
+                    client.sendall(b"%d" % os.waitstatus_to_exitcode(ended[1]))
 
 
 def _become_sdd(argv, cwd, env, folder, timeout):
@@ -107,4 +134,4 @@ def _become_sdd(argv, cwd, env, folder, timeout):
 
 
 if __name__ == "__main__":
-    _serve()
+    _serve(socket.socket(fileno=int(sys.argv[1])))
