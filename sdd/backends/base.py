@@ -35,8 +35,8 @@ class Request:
     question: str | None = None
     items: tuple[Mapping[str, str], ...] = ()
     isolation: Isolation | None = None
-    is_model_check: bool = False
-    """Any reply will do, so the backend may leave out its instructions and tools."""
+    is_minimal: bool = False
+    """It only tries the model, so the backend may leave out its instructions and tools."""
 
     @property
     def env(self) -> dict[str, str]:

@@ -166,3 +166,12 @@ def test_an_overruled_ruling_leaves_its_finding_and_a_repair_gets_the_whole_ques
     assert later and not any(said("plan-mandated-ruling") in call["prompt"] for call in later)
     [repair] = [call["prompt"] for call in project.calls("implementer", task=None)]
     assert said("end") in repair and not repeats(project)
+
+
+def test_a_steer_that_repeats_a_line_of_the_plan_is_still_quoted(project):
+    project.commit(
+        {"PLAN.md": "# A plan\n\n### Task 1: Indent\n\n- [ ] Use tabs\n- [ ] Use spaces\n"}
+    )
+    project.sdd("steer", "PLAN.md", "Use tabs")
+    project.run()
+    assert project.calls("reviewer")[0]["prompt"].endswith("\n- Use tabs\n")

@@ -36,7 +36,7 @@ class AnthropicBackend:
 
     async def run(self, request: Request, emit: Emit) -> Outcome:
         system, definitions = system_prompt(request.rights), tool_definitions(request)
-        if request.is_model_check:  # these would be nearly all of its cost
+        if request.is_minimal:  # these would be nearly all of its cost
             system, definitions = "Be brief.", []
         conversation = Conversation(
             self._options.state, digest(request.model, system, definitions), request.resume

@@ -114,7 +114,7 @@ class ClaudeBackend:
             include_partial_messages=True,
             max_buffer_size=_MAX_MESSAGE_BYTES,
         )
-        if request.is_model_check:  # these would be nearly all of its cost
+        if request.is_minimal:  # these would be nearly all of its cost
             options.system_prompt, options.tools, options.output_format = None, [], None
         if not plugins:
             _add_instructions(options, request.checkout)

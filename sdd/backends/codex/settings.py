@@ -98,7 +98,7 @@ def thread_params(
     }
     if request.rights.commit and is_sandboxed(options):
         params["developerInstructions"] = _GIT_IS_READ_ONLY
-    if request.is_model_check:  # Codex's own would be much of its cost
+    if request.is_minimal:  # Codex's own would be much of its cost
         params["baseInstructions"] = "Be brief."
     return params
 

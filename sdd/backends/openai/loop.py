@@ -33,7 +33,7 @@ class OpenAIBackend:
 
     async def run(self, request: Request, emit: Emit) -> Outcome:
         system, offered = system_prompt(request.rights), definitions(request)
-        if request.is_model_check:  # these would be nearly all of its cost
+        if request.is_minimal:  # these would be nearly all of its cost
             system, offered = "Be brief.", []
         setting = digest("openai", request.model, system, list(map(vars, offered)))
         history = MessageHistory(

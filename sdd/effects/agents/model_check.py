@@ -72,16 +72,16 @@ class ModelCheck:
 
     async def _try(self, backend: Backend, model: str, emit: Emit) -> BackendFailure | None:
         """Asks twice at most. A long outage or rate limit is left to the run, which waits."""
-        failure = await self._ask(backend, model, emit, is_brief=True)
+        failure = await self._ask(backend, model, emit, is_minimal=True)
         if not failure or (failure.retry_after_s or 0) > _MAX_WAIT_SECONDS:
             return failure
         if failure.kind in ("rate_limit", "transient"):
             await asyncio.sleep(failure.retry_after_s or 1)
         # In full, since a server may have refused the request for its lack of tools.
-        return await self._ask(backend, model, emit, is_brief=False)
+        return await self._ask(backend, model, emit, is_minimal=False)
 
     async def _ask(
-        self, backend: Backend, model: str, emit: Emit, is_brief: bool
+        self, backend: Backend, model: str, emit: Emit, is_minimal: bool
     ) -> BackendFailure | None:
         turns, costs = count(1), list[float | None]()
 
@@ -103,7 +103,7 @@ class ModelCheck:
                 schema={"type": "object", "properties": {"reply": {"type": "string"}}},
                 rights=JUDGE,
                 checkout=Path(folder),
-                is_model_check=is_brief,
+                is_minimal=is_minimal,
             )
             try:
                 async with clock.timeout(_SECONDS):

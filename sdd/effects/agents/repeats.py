@@ -94,7 +94,7 @@ def _instructions_once(
             text = words
         if words in ids:
             yield text.replace(words, f"What the finding [{ids[words]}] says.", 1)
-        elif any(f"{start}{words}\n" in brief for start in ("] ", " says instead: ")):
+        elif re.search(rf"(\[user:\S+\]| says instead:) {re.escape(words)}$", brief, re.M):
             yield text.replace(words, "What the brief quotes from me.", 1)
         else:
             yield text
@@ -105,7 +105,7 @@ def _request_once(brief: str, items: Iterable[Item], rest: str) -> str:
         listed, instead = f"\n- [{item.id}] ", " says instead: "
         for text in (item.text, one_line(item.text, 240)):  # earlier releases cut it short
             brief = brief.replace(f"{listed}{text}\n", f"{listed}{_POINTER}\n")
-        brief = brief.replace(f"{instead}{item.text}\n", f"{instead}the finding [{item.id}].\n")
+        brief = brief.replace(f"{instead}{item.text}\n", f"{instead}see [{item.id}] below.\n")
     return brief
 
 
