@@ -29,6 +29,15 @@ class Attempt:
         return sum(spent.usage.cost_usd or 0 for spent in self.spent)
 
     @property
+    def is_unpriced(self) -> bool:
+        """Some usage has no price or was not reported, so it is missing from `cost_usd`."""
+        return any(spent.usage.cost_usd is None for spent in self.spent)
+
+    @property
+    def is_estimated(self) -> bool:
+        return any(s.usage.estimated and s.usage.cost_usd is not None for s in self.spent)
+
+    @property
     def failed(self) -> bool:
         return self.ended is not None and self.ended.outcome == "failed"
 

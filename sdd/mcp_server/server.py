@@ -132,7 +132,8 @@ class ChatTools:
     def list_runs(self) -> Json:
         """Every run in this repository, oldest first. `source` is its plan."""
         found = tool_result(lambda tell: commands.status(cwd=self._folder, on_event=tell))
-        fields = ("name", "workflow", "source", "state", "taken", "cost_usd", "questions")
+        cost = ("cost_usd", "unpriced_models", "estimated_models")
+        fields = ("name", "workflow", "source", "state", "taken", *cost, "questions")
         return found | {"runs": [{name: run[name] for name in fields} for run in found["runs"]]}
 
     def log(self, plan: Plan, task: Task = None) -> Json:

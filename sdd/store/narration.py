@@ -210,8 +210,7 @@ def _usage(attempts: Sequence[Attempt]) -> str:
 
 
 def _cost(attempts: Sequence[Attempt]) -> str:
-    usages = [spent.usage for attempt in attempts for spent in attempt.spent]
-    is_unpriced = any(usage.cost_usd is None for usage in usages)
-    is_estimated = any(usage.estimated and usage.cost_usd is not None for usage in usages)
+    is_unpriced = any(attempt.is_unpriced for attempt in attempts)
+    is_estimated = any(attempt.is_estimated for attempt in attempts)
     total = dollars(sum(attempt.cost_usd for attempt in attempts))
     return total + " (estimated)" * is_estimated + " plus usage with no known price" * is_unpriced

@@ -18,7 +18,6 @@ class Total:
     cost_usd: float = 0
     estimated: bool = False
     incomplete: bool = False
-    """Some usage has no price or was not reported, so it is missing from `cost_usd`."""
 
     def add(self, attempt: Attempt) -> None:
         self.dispatches += 1
@@ -28,18 +27,17 @@ class Total:
             self.cache_read_tokens += usage.cache_read_tokens
             self.output_tokens += usage.output_tokens
             self.cost_usd = round(self.cost_usd + (usage.cost_usd or 0), 9)
-            self.estimated |= usage.estimated
-            self.incomplete |= usage.cost_usd is None
+        self.estimated |= attempt.is_estimated
+        self.incomplete |= attempt.is_unpriced
 
     def cells(self) -> tuple[str, ...]:
         hits = f"{self.cache_read_tokens / self.input_tokens:.0%}" if self.input_tokens else "-"
         tokens = (f"{self.input_tokens:,}", hits, f"{self.output_tokens:,}")
-        return (str(self.dispatches), *tokens, self._cost())
+        return (str(self.dispatches), *tokens, self.cost)
 
-    def _cost(self) -> str:
-        if self.incomplete:
-            return f"at least {dollars(self.cost_usd)}" if self.cost_usd else "unknown"
-        return "about " * self.estimated + dollars(self.cost_usd)
+    @property
+    def cost(self) -> str:
+        return cell(self.cost_usd, self.estimated, self.incomplete)
 
 
 HEADINGS = ("dispatches", "tokens in", "cache hits", "tokens out", "cost")
@@ -59,6 +57,18 @@ def _totals(attempts: Iterable[Attempt], name: Callable[[Attempt], str]) -> dict
     for attempt in attempts:
         totals.setdefault(name(attempt), Total()).add(attempt)
     return totals
+
+
+def cell(cost_usd: float, estimated: bool, incomplete: bool) -> str:
+    """A cost for a table, in which usage that is missing never reads as free."""
+    if incomplete:
+        return f"at least {dollars(cost_usd)}" if cost_usd else "unknown"
+    return "about " * estimated + dollars(cost_usd)
+
+
+def cell_of_run(state: State) -> str:
+    meters = state.meters
+    return cell(meters.cost_usd, bool(meters.estimated), bool(meters.unpriced))
 
 
 def spend(state: State) -> str:

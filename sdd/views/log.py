@@ -3,7 +3,7 @@
 import json
 import time
 from collections.abc import Iterator, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from typing import Any
 
 from sdd.domain import facts
@@ -14,7 +14,7 @@ from sdd.domain.text import one_line, printable
 from sdd.effects.agents.usage_meter import transcript_path
 from sdd.store.archive import ArchivedRun, text_of
 from sdd.store.run import Run
-from sdd.views.costs import dollars
+from sdd.views import costs
 from sdd.views.layout import duration, styled, table
 
 _COLOURS = {
@@ -93,6 +93,12 @@ class DispatchSummary:
     outcome: str
     detail: str
     cost_usd: float
+    estimated: bool = field(default=False, kw_only=True)
+    incomplete: bool = field(default=False, kw_only=True)
+
+    @property
+    def cost(self) -> str:
+        return costs.cell(self.cost_usd, self.estimated, self.incomplete)
 
 
 @dataclass(frozen=True)
@@ -118,6 +124,8 @@ def dispatches(run: Run, task: str | None = None) -> list[DispatchSummary]:
                 outcome=ended.outcome if ended else "interrupted" if retried else unended,
                 detail=ended.detail if ended else "",
                 cost_usd=round(attempt.cost_usd, 6),
+                estimated=attempt.is_estimated,
+                incomplete=attempt.is_unpriced,
                 **began.model_dump(include={"step", "role", "round", "model", "backend"}),
             )
             listed.append(row)
@@ -130,7 +138,7 @@ def dispatch_table(listed: Sequence[DispatchSummary]) -> str:
             *(str(d.number), time.strftime("%b %d %H:%M:%S", time.localtime(d.began_at))),
             *(", ".join(d.tasks) or "-", d.role, d.model),
             one_line(f"{d.outcome}: {d.detail}" if d.detail else d.outcome, 48),
-            *(str(d.round), duration(d.seconds), dollars(d.cost_usd)),
+            *(str(d.round), duration(d.seconds), d.cost),
         )
         for d in listed
     )

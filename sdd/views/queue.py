@@ -123,7 +123,8 @@ def _row(entry: QueueEntry) -> tuple[str, ...]:
     done = sum(task.state in ("complete", "skipped") for task in run.tasks)
     branch = (run.state != "queued" and run.branch) or "-"
     tasks = f"{done}/{len(run.tasks)}"
-    return entry.plan, verdict(entry), branch, tasks, costs.dollars(run.cost_usd)
+    cost = costs.cell(run.cost_usd, bool(run.estimated_models), bool(run.unpriced_models))
+    return entry.plan, verdict(entry), branch, tasks, cost
 
 
 def _remarks(entry: QueueEntry) -> list[str]:

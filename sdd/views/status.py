@@ -51,7 +51,7 @@ def of_runs(runs: Sequence[Run]) -> str:
             one_line(run.state.started.source, 50),
             summary.run_state(run) + (f", {end.how}" if (end := finish_outcome(run)) else ""),
             closing.tasks_done(run.state),
-            costs.dollars(run.state.meters.cost_usd),
+            costs.cell_of_run(run.state),
         )
         for run in runs
     )

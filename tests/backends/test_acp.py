@@ -117,7 +117,9 @@ def test_unreported_usage_is_never_free_even_with_a_price(bench, project):
     assert "the preflight did not report all that it used" in said
     assert len(logged(bench, "prompt")) == 1
     assert project.status()["unpriced_models"] == ["opus"]
-    assert re.search(r"\npreflight .* unknown\n", project.sdd("status").stdout)
+    assert re.search(r"\npreflight .* unknown\n", project.sdd("status", "PLAN.md").stdout)
+    for table in (["status"], ["log", "PLAN.md", "--dispatches"]):
+        assert project.sdd(*table).stdout.endswith(" unknown\n")
 
 
 @pytest.mark.slow

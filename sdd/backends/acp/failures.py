@@ -15,7 +15,7 @@ _FULL_CONTEXT = re.compile(
 )
 _OUT_OF_MONEY = re.compile(r"insufficient.(quota|credit|balance)|spending cap|credit balance", re.I)
 _RATE_LIMIT = re.compile(r"rate.limit|usage.limit|too many requests|quota", re.I)
-_PASSING = re.compile(r"overloaded|fetch failed|timed? ?out|ECONN|(cannot|unable to) connect", re.I)
+_OUTAGE = re.compile(r"overloaded|fetch failed|timed? ?out|ECONN|(cannot|unable to) connect", re.I)
 _DELAY = re.compile(
     r"(?:retry|reset|try again) (?:in|after) ((?:\d+(?:\.\d+)?(?:ms|[hms]))+)", re.I
 )
@@ -45,8 +45,8 @@ def failure_of(
         return BackendFailure("rate_limit", message, retry_after_s=delay)
     if _FULL_CONTEXT.search(error.message):
         return BackendFailure("spoiled", f"the model's context is full ({words})")
-    is_passing = status >= 500 or status == 408 or _PASSING.search(error.message)
-    if agents_wait_s is not None or is_passing:
+    is_outage = status >= 500 or status == 408 or _OUTAGE.search(error.message)
+    if agents_wait_s is not None or is_outage:
         return BackendFailure("transient", message, retry_after_s=delay)
     return BackendFailure("spoiled", message)
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 from sdd.domain import facts
 from sdd.domain.keys import Key
 from sdd.domain.roles import ROLES
-from sdd.domain.text import dollars, elapsed
+from sdd.domain.text import elapsed
 from sdd.store.run import Run
 from sdd.views.finding_status import label_of
 from sdd.views.log import dispatches
@@ -70,7 +70,7 @@ def _dispatches(run: Run) -> Iterator[Bar]:
         kind = "fixes" if kind == "writes" and d.round else kind
         seconds = time.time() - d.began_at if d.outcome == "running" else d.seconds
         title = f"#{d.number} {d.role} on {d.model}, round {d.round}: {d.outcome}"
-        title += f", {elapsed(seconds)}, {dollars(d.cost_usd)} {d.detail}"
+        title += f", {elapsed(seconds)}, {d.cost} {d.detail}"
         yield Bar(lane, kind, d.began_at, seconds, title, d.outcome)
         if waited := sum(spent.waited for spent in attempt.spent):
             title = f"waited {elapsed(waited)} for the provider"
