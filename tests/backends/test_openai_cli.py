@@ -88,7 +88,7 @@ def test_an_estimated_cost_and_a_replaced_reviewer_are_named(bench, project):
     assert done.stderr.count(f"replaces {GEMINI} for the reviewer") == 1
     assert "(estimated) in 4 dispatches" in done.stdout
     assert project.status()["estimated_models"] == ["gpt-6-luna"]
-    rows = project.sdd("status").stdout.splitlines()
+    rows = project.sdd("status", "PLAN.md").stdout.splitlines()
     assert [row.split()[0] for row in rows if "about $" in row] == ["1", "reviewer"]
     (ledger,) = project.repo.glob(".smartpowers/sdd/*/progress.md")
     lines = ledger.read_text().splitlines()
