@@ -80,7 +80,7 @@ def assessed(loop: LoopState, corrections: Iterable[Correction]) -> Assessment:
     return Assessment(
         loop,
         corrections={given.id: given.repro.strip() for given in corrections if given.repro.strip()},
-        decisive=frozenset(finding.id for finding in loop.open),
+        verdict_rests_on=frozenset(finding.id for finding in loop.open),
     )
 
 

@@ -32,8 +32,8 @@ class Assessment:
     unverified: tuple[Finding, ...] = ()
     corrections: dict[str, str] = field(default_factory=dict)
     """New reproductions, by the id of a finding whose own is broken."""
-    decisive: frozenset[str] | None = None
-    """Set where no arbiter can change the verdict: the ids of the findings that it rests on."""
+    verdict_rests_on: frozenset[str] | None = None
+    """Finding ids. None in workflows where the arbiter, not the judge, gets unconfirmed ones."""
 
 
 class Policy(Protocol):
@@ -166,7 +166,7 @@ async def _review(
 
     async def ask(name: str, question: Dispatch) -> tuple[Assessment, tuple[Finding, ...]]:
         found = policy.assess(loop, await work.dispatch_agent(ctx, key / name, question), ids)
-        if found.decisive is None:
+        if found.verdict_rests_on is None:
             return found, ()
         _, unconfirmed = await repros.confirm(found.standing.open, question.since or loop.head)
         marked = {finding.id: finding for finding in unconfirmed}
@@ -176,7 +176,7 @@ async def _review(
         return replace(found, standing=standing), unconfirmed
 
     first, unconfirmed = await ask("review", dispatch)
-    if not unconfirmed or first.decisive != frozenset(f.id for f in unconfirmed):
+    if not unconfirmed or first.verdict_rests_on != frozenset(f.id for f in unconfirmed):
         return first
     said = f"the verdict ({first.standing.verdict}) rests only on unconfirmed findings"
     await notice(ctx, key, work.label, work.tasks, [f"{said}, so it is asked for again"])

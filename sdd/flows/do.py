@@ -70,8 +70,8 @@ class DoPolicy(AttemptPolicy):
             loop = loop.replace(open=tuple(finding for finding in loop.open if finding.confirmed))
             return replace(assessed(loop, result.corrections), minor=minor)
         small = {issue.text for issue in result.issues} - repros.keys()
-        decisive = frozenset(finding.id for finding in loop.open if finding.text not in small)
-        return replace(assessed(loop, result.corrections), decisive=decisive)
+        serious = frozenset(finding.id for finding in loop.open if finding.text not in small)
+        return replace(assessed(loop, result.corrections), verdict_rests_on=serious)
 
     def _verdict(self, score: float, result: JudgeResult) -> str:
         broken = any(i.severity == "critical" or i.breaks_requirement for i in result.issues)
