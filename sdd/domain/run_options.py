@@ -21,4 +21,4 @@ class RunOptions(Frozen):
     """A Temporal workflow must replay with the steps of the release that started it."""
 
 
-FLOW_VERSION = 3
+FLOW_VERSION = 4

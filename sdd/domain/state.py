@@ -125,6 +125,8 @@ class State:
                 self._close(fact.tasks)
                 self.completed.update(dict.fromkeys(fact.tasks, fact))
             case facts.Ruling():
+                if fact.topic == "overruled" and fact.proved:
+                    self._rule_again(fact.proved.id)
                 self.rulings.append(fact)
                 if isinstance(fact, facts.Parked):
                     self._set_aside(fact)
@@ -292,7 +294,7 @@ class State:
         left = {finding.id: finding for finding in self.standing(subject).open}
         fixed = {finding.id for finding in began} - left.keys()
         if request and isinstance(request.overruled, facts.Parked | facts.Carried) and fixed:
-            fixed.add(request.overruled.finding.id)
+            fixed |= {request.overruled.finding.id} - self.findings.ruled_again
         self.findings.fixed |= fixed
         self._take_off_list(fixed)
         unmet = self.user.unmet | {id: finding for id, finding in left.items() if finding.required}
@@ -331,6 +333,16 @@ class State:
             self.apply(repair)
         else:
             self.user.instructions.append(repair)
+
+    def _rule_again(self, id: str) -> None:
+        """Forgets what became of a finding, so that only its new ruling counts."""
+        self.findings.ruled_again.add(id)
+        self.findings.fixed.discard(id)
+        self._take_off_list({id})
+        self.carried.pop(id, None)
+        self.user.unmet.pop(id, None)
+        earlier = self.rulings_by_id().items()
+        self.retired |= {name for name, r in earlier if r.proved and r.proved.id == id}
 
     def _remove(self, removed: Collection[facts.RemovedTask]) -> None:
         if not removed:

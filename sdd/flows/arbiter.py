@@ -20,6 +20,7 @@ async def arbitrate(
     findings: tuple[Finding, ...],
     unverified: tuple[Finding, ...] = (),
     unconfirmed: tuple[Finding, ...] = (),
+    overruled: bool = False,
 ) -> list[tuple[Finding, Decision]]:
     """Asks about all of them in one dispatch. The last two kinds ask whether a defect is real."""
     topics: dict[str, Topic] = {finding.id: topic for finding in findings}
@@ -29,7 +30,12 @@ async def arbitrate(
     topic = topics[findings[0].id]
     question = work.dispatch(
         "arbiter", loop, topic=topic, items=items(findings), since=work.opened.base
-    ).with_briefing(topics=topics, unconfirmed=tuple(finding.id for finding in unconfirmed))
+    ).with_briefing(
+        topics=topics,
+        findings=tuple(f for f in findings if f.confirmed and f not in unconfirmed),
+        unconfirmed=tuple(finding.id for finding in unconfirmed),
+        overruled=overruled,
+    )
     key = key / topic
     while True:
         reply = await work.dispatch_agent(ctx, key, question)
@@ -52,7 +58,7 @@ async def arbitrate(
             is_doubt = asked_as in ("unverified", "concerns") and finding not in unconfirmed
             decision = decision.replace(action="note" if is_doubt else "park")
         decided.append((finding, decision))
-        kind = "unconfirmed" if finding in unconfirmed else asked_as
+        kind = "overruled" if overruled else "unconfirmed" if finding in unconfirmed else asked_as
         name = key / f"ruling-{digest(finding.id, finding.text, decision.what)}"
         await ctx.note(name, _ruling(work, kind, finding, decision))
     return decided
@@ -74,7 +80,7 @@ def _ruling(work: WorkItem, topic: str, finding: Finding, decision: Decision) ->
     if decision.action in ("park", "carry"):
         kind = Parked if decision.action == "park" else Carried
         return kind(label=work.label, finding=finding, **dict(ruling))
-    return ruling
+    return ruling.replace(to_fix=finding) if finding.confirmed else ruling
 
 
 def to_fix(decided: list[tuple[Finding, Decision]]) -> tuple[Finding, ...]:

@@ -90,9 +90,14 @@ async def open_final(ctx: Context, options: RunOptions) -> WorkItem:
         earlier_review=tuple(_verdict_of(state, state.opened[key].follows)),
         by_hand=tuple(state.by_hand()),
         set_aside=(
-            *(line + _decided(fact) for fact in state.set_aside for line in fact.lines()),
+            *(
+                line + _decided(fact) + _proof(fact.finding)
+                for fact in state.listed()
+                for line in fact.lines()
+            ),
             *(
                 f"From a final review before the user removed a task: {finding.in_full}"
+                + _proof(finding)
                 for finding in state.findings.to_reconsider.values()
             ),
         ),
@@ -115,6 +120,12 @@ async def open_final(ctx: Context, options: RunOptions) -> WorkItem:
 def _decided(fact: Fact) -> str:
     """A parked finding's ledger line has its ruling's reasons, but not the ruling."""
     return f" — Decided: {fact.what}" if isinstance(fact, Parked) and not fact.imported else ""
+
+
+def _proof(finding: Finding) -> str:
+    if not (confirmed := finding.confirmed):
+        return ""
+    return f" — Proved on {confirmed.commit[:7]} by:\n<repro>\n{finding.repro}\n</repro>"
 
 
 def _review_to_follow(state: State) -> str:

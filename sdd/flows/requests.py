@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from sdd.domain.briefing import Briefing
 from sdd.domain.errors import NeedsPerson
 from sdd.domain.facts import Requested, RequestRestarted, WorkStarted
-from sdd.domain.findings import failing
+from sdd.domain.findings import Finding, failing
 from sdd.domain.frozen import Commit
 from sdd.domain.keys import Key
 from sdd.domain.ledger import span
@@ -14,11 +14,12 @@ from sdd.domain.run_options import RunOptions
 from sdd.domain.state import State
 from sdd.domain.steps import CheckoutSlot, Dispatch, Merge, WriteRequestBrief
 from sdd.domain.text import count
-from sdd.flows.arbiter import arbitrate
+from sdd.flows.arbiter import arbitrate, to_fix
 from sdd.flows.checks import check
 from sdd.flows.context import Context
 from sdd.flows.converge import converge
 from sdd.flows.land import advance, note_landing
+from sdd.flows.reproductions import Reproductions
 from sdd.flows.review import TaskPolicy
 from sdd.flows.work_item import WorkItem
 
@@ -113,10 +114,26 @@ async def _open_fix(ctx: Context, work: WorkItem, request: Requested) -> None:
         judged=True,
         reviewed=opened.base,
         brief=brief and brief.blob,
-        open=request.findings,
+        open=request.findings + await _overruled_defect(ctx, work, request),
     )
     line = f"{work.label}: started at {opened.base[:7]} ({count(len(start.open), 'finding')})"
     await ctx.note(work.key / "open", opened.replace(start=start, line=line))
+
+
+async def _overruled_defect(
+    ctx: Context, work: WorkItem, request: Requested
+) -> tuple[Finding, ...]:
+    """The proved finding of an overruled ruling, unless the user's words accept its behaviour.
+
+    Overruling withdraws the ruling and not the proof, and only a reader can tell what they want.
+    """
+    proved = request.overruled and request.overruled.proved
+    if not proved or proved.id in ctx.state.findings.lapsed or work.flow_version < 4:
+        return ()
+    start = work.opened.start
+    found = await Reproductions(ctx, work.key, work, start.head).repeat([proved])
+    decided = await arbitrate(ctx, work.key, work, start, "plan-mandated", found, overruled=True)
+    return tuple(finding.replace(required=True) for finding in to_fix(decided))
 
 
 async def _open_merge(ctx: Context, work: WorkItem, request: Requested) -> None:

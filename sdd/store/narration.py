@@ -11,6 +11,7 @@ from dataclasses import dataclass
 from sdd.domain import facts
 from sdd.domain.attempts import Attempt
 from sdd.domain.finding_index import short_id
+from sdd.domain.findings import Finding
 from sdd.domain.frozen import BlobId
 from sdd.domain.keys import Key
 from sdd.domain.ledger import DECISION, DETAIL
@@ -37,6 +38,7 @@ _TOPICS = {
     "unverified": "The reviewer could not verify",
     "unconfirmed": "Whether this finding is real",
     "plan-mandated": "The plan itself orders this defect",
+    "overruled": "Whether the user's overruling accepts this proved defect",
     "breaker": "Still open after the last fix round",
 }
 
@@ -79,8 +81,7 @@ class Narrator:
                 return [*own[:-1], self._decision(Key(entry.key), fact, when), own[-1]]
             case facts.WorkStarted() if fact.subject in state.user.requests:
                 is_repair = state.user.requests[fact.subject].overruled
-                why = "it carries out the user's overruling" if is_repair else "it is to settle"
-                return [*own, *(f"{DETAIL}{why}: {found.in_short}" for found in fact.start.open)]
+                return [*own, *(_purpose(found, bool(is_repair)) for found in fact.start.open)]
             case facts.WorkStarted():
                 tasks = (state.outline.by_id.get(id) for id in fact.tasks if not fact.merging)
                 return [*own, *(f'{DETAIL}task {t.id} is "{t.title}"' for t in tasks if t)]
@@ -207,6 +208,12 @@ def _settings(before: facts.Configured, now: facts.Configured) -> list[str]:
 def _usage(attempts: Sequence[Attempt]) -> str:
     seconds = elapsed(sum(attempt.seen_at - attempt.began_at for attempt in attempts))
     return f"{_cost(attempts)} for {count(len(attempts), 'dispatch')}, which took {seconds}"
+
+
+def _purpose(finding: Finding, is_repair: bool) -> str:
+    is_overruling = is_repair and finding.origin == "user"
+    why = "it carries out the user's overruling" if is_overruling else "it is to settle"
+    return f"{DETAIL}{why}: {finding.in_short}"
 
 
 def _cost(attempts: Sequence[Attempt]) -> str:

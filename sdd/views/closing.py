@@ -2,6 +2,7 @@
 
 import os
 import shlex
+from collections.abc import Iterable
 from itertools import starmap, takewhile
 
 from sdd.domain.decisions import left_out
@@ -17,8 +18,12 @@ from sdd.views.layout import heading, section, table
 
 def finished(run: Run) -> str:
     body = _plan_result(run) if run.state.started.workflow == "run" else _checkout_result(run)
-    by_hand = [f"[ ] {label}: {text}" for text, label in run.state.by_hand().items()]
-    return "\n".join((*body, *section("Check by hand; no agent could", by_hand)))
+    by_hand = (f"{label}: {text}" for text, label in run.state.by_hand().items())
+    return "\n".join((*body, *checklist(by_hand)))
+
+
+def checklist(steps: Iterable[str]) -> list[str]:
+    return section("Check by hand; no agent could", (f"[ ] {step}" for step in steps))
 
 
 def paused(run: Run) -> str:
@@ -41,7 +46,8 @@ def tasks_done(state: State) -> str:
 
 def decisions(state: State) -> list[str]:
     def named(finding: Finding, label: str = "") -> str:
-        text = "(proved: its reproduction fails) " * finding.still_fails + finding.in_full
+        # In the past tense, since one that was set aside is not run again.
+        text = "(proved: its reproduction failed) " * bool(finding.confirmed) + finding.in_full
         return f"[{state.findings.short_ids[finding.id]}] {label and f'{label}: '}{text}"
 
     parked = (named(f.finding, f.label) for f in state.listed() if isinstance(f, Parked))

@@ -71,6 +71,8 @@ class _Tracker:
                 tracked.fate = "deferred"
                 del self._unresolved[fact.finding.id]
             case facts.Parked():
+                if fact.topic == "overruled":
+                    self._take_up_again(fact.finding)
                 tracked = self._track(fact.finding, fact.label, fact.tasks)
                 tracked.fate, tracked.detail, tracked.ruling = "parked", fact.why, fact
                 del self._unresolved[fact.finding.id]
@@ -121,11 +123,14 @@ class _Tracker:
             tracked.subject = opened.subject
             tracked.detail = f"into {label_of(opened.tasks).lower()}, whose review checks it"
 
+    def _take_up_again(self, finding: Finding) -> None:
+        for tracked in self.findings:
+            if tracked.finding.id == finding.id:
+                self._unresolved[finding.id], tracked.closed_by = tracked, None
+
     def _send_back(self, opened: facts.WorkStarted) -> None:
-        known = {tracked.finding.id: tracked for tracked in self.findings}
         for finding in opened.start.open:
-            if finding.id in known:
-                self._unresolved[finding.id] = known[finding.id]
+            self._take_up_again(finding)
             tracked = self._track(finding, Key(opened.subject).label, ())
             tracked.finding, tracked.subject = finding, opened.subject
             tracked.fate, tracked.detail, tracked.ruling = "missing", "", None
@@ -133,13 +138,14 @@ class _Tracker:
 
 def _explain_unresolved(tracked: TrackedFinding, state: State) -> None:
     id, ruling = tracked.finding.id, tracked.ruling
+    is_fixed = id in state.findings.fixed
     overruled = (state.rulings_by_id()[name] for name in state.user.overruled)
     if tracked.fate != "addressed" and id in state.findings.lapsed:
         tracked.fate, tracked.detail, tracked.ruling = "lapsed", "the user took a task out", None
     elif tracked.fate == "deferred" and id in state.findings.not_repeated:
         tracked.fate, tracked.detail = "dropped", "a later verdict replaced the one that raised it"
-    elif ruling and ruling in overruled and tracked.fate != "addressed":
-        tracked.fate = "addressed" if id in state.findings.fixed else "pending"
+    elif ruling and (is_fixed or ruling in overruled) and tracked.fate != "addressed":
+        tracked.fate = "addressed" if is_fixed else "pending"
         tracked.detail, tracked.ruling = "as the user overruled it", None
     elif tracked.fate == "missing" and id in state.user.unmet and not state.finished:
         tracked.fate, tracked.detail = "pending", "it goes to the final review"

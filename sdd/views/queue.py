@@ -4,7 +4,7 @@ import shlex
 from dataclasses import dataclass, field
 
 from sdd.domain.text import count, one_line
-from sdd.views import costs, dry_run
+from sdd.views import closing, costs, dry_run
 from sdd.views.dry_run import DryRun
 from sdd.views.estimate import Estimate, estimate_lines
 from sdd.views.layout import heading, section, table
@@ -106,7 +106,8 @@ def as_text(queue: QueueResult) -> str:
     if any(entry.state == "complete" and not entry.run.taken for entry in queue.plans):
         order = ", in the stack's order" * any(entry.stacked_on for entry in queue.plans)
         lines.append(f"Take:   sdd finish PLAN --merge (or --pr, --keep, --discard){order}")
-    return "\n".join(lines)
+    by_hand = (f"{entry.plan}: {step}" for entry in queue.plans for step in entry.run.check_by_hand)
+    return "\n".join((*lines, *closing.checklist(by_hand)))
 
 
 def dry_run_text(queue: QueueDryRun) -> str:

@@ -83,7 +83,7 @@ def test_a_defect_that_an_attempt_brings_back_is_not_accepted(flow):
     closing = flow.run(code=1)
 
     assert closing.startswith("Verdict: reproduction failed")
-    assert "(proved: its reproduction fails)" in closing
+    assert "(proved: its reproduction failed)" in closing
     result = json.loads(flow.project.sdd(*flow.args, "--json", code=1).stdout)
     assert [found["proved_by"] for found in result["open"]] == [FIXED]
 
@@ -171,7 +171,7 @@ def test_an_evaluator_repairs_a_reproduction_that_names_no_unmet_reason(project,
 
     closing = project.sdd("evaluate", "T.md", code=1).stdout
 
-    assert f"(proved: its reproduction fails) {WRONG}" in closing
+    assert f"(proved: its reproduction failed) {WRONG}" in closing
 
 
 @pytest.fixture(params=["left open", "fixed"])

@@ -127,6 +127,14 @@ def test_a_stack_survives_kills_while_it_is_recorded_and_between_plans(three):
     three.sdd("audit", "B.md")
 
 
+def test_the_checklists_of_all_plans_end_the_closing_message(three):
+    for name in "AC":
+        steps = {"check_by_hand": [f"Open page {name}."]}
+        three.on("reviewer", prompt_has=f"Make {name}", result=steps)
+    closing = three.sdd("run", *PLANS).stdout
+    assert closing.endswith("could\n  - [ ] A.md: Open page A.\n  - [ ] C.md: Open page C.\n")
+
+
 def test_an_error_in_one_plan_stops_no_other(three):
     three.commit({"A.md": "# A\n\n## Validation Commands\n- `test -f .env`\n\n### Task 1: A\nx\n"})
     three.commit({".gitignore": ".env\n", ".env": "only in the checkout"})

@@ -88,7 +88,7 @@ def test_a_defect_that_a_later_task_brings_back_is_fixed_or_not_accepted(project
 
     assert "Final: finding task-1:0.1 was fixed, and is back: The sum is wrong" in project.ledger()
     assert [found["text"] for found in result["open"]] == ["The sum is wrong"] * (not mended)
-    assert ("(proved: its reproduction fails) The sum" in closing) == (not mended)
+    assert ("(proved: its reproduction failed) The sum" in closing) == (not mended)
     assert not project.calls("arbiter")
     project.sdd("audit")
 

@@ -135,6 +135,14 @@ class Ruling(Fact, tag="Ruling"):
     """With `topic`, the arbiter's kind of question and what it chose."""
     imported: str = ""
     """The line as an agent wrote it, when the ruling comes from its ledger."""
+    to_fix: Finding | None = None
+    """The finding, if it is confirmed and this orders its fix."""
+
+    @property
+    def proved(self) -> Finding | None:
+        """The finding that it rules on, if a reproduction confirmed it."""
+        found = self.finding if isinstance(self, Parked | Carried) else self.to_fix
+        return found if found and found.confirmed else None
 
     @property
     def named(self) -> tuple[str, ...]:

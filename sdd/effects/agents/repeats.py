@@ -20,6 +20,7 @@ _SHORTEST = 12
 """A shorter text, such as "Done.", may be in the rest by chance."""
 _SUMMARY = re.compile(r"^(## (?:Implementation|Fix round \d+): \w+\n\n)(.+?)(?=\n\n)", re.S | re.M)
 _CONCERNS = re.compile(r"^### Concerns\n\n.*?(?=\n\n### )", re.S | re.M)
+_QUESTION = re.compile(r"^The question was: (.+?)(?=\n\nThe owner )", re.S | re.M)
 _LIST_ENTRY = re.compile(r"^(- )(.+?)(?=\n- |\Z)", re.S | re.M)
 
 
@@ -106,6 +107,8 @@ def _request_once(brief: str, items: Iterable[Item], rest: str) -> str:
         for text in (item.text, one_line(item.text, 240)):  # earlier releases cut it short
             brief = brief.replace(f"{listed}{text}\n", f"{listed}{_POINTER}\n")
         brief = brief.replace(f"{instead}{item.text}\n", f"{instead}see [{item.id}] below.\n")
+        if (asked := _QUESTION.search(brief)) and item.text.startswith(_start(asked[1])):
+            brief = brief.replace(asked[0], f"The question was the finding [{item.id}] below.")
     return brief
 
 

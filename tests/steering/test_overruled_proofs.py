@@ -1,0 +1,113 @@
+"""Overruling withdraws a ruling, and not the proof of the defect that it was on."""
+
+import signal
+
+import pytest
+
+from tests.steering.conftest import audit, prompts
+from tests.support.project import finding
+
+FIXED = "grep -q fixed code || { echo 'got the wrong sum'; exit 1; }"
+WRONG = "The sum is wrong whenever one of its terms is negative, and so is each total built on it"
+SLOW = pytest.mark.slow
+
+
+def rule(project, action, role="reviewer"):
+    """Runs a plan in which the arbiter makes that ruling on a proved finding, as R1."""
+    project.plan(2)
+    project.on("implementer", task="1", round=0, sh="echo wrong > code")
+    found = finding(WRONG, repro=FIXED, plan_mandated=action != "carry")
+    project.on(role, times=1, result={"findings": [found]})
+    project.on("arbiter", decide={"action": action, "what": "Use max."})
+    if action == "fix":
+        project.on("implementer", task="1", sh="echo fixed > code")
+    elif (action, role) == ("carry", "reviewer"):
+        project.on("implementer", task="2", sh="echo fixed > code")
+    project.run(code=1 if role == "final-reviewer" else 0)
+    project.forget_rules()
+
+
+def overrule(project, words, action, code_becomes):
+    project.forget_rules()
+    project.on("arbiter", decide={"action": action, "what": f"As in: {words}"})
+    project.on("implementer", sh=f"echo {code_becomes} $ROUND > code")
+    project.sdd("overrule", "PLAN.md", "R1", words)
+
+
+def texts(project, kind):
+    return [found["text"].partition(" Ruling: ")[0] for found in project.status()[kind]]
+
+
+@pytest.mark.parametrize(
+    ("action", "role"),
+    [
+        ("park", "reviewer"),
+        ("carry", "final-reviewer"),
+        pytest.param("carry", "reviewer", marks=SLOW),
+        pytest.param("fix", "reviewer", marks=SLOW),
+    ],
+)
+def test_a_repair_that_leaves_or_brings_back_the_defect_is_not_accepted(project, action, role):
+    rule(project, action, role)
+    overrule(project, "Fix it, but without max.", "fix", "wrong")
+
+    project.run(code=1)
+    assert texts(project, "open") == [WRONG] and not texts(project, "parked")
+    assert FIXED in prompts(project, "implementer")[-1] and audit(project)["ok"]
+
+    project.forget_rules()
+    project.on("implementer", sh="echo fixed at last > code")
+    project.sdd("fix", "PLAN.md")
+    assert project.git("show", "sdd/PLAN:code") == "fixed at last"
+    assert "F1, addressed" in project.sdd("audit").stdout
+
+
+@pytest.mark.parametrize("action", ["fix", pytest.param("carry", marks=SLOW)])
+def test_words_that_accept_the_behaviour_park_the_finding(project, action):
+    rule(project, action)
+    overrule(project, "That sum is intended.", "park", "wrong")
+
+    assert f"(proved: its reproduction failed) {WRONG}" in project.run().stdout
+    assert project.git("show", "sdd/PLAN:code") == "wrong 1"
+    assert texts(project, "parked") == [WRONG]
+    assert "1 finding, each by" in project.sdd("audit").stdout
+
+
+@SLOW
+def test_the_latest_words_decide(project):
+    rule(project, "park")
+    overrule(project, "Fix it.", "fix", "wrong")
+    project.run(code=1)
+
+    overrule(project, "Leave it after all.", "park", "documented")
+    project.run()
+    assert texts(project, "parked") == [WRONG] and audit(project)["ok"]
+
+    overrule(project, "No, do fix it.", "fix", "fixed")
+    project.run()
+    assert not texts(project, "parked") and audit(project)["ok"]
+    assert [r["what"] for r in project.status()["rulings"]] == ["As in: No, do fix it."]
+
+
+def test_a_kill_after_the_new_ruling_loses_no_proof(project):
+    rule(project, "park")
+    overrule(project, "Fix it.", "fix", "fixed")
+    project.run(env={"SDD_FAULT": "after journal fact fix-1/*ruling-*"}, code=-signal.SIGKILL)
+
+    project.run()
+
+    assert len(project.calls("arbiter")) == 2
+    assert "F1, addressed" in project.sdd("audit").stdout
+    repair = prompts(project, "implementer")[-1]
+    assert "got the wrong sum\n</output>" in repair
+    assert repair.count(WRONG) == prompts(project, "arbiter")[-1].count(WRONG) == 1
+
+
+@pytest.mark.parametrize("action", ["park", "carry"])
+def test_whoever_decides_on_a_proved_finding_gets_its_reproduction(project, action):
+    rule(project, action)
+    later = prompts(project, task="2") if action == "carry" else prompts(project, "final-reviewer")
+
+    [ruled] = prompts(project, "arbiter")
+    assert "got the wrong sum\n</output>" in ruled
+    assert {prompt.count(FIXED) for prompt in (ruled, *later)} == {1}
