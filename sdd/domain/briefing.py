@@ -52,8 +52,8 @@ class Briefing(Frozen):
     """For the arbiter, the kind of question that each item is."""
     unconfirmed: tuple[str, ...] = ()
     """The ids of the items whose reproduction showed no defect."""
-    overruled: bool = False
-    """The arbiter's item is a proved finding, whose ruling the user has overruled."""
+    maybe_wanted: tuple[str, ...] = ()
+    """The ids of the proved items whose behaviour the user's later words may ask for."""
     earlier_review: tuple[str, ...] = ()
     """The verdict of the last final review, when this one reads only what is new."""
     by_hand: tuple[str, ...] = ()

@@ -27,7 +27,7 @@ class FindingIndex:
     to_reconsider: dict[str, Finding] = field(default_factory=dict)
     """Lapsed findings of a final review, which may have been about other tasks."""
     ruled_again: set[str] = field(default_factory=set)
-    """Proved findings that went back to the arbiter, as the user overruled their ruling."""
+    """Proved findings that went back to the arbiter, as the user may want their behaviour."""
 
     stay_fixed: dict[str, tuple[str, Finding]] = field(default_factory=dict)
     """Findings whose reproduction must pass at the end, each with the work item that fixed it."""

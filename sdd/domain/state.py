@@ -125,7 +125,7 @@ class State:
                 self._close(fact.tasks)
                 self.completed.update(dict.fromkeys(fact.tasks, fact))
             case facts.Ruling():
-                if fact.topic == "overruled" and fact.proved:
+                if fact.topic == "maybe-wanted" and fact.proved:
                     self._rule_again(fact.proved.id)
                 self.rulings.append(fact)
                 if isinstance(fact, facts.Parked):

@@ -20,12 +20,17 @@ async def arbitrate(
     findings: tuple[Finding, ...],
     unverified: tuple[Finding, ...] = (),
     unconfirmed: tuple[Finding, ...] = (),
-    overruled: bool = False,
+    maybe_wanted: tuple[Finding, ...] = (),
 ) -> list[tuple[Finding, Decision]]:
-    """Asks about all of them in one dispatch. The last two kinds ask whether a defect is real."""
+    """Asks about all of them in one dispatch.
+
+    Of `unverified` and `unconfirmed` it asks whether a defect is real, and of `maybe_wanted`
+    whether the user's words accept a proved one.
+    """
     topics: dict[str, Topic] = {finding.id: topic for finding in findings}
     topics |= {finding.id: "unverified" for finding in unverified + unconfirmed}
-    if not (findings := findings + unverified + unconfirmed):
+    topics |= {finding.id: "plan-mandated" for finding in maybe_wanted}  # for its actions
+    if not (findings := findings + unverified + unconfirmed + maybe_wanted):
         return []
     topic = topics[findings[0].id]
     question = work.dispatch(
@@ -34,7 +39,7 @@ async def arbitrate(
         topics=topics,
         findings=tuple(f for f in findings if f.confirmed and f not in unconfirmed),
         unconfirmed=tuple(finding.id for finding in unconfirmed),
-        overruled=overruled,
+        maybe_wanted=tuple(finding.id for finding in maybe_wanted),
     )
     key = key / topic
     while True:
@@ -51,6 +56,8 @@ async def arbitrate(
             ]
         key /= "answered"
 
+    kinds = {finding.id: "unconfirmed" for finding in unconfirmed}
+    kinds |= {finding.id: "maybe-wanted" for finding in maybe_wanted}
     decided = []
     for finding in findings:
         decision, asked_as = decisions[finding.id], topics[finding.id]
@@ -58,7 +65,7 @@ async def arbitrate(
             is_doubt = asked_as in ("unverified", "concerns") and finding not in unconfirmed
             decision = decision.replace(action="note" if is_doubt else "park")
         decided.append((finding, decision))
-        kind = "overruled" if overruled else "unconfirmed" if finding in unconfirmed else asked_as
+        kind = kinds.get(finding.id, asked_as)
         name = key / f"ruling-{digest(finding.id, finding.text, decision.what)}"
         await ctx.note(name, _ruling(work, kind, finding, decision))
     return decided

@@ -211,8 +211,10 @@ async def _decide(
     unverified, decided = assessment.unverified, []
     if work.flow_version < 3:
         decided, unverified = await arbitrate(ctx, key, work, loop, "unverified", unverified), ()
+    maybe_wanted = repros.maybe_wanted(loop.open)
+    loop = loop.replace(open=tuple(finding for finding in loop.open if finding not in maybe_wanted))
     decided += await arbitrate(
-        ctx, key, work, loop, "plan-mandated", mandated, unverified, unconfirmed
+        ctx, key, work, loop, "plan-mandated", mandated, unverified, unconfirmed, maybe_wanted
     )
     return loop.replace(open=loop.open + to_fix(decided)), fixed
 

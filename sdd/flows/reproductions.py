@@ -3,6 +3,7 @@
 from collections.abc import Container, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
+from sdd.domain.decisions import instructions
 from sdd.domain.facts import ReproRun
 from sdd.domain.findings import CheckRun, Confirmation, Finding
 from sdd.domain.frozen import Commit, digest
@@ -54,6 +55,14 @@ class Reproductions:
                 if finding.still_fails:
                     found.append(finding.replace(id=next(ids), reopens=id, required=False))
         return tuple(found)
+
+    def maybe_wanted(self, findings: Sequence[Finding]) -> tuple[Finding, ...]:
+        """The defects that are back at the end of a run, if the user may have asked for that."""
+        state, work = self.ctx.state, self.work
+        has_spoken = state.user.edits or any(instructions(state, (), ()))
+        if not (work.key.is_final and has_spoken and work.flow_version >= 4):
+            return ()
+        return tuple(f for f in findings if f.reopens and f.still_fails and not f.required)
 
     async def correct(
         self, findings: Sequence[Finding], corrections: Mapping[str, str], addressed: Container[str]

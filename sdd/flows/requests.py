@@ -132,7 +132,7 @@ async def _overruled_defect(
         return ()
     start = work.opened.start
     found = await Reproductions(ctx, work.key, work, start.head).repeat([proved])
-    decided = await arbitrate(ctx, work.key, work, start, "plan-mandated", found, overruled=True)
+    decided = await arbitrate(ctx, work.key, work, start, "plan-mandated", (), maybe_wanted=found)
     return tuple(finding.replace(required=True) for finding in to_fix(decided))
 
 

@@ -38,7 +38,7 @@ _TOPICS = {
     "unverified": "The reviewer could not verify",
     "unconfirmed": "Whether this finding is real",
     "plan-mandated": "The plan itself orders this defect",
-    "overruled": "Whether the user's overruling accepts this proved defect",
+    "maybe-wanted": "Whether the user's words accept this proved defect",
     "breaker": "Still open after the last fix round",
 }
 

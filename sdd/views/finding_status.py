@@ -71,7 +71,7 @@ class _Tracker:
                 tracked.fate = "deferred"
                 del self._unresolved[fact.finding.id]
             case facts.Parked():
-                if fact.topic == "overruled":
+                if fact.topic == "maybe-wanted":
                     self._take_up_again(fact.finding)
                 tracked = self._track(fact.finding, fact.label, fact.tasks)
                 tracked.fate, tracked.detail, tracked.ruling = "parked", fact.why, fact

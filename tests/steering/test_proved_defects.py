@@ -1,4 +1,4 @@
-"""Overruling withdraws a ruling, and not the proof of the defect that it was on."""
+"""A proved defect must stay fixed whatever the user says later, unless they ask for it."""
 
 import signal
 
@@ -71,6 +71,21 @@ def test_words_that_accept_the_behaviour_park_the_finding(project, action):
     assert project.git("show", "sdd/PLAN:code") == "wrong 1"
     assert texts(project, "parked") == [WRONG]
     assert "1 finding, each by" in project.sdd("audit").stdout
+
+
+@pytest.mark.parametrize(("action", "code"), [("park", 0), ("fix", 1)])
+def test_the_arbiter_says_if_the_user_asked_for_a_defect_that_is_back(project, action, code):
+    rule(project, "fix")
+    project.on("implementer", sh="echo wrong $$ > code")
+    project.on("arbiter", decide={"action": action})
+
+    project.sdd("fix", "PLAN.md", "-m", "Round the sum down.", code=code)
+
+    _, asked = prompts(project, "arbiter")
+    assert "Round the sum down." in asked and "wants this very behaviour" in asked
+    assert texts(project, "open" if code else "parked") == [WRONG]
+    assert len(project.calls("implementer", task=None)) == 1 + code
+    assert audit(project)["ok"]
 
 
 @SLOW
