@@ -27,7 +27,9 @@ async def final_review(ctx: Context, options: RunOptions) -> None:
         await ctx.note(Key(final.subject) / "outdated", FinalReviewOutdated())
     work = await open_final(ctx, options)
     earlier = ctx.state.landed.get(work.opened.follows)
-    await fix_and_finish(ctx, options, work, FinalPolicy(since=earlier.tip if earlier else None))
+    verdict = tuple(_verdict_of(ctx.state, work.opened.follows))
+    policy = FinalPolicy(since=earlier.tip if earlier else None, earlier_review=verdict)
+    await fix_and_finish(ctx, options, work, policy)
 
 
 async def fix_and_finish(
@@ -87,7 +89,6 @@ async def open_final(ctx: Context, options: RunOptions) -> WorkItem:
     briefing = Briefing(
         plan=state.outline.text,
         background=state.outline.background,
-        earlier_review=tuple(_verdict_of(state, state.opened[key].follows)),
         by_hand=tuple(state.by_hand()),
         set_aside=(
             *(

@@ -106,9 +106,12 @@ class FinalPolicy(TaskPolicy):
     rounds: int = 1
     since: Commit | None = None
     """Where an earlier final review ended, if this one reads only what is new."""
+    earlier_review: tuple[str, ...] = ()
+    """That review's verdict. No other role gets it, as their diffs start elsewhere."""
 
     def first_judge(self, work: WorkItem, loop: LoopState) -> Dispatch:
-        return work.dispatch("final-reviewer", loop, since=self.since or work.opened.base)
+        review = work.dispatch("final-reviewer", loop, since=self.since or work.opened.base)
+        return review.with_briefing(earlier_review=self.earlier_review)
 
     def first_assessment(self, loop: LoopState, reply: Reply, ids: Iterator[str]) -> Assessment:
         result = reply.read(FinalReviewerResult)

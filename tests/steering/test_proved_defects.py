@@ -83,6 +83,8 @@ def test_the_arbiter_says_if_the_user_asked_for_a_defect_that_is_back(project, a
 
     _, asked = prompts(project, "arbiter")
     assert "Round the sum down." in asked and "wants this very behaviour" in asked
+    told = [call["role"] for call in project.calls() if "only what came after" in call["prompt"]]
+    assert told == ["final-reviewer"]
     assert texts(project, "open" if code else "parked") == [WRONG]
     assert len(project.calls("implementer", task=None)) == 1 + code
     assert audit(project)["ok"]
