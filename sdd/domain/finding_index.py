@@ -26,9 +26,9 @@ class FindingIndex:
     """Ended by the user's removing or skipping a task."""
     to_reconsider: dict[str, Finding] = field(default_factory=dict)
     """Lapsed findings of a final review, which may have been about other tasks."""
-    ruled_again: set[str] = field(default_factory=set)
-    """Proved findings that went back to the arbiter, as the user may want their behaviour."""
 
+    proved: dict[str, Finding] = field(default_factory=dict)
+    """Every finding that a reproduction confirmed, whatever became of it."""
     stay_fixed: dict[str, tuple[str, Finding]] = field(default_factory=dict)
     """Findings whose reproduction must pass at the end, each with the work item that fixed it."""
 

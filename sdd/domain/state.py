@@ -130,12 +130,15 @@ class State:
                 self.rulings.append(fact)
                 if isinstance(fact, facts.Parked):
                     self._set_aside(fact)
-                    self.findings.stay_fixed.pop(fact.finding.reopens or fact.finding.id, None)
+                    if fact.topic != "maybe-wanted":  # its pass may yet be replayed
+                        self.findings.stay_fixed.pop(fact.finding.reopens or fact.finding.id, None)
                 elif isinstance(fact, facts.Carried):
                     self.findings.add(fact.finding)
                     self.carried[fact.finding.id] = fact
                     if (found := fact.finding).confirmed and fact.tasks:
                         self.findings.stay_fixed[found.id] = Key.of_finding(found.id), found
+            case facts.ReproRun(proved=Finding() as proved):
+                self.findings.proved[proved.reopens or proved.id] = proved
             case facts.Deferred():
                 self._set_aside(fact)
             case _:
@@ -294,7 +297,8 @@ class State:
         left = {finding.id: finding for finding in self.standing(subject).open}
         fixed = {finding.id for finding in began} - left.keys()
         if request and isinstance(request.overruled, facts.Parked | facts.Carried) and fixed:
-            fixed |= {request.overruled.finding.id} - self.findings.ruled_again
+            fixed |= {request.overruled.finding.id} - left.keys()
+        fixed -= self.parked()
         self.findings.fixed |= fixed
         self._take_off_list(fixed)
         unmet = self.user.unmet | {id: finding for id, finding in left.items() if finding.required}
@@ -336,7 +340,6 @@ class State:
 
     def _rule_again(self, id: str) -> None:
         """Forgets what became of a finding, so that only its new ruling counts."""
-        self.findings.ruled_again.add(id)
         self.findings.fixed.discard(id)
         self._take_off_list({id})
         self.carried.pop(id, None)
@@ -373,10 +376,16 @@ class State:
             if (own := ruling.tasks or (() if by_the_task else ruling.affects)) and gone >= {*own}:
                 self.retired.add(id)
         held: list[SetAside | facts.Carried] = [*self.listed(), *self.carried.values()]
-        ids = {fact.finding.id for fact in held if fact.tasks and gone.issuperset(fact.tasks)}
+        ids = {f.finding.id for f in held if f.tasks and gone.issuperset(self._tasks_now(f))}
         self.findings.lapsed |= ids
         self._take_off_list(ids)
         self.carried = {id: fact for id, fact in self.carried.items() if id not in ids}
+
+    def _tasks_now(self, fact: SetAside | facts.Carried) -> Collection[str]:
+        """The plan may have been renumbered since the finding was raised."""
+        subject = Key.of_finding(fact.finding.id).root
+        done = self.completed.items()
+        return [id for id, by in done if getattr(by, "subject", None) == subject] or fact.tasks
 
     def _close(self, tasks: Collection[str]) -> None:
         for task in tasks:
@@ -425,6 +434,11 @@ class State:
     def listed(self) -> list[SetAside]:
         """The findings that are deferred or parked."""
         return cast(list[SetAside], self.set_aside)
+
+    def parked(self) -> set[str]:
+        """The ids of the findings that a ruling in force parks."""
+        rulings = self.rulings_in_force().values()
+        return {ruling.finding.id for ruling in rulings if isinstance(ruling, facts.Parked)}
 
     def rulings_by_id(self) -> dict[str, facts.Ruling]:
         return {facts.ruling_id(number): ruling for number, ruling in enumerate(self.rulings, 1)}

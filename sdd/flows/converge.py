@@ -105,7 +105,7 @@ async def _judge(
     loop = loop.replace(open=await repros.repeat(loop.open_from("judge")), judged=True)
     may_end_the_run = work.key.is_final or not ctx.state.started.has_final_review
     if may_end_the_run and not loop.leftover:
-        loop = loop.replace(open=loop.open + await repros.returned(loop, ids))
+        loop = loop.replace(open=loop.open + await repros.returned(loop, ids, number))
     fixed: tuple[Finding, ...] = ()
     if dispatch := policy.judge(work, loop):
         dispatch = await _with_evidence(ctx, key, work, loop, dispatch)
@@ -117,6 +117,7 @@ async def _judge(
 
     was_open, now_open = ({finding.id for finding in s.open} for s in (before, loop))
     parked = {fact.finding.id for fact in ctx.state.listed()} - ctx.state.findings.sent_back
+    parked |= ctx.state.parked() if was_open else set()
     addressed = tuple(sorted(was_open - now_open - parked))
     line = policy.describe(before, loop, work.opened.base, len(addressed))
     judged = RoundJudged(

@@ -3,12 +3,12 @@
 from collections.abc import Container, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
-from sdd.domain.decisions import instructions
 from sdd.domain.facts import ReproRun
 from sdd.domain.findings import CheckRun, Confirmation, Finding
 from sdd.domain.frozen import Commit, digest
 from sdd.domain.keys import Key
 from sdd.domain.loop_state import LoopState
+from sdd.domain.proved import may_be_wanted, must_pass
 from sdd.domain.steps import Reproduce
 from sdd.flows.context import Context
 from sdd.flows.work_item import WorkItem
@@ -33,11 +33,12 @@ class Reproductions:
                 standing.append(finding)
                 continue
             run = await self._run(finding.repro, self.head, base)
-            await self._note(finding, run, "confirmed" if _shows_defect(run) else "unconfirmed")
             if _shows_defect(run):
                 confirmed = Confirmation(commit=self.head, base=base, latest=run)
                 standing.append(finding.replace(confirmed=confirmed))
+                await self._note(standing[-1], run, "confirmed")
             else:
+                await self._note(finding, run, "unconfirmed")
                 unconfirmed.append(_unconfirmed(finding, run))
         return tuple(standing), tuple(unconfirmed)
 
@@ -45,24 +46,29 @@ class Reproductions:
         """The findings, each confirmed one with its reproduction's result on this commit."""
         return tuple([await self._repeated(finding) for finding in findings])
 
-    async def returned(self, loop: LoopState, ids: Iterator[str]) -> tuple[Finding, ...]:
-        """A new finding for each defect that was fixed earlier in the run, and is back."""
+    async def returned(
+        self, loop: LoopState, ids: Iterator[str], number: int = 0
+    ) -> tuple[Finding, ...]:
+        """A new finding for each defect that was proved earlier in the run, and is there now."""
+        state, key = self.ctx.state, self.work.key
+        # A replay of this pass must find the same ones, though its arbiter has parked some.
+        own = key.finding_id(f"{number}.")
+        listed = (fact.finding for fact in state.listed() if not fact.finding.id.startswith(own))
         is_open = {finding.reopens or finding.id for finding in loop.open}
         found = []
-        for id, fixed in self.ctx.state.must_stay_fixed(self.work.key).items():
+        for id, proved in must_pass(state, key, (*listed, *loop.open)).items():
             if id not in is_open:
-                finding = await self._repeated(fixed, when_failing="returned")
+                was_fixed = id in state.findings.stay_fixed
+                finding = await self._repeated(proved, "returned" if was_fixed else "still fails")
                 if finding.still_fails:
                     found.append(finding.replace(id=next(ids), reopens=id, required=False))
         return tuple(found)
 
     def maybe_wanted(self, findings: Sequence[Finding]) -> tuple[Finding, ...]:
-        """The defects that are back at the end of a run, if the user may have asked for that."""
-        state, work = self.ctx.state, self.work
-        has_spoken = state.user.edits or any(instructions(state, (), ()))
-        if not (work.key.is_final and has_spoken and work.flow_version >= 4):
+        """The proved defects at the end of a run that the user may have asked for."""
+        if not self.work.key.is_final or self.work.flow_version < 4:
             return ()
-        return tuple(f for f in findings if f.reopens and f.still_fails and not f.required)
+        return tuple(f for f in findings if f.still_fails and may_be_wanted(self.ctx.state, f))
 
     async def correct(
         self, findings: Sequence[Finding], corrections: Mapping[str, str], addressed: Container[str]
@@ -84,7 +90,7 @@ class Reproductions:
             # Without the fix's tests, a command that names one would fail for the lack of it.
             run = await self._run(command, was.commit, was.base, tests_of=self.head)
             meaning = "corrected" if _shows_defect(run) else "correction unconfirmed"
-            await self._note(finding, run, meaning, was.commit)
+            await self._note(finding.replace(repro=command), run, meaning, was.commit)
             # One that passed once is not broken, but feedback may ask for what it rejects.
             may_be_dismissed = not (finding.required or finding.reopens) or self.ctx.state.feedback
             if _shows_defect(run):
@@ -121,7 +127,9 @@ class Reproductions:
             run=run,
             meaning=meaning,
         )
-        await self.ctx.note(self.key / f"repro-run-{digest(fact.model_dump())}", fact)
+        key = self.key / f"repro-run-{digest(fact.model_dump(exclude={'proved'}))}"
+        is_proof = meaning in ("confirmed", "corrected") and self.work.flow_version >= 4
+        await self.ctx.note(key, fact.replace(proved=finding) if is_proof else fact)
 
 
 def _shows_defect(run: CheckRun) -> bool:

@@ -50,11 +50,13 @@ def decisions(state: State) -> list[str]:
         text = "(proved: its reproduction failed) " * bool(finding.confirmed) + finding.in_full
         return f"[{state.findings.short_ids[finding.id]}] {label and f'{label}: '}{text}"
 
-    parked = (named(f.finding, f.label) for f in state.listed() if isinstance(f, Parked))
+    still_open = {finding.id: finding for finding in state.finished.open} if state.finished else {}
+    listed = [fact for fact in state.listed() if fact.finding.id not in still_open]
+    parked = (named(f.finding, f.label) for f in listed if isinstance(f, Parked))
     deferred = (
         named(f.finding, f.label)
         + f" [{f.finding.severity}]" * (f.finding.severity in ("critical", "important", "high"))
-        for f in state.listed()
+        for f in listed
         if not isinstance(f, Parked)
     )
     return [
@@ -63,7 +65,7 @@ def decisions(state: State) -> list[str]:
         *section("Left out", left_out(state)),
         *section("Parked", parked),
         *section("Deferred", deferred),
-        *section("Still open", map(named, state.finished.open if state.finished else ())),
+        *section("Still open", map(named, still_open.values())),
     ]
 
 

@@ -136,6 +136,11 @@ class _Tracker:
             tracked.fate, tracked.detail, tracked.ruling = "missing", "", None
 
 
+def _is_replaced(id: str, state: State) -> bool:
+    ending = state.finished if state.started.has_final_review else None
+    return ending is not None and id not in {finding.id for finding in ending.open}
+
+
 def _explain_unresolved(tracked: TrackedFinding, state: State) -> None:
     id, ruling = tracked.finding.id, tracked.ruling
     is_fixed = id in state.findings.fixed
@@ -147,6 +152,8 @@ def _explain_unresolved(tracked: TrackedFinding, state: State) -> None:
     elif ruling and (is_fixed or ruling in overruled) and tracked.fate != "addressed":
         tracked.fate = "addressed" if is_fixed else "pending"
         tracked.detail, tracked.ruling = "as the user overruled it", None
+    elif tracked.fate == "open" and tracked.finding.reopens and _is_replaced(id, state):
+        tracked.fate, tracked.detail = "dropped", "a later final review ran its reproduction again"
     elif tracked.fate == "missing" and id in state.user.unmet and not state.finished:
         tracked.fate, tracked.detail = "pending", "it goes to the final review"
     elif tracked.fate == "carried" and not tracked.detail:

@@ -5,7 +5,7 @@ import signal
 import pytest
 
 from tests.steering.conftest import audit, prompts
-from tests.support.project import finding
+from tests.support.project import finding, plan_text
 
 FIXED = "grep -q fixed code || { echo 'got the wrong sum'; exit 1; }"
 WRONG = "The sum is wrong whenever one of its terms is negative, and so is each total built on it"
@@ -128,3 +128,90 @@ def test_whoever_decides_on_a_proved_finding_gets_its_reproduction(project, acti
     [ruled] = prompts(project, "arbiter")
     assert "got the wrong sum\n</output>" in ruled
     assert {prompt.count(FIXED) for prompt in (ruled, *later)} == {1}
+
+
+def leave_wrong(project, role, *more, **when):
+    """No implementer fixes the defect, and only one judge notices it."""
+    project.plan(2)
+    project.on("implementer", sh="echo wrong $$ > code")
+    project.on(role, times=1, result={"findings": [finding(WRONG, repro=FIXED), *more]}, **when)
+    project.on("arbiter", question="breaker", decide={"action": "carry"})
+
+
+def assert_not_accepted(project, *args):
+    project.on("arbiter", decide={"action": "fix"})
+    assert WRONG in project.run(*args, code=1).stdout
+    assert texts(project, "open") == [WRONG] and audit(project)["ok"]
+
+
+@pytest.mark.parametrize(
+    ("tasks", "flags"),
+    [
+        (3, ()),
+        pytest.param(2, ("--redo", "1"), marks=SLOW),
+        pytest.param(1, ("--accept-plan",), marks=SLOW),
+    ],
+)
+def test_a_final_finding_outlasts_a_change_of_tasks(project, tasks, flags):
+    leave_wrong(project, "final-reviewer")
+    project.run(code=1)
+    (project.repo / "PLAN.md").write_text(plan_text(tasks))
+    assert_not_accepted(project, *flags)
+
+
+def test_a_proof_outlasts_a_final_review_that_was_cut_short(project):
+    leave_wrong(project, "final-reviewer", finding("A bad name", plan_mandated=True))
+    project.on("arbiter", times=1, decide={"action": "stop"})
+    project.run(code=3)
+    project.sdd("steer", "PLAN.md", "Rename nothing.")
+    assert_not_accepted(project)
+
+
+@pytest.mark.parametrize("skipped", [False, pytest.param(True, marks=SLOW)])
+def test_a_proof_outlasts_a_task_that_starts_over_but_not_one_that_is_skipped(project, skipped):
+    leave_wrong(project, "reviewer", task="2")
+    project.run(env={"SDD_FAULT": "after journal fact task-2/pass-0"}, code=-signal.SIGKILL)
+    if skipped:
+        project.sdd("skip", "PLAN.md", "2")
+        assert WRONG not in project.run().stdout and not project.calls("arbiter")
+    else:
+        assert_not_accepted(project, "--redo", "2")
+
+
+def test_later_words_take_back_a_request_for_a_fix(project):
+    leave_wrong(project, "final-reviewer")
+    project.run(code=1)
+    project.sdd("fix", "PLAN.md", code=1)
+    assert len(project.calls("arbiter")) == 1
+
+    project.sdd("fix", "PLAN.md", "-m", "I was wrong: that sum is intended.")
+
+    assert texts(project, "parked") == [WRONG]
+    assert "F1, parked" in project.sdd("audit").stdout
+
+
+def test_a_kill_after_parking_a_returned_defect_doubles_nothing(project):
+    rule(project, "fix")
+    project.on("implementer", sh="echo wrong > code")
+    project.on("final-reviewer", result={"findings": [finding("A typo", severity="minor")]})
+    args = ("fix", "PLAN.md", "-m", "Round the sum down.")
+    project.sdd(*args, env={"SDD_FAULT": "after journal fact *ruling-*"}, code=-signal.SIGKILL)
+
+    project.sdd(*args)
+
+    assert (texts(project, "parked"), texts(project, "deferred")) == ([WRONG], ["A typo"])
+    assert len(project.calls("arbiter")) == 2 and audit(project)["ok"]
+
+
+@SLOW
+def test_a_parked_finding_stays_with_its_task_when_the_plan_is_renumbered(project):
+    def plan(*names):
+        tasks = (f"### Task {n}: {name}\n\nAdd {name}.\n" for n, name in enumerate(names, 1))
+        project.commit({"PLAN.md": "# Sums\n\n" + "\n".join(tasks)})
+
+    found = finding(WRONG, plan_mandated=True)
+    project.on("reviewer", task="2", result={"findings": [found]})
+    for names in (("Parser", "Sum", "Printer"), ("Sum", "Printer"), ("Sum",)):
+        plan(*names)
+        project.run("--accept-plan")
+        assert texts(project, "parked") == [WRONG]

@@ -94,6 +94,8 @@ class ReproRun(Fact, tag="ReproRun"):
     commit: Commit
     run: CheckRun
     meaning: str
+    proved: Finding | None = None
+    """The finding, if this run confirmed it or corrected its command."""
 
     def lines(self) -> list[str]:
         command, code = command_line(self.run.command, 400), self.run.code

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from sdd.domain.facts import ReproRun
+from sdd.domain.proved import must_pass
 from sdd.domain.steps import Reproduce, Reproduced
 from sdd.domain.text import command_line, count
 from sdd.views.audit.evidence import Evidence, Section
@@ -48,7 +49,8 @@ def _unfixed(
     state = evidence.state
     last = state.final or next(reversed(attempts(state)), None)
     if state.finished and state.finished.accepted and last:
-        ruled = {fact.finding.reopens for fact in state.listed()}
-        for id, fixed in state.must_stay_fixed(last.subject).items():
-            if id not in ruled and (state.finished.head, fixed.repro) not in passed:
+        listed = [fact.finding for fact in state.listed()]
+        ruled = {finding.reopens for finding in listed}
+        for id, due in must_pass(state, last.subject, listed).items():
+            if id not in ruled and (state.finished.head, due.repro) not in passed:
                 yield f"the run is accepted, but the reproduction of {id} did not pass at its end"
