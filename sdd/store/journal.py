@@ -21,7 +21,7 @@ from sdd.system.environment import redact
 from sdd.system.faults import fault_points
 from sdd.system.files import sync_folder
 
-FORMAT = 3
+FORMAT = 4
 """Raised when an earlier release could misread a record, as by ignoring a new field."""
 HEADER: Record = {"journal": "sdd", "format": FORMAT}
 

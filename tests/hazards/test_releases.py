@@ -35,7 +35,7 @@ def test_a_run_that_an_earlier_release_began_is_finished_without_repeating_a_dis
     assert "A typo." in project.calls("final-reviewer")[0]["prompt"]
     assert project.git("show", "sdd/PLAN:task-2.txt") == "round 2"
     assert project.journal().read_bytes().startswith(journal)
-    assert project.journal().read_bytes().count(b'{"journal":"sdd","format":3}') == 1
+    assert project.journal().read_bytes().count(b'{"journal":"sdd","format":4}') == 1
     assert_ledger_only_grew(project, kept, "PLAN")
     assert result["cost_usd"] == pytest.approx(0.01 * (9 + 4)) and len(result["rulings"]) == 1
     is_unchained = "carries no hash chain" in project.sdd("audit", "PLAN.md").stdout
