@@ -154,7 +154,8 @@ class Prompts:
             used = meta.find_undeclared_variables(tree)
         except (TemplateError, RecursionError) as error:
             raise _broken(str(path), error) from error
-        own = {"tasks", "contexts", "constraints", "rules", "earlier", "result", "request", "show"}
+        own = {"tasks", "contexts", "constraints", "rules", "earlier", "result", "request"}
+        own |= {"show", "finding"}  # a partial gets these from the template that includes it
         # Jinja counts a name that is set inside an `if` as undeclared.
         assigned = {node.name for node in tree.find_all(nodes.Name) if node.ctx == "store"}
         if unknown := used - known - own - assigned:
