@@ -45,11 +45,16 @@ class Finding(Frozen):
     """A `check` finding is closed only by a passing run, a `commit` finding only by a commit."""
     check: str | None = None
     required: bool = False
-    """The user asked to have it fixed, so no arbiter may park it."""
+    """The user asked to have it fixed, so no arbiter may park it unless they take that back."""
     repro: str = ""
     confirmed: Confirmation | None = None
     reopens: str = ""
-    """The id of a finding that was fixed, and whose reproduction now fails again."""
+    """The id of an earlier finding whose reproduction fails at the end of the run."""
+
+    @property
+    def original_id(self) -> str:
+        """The id under which the defect was first raised."""
+        return self.reopens or self.id
 
     @property
     def still_fails(self) -> bool:

@@ -1,6 +1,6 @@
 """Which reproductions have to pass for a run to be accepted."""
 
-from collections.abc import Iterable
+from collections.abc import Collection
 
 from sdd.domain import facts
 from sdd.domain.decisions import instructions
@@ -9,35 +9,45 @@ from sdd.domain.keys import Key
 from sdd.domain.state import State
 
 
-def must_pass(state: State, final: str, listed: Iterable[Finding]) -> dict[str, Finding]:
-    """Every serious or fixed defect that was proved in the run, less those in `listed`.
+def must_pass(state: State, final: str, reported: Collection[Finding]) -> dict[str, Finding]:
+    """Every serious or fixed defect that was proved in the run, by its original id.
 
-    It starts from the proofs, so it does not matter how a finding left the open ones.
+    `reported` are the findings that are open, deferred or parked, which are left out.
     """
-    fixed = state.must_stay_fixed(final)
-    if not state.started.has_final_review:
-        return fixed
-    listed = tuple(listed)
-    known = {finding.repro for finding in (*listed, *fixed.values())}
-    others = {
+    due = _fixed(state, final)
+    if state.started.has_final_review:
+        # From all that were ever confirmed, so that no command of the user can lose one.
+        known = {finding.repro for finding in (*reported, *due.values())}
+        due = {
+            id: finding
+            for id, finding in state.findings.proved.items()
+            if finding.severity != "minor" and finding.repro not in known
+            if Key.of_finding(id) != final and not _task_was_taken_out(state, id)
+        } | due
+    left_out = {finding.original_id for finding in reported}
+    return {id: finding for id, finding in due.items() if id not in left_out}
+
+
+def _fixed(state: State, final: str) -> dict[str, Finding]:
+    """The confirmed findings that landed work, this work item or an earlier attempt fixed."""
+    keeps_all_work = not state.started.has_final_review
+    return {
         id: finding
-        for id, finding in state.findings.proved.items()
-        if finding.severity != "minor" and finding.repro not in known
-        if Key.of_finding(id) != final and not _went_with_its_task(state, id)
+        for id, (subject, finding) in state.findings.stay_fixed.items()
+        if keeps_all_work or subject == final or Key(subject).root in state.landed
+        if id not in state.findings.lapsed
     }
-    excused = {finding.reopens or finding.id for finding in listed}
-    return {id: finding for id, finding in (others | fixed).items() if id not in excused}
 
 
-def _went_with_its_task(state: State, id: str) -> bool:
-    """The task was taken out before any work on it landed."""
+def _task_was_taken_out(state: State, id: str) -> bool:
+    """Whether the finding's task was skipped or removed before any work on it landed."""
     subject = Key.of_finding(id).root
     tasks = state.opened[subject].tasks if subject in state.opened else ()
     return bool(tasks) and subject not in state.landed and state.completed.keys().isdisjoint(tasks)
 
 
 def may_be_wanted(state: State, finding: Finding) -> bool:
-    """Whether the user has done something that may release this proved defect."""
+    """Whether the user has given an instruction or changed a task, and so may want this."""
     user = state.user
     if not finding.required:
         changed_tasks = user.edits or user.removed or user.skips or state.reopenings

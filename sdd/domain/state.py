@@ -108,7 +108,7 @@ class State:
                 self.passes.setdefault(fact.subject, []).append(fact)
                 self.findings.add(*fact.raised)
                 for fixed in fact.proved_fixed:
-                    self.findings.stay_fixed[fixed.reopens or fixed.id] = fact.subject, fixed
+                    self.findings.stay_fixed[fixed.original_id] = fact.subject, fixed
                 self.edited.pop(fact.subject, None)
                 passed = {run.command for run in fact.standing.checks if run.passed}
                 self.never_green = tuple(c for c in self.never_green if c not in passed)
@@ -126,19 +126,20 @@ class State:
                 self.completed.update(dict.fromkeys(fact.tasks, fact))
             case facts.Ruling():
                 if fact.topic == "maybe-wanted" and fact.proved:
-                    self._rule_again(fact.proved.id)
+                    self._forget_outcome(fact.proved.id)
                 self.rulings.append(fact)
                 if isinstance(fact, facts.Parked):
                     self._set_aside(fact)
-                    if fact.topic != "maybe-wanted":  # its pass may yet be replayed
-                        self.findings.stay_fixed.pop(fact.finding.reopens or fact.finding.id, None)
+                    # Kept for that topic, so that a resumed pass runs the same reproductions.
+                    if fact.topic != "maybe-wanted":
+                        self.findings.stay_fixed.pop(fact.finding.original_id, None)
                 elif isinstance(fact, facts.Carried):
                     self.findings.add(fact.finding)
                     self.carried[fact.finding.id] = fact
                     if (found := fact.finding).confirmed and fact.tasks:
                         self.findings.stay_fixed[found.id] = Key.of_finding(found.id), found
             case facts.ReproRun(proved=Finding() as proved):
-                self.findings.proved[proved.reopens or proved.id] = proved
+                self.findings.proved[proved.original_id] = proved
             case facts.Deferred():
                 self._set_aside(fact)
             case _:
@@ -338,7 +339,7 @@ class State:
         else:
             self.user.instructions.append(repair)
 
-    def _rule_again(self, id: str) -> None:
+    def _forget_outcome(self, id: str) -> None:
         """Forgets what became of a finding, so that only its new ruling counts."""
         self.findings.fixed.discard(id)
         self._take_off_list({id})
@@ -466,16 +467,6 @@ class State:
         if subject in self.edited:
             return loop.replace(head=self.edited[subject], judged=False)
         return loop
-
-    def must_stay_fixed(self, final: str) -> dict[str, Finding]:
-        """The confirmed findings that landed work, this work item or an earlier attempt fixed."""
-        keeps_all_work = not self.started.has_final_review
-        return {
-            id: finding
-            for id, (subject, finding) in self.findings.stay_fixed.items()
-            if keeps_all_work or subject == final or Key(subject).root in self.landed
-            if id not in self.findings.lapsed
-        }
 
     def by_hand(self) -> dict[str, str]:
         """What only a person can verify in the work that stands, and where it was raised."""

@@ -29,7 +29,8 @@ async def arbitrate(
     """
     topics: dict[str, Topic] = {finding.id: topic for finding in findings}
     topics |= {finding.id: "unverified" for finding in unverified + unconfirmed}
-    topics |= {finding.id: "plan-mandated" for finding in maybe_wanted}  # for its actions
+    # Agents know only the released topics, and this one has the right actions: fix or park.
+    topics |= {finding.id: "plan-mandated" for finding in maybe_wanted}
     if not (findings := findings + unverified + unconfirmed + maybe_wanted):
         return []
     topic = topics[findings[0].id]

@@ -117,7 +117,7 @@ async def _judge(
 
     was_open, now_open = ({finding.id for finding in s.open} for s in (before, loop))
     parked = {fact.finding.id for fact in ctx.state.listed()} - ctx.state.findings.sent_back
-    parked |= ctx.state.parked() if was_open else set()
+    parked |= ctx.state.parked()
     addressed = tuple(sorted(was_open - now_open - parked))
     line = policy.describe(before, loop, work.opened.base, len(addressed))
     judged = RoundJudged(

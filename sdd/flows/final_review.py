@@ -36,7 +36,7 @@ async def fix_and_finish(
     ctx: Context, options: RunOptions, work: WorkItem, policy: FinalPolicy
 ) -> None:
     loop = await converge(ctx, work, policy)
-    # No ruling waives a check, what the user asked for, or a fixed defect that has come back.
+    # This last ruling cannot park a check, what the user asked for, or a defect that came back.
     contested = tuple(
         finding
         for finding in loop.open_from("judge")
@@ -92,13 +92,13 @@ async def open_final(ctx: Context, options: RunOptions) -> WorkItem:
         by_hand=tuple(state.by_hand()),
         set_aside=(
             *(
-                line + _decided(fact) + _proof(fact.finding)
+                line + _decided(fact) + _reproduction(fact.finding)
                 for fact in state.listed()
                 for line in fact.lines()
             ),
             *(
                 f"From a final review before the user removed a task: {finding.in_full}"
-                + _proof(finding)
+                + _reproduction(finding)
                 for finding in state.findings.to_reconsider.values()
             ),
         ),
@@ -123,7 +123,7 @@ def _decided(fact: Fact) -> str:
     return f" — Decided: {fact.what}" if isinstance(fact, Parked) and not fact.imported else ""
 
 
-def _proof(finding: Finding) -> str:
+def _reproduction(finding: Finding) -> str:
     if not (confirmed := finding.confirmed):
         return ""
     return f" — Proved on {confirmed.commit[:7]} by:\n<repro>\n{finding.repro}\n</repro>"

@@ -47,21 +47,19 @@ class Reproductions:
         return tuple([await self._repeated(finding) for finding in findings])
 
     async def returned(
-        self, loop: LoopState, ids: Iterator[str], number: int = 0
+        self, loop: LoopState, ids: Iterator[str], pass_number: int
     ) -> tuple[Finding, ...]:
         """A new finding for each defect that was proved earlier in the run, and is there now."""
         state, key = self.ctx.state, self.work.key
-        # A replay of this pass must find the same ones, though its arbiter has parked some.
-        own = key.finding_id(f"{number}.")
+        # A resumed pass must find the same ones, even those that it parked before the crash.
+        own = key.finding_id(f"{pass_number}.")
         listed = (fact.finding for fact in state.listed() if not fact.finding.id.startswith(own))
-        is_open = {finding.reopens or finding.id for finding in loop.open}
         found = []
         for id, proved in must_pass(state, key, (*listed, *loop.open)).items():
-            if id not in is_open:
-                was_fixed = id in state.findings.stay_fixed
-                finding = await self._repeated(proved, "returned" if was_fixed else "still fails")
-                if finding.still_fails:
-                    found.append(finding.replace(id=next(ids), reopens=id, required=False))
+            was_fixed = id in state.findings.stay_fixed
+            finding = await self._repeated(proved, "returned" if was_fixed else "still fails")
+            if finding.still_fails:
+                found.append(finding.replace(id=next(ids), reopens=id, required=False))
         return tuple(found)
 
     def maybe_wanted(self, findings: Sequence[Finding]) -> tuple[Finding, ...]:
@@ -127,9 +125,10 @@ class Reproductions:
             run=run,
             meaning=meaning,
         )
+        # Without `proved`, the key is the one that a run of format 3 has stored.
         key = self.key / f"repro-run-{digest(fact.model_dump(exclude={'proved'}))}"
-        is_proof = meaning in ("confirmed", "corrected") and self.work.flow_version >= 4
-        await self.ctx.note(key, fact.replace(proved=finding) if is_proof else fact)
+        confirms = meaning in ("confirmed", "corrected") and self.work.flow_version >= 4
+        await self.ctx.note(key, fact.replace(proved=finding) if confirms else fact)
 
 
 def _shows_defect(run: CheckRun) -> bool:

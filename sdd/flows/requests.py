@@ -125,7 +125,7 @@ async def _overruled_defect(
 ) -> tuple[Finding, ...]:
     """The proved finding of an overruled ruling, unless the user's words accept its behaviour.
 
-    Overruling withdraws the ruling and not the proof, and only a reader can tell what they want.
+    The defect is still proved once its ruling is withdrawn, so the arbiter reads their words.
     """
     proved = request.overruled and request.overruled.proved
     if not proved or proved.id in ctx.state.findings.lapsed or work.flow_version < 4:

@@ -4,7 +4,7 @@ import signal
 
 import pytest
 
-from tests.steering.conftest import audit, prompts
+from tests.steering.conftest import audit, commit_on, prompts
 from tests.support.project import finding, plan_text
 
 FIXED = "grep -q fixed code || { echo 'got the wrong sum'; exit 1; }"
@@ -106,7 +106,7 @@ def test_the_latest_words_decide(project):
     assert [r["what"] for r in project.status()["rulings"]] == ["As in: No, do fix it."]
 
 
-def test_a_kill_after_the_new_ruling_loses_no_proof(project):
+def test_a_kill_after_the_new_ruling_loses_no_finding(project):
     rule(project, "park")
     overrule(project, "Fix it.", "fix", "fixed")
     project.run(env={"SDD_FAULT": "after journal fact fix-1/*ruling-*"}, code=-signal.SIGKILL)
@@ -159,7 +159,15 @@ def test_a_final_finding_outlasts_a_change_of_tasks(project, tasks, flags):
     assert_not_accepted(project, *flags)
 
 
-def test_a_proof_outlasts_a_final_review_that_was_cut_short(project):
+@SLOW
+def test_a_finding_on_adopted_commits_outlasts_the_next_task(project):
+    leave_wrong(project, "reviewer", task=None)
+    project.run("--step", code=3)
+    commit_on(project, "sdd/PLAN", {"code": "mine\n"})
+    assert_not_accepted(project, "--adopt")
+
+
+def test_a_proved_finding_outlasts_a_final_review_that_was_cut_short(project):
     leave_wrong(project, "final-reviewer", finding("A bad name", plan_mandated=True))
     project.on("arbiter", times=1, decide={"action": "stop"})
     project.run(code=3)
@@ -168,7 +176,7 @@ def test_a_proof_outlasts_a_final_review_that_was_cut_short(project):
 
 
 @pytest.mark.parametrize("skipped", [False, pytest.param(True, marks=SLOW)])
-def test_a_proof_outlasts_a_task_that_starts_over_but_not_one_that_is_skipped(project, skipped):
+def test_a_proved_finding_outlasts_a_redo_but_not_a_skip(project, skipped):
     leave_wrong(project, "reviewer", task="2")
     project.run(env={"SDD_FAULT": "after journal fact task-2/pass-0"}, code=-signal.SIGKILL)
     if skipped:

@@ -50,7 +50,6 @@ def _unfixed(
     last = state.final or next(reversed(attempts(state)), None)
     if state.finished and state.finished.accepted and last:
         listed = [fact.finding for fact in state.listed()]
-        ruled = {finding.reopens for finding in listed}
         for id, due in must_pass(state, last.subject, listed).items():
-            if id not in ruled and (state.finished.head, due.repro) not in passed:
+            if (state.finished.head, due.repro) not in passed:
                 yield f"the run is accepted, but the reproduction of {id} did not pass at its end"
