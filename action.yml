@@ -59,7 +59,7 @@ runs:
         INPUT_PLAN: ${{ inputs.plan }}
         INPUT_PASSPHRASE: ${{ inputs.passphrase }}
         INPUT_TOKEN: ${{ inputs.token }}
-      run: exec "$RUNNER_TEMP/sdd/bin/python" -I -X utf8 -m sdd.action restore
+      run: exec "$RUNNER_TEMP/sdd/bin/python" -I -X utf8 -m sdd.integrations.action restore
     - id: run
       name: Run the plan
       shell: bash
@@ -68,7 +68,7 @@ runs:
         INPUT_BUDGET: ${{ inputs.budget }}
         INPUT_ANSWER: ${{ inputs.answer }}
         INPUT_MINUTES: ${{ inputs.minutes }}
-      run: exec "$RUNNER_TEMP/sdd/bin/python" -I -X utf8 -m sdd.action run
+      run: exec "$RUNNER_TEMP/sdd/bin/python" -I -X utf8 -m sdd.integrations.action run
     - id: finish
       name: Save the run and open its pull request
       if: always() && steps.restore.outcome == 'success'
@@ -78,4 +78,4 @@ runs:
         INPUT_PASSPHRASE: ${{ inputs.passphrase }}
         INPUT_TOKEN: ${{ inputs.token }}
         INPUT_TITLE: ${{ inputs.title }}
-      run: exec "$RUNNER_TEMP/sdd/bin/python" -I -X utf8 -m sdd.action finish
+      run: exec "$RUNNER_TEMP/sdd/bin/python" -I -X utf8 -m sdd.integrations.action finish

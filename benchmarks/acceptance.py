@@ -14,8 +14,8 @@ from concurrent.futures import ProcessPoolExecutor
 from functools import partial
 from pathlib import Path
 
-from tests.acceptance.case import Outcome, play
-from tests.acceptance.scenario import WORKFLOWS, generate
+from tests.e2e.acceptance.case import Outcome, play
+from tests.e2e.acceptance.scenario import WORKFLOWS, generate
 from tests.support.project import Project
 from tests.support.warm import WarmStarter
 

@@ -4,7 +4,7 @@ import json
 import time
 from collections.abc import Callable
 
-from sdd.plan.parse import MAX_TASKS, parse_plan
+from sdd.plans.parse import MAX_TASKS, parse_plan
 
 SIZES = (500, 1_000, 2_500, MAX_TASKS)
 REPEATS = 3

@@ -6,8 +6,8 @@ import tempfile
 from pathlib import Path
 
 from benchmarks.controller import AGENT, TASK_SECONDS, timed
+from tests.e2e.temporal.fleet import Fleet, Server, independent_tasks
 from tests.support.project import Project
-from tests.temporal.fleet import Fleet, Server, independent_tasks
 
 TASKS = 12
 

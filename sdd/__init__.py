@@ -4,12 +4,8 @@ The names in `__all__` are the public API. They are imported on first use, which
 line quick to start. See docs/python.md.
 """
 
-import sys
 from importlib import import_module
-from types import ModuleType
 from typing import TYPE_CHECKING, Any
-
-from sdd import old_names
 
 if TYPE_CHECKING:
     from sdd.api.commands import (
@@ -58,13 +54,14 @@ if TYPE_CHECKING:
         worker,
         worker_async,
     )
-    from sdd.app.answer import AnswerResult
-    from sdd.app.clean import CleanResult
     from sdd.app.detach import DetachedRun
-    from sdd.app.doctor import DoctorResult
-    from sdd.app.finish import FinishResult
-    from sdd.app.init import InitResult
-    from sdd.app.messages import MessageResult
+    from sdd.app.finish.clean import CleanResult
+    from sdd.app.finish.finish import FinishResult
+    from sdd.app.setup.doctor import DoctorResult
+    from sdd.app.setup.init import InitResult
+    from sdd.app.steering.answer import AnswerResult
+    from sdd.app.steering.messages import MessageResult
+    from sdd.auditor import Audit
     from sdd.backends.base import (
         Activity,
         Backend,
@@ -78,8 +75,7 @@ if TYPE_CHECKING:
     from sdd.cli.commands.completion import completion
     from sdd.domain.errors import SddError, UsageError
     from sdd.domain.usage import Usage
-    from sdd.mcp_server import mcp
-    from sdd.views.audit import Audit
+    from sdd.integrations.mcp import mcp
     from sdd.views.dry_run import DryRun
     from sdd.views.log import DispatchList, DispatchRecord, LedgerLines
     from sdd.views.plan import PlanSummary
@@ -167,37 +163,19 @@ __all__ = [
 
 _MODULES = (
     *("domain.errors", "api.workflows", "api.commands", "api.events", "backends.base"),
-    *("views.log", "views.why", "app.answer", "app.clean", "app.doctor", "app.finish", "app.init"),
-    *("app.messages", "cli.commands.completion", "mcp_server"),
+    *("views.log", "views.why", "app.steering.answer", "app.finish.clean", "app.setup.doctor"),
+    *("app.finish.finish", "app.setup.init", "app.steering.messages"),
+    *("cli.commands.completion", "integrations.mcp"),
 )
 """Each public name comes from the first of these that has it."""
 
 
-def _public(name: str) -> Any:
+def __getattr__(name: str) -> Any:
+    if name not in __all__:
+        raise AttributeError(f"module 'sdd' has no attribute {name!r}")
     modules = (import_module(f"sdd.{module}") for module in _MODULES)
     return next(vars(module)[name] for module in modules if name in vars(module))
 
 
-_ALSO_PACKAGES = ("demo", "plan")
-"""As an attribute, each is the function. It shares the package's names, such as `plan.parse`."""
-
-
-class _Package(ModuleType):
-    def __getattr__(self, name: str) -> Any:
-        if name not in __all__:
-            raise AttributeError(f"module 'sdd' has no attribute {name!r}")
-        value = _public(name)
-        if name in _ALSO_PACKAGES:
-            value.__dict__ = vars(import_module(f"sdd.{name}"))
-        return value
-
-    def __setattr__(self, name: str, value: Any) -> None:
-        if not (name in _ALSO_PACKAGES and isinstance(value, ModuleType)):  # as an import does
-            super().__setattr__(name, value)
-
-    def __dir__(self) -> list[str]:
-        return sorted({*super().__dir__(), *__all__})
-
-
-sys.modules[__name__].__class__ = _Package
-old_names.install()
+def __dir__() -> list[str]:
+    return __all__

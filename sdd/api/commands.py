@@ -6,24 +6,25 @@ from typing import Any, Literal, overload
 
 from sdd.api.events import OnEvent
 from sdd.api.threads import StrPath, call
-from sdd.app import answer as answers
-from sdd.app import audit as auditing
-from sdd.app import clean as cleaning
-from sdd.app import doctor as diagnosis
-from sdd.app import finish as finishing
-from sdd.app import init as initial
-from sdd.app import messages, workspace_files
-from sdd.app import why as origins
 from sdd.app.caller import Caller
-from sdd.app.find_run import all_records, find_record
+from sdd.app.finish import clean as cleaning
+from sdd.app.finish import finish as finishing
+from sdd.app.finish.squash import SquashMode
 from sdd.app.inputs import read_text, runnable_plan
-from sdd.app.report import markdown_report, write_reports
-from sdd.app.squash import SquashMode
+from sdd.app.inspect import audit as auditing
+from sdd.app.inspect import why as origins
+from sdd.app.inspect import workspace_files
+from sdd.app.inspect.report import markdown_report, write_reports
+from sdd.app.records.find import all_records, find_record
+from sdd.app.setup import doctor as diagnosis
+from sdd.app.setup import init as initial
+from sdd.app.steering import answer as answers
+from sdd.app.steering import messages
+from sdd.auditor import Audit
 from sdd.domain.errors import UsageError
 from sdd.store.run import Run
 from sdd.views import log as logs
 from sdd.views import why as why_view
-from sdd.views.audit import Audit
 from sdd.views.plan import PlanSummary, summary_of
 from sdd.views.run_result import RunList, RunResult, result_of
 

@@ -9,19 +9,20 @@ from typing import Any, Literal, TypeAlias, overload
 
 from sdd.api.events import OnEvent
 from sdd.api.threads import StrPath, asynchronous, call
-from sdd.app import demo as demos
-from sdd.app import do as tasks
-from sdd.app import fix as fixes
-from sdd.app import planning, queue, temporal
-from sdd.app import review as reviews
-from sdd.app import run as runs
-from sdd.app import sync as syncs
-from sdd.app import ticket as tickets
 from sdd.app.caller import Caller
 from sdd.app.detach import DetachedRun
 from sdd.app.detach import detach as hand_over
-from sdd.app.session import RunOutcome
-from sdd.app.worker import serve
+from sdd.app.runs import queue, temporal
+from sdd.app.runs import run as runs
+from sdd.app.runs.worker import serve
+from sdd.app.session.lifecycle import RunOutcome
+from sdd.app.setup import demo as demos
+from sdd.app.steering import fix as fixes
+from sdd.app.steering import sync as syncs
+from sdd.app.work import do as tasks
+from sdd.app.work import planning
+from sdd.app.work import review as reviews
+from sdd.app.work import ticket as tickets
 from sdd.domain.errors import UsageError
 from sdd.views.dry_run import DryRun
 from sdd.views.queue import QueueDryRun, QueueResult

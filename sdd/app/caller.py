@@ -2,11 +2,11 @@
 
 import asyncio
 from abc import ABC, abstractmethod
-from collections.abc import Awaitable, Mapping
+from collections.abc import Awaitable, Callable, Mapping
 from contextlib import AbstractContextManager
 from copy import copy
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self, TypeVar
+from typing import TYPE_CHECKING, Any, Self, TypeAlias, TypeVar
 
 from sdd.git.repository import Repository
 
@@ -16,6 +16,11 @@ if TYPE_CHECKING:
     from sdd.store.run import LockedRun
 
 T = TypeVar("T")
+Warn: TypeAlias = Callable[[str], None]
+
+
+def ignore(warning: str) -> None:
+    pass
 
 
 class Caller(ABC):

@@ -4,7 +4,7 @@ import shlex
 from pathlib import Path
 
 from sdd.domain.errors import UsageError
-from sdd.plan.model import Plan
+from sdd.plans.model import Plan
 
 MAX_BYTES = 10_000_000
 
@@ -33,7 +33,7 @@ def decode(data: bytes, name: str) -> str:
 
 
 def runnable_plan(path: Path, text: str) -> Plan:
-    from sdd.plan.parse import parse_plan  # slow to import, and a resume seldom needs it
+    from sdd.plans.parse import parse_plan  # slow to import, and a resume seldom needs it
 
     plan = parse_plan(text)
     require_runnable(path, plan)

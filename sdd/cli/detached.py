@@ -14,7 +14,7 @@ import click
 
 from sdd.app.detach import DetachedRun, Handover, HandoverReply
 from sdd.app.errors import explaining_os_errors, pausing_on_bugs
-from sdd.app.session import RunOutcome
+from sdd.app.session.lifecycle import RunOutcome
 from sdd.cli.main import main
 from sdd.cli.output import exit_with
 from sdd.cli.terminal import Terminal

@@ -9,8 +9,8 @@ import click
 
 if TYPE_CHECKING:
     from sdd.app.caller import Caller
-    from sdd.app.messages import MessageResult
-    from sdd.app.session import RunOutcome
+    from sdd.app.session.lifecycle import RunOutcome
+    from sdd.app.steering.messages import MessageResult
     from sdd.views.queue import QueueResult
 
 
@@ -67,7 +67,7 @@ def exit_with(outcome: "RunOutcome | QueueResult", as_json: bool) -> NoReturn:
         raise outcome.pause
     if as_json:
         print_json(outcome.result())
-    elif outcome.run.state.started.workflow == "review" and not outcome.pause:
+    elif outcome.run.state.started.kind.given == "branch" and not outcome.pause:
         click.echo(branch_review.finished(outcome.run))
     else:
         click.echo(closing.paused(outcome.run) if outcome.pause else closing.finished(outcome.run))

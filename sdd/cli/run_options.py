@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from sdd.app.run import RunRequest
+from sdd.app.runs.run import RunRequest
 from sdd.cli.options import Command, all_of, detach_option, json_option, setting_options
 from sdd.cli.terminal import Terminal
 

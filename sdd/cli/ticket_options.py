@@ -5,7 +5,7 @@ import sys
 import click
 
 from sdd.app.inputs import MAX_BYTES, decode
-from sdd.app.ticket import TicketSource, TicketText
+from sdd.app.work.ticket import TicketSource, TicketText
 from sdd.cli.options import Command, all_of
 
 

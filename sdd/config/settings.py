@@ -18,10 +18,11 @@ from pydantic import (
 from sdd.backends.base import Backend
 from sdd.backends.table import OBJECT, BackendName
 from sdd.domain.commit_style import FIELDS
-from sdd.domain.roles import Role, Workflow
-from sdd.domain.run_options import FLOW_VERSION, RunOptions
+from sdd.domain.roles import Role
+from sdd.domain.run_options import RunOptions
 from sdd.domain.text import parse_json
 from sdd.domain.tiers import Tier, TierLimits
+from sdd.domain.workflows import WorkflowName
 from sdd.system.sandbox import DEFAULT_CACHES
 
 KEPT_FOLDERS = ("node_modules", ".venv", "venv", "target", "vendor", ".gradle", ".tox", "_build")
@@ -105,7 +106,7 @@ class Applies(Enum):
 
 
 _WORKERS, _PEJ = Applies.ON_WORKERS, Applies.AS_PEJ_VARIABLE
-_WORKFLOWS: tuple[str, ...] = get_args(Workflow)
+_WORKFLOWS: tuple[str, ...] = get_args(WorkflowName)
 _AGENTS, _PLANNING = (*_WORKFLOWS, "doctor"), ("plan", "auto")
 
 
@@ -230,8 +231,7 @@ class Config(Table):
     @property
     def run_options(self) -> RunOptions:
         return RunOptions(
-            ladder=TierLimits.of(self.model, self.max_tier),
-            flow_version=FLOW_VERSION,
+            limits=TierLimits.of(self.model, self.max_tier),
             **self.values_for(RunOptions.model_fields),
         )
 

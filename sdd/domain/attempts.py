@@ -66,10 +66,10 @@ class RunUsage:
     unended: dict[int, Attempt] = field(default_factory=dict, kw_only=True)
     """By number, the attempts that may still be at work."""
 
-    def of(self, step: str, essence: str) -> DispatchUsage:
-        if (step, essence) not in self.by_step:
-            self.by_step[step, essence] = DispatchUsage()
-        return self.by_step[step, essence]
+    def of(self, step: str, cache_key: str) -> DispatchUsage:
+        if (step, cache_key) not in self.by_step:
+            self.by_step[step, cache_key] = DispatchUsage()
+        return self.by_step[step, cache_key]
 
     def cut_off_by(self, fact: Fact) -> list[Attempt]:
         """The attempts that have no end on record, and that this fact shows to be over."""
@@ -85,7 +85,7 @@ class RunUsage:
             del self.unended[attempt.number]
 
     def apply(self, fact: AttemptFact, at: float) -> None:
-        meter = self.of(fact.step, fact.essence)
+        meter = self.of(fact.step, fact.cache_key)
         if isinstance(fact, AttemptStarted):
             self.cut_off(fact)
             new = Attempt(fact, at, at, number=len(self.attempts) + 1)

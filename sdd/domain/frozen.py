@@ -25,19 +25,16 @@ class Frozen(BaseModel):
 
 
 class Tagged(Frozen):
-    """A model that is stored under a fixed tag, so that its class can be renamed."""
+    """A model that is stored under the name of its class."""
 
     tag: ClassVar[str]
     _registry: ClassVar[dict[str, Any]]
 
-    def __init_subclass__(
-        cls, tag: str | None = None, registry: dict[str, Any] | None = None, **options: Any
-    ) -> None:
+    def __init_subclass__(cls, registry: dict[str, Any] | None = None, **options: Any) -> None:
         super().__init_subclass__(**options)
         if registry is not None:
             cls._registry = registry
-        if tag:
-            cls.tag, cls._registry[tag] = tag, cls
+        cls.tag, cls._registry[cls.__name__] = cls.__name__, cls
 
 
 def digest(*parts: object) -> str:

@@ -20,12 +20,12 @@ class PlanRevision:
 
     @classmethod
     def between(cls, state: State, new: PlanSnapshot) -> "PlanRevision":
-        old, started = state.outline, {*state.completed, *state.underway, *state.imported_rounds}
+        old, started = state.plan, {*state.completed, *state.underway, *state.imported_rounds}
         if not started and not state.preflight:
             return cls()
-        unchanged = {c.id for c in old.cards if _fingerprint(new, c.id) == c.fingerprint}
-        edited = [task for task in old.cards if task.id not in unchanged]
-        unclaimed = {task.title: task.id for task in new.cards if task.id not in unchanged}
+        unchanged = {c.id for c in old.tasks if _fingerprint(new, c.id) == c.fingerprint}
+        edited = [task for task in old.tasks if task.id not in unchanged]
+        unclaimed = {task.title: task.id for task in new.tasks if task.id not in unchanged}
         moved = {
             task.id: unclaimed.pop(task.title)
             for task in edited
@@ -34,7 +34,7 @@ class PlanRevision:
         changed = [task for task in edited if task.id in started]
         changed += (  # it is too late to skip these
             task
-            for task in old.cards
+            for task in old.tasks
             if task.id in unchanged and task.id in state.completed
             if task.skip is None and new.by_id[task.id].skip is not None
         )
@@ -60,10 +60,10 @@ def edited_and_removed(
     state: State, new: PlanSnapshot
 ) -> tuple[tuple[str, ...], tuple[RemovedTask, ...]]:
     """A change to the constraints edits every task. A task that was ticked is not missed."""
-    old, edited, removed = state.outline, [], []
+    old, edited, removed = state.plan, [], []
     built = {id for landed in state.landed.values() for id in landed.tasks} | {*state.completed}
     same_constraints = old.constraints.split() == new.constraints.split()
-    for task in old.cards:
+    for task in old.tasks:
         if now := successor(task.id, task.title, old, new):
             edited += [now.id] * (now.fingerprint != task.fingerprint or not same_constraints)
         elif task.id in built or not task.done:
@@ -73,9 +73,9 @@ def edited_and_removed(
 
 def is_another_plan(old: PlanSnapshot, new: PlanSnapshot) -> bool:
     """Whether a file holds a new plan, rather than an edit of the one that was there."""
-    if {task.fingerprint for task in old.cards} & {task.fingerprint for task in new.cards}:
+    if {task.fingerprint for task in old.tasks} & {task.fingerprint for task in new.tasks}:
         return False
-    shared_titles = {task.title for task in old.cards} & {task.title for task in new.cards}
+    shared_titles = {task.title for task in old.tasks} & {task.title for task in new.tasks}
     return old.title != new.title or not shared_titles
 
 

@@ -38,7 +38,7 @@ class PlannedTask(Frozen):
 class PlanSnapshot(Frozen):
     title: str
     text: Document
-    cards: tuple[PlannedTask, ...]
+    tasks: tuple[PlannedTask, ...]
     constraints: str = ""
     checks: tuple[str, ...] = ()
     background: tuple[Document, ...] = ()
@@ -51,12 +51,12 @@ class PlanSnapshot(Frozen):
 
     @cached_property
     def by_id(self) -> dict[str, PlannedTask]:
-        return {task.id: task for task in self.cards}
+        return {task.id: task for task in self.tasks}
 
     @cached_property
     def by_title(self) -> dict[str, list[PlannedTask]]:
         found: dict[str, list[PlannedTask]] = {}
-        for task in self.cards:
+        for task in self.tasks:
             found.setdefault(task.title, []).append(task)
         return found
 
@@ -71,4 +71,4 @@ def successor(id: str, title: str, old: PlanSnapshot, new: PlanSnapshot) -> Plan
     return in_its_place if in_its_place and in_its_place.title not in old.by_title else None
 
 
-NO_PLAN = PlanSnapshot(title="", text=Document(file="", blob=""), cards=())
+NO_PLAN = PlanSnapshot(title="", text=Document(file="", blob=""), tasks=())

@@ -15,7 +15,7 @@ def must_pass(state: State, final: str, reported: Collection[Finding]) -> dict[s
     `reported` are the findings that are open, deferred or parked, which are left out.
     """
     due = _fixed(state, final)
-    if state.started.has_final_review:
+    if state.started.kind.has_final_review:
         # From all that were ever confirmed, so that no command of the user can lose one.
         known = {finding.repro for finding in (*reported, *due.values())}
         due = {
@@ -30,20 +30,22 @@ def must_pass(state: State, final: str, reported: Collection[Finding]) -> dict[s
 
 def _fixed(state: State, final: str) -> dict[str, Finding]:
     """The confirmed findings that landed work, this work item or an earlier attempt fixed."""
-    keeps_all_work = not state.started.has_final_review
+    keeps_all_work = not state.started.kind.has_final_review
     return {
         id: finding
-        for id, (subject, finding) in state.findings.stay_fixed.items()
-        if keeps_all_work or subject == final or Key(subject).root in state.landed
+        for id, (work_item, finding) in state.findings.stay_fixed.items()
+        if keeps_all_work or work_item == final or Key(work_item).root in state.landed
         if id not in state.findings.lapsed
     }
 
 
 def _task_was_taken_out(state: State, id: str) -> bool:
     """Whether the finding's task was skipped or removed before any work on it landed."""
-    subject = Key.of_finding(id).root
-    tasks = state.opened[subject].tasks if subject in state.opened else ()
-    return bool(tasks) and subject not in state.landed and state.completed.keys().isdisjoint(tasks)
+    work_item = Key.of_finding(id).root
+    tasks = state.opened[work_item].tasks if work_item in state.opened else ()
+    return (
+        bool(tasks) and work_item not in state.landed and state.completed.keys().isdisjoint(tasks)
+    )
 
 
 def may_be_wanted(state: State, finding: Finding) -> bool:

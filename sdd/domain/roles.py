@@ -10,8 +10,6 @@ from pydantic import ValidationError
 from sdd.domain import results
 from sdd.domain.tiers import Tier
 
-Workflow: TypeAlias = Literal["run", "do", "plan", "auto", "ticket", "evaluate", "review"]
-
 
 @dataclass(frozen=True)
 class RoleSpec:
@@ -22,7 +20,6 @@ class RoleSpec:
     """Only a `writes` role may change files. The audit reads verdicts from `reviews` roles."""
     tier: Tier
     """The usual tier. Pre-flight, triage or an escalation may choose another."""
-    workflows: tuple[Workflow, ...]
     returns_plan: bool = False
     """Its result must pass `sdd check`."""
     agents_setting: str | None = None
@@ -33,34 +30,21 @@ class RoleSpec:
     """It works at the tier that pre-flight or triage gives the task, which may be below `tier`."""
 
 
-_WRITING: tuple[Workflow, ...] = ("run", "do", "auto", "ticket", "review")
-_PLANNING: tuple[Workflow, ...] = ("plan", "auto")
-
 ROLES: dict[str, RoleSpec] = {
-    "preflight": RoleSpec(results.PreflightResult, "plans", "opus", ("run",)),
-    "implementer": RoleSpec(
-        results.ImplementerResult, "writes", "sonnet", _WRITING, follows_task=True
-    ),
-    "reviewer": RoleSpec(results.ReviewerResult, "reviews", "sonnet", ("run",)),
-    "re-reviewer": RoleSpec(results.ReReviewerResult, "reviews", "sonnet", ("run", "review")),
-    "final-reviewer": RoleSpec(
-        results.FinalReviewerResult, "reviews", "opus", ("run", "review"), effort="high"
-    ),
-    "arbiter": RoleSpec(results.ArbiterResult, "rules", "opus", _WRITING),
-    "triage": RoleSpec(results.TriageResult, "plans", "sonnet", ("do",), effort="low"),
-    "meta-judge": RoleSpec(results.Rubric, "plans", "sonnet", ("do",), follows_task=True),
-    "judge": RoleSpec(results.JudgeResult, "reviews", "sonnet", ("do",), follows_task=True),
-    "researcher": RoleSpec(
-        results.MarkdownResult, "plans", "sonnet", _PLANNING, agents_setting="researchers"
-    ),
-    "planner": RoleSpec(
-        results.MarkdownResult, "plans", "opus", _PLANNING, True, "planners", effort="high"
-    ),
-    "refiner": RoleSpec(results.MarkdownResult, "plans", "opus", _PLANNING, returns_plan=True),
-    "verifier": RoleSpec(results.VerifierResult, "reviews", "opus", ("auto",), effort="high"),
-    "evaluator": RoleSpec(
-        results.EvaluatorResult, "reviews", "opus", ("ticket", "evaluate"), effort="high"
-    ),
+    "preflight": RoleSpec(results.PreflightResult, "plans", "opus"),
+    "implementer": RoleSpec(results.ImplementerResult, "writes", "sonnet", follows_task=True),
+    "reviewer": RoleSpec(results.ReviewerResult, "reviews", "sonnet"),
+    "re-reviewer": RoleSpec(results.ReReviewerResult, "reviews", "sonnet"),
+    "final-reviewer": RoleSpec(results.FinalReviewerResult, "reviews", "opus", effort="high"),
+    "arbiter": RoleSpec(results.ArbiterResult, "rules", "opus"),
+    "triage": RoleSpec(results.TriageResult, "plans", "sonnet", effort="low"),
+    "meta-judge": RoleSpec(results.Rubric, "plans", "sonnet", follows_task=True),
+    "judge": RoleSpec(results.JudgeResult, "reviews", "sonnet", follows_task=True),
+    "researcher": RoleSpec(results.MarkdownResult, "plans", "sonnet", agents_setting="researchers"),
+    "planner": RoleSpec(results.MarkdownResult, "plans", "opus", True, "planners", effort="high"),
+    "refiner": RoleSpec(results.MarkdownResult, "plans", "opus", returns_plan=True),
+    "verifier": RoleSpec(results.VerifierResult, "reviews", "opus", effort="high"),
+    "evaluator": RoleSpec(results.EvaluatorResult, "reviews", "opus", effort="high"),
 }
 
 if TYPE_CHECKING:
@@ -69,12 +53,7 @@ else:
     Role = Literal[tuple(ROLES)]  # so that pydantic refuses any other name
 
 
-def roles_of(workflow: Workflow) -> tuple[Role, ...]:
-    return tuple(role for role, spec in ROLES.items() if workflow in spec.workflows)
-
-
 RESULTS = {role: spec.result for role, spec in ROLES.items()}
-RUN_ROLES = roles_of("run")
 TIER_CHOOSERS = ("preflight", "triage")
 """These run first, and give each task its tier."""
 

@@ -5,7 +5,7 @@ from sdd.domain.tiers import TierLimits
 
 
 class RunOptions(Frozen):
-    ladder: TierLimits = TierLimits()
+    limits: TierLimits = TierLimits()
     jobs: int = 1
     checks: tuple[str, ...] = ()
     setup: tuple[str, ...] = ()
@@ -17,8 +17,3 @@ class RunOptions(Frozen):
     until: str | None = None
     step: bool = False
     checkpoints: bool = True
-    flow_version: int = 1
-    """A Temporal workflow must replay with the steps of the release that started it."""
-
-
-FLOW_VERSION = 4

@@ -15,7 +15,7 @@ def chosen_tasks(state: State, options: RunOptions) -> set[str] | None:
     if options.only:
         chosen = {id for id in options.only if id in needs}
     elif options.until:
-        ids = list(state.outline.by_id)
+        ids = list(state.plan.by_id)
         chosen = {id for id in ids[: ids.index(options.until) + 1] if id in needs}
         while more := {other for id in chosen for other in needs[id]} - chosen:
             chosen |= more

@@ -23,7 +23,7 @@ SetAside: TypeAlias = facts.Deferred | facts.Parked | facts.Imported
 @dataclass
 class State:
     started: facts.Started = field(init=False)
-    outline: PlanSnapshot = NO_PLAN
+    plan: PlanSnapshot = NO_PLAN
     """Only `sdd run` has one."""
     tip: Commit = field(init=False)
     synced: Commit | None = field(default=None, kw_only=True)
@@ -90,13 +90,13 @@ class State:
     """The last of them has recorded no ending."""
     finished: facts.Finished | None = None
     endings: int = 0
-    meters: RunUsage = field(default_factory=RunUsage)
+    usage: RunUsage = field(default_factory=RunUsage)
     files: dict[str, BlobId] = field(default_factory=dict)
 
     def apply(self, fact: facts.Fact, at: float = 0) -> None:
         match fact:
             case facts.AttemptFact():
-                self.meters.apply(fact, at)
+                self.usage.apply(fact, at)
                 if isinstance(fact, facts.AttemptStarted):
                     self.stopped = None
                     self.files.update({doc.file: doc.blob for doc in fact.documents})
@@ -105,21 +105,21 @@ class State:
             case facts.WorkStarted():
                 self._open(fact)
             case facts.RoundJudged():
-                self.passes.setdefault(fact.subject, []).append(fact)
+                self.passes.setdefault(fact.work_item, []).append(fact)
                 self.findings.add(*fact.raised)
                 for fixed in fact.proved_fixed:
-                    self.findings.stay_fixed[fixed.original_id] = fact.subject, fixed
-                self.edited.pop(fact.subject, None)
-                passed = {run.command for run in fact.standing.checks if run.passed}
+                    self.findings.stay_fixed[fixed.original_id] = fact.work_item, fixed
+                self.edited.pop(fact.work_item, None)
+                passed = {run.command for run in fact.loop.checks if run.passed}
                 self.never_green = tuple(c for c in self.never_green if c not in passed)
                 self._withdraw_questions(fact.tasks)
                 self._replace_deferred(fact)
                 self.finished = None
             case facts.Landed():
-                self.landed[fact.subject] = fact
+                self.landed[fact.work_item] = fact
                 self.tip, self.red = fact.tip, failing(fact.checks)
                 self.never_green = tuple(c for c in self.never_green if c in self.red)
-                self._settle(fact.subject)
+                self._settle(fact.work_item)
             case facts.Completed():
                 self.user.checkpoints += fact.tasks * fact.checkpoint
                 self._close(fact.tasks)
@@ -174,13 +174,13 @@ class State:
             case facts.FixesAsked():
                 self.started, self.finished = self.started.replace(branch=fact.branch), None
             case facts.CheckoutEdited():
-                self.edited[fact.subject] = fact.head
+                self.edited[fact.work_item] = fact.head
             case facts.Reopened():
                 self._reopen(fact.tasks)
                 if isinstance(fact, facts.Abandoned):
                     self._lapse(fact.tasks, by_the_task=True)
             case facts.Steered():
-                self.final_is_outdated = bool(self.final) and self.started.workflow == "run"
+                self.final_is_outdated = bool(self.final) and self.started.kind.has_tasks
                 self.last_verdict = ""
             case facts.FinalReviewOutdated():
                 self._drop_final()
@@ -209,29 +209,29 @@ class State:
             case facts.CommandStarted():
                 self.commands, self.command_is_open = self.commands + 1, True
             case facts.Interrupted() | facts.CommandEnded():
-                self.meters.cut_off(fact)
+                self.usage.cut_off(fact)
                 self.command_is_open = False
             case facts.Finished():
                 self.finished, self.stopped, self.command_is_open = fact, None, False
-                self.meters.cut_off(fact)
+                self.usage.cut_off(fact)
                 self.findings.add(*fact.open)
-                self.last_verdict = self.final.subject if self.final else ""
+                self.last_verdict = self.final.work_item if self.final else ""
                 self.endings += 1
 
     def _take_plan(self, fact: facts.PlanRead) -> None:
         self._remove(fact.removed)
-        self.user.follow_plan(self.outline, fact.outline)
+        self.user.follow_plan(self.plan, fact.plan)
         self.user.edits.update(dict.fromkeys(fact.edited, (len(self.rulings), len(self.answers))))
-        was, now = self.outline, fact.outline
+        was, now = self.plan, fact.plan
         same_rules = all(
             getattr(was, part) == getattr(now, part)
             for part in ("constraints", "rules", "background")
         )
         if fact.edited or fact.removed or not same_rules:
             self.last_verdict = ""
-        old, self.outline = self.outline.by_id, fact.outline
+        old, self.plan = self.plan.by_id, fact.plan
         # Pre-flight's guidance for an id does not apply to a different task with that id.
-        same = {c.id for c in self.outline.cards if c.id in old and old[c.id].title == c.title}
+        same = {c.id for c in self.plan.tasks if c.id in old and old[c.id].title == c.title}
         self.guidance = {id: advice for id, advice in self.guidance.items() if id in same}
         self.batches = tuple(batch for batch in self.batches if same.issuperset(batch))
         moved = {new: self.completed.pop(old) for old, new in fact.renamed.items()}
@@ -251,8 +251,8 @@ class State:
         self.never_green = tuple(c for c in never_green if c not in was_green)
 
     def _open(self, fact: facts.WorkStarted) -> None:
-        self.opened[fact.subject] = fact
-        if fact.tasks or fact.subject in self.user.requests:
+        self.opened[fact.work_item] = fact
+        if fact.tasks or fact.work_item in self.user.requests:
             self._drop_final()
         else:
             self.final = fact
@@ -277,7 +277,7 @@ class State:
 
     def _replace_deferred(self, judged: facts.RoundJudged) -> None:
         """Where each verdict is on the whole change, it replaces what earlier ones deferred."""
-        if judged.since and not self.started.has_final_review:
+        if judged.since and not self.started.kind.has_final_review:
             outdated = {fact.finding.id for fact in self.listed()[: self._listed_before]}
             self.findings.not_repeated |= outdated
             self._take_off_list(outdated)
@@ -286,16 +286,16 @@ class State:
     def _take_off_list(self, ids: Collection[str]) -> None:
         self.set_aside = [fact for fact in self.listed() if fact.finding.id not in ids]
 
-    def _settle(self, subject: str) -> None:
+    def _settle(self, work_item: str) -> None:
         """Once work has landed, the findings that it began with and closed are fixed."""
-        if request := self.user.requests.get(subject):
+        if request := self.user.requests.get(work_item):
             self._drop_final()
             self.synced = request.base or self.synced
             if request.base:  # the target's commits would count as new
                 self.last_verdict = ""
-        if not (subject in self.opened and (began := self.opened[subject].start.open)):
+        if not (work_item in self.opened and (began := self.opened[work_item].start.open)):
             return
-        left = {finding.id: finding for finding in self.standing(subject).open}
+        left = {finding.id: finding for finding in self.loop_of(work_item).open}
         fixed = {finding.id for finding in began} - left.keys()
         if request and isinstance(request.overruled, facts.Parked | facts.Carried) and fixed:
             fixed |= {request.overruled.finding.id} - left.keys()
@@ -354,12 +354,12 @@ class State:
         self.user.removed += removed
         self._lapse([task.id for task in removed], by_the_task=False)
         if not (final := self.final) or (
-            final.subject in self.landed and not self.standing(final.subject).open
+            final.work_item in self.landed and not self.loop_of(final.work_item).open
         ):
             return
         # Which of its findings are about those tasks is for a new final review to say.
-        loops = (final.start, *(p.standing for p in self.passes.get(final.subject, ())))
-        still_open = loops[-1:] if final.subject in self.landed else loops
+        loops = (final.start, *(p.loop for p in self.passes.get(final.work_item, ())))
+        still_open = loops[-1:] if final.work_item in self.landed else loops
         self._drop_final()
         for finding in (f for loop in still_open for f in loop.open if not f.required):
             self.findings.lapsed.add(finding.id)
@@ -384,9 +384,9 @@ class State:
 
     def _tasks_now(self, fact: SetAside | facts.Carried) -> Collection[str]:
         """The plan may have been renumbered since the finding was raised."""
-        subject = Key.of_finding(fact.finding.id).root
+        work_item = Key.of_finding(fact.finding.id).root
         done = self.completed.items()
-        return [id for id, by in done if getattr(by, "subject", None) == subject] or fact.tasks
+        return [id for id, by in done if getattr(by, "work_item", None) == work_item] or fact.tasks
 
     def _close(self, tasks: Collection[str]) -> None:
         for task in tasks:
@@ -410,7 +410,7 @@ class State:
         self.finished = self.stopped = None
 
     def _return_carried(self, abandoned: facts.WorkStarted) -> None:
-        if abandoned.subject not in self.landed:
+        if abandoned.work_item not in self.landed:
             taken = {finding.id for finding in abandoned.carried}
             for ruling in self.rulings_in_force().values():
                 if isinstance(ruling, facts.Carried) and ruling.finding.id in taken:
@@ -452,32 +452,32 @@ class State:
             if id not in self.retired and not (ruling.named and skipped.issuperset(ruling.named))
         }
 
-    def is_current(self, subject: str) -> bool:
+    def is_current(self, work_item: str) -> bool:
         """Whether the work item is the one that a resumed run would go on with."""
-        tasks = self.opened[subject].tasks if subject in self.opened else ()
+        tasks = self.opened[work_item].tasks if work_item in self.opened else ()
         current = (self.final, *map(self.underway.get, tasks))
-        return subject in (*(o.subject for o in current if o), *self.open_requests())
+        return work_item in (*(o.work_item for o in current if o), *self.open_requests())
 
     def open_requests(self) -> list[str]:
-        return [subject for subject in self.user.requests if subject not in self.landed]
+        return [work_item for work_item in self.user.requests if work_item not in self.landed]
 
-    def standing(self, subject: str) -> LoopState:
-        passes = self.passes.get(subject)
-        loop = passes[-1].standing if passes else self.opened[subject].start
-        if subject in self.edited:
-            return loop.replace(head=self.edited[subject], judged=False)
+    def loop_of(self, work_item: str) -> LoopState:
+        passes = self.passes.get(work_item)
+        loop = passes[-1].loop if passes else self.opened[work_item].start
+        if work_item in self.edited:
+            return loop.replace(head=self.edited[work_item], judged=False)
         return loop
 
     def by_hand(self) -> dict[str, str]:
         """What only a person can verify in the work that stands, and where it was raised."""
         kept = (s for s in self.passes if Key(s).root in self.landed or self.is_current(s))
-        last = (self.passes[subject][-1] for subject in kept if not self._was_redone(subject))
-        return {text: judged.label for judged in last for text in judged.standing.by_hand}
+        last = (self.passes[work_item][-1] for work_item in kept if not self._was_redone(work_item))
+        return {text: judged.label for judged in last for text in judged.loop.by_hand}
 
-    def _was_redone(self, subject: str) -> bool:
-        tasks = self.opened[subject].tasks
-        done = (getattr(self.completed.get(task), "subject", None) for task in tasks)
-        return any(other not in (None, Key(subject).root) for other in done)
+    def _was_redone(self, work_item: str) -> bool:
+        tasks = self.opened[work_item].tasks
+        done = (getattr(self.completed.get(task), "work_item", None) for task in tasks)
+        return any(other not in (None, Key(work_item).root) for other in done)
 
     def never_passed(self) -> tuple[str, ...]:
         """The run's checks that were failing before it, and have not passed since."""
@@ -493,17 +493,17 @@ class State:
             return False
         # Work that has landed, or whose commits are in the user's checkout, has to be finished.
         opened = self.underway.get(task.id)
-        return not (opened and (opened.subject in self.landed or self.started.in_place))
+        return not (opened and (opened.work_item in self.landed or self.started.in_place))
 
     def skipped_by_user(self) -> list[PlannedTask]:
-        tasks = (self.outline.by_id.get(id) for id in self.user.skips)
+        tasks = (self.plan.by_id.get(id) for id in self.user.skips)
         return [task for task in tasks if task and self._is_skipped_by_user(task)]
 
     def skipped(self) -> list[PlannedTask]:
-        return list(filter(self.is_skipped, self.outline.cards))
+        return list(filter(self.is_skipped, self.plan.tasks))
 
     def pending(self) -> list[PlannedTask]:
-        tasks = self.outline.cards
+        tasks = self.plan.tasks
         return [c for c in tasks if c.id not in self.completed and not self.is_skipped(c)]
 
     def open_questions(self) -> list[facts.Question]:

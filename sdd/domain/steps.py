@@ -34,7 +34,7 @@ class Step(Protocol[Returned_co]):
 class CheckoutSlot(Frozen):
     """Which private repository a step uses, and how to prepare it."""
 
-    slot: int = 0
+    number: int = 0
     setup: tuple[str, ...] = ()
 
 
@@ -58,7 +58,7 @@ class Reply(Frozen):
         return kind.model_validate(self.result)
 
 
-class Dispatch(Tagged, tag="Dispatch", registry=KINDS):
+class Dispatch(Tagged, registry=KINDS):
     returns: ClassVar[type[Reply]] = Reply
 
     role: Role
@@ -69,7 +69,7 @@ class Dispatch(Tagged, tag="Dispatch", registry=KINDS):
     task: str | None = None
     round: int = 0
     topic: Topic | None = None
-    site: CheckoutSlot = CheckoutSlot()
+    slot: CheckoutSlot = CheckoutSlot()
     commit: Commit
     since: Commit | None = None
     """Asks for the review package of `since`..`commit`."""
@@ -111,12 +111,12 @@ class CheckResults(Frozen):
     """Checks that failed here but pass for the user, perhaps because a `setup` is missing."""
 
 
-class RunChecks(Tagged, tag="RunChecks", registry=KINDS):
+class RunChecks(Tagged, registry=KINDS):
     returns: ClassVar[type[CheckResults]] = CheckResults
 
     commit: Commit
     commands: tuple[str, ...]
-    site: CheckoutSlot = CheckoutSlot()
+    slot: CheckoutSlot = CheckoutSlot()
     task: str | None = None
     needs_setup: bool = False
     """Refuse to go on if setup fails: the user declared it, and nothing is spent yet."""
@@ -131,13 +131,13 @@ class RunChecks(Tagged, tag="RunChecks", registry=KINDS):
         return digest(self.commit, self.commands)
 
 
-class ProveTests(Tagged, tag="ProveTests", registry=KINDS):
+class ProveTests(Tagged, registry=KINDS):
     returns: ClassVar[type[Proof]] = Proof
 
     base: Commit
     head: Commit
     commands: tuple[str, ...]
-    site: CheckoutSlot = CheckoutSlot()
+    slot: CheckoutSlot = CheckoutSlot()
     task: str | None = None
     failed_before: tuple[str, ...] = ()
     """Checks that pass only since this work. One counts if it names a test that the work adds."""
@@ -151,7 +151,7 @@ class Reproduced(Frozen):
     run: CheckRun
 
 
-class Reproduce(Tagged, tag="Reproduce", registry=KINDS):
+class Reproduce(Tagged, registry=KINDS):
     """Runs a finding's reproduction on a clean copy of `commit`, with `base` in `$SDD_BASE`."""
 
     returns: ClassVar[type[Reproduced]] = Reproduced
@@ -161,27 +161,27 @@ class Reproduce(Tagged, tag="Reproduce", registry=KINDS):
     base: Commit
     tests_of: Commit | None = None
     """A later commit, whose changed tests are put on the copy first."""
-    site: CheckoutSlot = CheckoutSlot()
+    slot: CheckoutSlot = CheckoutSlot()
     task: str | None = None
 
     def cache_key(self) -> str:
         return digest(self.command, self.commit, self.base, self.tests_of)
 
 
-class WriteBrief(Tagged, tag="WriteBrief", registry=KINDS):
+class WriteBrief(Tagged, registry=KINDS):
     returns: ClassVar[type[Document]] = Document
 
     plan: Document
-    cards: tuple[PlannedTask, ...]
+    tasks: tuple[PlannedTask, ...]
     constraints: str
     rules: str = ""
     """Context, like the text of a phase: it is not in the cache key."""
 
     def cache_key(self) -> str:
-        return digest([task.fingerprint for task in self.cards], self.constraints.split())
+        return digest([task.fingerprint for task in self.tasks], self.constraints.split())
 
 
-class WriteRequestBrief(Tagged, tag="WriteRequestBrief", registry=KINDS):
+class WriteRequestBrief(Tagged, registry=KINDS):
     returns: ClassVar[type[Document]] = Document
 
     file: str
@@ -192,7 +192,7 @@ class WriteRequestBrief(Tagged, tag="WriteRequestBrief", registry=KINDS):
         return digest(self.file)
 
 
-class SaveDocument(Tagged, tag="Keep", registry=KINDS):
+class SaveDocument(Tagged, registry=KINDS):
     """Stores a text as a document."""
 
     returns: ClassVar[type[Document]] = Document
@@ -210,7 +210,7 @@ class MergeResult(Frozen):
     trouble: str = ""
 
 
-class Merge(Tagged, tag="Merge", registry=KINDS):
+class Merge(Tagged, registry=KINDS):
     """Creates a merge commit of `tip` and `head` without moving any branch."""
 
     returns: ClassVar[type[MergeResult]] = MergeResult
@@ -218,7 +218,7 @@ class Merge(Tagged, tag="Merge", registry=KINDS):
     tip: Commit
     head: Commit
     message: str
-    site: CheckoutSlot = CheckoutSlot()
+    slot: CheckoutSlot = CheckoutSlot()
 
     def cache_key(self) -> str:
         return digest(self.tip, self.head)
@@ -228,7 +228,7 @@ class AdvanceResult(Frozen):
     notices: tuple[str, ...] = ()
 
 
-class AdvanceBranch(Tagged, tag="Advance", registry=KINDS):
+class AdvanceBranch(Tagged, registry=KINDS):
     """Fast-forwards the run branch, unless it already contains `commit`."""
 
     returns: ClassVar[type[AdvanceResult]] = AdvanceResult

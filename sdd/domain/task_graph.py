@@ -14,7 +14,7 @@ MAX_BATCH = 12
 class TaskGroup:
     """A task, or a batch of tasks that share one brief and one review."""
 
-    cards: list[PlannedTask]
+    tasks: list[PlannedTask]
     uses: set[str] = field(default_factory=set)
     """The ids of its stated dependencies, including finished tasks."""
     after: set["TaskGroup"] = field(default_factory=set)
@@ -24,21 +24,21 @@ class TaskGroup:
 
     @property
     def ids(self) -> tuple[str, ...]:
-        return tuple(task.id for task in self.cards)
+        return tuple(task.id for task in self.tasks)
 
 
 def schedule(
-    cards: Sequence[PlannedTask],
+    tasks: Sequence[PlannedTask],
     guidance: Mapping[str, TaskGuidance],
     batches: Sequence[Sequence[str]] = (),
     ticked: Sequence[PlannedTask] = (),
 ) -> list[TaskGroup]:
     """Groups the pending tasks and orders the groups so that one worker could run them."""
-    cards = _with_inherited(cards, ticked)
-    needs = {task.id: _stated_needs(task, guidance.get(task.id)) for task in cards}
-    declared = {task.id: task.depends_on for task in cards}
+    tasks = _with_inherited(tasks, ticked)
+    needs = {task.id: _stated_needs(task, guidance.get(task.id)) for task in tasks}
+    declared = {task.id: task.depends_on for task in tasks}
     # Where pre-flight contradicts the plan, the plan's order wins.
-    ordered = _in_order(cards, needs) or _in_order(cards, declared) or list(cards)
+    ordered = _in_order(tasks, needs) or _in_order(tasks, declared) or list(tasks)
     groups = _batched(ordered, needs, batches)
     _link(groups, needs)
     for group in reversed(groups):
@@ -73,8 +73,8 @@ def waits(tasks: Sequence[PlannedTask], ticked: Sequence[PlannedTask]) -> dict[s
 def why_waiting(group: TaskGroup, other: TaskGroup) -> str:
     if not group.uses.isdisjoint(other.ids):
         return "dependency"
-    theirs = {file for task in other.cards for file in task.files}
-    free = (task for task in group.cards if task.depends_on is not None)
+    theirs = {file for task in other.tasks for file in task.files}
+    free = (task for task in group.tasks if task.depends_on is not None)
     shared = [file for task in free for file in task.files if file in theirs]
     return f"shares {shared[0]}" if shared else "plan order"
 
@@ -147,10 +147,10 @@ def _batched(
     latest: dict[int | None, int] = {}
     for task in tasks:
         index = latest.get(batch_of[task.id]) if task.id in batch_of else None
-        if index is not None and len(groups[index].cards) < MAX_BATCH:
-            overtaken = (other for group in groups[index + 1 :] for other in group.cards)
+        if index is not None and len(groups[index].tasks) < MAX_BATCH:
+            overtaken = (other for group in groups[index + 1 :] for other in group.tasks)
             if not any(_follows(task, other, needs) for other in overtaken):
-                groups[index].cards.append(task)
+                groups[index].tasks.append(task)
                 continue
         latest[batch_of.get(task.id)] = len(groups)
         groups.append(TaskGroup([task]))
@@ -167,8 +167,8 @@ def _link(groups: list[TaskGroup], needs: _Needs) -> None:
     last_to_touch: dict[str, TaskGroup] = {}
     frontier: set[TaskGroup] = set()  # a group that waits for these waits for all earlier groups
     for group in groups:
-        files = {file for task in group.cards for file in task.files}
-        group.uses = {id for task in group.cards for id in needs[task.id] or ()} - set(group.ids)
+        files = {file for task in group.tasks for file in task.files}
+        group.uses = {id for task in group.tasks for id in needs[task.id] or ()} - set(group.ids)
         group.after = {group_of[id] for id in group.uses if id in group_of}
         group.after |= {last_to_touch[file] for file in files if file in last_to_touch}
         if any(needs[id] is None for id in group.ids):

@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections.abc import Sequence
 from typing import Any
 
 # C0 and C1 controls except tab and newline, bidirectional overrides, and lone surrogates.
@@ -47,6 +48,11 @@ def slug(text: str) -> str:
 def count(number: int, noun: str) -> str:
     plural = "es" if noun.endswith("ch") else "s"
     return f"{number:,} {noun}{plural * (number != 1)}"
+
+
+def some_of(names: Sequence[str]) -> str:
+    more = f" and {len(names) - 8} more" if len(names) > 8 else ""
+    return one_line(", ".join(names[:8])) + more
 
 
 def dollars(amount: float) -> str:

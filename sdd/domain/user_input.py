@@ -44,7 +44,7 @@ class UserInput:
                 self.instructions.append(fact)
                 self.add_request(fact)
             case facts.RequestRestarted():
-                self.add_request(self.requests.pop(fact.subject))
+                self.add_request(self.requests.pop(fact.work_item))
             case facts.PauseRequested():
                 self.wants_pause = True
             case facts.RunPaused():
@@ -92,15 +92,15 @@ class UserInput:
         kept = (skip.replace(**now) for skip in self.skips.values() if (now := moved(skip)))
         self.skips = {skip.tasks[0]: skip for skip in kept}
 
-        marked = (task for task in old.cards if task.skip is not None)
+        marked = (task for task in old.tasks if task.skip is not None)
         was_marked = {t.id for o in marked if (t := successor(o.id, o.title, old, new))}
-        for task in new.cards:
+        for task in new.tasks:
             if task.skip is None and task.id in was_marked:
                 self.skips.pop(task.id, None)
             elif task.skip is not None and task.id not in was_marked:
                 skip = facts.SkipRequested(tasks=(task.id,), title=task.title, reason=task.skip)
                 self.skips[task.id] = skip
-        titles = {task.title for task in new.cards} if self.removed else set()
+        titles = {task.title for task in new.tasks} if self.removed else set()
         self.removed = [task for task in self.removed if task.title not in titles]
 
     def edited_after(

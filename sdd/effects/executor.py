@@ -80,7 +80,7 @@ class Executor:
         await self.pool.save_unfinished()
         for text in await self._checkout.recover() if self._checkout else ():
             recorder.note(
-                f"recovered-{len(recorder.state.meters.attempts)}/{digest(text)}", Notice(text=text)
+                f"recovered-{len(recorder.state.usage.attempts)}/{digest(text)}", Notice(text=text)
             )
 
     async def close(self) -> None:
@@ -114,8 +114,8 @@ class Executor:
                 return await self._reproducer.run(step, progress)
             case steps.WriteBrief():
                 plan = self._blobs.get(step.plan.blob)
-                text = self._runtime.prompts.brief(plan, step.cards, step.constraints, step.rules)
-                names = [f"task-{task.id}-brief.md" for task in step.cards]
+                text = self._runtime.prompts.brief(plan, step.tasks, step.constraints, step.rules)
+                names = [f"task-{task.id}-brief.md" for task in step.tasks]
                 return self._save_document(text, names, recorder)
             case steps.WriteRequestBrief():
                 text = self._runtime.prompts.request_brief(step.request, step.constraints)
@@ -123,7 +123,7 @@ class Executor:
             case steps.SaveDocument():
                 return self._save_document(step.text, [step.file], recorder)
             case steps.Merge():
-                private, setup = self.pool[step.site.slot], step.site.setup
+                private, setup = self.pool[step.slot.number], step.slot.setup
                 message = self._commit_style().apply("chore", step.message)
                 commit, trouble = await private.merge(step.tip, step.head, message, setup)
                 if commit:

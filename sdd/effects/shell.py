@@ -8,7 +8,7 @@ from shutil import which
 
 from sdd.backends.table import backend_spec
 from sdd.config.settings import Config, RoleConfig
-from sdd.domain.roles import RUN_ROLES
+from sdd.domain.workflows import RUN_ROLES
 from sdd.effects.agents.model_router import ModelRouter
 from sdd.system import processes
 from sdd.system.environment import child_environment

@@ -90,20 +90,19 @@ async def start_work(
     started = ctx.state.started
     label = started.workflow.capitalize()
     line = f"{label}: started from {base[:7]} (first tier {start.tier})"
-    await ctx.note(key / "open", WorkStarted(subject=key, base=base, start=start, line=line))
+    await ctx.note(key / "open", WorkStarted(work_item=key, base=base, start=start, line=line))
     return WorkItem(
         opened=ctx.state.opened[key],
         label=label,
         briefing=briefing.replace(
             brief=started.brief, earlier_changes=briefing.earlier_changes or started.earlier_changes
         ),
-        limits=options.ladder,
+        limits=options.limits,
         slot=CheckoutSlot(setup=options.setup),
         checks=options.checks,
         prove_tests=options.prove_tests,
         report_file="report.md",
         message="The change",
-        checks_setup=bool(options.setup),
     )
 
 
@@ -113,10 +112,10 @@ def read_only_dispatch(
     """Builds a dispatch that sees the task and the checkout as it was before any work."""
     return Dispatch(
         role=role,
-        tier=options.ladder.allow(tier or ROLES[role].tier),
-        model=options.ladder.model,
+        tier=options.limits.allow(tier or ROLES[role].tier),
+        model=options.limits.model,
         seat=index,
-        site=CheckoutSlot(slot=index, setup=options.setup),
+        slot=CheckoutSlot(number=index, setup=options.setup),
         commit=state.started.base,
         briefing=Briefing(brief=state.started.brief),
     )

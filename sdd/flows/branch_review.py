@@ -28,8 +28,8 @@ class BranchPolicy(FinalPolicy):
         plain = [finding.replace(plan_mandated=False) for finding in found.mandated]
         minor = tuple(finding for finding in plain if finding.severity == "minor")
         serious = tuple(finding for finding in plain if finding.severity != "minor")
-        standing = found.standing.replace(open=found.standing.open + serious)
-        return replace(found, standing=standing, minor=found.minor + minor, mandated=())
+        standing = found.loop.replace(open=found.loop.open + serious)
+        return replace(found, loop=standing, minor=found.minor + minor, mandated=())
 
 
 async def review_branch(ctx: Context, options: RunOptions, will_fix: bool) -> None:
@@ -42,7 +42,7 @@ async def review_branch(ctx: Context, options: RunOptions, will_fix: bool) -> No
         trial = RunChecks(
             commit=state.tip,
             commands=options.checks,
-            site=CheckoutSlot(setup=options.setup),
+            slot=CheckoutSlot(setup=options.setup),
             needs_setup=any(command in state.never_green for command in options.setup),
             exact=True,
             baseline="final",
@@ -51,7 +51,7 @@ async def review_branch(ctx: Context, options: RunOptions, will_fix: bool) -> No
     if not options.checks:
         await notice(ctx, FINAL, "Note", (), ["no checks; only the review gates this branch"])
     loop = await converge(ctx, await _open(ctx, options), BranchPolicy(rounds=0))
-    await ctx.note(BRANCH / "checked", Landed(subject=BRANCH, tip=loop.head, checks=loop.checks))
+    await ctx.note(BRANCH / "checked", Landed(work_item=BRANCH, tip=loop.head, checks=loop.checks))
     if will_fix and loop.open:
         return
     finished = Finished(accepted=not loop.open, head=loop.head, open=loop.open)

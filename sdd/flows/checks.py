@@ -34,11 +34,11 @@ async def adopt_checks(
     unseen = tuple(c for c in checks if new_setup or c in again or c not in state.baseline)
     if unseen or new_setup:
         key = Key(f"baseline-{digest(unseen, setup)}" + "-again" * bool(again))
-        may_get_setup = state.started.workflow == "run" and not (setup or state.preflight)
+        may_get_setup = state.started.kind.has_tasks and not (setup or state.preflight)
         step = RunChecks(
             commit=commit,
             commands=unseen,
-            site=CheckoutSlot(setup=setup),
+            slot=CheckoutSlot(setup=setup),
             needs_setup=declared,
             exact=True,
             baseline="provisional" if may_get_setup else "final",
@@ -47,7 +47,7 @@ async def adopt_checks(
         checked = await ctx.do(key, step)
         await notice(ctx, key, "Baseline", (), checked.notices)
         red = failing(checked.runs)
-        broken = await _broken_by_the_run(ctx, key, step, red) if options.flow_version > 1 else ()
+        broken = await _broken_by_the_run(ctx, key, step, red)
         never_excused = {*required, *state.started.required, *broken}
         baseline = Baseline(
             commit=commit,
@@ -72,7 +72,7 @@ async def _broken_by_the_run(
     base = state.draft.snapshot if state.draft else state.started.base
     if not (red and base) or step.commit == base:
         return ()
-    earlier = RunChecks(commit=base, commands=red, site=step.site, exact=True)
+    earlier = RunChecks(commit=base, commands=red, slot=step.slot, exact=True)
     return tuple(r.command for r in (await ctx.do(key / "base", earlier)).runs if r.passed)
 
 
@@ -95,12 +95,12 @@ def require_green(finished: Finished, state: State) -> Finished:
 
 
 async def check(ctx: Context, key: Key, work: WorkItem, loop: LoopState) -> LoopState:
-    if not (work.checks or work.checks_setup):
+    if not (work.checks or work.slot.setup):
         return loop.replace(checks=())
     step = RunChecks(
         commit=loop.head,
         commands=work.checks,
-        site=work.slot,
+        slot=work.slot,
         task=work.task,
         exact=not work.tasks,  # this result may be the run's last
     )
@@ -145,8 +145,8 @@ def deferred_checks(state: State, tasks: tuple[str, ...]) -> set[str]:
         step.check
         for ruling in state.rulings_in_force().values()
         if (step := ruling.red_step) and step.task in tasks and step.until not in tasks
-        if step.until in state.outline.by_id and step.until not in state.completed
-        if not state.user.skip_of(state.outline.by_id[step.until])
+        if step.until in state.plan.by_id and step.until not in state.completed
+        if not state.user.skip_of(state.plan.by_id[step.until])
     }
 
 

@@ -25,7 +25,7 @@ from sdd.flows.work_item import WorkItem, items
 class Assessment:
     """A judge's result, with its findings sorted by how the loop handles them."""
 
-    standing: LoopState
+    loop: LoopState
     """The new loop state. Its `open` has every judge's finding that needs a fix."""
     minor: tuple[Finding, ...] = ()
     mandated: tuple[Finding, ...] = ()
@@ -61,7 +61,7 @@ class Policy(Protocol):
 
 
 async def converge(ctx: Context, work: WorkItem, policy: Policy) -> LoopState:
-    loop = ctx.state.standing(work.key)
+    loop = ctx.state.loop_of(work.key)
     brief = work.briefing.brief and work.briefing.brief.blob
     if loop.judged and loop.brief != brief:
         loop = loop.replace(judged=False, reviewed=None)
@@ -103,7 +103,7 @@ async def _judge(
     repros = Reproductions(ctx, key, work, loop.head)
     ids = (work.key.finding_id(f"{number}.{serial}") for serial in count(1))
     loop = loop.replace(open=await repros.repeat(loop.open_from("judge")), judged=True)
-    may_end_the_run = work.key.is_final or not ctx.state.started.has_final_review
+    may_end_the_run = work.key.is_final or not ctx.state.started.kind.has_final_review
     if may_end_the_run and not loop.leftover:
         loop = loop.replace(open=loop.open + await repros.returned(loop, ids, number))
     fixed: tuple[Finding, ...] = ()
@@ -122,9 +122,9 @@ async def _judge(
     line = policy.describe(before, loop, work.opened.base, len(addressed))
     judged = RoundJudged(
         tasks=work.tasks,
-        subject=work.key,
+        work_item=work.key,
         label=work.label,
-        standing=loop,
+        loop=loop,
         since=dispatch and dispatch.since,
         raised=tuple(finding for finding in loop.open if finding.id not in was_open),
         addressed=addressed,
@@ -151,7 +151,7 @@ async def _with_evidence(
         head=loop.head,
         commands=green,
         failed_before=tuple(r.command for r in loop.checks if r.passed and r.command in was_red),
-        site=work.slot,
+        slot=work.slot,
         task=work.task,
     )
     proof = await ctx.do(key / "proof", step)
@@ -169,17 +169,17 @@ async def _review(
         found = policy.assess(loop, await work.dispatch_agent(ctx, key / name, question), ids)
         if found.verdict_rests_on is None:
             return found, ()
-        _, unconfirmed = await repros.confirm(found.standing.open, question.since or loop.head)
+        _, unconfirmed = await repros.confirm(found.loop.open, question.since or loop.head)
         marked = {finding.id: finding for finding in unconfirmed}
-        standing = found.standing.replace(
-            open=tuple(marked.get(finding.id, finding) for finding in found.standing.open)
+        standing = found.loop.replace(
+            open=tuple(marked.get(finding.id, finding) for finding in found.loop.open)
         )
-        return replace(found, standing=standing), unconfirmed
+        return replace(found, loop=standing), unconfirmed
 
     first, unconfirmed = await ask("review", dispatch)
     if not unconfirmed or first.verdict_rests_on != frozenset(f.id for f in unconfirmed):
         return first
-    said = f"the verdict ({first.standing.verdict}) rests only on unconfirmed findings"
+    said = f"the verdict ({first.loop.verdict}) rests only on unconfirmed findings"
     await notice(ctx, key, work.label, work.tasks, [f"{said}, so it is asked for again"])
     again = dispatch.replace(items=dispatch.items + items(unconfirmed))
     second, _ = await ask(
@@ -192,7 +192,7 @@ async def _decide(
     repros: Reproductions, judged: LoopState, assessment: Assessment, base: Commit, is_last: bool
 ) -> tuple[LoopState, tuple[Finding, ...]]:
     """Returns the new loop state, and the findings that their reproductions show to be fixed."""
-    ctx, key, work, loop = repros.ctx, repros.key, repros.work, assessment.standing
+    ctx, key, work, loop = repros.ctx, repros.key, repros.work, assessment.loop
     not_deferred = await _defer(repros, assessment.minor, base)
     by_hand = (f"check by hand: {text}" for text in loop.by_hand)
     await notice(ctx, work.key, work.label, work.tasks, by_hand)
@@ -207,15 +207,20 @@ async def _decide(
     unconfirmed += unconfirmed_too + disputed
 
     loop = loop.replace(open=staying + new + not_deferred)
-    if is_last and work.flow_version >= 3:  # the arbiter is about to rule on all that is open
+    if is_last:  # the arbiter is about to rule on all that is open
         return loop.replace(open=loop.open + mandated + unconfirmed), fixed
-    unverified, decided = assessment.unverified, []
-    if work.flow_version < 3:
-        decided, unverified = await arbitrate(ctx, key, work, loop, "unverified", unverified), ()
     maybe_wanted = repros.maybe_wanted(loop.open)
     loop = loop.replace(open=tuple(finding for finding in loop.open if finding not in maybe_wanted))
-    decided += await arbitrate(
-        ctx, key, work, loop, "plan-mandated", mandated, unverified, unconfirmed, maybe_wanted
+    decided = await arbitrate(
+        ctx,
+        key,
+        work,
+        loop,
+        "plan-mandated",
+        mandated,
+        assessment.unverified,
+        unconfirmed,
+        maybe_wanted,
     )
     return loop.replace(open=loop.open + to_fix(decided)), fixed
 

@@ -130,8 +130,8 @@ def _rubric_lines(rubric: Rubric) -> Iterator[str]:
 
 
 async def _triage(ctx: Context, options: RunOptions) -> Triaged:
-    result = TriageResult(tier=options.ladder.allow("sonnet"), why="--model was given")
-    if not options.ladder.fixed:
+    result = TriageResult(tier=options.limits.allow("sonnet"), why="--model was given")
+    if not options.limits.fixed:
         reply = await dispatch_agent(
             ctx, Key("triage"), read_only_dispatch(ctx.state, options, "triage"), "Triage"
         )
@@ -144,17 +144,17 @@ async def _triage(ctx: Context, options: RunOptions) -> Triaged:
 
 async def _open(ctx: Context, options: RunOptions, triage: Triaged) -> WorkItem:
     state = ctx.state
-    key, head, tier = Key("do"), state.started.base, options.ladder.allow(triage.result.tier)
+    key, head, tier = Key("do"), state.started.base, options.limits.allow(triage.result.tier)
     base, earlier_changes, proved = head, "", tuple[Finding, ...]()
     if state.feedback:
         key, latest = key.repeated(len(state.feedback)), state.feedback[-1]
         head, base, earlier_changes = latest.head, latest.base or base, latest.earlier_changes
-        if earlier := [state.standing(other) for other in state.opened if other != key]:
+        if earlier := [state.loop_of(other) for other in state.opened if other != key]:
             tier, proved = earlier[-1].tier, tuple(f for f in earlier[-1].open if f.confirmed)
         tier = above(tier)
-        if options.ladder.fixed:  # feedback raises the tier even with --model
-            options = options.replace(ladder=TierLimits(ceiling=options.ladder.ceiling, fixed=tier))
-    tier = options.ladder.allow(tier)
+        if options.limits.fixed:  # feedback raises the tier even with --model
+            options = options.replace(limits=TierLimits(ceiling=options.limits.ceiling, fixed=tier))
+    tier = options.limits.allow(tier)
     start = LoopState(head=head, tier=tier, excused=state.never_green, open=proved)
     feedback = tuple(entry.text for entry in state.feedback)
     briefing = Briefing(
@@ -164,7 +164,7 @@ async def _open(ctx: Context, options: RunOptions, triage: Triaged) -> WorkItem:
 
 
 def _options(state: State, work: WorkItem, loop: LoopState) -> Iterator[str]:
-    wanted_more = any(judged.standing.escalate for judged in state.passes[work.key])
+    wanted_more = any(judged.loop.escalate for judged in state.passes[work.key])
     if work.limits.fixed and wanted_more and loop.tier != "opus":
         yield f"The scores call for a higher tier: try --model {above(loop.tier)}."
     if loop.open:

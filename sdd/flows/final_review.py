@@ -24,7 +24,7 @@ FINAL = Key("final")
 
 async def final_review(ctx: Context, options: RunOptions) -> None:
     if (final := ctx.state.final) and ctx.state.final_is_outdated:
-        await ctx.note(Key(final.subject) / "outdated", FinalReviewOutdated())
+        await ctx.note(Key(final.work_item) / "outdated", FinalReviewOutdated())
     work = await open_final(ctx, options)
     earlier = ctx.state.landed.get(work.opened.follows)
     verdict = tuple(_verdict_of(ctx.state, work.opened.follows))
@@ -45,7 +45,7 @@ async def fix_and_finish(
     rulings = await arbitrate(ctx, work.key, work, loop, "breaker", contested)
     parked = {finding.id for finding, decision in rulings if decision.action == "park"}
     if loop.reviewed != loop.head:  # a hook rejected part of the fix, so it was not reviewed
-        loop = ctx.state.passes[work.key][0].standing.replace(open=loop.open)
+        loop = ctx.state.passes[work.key][0].loop.replace(open=loop.open)
     await note_landing(ctx, work, loop)
     await advance(ctx, work)
 
@@ -79,16 +79,16 @@ async def open_final(ctx: Context, options: RunOptions) -> WorkItem:
         open=tuple(finding for finding in carried if finding.source == "judge"),
     )
     line = f"Final: review of {span(base, state.tip)}"
-    if follows := _review_to_follow(state) if options.flow_version > 2 else "":
+    if follows := _review_to_follow(state):
         new = span(state.landed[follows].tip, state.tip)
         line = f"Final: review of {new}, which are new since the last final review"
     opened = WorkStarted(
-        subject=key, base=base, start=start, carried=carried, follows=follows, line=line
+        work_item=key, base=base, start=start, carried=carried, follows=follows, line=line
     )
     await ctx.note(key / "open", opened)
     briefing = Briefing(
-        plan=state.outline.text,
-        background=state.outline.background,
+        plan=state.plan.text,
+        background=state.plan.background,
         by_hand=tuple(state.by_hand()),
         set_aside=(
             *(
@@ -107,14 +107,12 @@ async def open_final(ctx: Context, options: RunOptions) -> WorkItem:
         opened=state.opened[key],
         label="Final",
         briefing=briefing,
-        limits=options.ladder,
+        limits=options.limits,
         slot=CheckoutSlot(setup=state.setup),
         checks=state.checks,
         prove_tests=False,
         report_file="final-report.md",
         message="Fix what the final review found",
-        checks_setup=bool(state.setup) and options.flow_version > 1,
-        flow_version=options.flow_version,
     )
 
 
@@ -134,16 +132,16 @@ def _review_to_follow(state: State) -> str:
     if not (landed := state.landed.get(state.last_verdict)) or landed.tip == state.tip:
         return ""
     settled = state.findings.fixed | {fact.finding.id for fact in state.listed()}
-    left = {finding.id for finding in state.standing(landed.subject).open_from("judge")}
-    return landed.subject if left <= settled else ""
+    left = {finding.id for finding in state.loop_of(landed.work_item).open_from("judge")}
+    return landed.work_item if left <= settled else ""
 
 
-def _verdict_of(state: State, subject: str) -> Iterator[str]:
-    if not subject:
+def _verdict_of(state: State, work_item: str) -> Iterator[str]:
+    if not work_item:
         return
-    yield f"It read the branch up to {state.landed[subject].tip[:7]}, and left nothing open."
+    yield f"It read the branch up to {state.landed[work_item].tip[:7]}, and left nothing open."
     set_aside = {fact.finding.id for fact in state.listed()}
-    for finding in (f for judged in state.passes[subject] for f in judged.raised):
+    for finding in (f for judged in state.passes[work_item] for f in judged.raised):
         if finding.id not in set_aside:
             yield f"It found this, which has since been fixed: {finding.in_short}"
 
@@ -152,5 +150,5 @@ def _unfixed_from_last_review(state: State) -> list[Finding]:
     """The findings of a final review that later work interrupted. Its fixes never landed."""
     if not state.final_reviews or (key := FINAL.repeated(state.final_reviews - 1)) in state.landed:
         return []
-    loops = (state.opened[key].start, *(p.standing for p in state.passes.get(key, ())))
+    loops = (state.opened[key].start, *(p.loop for p in state.passes.get(key, ())))
     return [finding for loop in loops for finding in loop.open_from("judge")]

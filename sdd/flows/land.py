@@ -38,7 +38,7 @@ async def land(ctx: Context, work: WorkItem, loop: LoopState, lock: asyncio.Sema
 async def note_landing(ctx: Context, work: WorkItem, loop: LoopState, said: str = "") -> None:
     line = said and f"{work.label}: {said}"
     landed = Landed(
-        tasks=work.tasks, subject=work.key, tip=loop.head, checks=loop.checks, line=line
+        tasks=work.tasks, work_item=work.key, tip=loop.head, checks=loop.checks, line=line
     )
     await ctx.note(work.key / "landed", landed)
 
@@ -60,7 +60,7 @@ async def _merge(ctx: Context, key: Key, work: WorkItem, loop: LoopState, fork: 
         head=tip, tier=highest("sonnet", loop.tier), excused=excused, report=loop.report
     )
     message = f"Merge {work.message[:1].lower()}{work.message[1:]}"
-    merged = await ctx.do(key, Merge(tip=tip, head=loop.head, message=message, site=work.slot))
+    merged = await ctx.do(key, Merge(tip=tip, head=loop.head, message=message, slot=work.slot))
     clash = merged.trouble
     if merged.commit:
         start = await check(ctx, key, work, start.replace(head=merged.commit))
@@ -72,7 +72,7 @@ async def _merge(ctx: Context, key: Key, work: WorkItem, loop: LoopState, fork: 
         clash = f"the merge breaks `{'`, `'.join(broken)}`, which passed before it"
     opened = WorkStarted(
         tasks=work.tasks,
-        subject=key,
+        work_item=key,
         base=tip,
         start=start,
         merging=loop.head,

@@ -19,7 +19,7 @@ LABEL = "Pre-flight"
 
 def declared_checks(state: State, options: RunOptions) -> tuple[str, ...]:
     """The checks in the settings and the plan or, if there are none, the run's current checks."""
-    return tuple(dict.fromkeys(options.checks + state.outline.checks)) or state.checks
+    return tuple(dict.fromkeys(options.checks + state.plan.checks)) or state.checks
 
 
 async def prepare(ctx: Context, options: RunOptions) -> None:
@@ -49,8 +49,8 @@ async def prepare(ctx: Context, options: RunOptions) -> None:
 async def _read_plan(ctx: Context, options: RunOptions) -> PreflightResult:
     state = ctx.state
     briefing = Briefing(
-        brief=state.outline.text,
-        background=state.outline.background,
+        brief=state.plan.text,
+        background=state.plan.background,
         outline=tuple(Item(id=task.id, text=_summary(task)) for task in state.pending()),
         commands=state.checks,
         setup=state.setup,
@@ -59,9 +59,9 @@ async def _read_plan(ctx: Context, options: RunOptions) -> PreflightResult:
     )
     dispatch = Dispatch(
         role="preflight",
-        tier=options.ladder.allow(ROLES["preflight"].tier),
-        model=options.ladder.model,
-        site=CheckoutSlot(setup=state.setup),
+        tier=options.limits.allow(ROLES["preflight"].tier),
+        model=options.limits.model,
+        slot=CheckoutSlot(setup=state.setup),
         commit=state.tip,
         briefing=briefing,
     )
@@ -82,7 +82,7 @@ def _summary(task: PlannedTask) -> str:
 def _rulings(state: State, result: PreflightResult) -> Iterator[tuple[str, Ruling]]:
     for number, found in enumerate(result.findings, 1):
         ruling = Ruling(
-            affects=tuple(id for id in found.tasks if id in state.outline.by_id),
+            affects=tuple(id for id in found.tasks if id in state.plan.by_id),
             what=found.ruling or AS_WRITTEN,
             why=found.why or found.text,
             cost_if_wrong=found.cost_if_wrong,
@@ -90,7 +90,7 @@ def _rulings(state: State, result: PreflightResult) -> Iterator[tuple[str, Rulin
         )
         yield f"finding-{number}", ruling
     for task in result.tasks:
-        if task.answers.strip() and task.id in state.outline.by_id:
+        if task.answers.strip() and task.id in state.plan.by_id:
             ruling = Ruling(
                 tasks=(task.id,),
                 what=task.answers.strip(),

@@ -64,7 +64,7 @@ class Reproductions:
 
     def maybe_wanted(self, findings: Sequence[Finding]) -> tuple[Finding, ...]:
         """The proved defects at the end of a run that the user may have asked for."""
-        if not self.work.key.is_final or self.work.flow_version < 4:
+        if not self.work.key.is_final:
             return ()
         return tuple(f for f in findings if f.still_fails and may_be_wanted(self.ctx.state, f))
 
@@ -110,7 +110,7 @@ class Reproductions:
         self, command: str, commit: Commit, base: Commit, tests_of: Commit | None = None
     ) -> CheckRun:
         step = Reproduce(command=command, commit=commit, base=base, tests_of=tests_of)
-        step = step.replace(site=self.work.slot, task=self.work.task)
+        step = step.replace(slot=self.work.slot, task=self.work.task)
         return (await self.ctx.do(self.key / f"repro-{step.cache_key()}", step)).run
 
     async def _note(
@@ -127,7 +127,7 @@ class Reproductions:
         )
         # Without `proved`, the key is the one that a run of format 3 has stored.
         key = self.key / f"repro-run-{digest(fact.model_dump(exclude={'proved'}))}"
-        confirms = meaning in ("confirmed", "corrected") and self.work.flow_version >= 4
+        confirms = meaning in ("confirmed", "corrected")
         await self.ctx.note(key, fact.replace(proved=finding) if confirms else fact)
 
 

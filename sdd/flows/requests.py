@@ -46,39 +46,35 @@ def next_request(state: State) -> Key | None:
     """The request to work on now. While there is one, no task starts."""
     waiting = state.open_requests()
     ready = (
-        subject
-        for subject in waiting
-        for request in [state.user.requests[subject]]
+        work_item
+        for work_item in waiting
+        for request in [state.user.requests[work_item]]
         if not any(task in state.underway for task in request.tasks)
         if not (request.overruled and state.user.wants_pause)
     )
-    subject = next(filter(state.opened.__contains__, waiting), None) or next(ready, None)
-    return Key(subject) if subject else None
+    work_item = next(filter(state.opened.__contains__, waiting), None) or next(ready, None)
+    return Key(work_item) if work_item else None
 
 
 async def run_request(ctx: Context, options: RunOptions, key: Key) -> None:
     state, request = ctx.state, ctx.state.user.requests[key]
     write_brief = WriteRequestBrief(
-        file=f"{key}-brief.md", request=request, constraints=state.outline.constraints
+        file=f"{key}-brief.md", request=request, constraints=state.plan.constraints
     )
     brief = await ctx.do(key / "brief", write_brief)
     must_pass = {finding.check for finding in request.findings}
     excused = tuple(command for command in state.red if command not in must_pass)
-    start = LoopState(head=state.tip, tier=options.ladder.allow("sonnet"), excused=excused)
+    start = LoopState(head=state.tip, tier=options.limits.allow("sonnet"), excused=excused)
     work = WorkItem(
-        opened=WorkStarted(subject=key, base=state.tip, start=start, line=""),
+        opened=WorkStarted(work_item=key, base=state.tip, start=start, line=""),
         label=key.label,
-        briefing=Briefing(
-            brief=brief, plan=state.outline.text, background=state.outline.background
-        ),
-        limits=options.ladder,
+        briefing=Briefing(brief=brief, plan=state.plan.text, background=state.plan.background),
+        limits=options.limits,
         slot=CheckoutSlot(setup=state.setup),
         checks=state.checks,
         prove_tests=options.prove_tests and request.kind == "fix",
         report_file=f"{key}-report.md",
         message=_message(request),
-        checks_setup=bool(state.setup),
-        flow_version=options.flow_version,
     )
     if key not in state.opened:
         await (_open_merge if request.commit else _open_fix)(ctx, work, request)
@@ -87,7 +83,7 @@ async def run_request(ctx: Context, options: RunOptions, key: Key) -> None:
         since = request.base if request.kind == "sync" else state.tip
         loop = await converge(ctx, work, RequestPolicy(since=since))
         if loop.leftover:
-            await ctx.note(key / "restarted", RequestRestarted(subject=key))
+            await ctx.note(key / "restarted", RequestRestarted(work_item=key))
             raise NeedsPerson(
                 f"{work.label} could not be committed; its work is kept as {loop.leftover[:7]}. "
                 f"Remove the cause, then run this again. {loop.rejection}"
@@ -128,7 +124,7 @@ async def _overruled_defect(
     The defect is still proved once its ruling is withdrawn, so the arbiter reads their words.
     """
     proved = request.overruled and request.overruled.proved
-    if not proved or proved.id in ctx.state.findings.lapsed or work.flow_version < 4:
+    if not proved or proved.id in ctx.state.findings.lapsed:
         return ()
     start = work.opened.start
     found = await Reproductions(ctx, work.key, work, start.head).repeat([proved])
@@ -140,7 +136,7 @@ async def _open_merge(ctx: Context, work: WorkItem, request: Requested) -> None:
     """Lands a clean merge of the target at once. The final review sees the two sides together."""
     opened, tip, commit = work.opened, work.opened.base, request.commit or ""
     what = request.target if request.kind == "sync" else "the adopted commits"
-    step = Merge(tip=tip, head=commit, message=f"Merge {what}", site=work.slot)
+    step = Merge(tip=tip, head=commit, message=f"Merge {what}", slot=work.slot)
     merged = await ctx.do(work.key / "merge", step)
     start, clash = opened.start.replace(head=merged.commit or tip), merged.trouble
     if merged.commit and request.kind == "adopt":

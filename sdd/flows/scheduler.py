@@ -54,7 +54,7 @@ class Scheduler:
     def _wake_answered(self) -> None:
         state = self._ctx.state
         for group, (_, asked) in list(self._waiting.items()):
-            if asked & state.answers.keys() or any(map(state.is_skipped, group.cards)):
+            if asked & state.answers.keys() or any(map(state.is_skipped, group.tasks)):
                 del self._waiting[group]
                 self._enqueue_if_ready(group)
                 self._changed.set()

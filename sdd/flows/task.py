@@ -31,12 +31,12 @@ async def run_task(
 ) -> None:
     """If the user skips part of a batch, the rest starts again."""
     while True:
-        await note_skips(ctx, list(filter(ctx.state.is_skipped, group.cards)))
-        if not (tasks := [task for task in group.cards if not ctx.state.is_skipped(task)]):
+        await note_skips(ctx, list(filter(ctx.state.is_skipped, group.tasks)))
+        if not (tasks := [task for task in group.tasks if not ctx.state.is_skipped(task)]):
             return None
         with suppress(SkippedByUser):
             return await _implement_and_land(
-                ctx, options, replace(group, cards=tasks), slot, landing
+                ctx, options, replace(group, tasks=tasks), slot, landing
             )
 
 
@@ -46,7 +46,7 @@ async def note_skips(ctx: Context, tasks: Sequence[PlannedTask]) -> None:
     for task in tasks:
         if opened := state.underway.get(task.id):
             dropped = Abandoned(tasks=opened.tasks, why=f"the user skipped task {task.id}")
-            await ctx.note(Key(opened.subject) / "abandoned", dropped)
+            await ctx.note(Key(opened.work_item) / "abandoned", dropped)
         why = ": ".join(filter(None, ("by the user", state.user.skips[task.id].reason)))
         key = Key.of_task(task.id, state.reopenings[task.id]) / f"skipped-{digest(task.title, why)}"
         await ctx.note(key, Skipped(tasks=(task.id,), why=why))
@@ -55,27 +55,25 @@ async def note_skips(ctx: Context, tasks: Sequence[PlannedTask]) -> None:
 async def _implement_and_land(
     ctx: Context, options: RunOptions, group: TaskGroup, slot: int, landing: asyncio.Semaphore
 ) -> None:
-    state, first = ctx.state, group.cards[0]
+    state, first = ctx.state, group.tasks[0]
     key = _key_of(state, first.id)
     await ctx.note(key / "open", _work_started(state, options, key, group))
-    plan = state.outline
+    plan = state.plan
     write_brief = WriteBrief(
-        plan=plan.text, cards=tuple(group.cards), constraints=plan.constraints, rules=plan.rules
+        plan=plan.text, tasks=tuple(group.tasks), constraints=plan.constraints, rules=plan.rules
     )
     brief = await ctx.do(key / "brief", write_brief)
     work = WorkItem(
         opened=state.opened[key],
         label=f"Task {first.id}",
         briefing=_briefing(state, group).replace(brief=brief),
-        limits=options.ladder,
-        slot=CheckoutSlot(slot=slot, setup=state.setup),
+        limits=options.limits,
+        slot=CheckoutSlot(number=slot, setup=state.setup),
         checks=state.checks,
         prove_tests=options.prove_tests,
         report_file=f"task-{first.id}-report.md",
         message=one_line(f"Task {', '.join(group.ids)}: {first.title}", 72).rstrip(":"),
         uses=frozenset(group.uses),
-        checks_setup=bool(state.setup) and options.flow_version > 1,
-        flow_version=options.flow_version,
     )
     loop = await converge_and_rule(ctx, work, TaskPolicy())
     await land(ctx, work, loop, landing)
@@ -83,19 +81,19 @@ async def _implement_and_land(
     ruled = [r.finding.id for r in state.rulings if isinstance(r, Parked | Carried)]
     completed = Completed(
         tasks=group.ids,
-        subject=key,
+        work_item=key,
         base=work.opened.base,
         head=loop.head,
         parked=sum(Key.of_finding(id).root == key for id in ruled),
         decisions=loop.decisions,
-        checkpoint=options.checkpoints and any(task.checkpoint for task in group.cards),
+        checkpoint=options.checkpoints and any(task.checkpoint for task in group.tasks),
     )
     await ctx.note(key / "complete", completed)
 
 
 def _key_of(state: State, task: str) -> Key:
     if task in state.underway:
-        return Key(state.underway[task].subject)
+        return Key(state.underway[task].work_item)
     return Key.of_task(task, state.reopenings[task])
 
 
@@ -109,7 +107,7 @@ def implementer_tier(state: State, group: TaskGroup) -> Tier:
 
 def _work_started(state: State, options: RunOptions, key: Key, group: TaskGroup) -> WorkStarted:
     guidance = [state.guidance.get(id) for id in group.ids]
-    tier = options.ladder.allow(implementer_tier(state, group))
+    tier = options.limits.allow(implementer_tier(state, group))
     carried = state.carried_findings()
     due = due_checks(state, group.ids) | {finding.check for finding in carried}
     excused = tuple(check for check in state.red if check not in due)
@@ -122,7 +120,7 @@ def _work_started(state: State, options: RunOptions, key: Key, group: TaskGroup)
     batch = f", batched with {', '.join(group.ids[1:])}" if len(group.ids) > 1 else ""
     return WorkStarted(
         tasks=group.ids,
-        subject=key,
+        work_item=key,
         base=base,
         start=start,
         carried=carried,
@@ -132,7 +130,7 @@ def _work_started(state: State, options: RunOptions, key: Key, group: TaskGroup)
 
 def _briefing(state: State, group: TaskGroup) -> Briefing:
     guidance = [state.guidance[id] for id in group.ids if id in state.guidance]
-    tasks, ruled = state.outline.by_id, {ruling.what for ruling in state.rulings}
+    tasks, ruled = state.plan.by_id, {ruling.what for ruling in state.rulings}
     upstream = (
         UpstreamTask(
             id=planned.id,
@@ -144,8 +142,8 @@ def _briefing(state: State, group: TaskGroup) -> Briefing:
         for done in [state.completed.get(planned.id)]
     )
     return Briefing(
-        plan=state.outline.text,
-        background=state.outline.background,
+        plan=state.plan.text,
+        background=state.plan.background,
         fits=" ".join(g.fits for g in guidance).strip(),
         # Only a run that an earlier release began has answers that are not rulings.
         answers="\n".join(g.answers for g in guidance if g.answers.strip() not in ruled).strip(),

@@ -53,7 +53,7 @@ async def work_ticket(ctx: Context, run_options: RunOptions, commands: tuple[str
         ctx, base, run_options.checks, run_options.setup, declared=True, required=commands
     )
     excused = tuple(check for check in state.never_green if check not in commands)
-    start = LoopState(head=base, tier=run_options.ladder.allow("sonnet"), excused=excused)
+    start = LoopState(head=base, tier=run_options.limits.allow("sonnet"), excused=excused)
     work = await start_work(ctx, run_options, Key("ticket"), base, start, Briefing())
     loop = await converge(ctx, work, TicketPolicy(CYCLES - 1))
     options = (
@@ -77,10 +77,10 @@ async def evaluate(
     if options.checks:  # so that a file missing only from sdd's copy is not blamed on the change
         slot = CheckoutSlot(setup=options.setup)
         trial = RunChecks(
-            commit=head, commands=options.checks, site=slot, exact=True, baseline="final"
+            commit=head, commands=options.checks, slot=slot, exact=True, baseline="final"
         )
         await ctx.do(Key("evaluate/round-0/checks"), trial)
-    start = LoopState(head=head, tier=options.ladder.allow("opus"), written=True, report=handoff)
+    start = LoopState(head=head, tier=options.limits.allow("opus"), written=True, report=handoff)
     work = await start_work(ctx, options, Key("evaluate"), base, start, Briefing())
     loop = await converge(ctx, work, TicketPolicy(rounds=0))
     return finished_from(loop).replace(headline=f"Verdict: {loop.outcome}.")

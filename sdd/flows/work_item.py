@@ -10,7 +10,6 @@ from sdd.domain.findings import Finding
 from sdd.domain.keys import Key
 from sdd.domain.loop_state import LoopState
 from sdd.domain.roles import ROLES, Role
-from sdd.domain.run_options import FLOW_VERSION
 from sdd.domain.state import State
 from sdd.domain.steps import CheckoutSlot, Dispatch, Reply
 from sdd.domain.text import without_escapes
@@ -38,13 +37,10 @@ class WorkItem:
     message: str = ""
     uses: frozenset[str] = frozenset()
     """Tasks whose rulings apply to this work item."""
-    checks_setup: bool = False
-    """`setup` must pass on each commit, even where there are no checks."""
-    flow_version: int = FLOW_VERSION
 
     @property
     def key(self) -> Key:
-        return Key(self.opened.subject)
+        return Key(self.opened.work_item)
 
     @property
     def tasks(self) -> tuple[str, ...]:
@@ -72,7 +68,7 @@ class WorkItem:
             model=self.limits.model,
             task=self.task,
             round=loop.round,
-            site=self.slot,
+            slot=self.slot,
             commit=loop.head,
             briefing=briefing,
             **more,

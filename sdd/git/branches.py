@@ -53,7 +53,7 @@ def foreign_commits(paths: RunPaths, state: State, found: Commit) -> ForeignComm
     if found in _positions(state):
         fault = f"was moved back to {found[:7]}, so it lacks work that had landed"
     remedy = "Run again with --adopt to have that reviewed and go on"
-    if state.started.workflow == "review":
+    if state.started.kind.given == "branch":
         remedy = "To have that reviewed, run `sdd review` on that branch"
     return ForeignCommits(
         f"{paths.branch} {fault}. {remedy}. To undo the move, run "

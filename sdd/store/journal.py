@@ -17,11 +17,12 @@ from sdd.domain.ledger import as_paragraphs
 from sdd.domain.text import one_line
 from sdd.store.chain import Record as Record
 from sdd.store.chain import last_hash, next_hash
+from sdd.store.upgrade import upgraded
 from sdd.system.environment import redact
 from sdd.system.faults import fault_points
 from sdd.system.files import sync_folder
 
-FORMAT = 4
+FORMAT = 5
 """Raised when an earlier release could misread a record, as by ignoring a new field."""
 HEADER: Record = {"journal": "sdd", "format": FORMAT}
 
@@ -57,8 +58,8 @@ class Entry:
         return {"fact": kind, "key": self.key, "at": self.at, "lines": self.lines, "data": data}
 
 
-def result_record(key: str, step: str, essence: str, result: Frozen) -> Record:
-    return {"step": step, "key": key, "essence": essence, "data": _data(result)}
+def result_record(key: str, step: str, cache_key: str, result: Frozen) -> Record:
+    return {"step": step, "key": key, "cache_key": cache_key, "data": _data(result)}
 
 
 def _data(model: Frozen) -> Record:
@@ -70,7 +71,7 @@ def _data(model: Frozen) -> Record:
 class Contents:
     entries: list[Entry] = field(default_factory=list)
     results: dict[tuple[str, str], Record] = field(default_factory=dict)
-    """Step records, by key and essence."""
+    """Step records, by key and cache_key."""
     size: int = 0
     """In bytes, without a torn last line."""
     format: int = FORMAT
@@ -79,7 +80,7 @@ class Contents:
 
     def add(self, record: Record) -> None:
         if "step" in record:
-            self.results[record["key"], record["essence"]] = record
+            self.results[record["key"], record["cache_key"]] = record
         else:
             fact = KINDS[record["fact"]].model_validate(record["data"])
             entry = Entry(record["key"], record["at"], fact, record["lines"], "hash" in record)
@@ -108,7 +109,7 @@ def parse_journal(lines: Iterable[bytes], name: str) -> Contents:
             break  # each record is synced before the next, so only the last can be torn
         try:
             if number > 1 and "format" not in record:
-                contents.add(record)
+                contents.add(upgraded(record) if contents.format < FORMAT else record)
             elif record["format"] <= FORMAT:
                 contents.format = record["format"]
             else:

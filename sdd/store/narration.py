@@ -51,7 +51,7 @@ class Narrator:
 
     def lines(self, entry: Entry) -> list[str]:
         """The entry's own lines, with the others around them."""
-        cut_off = [self._dispatch(a, None) for a in self.state.meters.cut_off_by(entry.fact)]
+        cut_off = [self._dispatch(a, None) for a in self.state.usage.cut_off_by(entry.fact)]
         return [*cut_off, *self._around(entry), *self._short_ids(entry.fact)]
 
     def _short_ids(self, fact: facts.Fact) -> Iterator[str]:
@@ -68,7 +68,7 @@ class Narrator:
         fact, own, when, state = entry.fact, entry.lines, moment(entry.at), self.state
         match fact:
             case facts.AttemptEnded():
-                attempt = state.meters.of(fact.step, fact.essence).attempts[fact.attempt]
+                attempt = state.usage.of(fact.step, fact.cache_key).attempts[fact.attempt]
                 return [self._dispatch(attempt, fact, entry.at)]
             case facts.CommandStarted():
                 return self._command(fact, when)
@@ -79,16 +79,16 @@ class Narrator:
                 return _settings(state.configured, fact)
             case facts.Ruling() if not entry.is_imported:
                 return [*own[:-1], self._decision(Key(entry.key), fact, when), own[-1]]
-            case facts.WorkStarted() if fact.subject in state.user.requests:
-                is_repair = state.user.requests[fact.subject].overruled
+            case facts.WorkStarted() if fact.work_item in state.user.requests:
+                is_repair = state.user.requests[fact.work_item].overruled
                 return [*own, *(_purpose(found, bool(is_repair)) for found in fact.start.open)]
             case facts.WorkStarted():
-                tasks = (state.outline.by_id.get(id) for id in fact.tasks if not fact.merging)
+                tasks = (state.plan.by_id.get(id) for id in fact.tasks if not fact.merging)
                 return [*own, *(f'{DETAIL}task {t.id} is "{t.title}"' for t in tasks if t)]
             case facts.Completed():
-                return [*own, f"{DETAIL}completed at {when}; {self._of_work(fact.subject)}"]
+                return [*own, f"{DETAIL}completed at {when}; {self._of_work(fact.work_item)}"]
             case facts.RunPaused() | facts.Question():
-                return [*own, f"{DETAIL}at {when}, with {_cost(state.meters.attempts)} spent"]
+                return [*own, f"{DETAIL}at {when}, with {_cost(state.usage.attempts)} spent"]
             case facts.Finished():
                 return [*own[:-1], *self._totals(entry.at), own[-1]]
             case _ if own and _is_users_act(fact):
@@ -99,8 +99,8 @@ class Narrator:
     def _command(self, fact: facts.CommandStarted, when: str) -> list[str]:
         state, started = self.state, self.state.started
         who = f"at {when}, by {fact.user or 'the user'}"
-        if state.commands or state.opened or state.meters.attempts:
-            return [f"Resumed: {who}, with {_cost(state.meters.attempts)} spent so far"]
+        if state.commands or state.opened or state.usage.attempts:
+            return [f"Resumed: {who}, with {_cost(state.usage.attempts)} spent so far"]
         base = f"commit {started.base[:7]}" if started.commits else "the files in the checkout"
         where = f" on {started.user_branch}" if started.user_branch else ""
         work = f"; the work goes on the branch {started.branch}" if started.branch else ""
@@ -119,16 +119,16 @@ class Narrator:
     def _subject(self, began: facts.AttemptStarted) -> str:
         root, state = Key(began.step).root, self.state
         opened = state.opened.get(root)
-        subject = ""
+        work_item = ""
         if tasks := opened.tasks if opened else began.tasks:
-            subject = f" for task {', '.join(tasks)}"
+            work_item = f" for task {', '.join(tasks)}"
         elif root in state.user.requests:
-            subject = f" for {root.label.lower()}"
-        elif opened and state.started.has_final_review and began.role != "final-reviewer":
-            subject = " for the final review"
-        if not state.started.has_final_review:
-            return subject + f" in attempt {began.round + 1}" * bool(opened)
-        return subject + f" in fix round {began.round}" * bool(began.round)
+            work_item = f" for {root.label.lower()}"
+        elif opened and state.started.kind.has_final_review and began.role != "final-reviewer":
+            work_item = " for the final review"
+        if not state.started.kind.has_final_review:
+            return work_item + f" in attempt {began.round + 1}" * bool(opened)
+        return work_item + f" in fix round {began.round}" * bool(began.round)
 
     def _outcome(self, began: facts.AttemptStarted, ended: facts.AttemptEnded | None) -> str:
         if not ended:
@@ -148,7 +148,7 @@ class Narrator:
             scope = "the final review" if key.is_final else "the whole run"
         is_preflight = key.root == "preflight"
         who = "pre-flight" if is_preflight else "the arbiter"
-        for attempt in reversed(self.state.meters.attempts):
+        for attempt in reversed(self.state.usage.attempts):
             began = attempt.began
             if began.role == "preflight" if is_preflight else began.step == key.parent:
                 who += f" ({began.model}, dispatch {attempt.number})"
@@ -160,9 +160,9 @@ class Narrator:
         question = ": ".join(filter(None, (lead, ruling.question or ruling.about)))
         return f"{DECISION}{id}, for {scope}, at {when}, by {who}{chose}. Question: {question}"
 
-    def _of_work(self, subject: str) -> str:
-        prefix = f"{subject}/"
-        attempts = [a for a in self.state.meters.attempts if a.began.step.startswith(prefix)]
+    def _of_work(self, work_item: str) -> str:
+        prefix = f"{work_item}/"
+        attempts = [a for a in self.state.usage.attempts if a.began.step.startswith(prefix)]
         writers = (a.began.model for a in attempts if ROLES[a.began.role].kind == "writes")
         if not (models := list(dict.fromkeys(reversed(list(writers))))):
             return _usage(attempts)
@@ -170,7 +170,7 @@ class Narrator:
         return f"last written by {models[0]}{earlier}; {_usage(attempts)}"
 
     def _totals(self, at: float) -> Iterator[str]:
-        attempts = self.state.meters.attempts
+        attempts = self.state.usage.attempts
         lasted = elapsed(max(at - self.started_at, 0))
         yield f"Totals: {_usage(attempts)}; ended at {moment(at)}, {lasted} after the start"
         if cut_off := sum(not attempt.ended for attempt in attempts):

@@ -64,9 +64,9 @@ class Run:
     def last_write(self, under: str = "") -> tuple[Reply | None, bool]:
         """The latest implementer's reply on record, and whether one was cut short since."""
         writers = (
-            a.began for a in self.state.meters.attempts if ROLES[a.began.role].kind == "writes"
+            a.began for a in self.state.usage.attempts if ROLES[a.began.role].kind == "writes"
         )
-        keys = [(began.step, began.essence) for began in writers if began.step.startswith(under)]
+        keys = [(began.step, began.cache_key) for began in writers if began.step.startswith(under)]
         records = list(map(self.contents.results.get, keys))
         latest = next(filter(None, reversed(records)), None)
         reply = Reply.model_validate(latest["data"]) if latest else None
@@ -148,10 +148,10 @@ class LockedRun(Run):
     def _takes_messages(self) -> bool:
         if not self.entries or self.paths.temporal_file.exists():
             return False
-        return self.state.started.workflow != "run" or bool(self.state.outline.cards)
+        return not self.state.started.kind.has_tasks or bool(self.state.plan.tasks)
 
-    def keep(self, key: str, step: str, essence: str, result: Frozen) -> None:
-        self.add_result(result_record(key, step, essence, result))
+    def keep(self, key: str, step: str, cache_key: str, result: Frozen) -> None:
+        self.add_result(result_record(key, step, cache_key, result))
 
     def add_result(self, record: Record) -> None:
         self._journal.append(record)

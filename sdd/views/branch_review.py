@@ -61,7 +61,7 @@ def _what_next(run: Run, seen: Commit) -> Iterator[tuple[str, str]]:
         where = state.tip[:12] if summary.branch_is_gone(run) else str(started.branch)
         yield "Fixes", f"on {where}; {started.source} and your checkout are as you left them"
         yield "Take", f"git merge --ff-only {shlex.quote(where)}, or sdd finish {name} --merge"
-    elif not started.branch and state.standing(FINAL).open:
+    elif not started.branch and state.loop_of(FINAL).open:
         yield "Fix", "the same command with --fix, which commits to a branch of its own"
     ref = f"refs/heads/{started.user_branch}"
     now = Git(run.paths.workspace.parents[2]).commit_of(ref) if started.user_branch else None

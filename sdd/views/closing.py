@@ -17,7 +17,7 @@ from sdd.views.layout import heading, section, table
 
 
 def finished(run: Run) -> str:
-    body = _plan_result(run) if run.state.started.workflow == "run" else _checkout_result(run)
+    body = _plan_result(run) if run.state.started.kind.has_tasks else _checkout_result(run)
     by_hand = (f"{label}: {text}" for text, label in run.state.by_hand().items())
     return "\n".join((*body, *checklist(by_hand)))
 
@@ -28,7 +28,7 @@ def checklist(steps: Iterable[str]) -> list[str]:
 
 def paused(run: Run) -> str:
     state = run.state
-    progress = f" with {tasks_done(state)} tasks complete" if state.outline.cards else ""
+    progress = f" with {tasks_done(state)} tasks complete" if state.plan.tasks else ""
     lines = [heading(f"Paused{progress}."), *decisions(state), "", *footer(run)]
     lines += _ways_to_disagree(run)
     if state.open_questions():
@@ -39,7 +39,7 @@ def paused(run: Run) -> str:
 
 
 def tasks_done(state: State) -> str:
-    tasks = state.outline.cards
+    tasks = state.plan.tasks
     left = len(state.pending()) + len(state.skipped_by_user())
     return f"{len(tasks) - left}/{len(tasks)}" if tasks else "-"
 
@@ -72,7 +72,7 @@ def decisions(state: State) -> list[str]:
 def _ways_to_disagree(run: Run) -> list[str]:
     state, plan = run.state, _run_argument(run)
     ways = []
-    if state.started.workflow != "run":
+    if not state.started.kind.has_tasks:
         return []
     if rulings := list(state.rulings_in_force()):
         ways.append(f'sdd overrule {plan} {rulings[-1]} "what you want instead"')
@@ -100,13 +100,13 @@ def _unread_steering(run: Run) -> list[str]:
 def attempt_table(state: State) -> list[str]:
     rows = [
         (str(number), s.tier, "-" if s.score is None else f"{s.score:.2f}", s.outcome)
-        for number, s in enumerate((judged.standing for judged in summary.attempts(state)), 1)
+        for number, s in enumerate((judged.loop for judged in summary.attempts(state)), 1)
     ]
     return ["", *table(("attempt", "tier", "score", "verdict"), rows)] if rows else []
 
 
 def footer(run: Run) -> list[str]:
-    dispatches = count(len(run.state.meters.attempts), "dispatch")
+    dispatches = count(len(run.state.usage.attempts), "dispatch")
     ledger = run.workspace.ledger
     where = os.path.relpath(ledger) if ledger.exists() else f"sdd log {run.paths.name}"
     return [
@@ -125,7 +125,7 @@ def ruling_in_full(id: str, ruling: Ruling) -> str:
 
 def _run_argument(run: Run) -> str:
     """The command-line argument that selects this run from the current folder."""
-    if run.state.started.workflow != "run":
+    if not run.state.started.kind.has_tasks:
         return run.paths.name
     root = run.paths.workspace.parents[2]
     return one_line(shlex.quote(os.path.relpath(root / run.state.started.source)))
@@ -171,7 +171,7 @@ def _plan_result(run: Run) -> list[str]:
 def _checkout_result(run: Run) -> list[str]:
     state, ending = run.state, run.state.finished
     assert ending, "only a finished run has a result"
-    last = [judged.standing for judged in summary.attempts(state)[-1:]]
+    last = [judged.loop for judged in summary.attempts(state)[-1:]]
     return [
         heading(ending.headline.removesuffix(".") + f"{_caveat(state)}."),
         *(one_line(loop.summary) for loop in last if loop.summary),

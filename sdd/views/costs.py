@@ -44,12 +44,12 @@ HEADINGS = ("dispatches", "tokens in", "cache hits", "tokens out", "cost")
 
 
 def by_role(state: State) -> dict[str, Total]:
-    return _totals(state.meters.attempts, lambda attempt: attempt.began.role)
+    return _totals(state.usage.attempts, lambda attempt: attempt.began.role)
 
 
 def by_task(state: State) -> dict[str, Total]:
     """Totals by task id. A batch counts under its first task, and other work under the empty id."""
-    return _totals(state.meters.attempts, lambda attempt: next(iter(attempt.began.tasks), ""))
+    return _totals(state.usage.attempts, lambda attempt: next(iter(attempt.began.tasks), ""))
 
 
 def _totals(attempts: Iterable[Attempt], name: Callable[[Attempt], str]) -> dict[str, Total]:
@@ -67,12 +67,12 @@ def cell(cost_usd: float, estimated: bool, incomplete: bool) -> str:
 
 
 def cell_of_run(state: State) -> str:
-    meters = state.meters
+    meters = state.usage
     return cell(meters.cost_usd, bool(meters.estimated), bool(meters.unpriced))
 
 
 def spend(state: State) -> str:
-    meters = state.meters
+    meters = state.usage
     return dollars(meters.cost_usd) + caveats(meters.estimated, meters.unpriced)
 
 

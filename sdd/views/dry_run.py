@@ -5,11 +5,12 @@ from dataclasses import dataclass, field
 
 from sdd.config.settings import Config
 from sdd.domain.plan_snapshot import PlannedTask
-from sdd.domain.roles import ROLES, RUN_ROLES, Role
+from sdd.domain.roles import ROLES, Role
 from sdd.domain.state import State
 from sdd.domain.task_graph import critical_path, why_waiting
 from sdd.domain.text import count, one_line
 from sdd.domain.tiers import Tier
+from sdd.domain.workflows import RUN_ROLES
 from sdd.effects.agents.model_router import ModelRouter
 from sdd.flows.preflight import declared_checks
 from sdd.flows.run import pending_groups
@@ -52,7 +53,7 @@ def dry_run_of(
     router = ModelRouter(config, RUN_ROLES)
 
     def model(role: Role, tier: Tier) -> str:
-        choice = router.choice(role, options.ladder.allow(tier), options.ladder.model)
+        choice = router.choice(role, options.limits.allow(tier), options.limits.model)
         return f"{choice.model} ({choice.backend})"
 
     def row(task: PlannedTask) -> DryRunTask:
@@ -60,14 +61,14 @@ def dry_run_of(
             later = "skipped" if state.is_skipped(task) else "not chosen"
             done = "complete" if task.id in state.completed else later
             return DryRunTask(task.id, task.title, done, [], None)
-        earlier = sorted(group.after, key=lambda g: g.cards[0].line)
+        earlier = sorted(group.after, key=lambda g: g.tasks[0].line)
         why = {other.ids[0]: why_waiting(group, other) for other in earlier}
         implementer = model("implementer", implementer_tier(state, group))
         return DryRunTask(task.id, task.title, "pending", list(why), implementer, why)
 
     return DryRun(
         state="dry-run",
-        tasks=list(map(row, state.outline.cards)),
+        tasks=list(map(row, state.plan.tasks)),
         critical_path=[group.ids[0] for group in critical_path(groups)],
         models={role: model(role, ROLES[role].tier) for role in RUN_ROLES},
         checks=list(declared_checks(state, options)),

@@ -10,10 +10,11 @@ from typing import Literal, NamedTuple, TypeAlias
 
 from sdd.config.settings import Config
 from sdd.domain.attempts import Attempt
-from sdd.domain.roles import RUN_ROLES, Role
+from sdd.domain.roles import Role
 from sdd.domain.state import State
 from sdd.domain.text import count, one_line
 from sdd.domain.usage import Usage
+from sdd.domain.workflows import RUN_ROLES
 from sdd.effects.agents.model_router import ModelChoice, ModelRouter, cost_of
 from sdd.views.costs import dollars
 from sdd.views.layout import heading
@@ -62,7 +63,7 @@ class Estimate:
 def estimate_of(
     state: State, config: Config, chosen: Collection[str] | None, past: Sequence[State]
 ) -> Estimate:
-    history, limits = _History(past, config), config.run_options.ladder
+    history, limits = _History(past, config), config.run_options.limits
     router = ModelRouter(config, RUN_ROLES)
 
     @cache
@@ -135,7 +136,7 @@ class _History:
             if (cost := _known_cost(config, attempts)) is not None:
                 for role in (began.role, None):
                     self._costs[began.backend, began.model, role].append(cost)
-        rounds = [passes[-1].standing.round for run in past for passes in run.passes.values()]
+        rounds = [passes[-1].loop.round for run in past for passes in run.passes.values()]
         self.fix_rounds = max(1, ceil(fmean(rounds or [0])))
         """How many to allow each work item."""
 
@@ -149,7 +150,7 @@ class _History:
 
 def _finished_dispatches(past: Iterable[State]) -> Iterator[list[Attempt]]:
     for run in past:
-        for dispatch in run.meters.by_step.values():
+        for dispatch in run.usage.by_step.values():
             if any(a.ended and a.ended.outcome == "done" for a in dispatch.attempts):
                 yield dispatch.attempts
 

@@ -21,7 +21,7 @@ class TrackedFinding:
     finding: Finding
     label: str
     tasks: tuple[str, ...]
-    subject: str
+    work_item: str
     """The key of the work item that must resolve the finding."""
     fate: FindingStatus = "missing"
     detail: str = ""
@@ -103,24 +103,24 @@ class _Tracker:
         for id in filter(self._unresolved.__contains__, judged.addressed):
             tracked = self._unresolved.pop(id)
             tracked.fate, tracked.closed_by = "addressed", judged
-            where = "" if judged.subject == Key.of_finding(tracked.finding.id) else "final "
+            where = "" if judged.work_item == Key.of_finding(tracked.finding.id) else "final "
             if where and self._state.feedback:
-                tracked.detail = f"after feedback, in attempt {judged.standing.round + 1}"
+                tracked.detail = f"after feedback, in attempt {judged.loop.round + 1}"
                 continue
-            if judged.subject in self._state.user.requests:
+            if judged.work_item in self._state.user.requests:
                 where = f"{judged.label.lower()}, "
-            tracked.detail = f"in {where}fix round {judged.standing.round}"
+            tracked.detail = f"in {where}fix round {judged.loop.round}"
         for finding in judged.raised:
-            self._track(finding, judged.label, judged.tasks).subject = judged.subject
+            self._track(finding, judged.label, judged.tasks).work_item = judged.work_item
 
     def _opened(self, opened: facts.WorkStarted) -> None:
         must_fix = {finding.id for finding in opened.start.open}
-        if opened.subject in self._state.user.requests:
+        if opened.work_item in self._state.user.requests:
             self._send_back(opened)
         for id in filter(self._unresolved.__contains__, (finding.id for finding in opened.carried)):
             tracked = self._unresolved[id]
             tracked.fate = "missing" if id in must_fix else "carried"
-            tracked.subject = opened.subject
+            tracked.work_item = opened.work_item
             tracked.detail = f"into {label_of(opened.tasks).lower()}, whose review checks it"
 
     def _take_up_again(self, finding: Finding) -> None:
@@ -131,13 +131,13 @@ class _Tracker:
     def _send_back(self, opened: facts.WorkStarted) -> None:
         for finding in opened.start.open:
             self._take_up_again(finding)
-            tracked = self._track(finding, Key(opened.subject).label, ())
-            tracked.finding, tracked.subject = finding, opened.subject
+            tracked = self._track(finding, Key(opened.work_item).label, ())
+            tracked.finding, tracked.work_item = finding, opened.work_item
             tracked.fate, tracked.detail, tracked.ruling = "missing", "", None
 
 
 def _is_replaced(id: str, state: State) -> bool:
-    ending = state.finished if state.started.has_final_review else None
+    ending = state.finished if state.started.kind.has_final_review else None
     return ending is not None and id not in {finding.id for finding in ending.open}
 
 
@@ -161,7 +161,7 @@ def _explain_unresolved(tracked: TrackedFinding, state: State) -> None:
         if state.finished and all(task in state.completed for task in tracked.tasks):
             tracked.fate, tracked.detail = "missing", "carried, but no dispatch took it up"
     elif tracked.fate == "missing":
-        root, is_plan = root_of(tracked.subject), state.started.workflow == "run"
+        root, is_plan = root_of(tracked.work_item), state.started.kind.has_tasks
         active = not is_plan or state.is_current(root)
         if active and not state.finished:
             tracked.fate, tracked.detail = "pending", "the work is not over"

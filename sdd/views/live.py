@@ -111,7 +111,7 @@ class LiveView:
             self._live.print(Text(line, style=style))
 
     def _copy_state(self) -> None:
-        state, tasks = self._state, self._state.outline.cards
+        state, tasks = self._state, self._state.plan.tasks
         done = f"  {closing.tasks_done(state)} tasks" if tasks else ""
         self._title = one_line(state.started.source, 60) + done
         self._spend = one_line(costs.spend(state))

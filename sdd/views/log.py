@@ -45,7 +45,7 @@ class LedgerLine:
 
 
 def require_task(run: Run, id: str) -> None:
-    tasks = run.state.outline.by_id
+    tasks = run.state.plan.by_id
     if id not in tasks and not any(id in entry.fact.tasks for entry in run.entries):
         known = f"its tasks are: {', '.join(list(tasks)[:30])}" if tasks else "it has no tasks"
         raise UsageError(f"the run {run.paths.name} has no task {id!r}; {known}")
@@ -110,11 +110,11 @@ def dispatches(run: Run, task: str | None = None) -> list[DispatchSummary]:
     """Lists dispatches, numbered over the whole run so that filters do not change the numbers."""
     unended = "running" if run.holder() else "interrupted"
     listed = []
-    for number, attempt in enumerate(run.state.meters.attempts, 1):
+    for number, attempt in enumerate(run.state.usage.attempts, 1):
         began, ended = attempt.began, attempt.ended
         opened = run.state.opened.get(Key(began.step).root)
         tasks = opened.tasks if opened else began.tasks
-        retried = attempt is not run.state.meters.of(began.step, began.essence).attempts[-1]
+        retried = attempt is not run.state.usage.of(began.step, began.cache_key).attempts[-1]
         if task is None or task in tasks:
             row = DispatchSummary(
                 number=number,
@@ -168,7 +168,7 @@ class DispatchDetail:
     """Reads one dispatch's prompt, transcript and result, each only when it is asked for."""
 
     def __init__(self, run: Run, number: int) -> None:
-        attempts = run.state.meters.attempts
+        attempts = run.state.usage.attempts
         if not 1 <= number <= len(attempts):
             raise UsageError(
                 f"the run {run.paths.name} has no dispatch {number}; it has {len(attempts)}, and "
@@ -197,7 +197,7 @@ class DispatchDetail:
             return None
         if (text := text_of(self._run, ended.result)) is not None:
             return json.loads(text)
-        record = self._run.contents.results.get((began.step, began.essence))
+        record = self._run.contents.results.get((began.step, began.cache_key))
         return record and record["data"]["result"]
 
     def record(self) -> DispatchRecord:

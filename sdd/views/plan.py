@@ -11,7 +11,7 @@ from rich.text import Text
 from sdd.domain.plan_snapshot import PlannedTask
 from sdd.domain.task_graph import waits
 from sdd.domain.text import count, one_line, printable
-from sdd.plan.model import Plan, PlanSection, Task, Use
+from sdd.plans.model import Plan, PlanSection, Task, Use
 
 _LISTED = 4
 _GOES_TO: dict[Use, str] = {

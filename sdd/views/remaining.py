@@ -33,29 +33,31 @@ def remaining_items(state: State, chosen: Collection[str] | None) -> list[Remain
     requests, groups = state.open_requests(), pending_groups(state, chosen)
     if state.finished or not (state.pending() or state.completed or state.landed or requests):
         return []
-    usual, whole = ROLES["implementer"].tier, _lines(state.outline.cards)
-    items = [_item(state, subject, "reviewer", usual, 0) for subject in requests]
+    usual, whole = ROLES["implementer"].tier, _lines(state.plan.tasks)
+    items = [_item(state, work_item, "reviewer", usual, 0) for work_item in requests]
     for group in groups:
         opened, tier = state.underway.get(group.ids[0]), implementer_tier(state, group)
-        subject = opened.subject if opened else None
-        items.append(_item(state, subject, "reviewer", tier, _lines(group.cards)))
+        work_item = opened.work_item if opened else None
+        items.append(_item(state, work_item, "reviewer", tier, _lines(group.tasks)))
     if chosen is None:
         final = None if items or state.final_is_outdated else state.final
-        subject = final.subject if final else None
-        items.append(_item(state, subject, "final-reviewer", ROLES["final-reviewer"].tier, whole))
+        work_item = final.work_item if final else None
+        items.append(_item(state, work_item, "final-reviewer", ROLES["final-reviewer"].tier, whole))
     if not state.preflight:
         items.append(RemainingItem([_dispatch("preflight", whole)], []))
     return items
 
 
-def _item(state: State, subject: str | None, judge: Role, tier: Tier, lines: int) -> RemainingItem:
+def _item(
+    state: State, work_item: str | None, judge: Role, tier: Tier, lines: int
+) -> RemainingItem:
     must_write = judge == "reviewer"
-    if subject and subject in state.opened:
-        loop = state.standing(subject)
-        if subject in state.landed or (loop.judged and not loop.open):
+    if work_item and work_item in state.opened:
+        loop = state.loop_of(work_item)
+        if work_item in state.landed or (loop.judged and not loop.open):
             return RemainingItem([], [])
         must_write = (loop.judged or not loop.written) and _last_role(
-            state, subject
+            state, work_item
         ) != "implementer"
         tier, judge = loop.tier, "re-reviewer" if loop.reviewed else judge
     writer = PlannedDispatch("implementer", tier, lines)
@@ -65,10 +67,10 @@ def _item(state: State, subject: str | None, judge: Role, tier: Tier, lines: int
     )
 
 
-def _last_role(state: State, subject: str) -> Role | None:
+def _last_role(state: State, work_item: str) -> Role | None:
     """The loop state is recorded once a round, so only this shows a round that is half done."""
-    done = (a.began for a in reversed(state.meters.attempts) if a.ended and a.ended.result)
-    return next((began.role for began in done if began.step.startswith(f"{subject}/")), None)
+    done = (a.began for a in reversed(state.usage.attempts) if a.ended and a.ended.result)
+    return next((began.role for began in done if began.step.startswith(f"{work_item}/")), None)
 
 
 def _dispatch(role: Role, lines: int, at_least: Tier = "haiku") -> PlannedDispatch:

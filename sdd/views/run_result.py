@@ -130,7 +130,7 @@ class RunList:
 def result_of(run: Run) -> RunResult:
     state, started, finished = run.state, run.state.started, run.state.finished
     per_task = costs.by_task(state)
-    loops = [judged.standing for judged in summary.attempts(state)]
+    loops = [judged.loop for judged in summary.attempts(state)]
     return RunResult(
         name=run.paths.name,
         workflow=started.workflow,
@@ -141,9 +141,9 @@ def result_of(run: Run) -> RunResult:
         base=started.base,
         head=state.tip,
         workspace=str(run.paths.workspace),
-        cost_usd=round(state.meters.cost_usd, 6),
-        unpriced_models=sorted(state.meters.unpriced),
-        estimated_models=sorted(state.meters.estimated),
+        cost_usd=round(state.usage.cost_usd, 6),
+        unpriced_models=sorted(state.usage.unpriced),
+        estimated_models=sorted(state.usage.estimated),
         paused_because=state.stopped,
         questions=list(map(QuestionSummary.of, state.open_questions())),
         rulings=list(starmap(RulingSummary.of, state.rulings_in_force().items())),
@@ -161,7 +161,7 @@ def result_of(run: Run) -> RunResult:
                 rounds=summary.rounds_spent(state, task.id),
                 **vars(per_task.get(task.id, costs.Total())),
             )
-            for task in state.outline.cards
+            for task in state.plan.tasks
         ],
         roles=costs.by_role(state),
         verdict=loops[-1].outcome if loops else None,

@@ -30,7 +30,7 @@ def of_run(run: Run) -> str:
             str(summary.rounds_spent(state, task.id)),
             *per_task.get(task.id, costs.Total()).cells(),
         )
-        for task in state.outline.cards
+        for task in state.plan.tasks
     ]
     if tasks:
         lines += ["", *table(("task", "title", "state", "fixes", *costs.HEADINGS), tasks, 6)]

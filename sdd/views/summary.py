@@ -53,12 +53,12 @@ def task_state(state: State, task: PlannedTask) -> str:
 
 
 def rounds_spent(state: State, id: str) -> int:
-    key = getattr(state.underway.get(id) or state.completed.get(id), "subject", None)
-    return state.standing(key).round if key else 0
+    key = getattr(state.underway.get(id) or state.completed.get(id), "work_item", None)
+    return state.loop_of(key).round if key else 0
 
 
 def attempts(state: State) -> list[RoundJudged]:
     """The judged attempts of a workflow that has no tasks."""
-    if state.started.has_final_review:
+    if state.started.kind.has_final_review:
         return []
     return [judged for passes in state.passes.values() for judged in passes]

@@ -37,11 +37,11 @@ class LineOrigin:
 
     @property
     def findings(self) -> list[TrackedFinding]:
-        root = root_of(self.judged.subject)
+        root = root_of(self.judged.work_item)
         return [
             tracked
             for tracked in track_findings(self.run)
-            if root in (root_of(tracked.subject), root_of(Key.of_finding(tracked.finding.id)))
+            if root in (root_of(tracked.work_item), root_of(Key.of_finding(tracked.finding.id)))
             or (not tracked.tasks and self._is_on_this_work(tracked))
         ]
 
@@ -52,16 +52,16 @@ class LineOrigin:
         reviewed = state.opened.get(Key.of_finding(tracked.finding.id))
         if path != self.blamed.path or not (number and reviewed):
             return path == self.blamed.path
-        git, key = Git(self.run.paths.workspace.parents[2]), self.judged.subject
+        git, key = Git(self.run.paths.workspace.parents[2]), self.judged.work_item
         found = blame(git, path, int(number[0]), reviewed.start.head)
-        own = git.maybe("rev-list", f"{state.opened[key].base}..{state.standing(key).head}") or ""
+        own = git.maybe("rev-list", f"{state.opened[key].base}..{state.loop_of(key).head}") or ""
         return not found or found.commit in own.split()
 
     @property
     def rulings(self) -> dict[str, Ruling]:
         tasks, found = set(self.judged.tasks), [tracked.ruling for tracked in self.findings]
         # Pre-flight's ruling is for every task unless it names some. Any other is for its own work.
-        roots = ("preflight", root_of(self.judged.subject))
+        roots = ("preflight", root_of(self.judged.work_item))
         unnamed = [
             entry.fact
             for entry in self.run.entries
@@ -76,13 +76,13 @@ class LineOrigin:
 
     @property
     def brief(self) -> str:
-        blob = self.judged.standing.brief
+        blob = self.judged.loop.brief
         return (blob and text_of(self.run, blob)) or ""
 
     @property
     def writer(self) -> str:
-        round = Key(self.judged.subject).round(self.judged.standing.round)
-        began = (attempt.began for attempt in reversed(self.run.state.meters.attempts))
+        round = Key(self.judged.work_item).round(self.judged.loop.round)
+        began = (attempt.began for attempt in reversed(self.run.state.usage.attempts))
         writers = (b for b in began if ROLES[b.role].kind == "writes")
         return next((b.model for b in writers if Key(b.step).parent == round), "")
 
@@ -91,12 +91,12 @@ class LineOrigin:
 
     def as_text(self) -> str:
         blamed, judged, state = self.blamed, self.judged, self.run.state
-        tasks = state.outline.by_id
-        is_final = tasks and judged.subject not in state.user.requests
+        tasks = state.plan.by_id
+        is_final = tasks and judged.work_item not in state.user.requests
         work = label_of(judged.tasks, "The final review" if is_final else judged.label)
         titles = "; ".join(tasks[id].title for id in judged.tasks if id in tasks)
-        when = f"fix round {r}" if (r := judged.standing.round) else "the first attempt"
-        when += " at resolving its merge" * (root_of(judged.subject) != judged.subject)
+        when = f"fix round {r}" if (r := judged.loop.round) else "the first attempt"
+        when += " at resolving its merge" * (root_of(judged.work_item) != judged.work_item)
         lines = [
             heading(f"{blamed.path}:{blamed.line} {self.where}"),
             f"    {one_line(blamed.text, 200)}",
@@ -147,7 +147,7 @@ def result_of(found: LineOrigin | BlamedLine | None) -> WhyResult | NotFromARun:
         run=found.run.paths.name,
         source=found.run.state.started.source,
         tasks=list(found.judged.tasks),
-        round=found.judged.standing.round,
+        round=found.judged.loop.round,
         model=found.writer,
         brief=found.brief,
         findings=[
@@ -213,8 +213,8 @@ class _RunCommits:
     def __init__(self, run: Run, git: Git) -> None:
         self.run, state = run, run.state
         self._passes = [entry.fact for entry in run.entries if isinstance(entry.fact, RoundJudged)]
-        heads = [judged.standing.head for judged in self._passes]
-        self.head: Commit = heads[-1] if heads and not state.outline.cards else state.tip
+        heads = [judged.loop.head for judged in self._passes]
+        self.head: Commit = heads[-1] if heads and not state.plan.tasks else state.tip
         self.history = History(git, state.started.base, (*heads, self.head))
 
     def origin(self, blamed: BlamedLine | None, where: str = "") -> LineOrigin | None:
@@ -226,8 +226,8 @@ class _RunCommits:
 
     def _written_in(self, judged: RoundJudged) -> int:
         """Leaves out the target's and a person's commits, which a review's range may hold."""
-        opened, head = self.run.state.opened[judged.subject], judged.standing.head
+        opened, head = self.run.state.opened[judged.work_item], judged.loop.head
         commits = self.history.between(opened.base, head)
-        if not opened.tasks and self.run.state.started.has_final_review:
+        if not opened.tasks and self.run.state.started.kind.has_final_review:
             commits &= self.history.between(opened.merging or opened.start.head, head)
         return commits

@@ -91,10 +91,10 @@ class Ending:
         finished, paid_again, begun = Counter(), [], 0
         for record in map(json.loads, project.journal().read_text().splitlines()):
             data = record.get("data", {})
-            if record.get("fact") == "Began":
+            if record.get("fact") == "AttemptStarted":
                 begun += 1
                 paid_again += [data["step"]] * finished[data["step"]]
-            elif record.get("fact") == "Ended" and data["outcome"] == "done":
+            elif record.get("fact") == "AttemptEnded" and data["outcome"] == "done":
                 finished[data["step"]] += 1
         paid_again += ["a call that the journal lacks"] * (len(project.calls()) - begun)
         ledger = [WHEN.sub("?", line) for line in project.ledger() if not OF_KILLS.match(line)]

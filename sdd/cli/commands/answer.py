@@ -2,7 +2,7 @@ from pathlib import Path
 
 import click
 
-from sdd.app.answer import answer
+from sdd.app.steering.answer import answer
 from sdd.cli.options import (
     plan_argument,
 )

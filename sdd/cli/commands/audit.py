@@ -2,7 +2,7 @@ from pathlib import Path
 
 import click
 
-from sdd.app.audit import audit
+from sdd.app.inspect.audit import audit
 from sdd.cli.options import (
     json_option,
     optional_plan_argument,

@@ -3,7 +3,7 @@ from typing import Any
 
 import click
 
-from sdd.app.planning import PlanRequest, auto
+from sdd.app.work.planning import PlanRequest, auto
 from sdd.cli.options import (
     json_option,
     planning_options,

@@ -7,7 +7,7 @@ from rich.console import Console
 
 from sdd.app.inputs import read_text, require_runnable
 from sdd.cli.output import print_json
-from sdd.plan.parse import parse_plan
+from sdd.plans.parse import parse_plan
 from sdd.views import plan as view
 
 

@@ -2,7 +2,7 @@ from pathlib import Path
 
 import click
 
-from sdd.app.clean import clean
+from sdd.app.finish.clean import clean
 from sdd.cli.options import (
     json_option,
     optional_plan_argument,

@@ -4,7 +4,7 @@ import sys
 
 import click
 
-from sdd.app.demo import create_project, run_demo
+from sdd.app.setup.demo import create_project, run_demo
 from sdd.cli.options import (
     json_option,
 )

@@ -2,7 +2,7 @@ from typing import Any
 
 import click
 
-from sdd.app.do import do
+from sdd.app.work.do import do
 from sdd.cli.options import (
     json_option,
     read_task,

@@ -2,7 +2,7 @@ from typing import Any
 
 import click
 
-from sdd.app.doctor import DoctorResult, doctor
+from sdd.app.setup.doctor import DoctorResult, doctor
 from sdd.cli.options import (
     json_option,
     setting_options,

@@ -3,7 +3,7 @@ from typing import Any
 
 import click
 
-from sdd.app.ticket import evaluate
+from sdd.app.work.ticket import evaluate
 from sdd.cli.options import (
     FILE,
     json_option,

@@ -3,7 +3,7 @@ from typing import Any
 
 import click
 
-from sdd.app.finish import FinishRequest, finish
+from sdd.app.finish.finish import FinishRequest, finish
 from sdd.cli.options import (
     json_option,
     plan_argument,

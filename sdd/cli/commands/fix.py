@@ -4,7 +4,7 @@ from typing import Any
 
 import click
 
-from sdd.app.fix import FixRequest, fix
+from sdd.app.steering.fix import FixRequest, fix
 from sdd.cli.options import plan_argument
 from sdd.cli.output import run_and_exit
 from sdd.cli.run_options import run_options, terminal_and_request

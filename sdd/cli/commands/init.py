@@ -5,7 +5,7 @@ from pathlib import Path
 
 import click
 
-from sdd.app.init import InitResult, init
+from sdd.app.setup.init import InitResult, init
 from sdd.domain.text import printable
 
 

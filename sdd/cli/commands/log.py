@@ -6,7 +6,7 @@ from pathlib import Path
 
 import click
 
-from sdd.app.find_run import find_record, follow
+from sdd.app.records.find import find_record, follow
 from sdd.cli.options import json_option, optional_plan_argument
 from sdd.cli.output import print_json
 from sdd.cli.streams import stdout_is_closed, warn

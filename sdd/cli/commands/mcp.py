@@ -1,6 +1,6 @@
 import click
 
-from sdd.mcp_server import mcp
+from sdd.integrations.mcp import mcp
 
 
 @click.command("mcp")

@@ -2,7 +2,7 @@ from pathlib import Path
 
 import click
 
-from sdd.app.workspace_files import write_package
+from sdd.app.inspect.workspace_files import write_package
 from sdd.cli.options import (
     FILE,
     plan_argument,

@@ -3,7 +3,7 @@ from typing import Any
 
 import click
 
-from sdd.app.planning import PlanRequest, plan
+from sdd.app.work.planning import PlanRequest, plan
 from sdd.cli.options import (
     json_option,
     planning_options,

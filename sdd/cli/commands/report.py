@@ -3,7 +3,7 @@ from pathlib import Path
 
 import click
 
-from sdd.app.report import markdown_report, write_reports
+from sdd.app.inspect.report import markdown_report, write_reports
 from sdd.cli.options import (
     FILE,
     json_option,

@@ -3,7 +3,7 @@ from typing import Any
 
 import click
 
-from sdd.app.review import review
+from sdd.app.work.review import review
 from sdd.cli.options import detach_option, json_option, setting_options
 from sdd.cli.output import run_and_exit
 from sdd.cli.terminal import Terminal

@@ -4,7 +4,7 @@ from typing import Any
 
 import click
 
-from sdd.app import queue, run, temporal
+from sdd.app.runs import queue, run, temporal
 from sdd.cli.options import FILE
 from sdd.cli.output import print_json, run_and_exit
 from sdd.cli.run_options import run_options, terminal_and_request

@@ -2,7 +2,7 @@ from pathlib import Path
 
 import click
 
-from sdd.app.messages import skip
+from sdd.app.steering.messages import skip
 from sdd.cli.options import json_option, plan_argument
 from sdd.cli.output import print_receipt
 from sdd.cli.terminal import Terminal

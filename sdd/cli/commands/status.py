@@ -2,7 +2,7 @@ from pathlib import Path
 
 import click
 
-from sdd.app.find_run import all_records, find_record
+from sdd.app.records.find import all_records, find_record
 from sdd.cli.options import (
     json_option,
     optional_plan_argument,

@@ -4,7 +4,7 @@ from typing import Any
 
 import click
 
-from sdd.app.sync import sync
+from sdd.app.steering.sync import sync
 from sdd.cli.options import plan_argument
 from sdd.cli.output import run_and_exit
 from sdd.cli.run_options import run_options, terminal_and_request

@@ -2,7 +2,7 @@ from typing import Any
 
 import click
 
-from sdd.app.ticket import ticket
+from sdd.app.work.ticket import ticket
 from sdd.cli.options import (
     json_option,
     setting_options,

@@ -2,7 +2,7 @@ from pathlib import Path
 
 import click
 
-from sdd.app.why import why
+from sdd.app.inspect.why import why
 from sdd.cli.options import (
     FILE,
     json_option,

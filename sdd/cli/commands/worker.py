@@ -3,7 +3,7 @@ from typing import Any
 
 import click
 
-from sdd.app.worker import MAX_SLOTS, serve
+from sdd.app.runs.worker import MAX_SLOTS, serve
 from sdd.cli.options import (
     setting_options,
 )

@@ -2,7 +2,7 @@ from pathlib import Path
 
 import click
 
-from sdd.app.workspace_files import workspace_of
+from sdd.app.inspect.workspace_files import workspace_of
 from sdd.cli.options import (
     plan_argument,
 )

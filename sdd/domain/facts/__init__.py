@@ -1,6 +1,7 @@
 """The events of a run. The ledger prints their lines, and `State` is built by replaying them.
 
-Tags and field names are the journal's format: add to them, with defaults, and never rename one.
+Class and field names are the journal's format. To rename one, raise the format and add the old name
+to `store/upgrade.py`.
 """
 
 from sdd.domain.facts.attempts import *

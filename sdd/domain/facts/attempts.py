@@ -10,15 +10,15 @@ from sdd.domain.tiers import Tier
 from sdd.domain.usage import Usage
 
 
-class AttemptFact(Fact, tag="Metered"):
+class AttemptFact(Fact):
     """The facts about one attempt at a dispatch. Its ledger line is written when it ends."""
 
     step: str
-    essence: str
+    cache_key: str
     attempt: int
 
 
-class AttemptStarted(AttemptFact, tag="Began"):
+class AttemptStarted(AttemptFact):
     role: Role
     round: int
     tier: Tier
@@ -28,14 +28,14 @@ class AttemptStarted(AttemptFact, tag="Began"):
     documents: tuple[Document, ...] = ()
 
 
-class UsageRecorded(AttemptFact, tag="Spent"):
+class UsageRecorded(AttemptFact):
     usage: Usage = Usage(cost_usd=0)
     turns: int = 0
     seconds: float = 0
     waited: float = 0
 
 
-class AttemptEnded(AttemptFact, tag="Ended"):
+class AttemptEnded(AttemptFact):
     outcome: Literal["done", "failed", "waiting", "stopped"]
     detail: str = ""
     result: BlobId | None = None

@@ -6,7 +6,7 @@ KINDS: dict[str, type["Fact"]] = {}
 """Every kind of fact, by its tag."""
 
 
-class Fact(Tagged, tag="Fact", registry=KINDS):
+class Fact(Tagged, registry=KINDS):
     tasks: tuple[str, ...] = ()
     """The tasks that it is about; none means the whole run."""
 

@@ -6,18 +6,18 @@ from sdd.domain.facts.base import Fact
 from sdd.domain.frozen import Frozen
 
 
-class CommandStarted(Fact, tag="CommandStarted"):
+class CommandStarted(Fact):
     """A command starts the run, or resumes it."""
 
     user: str = ""
     """The name that git commits with."""
 
 
-class CommandEnded(Fact, tag="CommandEnded"):
+class CommandEnded(Fact):
     """A command recorded something about a finished run, and left it finished."""
 
 
-class Interrupted(Fact, tag="Interrupted"):
+class Interrupted(Fact):
     """A command ended with no verdict and no pause."""
 
     cause: str
@@ -34,18 +34,18 @@ class CommandTime(Frozen):
     seconds: float
 
 
-class CommandsTimed(Fact, tag="CommandsTimed"):
+class CommandsTimed(Fact):
     """When a step ran the repository's own commands."""
 
     times: tuple[CommandTime, ...]
 
 
-class TranscriptsRemoved(Fact, tag="TranscriptsRemoved"):
+class TranscriptsRemoved(Fact):
     def lines(self) -> list[str]:
         return ["User: removes the prompts and transcripts of the dispatches so far"]
 
 
-class Signed(Fact, tag="Signed"):
+class Signed(Fact):
     commit: str
     """The text of a signed git commit, whose message names the hash of the record before this."""
 

@@ -11,7 +11,7 @@ class Image(Frozen):
     """The file's bytes in base64, since blobs hold text."""
 
 
-class ImagesSaved(Fact, tag="ImagesSaved"):
+class ImagesSaved(Fact):
     step: str
     """The dispatch's key, which starts with that of its work item."""
     role: Role

@@ -13,7 +13,7 @@ class SquashedCommit(Frozen):
     """The commits from outside the run that it sits on. Their changes are in its files too."""
 
 
-class Squashed(Fact, tag="Squashed"):
+class Squashed(Fact):
     """New commits stand for the run branch, which stays as it is."""
 
     commits: tuple[SquashedCommit, ...]
@@ -38,7 +38,7 @@ class Squashed(Fact, tag="Squashed"):
         return [f"Finish: {self.original[:7]} squashed into {size}, ending at {self.head[:7]}"]
 
 
-class Ticked(Fact, tag="Ticked"):
+class Ticked(Fact):
     """`head` ticks the boxes of `tasks` in the plan at `path`."""
 
     head: Commit
@@ -51,7 +51,7 @@ class Ticked(Fact, tag="Ticked"):
         return [f"Finish: {count(len(self.tasks), 'task')} ticked in {self.path} ({self.head[:7]})"]
 
 
-class Published(Fact, tag="Published"):
+class Published(Fact):
     remote: str
     head: Commit
     """What was pushed."""

@@ -8,13 +8,13 @@ from sdd.domain.frozen import BlobId, Commit, Frozen, digest
 from sdd.domain.ledger import table_row
 from sdd.domain.plan_snapshot import Document, PlanSnapshot
 from sdd.domain.results import PreflightResult, TriageResult
-from sdd.domain.roles import Workflow
 from sdd.domain.text import count, one_line
 from sdd.domain.tiers import Tier
+from sdd.domain.workflows import WORKFLOWS, Workflow, WorkflowName
 
 
-class Started(Fact, tag="Started"):
-    workflow: Workflow
+class Started(Fact):
+    workflow: WorkflowName
     source: str
     """The plan's or ticket's path in the repository, or the start of the task's text."""
     base: Commit
@@ -32,20 +32,20 @@ class Started(Fact, tag="Started"):
     """The run waits for its turn in a queue, and gets its real base then."""
 
     @property
-    def has_final_review(self) -> bool:
-        return self.workflow in ("run", "review")
+    def kind(self) -> Workflow:
+        return WORKFLOWS[self.workflow]
 
     @property
     def commits(self) -> bool:
         """Whether the run's work is commits, and not edits in the checkout or only a verdict."""
-        return self.workflow == "run" or self.branch is not None
+        return self.kind.has_tasks or self.branch is not None
 
     def lines(self) -> list[str]:
-        kind = "plan" if self.workflow == "run" else f"sdd {self.workflow}"
+        kind = "plan" if self.kind.has_tasks else f"sdd {self.workflow}"
         return [f"# SDD ledger — {kind}: {self.source}"]
 
 
-class TurnTaken(Fact, tag="TurnTaken"):
+class TurnTaken(Fact):
     """A queued run begins."""
 
     base: Commit
@@ -55,7 +55,7 @@ class TurnTaken(Fact, tag="TurnTaken"):
         return [f"Queue: starts from {self.base[:7]}"]
 
 
-class FixesAsked(Fact, tag="FixesAsked"):
+class FixesAsked(Fact):
     """A review goes on to fix what it found."""
 
     branch: str
@@ -74,8 +74,8 @@ def version_of(document: Document) -> str:
     return f"the SHA-256 of its text begins {document.blob[5:12]}"
 
 
-class PlanRead(Fact, tag="PlanRead"):
-    outline: PlanSnapshot
+class PlanRead(Fact):
+    plan: PlanSnapshot
     accepted: bool = False
     """The user accepted changes to work that had started."""
     renamed: dict[str, str] = {}  # noqa: RUF012
@@ -87,18 +87,18 @@ class PlanRead(Fact, tag="PlanRead"):
     def lines(self) -> list[str]:
         moves = "".join(f"; task {old} is now {new}" for old, new in self.renamed.items())
         note = f"; changes accepted{moves}" if self.accepted else ""
-        size = count(len(self.outline.cards), "task")
+        size = count(len(self.plan.tasks), "task")
         gone = (f"User: removes task {task.id} ({task.title})" for task in self.removed)
         edited = [f"User: edits task {', '.join(self.edited)} in the plan"] * bool(self.edited)
-        files = ", ".join(filter(None, (document.source for document in self.outline.background)))
+        files = ", ".join(filter(None, (document.source for document in self.plan.background)))
         sources = [f"Plan: its sources, which agents read: {files}"] * bool(files)
-        return [f"Plan: {size} ({version_of(self.outline.text)}{note})", *sources, *edited, *gone]
+        return [f"Plan: {size} ({version_of(self.plan.text)}{note})", *sources, *edited, *gone]
 
 
 AS_WRITTEN = "go on as the plan is written"
 
 
-class PreflightDone(Fact, tag="Preflown"):
+class PreflightDone(Fact):
     result: PreflightResult
 
     def lines(self) -> list[str]:
@@ -113,7 +113,7 @@ class PreflightDone(Fact, tag="Preflown"):
         return [f"Pre-flight: {count(len(findings), 'finding')}", *head, *rows]
 
 
-class ChecksChosen(Fact, tag="ChecksChosen"):
+class ChecksChosen(Fact):
     checks: tuple[str, ...]
     setup: tuple[str, ...]
     proposed: tuple[str, ...] = ()
@@ -129,7 +129,7 @@ class ChecksChosen(Fact, tag="ChecksChosen"):
         ]
 
 
-class Configured(Fact, tag="Configured"):
+class Configured(Fact):
     """The settings that a later command could drop by mistake."""
 
     checks: tuple[str, ...] = ()
@@ -141,7 +141,7 @@ class Configured(Fact, tag="Configured"):
     """What each config file and variable said, to tell later whether the user changed it."""
 
 
-class Baseline(Fact, tag="Baseline"):
+class Baseline(Fact):
     commit: Commit
     runs: tuple[CheckRun, ...]
     required: tuple[str, ...] = ()
@@ -163,14 +163,14 @@ class Baseline(Fact, tag="Baseline"):
         return "" if run.passed else "; it must pass only once some commit has made it pass"
 
 
-class PlanMoved(Fact, tag="PlanMoved"):
+class PlanMoved(Fact):
     source: str
 
     def lines(self) -> list[str]:
         return [f"Plan: now at {self.source}"]
 
 
-class Imported(Fact, tag="Imported"):
+class Imported(Fact):
     """One line of a ledger that an agent wrote, and how sdd interprets it."""
 
     line: str
@@ -197,7 +197,7 @@ class Imported(Fact, tag="Imported"):
         return [self.line]
 
 
-class Notice(Fact, tag="Notice"):
+class Notice(Fact):
     label: str = "Note"
     text: str
 
@@ -205,7 +205,7 @@ class Notice(Fact, tag="Notice"):
         return [f"{self.label}: {self.text}"]
 
 
-class Triaged(Fact, tag="Triaged"):
+class Triaged(Fact):
     result: TriageResult
     rubric_tier: Tier
 
@@ -215,7 +215,7 @@ class Triaged(Fact, tag="Triaged"):
         return [f"Triage: {said.tier}, {said.persona} persona ({reasons or 'no reason given'})"]
 
 
-class PlanDrafted(Fact, tag="Drafted"):
+class PlanDrafted(Fact):
     """A plan that agents wrote, and the stage that it has reached."""
 
     plan: Document
@@ -233,13 +233,13 @@ class PlanDrafted(Fact, tag="Drafted"):
         return [f"Plan: {said[self.stage]}"]
 
 
-class DocumentSaved(Fact, tag="Filed"):
+class DocumentSaved(Fact):
     """A document is added to the workspace, replacing any with the same name."""
 
     document: Document
 
 
-class RunPaused(Fact, tag="Stopped"):
+class RunPaused(Fact):
     reason: str
     requested: bool = False
     """By the user or by a checkpoint in the plan."""
@@ -248,7 +248,7 @@ class RunPaused(Fact, tag="Stopped"):
         return [f"Paused: {one_line(self.reason, 400)}"]
 
 
-class Finished(Fact, tag="Finished"):
+class Finished(Fact):
     accepted: bool
     head: Commit
     open: tuple[Finding, ...] = ()

@@ -8,13 +8,13 @@ from sdd.domain.findings import Finding
 from sdd.domain.frozen import Commit
 
 
-class SentByUser(Fact, tag="SentByUser"):
+class SentByUser(Fact):
     """A message, which may be from another person than the one who started the run."""
 
     by: str = ""
 
 
-class Answer(SentByUser, tag="Answer"):
+class Answer(SentByUser):
     question: str
     text: str
 
@@ -22,7 +22,7 @@ class Answer(SentByUser, tag="Answer"):
         return [f"Answer: {self.text}"]
 
 
-class Feedback(Fact, tag="Feedback"):
+class Feedback(Fact):
     text: str
     head: Commit
     base: Commit | None = None
@@ -33,7 +33,7 @@ class Feedback(Fact, tag="Feedback"):
         return [f"Feedback: {self.text}"]
 
 
-class Steered(SentByUser, tag="Steered"):
+class Steered(SentByUser):
     """An instruction for the next dispatches of a task or, with no task, of the run."""
 
     text: str
@@ -45,12 +45,12 @@ class Steered(SentByUser, tag="Steered"):
         return [f"User: steers {whom}: {self.text}"]
 
 
-class PauseRequested(SentByUser, tag="PauseRequested"):
+class PauseRequested(SentByUser):
     def lines(self) -> list[str]:
         return ["User: asks for a pause"]
 
 
-class SkipRequested(SentByUser, tag="SkipRequested"):
+class SkipRequested(SentByUser):
     title: str
     reason: str = ""
 
@@ -58,7 +58,7 @@ class SkipRequested(SentByUser, tag="SkipRequested"):
         return [f"User: asks to skip task {self.tasks[0]}{self.reason and f': {self.reason}'}"]
 
 
-class Overruled(SentByUser, tag="Overruled"):
+class Overruled(SentByUser):
     ruling: str
     """Its id, such as `R2`."""
     text: str
@@ -67,12 +67,12 @@ class Overruled(SentByUser, tag="Overruled"):
         return [f"User: overrules {self.ruling}: {self.text}"]
 
 
-class CheckpointPassed(Fact, tag="CheckpointPassed"):
+class CheckpointPassed(Fact):
     def lines(self) -> list[str]:
         return [f"User: goes on past the checkpoint of task {', '.join(self.tasks)}"]
 
 
-class Requested(Fact, tag="Requested"):
+class Requested(Fact):
     """Work that is no task of the plan. With `tasks`, it waits until none of them is under way."""
 
     kind: Literal["fix", "sync", "adopt"]
@@ -100,12 +100,12 @@ class Requested(Fact, tag="Requested"):
         return [f"User: asks to fix {finding.id}: {finding.in_short}" for finding in self.findings]
 
 
-class FinalReviewOutdated(Fact, tag="FinalReviewOutdated"):
+class FinalReviewOutdated(Fact):
     def lines(self) -> list[str]:
         return ["Final: starts again, because the user has steered the run since it began"]
 
 
-class RequestRestarted(Fact, tag="RequestRestarted"):
+class RequestRestarted(Fact):
     """A request's work could not be committed, so the next command starts it again."""
 
-    subject: str
+    work_item: str

@@ -9,7 +9,7 @@ from sdd.domain.results import RedStep
 from sdd.domain.text import command_line, one_line
 
 
-class Skipped(Fact, tag="Skipped"):
+class Skipped(Fact):
     why: str = "ticked in the plan"
 
     def lines(self) -> list[str]:
@@ -20,24 +20,24 @@ REDO = "--redo"
 """The `why` of a task that the user asked to have done again. It is stored, so never reword it."""
 
 
-class Reopened(Fact, tag="Reopened"):
+class Reopened(Fact):
     why: str
 
     def lines(self) -> list[str]:
         return [f"Task {task}: reopened ({self.why})" for task in self.tasks]
 
 
-class Abandoned(Reopened, tag="Abandoned"):
+class Abandoned(Reopened):
     """Work that had started will not land, because the user skipped a task of it."""
 
     def lines(self) -> list[str]:
         return [f"Task {task}: unfinished work dropped ({self.why})" for task in self.tasks]
 
 
-class WorkStarted(Fact, tag="Opened"):
+class WorkStarted(Fact):
     """Work on a task, a batch, a merge, a request or the final review begins."""
 
-    subject: str
+    work_item: str
     base: Commit
     start: LoopState
     carried: tuple[Finding, ...] = ()
@@ -51,14 +51,14 @@ class WorkStarted(Fact, tag="Opened"):
         return [self.line]
 
 
-class RoundJudged(Fact, tag="Judged"):
+class RoundJudged(Fact):
     """One pass of the loop is over."""
 
-    subject: str
+    work_item: str
     label: str
-    standing: LoopState
+    loop: LoopState
     since: Commit | None
-    """A judge saw `since`..`standing.head`; None when none was asked."""
+    """A judge saw `since`..`loop.head`; None when none was asked."""
     raised: tuple[Finding, ...] = ()
     addressed: tuple[str, ...] = ()
     proved_fixed: tuple[Finding, ...] = ()
@@ -67,10 +67,10 @@ class RoundJudged(Fact, tag="Judged"):
 
     def lines(self) -> list[str]:
         found = (f"{self.label}: finding {f.id} ({f.severity}): {f.in_full}" for f in self.raised)
-        summary = [f"{self.label}: {self.standing.summary}"] if self.standing.summary else []
-        checks = ", ".join(f"`{run.command}` {run.outcome}" for run in self.standing.checks)
-        checked = [f"{DETAIL}checks on {self.standing.head[:7]}: {checks}"] * bool(checks)
-        evidence = (f"{self.label}: evidence: {text}" for text in self.standing.evidence)
+        summary = [f"{self.label}: {self.loop.summary}"] if self.loop.summary else []
+        checks = ", ".join(f"`{run.command}` {run.outcome}" for run in self.loop.checks)
+        checked = [f"{DETAIL}checks on {self.loop.head[:7]}: {checks}"] * bool(checks)
+        evidence = (f"{self.label}: evidence: {text}" for text in self.loop.evidence)
         return [self.line, *checked, *summary, *evidence, *found]
 
 
@@ -85,7 +85,7 @@ _MEANINGS = {
 }
 
 
-class ReproRun(Fact, tag="ReproRun"):
+class ReproRun(Fact):
     """The controller ran a finding's reproduction."""
 
     label: str
@@ -106,10 +106,10 @@ class ReproRun(Fact, tag="ReproRun"):
         ]
 
 
-class CheckoutEdited(Fact, tag="CheckoutEdited"):
+class CheckoutEdited(Fact):
     """Files in the user's checkout changed after a judge passed them."""
 
-    subject: str
+    work_item: str
     head: Commit
     files: tuple[str, ...]
 
@@ -122,7 +122,7 @@ def ruling_id(number: int) -> str:
     return f"R{number}"
 
 
-class Ruling(Fact, tag="Ruling"):
+class Ruling(Fact):
     what: str
     why: str
     cost_if_wrong: str
@@ -159,7 +159,7 @@ class Ruling(Fact, tag="Ruling"):
         return [self.imported or f"Ruling: {self.text}"]
 
 
-class Parked(Ruling, tag="Parked"):
+class Parked(Ruling):
     label: str
     finding: Finding
 
@@ -168,7 +168,7 @@ class Parked(Ruling, tag="Parked"):
         return [self.imported or f"{self.label}: parked — {field(self.finding.in_full)} — {ruling}"]
 
 
-class Carried(Ruling, tag="Carried"):
+class Carried(Ruling):
     """A valid finding that later work depends on, so the next dispatch must fix it."""
 
     label: str
@@ -178,7 +178,7 @@ class Carried(Ruling, tag="Carried"):
         return [f"{self.label}: carried forward — {field(self.finding.in_full)}", *super().lines()]
 
 
-class Deferred(Fact, tag="Deferred"):
+class Deferred(Fact):
     label: str
     finding: Finding
 
@@ -186,7 +186,7 @@ class Deferred(Fact, tag="Deferred"):
         return [f"{self.label}: {self.finding.severity} (deferred): {self.finding.in_full}"]
 
 
-class Question(Fact, tag="Question"):
+class Question(Fact):
     id: str
     label: str
     text: str
@@ -195,10 +195,10 @@ class Question(Fact, tag="Question"):
         return [f"Question ({self.label}): {self.text}"]
 
 
-class Landed(Fact, tag="Landed"):
+class Landed(Fact):
     """The run branch is to move to `tip`. Recorded first, so a crash cannot lose the move."""
 
-    subject: str
+    work_item: str
     tip: Commit
     checks: tuple[CheckRun, ...]
     line: str = ""
@@ -207,8 +207,8 @@ class Landed(Fact, tag="Landed"):
         return [self.line] if self.line else []
 
 
-class Completed(Fact, tag="Completed"):
-    subject: str
+class Completed(Fact):
+    work_item: str
     base: Commit
     head: Commit
     parked: int = 0

@@ -70,7 +70,7 @@ class Dispatcher:
         async with self._preparing_review(dispatch):
             reply = await perform(key, dispatch, scripts, recorder, progress)
 
-        endings = (a.ended for a in recorder.state.meters.of(key, dispatch.cache_key()).attempts)
+        endings = (a.ended for a in recorder.state.usage.of(key, dispatch.cache_key()).attempts)
         voided = (f"{dispatch.role}: {e.detail}" for e in endings if e and e.voided)
         notices, alarm = self.watch.look(reply.head)
         unfetched = self.sources.failures if dispatch.briefing.sources else ()
@@ -85,12 +85,14 @@ class Dispatcher:
     def _preparing_review(self, dispatch: Dispatch) -> AbstractAsyncContextManager[None]:
         if self.checkout or not (dispatch.writes and dispatch.base):
             return nullcontext()
-        return self.pool.workbench(dispatch.site.slot).preparing(dispatch.base, dispatch.site.setup)
+        return self.pool.workbench(dispatch.slot.number).preparing(
+            dispatch.base, dispatch.slot.setup
+        )
 
     async def _run_writer(
         self, key: str, dispatch: Dispatch, scripts: Scripts, recorder: Recorder, progress: Progress
     ) -> Reply:
-        checkout = self.checkout or self.pool[dispatch.site.slot]
+        checkout = self.checkout or self.pool[dispatch.slot.number]
         interrupted = await checkout.begin(key, dispatch)
         job = await self._prepare(key, dispatch, scripts, checkout.path, checkout.rights)
         job = replace(job, interrupted=interrupted, isolation=checkout.isolation())
@@ -103,9 +105,9 @@ class Dispatcher:
     async def _run_reader(
         self, key: str, dispatch: Dispatch, scripts: Scripts, recorder: Recorder, progress: Progress
     ) -> Reply:
-        bench = self.pool.workbench(dispatch.site.slot)
+        bench = self.pool.workbench(dispatch.slot.number)
         evidence = EvidenceFolder(self.pool.folder / "evidence" / digest(key, dispatch.cache_key()))
-        attempts = recorder.state.meters.of(key, dispatch.cache_key()).attempts
+        attempts = recorder.state.usage.of(key, dispatch.cache_key()).attempts
         if not (attempts and attempts[-1].ended and attempts[-1].ended.result):
             evidence.empty()  # otherwise the agent had finished when the last process died
 
@@ -114,7 +116,7 @@ class Dispatcher:
                 evidence.empty()  # the images may show the edited code
             return edited
 
-        async with bench.opened(dispatch.commit, _base(dispatch), dispatch.site.setup) as isolation:
+        async with bench.opened(dispatch.commit, _base(dispatch), dispatch.slot.setup) as isolation:
             if _takes_images(dispatch):
                 isolation = isolation.plus(evidence.isolation)
             job = await self._prepare(key, dispatch, scripts, bench.checkout.path, JUDGE)
@@ -146,14 +148,14 @@ class Dispatcher:
 
     async def _try_hooks(self, dispatch: Dispatch) -> None:
         """Tries the hooks before any agent runs, and again if pre-flight proposes a setup."""
-        at_start = self.started.workflow == "run" and dispatch.commit == self.started.base
+        at_start = self.started.kind.has_tasks and dispatch.commit == self.started.base
         if not (at_start and (dispatch.writes or dispatch.role == "preflight")):
             return
         async with self._trying_hooks:
-            if (setup := dispatch.site.setup) not in self._hooks_tried:
+            if (setup := dispatch.slot.setup) not in self._hooks_tried:
                 provisional = not (setup or dispatch.writes)
                 baseline = BaselineVerifier(
-                    self.pool[dispatch.site.slot], self.pool.shared, provisional
+                    self.pool[dispatch.slot.number], self.pool.shared, provisional
                 )
                 endings = await baseline.verify_hooks(dispatch.commit, setup)
                 if not provisional or all(done.code == 0 for done in endings.values()):

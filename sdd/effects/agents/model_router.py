@@ -104,7 +104,7 @@ class ModelRouter:
         return next(role for role, c in pairs if (c.backend, c.model) == (backend, model))
 
     def _choices_by_role(self) -> Iterator[tuple[Role, ModelChoice]]:
-        limits = self._config.run_options.ladder
+        limits = self._config.run_options.limits
         tasks_get_tiers = any(role in TIER_CHOOSERS for role, _ in self._role_indexes)
         for tier in TIERS:
             for role, index in self._role_indexes:

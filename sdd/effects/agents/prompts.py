@@ -21,9 +21,10 @@ from sdd.domain.facts import Requested
 from sdd.domain.frozen import BlobId, Frozen
 from sdd.domain.plan_snapshot import Document, PlannedTask
 from sdd.domain.results import ImplementerResult
-from sdd.domain.roles import RESULTS, Workflow
+from sdd.domain.roles import RESULTS
 from sdd.domain.steps import Dispatch
 from sdd.domain.text import without_escapes
+from sdd.domain.workflows import WorkflowName
 from sdd.effects.agents.repeats import without_repeats
 from sdd.system.files import shipped
 
@@ -47,7 +48,7 @@ class RetryContext(Frozen):
 class PromptContext(Frozen):
     """What the effects add to a flow's briefing."""
 
-    workflow: Workflow = "run"
+    workflow: WorkflowName = "run"
     folder: Path = Path()
     package: Document | None = None
     instructions: str = ""

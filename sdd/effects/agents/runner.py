@@ -76,7 +76,7 @@ class AgentRunner:
     async def run(
         self, prepared: PreparedDispatch, recorder: Recorder, progress: Progress
     ) -> AgentResult:
-        meter = recorder.state.meters.of(prepared.key, prepared.dispatch.cache_key())
+        meter = recorder.state.usage.of(prepared.key, prepared.dispatch.cache_key())
         last = meter.attempts[-1].ended if meter.attempts else None
         if last and last.result and (prepared.interrupted or not prepared.dispatch.writes):
             # The agent had finished when the last process died.
@@ -207,7 +207,7 @@ class AgentRunner:
         return AttemptStarted(
             tasks=(dispatch.task,) if dispatch.task else (),
             step=prepared.key,
-            essence=dispatch.cache_key(),
+            cache_key=dispatch.cache_key(),
             attempt=attempt,
             role=dispatch.role,
             round=dispatch.round,
@@ -274,7 +274,7 @@ def _valid(prepared: PreparedDispatch, raw: object) -> Result:
     ids, topics = [item.id for item in dispatch.items], dispatch.briefing.topics.values()
     result = roles.validate(dispatch.role, raw, dispatch.topic, ids, topics)
     if roles.ROLES[dispatch.role].returns_plan and isinstance(result, MarkdownResult):
-        from sdd.plan.parse import parse_plan
+        from sdd.plans.parse import parse_plan
 
         if errors := parse_plan(result.markdown).errors:
             raise roles.InvalidResult(f"the plan fails `sdd check`: {'; '.join(map(str, errors))}")

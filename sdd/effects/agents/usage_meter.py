@@ -26,12 +26,12 @@ TICK_SECONDS = 30
 
 
 def transcript_path(folder: Path, fact: AttemptFact) -> Path:
-    return folder / "transcripts" / f"{digest(fact.step, fact.essence)}-{fact.attempt}.jsonl"
+    return folder / "transcripts" / f"{digest(fact.step, fact.cache_key)}-{fact.attempt}.jsonl"
 
 
 def spent_by(state: State, config: Config) -> float:
     """What counts against a budget."""
-    return state.meters.cost_usd + sum(_unpriced_usage_costs(state, config))
+    return state.usage.cost_usd + sum(_unpriced_usage_costs(state, config))
 
 
 def require_budget(state: State, config: Config) -> None:
@@ -47,7 +47,7 @@ def require_budget(state: State, config: Config) -> None:
 
 def _unpriced_usage_costs(state: State, config: Config) -> Iterator[float]:
     """The costs of usage that was recorded before its model had a price."""
-    for attempt in state.meters.attempts if state.meters.unpriced else ():
+    for attempt in state.usage.attempts if state.usage.unpriced else ():
         for spent in attempt.spent:
             if spent.usage.unreported:
                 raise UsageError(
@@ -76,10 +76,10 @@ class UsageMeter:
             config,
         )
         self._transcript = transcript_path(folder, began)
-        self._key = f"{began.step}/attempt-{began.essence[:6]}-{began.attempt}"
+        self._key = f"{began.step}/attempt-{began.cache_key[:6]}-{began.attempt}"
         self._serials, self._turns, self._since = count(), 0, clock.now()
         recorder.note(self._key, began)
-        self._meter = recorder.state.meters.of(began.step, began.essence)
+        self._meter = recorder.state.usage.of(began.step, began.cache_key)
 
     @property
     def seconds_left(self) -> float:

@@ -254,7 +254,7 @@ class PrivateRepository:
 
     async def begin(self, key: str, dispatch: Dispatch) -> bool:
         """Prepares the files for a writer. True if they hold an interrupted attempt's work."""
-        await self.show(dispatch.commit, dispatch.site.setup)
+        await self.show(dispatch.commit, dispatch.slot.setup)
         tree, git, merging = self.tree, self.tree.git, dispatch.merging
         ref = f"{self._shared.refs}/partial/{digest(key, dispatch.cache_key())}"
         partial = self._shared.repository.git.commit_of(ref)
@@ -321,7 +321,7 @@ class PrivateRepository:
     async def commit(self, work: Work, dispatch: Dispatch, secret: Collection[str]) -> Collected:
         """Commits work that was done elsewhere, or whose writer changed the installed hooks."""
         files = self.tree.git.snapshot_commit(work.tree, work.head, "To be committed")
-        await self.show(files, dispatch.site.setup)
+        await self.show(files, dispatch.slot.setup)
         return await self._commit(work, dispatch, secret)
 
     async def _commit(self, work: Work, dispatch: Dispatch, secret: Collection[str]) -> Collected:

@@ -31,7 +31,7 @@ class Prover:
         if not (commands and change.has_tests_and_code):
             return proof
 
-        checks = RunChecks(commit=step.head, commands=commands, site=step.site, task=step.task)
+        checks = RunChecks(commit=step.head, commands=commands, slot=step.slot, task=step.task)
         usual = await self.runner.seconds(checks, progress)
         limits = {command: _TIME_FACTOR * usual[command] + _EXTRA_SECONDS for command in commands}
         checked = await self.runner.run(

@@ -46,13 +46,13 @@ class Reproducer:
         output = denial(step.command, CONFINED_JUDGE if shell.sandbox.program else JUDGE)
         if output is None:
             progress.doing(step.task, f"reproduction: {step.command}")
-            bench = replace(self.pool.workbench(step.site.slot), shell=shell)
+            bench = replace(self.pool.workbench(step.slot.number), shell=shell)
             with timed("check", step.command):
                 done = await bench.run(
                     step.command,
                     self._files_for(step),
                     step.base,
-                    step.site.setup,
+                    step.slot.setup,
                     shell.config.command_timeout,
                 )
             require_room(bench.checkout.path)

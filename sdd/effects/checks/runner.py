@@ -43,14 +43,14 @@ class CheckRunner:
         for command in step.commands:
             if command not in self._seconds:
                 progress.doing(step.task, f"check: {command}")
-                await self._check(self._pool[step.site.slot], step, command)
+                await self._check(self._pool[step.slot.number], step, command)
         return {command: self._seconds.get(command, math.inf) for command in step.commands}
 
     async def run(
         self, step: RunChecks, progress: Progress, limits: Mapping[str, float] | None = None
     ) -> CheckResults:
         """`limits` gives checks fewer seconds than `check_timeout`."""
-        tree, setup = self._git.tree_of(step.commit), step.site.setup
+        tree, setup = self._git.tree_of(step.commit), step.slot.setup
         known = {
             command: found
             for command in (_SETUP, *step.commands)
@@ -60,7 +60,7 @@ class CheckRunner:
         exact, notices, doubted = all(exact for _, exact in known.values()), [], list[str]()
         pending = [command for command in step.commands if command not in runs]
         if pending or step.needs_setup or (setup and _SETUP not in known):
-            private = self._pool[step.site.slot]
+            private = self._pool[step.slot.number]
             progress.doing(step.task, "preparing the checks")
             await private.show(step.commit, setup, step.exact)
             exact &= private.installed_files.are_exact(step.commit)
@@ -102,7 +102,7 @@ class CheckRunner:
         began = time.monotonic()
         with fault_points(f"check at {step.commit[:7]}"):
             done, exact = await private.check(
-                command, step.commit, step.site.setup, step.exact, limit
+                command, step.commit, step.slot.setup, step.exact, limit
             )
         doubted = False
         if done.code == 0:

@@ -94,8 +94,8 @@ class StepRunner:
         return f"steps/{digest(self.workflow, step_input.key, step_input.step)}"
 
     def _for_this_worker(self, step: AnyStep, slot: int) -> AnyStep:
-        if checkout_slot := getattr(step, "site", None):
-            step = step.replace(site=checkout_slot.replace(slot=slot))
+        if checkout_slot := getattr(step, "slot", None):
+            step = step.replace(slot=checkout_slot.replace(number=slot))
         if isinstance(step, Dispatch) and step.resume:
             own = step.resume.startswith(self._resume_prefix)
             step = step.replace(
@@ -153,7 +153,7 @@ class StepRunner:
     async def _save_unfinished(self, step: AnyStep, before: dict[str, str]) -> list[str]:
         """Snapshots a stopped writer's files, so that any worker can go on from them."""
         if isinstance(step, Dispatch):
-            await self._executor.pool[step.site.slot].save_unfinished()
+            await self._executor.pool[step.slot.number].save_unfinished()
         return [name for name, at in self._partial_work(step).items() if before.get(name) != at]
 
     def _extra_refs(self, step: AnyStep, result: Frozen) -> list[str]:

@@ -27,15 +27,15 @@ def as_line(record: Record) -> Line:
 
 
 def spending_of(state: State) -> Spending:
-    return Spending(cost_usd=state.meters.cost_usd, unpriced=tuple(sorted(state.meters.unpriced)))
+    return Spending(cost_usd=state.usage.cost_usd, unpriced=tuple(sorted(state.usage.unpriced)))
 
 
 def set_spending(state: State, spending: Spending) -> None:
-    state.meters.cost_usd, state.meters.unpriced = spending.cost_usd, set(spending.unpriced)
+    state.usage.cost_usd, state.usage.unpriced = spending.cost_usd, set(spending.unpriced)
 
 
 def _completed_work_items(state: State) -> set[str]:
-    return {fact.subject for fact in state.completed.values() if isinstance(fact, Completed)}
+    return {fact.work_item for fact in state.completed.values() if isinstance(fact, Completed)}
 
 
 def unfinished(records: Iterable[Record], state: State) -> list[Record]:
@@ -65,7 +65,7 @@ class WorkflowJournal:
         self.records: list[Record] = []
         self.keys: set[str] = set()
         self.results: dict[tuple[str, str], Record] = {}
-        self.meters: defaultdict[str, list[Line]] = defaultdict(list)
+        self.usage: defaultdict[str, list[Line]] = defaultdict(list)
         self._archived, self._tail = unarchived.first, list(unarchived.lines)
         self._attempts: dict[str, int] = {}
         """Each attempt's number, by the key of its `AttemptStarted`."""
@@ -74,7 +74,7 @@ class WorkflowJournal:
         """Applies a record. Returns False if it is a duplicate or is dropped."""
         record = json.loads(line)
         if "step" in record:
-            self.results[record["key"], record["essence"]] = record
+            self.results[record["key"], record["cache_key"]] = record
         elif record["key"] in self.keys or not self._apply(record, line):
             return False
         self.records.append(record)
@@ -103,7 +103,7 @@ class WorkflowJournal:
         key = Key(record["key"])
         attempt = Key(f"{key if begins else key.parent}@{sender}")
         record["key"] = attempt if begins else attempt / key.parts[-1]
-        known = len(self.state.meters.of(fact.step, fact.essence).attempts)
+        known = len(self.state.usage.of(fact.step, fact.cache_key).attempts)
         if not known and key.root in _completed_work_items(self.state):
             self._forward_to_client(record, fact)
         elif begins or attempt in self._attempts:
@@ -117,16 +117,16 @@ class WorkflowJournal:
             self.keys.add(record["key"])
             self._tail.append(as_line(record))
             if isinstance(fact, UsageRecorded):
-                self.state.meters.cost_usd += fact.usage.cost_usd or 0
+                self.state.usage.cost_usd += fact.usage.cost_usd or 0
 
     def _apply(self, record: Record, line: Line) -> bool:
         fact = KINDS[record["fact"]].model_validate(record["data"])
         if isinstance(fact, AttemptFact):
             # A worker that was presumed dead may report on a meter that has been dropped.
-            known = len(self.state.meters.of(fact.step, fact.essence).attempts)
+            known = len(self.state.usage.of(fact.step, fact.cache_key).attempts)
             if fact.attempt >= known + isinstance(fact, AttemptStarted):
                 return False
-            self.meters[fact.step].append(line)
+            self.usage[fact.step].append(line)
             if isinstance(fact, AttemptStarted):
                 self._attempts[record["key"]] = fact.attempt
         self.keys.add(record["key"])

@@ -71,7 +71,7 @@ class JournalSync:
 
     def _is_new(self, record: Record) -> bool:
         if "step" in record:
-            return (record["key"], record["essence"]) not in self._run.contents.results
+            return (record["key"], record["cache_key"]) not in self._run.contents.results
         return record["key"] not in self._keys
 
     def _add(self, record: Record) -> None:

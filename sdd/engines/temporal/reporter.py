@@ -133,7 +133,7 @@ class Reporter:
 
     async def _refresh_cost(self) -> None:
         if usage := await self._usage(""):
-            meters, spending = self.state.meters, usage.account
+            meters, spending = self.state.usage, usage.account
             meters.cost_usd = spending.cost_usd + self._unreported_cost()
             meters.unpriced.update(spending.unpriced)
 

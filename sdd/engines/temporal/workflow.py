@@ -217,7 +217,7 @@ class PlanRun:
     @workflow.query(name="standings")
     def usage(self, key: str) -> UsageSnapshot:
         return UsageSnapshot(
-            account=spending_of(self.state), meter=tuple(self._journal.meters.get(key, ()))
+            account=spending_of(self.state), meter=tuple(self._journal.usage.get(key, ()))
         )
 
 

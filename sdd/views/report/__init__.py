@@ -4,6 +4,7 @@ from collections import Counter
 from functools import cached_property
 from typing import get_args
 
+from sdd.auditor import Audit
 from sdd.domain.decisions import left_out
 from sdd.domain.facts import Carried, Parked, Ruling, Steered
 from sdd.domain.findings import CheckRun
@@ -13,7 +14,6 @@ from sdd.git.diffs import FileChange, changed_files
 from sdd.store.archive import finish_outcome
 from sdd.store.run import Run
 from sdd.views import closing, costs, summary
-from sdd.views.audit import Audit
 from sdd.views.finding_status import FindingStatus, TrackedFinding, label_of, track_findings
 from sdd.views.report.chart import Chart, chart_of
 from sdd.views.report.markup import render
@@ -29,7 +29,7 @@ class Report:
 
     def __init__(self, run: Run, git: Git) -> None:
         self.run, self.state, self._git = run, run.state, git
-        self.title = run.state.outline.title or run.state.started.source
+        self.title = run.state.plan.title or run.state.started.source
         self.outcome = summary.run_state(run)
         self.verdict = _VERDICTS.get(self.outcome, self.outcome.capitalize())
         self.tasks_done = closing.tasks_done(run.state)
@@ -93,7 +93,7 @@ class Report:
 
     @property
     def fix_rounds(self) -> str:
-        rounds = (self.state.standing(key).round for key in self.state.opened)
+        rounds = (self.state.loop_of(key).round for key in self.state.opened)
         return count(sum(rounds), "fix round")
 
     @property
@@ -103,12 +103,12 @@ class Report:
         if landed := list(state.landed.values()):
             return landed[-1].checks
         judged = summary.attempts(state)
-        return judged[-1].standing.checks if judged else tuple(state.baseline.values())
+        return judged[-1].loop.checks if judged else tuple(state.baseline.values())
 
     @property
     def head(self) -> str:
         judged = summary.attempts(self.state)
-        return judged[-1].standing.head if judged else self.state.tip
+        return judged[-1].loop.head if judged else self.state.tip
 
     @cached_property
     def known_files(self) -> list[FileChange] | None:
@@ -129,7 +129,7 @@ class Report:
 
     @cached_property
     def chart(self) -> Chart | None:
-        return chart_of(self.state) if len(self.state.outline.cards) > 1 else None
+        return chart_of(self.state) if len(self.state.plan.tasks) > 1 else None
 
     @property
     def cost_by_role(self) -> dict[str, costs.Total]:
@@ -146,7 +146,7 @@ class Report:
         state = self.state
         return [
             (c.id, c.title, summary.task_state(state, c), summary.rounds_spent(state, c.id))
-            for c in state.outline.cards
+            for c in state.plan.tasks
         ]
 
 

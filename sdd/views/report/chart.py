@@ -36,7 +36,7 @@ class Chart:
 
 
 def chart_of(state: State) -> Chart:
-    parents = _direct_parents(schedule(state.outline.cards, state.guidance))
+    parents = _direct_parents(schedule(state.plan.tasks, state.guidance))
     depth: dict[TaskGroup, int] = {}
     layers = defaultdict(list)
     for group, above in parents.items():
@@ -50,7 +50,7 @@ def chart_of(state: State) -> Chart:
         # Sort by the mean position of the parents, so that few edges cross.
         groups = sorted(layers[layer], key=lambda g: fmean([boxes[p].x for p in parents[g]] or [0]))
         for column, group in enumerate(groups):
-            [task] = group.cards
+            [task] = group.tasks
             x = margin + column * (WIDTH + _GAP)
             boxes[group] = Box(task, task_state(state, task), layer, x)
     pairs = ((boxes[parent], boxes[group]) for group, above in parents.items() for parent in above)

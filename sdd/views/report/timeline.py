@@ -65,7 +65,7 @@ def timeline_of(run: Run) -> Timeline:
 
 def _dispatches(run: Run) -> Iterator[Bar]:
     """Each dispatch, and the wait for its provider that followed it."""
-    for d, attempt in zip(dispatches(run), run.state.meters.attempts, strict=True):
+    for d, attempt in zip(dispatches(run), run.state.usage.attempts, strict=True):
         lane, kind = _lane(run, Key(d.step), d.role.capitalize()), str(ROLES[d.role].kind)
         kind = "fixes" if kind == "writes" and d.round else kind
         seconds = time.time() - d.began_at if d.outcome == "running" else d.seconds
@@ -99,7 +99,7 @@ def _pauses(run: Run) -> Iterator[Bar]:
 
 def _lane(run: Run, key: Key, outside_plans: str) -> str:
     state = run.state
-    if not state.started.has_final_review:
+    if not state.started.kind.has_final_review:
         return outside_plans
     if key.root in state.user.requests:
         return key.root.label

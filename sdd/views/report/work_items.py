@@ -35,20 +35,20 @@ def work_summaries(run: Run, git: Git) -> list[WorkSummary]:
     state, ledger = run.state, _ledger_by_work_item(run)
     ranges = [_range(state, opened) for opened in state.opened.values()]
     changes = with_patches(git, ranges, changed_files(git, ranges))
-    latest = {id: o.subject for o in state.opened.values() for id in o.tasks if not o.merging}
-    tasks, figures = state.outline.by_id, figures_by_work_item(run)
+    latest = {id: o.work_item for o in state.opened.values() for id in o.tasks if not o.merging}
+    tasks, figures = state.plan.by_id, figures_by_work_item(run)
     return [
         WorkSummary(
             label=_label(state, opened),
             title="; ".join(tasks[id].title for id in opened.tasks if id in tasks),
             state=_state(state, opened),
-            rounds=state.standing(opened.subject).round,
+            rounds=state.loop_of(opened.work_item).round,
             base=base,
             head=head,
-            ledger=ledger[opened.subject],
+            ledger=ledger[opened.work_item],
             files=files,
-            anchors=tuple(id for id in opened.tasks if latest[id] == opened.subject),
-            figures=figures[opened.subject],
+            anchors=tuple(id for id in opened.tasks if latest[id] == opened.work_item),
+            figures=figures[opened.work_item],
         )
         for opened, (base, head), files in zip(state.opened.values(), ranges, changes, strict=True)
     ]
@@ -64,24 +64,24 @@ def _ledger_by_work_item(run: Run) -> dict[str, list[str]]:
 
 def _range(state: State, opened: WorkStarted) -> tuple[Commit, Commit]:
     """The commit range to show. For the final review, only its fixes and not the whole run."""
-    is_final = state.started.workflow == "run" and not opened.tasks
-    return opened.start.head if is_final else opened.base, state.standing(opened.subject).head
+    is_final = state.started.kind.has_tasks and not opened.tasks
+    return opened.start.head if is_final else opened.base, state.loop_of(opened.work_item).head
 
 
 def _label(state: State, opened: WorkStarted) -> str:
-    if state.started.workflow != "run":
+    if not state.started.kind.has_tasks:
         return state.started.workflow.capitalize()
-    if opened.subject in state.user.requests:
-        return Key(opened.subject).label
+    if opened.work_item in state.user.requests:
+        return Key(opened.work_item).label
     return label_of(opened.tasks) + ", merge" * bool(opened.merging)
 
 
 def _state(state: State, opened: WorkStarted) -> str:
-    root = root_of(opened.subject)
-    if state.started.workflow == "review":
+    root = root_of(opened.work_item)
+    if state.started.kind.given == "branch":
         return "complete" if state.finished else "paused" if state.stopped else "started"
-    if state.started.workflow != "run":
-        return state.standing(root).outcome or "started"
+    if not state.started.kind.has_tasks:
+        return state.loop_of(root).outcome or "started"
     if root in state.landed:
         return "complete"
     if not state.is_current(root):

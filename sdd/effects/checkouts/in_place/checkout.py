@@ -36,7 +36,7 @@ class UserCheckout:
         shared = self._shared = pool.shared
         self._pool, self._paths, self._repository = pool, paths, shared.repository
         self.path, self._home = shared.repository.root, pool.folder / "checkout"
-        self._commits, self._branch = started.workflow == "run", started.branch
+        self._commits, self._branch = started.kind.has_tasks, started.branch
         self.rights = COMMITTER if self._commits else EDITOR
         self._writes = started.workflow not in ("plan", "evaluate")
         given = [name for name in excluded_paths(paths) if (self.path / name).is_file()]
@@ -173,7 +173,9 @@ class UserCheckout:
             work.conflicted = self._agent.is_merging() or "U" in staged.values()
             if self._agent.before_rebase():
                 work.head, work.conflicted = old, True
-            collected = await self._pool[dispatch.site.slot].commit(replace(work), dispatch, secret)
+            collected = await self._pool[dispatch.slot.number].commit(
+                replace(work), dispatch, secret
+            )
             if (files := git.tree_of(collected.leftover or collected.head)) != work.tree:
                 # What the agent untracked, and the commit has again, would be in git's way.
                 restored = set(git.changed_paths(work.tree, files, "--diff-filter=A"))

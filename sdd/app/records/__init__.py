@@ -1,0 +1,1 @@
+"""Finds, signs and archives the records of a repository's runs."""

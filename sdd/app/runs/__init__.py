@@ -1,0 +1,1 @@
+"""`sdd run`: one plan or a queue of them, on either engine."""

@@ -1,0 +1,202 @@
+"""Takes a plan file into a run: at the start, and again whenever it has been edited."""
+
+import difflib
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from itertools import islice, takewhile
+from pathlib import Path
+
+from sdd.app.inputs import MAX_BYTES, read_text, runnable_plan
+from sdd.app.records.ledger_import import LedgerImport
+from sdd.config.rule_files import RuleFiles
+from sdd.domain.errors import Paused, UsageError
+from sdd.domain.facts import REDO, Finished, PlanRead, Reopened
+from sdd.domain.frozen import BlobId
+from sdd.domain.keys import Key
+from sdd.domain.plan_revision import PlanRevision, edited_and_removed, is_another_plan
+from sdd.domain.plan_snapshot import NO_PLAN, Document, PlannedTask, PlanSnapshot
+from sdd.domain.text import slug
+from sdd.git.repository import Repository
+from sdd.plans.model import Problem
+from sdd.store.blobs import blob_id
+from sdd.store.run import LockedRun, Run, UnsavedRun
+
+_DIFF_LINES = 200
+_CONTEXT = "plan-context.md"
+
+
+class PlanChanged(Paused):
+    """The plan was edited under work that has started, and the user must agree to go on."""
+
+
+@dataclass(frozen=True)
+class PlanFile:
+    path: Path
+    plan: PlanSnapshot
+    texts: dict[BlobId, str]
+    warnings: tuple[Problem, ...] = ()
+    inputs: tuple[Path, ...] = ()
+    """The plan, its spec and its design files: agents get them whether committed or not."""
+
+    @classmethod
+    def read(cls, path: Path, root: Path | None, known: PlanSnapshot = NO_PLAN) -> "PlanFile":
+        """An unchanged text is not parsed again: quicker, and no upgrade can regroup its tasks."""
+        users = RuleFiles(root).users_version if root else Path
+        text = read_text(users(path), "plan")
+        unchanged = blob_id(text) == known.text.blob
+        file = cls(path, known, {known.text.blob: text}) if unchanged else cls._parse(path, text)
+        references = _references(path, file.plan, root, users) if root else []
+        return file._with_references(references, users)
+
+    @classmethod
+    def as_recorded(cls, path: Path, run: Run) -> "PlanFile":
+        outline = run.state.plan
+        return cls(path, outline, {outline.text.blob: run.blobs.get(outline.text.blob)})
+
+    @classmethod
+    def _parse(cls, path: Path, text: str) -> "PlanFile":
+        plan = runnable_plan(path, text)
+        named = {"plan.md": text} | ({_CONTEXT: plan.context} if plan.context.strip() else {})
+        whole, *context = _documents(named)
+        outline = PlanSnapshot(
+            title=plan.title,
+            text=whole,
+            tasks=tuple(
+                PlannedTask.model_validate(task, from_attributes=True) for task in plan.tasks
+            ),
+            constraints=plan.constraints,
+            checks=plan.checks,
+            background=tuple(context),
+            spec=plan.spec,
+            siblings=plan.siblings,
+            rules=plan.rules,
+        )
+        return cls(path, outline, _by_id(named), plan.warnings)
+
+    def _with_references(self, files: list[Path], users: Callable[[Path], Path]) -> "PlanFile":
+        named = {
+            f"spec-{number}-{slug(file.name)}": users(file).read_text("utf-8-sig", "replace")
+            for number, file in enumerate(files, 1)
+        }
+        context = (document for document in self.plan.background if document.file == _CONTEXT)
+        return replace(
+            self,
+            plan=self.plan.replace(background=(*context, *_documents(named))),
+            texts=self.texts | _by_id(named),
+            inputs=(self.path, *files),
+        )
+
+    def require_task(self, id: str) -> PlannedTask:
+        if id not in self.plan.by_id:
+            ids = ", ".join(islice(self.plan.by_id, 30))
+            raise UsageError(f"{self.path} has no task {id!r}; its tasks are: {ids}")
+        return self.plan.by_id[id]
+
+
+def _documents(named: dict[str, str]) -> list[Document]:
+    return [Document(file=file, blob=blob_id(text)) for file, text in named.items()]
+
+
+def _by_id(named: dict[str, str]) -> dict[BlobId, str]:
+    return {blob_id(text): text for text in named.values()}
+
+
+def _references(
+    path: Path, plan: PlanSnapshot, root: Path, users: Callable[[Path], Path]
+) -> list[Path]:
+    folder = path.resolve().parent
+    named = [home / plan.spec for home in (folder, root)] if plan.spec else []
+    siblings = [file for pattern in plan.siblings for file in sorted(folder.glob(pattern))]
+    # A plan may not send the provider any file it likes, such as ../../.ssh/id_rsa.
+    return [
+        file
+        for file in dict.fromkeys(file.resolve() for file in (*named, *siblings))
+        if file.is_relative_to(root) or file.is_relative_to(folder)
+        if users(file).is_file() and file != path.resolve()
+        if users(file).stat().st_size <= MAX_BYTES
+    ]
+
+
+def needs_new_run(known: Run, file: PlanFile) -> bool:
+    state = known.state
+    return not known.entries or bool(state.finished and is_another_plan(state.plan, file.plan))
+
+
+def sync_plan(
+    run: LockedRun | UnsavedRun,
+    repository: Repository,
+    file: PlanFile,
+    accept: bool,
+    redo: Sequence[str],
+) -> None:
+    state = run.state
+    if state.plan is NO_PLAN and state.started.imports:
+        reader = LedgerImport(repository, state.started.base, file.plan.by_id)
+        for number, fact in enumerate(reader.facts(run.blobs.get(state.started.imports))):
+            run.note(f"import-{number}", fact)
+
+    revision = PlanRevision()
+    if file.plan != state.plan:
+        if state.plan is not NO_PLAN:
+            revision = PlanRevision.between(state, file.plan)
+        if (
+            revision.needs_consent
+            and not accept
+            and not (redo and set(revision.changed) <= {*redo})
+        ):
+            raise PlanChanged(_consent_needed(run, file, revision))
+        _adopt(run, file, revision)
+    for id in redo:
+        if _is_to_be_redone(run, id, id in revision.changed):
+            _reopen(run, id, REDO)
+
+
+def _adopt(run: LockedRun | UnsavedRun, file: PlanFile, revision: PlanRevision) -> None:
+    for text in file.texts.values():
+        run.blobs.put(text)
+    renamed = {old: new for old, new in revision.moved.items() if old in run.state.completed}
+    for id in revision.replaced:
+        if id not in renamed:
+            _reopen(run, id, "the plan no longer has it under this number")
+    read = PlanRead(plan=file.plan, accepted=bool(revision.needs_consent), renamed=renamed)
+    if run.state.preflight or run.state.rulings:  # before that, nothing went by the old text
+        edited, removed = edited_and_removed(run.state, file.plan)
+        read = read.replace(edited=edited, removed=removed)
+    run.note(f"plan-{len(run.entries)}", read)
+
+
+def _is_to_be_redone(run: LockedRun | UnsavedRun, id: str, changed: bool) -> bool:
+    """Until the run ends, the same command resumes a --redo and does not start it over."""
+    state = run.state
+    latest_first = (entry.fact for entry in reversed(run.entries))
+    since_the_end = takewhile(lambda fact: not isinstance(fact, Finished), latest_first)
+    is_new = changed or not any(
+        isinstance(fact, Reopened) and fact.why == REDO and id in fact.tasks
+        for fact in since_the_end
+    )
+    if id not in state.underway:
+        return is_new and (id in state.completed or state.is_skipped(state.plan.by_id[id]))
+    work_item = state.underway[id].work_item
+    stuck = any(state.loop_of(key).leftover for key in state.opened if Key(key).root == work_item)
+    return work_item not in state.landed and (is_new or stuck)
+
+
+def _reopen(run: LockedRun | UnsavedRun, id: str, why: str) -> None:
+    batch = run.state.underway[id].tasks if id in run.state.underway else (id,)
+    run.note(f"reopened-{len(run.entries)}", Reopened(tasks=batch, why=why))
+
+
+def _consent_needed(run: LockedRun | UnsavedRun, file: PlanFile, revision: PlanRevision) -> str:
+    old, new = run.blobs.get(run.state.plan.text.blob), file.texts[file.plan.text.blob]
+    diff = list(
+        difflib.unified_diff(old.split("\n"), new.split("\n"), "as run", "now", lineterm="")
+    )
+    more = [f"(and {len(diff) - _DIFF_LINES} more lines)"] if len(diff) > _DIFF_LINES else []
+    return "\n".join(
+        (
+            f"{file.path} changed under this run: {', '.join(revision.needs_consent)}. Go on with "
+            "--accept-plan, which keeps finished work, or do a task again with --redo ID.",
+            *diff[:_DIFF_LINES],
+            *more,
+        )
+    )

@@ -1,0 +1,1 @@
+"""What every command that dispatches does before and after its flow."""

@@ -1,0 +1,124 @@
+"""What every workflow does before and after its flow: load the runtime, and record the ending."""
+
+from collections.abc import Awaitable, Callable, Iterable
+from dataclasses import dataclass, replace
+
+from sdd.app.caller import Caller
+from sdd.app.errors import explaining_os_errors, pausing_on_bugs
+from sdd.app.records.signing import sign_record
+from sdd.app.session.command_record import note_ending, note_start
+from sdd.app.session.notifications import notify
+from sdd.backends.table import backend_spec
+from sdd.config.rule_files import CONFIG, AgentEdits, RuleFiles
+from sdd.config.settings import Config
+from sdd.domain.errors import Paused, SddError
+from sdd.domain.frozen import Commit
+from sdd.domain.roles import Role
+from sdd.effects.checkouts.pool import remove_pool
+from sdd.effects.runtime import Runtime
+from sdd.engines.local import LocalEngine
+from sdd.flows.checks import require_green
+from sdd.flows.context import Context
+from sdd.git.repository import Repository
+from sdd.store.run import LockedRun, Run
+from sdd.views.run_result import RunResult, result_of
+
+
+@dataclass(frozen=True)
+class RunOutcome:
+    """How a command that dispatches left its run."""
+
+    run: Run
+    pause: SddError | None = None
+    """Why the run stopped before its end. The same command resumes it."""
+
+    def result(self) -> RunResult:
+        result = result_of(self.run)
+        if not self.pause:
+            return result
+        # A workflow that cannot be reached may still be running.
+        state = "running" if self.run.paths.temporal_file.exists() else "paused"
+        return replace(result, state=state, paused_because=str(self.pause))
+
+
+def load_runtime(caller: Caller, config: Config, roles: Iterable[Role]) -> Runtime:
+    """Also warns of what the run will do without: a sandbox, or a config that is not read."""
+    repository = caller.repository
+    runtime = Runtime.load(config, roles, repository)
+    if runtime.sandbox.missing:
+        caller.warn(runtime.sandbox.missing)
+    for name in runtime.backends:
+        if warning := backend_spec(name, config.agent_command).warning:
+            caller.warn(warning)
+    if overridden := runtime.router.overridden_models():
+        caller.warn(
+            f"the model {config.model} is set for every role, so it replaces "
+            f"{', '.join(overridden)}. To keep a role's own, drop --model or the `model` setting, "
+            "and name the others under [roles] or [models]"
+        )
+    for folder in (repository.folder, *repository.folder.parents):
+        if repository.root in folder.parents and (folder / CONFIG).exists():
+            caller.warn(f"{folder / CONFIG} is not read; move it to {repository.root / CONFIG}")
+    for run, name in RuleFiles(repository.root).undone():
+        caller.warn(
+            f"an agent of the run {run} changed {name}, so sdd goes by your version; "
+            f"`sdd finish {run} --keep` lets the agent's count"
+        )
+    return runtime
+
+
+def run_flow(
+    caller: Caller,
+    run: LockedRun,
+    runtime: Runtime,
+    flow: Callable[[Context], Awaitable[None]],
+    inputs_changed: Callable[[], bool] = lambda: False,
+) -> None:
+    """On the local engine."""
+    runtime = replace(runtime, before_dispatch=caller.before_dispatch)
+    with caller.progress(run) as progress:
+        caller.run(LocalEngine(run, caller.repository, runtime, progress, inputs_changed).run(flow))
+
+
+def run_to_outcome(
+    caller: Caller, run: LockedRun, config: Config, work: Callable[[], None]
+) -> RunOutcome:
+    """Does `work`, records a pause and sends the notifications. Raises what exits 2."""
+    ended_before, error = run.state.finished, None
+    caller.watch(run)
+    note_start(caller.repository, run)
+    try:
+        with explaining_os_errors(), pausing_on_bugs():
+            work()
+            _close(caller.repository, run, config)
+    except SddError as caught:
+        error = caught
+    except KeyboardInterrupt as interrupt:
+        note_ending(run, interrupt)
+        raise
+    note_ending(run, error)
+    if run.state.finished and not error:
+        sign_record(caller.repository.git, run, caller.warn)
+    if caller.reports_endings:
+        if not error and ended_before and run.state.finished is ended_before:
+            caller.warn("this run had already finished, so nothing was done; here is how it ended")
+        notify(caller, run, config, error)
+    if error and error.exit_code != Paused.exit_code:
+        raise error
+    return RunOutcome(run, error)
+
+
+def _close(repository: Repository, run: LockedRun, config: Config) -> None:
+    if (ended := run.state.finished) and ended.accepted:
+        if config.require_green and (stricter := require_green(ended, run.state)) != ended:
+            run.note(f"finished-{run.state.endings}", stricter)  # it was accepted without the flag
+        elif not run.state.started.kind.has_tasks:
+            _mark_edits_accepted(repository, run, ended.head)
+    remove_pool(repository, run.paths)
+
+
+def _mark_edits_accepted(repository: Repository, run: Run, head: Commit) -> None:
+    if (record := AgentEdits.read(run.paths.folder)) and record.edits:
+        reviewed = set(repository.git.changed_paths(run.state.started.base, head))
+        record.accepted = sorted(reviewed.intersection(record.edits).difference(record.sources))
+        record.write(run.paths.folder)

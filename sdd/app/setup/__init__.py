@@ -1,0 +1,1 @@
+"""The commands that come before a first run: `init`, `doctor` and `demo`."""

@@ -1,0 +1,1 @@
+"""The commands that change a run: messages, `fix` and `sync`."""

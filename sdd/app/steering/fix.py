@@ -1,0 +1,118 @@
+"""`sdd fix`: sends findings, the user's words or a pull request's comments through the loop."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from itertools import dropwhile, takewhile
+
+from sdd.app.caller import Caller
+from sdd.app.records.find import find_plan_run
+from sdd.app.runs.run import RunRequest, start_or_resume
+from sdd.app.session.lifecycle import RunOutcome
+from sdd.app.steering.messages import message_text
+from sdd.domain import facts
+from sdd.domain.errors import UsageError
+from sdd.domain.findings import Finding
+from sdd.domain.frozen import digest
+from sdd.domain.state import State
+from sdd.store.run import Run
+
+
+@dataclass(frozen=True)
+class FixRequest:
+    findings: Sequence[str] = ()
+    deferred: bool = False
+    from_pr: bool = False
+    message: str | None = None
+
+
+def fix(caller: Caller, request: RunRequest, wanted: FixRequest) -> RunOutcome:
+    """With nothing named, fixes what kept the run from being accepted."""
+    run = find_plan_run(caller.repository, request.plan, caller.warn)
+    state, recent = run.state, _unfinished_requests(run)
+    if wanted.message and not recent and (recent := _just_fixed(run, message_text(wanted.message))):
+        caller.warn("that has just been fixed, so it is not sent again; reword it to ask for more")
+    taken = state.findings.fixed | {finding.id for r in recent for finding in r.findings}
+    chosen = {f.id: f for f in _chosen(caller, run, wanted, recent) if f.id not in taken}
+    # The re-review answers for each by id, even for one that began as a failing check.
+    findings = tuple(finding.replace(source="judge") for finding in chosen.values())
+    if not (findings or recent):
+        if not state.finished:  # going on with the tasks would spend money that nobody asked for
+            raise UsageError("there is nothing new to fix; `sdd run` goes on with the run")
+        caller.warn("there is nothing new to fix")
+    work = facts.Requested(kind="fix", findings=findings, all_deferred=wanted.deferred)
+    plan = caller.repository.root / state.started.source
+    request = replace(request, plan=plan, work=work if findings else None, approves=False)
+    return start_or_resume(caller, request)
+
+
+def _chosen(
+    caller: Caller, run: Run, wanted: FixRequest, recent: list[facts.Requested]
+) -> Iterator[Finding]:
+    state = run.state
+    own = [_named(state, name, recent) for name in wanted.findings]
+    if wanted.deferred and not any(request.all_deferred for request in recent):
+        own += (fact.finding for fact in state.listed() if not isinstance(fact, facts.Parked))
+    if wanted.message is not None:
+        text = message_text(wanted.message)
+        asked = (f.id for r in recent for f in r.findings if f.origin == "user" and f.text == text)
+        id = next(asked, None) or state.findings.unused_id(f"user:{digest(text)[:6]}")
+        own.append(Finding(id=id, severity="important", text=text))
+    if not (wanted.findings or wanted.deferred or wanted.from_pr or own or recent):
+        if not (state.finished and state.finished.open):
+            raise UsageError("say what to fix: a finding's id, --deferred, --from-pr or -m TEXT")
+        own += state.finished.open
+    yield from (finding.replace(required=True) for finding in own)
+    if wanted.from_pr:
+        from sdd.app.steering.pull_request_feedback import pull_request_findings
+
+        found = pull_request_findings(caller, run)
+        yield from (finding for finding in found if finding.id not in state.findings.sent_back)
+
+
+def _named(state: State, name: str, recent: list[facts.Requested]) -> Finding:
+    if not (finding := state.findings.named(name)):
+        raise UsageError(f"the run has no finding {name}; `sdd status` lists them with their ids")
+    waiting = (
+        *(fact.finding for fact in (*state.listed(), *state.carried.values())),
+        *(state.finished.open if state.finished else ()),
+        *(other for request in recent for other in request.findings),
+        *state.user.unmet.values(),
+    )
+    if finding.id not in state.findings.fixed | {other.id for other in waiting}:
+        raise UsageError(f"{name} is not deferred, parked or open, so it needs no `sdd fix`")
+    return finding
+
+
+def _unfinished_requests(run: Run) -> list[facts.Requested]:
+    """Fixes whose command has not ended yet. The same command resumes them."""
+    still_open = (run.state.user.requests[key] for key in run.state.open_requests())
+    return _fixes((*_since_last_ending(entry.fact for entry in reversed(run.entries)), *still_open))
+
+
+def _just_fixed(run: Run, text: str) -> list[facts.Requested]:
+    """The request for `text`, if the last command that dispatched anything fixed it.
+
+    That command may have been killed between recording its result and printing it, and running
+    it again must not pay for its work twice.
+    """
+    newest_first = (entry.fact for entry in reversed(run.entries))
+    worked = dropwhile(lambda fact: not isinstance(fact, facts.AttemptStarted), newest_first)
+    fixed = run.state.findings.fixed
+    return [
+        request.replace(findings=(finding,))
+        for request in _fixes(_since_last_ending(worked))
+        for finding in request.findings
+        if finding.origin == "user" and finding.text == text and finding.id in fixed
+    ]
+
+
+def _since_last_ending(newest_first: Iterable[facts.Fact]) -> Iterator[facts.Fact]:
+    def is_ending(fact: facts.Fact) -> bool:
+        asked = isinstance(fact, facts.RunPaused) and fact.requested
+        return asked or isinstance(fact, facts.Finished)
+
+    return takewhile(lambda fact: not is_ending(fact), newest_first)
+
+
+def _fixes(among: Iterable[facts.Fact]) -> list[facts.Requested]:
+    return [fact for fact in among if isinstance(fact, facts.Requested) and fact.kind == "fix"]

@@ -1,0 +1,62 @@
+"""`sdd sync`: merges the target branch into the run branch."""
+
+from dataclasses import replace
+
+from sdd.app.caller import Caller
+from sdd.app.records.earlier_squashes import earlier_squashes
+from sdd.app.records.find import find_plan_run
+from sdd.app.runs.run import RunRequest, start_or_resume
+from sdd.app.session.lifecycle import RunOutcome
+from sdd.domain.errors import UsageError
+from sdd.domain.facts import Requested
+from sdd.domain.text import count
+from sdd.git.squash import newest
+
+
+def sync(caller: Caller, request: RunRequest, source: str | None) -> RunOutcome:
+    repository, git = caller.repository, caller.repository.git
+    state = find_plan_run(repository, request.plan, caller.warn).state
+    if state.started.in_place:
+        raise UsageError(
+            "this run commits in your checkout; merge there yourself, then run again with --adopt"
+        )
+    if not (target := source or state.started.user_branch):
+        raise UsageError("this run started from no branch; name what to merge in with --from")
+    commit = repository.resolve(target)
+    if not git.maybe("merge-base", commit, state.tip):
+        raise UsageError(f"{target} shares no history with {state.started.branch}")
+    _warn_if_behind(caller, target)
+
+    coming = filter(None, (state.user.requests[key].commit for key in state.open_requests()))
+    work = None
+    if git.is_ancestor(commit, state.tip):
+        caller.warn(f"{state.started.branch} already holds all of {target}")
+    elif not any(git.is_ancestor(commit, other) for other in coming):
+        _require_other_branch(caller, state.started.branch, target, commit)
+        work = Requested(kind="sync", commit=commit, base=commit, target=target)
+        if originals := earlier_squashes(repository, state.tip, commit):
+            message = f"Merge the commits that {target} holds as a squash"
+            joined = repository.join(commit, newest(git, originals), message)
+            work = work.replace(commit=joined, squashes=True)
+    plan = repository.root / state.started.source
+    return start_or_resume(caller, replace(request, plan=plan, work=work, approves=False))
+
+
+def _warn_if_behind(caller: Caller, target: str) -> None:
+    git = caller.repository.git
+    upstream = git.maybe("for-each-ref", "--format=%(upstream:short)", f"refs/heads/{target}")
+    behind = upstream and git.maybe("rev-list", "--count", f"{target}..{upstream}", "--")
+    if behind and int(behind):
+        lag = count(int(behind), "commit")
+        caller.warn(f"{target} is {lag} behind {upstream}; --from {upstream} merges those too")
+
+
+def _require_other_branch(caller: Caller, branch: str | None, target: str, commit: str) -> None:
+    """What is synced counts as the target's and is not reviewed, unlike what is adopted."""
+    listed = (f"refs/heads/{branch}", f"refs/remotes/*/{branch}")
+    tips = caller.repository.git("for-each-ref", "--format=%(objectname)", *listed).split()
+    if commit in tips:
+        raise UsageError(
+            f"{target} is the run's own branch; bring its commits to {branch}, then run again "
+            "with --adopt"
+        )

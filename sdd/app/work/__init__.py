@@ -1,0 +1,1 @@
+"""Work without a plan: `do`, `plan`, `auto`, `ticket`, `evaluate` and `review`."""

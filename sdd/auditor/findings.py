@@ -1,0 +1,104 @@
+"""Verifies that every finding of a judge is recorded, and that evidence supports its status."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from sdd.auditor.evidence import Evidence, Section
+from sdd.domain.facts import Parked, RoundJudged
+from sdd.domain.keys import Key
+from sdd.domain.text import count, one_line
+from sdd.views.finding_status import TrackedFinding
+
+
+def audit_findings(evidence: Evidence, findings: Sequence[TrackedFinding]) -> Section:
+    counts = Counter(tracked.fate for tracked in findings).most_common()
+    statuses = ", ".join(f"{n} {status}" for status, n in counts)
+    decided = {(d["id"], d["action"]) for reply in evidence.decisions for d in reply}
+    exceptions = [
+        f"{tracked.label}: finding {tracked.finding.id} "
+        f'"{one_line(tracked.finding.text, 80)}" {problem}'
+        for tracked in findings
+        if (problem := _status_problem(evidence, tracked, decided))
+    ]
+    exceptions += _unrecorded_findings(evidence, findings)
+    exceptions += _unrecorded_rulings(evidence)
+    verified = f"{count(len(findings), 'finding')}: {statuses}" if findings else "none were raised"
+    return Section("findings", verified, list(dict.fromkeys(exceptions)))
+
+
+def _status_problem(
+    evidence: Evidence, tracked: TrackedFinding, decided: set[tuple[str, str]]
+) -> str:
+    if tracked.fate == "missing":
+        return "has no fate"
+    if (ruling := tracked.ruling) and not ruling.imported:
+        actions = ("park", "note") if isinstance(ruling, Parked) else ("carry",)
+        if not any((tracked.finding.id, action) in decided for action in actions):
+            return f"is {tracked.fate}, but no reply of the arbiter says so"
+    if tracked.closed_by and not _was_addressed(evidence, tracked, tracked.closed_by):
+        return "is marked addressed, but no re-review or passing check says so"
+    return ""
+
+
+def _was_addressed(evidence: Evidence, tracked: TrackedFinding, judged: RoundJudged) -> bool:
+    finding, state = tracked.finding, evidence.state
+    if finding.source == "commit":
+        return not judged.loop.leftover
+    if finding.source == "check":  # `audit_checks` verifies the pass's check results
+        failed = {run.command for run in judged.loop.checks if not run.passed}
+        deferred = {ruling.red_step.check for ruling in state.rulings if ruling.red_step}
+        return finding.check not in failed - deferred - set(judged.loop.excused)
+    if (
+        not state.started.kind.has_final_review
+    ):  # in other workflows, each verdict replaces the last
+        return True
+    verdicts = (v for r in evidence.reviews_behind(judged) for v in r.result.get("verdicts", ()))
+    return any(v["id"] == finding.id and v["addressed"] for v in verdicts)
+
+
+def _unrecorded_findings(evidence: Evidence, findings: Sequence[TrackedFinding]) -> Iterator[str]:
+    """Starts from the judges' replies, to detect even a finding whose facts were all removed."""
+    raised_in: dict[str, list[TrackedFinding]] = defaultdict(list)
+    for tracked in findings:
+        raised_in[Key.of_finding(tracked.finding.id)].append(tracked)
+    ruled_on = {ruling.about for ruling in evidence.state.rulings}
+    for key, passes in evidence.state.passes.items():
+        for judged in passes:
+            final = not judged.tasks
+            for review in evidence.reviews_behind(judged):
+                for problem in _unanswered(review.result, raised_in[key], ruled_on, final):
+                    yield f"{judged.label}: the {review.began.role}'s {problem}"
+
+
+def _unanswered(
+    result: dict[str, Any], findings: list[TrackedFinding], ruled_on: set[str], final: bool
+) -> Iterator[str]:
+    for reported in result.get("findings", ()):
+        named = f'finding "{one_line(reported["text"], 80)}"'
+        statuses = {
+            tracked.fate
+            for tracked in findings
+            if tracked.finding.text.startswith(reported["text"])
+        }
+        may_wait = reported["severity"] == "minor" or (reported.get("outside_fix") and not final)
+        if not statuses:
+            yield f"{named} has no fate"
+        elif statuses == {"deferred"} and not may_wait:
+            yield f"{named} is {reported['severity']}, but was deferred as minor"
+    for doubt in result.get("unverified", ()):
+        if one_line(doubt, 240) not in ruled_on:
+            yield f'doubt "{one_line(doubt, 80)}" has no ruling'
+    approved = result.get("spec_compliant", True) and result.get("quality_approved", True)
+    if not approved and all(tracked.fate == "deferred" for tracked in findings):
+        yield "verdict was a failure, and nothing came of it"
+
+
+def _unrecorded_rulings(evidence: Evidence) -> Iterator[str]:
+    if not evidence.state.finished:  # a reply is stored just before its rulings
+        return
+    recorded = {ruling.what for ruling in evidence.state.rulings}
+    for reply in evidence.decisions:
+        if all(decision["action"] != "stop" for decision in reply):
+            for what in (d["what"] for d in reply if d["what"] not in recorded):
+                yield f'the arbiter ruled "{one_line(what, 80)}", and the ledger does not say so'

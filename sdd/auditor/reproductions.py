@@ -1,0 +1,55 @@
+"""Verifies that each reproduction did what the ledger says, and passed once it was fixed."""
+
+from collections.abc import Iterator, Sequence
+
+from sdd.auditor.evidence import Evidence, Section
+from sdd.domain.facts import ReproRun
+from sdd.domain.proved import must_pass
+from sdd.domain.steps import Reproduce, Reproduced
+from sdd.domain.text import command_line, count
+from sdd.views.finding_status import TrackedFinding
+from sdd.views.summary import attempts
+
+
+def audit_reproductions(evidence: Evidence, findings: Sequence[TrackedFinding]) -> list[Section]:
+    """No section if no judge gave one."""
+    run = evidence.run
+    claims = [entry.fact for entry in run.entries if isinstance(entry.fact, ReproRun)]
+    records = (r["data"] for r in run.contents.results.values() if r["step"] == Reproduce.tag)
+    stored = set(map(Reproduced.model_validate, records))
+    if not (claims or stored):
+        return []
+    proved = [tracked for tracked in findings if tracked.proved_by]
+    section = Section("proved", f"{count(len(proved), 'finding')}, each by a command that failed")
+    for claim in claims:
+        if Reproduced(commit=claim.commit, run=claim.run) not in stored:
+            command = command_line(claim.run.command, 80)
+            section.exceptions.append(
+                f"{claim.label}: no run of `{command}` on {claim.commit[:7]} is recorded"
+            )
+    section.exceptions += _unfixed(evidence, proved, stored)
+    short_ids = evidence.state.findings.short_ids
+    corrected = {claim.finding for claim in claims if claim.meaning == "corrected"}
+    section.remarks += (
+        f"{short_ids[t.finding.id]}, {t.fate}: `{command_line(t.proved_by, 120)}`"
+        + " (a later judge's correction)" * (t.finding.id in corrected)
+        for t in proved
+    )
+    return [section]
+
+
+def _unfixed(
+    evidence: Evidence, proved: Sequence[TrackedFinding], stored: set[Reproduced]
+) -> Iterator[str]:
+    passed = {(result.commit, result.run.command) for result in stored if result.run.passed}
+    for tracked in proved:
+        judged = tracked.closed_by
+        if judged and (judged.loop.head, tracked.proved_by) not in passed:
+            yield f"finding {tracked.finding.id} is addressed, but its reproduction did not pass"
+    state = evidence.state
+    last = state.final or next(reversed(attempts(state)), None)
+    if state.finished and state.finished.accepted and last:
+        listed = [fact.finding for fact in state.listed()]
+        for id, due in must_pass(state, last.work_item, listed).items():
+            if (state.finished.head, due.repro) not in passed:
+                yield f"the run is accepted, but the reproduction of {id} did not pass at its end"

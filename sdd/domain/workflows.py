@@ -1,0 +1,68 @@
+"""The table of workflows. Code asks a workflow's row what it does, and never tests its name."""
+
+from dataclasses import dataclass
+from typing import Literal, TypeAlias
+
+from sdd.domain.roles import Role
+
+WorkflowName: TypeAlias = Literal["run", "do", "plan", "auto", "ticket", "evaluate", "review"]
+
+
+@dataclass(frozen=True)
+class Workflow:
+    roles: tuple[Role, ...]
+    given: Literal["plan", "task", "ticket", "branch"]
+    """What says what is wanted."""
+    delivery: Literal["branch", "checkout", "none"]
+    """Its work becomes commits on a branch or uncommitted changes, or it writes no code."""
+    reviews: Literal["each fix", "each attempt"]
+    """A judge reads each fix and then the whole branch, or every attempt in full."""
+    writer_partial: str = ""
+    """The template that tells an implementer what its work is."""
+
+    @property
+    def has_tasks(self) -> bool:
+        return self.given == "plan"
+
+    @property
+    def has_final_review(self) -> bool:
+        return self.reviews == "each fix"
+
+    @property
+    def starts_from_checkout(self) -> bool:
+        """From the user's files as they are, and not from a commit."""
+        return self.delivery != "branch"
+
+
+_WRITING = ("implementer", "arbiter")
+_PLANNING = ("researcher", "planner", "refiner")
+_FINAL = ("re-reviewer", "final-reviewer")
+
+WORKFLOWS: dict[WorkflowName, Workflow] = {
+    "run": Workflow(
+        ("preflight", *_WRITING, "reviewer", *_FINAL), "plan", "branch", "each fix", "writer-plan"
+    ),
+    "review": Workflow((*_WRITING, *_FINAL), "branch", "branch", "each fix", "writer-branch"),
+    "do": Workflow(
+        ("triage", "meta-judge", *_WRITING, "judge"),
+        "task",
+        "checkout",
+        "each attempt",
+        "writer-task",
+    ),
+    "auto": Workflow(
+        (*_PLANNING, *_WRITING, "verifier"), "task", "checkout", "each attempt", "writer-auto"
+    ),
+    "ticket": Workflow(
+        (*_WRITING, "evaluator"), "ticket", "checkout", "each attempt", "writer-ticket"
+    ),
+    "plan": Workflow(_PLANNING, "task", "none", "each attempt"),
+    "evaluate": Workflow(("evaluator",), "ticket", "none", "each attempt"),
+}
+
+
+def roles_of(name: WorkflowName) -> tuple[Role, ...]:
+    return WORKFLOWS[name].roles
+
+
+RUN_ROLES = roles_of("run")

@@ -1,0 +1,1 @@
+"""sdd inside other programs: an MCP server, and a GitHub Action."""

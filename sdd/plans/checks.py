@@ -1,0 +1,80 @@
+"""Finds the commands in a `Validation Commands` section. Strict, because they are executed."""
+
+import re
+
+from sdd.plans.document import Markdown
+from sdd.plans.fences import FENCE
+from sdd.plans.fields import CODE_SPAN, LIST_ITEM, Field
+from sdd.plans.model import Problem
+
+_SHELLS = ("", "sh", "bash", "zsh", "shell", "console", "shell-session", "text")
+_LEAD_IN = re.compile(r"[*_]*(?:run|[^`]{1,60}?(?:[:：]| [—–-])(?: run)?)?[*_ ]*", re.IGNORECASE)
+_NOT_A_CHECK = re.compile(
+    r"\b(?:do not|don't|never|avoid|skip|manual(?:ly)?|optional|(?:should|must|to) fail)\b", re.I
+)
+_REMARK = re.compile(r"[*_]*(?:$|[.,;:]| ?[(（#→—–-]| (?:must|should|passes|to|for)\b)")
+_CONJUNCTION = re.compile(r",? (?:and|then|&&) |, ")
+# Lines that would fail or behave differently if each ran in its own shell.
+_STATEFUL = re.compile(
+    r"(?:cd|pushd|export|source|set|\.|if|for|while|case|function) |\w+=(?:\S*|\$\(.*\)|\".*\")$"
+    r"|.*(?:<<|[{(]$)"
+)
+
+
+def find_checks(document: Markdown, field: Field) -> tuple[list[str], list[Problem]]:
+    checks = _in_line(field.value)
+    problems = []
+    for row in field.body:
+        line = document.prose[row]
+        if row in document.fences:
+            found = commands_in_fence(document, document.fences[row])
+        elif item := LIST_ITEM.match(line):
+            found = _in_line(line[item.end() :])
+        elif line.startswith("|"):
+            cells = (CODE_SPAN.fullmatch(cell.strip()) for cell in re.split(r"(?<!\\)\|", line))
+            found = [cell[2].replace("\\|", "|") for cell in cells if cell][:1]
+        else:
+            found = _in_line(line.strip())
+        checks += found
+        looks_like_check = row in document.fences or "`" in line or LIST_ITEM.match(line)
+        if looks_like_check and not found and not line.rstrip("*").endswith(":"):
+            message = "this is not taken as a check; write each one as - `command`"
+            problems.append(Problem("warning", row + 1, message))
+    return checks, problems
+
+
+def _in_line(text: str) -> list[str]:
+    """The commands in a line: code spans that are alone, after a label, or before a remark."""
+    spans = list(CODE_SPAN.finditer(text))
+    if not spans or _NOT_A_CHECK.search(CODE_SPAN.sub("", text)):
+        return []
+    if len(spans) > 1 and spans[0].start() == 0 and text[spans[0].end() : spans[1].start()] == ": ":
+        return [spans[1][2].strip()] if " " in spans[1][2] and " " not in spans[0][2] else []
+    if not _LEAD_IN.fullmatch(text[: spans[0].start()]):
+        return []
+    taken = spans[:1]
+    for span in spans[1:]:
+        if _CONJUNCTION.fullmatch(text, taken[-1].end(), span.start()):
+            taken.append(span)
+    return [span[2].strip() for span in taken] if _REMARK.match(text, taken[-1].end()) else []
+
+
+def commands_in_fence(document: Markdown, rows: range) -> list[str]:
+    opening = FENCE.match(document.lines[rows.start])
+    if not opening or opening[2].lower() not in _SHELLS:
+        return []
+    margin = " " * opening.start(1)
+    lines = [document.lines[row].removeprefix(margin) for row in rows[1:]]
+    script = "\n".join(line for line in lines if not FENCE.match(line))
+    joined = re.sub(r"(?<=&&|\|\|)\n *|(?<=\|)\n *", " ", re.sub(r" ?\\\n *", " ", script))
+    commands = [line for line in map(str.strip, joined.split("\n")) if line and line[0] != "#"]
+    if prompted := [line[2:] for line in commands if line.startswith("$ ")]:
+        commands, script = prompted, "\n".join(prompted)
+    if len(commands) > 1 and any(_STATEFUL.match(line) or _open_quote(line) for line in commands):
+        return [f"set -e\n{script.strip()}"]
+    return commands
+
+
+def _open_quote(line: str) -> bool:
+    rest = re.sub(r"""\\.|"[^"]*"|'[^']*'| #.*""", "", line)
+    return '"' in rest or "'" in rest

@@ -1,0 +1,165 @@
+"""Parses a text into a Plan. Faults in the text are returned as Problems, never raised."""
+
+import math
+from collections import Counter
+from dataclasses import replace
+from itertools import islice
+
+from sdd.plans.data.lists import DataPlan, find_data, has_front_matter
+from sdd.plans.data.nodes import BadData
+from sdd.plans.data.plan import read_data, with_body
+from sdd.plans.dialects import (
+    checklists,
+    headings,
+    kiro,
+    lines,
+    lists,
+    numbered,
+    openspec,
+    phases,
+    speckit,
+    tags,
+    units,
+)
+from sdd.plans.document import Markdown, read_document, split_lines
+from sdd.plans.fences import FENCE
+from sdd.plans.lint import lint, lint_checks
+from sdd.plans.marks import Kind, Mark, find_marks
+from sdd.plans.model import Plan, Problem
+from sdd.plans.omissions import left_out
+from sdd.plans.outline import Outline, find_groups, outside
+from sdd.plans.preamble import read_preamble
+from sdd.plans.tasks import read_tasks
+
+MAX_TASKS = 5_000
+
+# The first dialect that finds tasks wins, so the most explicit forms come first.
+DIALECTS = (
+    tags.read,
+    headings.read,
+    speckit.read,
+    headings.read_title,
+    lines.read,
+    kiro.read,
+    openspec.read,
+    phases.read,
+    openspec.read_unnumbered,
+    units.read,
+    openspec.read_by_items,
+    lists.read,
+    numbered.read_milestones,
+    checklists.read_progress,
+    checklists.read_named,
+    lists.read_order,
+    numbered.read,
+    checklists.read,
+    lists.read_loosely,
+    headings.read_short_title,
+)
+
+TOO_MANY = f"the plan is over the limit of {MAX_TASKS:,} tasks; split it"
+NO_TASKS = """no tasks found; start each task in one of these ways, outside code fences:
+  ### Task 1: Title        any heading level; also Iteration 1, Task 2a, Task 1.1, T1
+  **Task 1: Title**        or - [ ] Task 1: Title
+  ## Phase 1: Title        or Step 1 or Unit 1, in a plan without Task headings
+  - [ ] T001 Title         spec-kit
+  - [ ] 1. Title           Kiro
+  ## 1. Title              OpenSpec, above items such as - [ ] 1.1 Title
+  - [ ] Title              a checklist, or the Progress list of an ExecPlan
+  ### 1. Add a theme       numbered headings that name work; also M0, P0, US-001
+  1. Title                 right under a heading such as ## Tasks
+  <task>, todos:, JSON     GSD, Cursor, Ralph's prd.json, Task Master's tasks.json"""
+
+
+def parse_plan(text: str) -> Plan:
+    try:
+        data = find_data(text)
+    except BadData as error:
+        return _despite(error, text)
+    plan = _from_data(text, data) if data else _from_markdown(text)
+    return replace(plan, problems=_in_order(plan.problems))
+
+
+def _despite(error: BadData, text: str) -> Plan:
+    """Below front matter that cannot be read, the Markdown may still have tasks of its own."""
+    if not has_front_matter(text) or not (plan := _from_markdown(text)).tasks:
+        return _error_plan(error.message, error.line)
+    warning = Problem("warning", error.line or 1, f"the todos are not read, since {error.message}")
+    return replace(plan, problems=_in_order((warning, *plan.problems)))
+
+
+def _from_data(text: str, data: DataPlan) -> Plan:
+    if not data.records:
+        return replace(_error_plan(NO_TASKS), lacks_tasks=True)
+    if len(data.records) > MAX_TASKS:
+        return _error_plan(TOO_MANY)
+    plan = read_data(text, data)
+    if data.body_row is not None:
+        source, plain = split_lines(text)
+        plain[: data.body_row] = [""] * data.body_row
+        document = read_document(source, plain, list(find_marks(plain)))
+        plan = with_body(plan, document, find_outline(document))
+    return replace(plan, problems=(*plan.problems, *lint_checks(plan)))
+
+
+def _from_markdown(text: str) -> Plan:
+    source, plain = split_lines(text)
+    unread = find_marks(plain)
+    marks = list(islice(unread, 10 * MAX_TASKS))
+    if _clearly_too_many(plain, marks):
+        return _error_plan(TOO_MANY)
+    marks += unread
+    document = read_document(source, plain, marks)
+    outline = find_outline(document)
+    if outline is None:
+        return replace(_error_plan(NO_TASKS), lacks_tasks=True)
+    if len(outline.entries) > MAX_TASKS:
+        return _error_plan(TOO_MANY)
+    return _plan(document, outline, marks)
+
+
+def find_outline(document: Markdown) -> Outline | None:
+    return next(filter(None, (read(document) for read in DIALECTS)), None)
+
+
+def _plan(document: Markdown, outline: Outline, marks: list[Mark]) -> Plan:
+    free = outside(document, outline.entries)
+    groups = find_groups(document, outline.entries, free)
+    tasks, task_problems = read_tasks(document, outline, groups, free)
+    plan = replace(read_preamble(document, outline, groups, free), tasks=tasks)
+    problems = [
+        *document.problems,
+        *outline.problems,
+        *plan.problems,
+        *task_problems,
+        *left_out(document, outline, marks, groups, free),
+        *lint(document, outline, plan),
+    ]
+    return replace(plan, problems=tuple(problems))
+
+
+def _in_order(problems: tuple[Problem, ...]) -> tuple[Problem, ...]:
+    return tuple(sorted(dict.fromkeys(problems), key=lambda problem: problem.line or math.inf))
+
+
+def _clearly_too_many(plain: list[str], marks: list[Mark]) -> bool:
+    """Counts tasks without the Markdown parser, so that an oversized plan is refused quickly."""
+    if len(marks) <= MAX_TASKS:
+        return False
+    fenced, opening = [], ""
+    for line in plain[: marks[-1].row + 1]:
+        if fence := FENCE.match(line):
+            closes = opening and fence[1].startswith(opening) and not fence[2]
+            opening = "" if closes else opening or fence[1]
+        fenced.append(bool(opening))
+    counts = Counter((mark.kind, mark.level) for mark in marks if not fenced[mark.row])
+    most_explicit = min(counts, key=lambda key: (list(Kind).index(key[0]), key[1]), default=None)
+    return (
+        most_explicit is not None
+        and most_explicit[0] is not Kind.SUBITEM
+        and counts[most_explicit] > MAX_TASKS
+    )
+
+
+def _error_plan(message: str, line: int | None = None) -> Plan:
+    return Plan("", "none", (), problems=(Problem("error", line, message),))

@@ -1,0 +1,186 @@
+"""A check passes only if it would pass in a fresh clone of the commit, after `setup` and `copy`."""
+
+import json
+
+import pytest
+
+from tests.e2e.acceptance.oracle import contents
+from tests.e2e.acceptance.user import SETUP, with_venv
+
+SHOP = "src/shop/__init__.py"
+TOTAL = "def total(prices):\n    return sum(prices)\n"
+TEST = "python -c 'from shop import total; assert total([1, 2]) == 3'"
+BREAK = f"sed -i 's/sum/max/' {SHOP}"
+
+
+@pytest.fixture
+def shop(either_sandbox):
+    either_sandbox.commit({SHOP: TOTAL, ".gitignore": "__pycache__/\n"})
+    either_sandbox.plan(1)
+    either_sandbox.on("implementer", round=0, sh=BREAK)
+    either_sandbox.on("implementer", sh=f"sed -i 's/max/1 * sum/' {SHOP}")
+    return either_sandbox
+
+
+def assert_break_was_caught(project):
+    assert "AssertionError" in project.calls("implementer", round=1)[0]["prompt"]
+    assert "1 * sum" in project.git("show", f"sdd/PLAN:{SHOP}")
+
+
+def test_an_editable_install_in_the_active_venv_is_repointed(shop):
+    env = with_venv(shop.repo, shop.env)
+    before = contents(shop.repo / ".venv")
+    shop.run("--check", TEST, env=env)
+    assert_break_was_caught(shop)
+    assert contents(shop.repo / ".venv") == before
+
+
+def test_an_editable_install_in_a_copied_venv_is_repointed(shop):
+    with_venv(shop.repo, shop.env)
+    shop.run("--check", f".venv/bin/{TEST}", env={"SDD_COPY": ".venv"})
+    assert_break_was_caught(shop)
+
+
+@pytest.mark.slow
+def test_a_variable_or_a_command_that_names_the_checkout_is_repointed(shop):
+    checks = ("--check", TEST, "--check", f"cd {shop.repo}/src && {TEST}")
+    shop.run(*checks, env={"PYTHONPATH": f"{shop.repo}/src"})
+    assert_break_was_caught(shop)
+    assert len(shop.lines("Task 1: finding")) == 2
+
+
+def test_a_setup_that_links_to_the_checkout_is_refused_before_any_spend(project):
+    project.commit({".gitignore": "node_modules\n", "node_modules/a": "a"})
+    project.plan(1)
+    said = project.run(env={"SDD_SETUP": f"ln -s {project.repo}/node_modules ."}, code=2).stderr
+    assert "leads back to your checkout" in said
+    assert not project.calls()
+
+
+def test_a_source_file_that_git_ignores_fails_the_check_and_the_implementer_is_told(project):
+    project.commit({".gitignore": "target/\n"})
+    project.plan(1)
+    write = "mkdir -p src/target; touch src/target/arm.py needs"
+    project.on("implementer", round=0, sh=write)
+    project.on("implementer", round=1, sh=f"{write}; echo /target/ > .gitignore")
+    project.run("--check", "test ! -e needs -o -f src/target/arm.py")
+    assert "src/target/" in project.calls("implementer", round=1)[0]["prompt"].split("ignore")[-1]
+    assert "src/target/arm.py" in project.files()
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("command", ["run PLAN.md", "do Work"])
+def test_a_patched_dependency_is_installed_again_before_the_checks(project, command):
+    project.commit({".gitignore": "node_modules/\n", "tools/dep/index.txt": "dep\n"})
+    project.configure(f"setup = {json.dumps([SETUP])}")
+    project.plan(1)
+    project.write("node_modules/dep/index.txt", "dep\n")
+    project.on("implementer", sh="echo patch >> node_modules/dep/index.txt; touch needs")
+    check = "test ! -e needs || grep patch node_modules/dep/index.txt"
+
+    said = project.sdd(*command.split(), "--check", check, code=1).stderr
+
+    assert "the agent changed node_modules" in said or "node_modules changed during" in said
+    assert (project.repo / "node_modules/dep/index.txt").read_text() == "dep\n"
+
+
+def test_setup_runs_again_only_when_a_file_that_it_reads_has_changed(project):
+    project.commit({".gitignore": "built\n", "schema.lock": "1\n"})
+    project.plan(3)
+    project.on("implementer", task="2", sh="echo 2 > schema.lock")
+    log = project.home / "setups"
+    setup = f"cp schema.lock built; cat built >> {log}-$(basename $(cd ../..; pwd))"
+    project.run("--check", "cmp schema.lock built", env={"SDD_SETUP": setup})
+    checked, base = (log.with_name(f"setups-{copy}-0").read_text() for copy in ("slot", "base"))
+    assert checked.split() == ["1", "2", "2"]  # the last, from scratch for the final review
+    assert base.split() == ["1", "2", "1"]  # $SDD_BASE, for task 1, task 3 and the final review
+
+
+def test_a_change_that_breaks_setup_is_not_accepted(project):
+    project.commit({"input.txt": "1\n", ".gitignore": "built\n"})
+    project.plan(1)
+    project.on("implementer", sh="rm -f input.txt")
+    said = project.run("--check", "true", env={"SDD_SETUP": "cp input.txt built"}, code=1).stdout
+    assert "`cp input.txt built` failed" in said
+
+
+FORMATTER = ("--check", "sed -i 's/ *$//' *.txt", "--check", "! grep ' $' *.txt")
+
+
+def test_each_check_starts_from_the_commit(project):
+    project.commit({"a.txt": "tidy\n"})
+    project.plan(1)
+    project.on("implementer", round=0, sh="echo 'untidy ' > a.txt")
+    project.on("implementer", round=1, sh="echo 'mended' > a.txt")
+    project.run(*FORMATTER)
+    assert project.git("show", "sdd/PLAN:a.txt") == "mended"
+
+
+def test_a_formatter_among_the_checks_leaves_the_checkout_alone(project):
+    project.commit({"a.txt": "tidy\n"})
+    project.on("implementer", sh="echo 'untidy ' > a.txt")
+    for _ in range(2):
+        project.sdd("do", "Work", *FORMATTER[:2])
+    assert len(project.calls()) == 4
+
+
+def test_a_build_folder_is_kept_between_checks_but_not_for_the_last(project):
+    project.commit({".gitignore": "target/\n", "source": "1\n"})
+    project.plan(1)
+    project.on("implementer", sh="rm -f source")
+    stale_build = "test -f target/app || { mkdir -p target && cp source target/app; }"
+    assert "Still open" in project.run("--check", stale_build, code=1).stdout
+    assert project.lines("Task 1: complete")[0].endswith("review clean)")
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("adds", ["", "git add -A", "git add -A; git commit -qm Add"])
+@pytest.mark.parametrize(
+    ("rule", "writes", "check"),
+    [
+        ("* text=auto", r"printf 'a\r\n' > new.txt", "test $(wc -c < new.txt) = 3"),
+        ("* eol=crlf", "echo a > new.txt", "test $(wc -c < new.txt) = 2"),
+        ("", "touch new.txt; echo '* eol=crlf' > .gitattributes", "test $(wc -c < old.txt) = 2"),
+    ],
+)
+def test_checks_see_files_as_git_checks_them_out(project, rule, writes, check, adds):
+    project.commit({"old.txt": "a\n", ".gitattributes": f"{rule}\n"})
+    project.plan(1)
+    project.on("implementer", times=1, sh=f"{writes}; {adds}")
+    project.on("implementer", sh="true")
+    project.run("--check", f"test ! -e new.txt || {check}", code=1)
+
+
+def test_an_executable_bit_is_committed_although_the_users_file_system_has_none(project):
+    project.git("config", "core.fileMode", "false")
+    project.plan(1)
+    project.on("implementer", sh="echo true > new.sh; chmod +x new.sh")
+    project.run("--check", "test ! -e new.sh || ./new.sh")
+    assert project.git("ls-tree", "sdd/PLAN", "new.sh").startswith("100755")
+
+
+@pytest.mark.parametrize("writes", ["ln -s $PWD/PLAN.md link", "echo cat $PWD/PLAN.md > link"])
+def test_the_private_repositorys_own_path_is_never_committed(project, writes):
+    project.plan(1)
+    project.on("implementer", round=0, sh=f"{writes}; git add -A; git commit -qm Link")
+    project.on("implementer", sh="ln -sf PLAN.md link")
+    project.run()
+    assert "absolute path" in project.calls("implementer", round=1)[0]["items"][0]["text"]
+    assert ".cache" not in project.git("log", "-p", "sdd/PLAN")
+
+
+def test_a_copied_file_that_names_the_checkout_is_repointed(shop):
+    shop.commit({".gitignore": ".env\ndev.db\n"})
+    shop.write(".env", f"export PYTHONPATH={shop.repo}/src DB={shop.repo}/dev.db\n")
+    database = shop.write("dev.db", "the user's")
+    shop.run("--check", f". ./.env && echo test > $DB && {TEST}", env={"SDD_COPY": ".env"})
+    assert_break_was_caught(shop)
+    assert database.read_text() == "the user's"
+
+
+def test_a_copied_link_to_a_tracked_file_follows_the_agents_edits(shop):
+    shop.commit({".gitignore": "/shop.py\n"})
+    (shop.repo / "shop.py").symlink_to(SHOP)
+    shop.run("--check", TEST, env={"SDD_COPY": "shop.py"})
+    assert_break_was_caught(shop)
+    assert not shop.lines("Task 1: changes to ignored")

@@ -1,0 +1,75 @@
+"""Messages and edits reach a run whose writer is a workflow."""
+
+import pytest
+
+from tests.e2e.steering.conftest import (
+    WRITE,
+    Gate,
+    audit,
+    commit_on,
+    independent,
+    prompts,
+    rule_on,
+    states,
+)
+from tests.e2e.temporal.test_runs import finish
+from tests.support.project import wait_until
+
+pytestmark = pytest.mark.slow
+
+
+def test_messages_reach_a_workflow_with_or_without_a_client(fleet):
+    project = fleet.project
+    project.commit({"PLAN.md": independent(4)})
+    project.on("implementer", task="1", times=1, result={"status": "NEEDS_CONTEXT"})
+    project.on("arbiter", task="1", decide={"action": "stop", "what": "Which port?"})
+    project.on("implementer", task="2", sh=f"{(gate := Gate(project)).sh}; {WRITE}")
+    fleet.hire()
+    client = fleet.start()
+    gate.wait()
+
+    def say(command, *args, heard):
+        project.sdd(command, "PLAN.md", *args)
+        wait_until(lambda: project.status() and project.lines(heard))
+
+    wait_until(lambda: project.lines("Question"))
+    say("answer", "8080", heard="Answer: 8080")
+    client.kill()
+    client.wait()
+    say("steer", "Use tabs.", heard="User: steers")
+    say("skip", "3", heard="User: asks to skip")
+    say("pause", heard="User: asks for a pause")
+    client = fleet.start()
+    wait_until(lambda: "attached" in client.stderr.readline())
+    gate.open()
+    assert "you asked for a pause" in finish(client, code=3)
+
+    assert states(project) == ["complete", "complete", "skipped", "pending"]
+    assert all("Use tabs." in prompt for prompt in prompts(project, "reviewer"))
+    assert len(project.lines("User: ")) == 3 and len(project.lines("Paused")) == 1
+    fleet.replay(fleet.histories())
+
+
+def test_an_edit_an_overruling_a_persons_commit_and_a_sync_on_workers(fleet):
+    project = fleet.project
+    project.commit({"PLAN.md": independent(1)})
+    rule_on(project, "1", "Indent with tabs")
+    project.on("implementer", task="1", sh=f"{(gate := Gate(project)).sh}; {WRITE}")
+    project.on("implementer", prompt_has="conflicts in", sh="echo both > task-1.txt")
+    fleet.hire()
+    client = fleet.start()
+    gate.wait()
+    project.write("PLAN.md", independent(2))
+    project.sdd("steer", "PLAN.md", "Be brief.")
+    wait_until(lambda: project.lines("User: steers"))  # by then the client has seen the edit too
+    gate.open()
+    finish(client)
+    assert states(project) == ["complete"] * 2
+
+    project.commit({"task-1.txt": "main's\n"})
+    project.sdd("overrule", "PLAN.md", "R1", "Indent with spaces")
+    commit_on(project, "sdd/PLAN", {"mine.txt": "Mine\n"})
+    project.sdd("sync", "PLAN.md", "--adopt", *fleet.flags)
+
+    assert {"mine.txt", "task-change.txt"} <= set(project.files())
+    assert project.git("show", "sdd/PLAN:task-1.txt") == "both" and audit(project)["ok"]

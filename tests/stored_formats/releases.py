@@ -1,0 +1,118 @@
+"""What earlier releases stored: runs that stopped midway, and a finished one in git notes.
+
+`python -m tests.stored_formats.releases` adds this release's to fixtures/.
+Never edit one that is there.
+"""
+
+import json
+import shutil
+import subprocess
+import tempfile
+from importlib.metadata import version
+from pathlib import Path
+
+from sdd.store.blobs import blob_id
+from sdd.store.journal import as_line
+from tests.e2e.record.conftest import rechained
+from tests.e2e.record.test_signing import new_key
+from tests.support.project import Project, finding
+from tests.support.sweep import DATES
+
+JOURNALS = Path(__file__).with_name("fixtures")
+CHECK = "test -e PLAN.md"
+TASK = "Write a greeting"
+GAP = {"kind": "implementation_gap", "requirement": "A greeting", "issue": "It is rude."}
+
+
+def releases(kind=""):
+    return sorted((JOURNALS / kind).glob("[0-9]*"))
+
+
+def restore(kept, project):
+    with (kept / "git.fast-import").open() as objects:
+        load = ["git", "fast-import", "--quiet"]
+        subprocess.run(load, stdin=objects, cwd=project.repo, env=project.env, check=True)
+    project.git("reset", "-q", "--hard")
+    if (kept / "files").exists():
+        shutil.copytree(kept / "files", project.repo, dirs_exist_ok=True)
+    if (kept / "run").exists():
+        name = (kept / "name").read_text() if (kept / "name").exists() else "PLAN"
+        shutil.copytree(kept / "run", project.journal(name).parent)
+
+
+def _stop_in_mid_loop(project):
+    """Task 1 is complete. Task 2's second fix is written and checked, but not reviewed."""
+    project.plan(3)
+    found = [finding("Off by one.", repro="grep 'round 2' task-2.txt"), finding("A typo.", "minor")]
+    project.on("reviewer", task="2", result={"findings": found, "unverified": ["Is it fast?"]})
+    project.on("re-reviewer", addressed=False)
+    project.run("--check", CHECK, env={"SDD_FAULT": "before step task-2/round-2/review"}, code=-9)
+
+
+def _pause_do(project):
+    """The first attempt failed. The second is written and checked, but not judged."""
+    project.plan(1)
+    project.on("judge", times=1, result={"score": 3, "issues": [finding("It is rude.", "high")]})
+    project.on("judge", reply={"error": {"kind": "rate_limit", "message": "Later."}})
+    project.sdd("do", TASK, "--check", CHECK, "--max-wait", "0", code=3)
+
+
+def _pause_auto(project):
+    """The first round left a gap. The second is written and checked, but not verified."""
+    project.commit({"README.md": "A project.\n"})
+    project.on("verifier", times=1, result={"pass": False, "gaps": [GAP]})
+    project.on("verifier", reply={"error": {"kind": "rate_limit", "message": "Later."}})
+    project.sdd("auto", TASK, "--max-wait", "0", code=3)
+
+
+def _finish(project):
+    """A merged and signed run with a fix round, a ruling and a deferred finding."""
+    project.plan(2)
+    new_key(project, "key")
+    project.git("config", "gpg.format", "ssh")
+    project.git("config", "user.signingkey", str(project.home / "key"))
+    found = [finding("Off by one."), finding("A typo.", "minor")]
+    project.on("reviewer", task="2", result={"findings": found, "unverified": ["Is it fast?"]})
+    project.run("--check", CHECK)
+    project.sdd("finish", "PLAN.md", "--merge")
+
+
+def _keep(project, kept):
+    kept.mkdir(parents=True)
+    for run in project.repo.glob(".git/sdd/runs/*/journal.jsonl"):
+        if project.workspace(run.parent.name).exists():  # else it is to be read from the notes
+            _keep_run(project, run.parent, kept)
+    for name in project.git("ls-files", "--others", "--modified", "--exclude-standard").split():
+        (kept / "files" / name).parent.mkdir(parents=True, exist_ok=True)
+        shutil.copy(project.repo / name, kept / "files" / name)
+    (kept / "git.fast-import").write_text(project.git("fast-export", "--glob=refs/*") + "\n")
+
+
+def _keep_run(project, run, kept):
+    (kept / "run" / "blobs").mkdir(parents=True)
+    journal = (run / "journal.jsonl").read_text()
+    for blob in (run / "blobs").iterdir():
+        text = blob.read_text().replace(str(project.folder), "/project")  # prompts name files
+        name = blob_id(text).removeprefix("blob:")
+        journal = journal.replace(blob.name, name)
+        (kept / "run" / "blobs" / name).write_text(text)
+    records = rechained([json.loads(line) for line in journal.splitlines()])
+    (kept / "run" / "journal.jsonl").write_bytes(b"".join(map(as_line, records)))
+    for file in run.iterdir():
+        if file.name == "owner" or file.suffix == ".json":
+            text = file.read_text().replace(str(project.folder), "/project")
+            (kept / "run" / file.name).write_text(text)
+    (kept / "name").write_text(run.name)
+    shutil.copy(project.workspace(run.name) / "progress.md", kept)
+
+
+KINDS = {"": _stop_in_mid_loop, "do": _pause_do, "auto": _pause_auto, "notes": _finish}
+
+if __name__ == "__main__":
+    for kind, play in KINDS.items():
+        if not (kept := JOURNALS / kind / version("smartpowers-sdd")).exists():
+            with tempfile.TemporaryDirectory() as folder:
+                scratch = Project(Path(folder).resolve())
+                scratch.env |= DATES
+                play(scratch)
+                _keep(scratch, kept)

@@ -1,0 +1,101 @@
+"""An upgrade in the middle of a run pays for nothing twice."""
+
+import json
+import shutil
+
+import pytest
+
+from tests.stored_formats.releases import CHECK, TASK, releases, restore
+from tests.support.project import KILL_SDD
+
+UNCHAINED = ("0.1.0", "0.2.0")
+
+
+def assert_ledger_only_grew(project, kept, name):
+    now = (project.workspace(name) / "progress.md").read_text()
+    assert now.startswith((kept / "progress.md").read_text())
+
+
+@pytest.mark.parametrize("kept", releases(), ids=lambda path: path.name)
+def test_a_run_that_an_earlier_release_began_is_finished_without_repeating_a_dispatch(
+    project, kept
+):
+    restore(kept, project)
+    journal = project.journal().read_bytes()
+
+    result = json.loads(project.run("--check", CHECK, "--json").stdout)
+
+    assert [(call["role"], call["task"], call["round"]) for call in project.calls()] == [
+        ("re-reviewer", "2", 2),
+        ("implementer", "3", 0),
+        ("reviewer", "3", 0),
+        ("final-reviewer", None, 0),
+    ]
+    assert [item["text"] for item in project.calls()[0]["items"]] == ["Off by one."]
+    assert "A typo." in project.calls("final-reviewer")[0]["prompt"]
+    assert project.git("show", "sdd/PLAN:task-2.txt") == "round 2"
+    assert project.journal().read_bytes().startswith(journal)
+    assert project.journal().read_bytes().count(b'{"journal":"sdd","format":5}') == 1
+    assert_ledger_only_grew(project, kept, "PLAN")
+    assert result["cost_usd"] == pytest.approx(0.01 * (9 + 4)) and len(result["rulings"]) == 1
+    is_unchained = "carries no hash chain" in project.sdd("audit", "PLAN.md").stdout
+    assert is_unchained == (kept.name in UNCHAINED)
+
+
+@pytest.mark.parametrize("kept", releases("do"), ids=lambda path: path.name)
+def test_a_paused_do_goes_on_with_its_judge(project, kept):
+    restore(kept, project)
+
+    result = json.loads(project.sdd("do", TASK, "--json").stdout)
+
+    assert [(call["role"], call["round"]) for call in project.calls()] == [("judge", 1)]
+    assert [attempt["verdict"] for attempt in result["attempts"]] == ["FAIL", "PASS"]
+    assert result["files"] == ["task-change.txt"]
+    assert f"`{CHECK}` passed" in project.calls()[0]["prompt"]
+    assert_ledger_only_grew(project, kept, result["name"])
+    project.sdd("audit", result["name"])
+
+
+@pytest.mark.parametrize("kept", releases("auto"), ids=lambda path: path.name)
+def test_a_paused_auto_goes_on_with_its_verifier(project, kept):
+    restore(kept, project)
+
+    result = json.loads(project.sdd("auto", TASK, "--json").stdout)
+
+    assert [(call["role"], call["round"]) for call in project.calls()] == [("verifier", 1)]
+    assert result["files"] == ["task-change.txt"]
+    assert_ledger_only_grew(project, kept, result["name"])
+    project.sdd("audit", result["name"])
+
+
+@pytest.mark.parametrize("kept", releases("notes"), ids=lambda path: path.name)
+def test_a_finished_run_is_read_from_its_git_notes(project, kept):
+    restore(kept, project)
+
+    log = project.sdd("log", "PLAN.md").stdout
+    assert "Task 2: minor (deferred): A typo." in log and "Result: accepted" in log
+    assert "Off by one." in project.sdd("why", "task-2.txt:1").stdout
+    assert "the decision" in project.sdd("report", "PLAN.md", "-o", "-").stdout
+    said = "carries no hash chain" if kept.name in UNCHAINED else "signature  by the key SHA256:"
+    assert said in project.sdd("audit", "PLAN.md").stdout
+
+
+def test_the_unfinished_files_in_a_worktree_of_release_0_1_0_reach_the_next_implementer(project):
+    project.plan(1)
+    project.on("implementer", times=1, sh=KILL_SDD)
+    project.run(code=-9)
+    [pool] = project.home.glob(".cache/sdd/worktrees/*/PLAN")
+    writing = json.loads((pool / "slot-0/memo.json").read_text())["writing"]
+    shutil.rmtree(pool)
+    project.git("worktree", "add", "-q", "--detach", str(worktree := pool / "0"), "sdd/PLAN")
+    (worktree / "committed.txt").write_text("one\n")
+    project.git("add", "-A", cwd=worktree)
+    project.git("commit", "-qm", "Half of it", cwd=worktree)
+    (worktree / "unfinished.txt").write_text("two\n")
+    (worktree / ".env").write_text("SECRET=1\n")
+    (pool / "0.json").write_text(json.dumps({"writing": writing, "copied": [".env"]}))
+
+    project.run()
+
+    assert project.files() == ["PLAN.md", "committed.txt", "task-1.txt", "unfinished.txt"]
+    assert len(project.git("worktree", "list").splitlines()) == 1
