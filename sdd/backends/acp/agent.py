@@ -10,7 +10,7 @@ from platformdirs import user_state_path
 
 from sdd.backends.acp.tool_server import BRIDGE_ARGV, SERVER_NAME
 from sdd.backends.base import Options, Request
-from sdd.backends.tools import system_prompt
+from sdd.backends.direct.tools import system_prompt
 from sdd.domain.frozen import digest
 from sdd.domain.usage import Usage
 from sdd.system.files import write_atomically

@@ -17,7 +17,7 @@ from sdd.backends.acp.tool_server import ToolServer
 from sdd.backends.base import BackendFailure, Emit, Options, Outcome, Request
 from sdd.backends.blocking import run_blocking
 from sdd.backends.command import agent_argv
-from sdd.backends.tools import Toolbox, ToolResult, definitions
+from sdd.backends.direct.tools import Toolbox, ToolResult, definitions
 from sdd.domain.errors import UsageError
 from sdd.domain.tiers import TIERS
 from sdd.system.rights import JUDGE

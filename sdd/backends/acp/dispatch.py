@@ -13,7 +13,14 @@ from sdd.backends.acp.session import Session, open_session, resume_token
 from sdd.backends.acp.tool_server import ToolServer
 from sdd.backends.acp.transcript import Transcript
 from sdd.backends.base import BackendFailure, Emit, Options, Outcome, Request, Said, Turn
-from sdd.backends.tools import SUBMIT, Toolbox, ToolResult, definitions, sendable, surroundings
+from sdd.backends.direct.tools import (
+    SUBMIT,
+    Toolbox,
+    ToolResult,
+    definitions,
+    sendable,
+    surroundings,
+)
 from sdd.domain.usage import Usage
 from sdd.system import clock
 

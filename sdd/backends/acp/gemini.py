@@ -15,9 +15,9 @@ from sdd.backends.acp.agent import Agent, News, ProviderError, Start, own_folder
 from sdd.backends.acp.bridge import ADDRESS_VARIABLE
 from sdd.backends.acp.tool_server import BRIDGE_ARGV, SERVER_NAME
 from sdd.backends.base import Options, Request
+from sdd.backends.direct.tools import definitions
 from sdd.backends.model_lists import GEMINI_URL, gemini_models, is_key_needed
 from sdd.backends.prices import price
-from sdd.backends.tools import definitions
 from sdd.domain.errors import UsageError
 from sdd.domain.usage import Usage
 from sdd.system.environment import agent_environment, first_set

@@ -22,8 +22,8 @@ from sdd.backends.acp.agent import Agent, News, ProviderError, Start, own_folder
 from sdd.backends.acp.failures import failure_of
 from sdd.backends.acp.tool_server import SERVER_NAME
 from sdd.backends.base import BackendFailure, Options, Request
+from sdd.backends.direct.tools import SUBMIT, definitions
 from sdd.backends.model_lists import is_key_needed
-from sdd.backends.tools import SUBMIT, definitions
 from sdd.domain.errors import UsageError
 from sdd.domain.frozen import digest
 from sdd.domain.usage import Usage

@@ -17,7 +17,7 @@ from mcp.server.lowlevel import Server
 from mcp.server.stdio import stdio_server
 
 from sdd.backends.acp import bridge
-from sdd.backends.tools import ToolDefinition, ToolResult
+from sdd.backends.direct.tools import ToolDefinition, ToolResult
 from sdd.domain.text import parse_json
 
 SERVER_NAME = "sdd"

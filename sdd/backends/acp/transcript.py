@@ -5,7 +5,7 @@ import json
 from acp import schema
 
 from sdd.backends.base import Activity, Emit, Said
-from sdd.backends.tools import sendable
+from sdd.backends.direct.tools import sendable
 from sdd.domain.text import one_line
 
 

@@ -14,8 +14,8 @@ from anthropic.types.beta import (
     BetaMessageParam,
 )
 
+from sdd.backends.direct.tools import sendable
 from sdd.backends.saved_conversations import SavedConversations
-from sdd.backends.tools import sendable
 
 
 class Conversation:

@@ -11,9 +11,9 @@ from sdd.backends.anthropic.refusals import refusal_message
 from sdd.backends.anthropic.tool_descriptions import tool_definitions
 from sdd.backends.anthropic.tools import Tools
 from sdd.backends.base import BackendFailure, Emit, Options, Outcome, Request, Said, Turn
-from sdd.backends.tools import SUBMIT, surroundings, system_prompt
-from sdd.backends.tools.descriptions import CUT_OFF, MALFORMED, MAX_DISCARDED_IN_A_ROW
-from sdd.backends.tools.shell import require_bash
+from sdd.backends.direct.tools import SUBMIT, surroundings, system_prompt
+from sdd.backends.direct.tools.descriptions import CUT_OFF, MALFORMED, MAX_DISCARDED_IN_A_ROW
+from sdd.backends.direct.tools.shell import require_bash
 from sdd.domain.frozen import digest
 
 # Such a reply may end in half a tool call, which must not run.

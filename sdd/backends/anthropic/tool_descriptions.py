@@ -3,7 +3,7 @@
 from anthropic.types.beta import BetaToolParam
 
 from sdd.backends.base import Request
-from sdd.backends.tools import SUBMIT, definitions, surroundings, system_prompt
+from sdd.backends.direct.tools import SUBMIT, definitions, surroundings, system_prompt
 
 __all__ = ["SUBMIT", "surroundings", "system_prompt", "tool_definitions"]
 

@@ -5,7 +5,7 @@ from typing import Any
 
 from anthropic.types.beta import BetaToolResultBlockParam, BetaToolUseBlock
 
-from sdd.backends.tools import Media, Toolbox
+from sdd.backends.direct.tools import Media, Toolbox
 
 
 class Tools(Toolbox):

@@ -12,6 +12,7 @@ from pydantic_ai.models import ModelRequestParameters
 from pydantic_ai.tools import ToolDefinition
 
 from sdd.backends.base import Activity, BackendFailure, Emit, Request, Said
+from sdd.backends.direct.tools import sendable
 from sdd.backends.openai.clients import model_at, settings
 from sdd.backends.openai.endpoints import Endpoint
 from sdd.backends.openai.failures import (
@@ -24,7 +25,6 @@ from sdd.backends.openai.failures import (
 )
 from sdd.backends.openai.history import MessageHistory, size_of
 from sdd.backends.server_errors import is_above_the_rate
-from sdd.backends.tools import sendable
 from sdd.domain.usage import Usage
 
 _ACTIVITY_OF_PART = {"thinking": "thinking", "text": "writing"}

@@ -18,8 +18,8 @@ from pydantic_ai.messages import (
 )
 
 from sdd.backends.base import BackendFailure
+from sdd.backends.direct.tools import ToolResult, sendable
 from sdd.backends.saved_conversations import SavedConversations
-from sdd.backends.tools import ToolResult, sendable
 
 _DROPPED = "[Left out to fit your context. If you still need it, ask for a smaller part.]"
 _UNSEEN = "[You cannot be shown this kind of file.]"

@@ -6,15 +6,15 @@ from pydantic_ai.messages import ModelResponse, ToolCallPart
 from pydantic_ai.tools import ToolDefinition
 
 from sdd.backends.base import BackendFailure, Emit, Options, Outcome, Request, Said, Turn
+from sdd.backends.direct.tools import SUBMIT, Toolbox, definitions, surroundings, system_prompt
+from sdd.backends.direct.tools.descriptions import CUT_OFF, MALFORMED, MAX_DISCARDED_IN_A_ROW
+from sdd.backends.direct.tools.shell import require_bash
 from sdd.backends.openai.caller import ModelAccess, ModelCaller
 from sdd.backends.openai.clients import http_client
 from sdd.backends.openai.endpoints import endpoint_of
 from sdd.backends.openai.history import MessageHistory
 from sdd.backends.openai.model_check import require_listed
 from sdd.backends.saved_conversations import SavedConversations
-from sdd.backends.tools import SUBMIT, Toolbox, definitions, surroundings, system_prompt
-from sdd.backends.tools.descriptions import CUT_OFF, MALFORMED, MAX_DISCARDED_IN_A_ROW
-from sdd.backends.tools.shell import require_bash
 from sdd.domain.frozen import digest
 from sdd.domain.text import parse_json
 

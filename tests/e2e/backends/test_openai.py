@@ -8,8 +8,8 @@ from functools import partial
 import pytest
 
 from sdd.backends.base import BackendFailure, Said
+from sdd.backends.direct.tools.descriptions import MALFORMED
 from sdd.backends.prices import price
-from sdd.backends.tools.descriptions import MALFORMED
 from sdd.domain.errors import UsageError
 from sdd.domain.roles import RESULTS, schema
 from sdd.domain.usage import Usage

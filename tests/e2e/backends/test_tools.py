@@ -8,7 +8,7 @@ from contextlib import suppress
 import pytest
 
 from sdd.backends.base import Options
-from sdd.backends.tools import Toolbox
+from sdd.backends.direct.tools import Toolbox
 from sdd.system.rights import COMMITTER, JUDGE
 from sdd.system.sandbox import Sandbox
 from tests.support import messages_agent

@@ -10,11 +10,11 @@ from typing import Any, Self
 from pydantic import NonNegativeInt, ValidationError, validate_call
 
 from sdd.backends.base import Activity, Emit, Options, Request, Said
-from sdd.backends.tools.descriptions import SUBMIT, definitions
-from sdd.backends.tools.files import FileTools
-from sdd.backends.tools.folders import Folders
-from sdd.backends.tools.results import ToolFailure, ToolResult, sendable
-from sdd.backends.tools.shell import OUTPUT_BYTES, SERVER_ARGV, SharedShell
+from sdd.backends.direct.tools.descriptions import SUBMIT, definitions
+from sdd.backends.direct.tools.files import FileTools
+from sdd.backends.direct.tools.folders import Folders
+from sdd.backends.direct.tools.results import ToolFailure, ToolResult, sendable
+from sdd.backends.direct.tools.shell import OUTPUT_BYTES, SERVER_ARGV, SharedShell
 from sdd.domain.text import one_line, without_escapes
 from sdd.system import processes
 from sdd.system.environment import agent_environment

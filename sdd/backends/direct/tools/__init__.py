@@ -3,15 +3,15 @@
 `definitions` says what to offer, and a `Toolbox` runs the calls of one dispatch.
 """
 
-from sdd.backends.tools.descriptions import (
+from sdd.backends.direct.tools.descriptions import (
     SUBMIT,
     ToolDefinition,
     definitions,
     surroundings,
     system_prompt,
 )
-from sdd.backends.tools.results import Media, ToolResult, sendable
-from sdd.backends.tools.toolbox import Toolbox
+from sdd.backends.direct.tools.results import Media, ToolResult, sendable
+from sdd.backends.direct.tools.toolbox import Toolbox
 
 __all__ = [
     "SUBMIT",

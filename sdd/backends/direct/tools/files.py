@@ -6,8 +6,8 @@ from collections.abc import Iterable, Iterator
 from functools import partial
 from pathlib import Path
 
-from sdd.backends.tools.folders import Folders, opened, replace_file
-from sdd.backends.tools.results import Media, ToolFailure, ToolResult
+from sdd.backends.direct.tools.folders import Folders, opened, replace_file
+from sdd.backends.direct.tools.results import Media, ToolFailure, ToolResult
 
 _READ_BYTES = 110_000
 _EDITABLE_BYTES = 8_000_000

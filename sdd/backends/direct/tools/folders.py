@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import IO
 
 from sdd.backends.base import Request
-from sdd.backends.tools.results import ToolFailure
+from sdd.backends.direct.tools.results import ToolFailure
 from sdd.system.rights import Isolation
 from sdd.system.sandbox import Sandbox
 from sdd.system.sandbox.policy import temp_folder
