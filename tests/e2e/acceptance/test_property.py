@@ -51,7 +51,7 @@ def test_the_oracle_objects_to_bad_endings_that_are_made_by_hand(tmp_path):
 
 @pytest.mark.parametrize("module", ["oracle", "agent"])
 def test_the_oracle_and_the_agent_share_no_code_with_sdd(module):
-    code = f"import sys, tests.acceptance.{module}; sys.exit('sdd' in sys.modules)"
+    code = f"import sys, tests.e2e.acceptance.{module}; sys.exit('sdd' in sys.modules)"
     subprocess.run([sys.executable, "-c", code], cwd=Path(__file__).parents[3], check=True)
 
 

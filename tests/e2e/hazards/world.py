@@ -134,7 +134,7 @@ class World:
             )
             for n, on in enumerate(self.script.depends_on, 1)
         )
-        return PlanSnapshot(title="A plan", text=DOCUMENT, cards=tuple(cards))
+        return PlanSnapshot(title="A plan", text=DOCUMENT, tasks=tuple(cards))
 
     def _commit(self, *parents, green):
         id = f"{len(self.commits):07}".ljust(40, "a")
