@@ -34,7 +34,6 @@ class Briefing(Frozen):
     outline: tuple[Item, ...] = ()
     """The pending tasks, listed for pre-flight."""
     fits: str = ""
-    answers: str = ""
     upstream: tuple[UpstreamTask, ...] = ()
     rulings: tuple[str, ...] = ()
     told: tuple[str, ...] = ()

@@ -2,8 +2,6 @@
 
 import re
 
-PROPOSED_SETTINGS = {"preflight/checks": "--check", "preflight/setup": "the setting `setup`"}
-"""Formats 1 and 2 store these as rulings. The values say how the user changes them."""
 _MERGE = re.compile(r"[^/]+/merge-\d+(?=/|$)")
 
 

@@ -2,8 +2,6 @@
 
 from collections.abc import Sized
 
-from pydantic import ValidationError
-
 from sdd.domain import results
 from sdd.domain.text import count
 
@@ -16,10 +14,7 @@ _STATUSES = {
 
 
 def outcome_of(kind: type[results.Result], stored: object) -> str:
-    try:
-        result = kind.model_validate(stored)
-    except ValidationError:  # a worker of an earlier release may have accepted more
-        return "done"
+    result = kind.model_validate(stored)
     match result:
         case results.ImplementerResult():
             return f"{_STATUSES[result.status]}: {result.summary}"

@@ -33,19 +33,13 @@ class Proof(Frozen):
         return tuple(run for run in self.runs if run.code)
 
     @property
-    def unproven(self) -> tuple[Unproven, ...]:
-        """Includes the time-outs that earlier releases stored among `runs`."""
-        timed_out = (Unproven(run=run, cause="a time-out") for run in self.runs if run.code is None)
-        return (*self.could_not_run, *timed_out)
-
-    @property
     def all_passed(self) -> bool:
         return bool(self.runs) and not (failing(self.runs) or self.could_not_run)
 
     @property
     def remarks(self) -> list[str]:
         remarks = [f"without the change, its tests fail `{r.command}`" for r in self.failed[:1]]
-        remarks += (unproven.remark for unproven in self.unproven)
+        remarks += (unproven.remark for unproven in self.could_not_run)
         if self.all_passed:
             remarks.append("the changed tests also pass without the change")
         if self.deleted:

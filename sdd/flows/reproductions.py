@@ -125,7 +125,6 @@ class Reproductions:
             run=run,
             meaning=meaning,
         )
-        # Without `proved`, the key is the one that a run of format 3 has stored.
         key = self.key / f"repro-run-{digest(fact.model_dump(exclude={'proved'}))}"
         confirms = meaning in ("confirmed", "corrected")
         await self.ctx.note(key, fact.replace(proved=finding) if confirms else fact)

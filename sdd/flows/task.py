@@ -130,7 +130,7 @@ def _work_started(state: State, options: RunOptions, key: Key, group: TaskGroup)
 
 def _briefing(state: State, group: TaskGroup) -> Briefing:
     guidance = [state.guidance[id] for id in group.ids if id in state.guidance]
-    tasks, ruled = state.plan.by_id, {ruling.what for ruling in state.rulings}
+    tasks = state.plan.by_id
     upstream = (
         UpstreamTask(
             id=planned.id,
@@ -145,7 +145,5 @@ def _briefing(state: State, group: TaskGroup) -> Briefing:
         plan=state.plan.text,
         background=state.plan.background,
         fits=" ".join(g.fits for g in guidance).strip(),
-        # Only a run that an earlier release began has answers that are not rulings.
-        answers="\n".join(g.answers for g in guidance if g.answers.strip() not in ruled).strip(),
         upstream=tuple(task for task in upstream if task.interfaces or task.decisions),
     )

@@ -98,9 +98,6 @@ class WorkItem:
             rulings=tuple(found.text for found in decided if not found.outranked),
             outranked=tuple(found.text for found in decided if found.outranked),
         )
-        if (answers := dispatch.briefing.answers) and ctx.state.user.edits.keys() & {*self.tasks}:
-            outranked = (answers, *dispatch.briefing.outranked)
-            dispatch = dispatch.with_briefing(answers="", outranked=outranked)
         dispatch = _without_overruled(ctx.state, dispatch)
         return await dispatch_agent(ctx, key, dispatch, self.label, self.tasks, self.uses)
 

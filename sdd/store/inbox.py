@@ -13,8 +13,9 @@ from pathlib import Path
 from sdd.domain.errors import UsageError
 from sdd.domain.facts import KINDS, Fact
 from sdd.domain.keys import Key
-from sdd.store.journal import as_line
+from sdd.store.journal import FORMAT, as_line
 from sdd.store.paths import RunPaths
+from sdd.store.upgrade import upgraded
 from sdd.system.faults import fault_points
 from sdd.system.files import write_atomically
 
@@ -31,9 +32,9 @@ class InboxMessage:
 
 def leave(paths: RunPaths, fact: Fact) -> None:
     file = paths.folder / "inbox" / f"{time.time_ns()}-{os.urandom(3).hex()}.json"
-    text = as_line({"fact": fact.tag, "data": fact.model_dump(mode="json")}).decode()
+    record = {"format": FORMAT, "fact": fact.tag, "data": fact.model_dump(mode="json")}
     with fault_points("leave message"):
-        write_atomically(file, text, durable=True)
+        write_atomically(file, as_line(record).decode(), durable=True)
 
 
 def waiting(paths: RunPaths) -> list[InboxMessage]:
@@ -45,8 +46,10 @@ def waiting(paths: RunPaths) -> list[InboxMessage]:
 def _read(file: Path) -> InboxMessage | None:
     try:
         record = json.loads(file.read_bytes())
+        if record.get("format", 0) < FORMAT:
+            [record] = upgraded([record])
         return InboxMessage(file, KINDS[record["fact"]].model_validate(record["data"]))
     except FileNotFoundError:  # the writer has just taken it
         return None
-    except (ValueError, KeyError, TypeError) as error:
+    except (ValueError, KeyError, TypeError, AttributeError) as error:
         raise UsageError(f"the message {file} is damaged; delete it and send it again") from error

@@ -5,6 +5,7 @@ import os
 import time
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
+from itertools import takewhile
 from pathlib import Path
 from typing import Any
 
@@ -101,15 +102,15 @@ def read_records(path: Path) -> Iterator[Record]:
 
 
 def parse_journal(lines: Iterable[bytes], name: str) -> Contents:
-    contents = Contents()
-    rest = iter(lines)
-    for number, line in enumerate(rest, 1):
-        record = _decoded(line)
-        if record is None and next(rest, None) is None:
-            break  # each record is synced before the next, so only the last can be torn
+    contents, whole = Contents(), list(lines)
+    records = list(map(_decoded, whole))
+    if records and records[-1] is None:  # each is synced before the next, so only the last can tear
+        del records[-1], whole[-1]
+    old = upgraded(_of_earlier_formats(records))
+    for number, record in enumerate(records, 1):
         try:
             if number > 1 and "format" not in record:
-                contents.add(upgraded(record) if contents.format < FORMAT else record)
+                contents.add(next(old) if contents.format < FORMAT else record)
             elif record["format"] <= FORMAT:
                 contents.format = record["format"]
             else:
@@ -117,13 +118,19 @@ def parse_journal(lines: Iterable[bytes], name: str) -> Contents:
                     f"the journal {name} has format {record['format']}, and this sdd reads up to "
                     f"{FORMAT}; upgrade sdd"
                 )
-        except (ValueError, KeyError, TypeError, AttributeError) as error:
+        except (ValueError, KeyError, TypeError, AttributeError, StopIteration) as error:
             raise damaged(name, f"line {number}") from error
-        contents.size += len(line)
         contents.last_hash = record.get("hash")
+    contents.size = sum(map(len, whole))
     if contents.entries and not isinstance(contents.entries[0].fact, Started):
         raise damaged(name, "line 2")
     return contents
+
+
+def _of_earlier_formats(records: Iterable[Any]) -> list[Record]:
+    """Those before today's header. A damaged line ends them too, and the caller reports it."""
+    found = takewhile(lambda r: isinstance(r, dict) and r.get("format") != FORMAT, records)
+    return [record for record in found if "format" not in record]
 
 
 def as_line(record: Record) -> bytes:

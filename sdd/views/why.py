@@ -11,7 +11,7 @@ from typing import Any
 from sdd.domain.errors import UsageError
 from sdd.domain.facts import RoundJudged, Ruling
 from sdd.domain.frozen import Commit
-from sdd.domain.keys import PROPOSED_SETTINGS, Key
+from sdd.domain.keys import Key
 from sdd.domain.roles import ROLES
 from sdd.domain.state import State
 from sdd.domain.text import count, one_line, printable
@@ -66,7 +66,7 @@ class LineOrigin:
             entry.fact
             for entry in self.run.entries
             if isinstance(entry.fact, Ruling) and not entry.fact.named
-            if root_of(entry.key) in roots and entry.key not in PROPOSED_SETTINGS
+            if root_of(entry.key) in roots and not entry.fact.setting
         ]
         return {
             id: ruling

@@ -12,7 +12,6 @@ from sdd.app.runs.plan_sync import PlanFile, needs_new_run
 from sdd.app.session.command_record import user_name
 from sdd.domain.errors import UsageError
 from sdd.domain.facts import Fact, Overruled, PauseRequested, SentByUser, SkipRequested, Steered
-from sdd.domain.keys import PROPOSED_SETTINGS
 from sdd.domain.plan_snapshot import PlannedTask
 from sdd.domain.text import one_line
 from sdd.store import inbox
@@ -81,11 +80,8 @@ def overrule(caller: Caller, plan: Path, id: str, text: str) -> MessageResult:
     if not (ruling := state.rulings_by_id().get(id)):
         known = f"`sdd status {plan}` lists them" if state.rulings else "it has made none"
         raise UsageError(f"the run has no ruling {id}; {known}")
-    key = next(entry.key for entry in to.run.entries if entry.fact is ruling)
-    if key in PROPOSED_SETTINGS:
-        raise UsageError(
-            f"{id} is a setting, which no agent can change; use {PROPOSED_SETTINGS[key]}"
-        )
+    if ruling.setting:
+        raise UsageError(f"{id} is a setting, which no agent can change; use {ruling.setting}")
     if state.user.overruled.get(id) == text:
         return to.send(None, f"{id} is overruled already.")
     fact, requests = Overruled(tasks=ruling.named, ruling=id, text=text), set(state.user.requests)

@@ -137,6 +137,8 @@ class Ruling(Fact):
     """With `topic`, the arbiter's kind of question and what it chose."""
     imported: str = ""
     """The line as an agent wrote it, when the ruling comes from its ledger."""
+    setting: str = ""
+    """If it chose a setting, the option with which the user changes that."""
     to_fix: Finding | None = None
     """The finding, if it is confirmed and this orders its fix."""
 

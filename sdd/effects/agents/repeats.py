@@ -46,7 +46,6 @@ def without_repeats(
     said = _subjects_once(_instructions_once(briefing.from_user, items, shown, rest), whole)
     return changes | {
         "rulings": tuple(rulings),
-        "answers": "" if resumed else briefing.answers,
         "from_user": tuple(said),
         "read": lambda blob: texts[blob] if blob in texts else read(blob),
     }
@@ -104,8 +103,7 @@ def _instructions_once(
 def _request_once(brief: str, items: Iterable[Item], rest: str) -> str:
     for item in (item for item in items if _holds(rest, item.text)):
         listed, instead = f"\n- [{item.id}] ", " says instead: "
-        for text in (item.text, one_line(item.text, 240)):  # earlier releases cut it short
-            brief = brief.replace(f"{listed}{text}\n", f"{listed}{_POINTER}\n")
+        brief = brief.replace(f"{listed}{item.text}\n", f"{listed}{_POINTER}\n")
         brief = brief.replace(f"{instead}{item.text}\n", f"{instead}see [{item.id}] below.\n")
         if (asked := _QUESTION.search(brief)) and item.text.startswith(_start(asked[1])):
             brief = brief.replace(asked[0], f"The question was the finding [{item.id}] below.")

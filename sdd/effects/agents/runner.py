@@ -80,7 +80,7 @@ class AgentRunner:
         last = meter.attempts[-1].ended if meter.attempts else None
         if last and last.result and (prepared.interrupted or not prepared.dispatch.writes):
             # The agent had finished when the last process died.
-            with suppress(roles.InvalidResult):  # an earlier release may have accepted more
+            with suppress(roles.InvalidResult):  # checked like any reply, and else asked for again
                 return AgentResult(
                     _valid(prepared, json.loads(self._blobs.get(last.result))), last.resume
                 )
