@@ -1,20 +1,21 @@
 """What earlier releases stored: runs that stopped midway, and a finished one in git notes.
 
-`python -m tests.stored_formats.releases` adds this release's to fixtures/.
-Never edit one that is there.
+`python -m tests.stored_formats.releases [SDD]` adds to fixtures/ the kinds that it lacks of the
+installed release, or of the one whose program is at the path SDD. Never edit one that is there.
 """
 
 import json
 import shutil
 import subprocess
+import sys
 import tempfile
-from importlib.metadata import version
 from pathlib import Path
 
 from sdd.store.blobs import blob_id
 from sdd.store.journal import as_line
 from tests.e2e.record.conftest import rechained
 from tests.e2e.record.test_signing import new_key
+from tests.support import project as support
 from tests.support.project import Project, finding
 from tests.support.sweep import DATES
 
@@ -22,6 +23,8 @@ JOURNALS = Path(__file__).with_name("fixtures")
 CHECK = "test -e PLAN.md"
 TASK = "Write a greeting"
 GAP = {"kind": "implementation_gap", "requirement": "A greeting", "issue": "It is rude."}
+TICKET = "# Greet\n\nWrite a greeting.\n\n## Acceptance criteria\n\n- It is polite.\n"
+RATE_LIMIT = {"error": {"kind": "rate_limit", "message": "Later."}}
 
 
 def releases(kind=""):
@@ -32,6 +35,8 @@ def restore(kept, project):
     with (kept / "git.fast-import").open() as objects:
         load = ["git", "fast-import", "--quiet"]
         subprocess.run(load, stdin=objects, cwd=project.repo, env=project.env, check=True)
+    if (kept / "branch").exists():
+        project.git("symbolic-ref", "HEAD", f"refs/heads/{(kept / 'branch').read_text()}")
     project.git("reset", "-q", "--hard")
     if (kept / "files").exists():
         shutil.copytree(kept / "files", project.repo, dirs_exist_ok=True)
@@ -53,7 +58,7 @@ def _pause_do(project):
     """The first attempt failed. The second is written and checked, but not judged."""
     project.plan(1)
     project.on("judge", times=1, result={"score": 3, "issues": [finding("It is rude.", "high")]})
-    project.on("judge", reply={"error": {"kind": "rate_limit", "message": "Later."}})
+    project.on("judge", reply=RATE_LIMIT)
     project.sdd("do", TASK, "--check", CHECK, "--max-wait", "0", code=3)
 
 
@@ -61,8 +66,46 @@ def _pause_auto(project):
     """The first round left a gap. The second is written and checked, but not verified."""
     project.commit({"README.md": "A project.\n"})
     project.on("verifier", times=1, result={"pass": False, "gaps": [GAP]})
-    project.on("verifier", reply={"error": {"kind": "rate_limit", "message": "Later."}})
+    project.on("verifier", reply=RATE_LIMIT)
     project.sdd("auto", TASK, "--max-wait", "0", code=3)
+
+
+def _pause_in_place(project):
+    """On the branch `work`, task 1 is complete. Task 2 is committed, but not reviewed."""
+    project.plan(2)
+    project.git("switch", "-qc", "work")
+    project.on("reviewer", task="2", reply=RATE_LIMIT)
+    project.run("--in-place", "--check", CHECK, "--max-wait", "0", code=3)
+
+
+def _cut_in_place(project):
+    """On the branch `work`, task 1 is complete. Task 2's implementer has left half.txt."""
+    project.plan(2)
+    project.git("switch", "-qc", "work")
+    project.on("implementer", task="2", sh="echo half > half.txt", reply=RATE_LIMIT)
+    project.run("--in-place", "--check", CHECK, "--max-wait", "0", code=3)
+
+
+def _cut_do(project):
+    """The first implementer has left half.txt."""
+    project.plan(1)
+    project.on("implementer", sh="echo half > half.txt", reply=RATE_LIMIT)
+    project.sdd("do", TASK, "--check", CHECK, "--max-wait", "0", code=3)
+
+
+def _finish_do(project):
+    """Accepted, and not committed."""
+    project.plan(1)
+    project.sdd("do", TASK, "--check", CHECK)
+
+
+def _pause_ticket(project):
+    """The first evaluation failed. The second attempt is written and checked, but not evaluated."""
+    project.plan(1)
+    project.commit({"TICKET.md": TICKET})
+    project.on("evaluator", times=1, result={"verdict": "revise", "reasons": ["It is rude."]})
+    project.on("evaluator", reply=RATE_LIMIT)
+    project.sdd("ticket", "TICKET.md", "--check", CHECK, "--max-wait", "0", code=3)
 
 
 def _finish(project):
@@ -85,6 +128,7 @@ def _keep(project, kept):
     for name in project.git("ls-files", "--others", "--modified", "--exclude-standard").split():
         (kept / "files" / name).parent.mkdir(parents=True, exist_ok=True)
         shutil.copy(project.repo / name, kept / "files" / name)
+    (kept / "branch").write_text(project.git("branch", "--show-current"))
     (kept / "git.fast-import").write_text(project.git("fast-export", "--glob=refs/*") + "\n")
 
 
@@ -106,11 +150,24 @@ def _keep_run(project, run, kept):
     shutil.copy(project.workspace(run.name) / "progress.md", kept)
 
 
-KINDS = {"": _stop_in_mid_loop, "do": _pause_do, "auto": _pause_auto, "notes": _finish}
+KINDS = {
+    "": _stop_in_mid_loop,
+    "do": _pause_do,
+    "auto": _pause_auto,
+    "notes": _finish,
+    "in-place": _pause_in_place,
+    "in-place-cut": _cut_in_place,
+    "do-cut": _cut_do,
+    "do-finished": _finish_do,
+    "ticket": _pause_ticket,
+}
 
 if __name__ == "__main__":
+    if sys.argv[1:]:
+        support.SDD = sys.argv[1]
+    release = subprocess.check_output([support.SDD, "--version"], text=True).split()[-1]
     for kind, play in KINDS.items():
-        if not (kept := JOURNALS / kind / version("smartpowers-sdd")).exists():
+        if not (kept := JOURNALS / kind / release).exists():
             with tempfile.TemporaryDirectory() as folder:
                 scratch = Project(Path(folder).resolve())
                 scratch.env |= DATES
