@@ -10,6 +10,16 @@ _PRICED_AS = {"claude-sonnet-5-6": "claude-sonnet-5-5", "claude-opus-5-6": "clau
 _CLAUDE = re.compile(r"(?:.*[./])?(claude-[\w-]+?)(?:[-@]\d{8})?(?:-v\d+(?::\d+)?)?")
 
 
+def split_usage(all_input: int, output: int, cache_read: int, cache_write: int = 0) -> Usage:
+    """For a server whose count of input includes the cached tokens, which have other prices."""
+    return Usage(
+        input_tokens=max(all_input - cache_read - cache_write, 0),
+        output_tokens=output,
+        cache_read_tokens=cache_read,
+        cache_write_tokens=cache_write,
+    )
+
+
 def price(model: str, usage: Usage) -> float | None:
     """US dollars, or None for an unknown model. Rates can rise with the size of a call's input,
     so `usage` should be that of one call."""
@@ -23,8 +33,11 @@ def price(model: str, usage: Usage) -> float | None:
         output_tokens=usage.output_tokens,
     )
     plain = claude[1] if (claude := _CLAUDE.fullmatch(model)) else model
-    look_ups = [(name, None) for name in (model, plain, _PRICED_AS.get(plain, plain))]
-    for name, provider in (*look_ups, *[(model, "openrouter")] * ("/" in model)):
+    names = (model, plain, _PRICED_AS.get(plain, plain))
+    look_ups: list[tuple[str, str | None]] = [(name, None) for name in names]
+    if "/" in model:
+        look_ups.append((model, "openrouter"))
+    for name, provider in look_ups:
         try:
             return float(genai_prices.calc_price(tokens, name, provider_id=provider).total_price)
         except LookupError:

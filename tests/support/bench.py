@@ -129,7 +129,9 @@ class Bench:
     def _use_the_manuals_wrapper(self):
         wrapper = self.project.folder / "wrapper.py"
         wrapper.write_text(re.search(r"```python\n(.*?)```", MANUAL.read_text(), re.S)[1])
-        program = Path(find_spec("claude_agent_sdk").origin).with_name("_bundled") / "claude"
+        from sdd.backends.claude.backend import bundled_program  # it needs the extra
+
+        program = bundled_program()
         command = shlex.join([sys.executable, "-IS", str(wrapper), str(program)])
         self.env["SDD_AGENT_COMMAND"] = self.options["agent_command"] = command
         self.messages.models = None

@@ -199,7 +199,7 @@ def _opening_and_deltas(block):
             return block, []
         case "compaction":
             return {"type": "compaction", "content": None}, [block | {"type": "compaction_delta"}]
-    whole = json.dumps(block["input"])
+    whole = block["input"] if isinstance(block["input"], str) else json.dumps(block["input"])
     parts = (whole[:7], whole[7:])
     return block | {"input": {}}, [{"type": "input_json_delta", "partial_json": p} for p in parts]
 

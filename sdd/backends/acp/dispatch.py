@@ -86,8 +86,9 @@ class AcpDispatch:
 
     async def _prompt(self) -> str:
         request, session = self._request, self._session
-        is_told = self._agent.has_preset or request.resume
-        parts = [*[self._agent.instructions] * (not is_told), surroundings(request), request.prompt]
+        parts = [surroundings(request), request.prompt]
+        if not (self._agent.has_preset or request.resume):
+            parts.insert(0, self._agent.instructions)
         self._allow_turns(1)
         self._is_prompting = True
         text = schema.TextContentBlock(type="text", text=sendable("\n\n".join(parts)))

@@ -16,8 +16,8 @@ from sdd.backends.acp.bridge import ADDRESS_VARIABLE
 from sdd.backends.acp.tool_server import BRIDGE_ARGV, SERVER_NAME
 from sdd.backends.base import Options, Request
 from sdd.backends.direct.tools import definitions
-from sdd.backends.model_lists import GEMINI_URL, gemini_models, is_key_needed
-from sdd.backends.prices import price
+from sdd.backends.model_lists import GEMINI_URL, gemini_list
+from sdd.backends.prices import price, split_usage
 from sdd.domain.errors import UsageError
 from sdd.domain.usage import Usage
 from sdd.system.environment import agent_environment, first_set
@@ -56,13 +56,13 @@ def require_listed(models: Sequence[str]) -> bool:
     if not models or first_set(os.environ, *_OTHER_WAYS_IN):
         return False
     if not key:  # it asks for a login in its handshake, unless it has a base URL
-        if url and not _may_have_own_login() and is_key_needed(url, "v1beta/models"):
+        if url and not _may_have_own_login() and gemini_list(url, "").needs_key():
             raise UsageError(
                 "Gemini CLI has no key, and the server at GOOGLE_GEMINI_BASE_URL wants one. "
                 "Set GEMINI_API_KEY."
             )
         return False
-    listed = gemini_models(url or GEMINI_URL, key)
+    listed = gemini_list(url or GEMINI_URL, key).names()
     if listed == []:
         raise UsageError(
             "Gemini's API refused GEMINI_API_KEY. Set a valid key, or unset it to use Gemini CLI's "
@@ -218,11 +218,7 @@ class _GeminiTokens(BaseModel):
     def usage(self, model: str) -> Usage:
         if not self.input:
             return Usage(unreported=True)
-        usage = Usage(
-            input_tokens=self.input - self.cached,
-            output_tokens=self.output + self.thoughts,
-            cache_read_tokens=self.cached,
-        )
+        usage = split_usage(self.input, self.output + self.thoughts, self.cached)
         return usage.replace(cost_usd=price(model, usage))
 
 

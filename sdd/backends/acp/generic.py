@@ -8,6 +8,7 @@ from acp import schema
 
 from sdd.backends.acp.agent import Agent, News, Start, tool_server
 from sdd.backends.base import Options, Request
+from sdd.backends.prices import split_usage
 from sdd.backends.runtime.edits import edit_denial
 from sdd.domain.tiers import TIERS
 from sdd.domain.usage import Usage
@@ -47,11 +48,10 @@ class GenericAgent(Agent):
         before = Usage.model_validate_json(self.counted or "{}")
         totals = dict(before) | _totals(update)
         self.counted = Usage(**totals).model_dump_json(exclude_defaults=True)
-        added = {
-            # A total that falls was started again.
-            name: total - earlier if total >= (earlier := getattr(before, name) or 0) else total
-            for name, total in _totals(update).items()
-        }
+        added = {}
+        for name, total in _totals(update).items():
+            earlier = getattr(before, name) or 0
+            added[name] = total - earlier if total >= earlier else total  # or it started again
         if any(added.values()):
             self._usage.append(Usage(**added))
             self._has_reported, self._has_worked_since = True, False
@@ -86,10 +86,6 @@ def _totals(update: schema.UsageUpdate) -> dict[str, float]:
         totals["cost_usd"] = cost.amount
     if (tokens := update.cumulative_usage) and tokens.input_tokens and tokens.output_tokens:
         read, written = tokens.cached_read_tokens or 0, tokens.cached_write_tokens or 0
-        totals |= {
-            "input_tokens": max(tokens.input_tokens - read - written, 0),
-            "output_tokens": tokens.output_tokens,
-            "cache_read_tokens": read,
-            "cache_write_tokens": written,
-        }
+        usage = split_usage(tokens.input_tokens, tokens.output_tokens, read, written)
+        totals |= usage.model_dump(exclude_unset=True)
     return totals

@@ -23,7 +23,7 @@ from sdd.backends.acp.failures import failure_of
 from sdd.backends.acp.tool_server import SERVER_NAME
 from sdd.backends.base import BackendFailure, Options, Request
 from sdd.backends.direct.tools import SUBMIT, definitions
-from sdd.backends.model_lists import is_key_needed
+from sdd.backends.model_lists import openai_list
 from sdd.domain.errors import UsageError
 from sdd.domain.frozen import digest
 from sdd.domain.usage import Usage
@@ -50,12 +50,12 @@ class OpenCode(Agent):
         self._last_error: ProviderError | None = None
 
     def start(self, bridge_env: Mapping[str, str]) -> Start:
-        argv = [
-            *self._argv,
-            *["acp"] * ("acp" not in self._argv),
-            *["--pure"] * (not self._options.user_plugins and "--pure" not in self._argv),
-            *("--hostname=127.0.0.1", f"--port={self._port}"),
-        ]
+        argv = [*self._argv]
+        if "acp" not in argv:
+            argv.append("acp")
+        if "--pure" not in argv and not self._options.user_plugins:
+            argv.append("--pure")
+        argv += ["--hostname=127.0.0.1", f"--port={self._port}"]
         keys = filter(is_provider_key, os.environ)
         env = agent_environment((*keys, *self._options.pass_env)) | {
             _CONFIG_VARIABLE: json.dumps(self._config()),
@@ -111,7 +111,7 @@ class OpenCode(Agent):
             has_no_key = options.get("apiKey") == "" and not options.get("headers")
             if not (provider["id"] in in_use and has_no_key and (url := options.get("baseURL"))):
                 continue
-            if await asyncio.to_thread(is_key_needed, url, "models"):  # a local one may need none
+            if await asyncio.to_thread(openai_list(url, "").needs_key):  # a local one may not
                 raise UsageError(
                     f"OpenCode has no key for {provider['id']}, whose server wants one. Set the "
                     "variable that `apiKey` names in OpenCode's config."

@@ -3,6 +3,7 @@
 import asyncio
 import difflib
 import logging
+import os
 import tempfile
 from collections.abc import AsyncIterator, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager, suppress
@@ -156,23 +157,24 @@ async def open_session(
     agent: Agent, client: object, tools: ToolServer, request: Request, options: Options
 ) -> AsyncIterator[Session]:
     """Leaving the block ends the agent, and all that it started."""
-    start, pipe = agent.start(tools.bridge_env), asyncio.subprocess.PIPE
-    earlier = None
+    start, earlier = agent.start(tools.bridge_env), None
     if request.resume:
         agent.counted, _, earlier = request.resume.rpartition("\n")
     async with AsyncExitStack() as cleanup:
         launch = await cleanup.enter_async_context(launching(options.state, start.env))
         errors = cleanup.enter_context(tempfile.TemporaryFile("a+b"))  # noqa: SIM115
-        process = await asyncio.create_subprocess_exec(
-            launch.program(Path(start.argv[0])),
-            *start.argv[1:],
-            cwd=start.cwd,
-            env=launch.env | {"PWD": str(start.cwd)},
-            stdin=pipe,
-            stdout=pipe,
-            stderr=errors,
-        )
-        connection = connect_to_agent(cast(Any, client), process.stdin, process.stdout)
+        output, stdout = await _output_pipe(cleanup)
+        with stdout:
+            process = await asyncio.create_subprocess_exec(
+                launch.program(Path(start.argv[0])),
+                *start.argv[1:],
+                cwd=start.cwd,
+                env=launch.env | {"PWD": str(start.cwd)},
+                stdin=asyncio.subprocess.PIPE,
+                stdout=stdout,
+                stderr=errors,
+            )
+        connection = connect_to_agent(cast(Any, client), process.stdin, output)
         # A child that holds its stdout would otherwise hide that it has exited.
         watching = asyncio.create_task(_close_on_exit(process, connection))
         try:
@@ -190,6 +192,16 @@ def resume_token(session: Session, agent: Agent) -> str | None:
     return f"{agent.counted}\n{session.id}".lstrip("\n") if session.can_resume else None
 
 
+async def _output_pipe(cleanup: AsyncExitStack) -> tuple[asyncio.StreamReader, IO[bytes]]:
+    """Its two ends. asyncio's own pipe cannot be closed while a stray child holds it."""
+    (reader, writer), output = os.pipe(), asyncio.StreamReader()
+    transport, _ = await asyncio.get_running_loop().connect_read_pipe(
+        lambda: asyncio.StreamReaderProtocol(output), os.fdopen(reader, "rb", 0)
+    )
+    cleanup.callback(transport.close)
+    return output, os.fdopen(writer, "wb")
+
+
 async def _close_on_exit(
     process: asyncio.subprocess.Process, connection: ClientSideConnection
 ) -> None:
@@ -200,6 +212,7 @@ async def _close_on_exit(
 
 
 async def _close(process: asyncio.subprocess.Process, connection: ClientSideConnection) -> None:
+    if process.stdin and not process.stdin.is_closing():
+        process.stdin.transport.abort()
     with suppress(ConnectionError):
         await connection.close()
-    cast(Any, process)._transport.close()  # asyncio has no public way to close the pipes

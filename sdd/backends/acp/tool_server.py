@@ -5,7 +5,6 @@ run in sdd's process. Commands can reach loopback too, so a connection starts wi
 """
 
 import asyncio
-import base64
 import secrets
 import sys
 from collections.abc import AsyncIterator, Awaitable, Callable, Mapping, Sequence
@@ -77,9 +76,8 @@ class ToolServer:
     ) -> types.CallToolResult:
         result = await self._call(call.name, call.arguments or {})
         content: list[types.ContentBlock] = [types.TextContent(text=_not_json(result.text))]
-        if result.media and result.media.type.startswith("image/"):
-            data = base64.b64encode(result.media.data).decode()
-            content.append(types.ImageContent(data=data, mime_type=result.media.type))
+        if (media := result.media) and media.is_image:
+            content.append(types.ImageContent(data=media.base64, mime_type=media.type))
         return types.CallToolResult(content=content, is_error=result.is_error)
 
 

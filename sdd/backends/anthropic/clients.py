@@ -10,6 +10,7 @@ from anthropic import (
 )
 from httpx2 import InvalidURL
 
+from sdd.backends.direct.model import Server
 from sdd.domain.errors import UsageError
 from sdd.system.environment import redact
 from sdd.system.extras import require_extra
@@ -33,7 +34,7 @@ _ADVICE: dict[type[Client], str] = {
 }
 
 
-def connect(provider: str) -> Client:
+def client_for(provider: str) -> Client:
     """Creates the client without sending a request. Retries are left to `sdd.effects.agents`."""
     if provider in ("bedrock", "vertex"):
         require_extra(provider)
@@ -69,20 +70,16 @@ def _strip_and_check_key(client: AsyncAnthropic) -> None:
     client.auth_token = (client.auth_token or "").strip() or None
     key = client.api_key or client.auth_token
     if key is None and client.credentials is None:
-        raise UsageError(f"no API key. {credentials_advice(client)}")
+        raise UsageError(f"no API key. {_ADVICE[type(client)]}")
     if key and not (key.isascii() and key.isprintable()):
-        raise UsageError(f"the API key holds a stray character. {credentials_advice(client)}")
+        raise UsageError(f"the API key holds a stray character. {_ADVICE[type(client)]}")
 
 
-def credentials_advice(client: Client) -> str:
-    return _ADVICE[type(client)]
-
-
-def region_advice(client: Client) -> str:
-    """A sentence to add when a model is refused, if the region is a likely cause."""
+def server_of(client: Client) -> Server:
+    advice = ""
     if isinstance(client, AsyncAnthropicVertex) and client.region not in ("global", "us", "eu"):
-        return f". The default models need CLOUD_ML_REGION=global, us or eu, not {client.region}"
-    return ""
+        advice = f". The default models need CLOUD_ML_REGION=global, us or eu, not {client.region}"
+    return Server("anthropic", client.base_url.netloc.decode(), _ADVICE[type(client)], advice)
 
 
 def signs_in_late(client: Client) -> bool:

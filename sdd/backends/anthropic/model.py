@@ -1,136 +1,111 @@
-"""One streamed call to the model."""
+"""One streamed call to the Messages API."""
 
-from collections.abc import Sequence
-from contextlib import suppress
-from dataclasses import dataclass
-from typing import cast
+from collections.abc import AsyncIterator, Collection, Sequence
+from contextlib import asynccontextmanager, suppress
+from typing import TypeAlias, cast
 
 import anthropic
 import httpx2
 from anthropic.lib.streaming import BetaAsyncMessageStream
-from anthropic.types.beta import (
-    BetaMessage,
-    BetaMessageParam,
-    BetaToolParam,
-    BetaUsage,
-)
+from anthropic.types.beta import BetaMessage, BetaRawMessageStreamEvent
 
-from sdd.backends.anthropic.clients import Client, model_id, signs_in_late
-from sdd.backends.anthropic.failures import complaint, is_about_parameters, translated
-from sdd.backends.anthropic.features import OPTIONAL, Feature, Features, parameters
-from sdd.backends.anthropic.refusals import has_fallen_back, refusal_category, without_declined_work
+from sdd.backends.anthropic.clients import Client, client_for, model_id, server_of, signs_in_late
+from sdd.backends.anthropic.failures import translated
+from sdd.backends.anthropic.replies import notes_on, reply_of, size_of
+from sdd.backends.anthropic.requests import FALLBACK, features_for, parameters
 from sdd.backends.anthropic.usage import usage_per_call
-from sdd.backends.base import Activity, BackendFailure, Emit, Request, Said, Turn
+from sdd.backends.base import Activity, BackendFailure, Emit, Request, Said
+from sdd.backends.direct.conversation import Conversation, Message
+from sdd.backends.direct.model import Feature, Model, Reply, report_usage
 from sdd.system.environment import redact
 
-_ACTIVITY_OF_BLOCK = {
-    "thinking": "thinking",
-    "text": "writing",
-    "compaction": "compacting its context",
-}
+_Events: TypeAlias = anthropic.AsyncStream[BetaRawMessageStreamEvent]
+
+_DOING = {"thinking": "thinking", "text": "writing", "compaction": "compacting its context"}
 
 
-@dataclass(frozen=True)
-class Model:
-    client: Client
-    features: Features
-    request: Request
-    system: str
-    tools: Sequence[BetaToolParam]
-    emit: Emit
+@asynccontextmanager
+async def connect(provider: str, request: Request, emit: Emit) -> AsyncIterator[Model]:
+    async with client_for(provider) as client:
+        yield _Claude(client, request, emit)
 
-    async def reply(self, messages: Sequence[BetaMessageParam]) -> BetaMessage:
-        """Returns a complete reply. One that a classifier refused is asked for once more, with
-        the vendor's fallback model allowed, since classifiers misfire on benign security work."""
-        # A writer's conversation waits through checks and a review before its fix round.
-        wanted: frozenset[Feature] = frozenset(["one-hour caching"] * self.request.rights.edit)
-        if not has_fallen_back(messages):
-            reply = await self._accepted(messages, OPTIONAL - wanted)
-            if not (category := refusal_category(reply)) or "fallback" in self.features.refused:
-                return reply
-            self.emit(Said("runtime", f"Refused as {category}. Trying with a fallback model."))
-            self.emit(Turn())
-        return await self._accepted(messages, OPTIONAL - wanted - {"fallback"})
 
-    async def _accepted(
-        self, messages: Sequence[BetaMessageParam], unwanted: frozenset[Feature]
-    ) -> BetaMessage:
-        """Features that the server rejects are dropped from now on."""
-        without = self.features.refused | unwanted
-        while True:
-            try:
-                reply = await self._stream(messages, without)
-            except (anthropic.AnthropicError, httpx2.HTTPError) as error:
-                refusal = complaint(error) if is_about_parameters(error) else None
-                if not (refusal and (suspects := self.features.suspects(refusal, without))):
-                    raise translated(error, self.client, self.request.model) from error
-                without = without.union(suspects)
-                names = ", ".join(suspects)
-                self.emit(Said("runtime", f"The server said: {refusal}. Trying without {names}."))
-            else:
-                self.features.refused |= without - unwanted
-                self.features.is_proven = True
-                self._transcribe(reply)
-                return without_declined_work(reply)
+class _Claude:
+    def __init__(self, client: Client, request: Request, emit: Emit) -> None:
+        self._client, self._request, self._emit = client, request, emit
+        self.server = server_of(client)
+        self.features: Sequence[Feature] = features_for(request)
 
-    async def _stream(
-        self, messages: Sequence[BetaMessageParam], without: frozenset[Feature]
-    ) -> BetaMessage:
-        reply: BetaMessage | None = None
-        async with await self._open(messages, without) as stream:
-            try:
-                async for event in stream:
-                    if event.type == "message_start":
-                        reply = stream.current_message_snapshot  # it grows with each event
-                    elif (
-                        event.type == "content_block_start"
-                        and event.content_block.type in _ACTIVITY_OF_BLOCK
-                    ):
-                        self.emit(Activity(_ACTIVITY_OF_BLOCK[event.content_block.type]))
-            except (ValueError, IndexError) as error:  # from the SDK's assembly of the events
-                if reply and reply.usage:
-                    await _read_final_usage(stream, reply.usage)
-                raise BackendFailure("transient", "the server sent a malformed reply") from error
-            finally:
-                if reply and reply.usage:
-                    for_an_hour = "one-hour caching" not in without
-                    for usage in usage_per_call(reply.usage, for_an_hour):
-                        self.emit(usage)
-        if reply is None and "stream" not in stream.response.headers.get("content-type", "stream"):
-            raise BackendFailure("fatal", "the server did not stream a reply; check the base URL")
-        if reply is None or reply.stop_reason is None:
-            raise BackendFailure("transient", "the reply broke off")
+    async def reply(self, conversation: Conversation, without: frozenset[str]) -> Reply:
+        """What a classifier refuses is asked for once more, with the API's fallback model allowed,
+        since classifiers misfire on benign security work."""
+        if _has_fallen_back(conversation):
+            self._allow_fallback()
+        using = {feature.name for feature in self.features} - without
+        try:
+            async with await self._open(conversation, using) as events:
+                reply = await self._read(events, conversation, "one-hour caching" in using)
+        except (anthropic.AnthropicError, httpx2.HTTPError) as error:
+            raise translated(error, self.server, self._request.model) from error
+        # Only a classifier says why.
+        if reply.ending == "refused" and reply.why and FALLBACK.name not in using | without:
+            self._emit(Said("runtime", f"Refused ({reply.why}). Trying with a fallback model."))
+            self._allow_fallback()
+            return Reply("paused")
         return reply
 
-    async def _open(
-        self, messages: Sequence[BetaMessageParam], without: frozenset[Feature]
-    ) -> BetaAsyncMessageStream[None]:
+    def _allow_fallback(self) -> None:
+        self.features = [FALLBACK, *features_for(self._request)]
+
+    async def _open(self, conversation: Conversation, using: Collection[str]) -> _Events:
         # The cloud clients have the same method, but their types do not declare it.
-        opening = cast(anthropic.AsyncAnthropic, self.client).beta.messages.stream(
-            model=model_id(self.client, self.request.model),
-            tools=self.tools,
-            **parameters(self.system, messages, self.request.effort, without, OPTIONAL),
-        )
+        messages = cast(anthropic.AsyncAnthropic, self._client).beta.messages
+        params = parameters(conversation, self._request.effort, using)
+        model = model_id(self._client, self._request.model)
         try:
-            return await opening.__aenter__()
+            return cast(_Events, await messages.create(model=model, stream=True, **params))
         except Exception as error:
-            if isinstance(error, anthropic.AnthropicError) or not signs_in_late(self.client):
+            if isinstance(error, anthropic.AnthropicError) or not signs_in_late(self._client):
                 raise
             raise anthropic.CredentialsError(str(error)) from error
 
-    def _transcribe(self, reply: BetaMessage) -> None:
-        for block in reply.content:
-            if block.type == "text" and block.text.strip():
-                self.emit(Said("assistant", redact(block.text)))
-            elif block.type == "fallback":
-                self.emit(Said("runtime", f"{block.to.model} took over from {block.from_.model}."))
-            elif block.type == "compaction" and block.content:
-                self.emit(Said("runtime", redact(f"The context was compacted: {block.content}")))
+    async def _read(
+        self, events: _Events, conversation: Conversation, is_for_an_hour: bool
+    ) -> Reply:
+        stream: BetaAsyncMessageStream[None] = BetaAsyncMessageStream(events, anthropic.not_given)
+        message: BetaMessage | None = None
+        try:
+            async for event in stream:
+                if event.type == "message_start":
+                    message = stream.current_message_snapshot  # it grows with each event
+                elif event.type == "content_block_start" and event.content_block.type in _DOING:
+                    self._emit(Activity(_DOING[event.content_block.type]))
+        except (ValueError, IndexError):  # from the SDK's assembly of the events
+            if message and message.usage:
+                message.usage.output_tokens = await _billed(events) or message.usage.output_tokens
+            return Reply("malformed", "text that the SDK cannot parse")
+        finally:
+            if message:
+                reported = usage_per_call(message.usage, is_for_an_hour) if message.usage else ()
+                report_usage(self._emit, list(reported), conversation, size_of(message.content))
+        if message:
+            for note in notes_on(message):
+                self._emit(Said("runtime", redact(note)))
+            return reply_of(message)
+        if "stream" not in events.response.headers.get("content-type", "stream"):
+            raise BackendFailure("fatal", "the server did not stream a reply; check the base URL")
+        return Reply("broken")
 
 
-async def _read_final_usage(stream: BetaAsyncMessageStream[None], usage: BetaUsage) -> None:
-    """Reads the token count at the stream's end: a reply the SDK cannot parse is still billed."""
+async def _billed(events: _Events) -> int | None:
+    """Reads on to the count of output tokens, which comes at the stream's end."""
     with suppress(anthropic.AnthropicError, httpx2.HTTPError, ValueError):
-        async for event in stream._raw_stream:  # the SDK has no public way to read on
+        async for event in events:
             if event.type == "message_delta" and event.usage:
-                usage.output_tokens = event.usage.output_tokens
+                return event.usage.output_tokens
+    return None
+
+
+def _has_fallen_back(conversation: Conversation) -> bool:
+    messages = [entry.wire for entry in conversation.entries if isinstance(entry, Message)]
+    return any(block["type"] == "fallback" for wire in messages for block in wire["content"])

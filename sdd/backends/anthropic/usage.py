@@ -35,7 +35,8 @@ def _usage(call: _Call, for_an_hour: bool) -> Usage:
     written = call.cache_creation_input_tokens or 0
     # Some gateways leave out the split, and are taken to have done what was asked.
     split = call.cache_creation
-    for_long = (split.ephemeral_1h_input_tokens or 0) if split else written * for_an_hour
+    asked = written if for_an_hour else 0
+    for_long = (split.ephemeral_1h_input_tokens or 0) if split else asked
     return Usage(
         input_tokens=call.input_tokens or 0,
         output_tokens=call.output_tokens or 0,

@@ -5,6 +5,7 @@ import logging
 import shutil
 from collections import deque
 from dataclasses import replace
+from importlib.metadata import files
 from pathlib import Path
 from typing import cast
 
@@ -20,21 +21,26 @@ from sdd.backends.runtime.launch import Launch, exec_without, launching
 from sdd.domain.errors import UsageError
 from sdd.system.environment import agent_environment, is_provider_key
 
-# Not the one on PATH, which may lack the options and hooks that the tool guard needs.
-PROGRAM = Path(sdk.__file__).with_name("_bundled") / "claude"
 _MAX_MESSAGE_BYTES = 64 * 2**20  # the SDK's 1 MB is less than one screenshot that an agent reads
 _AFTER_TOOLS = cast(HookEvent, "PostToolBatch")  # the SDK passes it on, but has no type for it
+
+
+def bundled_program() -> Path:
+    """Not the one on PATH, which may lack the options and hooks that the tool guard needs."""
+    for file in files("claude-agent-sdk") or ():
+        if file.name == "claude" and Path(file.locate()).is_file():
+            return Path(file.locate())
+    raise UsageError(
+        "claude-agent-sdk was installed without its program. "
+        "Reinstall sdd's [claude] extra from a wheel for this platform."
+    )
 
 
 class ClaudeBackend:
     has_checked_models = False
 
     def __init__(self, options: Options) -> None:
-        if not PROGRAM.is_file():
-            raise UsageError(
-                "claude-agent-sdk was installed without its program. "
-                "Reinstall sdd's [claude] extra from a wheel for this platform."
-            )
+        self._program = bundled_program()
         self._options = options
         self._login = login.Login.read()
         self.is_on_cloud = self._login.is_on_cloud()
@@ -82,7 +88,7 @@ class ClaudeBackend:
     ) -> sdk.ClaudeAgentOptions:
         guard, plugins = ToolGuard(request), self._options.user_plugins
         options = sdk.ClaudeAgentOptions(
-            cli_path=launch.program(PROGRAM),
+            cli_path=launch.program(self._program),
             cwd=request.checkout,
             env={
                 **launch.env,

@@ -2,7 +2,6 @@
 
 import asyncio
 import json
-import re
 import time
 from collections import defaultdict
 from collections.abc import Mapping
@@ -12,6 +11,7 @@ import claude_agent_sdk as sdk
 
 from sdd.backends.base import Activity, BackendFailure, Emit, FailureKind, Outcome, Said, Turn
 from sdd.backends.retention import is_about_retention, retention_error
+from sdd.backends.server_errors import ServerError, unusable_model
 from sdd.domain.errors import UsageError
 from sdd.domain.usage import Usage
 
@@ -30,7 +30,6 @@ _KINDS: dict[str | None, FailureKind] = {
     "billing_error": "fatal",
 }
 _FIRST_BACKOFF_SECONDS = 0.625  # at most, with its jitter; the second and last is twice that
-_SPEND_CAP = re.compile(r"API usage limits|spend(ing)? (cap|limit)", re.I)
 
 
 class UsageCounter:
@@ -192,14 +191,11 @@ class MessageReader:
                 "Run `claude auth login`, or set ANTHROPIC_API_KEY."
             )
         if error == "model_not_found":
-            return UsageError(
-                f"Claude Code cannot use the model {self._model} ({cause}). "
-                "Choose one with --model, or where the config names it."
-            )
+            return unusable_model("Claude Code", self._model, cause)
         kind = _KINDS.get(error, "spoiled")
         if kind == "rate_limit" and self._resets_at:
             wait = max(self._resets_at - time.time(), 0)
-        elif _SPEND_CAP.search(cause):
+        elif ServerError(cause).cause == "credit":
             kind = "fatal"
         resume = self._session if self._answered and kind != "spoiled" else None
         return BackendFailure(kind, f"Claude Code: {cause}", retry_after_s=wait, resume=resume)

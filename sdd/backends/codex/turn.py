@@ -7,9 +7,10 @@ from typing import NamedTuple
 from openai_codex.generated import v2_all as codex
 
 from sdd.backends.base import Activity, BackendFailure, Emit, FailureKind, Outcome, Said, Turn
+from sdd.backends.prices import split_usage
+from sdd.backends.server_errors import unusable_model
 from sdd.domain.errors import UsageError
 from sdd.domain.text import parse_json
-from sdd.domain.usage import Usage
 
 _Code = codex.CodexErrorInfoValue
 _KINDS: dict[codex.CodexErrorInfoValue | int | None, FailureKind] = {
@@ -109,14 +110,7 @@ class TurnReader:
         self._answered, self._announced, self._retrying = True, False, False
         call = usage.last
         read, written = call.cached_input_tokens, call.cache_write_input_tokens or 0
-        self._emit(
-            Usage(
-                input_tokens=max(call.input_tokens - read - written, 0),
-                output_tokens=call.output_tokens,
-                cache_read_tokens=read,
-                cache_write_tokens=written,
-            )
-        )
+        self._emit(split_usage(call.input_tokens, call.output_tokens, read, written))
 
     def _outcome(self, turn: codex.Turn) -> Outcome:
         if turn.error:
@@ -140,10 +134,7 @@ class TurnReader:
             code in (404, _Code.model_not_found)
             or f"'{self._model}' model is not supported" in message
         ):
-            return UsageError(
-                f"Codex cannot use the model {self._model} ({message}). "
-                "Choose one with --model, or where the config names it."
-            )
+            return unusable_model("Codex", self._model, message)
         refused = isinstance(code, int) and 400 <= code < 500 and code not in (408, 409, 499)
         dropped = not refused and (self._retrying or not isinstance(code, _Code))
         kind = _KINDS.get(code, "transient" if dropped else "fatal")

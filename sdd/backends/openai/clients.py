@@ -10,11 +10,6 @@ from sdd.backends.effort import at_least_low
 from sdd.backends.openai.endpoints import Endpoint
 
 
-def http_client() -> httpx2.AsyncClient:
-    # A local model may read a long prompt for many minutes. The dispatch has its own time limit.
-    return httpx2.AsyncClient(timeout=httpx2.Timeout(3600, connect=30))
-
-
 def model_at(endpoint: Endpoint, name: str, http: httpx2.AsyncClient) -> Model:
     """Sends no request. Each SDK takes seconds to import, so only the one in use is."""
     return (_gemini if endpoint.api == "gemini" else _openai)(endpoint, name, http)

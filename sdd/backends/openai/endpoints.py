@@ -6,7 +6,7 @@ from typing import Literal, TypeAlias
 
 from httpx2 import URL, InvalidURL
 
-from sdd.backends.model_lists import GEMINI_URL
+from sdd.backends.model_lists import GEMINI_URL, ModelList, gemini_list, openai_list
 from sdd.domain.errors import UsageError
 from sdd.system.environment import first_set
 
@@ -26,6 +26,10 @@ class Endpoint:
     @property
     def server(self) -> str:
         return URL(self.url).netloc.decode()
+
+    @property
+    def model_list(self) -> ModelList:
+        return (gemini_list if self.api == "gemini" else openai_list)(self.url, self.key)
 
 
 def endpoint_of(model: str) -> Endpoint:

@@ -238,6 +238,16 @@ def test_geminis_empty_reply_is_counted_and_one_that_it_rejects_is_not_free(tmp_
     assert agent.is_counted(has_ended=True)
 
 
+def test_a_stray_child_that_holds_the_programs_pipes_does_not_hide_its_exit(bench):
+    # It leaves the process group and drops the mark, so sdd cannot find it. It ends with its input.
+    stray = "import os, sys; os.setsid(); open('left', 'w'); sys.stdin.read()"
+    start = f"env -i {shlex.join([sys.executable, '-c', stray])} <&3 &"
+    script = f"exec 3<&0; {start} until [ -e left ]; do sleep 0.1; done"
+    use(bench, shlex.join(["sh", "-c", script]))
+    with pytest.raises(UsageError, match="exited before"):
+        bench.dispatch()
+
+
 def test_a_program_that_hangs_or_exits_in_the_handshake_is_named_and_ended(bench, monkeypatch):
     use(bench, "sh -c 'echo unknown flag --acp >&2; exit 1'")
     with pytest.raises(UsageError, match=r"exited before .* It printed: unknown flag --acp"):

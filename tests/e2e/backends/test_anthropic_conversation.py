@@ -195,6 +195,29 @@ def test_a_broken_stream_runs_nothing_is_paid_for_and_can_be_continued(bench, br
     assert bench.server.calls[-1].results == ["earlier\n"]
 
 
+def test_a_tool_call_that_is_not_json_is_discarded_and_paid_for_to_its_end(bench):
+    garbled = Reply(TOUCH, bash("") | {"input": '{"command": ls}'}, usage={"output_tokens": 77})
+    assert bench.run(garbled).result == DONE
+    assert "none of its tool calls ran" in bench.server.calls[-1].said
+    assert bench.emitted(Usage)[0] == Usage(input_tokens=100, output_tokens=77)
+    assert not (bench.project.repo / "ran").exists()
+
+
+def test_a_gateway_that_counts_no_tokens_is_not_free(bench):
+    bench.run(Reply(bash("true"), usage={"input_tokens": 0, "output_tokens": 0}))
+    usage = bench.emitted(Usage)[0]
+    assert usage.estimated and usage.input_tokens > 500 and usage.output_tokens
+
+
+@pytest.mark.parametrize(("lacks", "dropped"), [((), "new"), (("thinking",), "old")])
+def test_a_full_context_loses_only_output_that_no_signature_covers(bench, lacks, dropped):
+    bench.server.lacks = lacks
+    output = Reply(bash("yes old | head -500")), Reply(bash("yes new | head -400"))
+    assert bench.run(*output, Failure(400, "prompt is too long")).result == DONE
+    sent = json.dumps(bench.server.calls[-1].messages)
+    assert [word for word in ("old", "new") if f"{word}\\n{word}" not in sent] == [dropped]
+
+
 def test_a_stream_that_is_cancelled_is_paid_for(bench):
     bench.server.script = in_turn(Reply(text("Slowly"), breaks="hang"))
 
@@ -288,8 +311,8 @@ def test_a_small_context_gets_shorter_replies(bench):
 
 
 def test_a_bad_request_with_another_cause_costs_no_feature(bench):
-    backend, no_credit = bench.backend(), Failure(400, "Your credit balance is too low")
-    failure = failure_of(bench, no_credit, no_credit, backend=backend)
-    assert failure.kind == "fatal" and "credit balance" in str(failure)
+    backend, disabled = bench.backend(), Failure(400, "This organization has been disabled")
+    failure = failure_of(bench, disabled, disabled, backend=backend)
+    assert failure.kind == "fatal" and "has been disabled" in str(failure)
     bench.run(backend=backend)
     assert json.dumps(bench.server.calls[-1].body) == json.dumps(bench.server.calls[0].body)

@@ -8,7 +8,6 @@ from functools import partial
 import pytest
 
 from sdd.backends.base import BackendFailure, Said
-from sdd.backends.direct.tools.descriptions import MALFORMED
 from sdd.backends.prices import price
 from sdd.domain.errors import UsageError
 from sdd.domain.roles import RESULTS, schema
@@ -142,7 +141,7 @@ def test_reasoning_is_counted_once_wherever_it_is_reported(bench, details, compl
 def test_a_call_that_the_server_finds_malformed_is_discarded_and_counted(bench, after):
     refused = Failure(400, "The call's file_path is no string.", "tool_use_failed", after=after)
     assert bench.dispatch(refused, Finish(DONE)).result == DONE
-    assert MALFORMED in bench.calls[1].body["messages"][-1]["content"]
+    assert "did not match a tool's schema" in bench.calls[1].body["messages"][-1]["content"]
     assert [usage.estimated for usage in emitted(bench, Usage)] == [True, False]
     failure = failure_of(bench, *[refused] * 3)
     assert failure.kind == "spoiled" and "tool_use_failed" in str(failure)
@@ -208,7 +207,7 @@ def test_openais_own_api_is_called_through_responses_and_stores_nothing(bench, m
 def test_a_proxy_that_asks_for_the_responses_api_gets_it(bench):
     with pytest.raises(UsageError, match="does not serve"):  # this server has only chat
         bench.dispatch(Failure(400, "Function tools are not supported here. Use /v1/responses."))
-    assert any("Trying the Responses API" in said.text for said in emitted(bench, Said))
+    assert any("without chat completions" in said.text for said in emitted(bench, Said))
 
 
 @pytest.mark.slow

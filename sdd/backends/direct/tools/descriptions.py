@@ -39,16 +39,6 @@ _JUDGE = "You may inspect and run tests, but leave the tracked files of the chec
 _EDITOR = "You may edit files. Leave them uncommitted: run no git command that changes state."
 _COMMITTER = "You may edit files and commit. Do not push, stash, or switch or move branches."
 
-CUT_OFF = (
-    "Your last reply was cut off for its length and is lost; none of its tool calls ran. "
-    "Go on in smaller steps, such as writing a long file in parts."
-)
-MALFORMED = (
-    "Your last reply did not match a tool's schema and is lost; none of its tool calls ran. "
-    "Try again."
-)
-MAX_DISCARDED_IN_A_ROW = 3
-
 
 def system_prompt(rights: Rights) -> str:
     return _SYSTEM + (_JUDGE if not rights.edit else _COMMITTER if rights.commit else _EDITOR)

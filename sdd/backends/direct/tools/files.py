@@ -1,5 +1,6 @@
 """The tools that read, list and change files."""
 
+import base64
 import os
 import re
 from collections.abc import Iterable, Iterator
@@ -36,7 +37,8 @@ class FileTools:
                 if re.match(signature, head):
                     limit = _IMAGE_BYTES if kind.startswith("image/") else _PDF_BYTES
                     data = _at_most(limit, file.read(limit + 1))
-                    return ToolResult(f"{file_path} is of type {kind}", media=Media(kind, data))
+                    media = Media(kind, base64.b64encode(data).decode())
+                    return ToolResult(f"{file_path} is of type {kind}", media=media)
             lines = iter(partial(file.readline, _EDITABLE_BYTES), b"")
             return ToolResult("\n".join(_numbered(lines, *view_range or (1, -1))))
 
@@ -78,7 +80,8 @@ class FileTools:
         if len(data) + times * (len(new) - len(old)) > _EDITABLE_BYTES:
             raise ToolFailure(f"the file would grow past {_EDITABLE_BYTES:,} bytes")
         replace_file(path, data.replace(old, new))
-        return ToolResult(f"edited {file_path}" + f" in {times} places" * (times > 1))
+        places = f" in {times} places" if times > 1 else ""
+        return ToolResult(f"edited {file_path}{places}")
 
 
 def _at_most(limit: int, data: bytes) -> bytes:

@@ -14,7 +14,11 @@ class Media:
     """An image or a PDF."""
 
     type: str
-    data: bytes
+    base64: str
+
+    @property
+    def is_image(self) -> bool:
+        return self.type.startswith("image/")
 
 
 @dataclass(frozen=True)

@@ -96,7 +96,8 @@ class Toolbox:
             raise ToolFailure(f"{path} does not exist")
         root = folders.root_of(target)
         # A file that is asked for by name is searched even if git ignores it.
-        wanted = ["--no-exclude-standard"] * (root != folders.checkout or target.is_file())
+        is_elsewhere = root != folders.checkout
+        wanted = ["--no-exclude-standard"] if is_elsewhere or target.is_file() else []
         git = ("git", "-C", str(root), "--literal-pathspecs")
         grep = ("-c", "core.quotePath=false", *_GREP, f"-C{2 if context is None else context}")
         argv = (*git, *grep, *wanted, "-e", pattern, "--", str(target.relative_to(root)))
@@ -110,7 +111,7 @@ class Toolbox:
         )
         if not (found := self._output_of(exited, successes=(0, 1))):
             return ToolResult("no matches")
-        return ToolResult(f"In {folders.shown(root)}:\n" * (root != folders.checkout) + found)
+        return ToolResult(f"In {folders.shown(root)}:\n{found}" if is_elsewhere else found)
 
     def _output_of(self, exited: processes.Exited, successes: Sequence[int] = (0,)) -> str:
         if exited.code in successes:
