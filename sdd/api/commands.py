@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any, Literal, overload
 
 from sdd.api.events import OnEvent
+from sdd.api.keywords import keywords_of
 from sdd.api.threads import StrPath, call
 from sdd.app.caller import Caller
 from sdd.app.finish import clean as cleaning
@@ -14,6 +15,7 @@ from sdd.app.inputs import read_text, runnable_plan
 from sdd.app.inspect import audit as auditing
 from sdd.app.inspect import why as origins
 from sdd.app.inspect import workspace_files
+from sdd.app.inspect.log import LogRequest
 from sdd.app.inspect.report import markdown_report, write_reports
 from sdd.app.records.find import all_records, find_record
 from sdd.app.setup import doctor as diagnosis
@@ -21,7 +23,7 @@ from sdd.app.setup import init as initial
 from sdd.app.steering import answer as answers
 from sdd.app.steering import messages
 from sdd.auditor import Audit
-from sdd.domain.errors import UsageError
+from sdd.config.flags import split
 from sdd.store.run import Run
 from sdd.views import log as logs
 from sdd.views import why as why_view
@@ -55,78 +57,67 @@ def status(
 
 @overload
 def log(
-    plan: StrPath | None = None,
-    *,
-    cwd: StrPath | None = None,
-    on_event: OnEvent | None = None,
-    task: str | int | None = None,
-    rulings: bool = False,
-) -> logs.LedgerLines: ...
-@overload
-def log(
-    plan: StrPath | None = None, *, dispatches: Literal[True], **more: Any
+    plan: StrPath | None = None, *, dispatches: Literal[True], **given: Any
 ) -> logs.DispatchList: ...
 @overload
-def log(plan: StrPath | None = None, *, dispatch: int, **more: Any) -> logs.DispatchRecord: ...
-def log(  # type: ignore[misc]
+def log(plan: StrPath | None = None, *, dispatch: int, **given: Any) -> logs.DispatchRecord: ...
+@overload
+def log(plan: StrPath | None = None, **given: Any) -> logs.LedgerLines: ...
+@keywords_of(LogRequest)
+def log(
     plan: StrPath | None = None,
     *,
     cwd: StrPath | None = None,
     on_event: OnEvent | None = None,
-    task: str | int | None = None,
-    rulings: bool = False,
-    dispatches: bool = False,
-    dispatch: int | None = None,
+    **given: Any,
 ) -> logs.LedgerLines | logs.DispatchList | logs.DispatchRecord:
     """The ledger, the list of dispatches, or one dispatch in full. By default of the latest run."""
-    if rulings + dispatches + (dispatch is not None) > 1:
-        raise UsageError("give only one of `rulings`, `dispatches` and `dispatch`")
-    run = call(lambda caller: _find(caller, plan), cwd, on_event)
-    task = _id(task)
-    if task is not None:
-        logs.require_task(run, task)
-    if dispatch is not None:
-        return logs.DispatchDetail(run, dispatch).record()
-    if dispatches:
-        return logs.DispatchList(logs.dispatches(run, task))
-    return logs.LedgerLines.of(run, task, rulings)
+    options, settings = split(given, LogRequest)
+    asked = LogRequest(_path(plan), **options)
+    run = call(asked.find_run, cwd, on_event, settings)
+    if asked.dispatch is not None:
+        return logs.DispatchDetail(run, asked.dispatch).record()
+    if asked.dispatches:
+        return logs.DispatchList(logs.dispatches(run, asked.task))
+    return logs.LedgerLines.of(run, asked.task, asked.rulings)
 
 
+@keywords_of(answers.answer)
 def answer(
     plan: StrPath,
     text: str,
     *,
     cwd: StrPath | None = None,
     on_event: OnEvent | None = None,
-    task: str | int | None = None,
+    **given: Any,
 ) -> answers.AnswerResult:
     """Records the reply to the question that paused a run."""
-    return call(lambda c: answers.answer(c, Path(plan), text, _id(task)), cwd, on_event)
+    options, settings = split(given, answers.answer)
+    return call(lambda c: answers.answer(c, Path(plan), text, **options), cwd, on_event, settings)
 
 
+@keywords_of(auditing.audit)
 def audit(
     plan: StrPath | None = None,
     *,
     cwd: StrPath | None = None,
     on_event: OnEvent | None = None,
-    signers: StrPath | None = None,
-    commit: str | None = None,
-    base: str | None = None,
+    **given: Any,
 ) -> Audit:
     """Checks a run's record against git, and that nothing in it has been altered."""
-    name, file = (None if path is None else Path(path) for path in (plan, signers))
-    return call(lambda caller: auditing.audit(caller, name, file, commit, base), cwd, on_event)
+    options, settings = split(given, auditing.audit)
+    return call(lambda c: auditing.audit(c, _path(plan), **options), cwd, on_event, settings)
 
 
+@keywords_of(origins.why)
 def why(
-    location: str,
-    *,
-    cwd: StrPath | None = None,
-    on_event: OnEvent | None = None,
-    plan: StrPath | None = None,
+    location: str, *, cwd: StrPath | None = None, on_event: OnEvent | None = None, **given: Any
 ) -> why_view.WhyResult | why_view.NotFromARun:
     """The task, brief, findings and rulings behind `FILE:LINE`."""
-    return call(lambda c: why_view.result_of(origins.why(c, location, _path(plan))), cwd, on_event)
+    options, settings = split(given, origins.why)
+    return call(
+        lambda c: why_view.result_of(origins.why(c, location, **options)), cwd, on_event, settings
+    )
 
 
 @dataclass(frozen=True)
@@ -135,30 +126,33 @@ class ReportResult:
     text: str
 
 
+@keywords_of(write_reports)
 def report(
     plan: StrPath | None = None,
     *,
     cwd: StrPath | None = None,
     on_event: OnEvent | None = None,
-    output: StrPath | None = None,
+    **given: Any,
 ) -> ReportResult:
     """Writes the report as HTML or, to a .md file, as Markdown. `output="-"` only returns that."""
+    options, settings = split(given, write_reports)
 
     def work(caller: Caller) -> ReportResult:
-        if output == "-":
+        if given.get("output") == "-":
             return ReportResult(None, markdown_report(caller, _path(plan)))
-        [path] = write_reports(caller, _path(plan), _path(output), watch=False)
+        [path] = write_reports(caller, _path(plan), **options)
         return ReportResult(str(path), path.read_text(encoding="utf-8"))
 
-    return call(work, cwd, on_event)
+    return call(work, cwd, on_event, settings)
 
 
+@keywords_of(messages.steer)
 def steer(
-    plan: StrPath, text: str, *, task: str | int | None = None, cwd: StrPath | None = None
+    plan: StrPath, text: str, *, cwd: StrPath | None = None, **given: Any
 ) -> messages.MessageResult:
     """Gives `text` to the next dispatches of a task or of the whole run."""
-    id = None if task is None else str(task)
-    return call(lambda caller: messages.steer(caller, Path(plan), text, id), cwd)
+    options, settings = split(given, messages.steer)
+    return call(lambda c: messages.steer(c, Path(plan), text, **options), cwd, None, settings)
 
 
 def pause(plan: StrPath, *, cwd: StrPath | None = None) -> messages.MessageResult:
@@ -180,45 +174,34 @@ def overrule(
     return call(lambda caller: messages.overrule(caller, Path(plan), str(ruling), text), cwd)
 
 
+@keywords_of(finishing.FinishRequest)
 def finish(
     plan: StrPath,
     *,
     cwd: StrPath | None = None,
     on_event: OnEvent | None = None,
-    merge: bool = False,
-    pr: bool = False,
-    keep: bool = False,
-    discard: bool = False,
-    into: str | None = None,
-    remote: str | None = None,
-    no_push_notes: bool = False,
-    force: bool = False,
     yes: bool = True,
     squash: bool | Literal["task"] = False,
-    title: str | None = None,
-    **settings: Any,
+    **given: Any,
 ) -> finishing.FinishResult:
     """Merges, publishes, keeps or discards a run. If a merge fails, `taken` is None."""
+    options, settings = split(given, finishing.FinishRequest)
     mode: SquashMode | None = "all" if squash is True else squash or None
-    request = finishing.FinishRequest(
-        Path(plan), merge, pr, keep, discard, into, remote, no_push_notes, force, yes, mode, title
-    )
+    request = finishing.FinishRequest(Path(plan), yes=yes, squash=mode, **options)
     return call(lambda caller: finishing.finish(caller, request), cwd, on_event, settings)
 
 
+@keywords_of(cleaning.clean)
 def clean(
     plan: StrPath | None = None,
     *,
     cwd: StrPath | None = None,
     on_event: OnEvent | None = None,
-    transcripts: bool = False,
-    force: bool = False,
-    dry_run: bool = False,
+    **given: Any,
 ) -> cleaning.CleanResult:
     """Removes the workspaces and private repositories of finished runs, or of one run."""
-    return call(
-        lambda c: cleaning.clean(c, _path(plan), transcripts, force, dry_run), cwd, on_event
-    )
+    options, settings = split(given, cleaning.clean)
+    return call(lambda c: cleaning.clean(c, _path(plan), **options), cwd, on_event, settings)
 
 
 def init(*, cwd: StrPath | None = None) -> initial.InitResult:
@@ -226,12 +209,11 @@ def init(*, cwd: StrPath | None = None) -> initial.InitResult:
     return call(lambda caller: initial.init(caller.cwd), cwd)
 
 
-def doctor(
-    *, cwd: StrPath | None = None, try_checks: bool = False, **settings: Any
-) -> diagnosis.DoctorResult:
+@keywords_of(diagnosis.doctor)
+def doctor(*, cwd: StrPath | None = None, **given: Any) -> diagnosis.DoctorResult:
     """Finds out whether a run could start. `try_checks` is `sdd doctor --checks`."""
-    trying = try_checks or bool(settings.get("checks"))
-    return call(lambda caller: diagnosis.doctor(caller, trying), cwd, None, settings)
+    options, settings = split(given, diagnosis.doctor)
+    return call(lambda caller: diagnosis.doctor(caller, **options), cwd, None, settings)
 
 
 def workspace(plan: StrPath, *, cwd: StrPath | None = None) -> Path:
@@ -264,10 +246,6 @@ def package(
 
 def _path(given: StrPath | None) -> Path | None:
     return None if given is None else Path(given)
-
-
-def _id(task: str | int | None) -> str | None:
-    return None if task is None else str(task)
 
 
 def _find(caller: Caller, plan: StrPath | None) -> Run:

@@ -23,6 +23,7 @@ from sdd.api.program import Channel, Message, Program
 from sdd.app.caller import Caller
 from sdd.app.errors import explaining_os_errors
 from sdd.backends import base
+from sdd.config.loading import require_known
 from sdd.domain.errors import UsageError
 
 P = ParamSpec("P")
@@ -45,6 +46,7 @@ def call(
 ) -> T:
     """Returns what `work` does. `on_event` is called in this thread."""
     _require_utf8()
+    require_known(settings or (), Program.settings_origin)  # not every command reads its settings
     if not (folder := Path(cwd or "").absolute()).is_dir():
         raise UsageError(f"there is no folder at {folder}")
 

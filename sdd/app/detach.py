@@ -12,13 +12,15 @@ import time
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Generic, TypeVar, cast
+from typing import Annotated, Any, Generic, TypeVar, cast
 
 from sdd.app.caller import Caller
+from sdd.config.flags import Flag
 from sdd.domain.errors import Paused, SddError, UsageError
 from sdd.views.run_result import RunResult
 
 T = TypeVar("T")
+Detach = Annotated[bool, Flag("Return at once; the work goes on, with a log file.")]
 _PROGRAM = (sys.executable, "-P", "-X", "utf8", "-m", "sdd.cli.detached")
 
 
@@ -51,7 +53,13 @@ class HandoverReply:
     """A `DetachedRun`; or, if the work ended before a run was at work, its result or error."""
 
 
-def detach(caller: Caller, work: Callable[[Caller], T]) -> DetachedRun | T:
+def carry_out(
+    caller: Caller, work: Callable[[Caller], T], detach: Detach = False
+) -> DetachedRun | T:
+    return _hand_over(caller, work) if detach else work(caller)
+
+
+def _hand_over(caller: Caller, work: Callable[[Caller], T]) -> DetachedRun | T:
     """Returns what `work` does if there is nothing to leave going. `work` must be picklable."""
     if caller.config().backend_object:
         raise UsageError(

@@ -20,48 +20,48 @@ _CLICKS_OWN = (click.ClickException, click.Abort, click.exceptions.Exit)
 
 # The summaries stand here so that `sdd --help` imports no command.
 COMMANDS = {
-    "Do the work": {
-        "run": "Implement, check and review every task of a plan, on a branch.",
-        "do": "Do one task in this checkout, and have it judged.",
+    "Start here": {
+        "demo": "Watch a small run with a scripted agent; needs no key.",
+        "init": "Write a commented config and a starter plan.",
         "plan": "Write a plan for a task.",
-        "auto": "Plan a task, carry it out in this checkout and verify it.",
-        "ticket": "Implement a ticket in this checkout until it passes.",
+        "run": "Implement, check and review every task of a plan, on a branch.",
+        "status": "Show a run's tasks, decisions and cost, or list the runs.",
+        "answer": "Reply to the question that paused a run.",
+        "finish": "Merge, publish, keep or discard a run's branch.",
+    },
+    "Work without a plan": {
+        "do": "Do one task with no plan, and have it judged.",
+        "auto": "Plan a task, carry it out and verify it.",
+        "ticket": "Implement a ticket until it passes.",
         "evaluate": "Judge an existing change against a ticket.",
         "review": "Give this branch the final review, with no plan or ticket.",
     },
-    "Stay in command": {
-        "answer": "Reply to a run's question.",
+    "Change a run": {
         "steer": "Give an instruction to a run's next agents.",
         "pause": "Stop a run after the tasks in progress.",
         "skip": "Leave a task out.",
-        "overrule": "Replace a ruling, and have the work that it touched repaired.",
-        "fix": "Have findings, pull request comments or your own words acted on.",
+        "overrule": "Replace a decision made for you, and have the work repaired.",
+        "fix": "Send findings, review comments or your own words back to a run.",
         "sync": "Merge the target branch into a run's branch.",
     },
     "See what happened": {
-        "status": "Show a run's tasks, rulings and cost, or list the runs.",
-        "log": "Read the ledger, or one dispatch's prompt and transcript.",
-        "audit": "Check a run's record against git.",
-        "why": "Show the task, findings and rulings behind a line of code.",
+        "log": "Read what a run did, or one agent's prompt and transcript.",
         "report": "Write a run up as one HTML or Markdown page.",
+        "why": "Show the task, findings and rulings behind a line of code.",
+        "audit": "Check a run's record against git.",
     },
-    "Take the result": {
-        "finish": "Merge, publish, keep or discard a run's branch.",
+    "Set up and tidy": {
+        "doctor": "Find out whether a run could start here, and what to mend.",
+        "check": "Show how a plan is read, and what is wrong with it.",
         "clean": "Remove the workspaces of finished runs.",
-    },
-    "Set up": {
-        "demo": "Watch a small run with a scripted agent; needs no key.",
-        "init": "Write a commented config and a starter plan.",
-        "check": "List a plan's tasks and lint it.",
-        "doctor": "Check git, credentials, backends, sandbox and config.",
         "completion": "Print the completion script for a shell.",
-        "worker": "Carry out steps for runs on Temporal.",
-        "mcp": "Serve these commands to a chat, over MCP.",
     },
-    "For scripts": {
+    "For scripts and servers": {
         "workspace": "Print the path of a plan's workspace.",
         "brief": "Write one task's brief.",
         "package": "Write the review package of a commit range.",
+        "worker": "Carry out steps for runs on Temporal.",
+        "mcp": "Serve these commands to a chat, over MCP.",
     },
 }
 
@@ -96,7 +96,11 @@ class LazyGroup(click.Group):
                 formatter.write_dl([(name.ljust(10), text) for name, text in section.items()])
 
 
-@click.group(cls=LazyGroup, context_settings={"help_option_names": ["-h", "--help"]})
+@click.group(
+    cls=LazyGroup,
+    epilog="`sdd COMMAND --help` lists a command's options.",
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
 @click.version_option(package_name="smartpowers-sdd", prog_name="sdd")
 def cli() -> None:
     """Have coding agents implement a Markdown plan, with every task checked and reviewed."""

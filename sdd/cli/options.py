@@ -1,82 +1,95 @@
-"""Arguments and options that several commands share. Those of settings come from `Config`."""
+"""Makes a command's options from their declarations, and reads arguments that commands share."""
 
 import sys
-from collections.abc import Callable, Collection, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import Any, Literal, TypeVar, get_args, get_origin
+from typing import TYPE_CHECKING, Any, Literal, get_args, get_origin
 
 import click
 
 from sdd.app.inputs import MAX_BYTES, decode, read_text
+from sdd.config.flags import Declaration, Flag, Section, options_of, types_in
 
-Command = TypeVar("Command", bound=Callable[..., Any])
+if TYPE_CHECKING:
+    from sdd.app.work.ticket import TicketSource
 
 FILE = click.Path(path_type=Path)
 
 plan_argument = click.argument("plan", type=FILE)
 optional_plan_argument = click.argument("plan", type=FILE, required=False)
+ticket_argument = click.argument("source", metavar="TICKET", type=click.Path(allow_dash=True))
 json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
-detach_option = click.option(
-    "--detach", is_flag=True, help="Return at once, and leave the work going with a log file."
-)
 
 
-def setting_options(name: str, only: Collection[str] = ()) -> Callable[[Command], Command]:
-    """An option for each setting that the command takes. Its value is None unless it is given."""
-    from sdd.config.settings import Config, Flag  # slow to import, and `sdd status` needs none
+class SectionedCommand(click.Command):
+    def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        rows: dict[Section, list[tuple[str, str]]] = {section: [] for section in Section}
+        for option in self.get_params(ctx):
+            if isinstance(option, click.Option) and (row := option.get_help_record(ctx)):
+                rows[option.section if isinstance(option, _Option) else Section.MAIN].append(row)
+        width = max(len(names) for section in rows.values() for names, _ in section)
+        for section in filter(rows.get, Section):
+            with formatter.section(section.value):
+                formatter.write_dl([(names.ljust(width), text) for names, text in rows[section]])
 
-    return all_of(
-        click.option(
-            *flag.names or [f"--{setting.replace('_', '-')}"],
-            setting,
+
+def command_with(
+    name: str,
+    *declarations: Declaration,
+    settings_of: str | None = None,
+    cls: type[SectionedCommand] = SectionedCommand,
+) -> Callable[[Callable[..., None]], click.Command]:
+    """A command with the options of `declarations`, and the settings that `settings_of` takes."""
+    options: list[click.Parameter] = [
+        _Option(option.name, option.annotation, flag, option.default)
+        for declaration in declarations
+        for option, flag in options_of(declaration)
+    ]
+    if settings_of:
+        options += _setting_options(settings_of)
+    return click.command(name, cls=cls, params=options)
+
+
+def _setting_options(command: str) -> Iterator[click.Option]:
+    from sdd.config.settings import Config  # slow to import, and `sdd log` needs none
+
+    for name, field in Config.model_fields.items():
+        for flag in field.metadata:
+            if isinstance(flag, Flag) and command in flag.commands:
+                yield _Option(name, field.annotation, flag, None)  # so that files count
+
+
+class _Option(click.Option):
+    def __init__(self, name: str, annotation: object, flag: Flag, default: object) -> None:
+        names = flag.names or [f"--{name.replace('_', '-')}"]
+        super().__init__(
+            [*names, name],
             metavar=flag.metavar,
             help=flag.help,
-            **_option_type(field.annotation, flag.metavar),
+            default=default,
+            **_parsing(annotation),
         )
-        for setting, field in Config.model_fields.items()
-        for flag in field.metadata
-        if isinstance(flag, Flag) and name in flag.commands and setting in (only or [setting])
-    )
+        self.section = flag.section
 
 
-def _option_type(annotation: object, metavar: str | None) -> dict[str, Any]:
-    if get_origin(annotation) is Literal and not metavar:
+def _parsing(annotation: object) -> dict[str, Any]:
+    if get_origin(annotation) is Literal:
         return {"type": click.Choice(get_args(annotation))}
     if get_origin(annotation) is tuple:
         return {"multiple": True}
     if annotation is bool:
-        return {"is_flag": True, "default": None}
-    return {"type": next((kind for kind in _parts(annotation) if kind in (int, float)), str)}
+        return {"is_flag": True}
+    if Path in types_in(annotation):
+        return {"type": FILE}
+    return {"type": next((kind for kind in types_in(annotation) if kind in (int, float)), str)}
 
 
-def _parts(annotation: object) -> Iterator[object]:
-    yield annotation
-    for inner in get_args(annotation):
-        yield from _parts(inner)
+def read_ticket(argument: str) -> "TicketSource":
+    from sdd.app.work.ticket import TicketText
 
-
-def all_of(options: Iterable[Callable[[Any], Any]]) -> Callable[[Command], Command]:
-    listed = list(options)
-
-    def decorate(command: Command) -> Command:
-        for option in reversed(listed):
-            command = option(command)
-        return command
-
-    return decorate
-
-
-_PLANNING_OPTIONS = (
-    click.argument("task", required=False),
-    click.option("-o", "--output", type=FILE, default="PLAN.md", help="[default: PLAN.md]"),
-    click.option("--notes", metavar="TEXT", multiple=True, help="What research should find out."),
-    click.option("--approve", is_flag=True, help="Let me read and edit the plan first."),
-    click.option("--force", is_flag=True, help="Overwrite an existing plan file."),
-)
-
-
-def planning_options(command: Command) -> Command:
-    return all_of(_PLANNING_OPTIONS)(command)
+    if argument != "-":
+        return argument
+    return TicketText.typed(decode(sys.stdin.buffer.read(MAX_BYTES + 1), "the ticket on stdin"))
 
 
 def read_task(argument: str | None) -> str:

@@ -1,7 +1,6 @@
 """Prints a command's result on stdout, and sets the exit code."""
 
 import json
-from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, NoReturn
 
@@ -9,6 +8,7 @@ import click
 
 if TYPE_CHECKING:
     from sdd.app.caller import Caller
+    from sdd.app.detach import DetachedRun
     from sdd.app.session.lifecycle import RunOutcome
     from sdd.app.steering.messages import MessageResult
     from sdd.views.queue import QueueResult
@@ -34,19 +34,16 @@ def print_path(path: Path) -> None:
     click.echo(bytes(path))  # a script needs the path's own bytes, in any locale
 
 
-def run_and_exit(
+def exit_or_leave_going(
     caller: "Caller",
-    work: Callable[["Caller"], "RunOutcome | QueueResult"],
-    detached: bool,
+    ending: "RunOutcome | QueueResult | DetachedRun",
     as_json: bool,
     is_queue: bool = False,
 ) -> NoReturn:
-    if not detached:
-        exit_with(work(caller), as_json)
-    from sdd.app.detach import DetachedRun, detach
+    from sdd.app.detach import DetachedRun
     from sdd.views.detached import as_text
 
-    if not isinstance(ending := detach(caller, work), DetachedRun):
+    if not isinstance(ending, DetachedRun):
         exit_with(ending, as_json)
     if as_json:
         print_json(ending)

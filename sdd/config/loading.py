@@ -1,7 +1,7 @@
 """Settings: a flag, then a variable, then the repository's config, the user's, and the default."""
 
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from difflib import get_close_matches
 from pathlib import Path
 from typing import Any, get_args, get_origin
@@ -9,8 +9,9 @@ from typing import Any, get_args, get_origin
 from platformdirs import user_config_path
 from pydantic import ValidationError
 
+from sdd.config.flags import Flag
 from sdd.config.rule_files import RuleFiles
-from sdd.config.settings import Applies, Config, Flag, RoleConfig, settings_that
+from sdd.config.settings import Applies, Config, RoleConfig, settings_that
 from sdd.config.toml_file import read_toml
 from sdd.domain.errors import UsageError
 
@@ -53,6 +54,10 @@ def load_config(
     config = Config.model_validate(merged)
     config.checks_by_source.update(checks)
     return config.with_backend_object(backend) if backend else config
+
+
+def require_known(names: Iterable[str], origin: str) -> None:
+    _require_valid(origin, {name: None for name in names if name not in _KEYS})
 
 
 def _layers(

@@ -1,7 +1,6 @@
 """Every setting, with its default, its flag and where it applies."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
 from enum import Enum, auto
 from typing import Annotated, Any, Literal, get_args
 
@@ -17,6 +16,7 @@ from pydantic import (
 
 from sdd.backends.base import Backend
 from sdd.backends.table import OBJECT, BackendName
+from sdd.config.flags import Flag, Section
 from sdd.domain.commit_style import FIELDS
 from sdd.domain.roles import Role
 from sdd.domain.run_options import RunOptions
@@ -87,16 +87,6 @@ class Price(Table):
     cache_write: Amount | None = None
 
 
-@dataclass(frozen=True)
-class Flag:
-    """Makes a setting an option of these commands, named after it unless `names` says otherwise."""
-
-    commands: tuple[str, ...]
-    help: str
-    metavar: str | None = None
-    names: tuple[str, ...] = ()
-
-
 class Applies(Enum):
     ON_WORKERS = auto()
     """On Temporal the client's value holds on every worker. Other settings are each machine's."""
@@ -115,27 +105,56 @@ class Config(Table):
 
     backend: Annotated[
         BackendName,
-        Flag((*_AGENTS, "worker"), "The agent runtime.  [default: anthropic]"),
+        Flag(
+            f"One of {', '.join(get_args(BackendName))}.  [default: anthropic]",
+            "NAME",
+            commands=(*_AGENTS, "worker"),
+        ),
         Applies.ON_WORKERS_IF_SET,
         _PEJ,
     ] = "anthropic"
     agent_command: Annotated[
-        Text | None, Flag((*_AGENTS, "worker"), "The program for --backend acp or command.", "CMD")
+        Text | None,
+        Flag(
+            "The program for --backend acp or command.",
+            "CMD",
+            section=Section.AGENTS,
+            commands=(*_AGENTS, "worker"),
+        ),
     ] = None
     provider: Literal["anthropic", "bedrock", "vertex", "foundry"] = "anthropic"
     model: Annotated[
         Text | None,
-        Flag(_AGENTS, "One model for every role; no escalation.", "TIER|ID"),
+        Flag(
+            "One model for every role; no escalation.",
+            "TIER|ID",
+            section=Section.AGENTS,
+            commands=_AGENTS,
+        ),
         _WORKERS,
         _PEJ,
     ] = None
     effort: Annotated[
         Effort | None,
-        Flag(_AGENTS, "Reasoning effort, such as low or high.", "LEVEL"),
+        Flag(
+            "Reasoning effort, such as low or high.",
+            "LEVEL",
+            section=Section.AGENTS,
+            commands=_AGENTS,
+        ),
         _WORKERS,
         _PEJ,
     ] = None
-    max_tier: Annotated[Tier, Flag(_WORKFLOWS, "Use no tier above this one."), _WORKERS] = "opus"
+    max_tier: Annotated[
+        Tier,
+        Flag(
+            "The highest tier to use: haiku, sonnet or opus.",
+            "TIER",
+            section=Section.AGENTS,
+            commands=_WORKFLOWS,
+        ),
+        _WORKERS,
+    ] = "opus"
     models: Annotated[dict[BackendName, dict[Tier, Text]], _WORKERS] = {}
     roles: Annotated[dict[Role, RoleConfig], _WORKERS] = {}
     planners: tuple[RoleConfig, ...] = ()
@@ -145,18 +164,25 @@ class Config(Table):
     jobs: Annotated[
         int,
         Field(ge=1, le=256),
-        Flag(("run",), "Tasks at once.  [default: 1]", "N", ("--jobs", "-j")),
+        Flag("Tasks at once.  [default: 1]", "N", ("--jobs", "-j"), commands=("run",)),
     ] = 1
-    checks: Annotated[Commands, Flag(_AGENTS, "A check; repeatable.", "CMD", ("--check",))] = ()
+    checks: Annotated[
+        Commands,
+        Flag("A command that must pass; repeatable.", "CMD", ("--check",), commands=_AGENTS),
+    ] = ()
     setup: Commands = ()
     copy_files: Annotated[Names, Field(alias="copy")] = ()
     keep: Annotated[Names, _WORKERS] = KEPT_FOLDERS
-    require_green: Annotated[bool, Flag(_WORKFLOWS, "Exit 1 if a check never passed.")] = False
+    require_green: Annotated[
+        bool, Flag("Exit 1 if a check never passed.", section=Section.STOPPING, commands=_WORKFLOWS)
+    ] = False
     prove_tests: bool = True
     test_paths: Annotated[Names, _WORKERS] = TEST_PATHS
 
     budget: Annotated[
-        Amount | None, Flag(_WORKFLOWS, "Pause once this much is spent.", "USD"), _WORKERS
+        Amount | None,
+        Flag("Pause once this many dollars are spent.", "USD", commands=_WORKFLOWS),
+        _WORKERS,
     ] = None
     prices: Annotated[dict[str, Price], _WORKERS] = {}
     max_turns: Annotated[PositiveInt, _WORKERS] = 200
@@ -164,7 +190,14 @@ class Config(Table):
     check_timeout: Annotated[Positive, _WORKERS] = 1800
     command_timeout: Annotated[Positive, _WORKERS] = 600
     max_wait: Annotated[
-        Amount, Flag(_WORKFLOWS, "Wait this long for a provider.", "SECONDS"), _WORKERS
+        Amount,
+        Flag(
+            "Wait this long for a provider.",
+            "SECONDS",
+            section=Section.STOPPING,
+            commands=_WORKFLOWS,
+        ),
+        _WORKERS,
     ] = 6 * 3600
 
     sandbox: Literal["auto", "on", "off"] = "auto"
@@ -172,19 +205,21 @@ class Config(Table):
     pass_env: Names = ()
 
     max_rounds: Annotated[
-        PositiveInt, Flag(("auto",), "Rounds of work.  [default: 3]", "N"), _PEJ
+        PositiveInt, Flag("Rounds of work.  [default: 3]", "N", commands=("auto",)), _PEJ
     ] = 3
     plan_agents: Annotated[
-        AgentCount, Flag(_PLANNING, "Planners at once; one merges.", "N"), _PEJ
+        AgentCount, Flag("Planners at once; one merges.", "N", commands=_PLANNING), _PEJ
     ] = 1
-    research_agents: Annotated[AgentCount, Flag(_PLANNING, "Researchers at once.", "N"), _PEJ] = 1
+    research_agents: Annotated[
+        AgentCount, Flag("Researchers at once.", "N", commands=_PLANNING), _PEJ
+    ] = 1
     research_sources: Annotated[
         Names,
         Flag(
-            _PLANNING,
             "A URL, git repository, file or PDF to study first; repeatable.",
             "SOURCE",
             ("--research",),
+            commands=_PLANNING,
         ),
         _PEJ,
     ] = ()
@@ -196,14 +231,31 @@ class Config(Table):
     notify_command: Text | None = None
 
     engine: Annotated[
-        Literal["local", "temporal"], Flag(("run",), "Where steps run.  [default: local]")
+        Literal["local", "temporal"],
+        Flag(
+            "Where steps run: local (the default) or temporal.",
+            "NAME",
+            section=Section.TEMPORAL,
+            commands=("run",),
+        ),
     ] = "local"
     remote: Annotated[
         Text | None,
-        Flag(("run", "worker"), "The git remote that Temporal's workers share.", "NAME|URL"),
+        Flag(
+            "The git remote that Temporal's workers share.",
+            "NAME|URL",
+            section=Section.TEMPORAL,
+            commands=("run", "worker"),
+        ),
     ] = None
     task_queue: Annotated[
-        Text, Flag(("run", "worker"), "The workers' queue.  [default: sdd]", "NAME")
+        Text,
+        Flag(
+            "The workers' queue.  [default: sdd]",
+            "NAME",
+            section=Section.TEMPORAL,
+            commands=("run", "worker"),
+        ),
     ] = "sdd"
     worker_timeout: Positive = 60
 

@@ -2,11 +2,13 @@
 
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Annotated
 
 from sdd.app.caller import Caller
 from sdd.app.records.archiving import archive_run, drop_transcripts, locked_idle
 from sdd.app.records.find import find_record, local_runs
 from sdd.app.records.signing import sign_record
+from sdd.config.flags import Flag
 from sdd.domain.errors import UsageError
 from sdd.domain.facts import TranscriptsRemoved
 from sdd.effects.checkouts.pool import pool_folder
@@ -26,7 +28,11 @@ class CleanResult:
 
 
 def clean(
-    caller: Caller, plan: Path | None, transcripts: bool, force: bool, dry_run: bool
+    caller: Caller,
+    plan: Path | None,
+    transcripts: Annotated[bool, Flag("Delete prompts and transcripts too, for good.")] = False,
+    force: Annotated[bool, Flag("Clean PLAN although unfinished; it can still resume.")] = False,
+    dry_run: Annotated[bool, Flag("Only say what would be cleaned.")] = False,
 ) -> CleanResult:
     if force and not plan:
         raise UsageError("--force needs the PLAN of the unfinished run that is to be cleaned")

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import get_args
+from typing import Annotated, get_args
 
 from sdd.app.caller import Caller
 from sdd.app.finish.commits import FinishCommits
@@ -22,6 +22,7 @@ from sdd.app.records.archiving import (
 from sdd.app.records.find import find_record
 from sdd.app.records.signing import sign_record
 from sdd.auditor import Audit
+from sdd.config.flags import Flag
 from sdd.domain.errors import Declined, UsageError
 from sdd.domain.frozen import Commit
 from sdd.domain.text import count, one_line, printable
@@ -40,17 +41,23 @@ _TITLE_LIMIT = 256  # GitHub's
 @dataclass(frozen=True)
 class FinishRequest:
     plan: Path
-    merge: bool = False
-    pr: bool = False
-    keep: bool = False
-    discard: bool = False
-    into: str | None = None
-    remote: str | None = None
-    no_push_notes: bool = False
-    force: bool = False
-    yes: bool = False
-    squash: SquashMode | None = None
-    title: str | None = None
+    merge: Annotated[bool, Flag("Check the merge, then move your branch to it.")] = False
+    pr: Annotated[bool, Flag("Push the branch; open or update its pull request.")] = False
+    keep: Annotated[bool, Flag("Leave the branch as it is.")] = False
+    discard: Annotated[bool, Flag("Delete the branch; the plan can start afresh.")] = False
+    squash: Annotated[
+        SquashMode | None, Flag("Make one commit of the run, or one of each task.", "[=task]")
+    ] = None
+    title: Annotated[
+        str | None, Flag("For the pull request, and a squash or merge commit.", "TEXT")
+    ] = None
+    into: Annotated[str | None, Flag("The target.  [default: where the run started]", "BRANCH")] = (
+        None
+    )
+    remote: Annotated[str | None, Flag("Where --pr pushes.  [default: origin]", "NAME")] = None
+    no_push_notes: Annotated[bool, Flag("With --pr, keep the run's record local.")] = False
+    force: Annotated[bool, Flag("Though unfinished, unaccepted or failing its audit.")] = False
+    yes: Annotated[bool, Flag("Discard without asking.", names=("--yes", "-y"))] = False
 
     def __post_init__(self) -> None:
         if self.merge + self.pr + self.keep + self.discard != 1:

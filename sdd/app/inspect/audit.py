@@ -1,11 +1,13 @@
 """`sdd audit`: finds a run's record, and verifies it."""
 
 from pathlib import Path
+from typing import Annotated
 
 from sdd.app.caller import Caller
 from sdd.app.inputs import read_text
 from sdd.app.records.find import all_records, find_record
 from sdd.auditor import Audit
+from sdd.config.flags import Flag
 from sdd.domain.errors import UsageError
 from sdd.domain.frozen import Commit
 from sdd.store.finish_record import heads_for
@@ -13,7 +15,17 @@ from sdd.store.run import Run
 
 
 def audit(
-    caller: Caller, plan: Path | None, signers: Path | None, commit: str | None, base: str | None
+    caller: Caller,
+    plan: Path | None,
+    signers: Annotated[
+        Path | None, Flag("Require a signature by a key in this allowed-signers file.", "FILE")
+    ] = None,
+    commit: Annotated[
+        str | None, Flag("Require that the run accepted this very commit.", "REF")
+    ] = None,
+    base: Annotated[
+        str | None, Flag("With --commit, allow no unreviewed commit since REF.", "REF")
+    ] = None,
 ) -> Audit:
     """With `commit` and no `plan`, any run that ended in that commit may vouch for it."""
     if base is not None and commit is None:

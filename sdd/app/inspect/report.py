@@ -4,9 +4,11 @@ import os
 import time
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Annotated
 
 from sdd.app.caller import Caller
 from sdd.app.records.find import find_record, follow
+from sdd.config.flags import Flag
 from sdd.domain.errors import UsageError
 from sdd.store.run import Run
 from sdd.system.files import write_atomically
@@ -22,7 +24,17 @@ def markdown_report(caller: Caller, plan: Path | None) -> str:
 
 
 def write_reports(
-    caller: Caller, plan: Path | None, output: Path | None, watch: bool
+    caller: Caller,
+    plan: Path | None,
+    output: Annotated[
+        Path | None,
+        Flag(
+            "FILE.md gets Markdown, and - prints it.  [default: report.html in the workspace]",
+            "FILE",
+            ("--output", "-o"),
+        ),
+    ] = None,
+    watch: bool = False,
 ) -> Iterator[Path]:
     """Yields the file each time that it is written. A name that ends in .md gets Markdown."""
     run = find_record(caller.repository, plan, caller.warn)

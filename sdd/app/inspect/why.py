@@ -2,9 +2,11 @@
 
 import re
 from pathlib import Path
+from typing import Annotated
 
 from sdd.app.caller import Caller
 from sdd.app.records.find import all_records, find_record
+from sdd.config.flags import Flag
 from sdd.domain.errors import UsageError
 from sdd.git.blame import BlamedLine
 from sdd.views.why import LineOrigin, Search
@@ -13,7 +15,13 @@ from sdd.views.why import LineOrigin, Search
 _LOCATION = re.compile(r"(?P<file>.+?):(?P<line>0*[1-9][0-9]{0,9})(:[0-9]+)?:?")
 
 
-def why(caller: Caller, location: str, plan: Path | None) -> LineOrigin | BlamedLine | None:
+def why(
+    caller: Caller,
+    location: str,
+    plan: Annotated[
+        Path | None, Flag("Look only at this run, and at its branch first.", "PLAN")
+    ] = None,
+) -> LineOrigin | BlamedLine | None:
     """If no recorded run wrote the line, what git knows of it."""
     if not (asked := _LOCATION.fullmatch(location)):
         raise UsageError(f"{location!r} is not FILE:LINE; write it like src/app.py:42")

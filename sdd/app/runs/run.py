@@ -1,11 +1,10 @@
 """`sdd run`: finds or starts a plan's run, and drives it on either engine."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from functools import partial
 from itertools import islice
 from pathlib import Path
-from typing import Any
+from typing import Annotated
 
 from sdd.app.caller import Caller, Warn, ignore
 from sdd.app.records.find import follow_rename, paths_for_plan, plan_owner, renamed_run
@@ -18,6 +17,7 @@ from sdd.app.runs.start import RunStart, read_foreign_ledger, take_turn
 from sdd.app.session.budget_warning import budget_warning
 from sdd.app.session.lifecycle import RunOutcome, load_runtime, run_flow, run_to_outcome
 from sdd.app.session.resume import note_settings, require_checkout_as_left, with_earlier_checks
+from sdd.config.flags import Flag, Section
 from sdd.config.rule_files import RuleFiles
 from sdd.config.settings import Config
 from sdd.domain.errors import UsageError
@@ -36,30 +36,45 @@ from sdd.views.dry_run import DryRun, dry_run_of
 _RUNS_FOR_AN_ESTIMATE = 10
 
 
+@dataclass(frozen=True, kw_only=True)
+class ResumeOptions:
+    """The options that `sdd fix` and `sdd sync` share with `sdd run`."""
+
+    only: Annotated[
+        tuple[str, ...], Flag("Do these tasks (2,5), then pause.", "IDS", section=Section.TASKS)
+    ] = ()
+    until: Annotated[
+        str | None, Flag("Do the tasks up to this one, then pause.", "ID", section=Section.TASKS)
+    ] = None
+    step: Annotated[bool, Flag("Do one task, then pause.", section=Section.TASKS)] = False
+    redo: Annotated[
+        tuple[str, ...], Flag("Do a task again; repeatable.", "ID", section=Section.TASKS)
+    ] = ()
+    accept_plan: Annotated[
+        bool, Flag("Go on although started tasks were edited.", section=Section.STOPPING)
+    ] = False
+    adopt: Annotated[
+        bool, Flag("Review a person's commits on the branch; go on.", section=Section.STOPPING)
+    ] = False
+    no_checkpoints: Annotated[
+        bool, Flag("Do not pause where the plan asks to.", section=Section.STOPPING)
+    ] = False
+
+
 @dataclass(frozen=True)
-class RunRequest:
+class RunRequest(ResumeOptions):
     plan: Path
-    base: str | None = None
-    in_place: bool = False
-    redo: Sequence[str] = ()
-    accept_plan: bool = False
-    only: Sequence[str] = ()
-    """Task ids, several to an item if commas separate them."""
-    until: str | None = None
-    step: bool = False
-    no_checkpoints: bool = False
-    adopt: bool = False
+    base: Annotated[
+        str | None,
+        Flag("The commit to start from.  [default: HEAD]", "REF", section=Section.COMMITS),
+    ] = None
+    in_place: Annotated[
+        bool, Flag("Commit on the current branch, not on sdd/<plan>.", section=Section.COMMITS)
+    ] = False
     work: Requested | None = None
     """What `sdd fix` or `sdd sync` adds to the run."""
     approves: bool = True
     """Whether to go on past a checkpoint at which the run has paused."""
-
-    @classmethod
-    def split(cls, plan: Path, given: Mapping[str, Any]) -> tuple["RunRequest", dict[str, Any]]:
-        """A command's options as a request, and those of them that are settings."""
-        names = {field.name for field in fields(cls)} - {"plan", "work", "approves"}
-        own = {name: value for name, value in given.items() if name in names}
-        return cls(plan, **own), {name: given[name] for name in given.keys() - names}
 
     def options(self, config: Config, file: PlanFile) -> RunOptions:
         if bool(self.only) + (self.until is not None) + self.step > 1:

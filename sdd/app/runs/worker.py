@@ -3,12 +3,14 @@
 import asyncio
 from collections.abc import Awaitable, Callable
 from functools import partial
+from typing import Annotated
 
 from filelock import FileLock, Timeout
 from platformdirs import user_cache_path
 
 from sdd.app.caller import Caller
 from sdd.app.session.lifecycle import load_runtime
+from sdd.config.flags import Flag
 from sdd.domain.errors import UsageError
 from sdd.domain.frozen import digest
 from sdd.domain.workflows import RUN_ROLES
@@ -17,7 +19,9 @@ from sdd.system.extras import require_extra
 MAX_SLOTS = 256
 
 
-def serve(caller: Caller, slots: int) -> None:
+def serve(
+    caller: Caller, slots: Annotated[int, Flag("Steps at once.  [default: 1]", "N")] = 1
+) -> None:
     if not 1 <= slots <= MAX_SLOTS:
         raise UsageError(f"a worker takes 1 to {MAX_SLOTS} slots, not {slots}")
     require_extra("temporal")

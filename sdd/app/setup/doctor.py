@@ -4,7 +4,7 @@ import os
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Literal, TypeAlias
+from typing import Annotated, Literal, TypeAlias
 
 from platformdirs import user_cache_path
 
@@ -12,6 +12,7 @@ from sdd.app.caller import Caller
 from sdd.app.session.budget_warning import budget_warning
 from sdd.backends.base import Options
 from sdd.backends.table import OBJECT, BackendName, find_login, load_backend
+from sdd.config.flags import Flag
 from sdd.config.loading import config_files
 from sdd.config.rule_files import TEMPLATES, RuleFiles
 from sdd.config.settings import Config
@@ -46,8 +47,13 @@ class DoctorResult:
     checks: list[DoctorCheck]
 
 
-def doctor(caller: Caller, try_checks: bool) -> DoctorResult:
-    diagnosis = Diagnosis(caller, try_checks)
+def doctor(
+    caller: Caller,
+    try_checks: Annotated[
+        bool, Flag("Try setup, checks and hooks in a copy.", names=("--checks",))
+    ] = False,
+) -> DoctorResult:
+    diagnosis = Diagnosis(caller, try_checks or bool(caller.settings.get("checks")))
     checks = [replace(check, detail=redact(check.detail)) for check in diagnosis.checks]
     return DoctorResult(not diagnosis.problems, checks)
 

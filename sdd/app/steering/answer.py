@@ -2,11 +2,13 @@
 
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Annotated
 
 from sdd.app.caller import Caller
 from sdd.app.inputs import require_text
 from sdd.app.records.find import find_paths
 from sdd.app.steering.messages import deliver, with_waiting_messages
+from sdd.config.flags import Flag
 from sdd.domain.errors import UsageError
 from sdd.domain.facts import Answer
 from sdd.views.run_result import QuestionSummary
@@ -19,7 +21,14 @@ class AnswerResult:
     live: bool
 
 
-def answer(caller: Caller, plan: Path, text: str, task: str | None) -> AnswerResult:
+def answer(
+    caller: Caller,
+    plan: Path,
+    text: str,
+    task: Annotated[
+        str | None, Flag("Whose question.  [default: the oldest open one]", "ID")
+    ] = None,
+) -> AnswerResult:
     """Without `task`, to the oldest open question."""
     require_text(text, "answer")
     run = with_waiting_messages(find_paths(caller.repository, plan, caller.warn))

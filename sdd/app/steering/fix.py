@@ -3,12 +3,14 @@
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import dropwhile, takewhile
+from typing import Annotated
 
 from sdd.app.caller import Caller
 from sdd.app.records.find import find_plan_run
 from sdd.app.runs.run import RunRequest, start_or_resume
 from sdd.app.session.lifecycle import RunOutcome
 from sdd.app.steering.messages import message_text
+from sdd.config.flags import Flag
 from sdd.domain import facts
 from sdd.domain.errors import UsageError
 from sdd.domain.findings import Finding
@@ -20,9 +22,11 @@ from sdd.store.run import Run
 @dataclass(frozen=True)
 class FixRequest:
     findings: Sequence[str] = ()
-    deferred: bool = False
-    from_pr: bool = False
-    message: str | None = None
+    deferred: Annotated[bool, Flag("Every deferred finding.")] = False
+    from_pr: Annotated[bool, Flag("The pull request's comments and failing checks.")] = False
+    message: Annotated[
+        str | None, Flag("What to change, in your own words.", "TEXT", ("-m", "--message"))
+    ] = None
 
 
 def fix(caller: Caller, request: RunRequest, wanted: FixRequest) -> RunOutcome:

@@ -4,12 +4,14 @@ from collections.abc import Container
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Annotated
 
 from sdd.app.caller import Caller
 from sdd.app.inputs import require_text
 from sdd.app.records.find import NoSuchRun, find_paths, paths_for_plan, up_to_date
 from sdd.app.runs.plan_sync import PlanFile, needs_new_run
 from sdd.app.session.command_record import user_name
+from sdd.config.flags import Flag
 from sdd.domain.errors import UsageError
 from sdd.domain.facts import Fact, Overruled, PauseRequested, SentByUser, SkipRequested, Steered
 from sdd.domain.plan_snapshot import PlannedTask
@@ -32,7 +34,12 @@ class MessageResult:
     detail: str
 
 
-def steer(caller: Caller, plan: Path, text: str, task: str | None) -> MessageResult:
+def steer(
+    caller: Caller,
+    plan: Path,
+    text: str,
+    task: Annotated[str | None, Flag("Only for this task.  [default: the whole run]", "ID")] = None,
+) -> MessageResult:
     text, to = message_text(text), _Recipient.find(caller, plan)
     state, fact = to.run.state, Steered(text=text)
     if task:

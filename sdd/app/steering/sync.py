@@ -1,19 +1,28 @@
 """`sdd sync`: merges the target branch into the run branch."""
 
 from dataclasses import replace
+from typing import Annotated
 
 from sdd.app.caller import Caller
 from sdd.app.records.earlier_squashes import earlier_squashes
 from sdd.app.records.find import find_plan_run
 from sdd.app.runs.run import RunRequest, start_or_resume
 from sdd.app.session.lifecycle import RunOutcome
+from sdd.config.flags import Flag
 from sdd.domain.errors import UsageError
 from sdd.domain.facts import Requested
 from sdd.domain.text import count
 from sdd.git.squash import newest
 
 
-def sync(caller: Caller, request: RunRequest, source: str | None) -> RunOutcome:
+def sync(
+    caller: Caller,
+    request: RunRequest,
+    source: Annotated[
+        str | None,
+        Flag("What to merge in.  [default: the branch it started from]", "REF", ("--from",)),
+    ] = None,
+) -> RunOutcome:
     repository, git = caller.repository, caller.repository.git
     state = find_plan_run(repository, request.plan, caller.warn).state
     if state.started.in_place:

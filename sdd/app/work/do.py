@@ -1,9 +1,12 @@
 """`sdd do`: one task in the user's checkout, judged by a rubric."""
 
+from typing import Annotated
+
 from sdd.app.caller import Caller
 from sdd.app.inputs import require_text
 from sdd.app.session.lifecycle import RunOutcome
 from sdd.app.work.checkout_run import CheckoutRequest, CheckoutRun
+from sdd.config.flags import Flag
 from sdd.domain.errors import UsageError
 from sdd.domain.frozen import digest
 from sdd.domain.workflows import roles_of
@@ -15,7 +18,12 @@ from sdd.views.summary import attempts
 ROLES = roles_of("do")
 
 
-def do(caller: Caller, task: str | None, strict: bool, feedback: str | None) -> RunOutcome:
+def do(
+    caller: Caller,
+    task: str | None,
+    strict: Annotated[bool, Flag("Accept nothing under a score of 4.")] = False,
+    feedback: Annotated[str | None, Flag("Reopen the last task, one tier up.", "TEXT")] = None,
+) -> RunOutcome:
     """With `feedback` and no `task`, reopens the last task."""
     repository = caller.repository
     if feedback is not None:

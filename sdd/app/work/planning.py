@@ -4,11 +4,13 @@ import shlex
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Annotated
 
 from sdd.app.caller import Caller
 from sdd.app.inputs import read_text, require_text, runnable_plan
 from sdd.app.session.lifecycle import RunOutcome
 from sdd.app.work.checkout_run import CheckoutRequest, CheckoutRun
+from sdd.config.flags import Flag
 from sdd.config.rule_files import RuleFiles
 from sdd.config.settings import Config
 from sdd.domain.errors import Paused, UsageError
@@ -32,10 +34,12 @@ DEFAULT_OUTPUT = Path("PLAN.md")
 @dataclass(frozen=True)
 class PlanRequest:
     task: str
-    output: Path
-    notes: tuple[str, ...] = ()
-    approve: bool = False
-    force: bool = False
+    output: Annotated[
+        Path, Flag("The plan's file.  [default: PLAN.md]", "FILE", ("-o", "--output"))
+    ] = Path("PLAN.md")
+    notes: Annotated[tuple[str, ...], Flag("What research should find out.", "TEXT")] = ()
+    approve: Annotated[bool, Flag("Let me read and edit the plan first.")] = False
+    force: Annotated[bool, Flag("Overwrite an existing plan file.")] = False
 
 
 def plan(caller: Caller, request: PlanRequest) -> RunOutcome:

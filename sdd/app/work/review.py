@@ -3,11 +3,13 @@
 import asyncio
 from dataclasses import dataclass
 from functools import partial
+from typing import Annotated
 
 from sdd.app.caller import Caller
 from sdd.app.session.lifecycle import RunOutcome, load_runtime, run_flow, run_to_outcome
 from sdd.app.session.resume import note_settings, with_earlier_checks
 from sdd.app.work.fork_point import fork_point
+from sdd.config.flags import Flag
 from sdd.config.settings import Config
 from sdd.domain.errors import UsageError
 from sdd.domain.facts import FixesAsked, Landed, Started
@@ -42,7 +44,13 @@ class _Change:
         return f"review:{digest(self.base, self.head)}:{self.source}"
 
 
-def review(caller: Caller, base: str | None, fix: bool) -> RunOutcome:
+def review(
+    caller: Caller,
+    base: Annotated[
+        str | None, Flag("What the branch is to.  [default: default branch]", "REF")
+    ] = None,
+    fix: Annotated[bool, Flag("Fix what is found, on the branch sdd/review-<branch>.")] = False,
+) -> RunOutcome:
     repository, config = caller.repository, caller.config()
     change = _find_change(caller, base)
     roles = roles_of("review") if fix else ("final-reviewer", "arbiter")

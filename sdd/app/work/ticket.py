@@ -3,6 +3,7 @@
 import os
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Annotated
 
 from sdd.app.caller import Caller
 from sdd.app.inputs import read_text
@@ -10,6 +11,7 @@ from sdd.app.session.lifecycle import RunOutcome
 from sdd.app.work.checkout_run import CheckoutRequest, CheckoutRun
 from sdd.app.work.fork_point import fork_point
 from sdd.app.work.ticket_issue import GitHubIssue, fetch_issue, names_an_issue
+from sdd.config.flags import Flag
 from sdd.config.rule_files import RuleFiles
 from sdd.domain.errors import Paused, UsageError
 from sdd.domain.frozen import digest
@@ -36,6 +38,9 @@ class TicketText:
 
 TicketSource = Path | str | TicketText
 """A string that is no file may name a GitHub issue."""
+AcceptCommands = Annotated[
+    bool, Flag("Run the commands in an issue that someone else wrote, without asking.")
+]
 
 
 def load_ticket(path: Path, root: Path | None = None) -> tuple[str, Ticket]:
@@ -75,7 +80,9 @@ def _require_consent(caller: Caller, given: TicketText, commands: tuple[str, ...
         raise Paused("nothing was run. If you trust these commands, add --accept-commands.")
 
 
-def ticket(caller: Caller, file: TicketSource, accept_commands: bool = False) -> RunOutcome:
+def ticket(
+    caller: Caller, file: TicketSource, accept_commands: AcceptCommands = False
+) -> RunOutcome:
     given, parsed = _read(caller, file)
     checkout = CheckoutRun(caller, caller.config(), roles_of("ticket"))
     identity = f"{digest(given.text)}:{given.source}"
@@ -98,9 +105,11 @@ def ticket(caller: Caller, file: TicketSource, accept_commands: bool = False) ->
 def evaluate(
     caller: Caller,
     file: TicketSource,
-    base: str | None,
-    handoff: Path | None,
-    accept_commands: bool = False,
+    base: Annotated[
+        str | None, Flag("What the change is to.  [default: default branch]", "REF")
+    ] = None,
+    handoff: Annotated[Path | None, Flag("The author's note on the change.", "FILE")] = None,
+    accept_commands: AcceptCommands = False,
 ) -> RunOutcome:
     repository, (given, parsed) = caller.repository, _read(caller, file)
     note = handoff and read_text(caller.cwd / handoff, "handoff note")

@@ -1,22 +1,23 @@
 from pathlib import Path
+from typing import Any
 
 import click
 
 from sdd.app.steering.answer import answer
 from sdd.cli.options import (
+    command_with,
     plan_argument,
 )
 from sdd.cli.terminal import Terminal
 from sdd.domain.text import one_line
 
 
-@click.command("answer")
+@command_with("answer", answer)
 @plan_argument
 @click.argument("text")
-@click.option("--task", metavar="ID", help="Whose question.  [default: the oldest open one]")
-def command(plan: Path, text: str, task: str | None) -> None:
+def command(plan: Path, text: str, **options: Any) -> None:
     """Record TEXT as the reply to the question that paused PLAN's run."""
-    result = answer(Terminal(), plan, text, task)
+    result = answer(Terminal(), plan, text, **options)
     click.echo(f"Answered ({result.answered.label}): {one_line(result.answered.text)}")
     for other in result.still_open:
         click.echo(f"Still open ({other.label}): {one_line(other.text)}")

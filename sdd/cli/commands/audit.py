@@ -1,9 +1,11 @@
 from pathlib import Path
+from typing import Any
 
 import click
 
 from sdd.app.inspect.audit import audit
 from sdd.cli.options import (
+    command_with,
     json_option,
     optional_plan_argument,
 )
@@ -11,26 +13,16 @@ from sdd.cli.output import print_json
 from sdd.cli.terminal import Terminal
 
 
-@click.command("audit")
+@command_with("audit", audit)
 @optional_plan_argument
-@click.option(
-    "--signers",
-    type=click.Path(path_type=Path),
-    metavar="FILE",
-    help="Require a signature by a key in this allowed-signers file.",
-)
-@click.option("--commit", metavar="REF", help="Require that the run accepted this very commit.")
-@click.option("--base", metavar="REF", help="With --commit, allow no unreviewed commit since REF.")
 @json_option
-def command(
-    plan: Path | None, signers: Path | None, commit: str | None, base: str | None, as_json: bool
-) -> None:
+def command(plan: Path | None, as_json: bool, **options: Any) -> None:
     """Check the record of PLAN's run against git, with no model.
 
     Every commit was reviewed, the checks ran where the ledger says, every finding has a fate, and
     nothing in the record has been altered. Exit code 1 names each exception.
     """
-    result = audit(Terminal(), plan, signers, commit, base)
+    result = audit(Terminal(), plan, **options)
     if as_json:
         print_json(result)
     else:

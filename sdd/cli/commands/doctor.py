@@ -4,27 +4,27 @@ import click
 
 from sdd.app.setup.doctor import DoctorResult, doctor
 from sdd.cli.options import (
+    command_with,
     json_option,
-    setting_options,
 )
 from sdd.cli.output import print_json
 from sdd.cli.terminal import Terminal
+from sdd.config.flags import split
 from sdd.domain.text import count, printable
 
 _COLOURS = {"ok": "green", "warning": "yellow", "problem": "red"}
 
 
-@click.command("doctor")
-@setting_options("doctor")
-@click.option("--checks", "try_checks", is_flag=True, help="Try setup, checks and hooks in a copy.")
+@command_with("doctor", doctor, settings_of="doctor")
 @json_option
-def command(as_json: bool, try_checks: bool, **settings: Any) -> None:
+def command(as_json: bool, **given: Any) -> None:
     """Check git, config, templates, backends, credentials and sandbox, and name each remedy.
 
     Makes no request and spends nothing, so it finds a missing key but not a refused one. Exits 0
     if a run could start (outside a repository: in one), and 1 if not.
     """
-    result = doctor(Terminal(**settings), try_checks or bool(settings["checks"]))
+    options, settings = split(given, doctor)
+    result = doctor(Terminal(**settings), **options)
     if as_json:
         print_json(result)
     else:

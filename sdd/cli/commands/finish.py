@@ -5,6 +5,8 @@ import click
 
 from sdd.app.finish.finish import FinishRequest, finish
 from sdd.cli.options import (
+    SectionedCommand,
+    command_with,
     json_option,
     plan_argument,
 )
@@ -14,7 +16,7 @@ from sdd.domain.errors import Declined
 from sdd.domain.text import one_line
 
 
-class _FinishCommand(click.Command):
+class _FinishCommand(SectionedCommand):
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
         """`--squash` takes a value only after `=`. Click would take the next word, the plan."""
         options = (p for p in self.params if isinstance(p, click.Option) and not p.is_flag)
@@ -29,21 +31,8 @@ class _FinishCommand(click.Command):
         return super().parse_args(ctx, words)
 
 
-@click.command("finish", cls=_FinishCommand)
+@command_with("finish", FinishRequest, cls=_FinishCommand)
 @plan_argument
-@click.option("--merge", is_flag=True, help="Check the merge, then move your branch to it.")
-@click.option("--pr", is_flag=True, help="Push the branch; open or update its pull request.")
-@click.option("--keep", is_flag=True, help="Leave the branch as it is.")
-@click.option("--discard", is_flag=True, help="Delete the branch; the plan can start afresh.")
-@click.option(
-    "--squash", metavar="[=task]", help="Make one commit of the run, or one of each task."
-)
-@click.option("--title", metavar="TEXT", help="For the pull request, and a squash or merge commit.")
-@click.option("--into", metavar="BRANCH", help="The target.  [default: where the run started]")
-@click.option("--remote", metavar="NAME", help="Where --pr pushes.  [default: origin]")
-@click.option("--no-push-notes", is_flag=True, help="With --pr, keep the run's record local.")
-@click.option("--force", is_flag=True, help="Though unfinished, unaccepted or failing its audit.")
-@click.option("--yes", "-y", is_flag=True, help="Discard without asking.")
 @json_option
 def command(as_json: bool, **options: Any) -> None:
     """Take PLAN's run: merge it, publish it, keep it or discard it.

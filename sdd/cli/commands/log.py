@@ -2,12 +2,17 @@ import json
 import sys
 from collections.abc import Iterable
 from dataclasses import asdict
-from pathlib import Path
+from typing import Any
 
 import click
 
-from sdd.app.records.find import find_record, follow
-from sdd.cli.options import json_option, optional_plan_argument
+from sdd.app.inspect.log import LogRequest
+from sdd.app.records.find import follow
+from sdd.cli.options import (
+    command_with,
+    json_option,
+    optional_plan_argument,
+)
 from sdd.cli.output import print_json
 from sdd.cli.streams import stdout_is_closed, warn
 from sdd.cli.terminal import Terminal
@@ -20,38 +25,23 @@ from sdd.views.layout import heading
 PARTS = ("prompt", "transcript", "result")
 
 
-@click.command("log")
+@command_with("log", LogRequest)
 @optional_plan_argument
-@click.option("--task", metavar="ID", help="Only what concerns this task.")
-@click.option("--rulings", is_flag=True, help="Only the rulings.")
-@click.option("--dispatches", "listing", is_flag=True, help="List the dispatches, with numbers.")
-@click.option("--dispatch", "number", metavar="N", type=int, help="Show dispatch N in full.")
 @click.option("--part", type=click.Choice(PARTS), help="Only this part of dispatch N.")
 @click.option("--follow", "-f", "following", is_flag=True, help="Go on until the run stops.")
 @json_option
-def command(
-    plan: Path | None,
-    task: str | None,
-    rulings: bool,
-    listing: bool,
-    number: int | None,
-    part: str | None,
-    following: bool,
-    as_json: bool,
-) -> None:
+def command(part: str | None, following: bool, as_json: bool, **options: Any) -> None:
     """Read the ledger of PLAN's run; without PLAN, of the latest run.
 
     With --follow, --json prints one object a line, and --dispatch follows the transcript.
     """
-    if rulings + listing + (number is not None) > 1:
-        raise UsageError("give only one of --rulings, --dispatches and --dispatch")
+    asked = LogRequest(**options)
+    task, rulings, listing, number = asked.task, asked.rulings, asked.dispatches, asked.dispatch
     if part and number is None:
         raise UsageError("--part needs --dispatch N; `sdd log --dispatches` lists the numbers")
     if following and (listing or part in ("prompt", "result")):
         raise UsageError("--follow goes with the ledger or with one dispatch's transcript")
-    run = find_record(Terminal().repository, plan, warn)
-    if task is not None:
-        log.require_task(run, task)
+    run = asked.find_run(Terminal())
 
     if number is not None and following:
         _follow_transcript(run, number, as_json)

@@ -1,11 +1,12 @@
 import os
 from pathlib import Path
+from typing import Any
 
 import click
 
 from sdd.app.inspect.report import markdown_report, write_reports
 from sdd.cli.options import (
-    FILE,
+    command_with,
     json_option,
     optional_plan_argument,
 )
@@ -15,27 +16,21 @@ from sdd.domain.errors import UsageError
 from sdd.domain.text import one_line
 
 
-@click.command("report")
+@command_with("report", write_reports)
 @optional_plan_argument
-@click.option(
-    "--output",
-    "-o",
-    type=FILE,
-    help="FILE.md gets Markdown, and - prints it.  [default: report.html in the workspace]",
-)
 @click.option("--watch", is_flag=True, help="Keep the file current until the run stops.")
 @json_option
-def command(plan: Path | None, output: Path | None, watch: bool, as_json: bool) -> None:
+def command(plan: Path | None, watch: bool, as_json: bool, **options: Any) -> None:
     """Write PLAN's run up as one HTML page, or as Markdown for a pull request.
 
     The page needs no network and no other file. Without PLAN, the latest run.
     """
-    if str(output) == "-":
+    if str(options["output"]) == "-":
         if watch or as_json:
             raise UsageError("--watch and --json need a file; give -o FILE, or leave -o out")
         click.echo(markdown_report(Terminal(), plan), nl=False)
         return
-    for number, path in enumerate(write_reports(Terminal(), plan, output, watch)):
+    for number, path in enumerate(write_reports(Terminal(), plan, watch=watch, **options)):
         if number == 0 and as_json:
             print_json({"path": str(path)})
         elif number == 0:

@@ -2,22 +2,28 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-import click
-
+from sdd.app.detach import carry_out
+from sdd.app.runs.run import ResumeOptions, RunRequest
 from sdd.app.steering.sync import sync
-from sdd.cli.options import plan_argument
-from sdd.cli.output import run_and_exit
-from sdd.cli.run_options import run_options, terminal_and_request
+from sdd.cli.options import (
+    command_with,
+    json_option,
+    plan_argument,
+)
+from sdd.cli.output import exit_or_leave_going
+from sdd.cli.terminal import Terminal
+from sdd.config.flags import split
 
 
-@click.command("sync")
+@command_with("sync", sync, ResumeOptions, carry_out, settings_of="run")
 @plan_argument
-@click.option("--from", "source", metavar="REF", help="[default: the branch it started from]")
-@run_options
-def command(plan: Path, source: str | None, detach: bool, as_json: bool, **options: Any) -> None:
+@json_option
+def command(plan: Path, as_json: bool, **given: Any) -> None:
     """Merge the target into the branch of PLAN's run, with conflicts resolved and reviewed.
 
     Nothing is fetched. The run then goes on as under `sdd run`, with the same exit codes.
     """
-    terminal, request = terminal_and_request(plan, options)
-    run_and_exit(terminal, partial(sync, request=request, source=source), detach, as_json)
+    options, each, how, settings = split(given, sync, ResumeOptions, carry_out)
+    work = partial(sync, request=RunRequest(plan, **each), **options)
+    terminal = Terminal(**settings)
+    exit_or_leave_going(terminal, carry_out(terminal, work, **how), as_json)

@@ -1,24 +1,24 @@
 from typing import Any
 
-import click
-
 from sdd.app.work.ticket import ticket
 from sdd.cli.options import (
+    command_with,
     json_option,
-    setting_options,
+    read_ticket,
+    ticket_argument,
 )
 from sdd.cli.output import exit_with
 from sdd.cli.terminal import Terminal
-from sdd.cli.ticket_options import read_source, ticket_options
+from sdd.config.flags import split
 
 
-@click.command("ticket")
-@ticket_options
-@setting_options("ticket")
+@command_with("ticket", ticket, settings_of="ticket")
+@ticket_argument
 @json_option
-def command(source: str, accept_commands: bool, as_json: bool, **settings: Any) -> None:
+def command(source: str, as_json: bool, **given: Any) -> None:
     """Implement TICKET in this checkout until an evaluator passes it, in at most three cycles.
 
     TICKET is a file, - for stdin, or a GitHub issue: 12, owner/repo#12 or its URL.
     """
-    exit_with(ticket(Terminal(**settings), read_source(source), accept_commands), as_json)
+    options, settings = split(given, ticket)
+    exit_with(ticket(Terminal(**settings), read_ticket(source), **options), as_json)

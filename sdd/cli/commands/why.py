@@ -1,10 +1,10 @@
-from pathlib import Path
+from typing import Any
 
 import click
 
 from sdd.app.inspect.why import why
 from sdd.cli.options import (
-    FILE,
+    command_with,
     json_option,
 )
 from sdd.cli.output import print_json
@@ -13,17 +13,16 @@ from sdd.domain.text import one_line
 from sdd.views.why import LineOrigin, result_of
 
 
-@click.command("why")
+@command_with("why", why)
 @click.argument("location", metavar="FILE:LINE")
-@click.option("--plan", type=FILE, help="Look only at this run, and at its branch first.")
 @json_option
-def command(location: str, plan: Path | None, as_json: bool) -> None:
+def command(location: str, as_json: bool, **options: Any) -> None:
     """Show the task, brief, findings and rulings behind a line of code.
 
     The line is looked up in the checkout, then on the branches of runs that are not merged.
     Exit code 1 means that no run wrote it.
     """
-    found = why(Terminal(), location, plan)
+    found = why(Terminal(), location, **options)
     if as_json:
         print_json(result_of(found))
     elif isinstance(found, LineOrigin):

@@ -1,25 +1,16 @@
 import logging
 from typing import Any
 
-import click
-
-from sdd.app.runs.worker import MAX_SLOTS, serve
+from sdd.app.runs.worker import serve
 from sdd.cli.options import (
-    setting_options,
+    command_with,
 )
 from sdd.cli.terminal import Terminal
+from sdd.config.flags import split
 
 
-@click.command("worker")
-@click.option(
-    "--slots",
-    metavar="N",
-    type=click.IntRange(1, MAX_SLOTS),
-    default=1,
-    help="Steps at once.  [default: 1]",
-)
-@setting_options("worker")
-def command(slots: int, **settings: Any) -> None:
+@command_with("worker", serve, settings_of="worker")
+def command(**given: Any) -> None:
     """Carry out steps for `sdd run --engine temporal`, in this clone, until stopped.
 
     The server is found as Temporal's own tools find it: TEMPORAL_ADDRESS, TEMPORAL_NAMESPACE,
@@ -27,4 +18,5 @@ def command(slots: int, **settings: Any) -> None:
     """
     logging.basicConfig(format="%(asctime)s %(message)s", datefmt="%H:%M:%S")
     logging.getLogger("sdd").setLevel(logging.INFO)
-    serve(Terminal(**settings), slots)
+    options, settings = split(given, serve)
+    serve(Terminal(**settings), **options)

@@ -221,7 +221,7 @@ def test_a_tasks_id_may_be_a_number(project):
         print(sdd.run("PLAN.md", redo=None).state)
         print(sdd.answer("PLAN.md", "Go on.", task=1).still_open, sdd.run("PLAN.md").state)
         assert sdd.log(task=1) == sdd.log(task="1") != sdd.log()
-        print(sdd.run("PLAN.md", redo=1).state)
+        print(sdd.run("PLAN", redo=1).state)
     """
     assert output_of(project, code) == "paused\n[] complete\ncomplete\n"
     assert len(project.calls("implementer")) == 3
