@@ -70,7 +70,7 @@ from sdd.views.log import LedgerLines as LedgerLines
 from sdd.views.plan import PlanSummary as PlanSummary
 from sdd.views.queue import QueueDryRun as QueueDryRun
 from sdd.views.queue import QueueResult as QueueResult
-from sdd.views.run_result import RunList as RunList
 from sdd.views.run_result import RunResult as RunResult
+from sdd.views.summary import RunList as RunList
 from sdd.views.why import NotFromARun as NotFromARun
 from sdd.views.why import WhyResult as WhyResult

@@ -28,7 +28,8 @@ from sdd.store.run import Run
 from sdd.views import log as logs
 from sdd.views import why as why_view
 from sdd.views.plan import PlanSummary, summary_of
-from sdd.views.run_result import RunList, RunResult, result_of
+from sdd.views.run_result import RunResult
+from sdd.views.summary import RunList, result_of
 
 
 def check(plan: StrPath, *, cwd: StrPath | None = None) -> PlanSummary:

@@ -24,7 +24,8 @@ from sdd.app.work import ticket as tickets
 from sdd.config.flags import several, split
 from sdd.views.dry_run import DryRun
 from sdd.views.queue import QueueDryRun, QueueResult
-from sdd.views.run_result import RunList, RunResult
+from sdd.views.run_result import RunResult
+from sdd.views.summary import RunList
 
 T = TypeVar("T")
 Plans: TypeAlias = list[str] | list[Path] | list[StrPath] | tuple[StrPath, ...]

@@ -1,8 +1,7 @@
 """`sdd audit`: verifies a run's facts against git and against the stored step results."""
 
 from collections.abc import Collection, Iterator
-from dataclasses import asdict, dataclass
-from typing import Any
+from dataclasses import dataclass
 
 from sdd.auditor.checks import audit_checks
 from sdd.auditor.commits import audit_commits
@@ -18,12 +17,10 @@ from sdd.auditor.reproductions import audit_reproductions
 from sdd.auditor.result import audit_result
 from sdd.domain.errors import UsageError
 from sdd.domain.frozen import Commit
-from sdd.domain.text import count, one_line
 from sdd.git.command import Git
 from sdd.store.archive import identity
 from sdd.store.run import Run
 from sdd.views.finding_status import track_findings
-from sdd.views.layout import heading, styled
 
 
 @dataclass(frozen=True)
@@ -84,26 +81,3 @@ class Audit:
         exceptions = [exception for section in sections for exception in section.exceptions]
         state = run.state
         return cls(not exceptions, exceptions, state.started.source, bool(state.finished), sections)
-
-    def as_json(self) -> dict[str, Any]:
-        return asdict(self)
-
-    def as_text(self) -> str:
-        verdict = (
-            count(len(self.exceptions), "exception") if self.exceptions else "the record holds"
-        )
-        lines = [
-            heading(f"Audit of {self.source}: {verdict}{' so far' * (not self.finished)}."),
-            "",
-        ]
-        for section in self.sections:
-            for text in section.exceptions:
-                lines.append(_row(styled("FAIL", "red", "bold"), section.name, text))
-            if not section.exceptions:
-                lines.append(_row(styled("ok  ", "green"), section.name, section.verified))
-            lines += (_row("note", section.name, text) for text in section.remarks)
-        return "\n".join(lines)
-
-
-def _row(mark: str, name: str, text: str) -> str:
-    return f"{mark}  {name:<9}  {one_line(text)}"

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 from sdd.auditor.evidence import Section
 from sdd.domain.text import count
+from sdd.store.images import stored_images
 from sdd.store.run import Run
-from sdd.views.images import stored_images
 
 
 def audit_images(run: Run) -> Iterator[Section]:

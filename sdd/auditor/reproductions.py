@@ -8,7 +8,6 @@ from sdd.domain.proved import must_pass
 from sdd.domain.steps import Reproduce, Reproduced
 from sdd.domain.text import command_line, count
 from sdd.views.finding_status import TrackedFinding
-from sdd.views.summary import attempts
 
 
 def audit_reproductions(evidence: Evidence, findings: Sequence[TrackedFinding]) -> list[Section]:
@@ -47,7 +46,7 @@ def _unfixed(
         if judged and (judged.loop.head, tracked.proved_by) not in passed:
             yield f"finding {tracked.finding.id} is addressed, but its reproduction did not pass"
     state = evidence.state
-    last = state.final or next(reversed(attempts(state)), None)
+    last = state.final or next(reversed(state.attempts()), None)
     if state.finished and state.finished.accepted and last:
         listed = [fact.finding for fact in state.listed()]
         for id, due in must_pass(state, last.work_item, listed).items():

@@ -21,7 +21,7 @@ from sdd.cli.terminal import Terminal
 from sdd.domain.errors import SddError
 from sdd.effects.reporting import Progress
 from sdd.store.run import LockedRun, Run
-from sdd.views.run_result import result_of
+from sdd.views.summary import result_of
 
 
 class _Foreground:

@@ -41,7 +41,7 @@ def exit_or_leave_going(
     is_queue: bool = False,
 ) -> NoReturn:
     from sdd.app.detach import DetachedRun
-    from sdd.views.detached import as_text
+    from sdd.views.terminal.detached import as_text
 
     if not isinstance(ending, DetachedRun):
         exit_with(ending, as_json)
@@ -55,18 +55,18 @@ def exit_or_leave_going(
 
 def exit_with(outcome: "RunOutcome | QueueResult", as_json: bool) -> NoReturn:
     from sdd.domain.errors import Paused
-    from sdd.views import branch_review, closing, queue
+    from sdd.views.queue import QueueResult
+    from sdd.views.terminal.closing import closing_message
+    from sdd.views.terminal.queue import queue_message
 
-    if isinstance(outcome, queue.QueueResult):
-        print_json(outcome) if as_json else click.echo(queue.as_text(outcome))
+    if isinstance(outcome, QueueResult):
+        print_json(outcome) if as_json else click.echo(queue_message(outcome))
         raise click.exceptions.Exit(outcome.exit_code)
     if outcome.pause and not isinstance(outcome.pause, Paused):  # the run may not have paused
         raise outcome.pause
     if as_json:
         print_json(outcome.result())
-    elif outcome.run.state.started.kind.given == "branch" and not outcome.pause:
-        click.echo(branch_review.finished(outcome.run))
     else:
-        click.echo(closing.paused(outcome.run) if outcome.pause else closing.finished(outcome.run))
+        click.echo(closing_message(outcome.summary()))
     finished = outcome.run.state.finished
     raise outcome.pause or click.exceptions.Exit(0 if finished and finished.accepted else 1)

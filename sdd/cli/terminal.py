@@ -37,7 +37,7 @@ class Terminal(Caller):
         warn(text)
 
     def progress(self, run: "LockedRun") -> "AbstractContextManager[Progress]":
-        from sdd.views.progress import progress
+        from sdd.views.terminal.progress import progress
 
         return progress(run)
 

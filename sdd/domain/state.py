@@ -468,6 +468,12 @@ class State:
             return loop.replace(head=self.edited[work_item], judged=False)
         return loop
 
+    def attempts(self) -> list[facts.RoundJudged]:
+        """The judged attempts of a workflow that has no final review."""
+        if self.started.kind.has_final_review:
+            return []
+        return [judged for passes in self.passes.values() for judged in passes]
+
     def by_hand(self) -> dict[str, str]:
         """What only a person can verify in the work that stands, and where it was raised."""
         kept = (s for s in self.passes if Key(s).root in self.landed or self.is_current(s))

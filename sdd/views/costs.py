@@ -63,12 +63,7 @@ def cell(cost_usd: float, estimated: bool, incomplete: bool) -> str:
     """A cost for a table, in which usage that is missing never reads as free."""
     if incomplete:
         return f"at least {dollars(cost_usd)}" if cost_usd else "unknown"
-    return "about " * estimated + dollars(cost_usd)
-
-
-def cell_of_run(state: State) -> str:
-    meters = state.usage
-    return cell(meters.cost_usd, bool(meters.estimated), bool(meters.unpriced))
+    return f"about {dollars(cost_usd)}" if estimated else dollars(cost_usd)
 
 
 def spend(state: State) -> str:
@@ -79,4 +74,4 @@ def spend(state: State) -> str:
 def caveats(estimated: Collection[str], unpriced: Collection[str]) -> str:
     """What follows a cost that is not wholly measured, given the models concerned."""
     left_out = f", not counting {', '.join(sorted(unpriced))} (no price, or no usage reported)"
-    return " (estimated)" * bool(estimated) + left_out * bool(unpriced)
+    return (" (estimated)" if estimated else "") + (left_out if unpriced else "")

@@ -8,17 +8,13 @@ from sdd.domain.plan_snapshot import PlannedTask
 from sdd.domain.roles import ROLES, Role
 from sdd.domain.state import State
 from sdd.domain.task_graph import critical_path, why_waiting
-from sdd.domain.text import count, one_line
 from sdd.domain.tiers import Tier
 from sdd.domain.workflows import RUN_ROLES
 from sdd.effects.agents.model_router import ModelRouter
 from sdd.flows.preflight import declared_checks
 from sdd.flows.run import pending_groups
 from sdd.flows.task import implementer_tier
-from sdd.views.estimate import Estimate, estimate_lines, estimate_of
-from sdd.views.layout import heading, section, table
-
-_BEFORE_PREFLIGHT = "Pre-flight may still change tiers, add dependencies and batch small tasks."
+from sdd.views.estimate import Estimate, estimate_of
 
 
 @dataclass(frozen=True)
@@ -75,34 +71,4 @@ def dry_run_of(
         setup=list(options.setup or state.setup),
         preflight_done=state.preflight is not None,
         estimate=estimate_of(state, config, chosen, past),
-    )
-
-
-def as_text(dry_run: DryRun) -> str:
-    rows = (
-        (t.id, one_line(t.title, 44), t.state, one_line(", ".join(t.after), 24), t.model or "")
-        for t in dry_run.tasks
-    )
-    path = dry_run.critical_path
-    sharing = [
-        one_line(f"task {task.id} waits for {other}: it {why}")
-        for task in dry_run.tasks
-        for other, why in task.why.items()
-        if why.startswith("shares")
-    ]
-    return "\n".join(
-        (
-            heading(f"Dry run: {count(len(dry_run.tasks), 'task')}; nothing is dispatched."),
-            "",
-            *table(("task", "title", "state", "after", "implementer"), rows),
-            "",
-            f"Critical path: {' -> '.join(path) or 'none'} ({count(len(path), 'step')})",
-            *section("Shared files", sharing),
-            *section("Models", (f"{role}: {model}" for role, model in dry_run.models.items())),
-            *section("Checks", dry_run.checks or ["none declared; pre-flight will propose some"]),
-            *section("Setup", dry_run.setup),
-            "",
-            *estimate_lines(dry_run.estimate),
-            *([] if dry_run.preflight_done else ["", _BEFORE_PREFLIGHT]),
-        )
     )

@@ -12,12 +12,9 @@ from sdd.config.settings import Config
 from sdd.domain.attempts import Attempt
 from sdd.domain.roles import Role
 from sdd.domain.state import State
-from sdd.domain.text import count, one_line
 from sdd.domain.usage import Usage
 from sdd.domain.workflows import RUN_ROLES
 from sdd.effects.agents.model_router import ModelChoice, ModelRouter, cost_of
-from sdd.views.costs import dollars
-from sdd.views.layout import heading
 from sdd.views.remaining import PlannedDispatch, remaining_items
 
 Basis: TypeAlias = Literal["plan", "past runs"]
@@ -27,12 +24,6 @@ _CALLS: dict[Role, tuple[int, int]] = {"implementer": (8, 40), "arbiter": (1, 6)
 _OTHER_ROLES_CALLS = (3, 15)
 _PROMPT_TOKENS, _TOKENS_PER_PLAN_LINE = 5000, 12
 _NEW_INPUT_PER_CALL, _OUTPUT_PER_CALL = 1500, 600
-
-_BASIS_IN_WORDS = {
-    ("plan",): "From the plan's size and assumed token counts; no past run here gives these costs.",
-    ("past runs",): "From the costs of this repository's past runs.",
-    ("past runs", "plan"): "From this repository's past runs, and the plan's size for the rest.",
-}
 
 
 @dataclass(frozen=True)
@@ -83,25 +74,6 @@ def estimate_of(
         parts += [of_dispatch(dispatch, True) for dispatch in item.dispatches]
         parts += [of_dispatch(dispatch, False) for dispatch in item.fix_round] * history.fix_rounds
     return Estimate.total(parts)
-
-
-def estimate_lines(estimate: Estimate, label: str = "Estimate") -> list[str]:
-    if not estimate.high_dispatches:
-        return [heading(f"{label}: nothing is left to dispatch.")]
-    if estimate.low_usd is None or estimate.high_usd is None:
-        cost = "cost unknown"
-        why = (
-            f"No price and no past cost is known for {', '.join(estimate.unpriced_models)}; "
-            "the setting `prices` can give one."
-        )
-    else:
-        cost = f"{dollars(estimate.low_usd)} to {dollars(estimate.high_usd)}"
-        why = _BASIS_IN_WORDS[tuple(estimate.basis)]
-    return [
-        heading(f"{label}: {count(estimate.dispatches, 'dispatch')} to come; {cost}"),
-        f"  With fix rounds, about {estimate.high_dispatches}. Only --budget is a limit.",
-        f"  {one_line(why)}",
-    ]
 
 
 class _Cost(NamedTuple):

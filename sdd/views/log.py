@@ -15,7 +15,7 @@ from sdd.effects.agents.usage_meter import transcript_path
 from sdd.store.archive import ArchivedRun, text_of
 from sdd.store.run import Run
 from sdd.views import costs
-from sdd.views.layout import duration, styled, table
+from sdd.views.terminal.layout import duration, styled, table
 
 _COLOURS = {
     facts.Completed: "green",

@@ -1,7 +1,6 @@
 """What `sdd check` shows of a plan."""
 
-from dataclasses import asdict, dataclass, field
-from typing import Any
+from dataclasses import dataclass, field
 
 from rich import box
 from rich.console import Group
@@ -98,10 +97,6 @@ def _task_summary(task: Task) -> PlanTaskSummary:
         waits_for_earlier=task.depends_on is None,
         files=list(task.files),
     )
-
-
-def as_json(plan: Plan) -> dict[str, Any]:
-    return asdict(summary_of(plan))
 
 
 def heading(plan: Plan, name: str) -> Text:

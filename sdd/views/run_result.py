@@ -1,19 +1,25 @@
-"""A run as `--json` prints it and the Python API returns it. Fields may be added, never removed."""
+"""The part of a run's summary that `--json` prints and the Python API returns.
 
-from collections.abc import Iterable
-from dataclasses import asdict, dataclass, field
-from itertools import starmap
-from typing import Any
+Fields may be added, never removed.
+"""
 
-from sdd.domain.facts import Carried, Deferred, Parked, Question, Ruling
+from dataclasses import dataclass
+
+from sdd.domain.facts import Carried, Parked, Question, Ruling
 from sdd.domain.findings import Finding
 from sdd.domain.frozen import Commit
 from sdd.domain.state import State
-from sdd.store.archive import finish_outcome
-from sdd.store.run import Run
-from sdd.views import costs, summary
+from sdd.domain.text import one_line
+from sdd.domain.workflows import WorkflowName
+from sdd.views import costs
 
 _EXIT_CODES = {"complete": 0, "failed": 1}
+_WORDS = {"complete": "accepted", "failed": "not accepted", "held": "held back"}
+
+
+def in_words(state: str) -> str:
+    """The state of a run, or of a plan in a queue, as people read it."""
+    return _WORDS.get(state, state)
 
 
 @dataclass(frozen=True)
@@ -37,12 +43,13 @@ class RulingSummary:
     about: str
     finding: str | None
     """`parked` or `carried`, if the ruling leaves a finding unfixed."""
+    affects: list[str]
 
     @classmethod
     def of(cls, id: str, ruling: Ruling) -> "RulingSummary":
         finding = {Parked: "parked", Carried: "carried"}.get(type(ruling))
         texts = ruling.what, ruling.why, ruling.cost_if_wrong, ruling.about
-        return cls(id, list(ruling.tasks), *texts, finding)
+        return cls(id, list(ruling.tasks), *texts, finding, list(ruling.affects))
 
 
 @dataclass(frozen=True)
@@ -52,14 +59,20 @@ class FindingSummary:
     text: str
     location: str
     short_id: str
-    proved_by: str = field(default="", kw_only=True)
+    proved_by: str
+    label: str
+    """The work that it comes from, such as `Task 2`. Empty for an open finding."""
 
     @classmethod
-    def of(cls, finding: Finding, state: State) -> "FindingSummary":
+    def of(cls, finding: Finding, state: State, label: str = "") -> "FindingSummary":
         short_id = state.findings.short_ids[finding.id]
         repro = finding.repro if finding.confirmed else ""
-        texts = finding.id, finding.severity, finding.text, finding.location, short_id
-        return cls(*texts, proved_by=repro)
+        texts = finding.id, finding.severity, finding.text, finding.location
+        return cls(*texts, short_id, repro, label)
+
+    @property
+    def in_full(self) -> str:
+        return f"{self.text} ({self.location})" if self.location else self.text
 
 
 @dataclass(kw_only=True)
@@ -82,7 +95,7 @@ class RunResult:
     """docs/reference.md describes the fields."""
 
     name: str
-    workflow: str
+    workflow: WorkflowName
     source: str
     state: str
     taken: str | None
@@ -92,6 +105,7 @@ class RunResult:
     workspace: str
     cost_usd: float
     unpriced_models: list[str]
+    estimated_models: list[str]
     paused_because: str | None
     questions: list[QuestionSummary]
     rulings: list[RulingSummary]
@@ -102,81 +116,39 @@ class RunResult:
     never_passed: list[str]
     submodule_commits: dict[str, str]
     tasks: list[TaskSummary]
+    tasks_done: int
     roles: dict[str, costs.Total]
     verdict: str | None
     attempts: list[AttemptSummary]
     files: list[str]
     plan: str | None
-    evidence: list[str] = field(default_factory=list)
-    concerns: list[str] = field(default_factory=list)
-    check_by_hand: list[str] = field(default_factory=list)
-    estimated_models: list[str] = field(default_factory=list)
+    evidence: list[str]
+    concerns: list[str]
+    check_by_hand: list[str]
 
     @property
     def exit_code(self) -> int:
         """0 accepted, 1 not accepted, 3 not finished."""
         return _EXIT_CODES.get(self.state, 3)
 
+    @property
+    def has_ended(self) -> bool:
+        return self.state in _EXIT_CODES
 
-@dataclass(frozen=True)
-class RunList:
-    runs: list[RunResult]
+    @property
+    def progress(self) -> str:
+        """Such as `2/3`. Empty for a run without tasks."""
+        return f"{self.tasks_done}/{len(self.tasks)}" if self.tasks else ""
 
-    @classmethod
-    def of(cls, runs: Iterable[Run]) -> "RunList":
-        return cls(list(map(result_of, runs)))
+    @property
+    def caveat(self) -> str:
+        """What has to follow the verdict, wherever that is shown."""
+        if len(self.never_passed) > 1:
+            return f", but {len(self.never_passed)} checks never passed"
+        if self.never_passed:
+            return f", but `{one_line(self.never_passed[0], 60)}` never passed"
+        return ""
 
-
-def result_of(run: Run) -> RunResult:
-    state, started, finished = run.state, run.state.started, run.state.finished
-    per_task = costs.by_task(state)
-    loops = [judged.loop for judged in summary.attempts(state)]
-    return RunResult(
-        name=run.paths.name,
-        workflow=started.workflow,
-        source=started.source,
-        state=summary.run_state(run),
-        taken=end.how if (end := finish_outcome(run)) else None,
-        branch=None if summary.branch_is_gone(run) else started.branch,
-        base=started.base,
-        head=state.tip,
-        workspace=str(run.paths.workspace),
-        cost_usd=round(state.usage.cost_usd, 6),
-        unpriced_models=sorted(state.usage.unpriced),
-        estimated_models=sorted(state.usage.estimated),
-        paused_because=state.stopped,
-        questions=list(map(QuestionSummary.of, state.open_questions())),
-        rulings=list(starmap(RulingSummary.of, state.rulings_in_force().items())),
-        overruled=dict(state.user.overruled),
-        deferred=_set_aside(state, Deferred),
-        parked=_set_aside(state, Parked),
-        open=[FindingSummary.of(finding, state) for finding in (finished.open if finished else ())],
-        never_passed=list(state.never_passed()),
-        submodule_commits=summary.submodule_commits(run),
-        tasks=[
-            TaskSummary(
-                id=task.id,
-                title=task.title,
-                state=summary.task_state(state, task),
-                rounds=summary.rounds_spent(state, task.id),
-                **vars(per_task.get(task.id, costs.Total())),
-            )
-            for task in state.plan.tasks
-        ],
-        roles=costs.by_role(state),
-        verdict=loops[-1].outcome if loops else None,
-        attempts=[AttemptSummary(loop.tier, loop.score, loop.outcome) for loop in loops],
-        files=list(finished.files if finished else ()),
-        plan=state.draft.path if state.draft else None,
-        evidence=[text for loop in loops[-1:] for text in loop.evidence],
-        concerns=[text for loop in loops[-1:] for text in loop.concerns],
-        check_by_hand=list(state.by_hand()),
-    )
-
-
-def _set_aside(state: State, kind: type[Deferred | Parked]) -> list[FindingSummary]:
-    return [FindingSummary.of(f.finding, state) for f in state.listed() if isinstance(f, kind)]
-
-
-def as_json(run: Run) -> dict[str, Any]:
-    return asdict(result_of(run))
+    @property
+    def cost(self) -> str:
+        return costs.cell(self.cost_usd, bool(self.estimated_models), bool(self.unpriced_models))

@@ -1,44 +1,172 @@
-"""The status of a run and of each of its tasks."""
+"""A run's summary: one value, computed once from the state. Every view only lays it out."""
 
-from sdd.domain.facts import RoundJudged
+from collections.abc import Iterable
+from dataclasses import dataclass, fields
+
+from sdd.domain.decisions import left_out
+from sdd.domain.facts import Finished, Parked, Started
+from sdd.domain.frozen import Commit
 from sdd.domain.plan_snapshot import PlannedTask
 from sdd.domain.state import State
-from sdd.git.command import Git, nul_split
-from sdd.store.archive import ArchivedRun, is_discarded
 from sdd.store.run import Run
+from sdd.views import costs
+from sdd.views.run_result import (
+    AttemptSummary,
+    FindingSummary,
+    QuestionSummary,
+    RulingSummary,
+    RunResult,
+    TaskSummary,
+    in_words,
+)
+from sdd.views.surroundings import Surroundings, is_live
+
+
+@dataclass(frozen=True)
+class BranchReview:
+    """What `sdd review` did with the user's commits."""
+
+    seen: Commit
+    fixed: list[FindingSummary]
+    can_be_fixed: bool
+    """Findings are open, and no fixes have been asked for."""
+
+
+@dataclass(frozen=True)
+class Summary(RunResult):
+    """The public result, and what is shown only to people."""
+
+    started: Started
+    surroundings: Surroundings
+    title: str
+    ending: str
+    """The headline that the workflow recorded, if it has its own."""
+    diff_base: Commit
+    """`base`, or the newest commit of the target branch that has been merged in."""
+    review: BranchReview | None
+    tasks_ticked: int
+    """How many of `tasks_done` the plan marks done, so that sdd did not run them."""
+    left_out: list[str]
+    proposed_settings: list[str]
+    description: str
+    """With `key_changes`, what was said of the last attempt."""
+    key_changes: list[str]
+    options: list[str]
+    by_hand: dict[str, str]
+    """Each of `check_by_hand`, and where it was raised."""
+    spend: str
+    dispatches: int
+    cost_by_task: dict[str, costs.Total]
+
+    @property
+    def outcome(self) -> str:
+        return in_words(self.state).capitalize()
+
+    @property
+    def headline(self) -> str:
+        if not self.has_ended:
+            return f"Paused with {self.progress} tasks complete." if self.tasks else "Paused."
+        if self.ending:
+            return f"{self.ending.removesuffix('.')}{self.caveat}."
+        if not self.review:
+            where = f"on {self.branch}" if self.branch else f"at {self.head[:7]}"
+            return f"{self.outcome}: {self.progress} tasks done {where}{self.caveat}."
+        seen = self.review.seen[:7]
+        what = f"{self.source} at {seen}" if self.started.user_branch else seen
+        if self.head == self.review.seen:
+            return f"{self.outcome}: {what}{self.caveat}."
+        return f"{self.outcome} with fixes: {self.head[:7]}, on top of {what}{self.caveat}."
+
+    def result(self) -> RunResult:
+        return RunResult(**{field.name: getattr(self, field.name) for field in fields(RunResult)})
+
+
+@dataclass(frozen=True)
+class RunList:
+    runs: list[RunResult]
+
+    @classmethod
+    def of(cls, runs: Iterable[Run]) -> "RunList":
+        return cls(list(map(result_of, runs)))
+
+
+def summary_of(run: Run) -> Summary:
+    return summarize(run.state, Surroundings.of(run))
+
+
+def result_of(run: Run) -> RunResult:
+    return summary_of(run).result()
+
+
+def summarize(state: State, surroundings: Surroundings) -> Summary:
+    started, usage, by_hand = state.started, state.usage, state.by_hand()
+    finished = state.finished or Finished(accepted=False, head=state.tip)
+    loops = [judged.loop for judged in state.attempts()]
+    last = loops[-1] if loops else None
+    still_open = {finding.id for finding in finished.open}
+    set_aside = [fact for fact in state.listed() if fact.finding.id not in still_open]
+    parked = [fact for fact in set_aside if isinstance(fact, Parked)]
+    deferred = [fact for fact in set_aside if not isinstance(fact, Parked)]
+    by_task = costs.by_task(state)
+    return Summary(
+        name=surroundings.name,
+        workflow=started.workflow,
+        source=started.source,
+        state=_state(state, surroundings.is_live),
+        taken=surroundings.finish.how if surroundings.finish else None,
+        branch=None if surroundings.branch_is_gone else started.branch,
+        base=started.base,
+        head=last.head if last else state.tip,
+        workspace=str(surroundings.workspace),
+        cost_usd=round(usage.cost_usd, 6),
+        unpriced_models=sorted(usage.unpriced),
+        estimated_models=sorted(usage.estimated),
+        paused_because=state.stopped,
+        questions=[QuestionSummary.of(question) for question in state.open_questions()],
+        rulings=[RulingSummary.of(id, ruling) for id, ruling in state.rulings_in_force().items()],
+        overruled=dict(state.user.overruled),
+        deferred=[FindingSummary.of(fact.finding, state, fact.label) for fact in deferred],
+        parked=[FindingSummary.of(fact.finding, state, fact.label) for fact in parked],
+        open=[FindingSummary.of(finding, state) for finding in finished.open],
+        never_passed=list(state.never_passed()),
+        submodule_commits=surroundings.submodule_commits,
+        tasks=[_task(state, task, by_task) for task in state.plan.tasks],
+        tasks_done=tasks_done(state),
+        roles=costs.by_role(state),
+        verdict=last.outcome if last else None,
+        attempts=[AttemptSummary(loop.tier, loop.score, loop.outcome) for loop in loops],
+        files=list(finished.files),
+        plan=state.draft.path if state.draft else None,
+        evidence=list(last.evidence) if last else [],
+        concerns=list(last.concerns) if last else [],
+        check_by_hand=list(by_hand),
+        started=started,
+        surroundings=surroundings,
+        title=state.plan.title or started.source,
+        ending=finished.headline,
+        diff_base=state.base,
+        review=_branch_review(state, surroundings),
+        tasks_ticked=len(state.skipped()) - len(state.skipped_by_user()),
+        left_out=list(left_out(state)),
+        proposed_settings=_proposed_settings(state),
+        description=last.summary if last else "",
+        key_changes=list(last.key_changes) if last else [],
+        options=list(finished.options),
+        by_hand=by_hand,
+        spend=costs.spend(state),
+        dispatches=len(usage.attempts),
+        cost_by_task=by_task,
+    )
 
 
 def run_state(run: Run) -> str:
-    state = run.state
-    if state.finished:
-        return "complete" if state.finished.accepted else "failed"
-    if state.stopped:
-        return "paused"
-    if state.started.queued:
-        return "queued"
-    return "running" if run.holder() or run.paths.temporal_file.exists() else "interrupted"
+    """The summary's `state` alone, which takes no call to git."""
+    return _state(run.state, is_live(run))
 
 
-def branch_is_gone(run: Run) -> bool:
-    """Whether the run's branch has been deleted, by `sdd finish` or by the user."""
-    state, branch = run.state, run.state.started.branch
-    if not branch or not (state.opened or state.finished):  # it may not have been made yet
-        return False
-    if is_discarded(run) and not state.started.in_place:  # a later run may have taken the name
-        return True
-    namespaces = ("heads", "remotes/*") if isinstance(run, ArchivedRun) else ("heads",)
-    refs = (f"refs/{namespace}/{branch}" for namespace in namespaces)
-    return Git(run.paths.workspace.parents[2]).maybe("for-each-ref", *refs) == ""
-
-
-def submodule_commits(run: Run) -> dict[str, str]:
-    """By path, the commits that the run made in submodules and that its result points to."""
-    git, state = Git(run.paths.workspace.parents[2]), run.state
-    kept = git.maybe("for-each-ref", "--format=%(objectname)", f"{run.paths.refs}/submodules")
-    if not (kept and (raw := git.maybe("diff-tree", "-r", "-z", state.started.base, state.tip))):
-        return {}
-    entries = zip(nul_split(raw)[1::2], nul_split(raw)[::2], strict=True)
-    return {path: new for path, header in entries if (new := header.split()[3]) in kept.split()}
+def tasks_done(state: State) -> int:
+    """A task that the plan marks done counts. One that the user skipped does not."""
+    return len(state.plan.tasks) - len(state.pending()) - len(state.skipped_by_user())
 
 
 def task_state(state: State, task: PlannedTask) -> str:
@@ -52,13 +180,39 @@ def task_state(state: State, task: PlannedTask) -> str:
     return "pending"
 
 
-def rounds_spent(state: State, id: str) -> int:
-    key = getattr(state.underway.get(id) or state.completed.get(id), "work_item", None)
-    return state.loop_of(key).round if key else 0
+def _state(state: State, is_live: bool) -> str:
+    if state.finished:
+        return "complete" if state.finished.accepted else "failed"
+    if state.stopped:
+        return "paused"
+    if state.started.queued:
+        return "queued"
+    return "running" if is_live else "interrupted"
 
 
-def attempts(state: State) -> list[RoundJudged]:
-    """The judged attempts of a workflow that has no tasks."""
-    if state.started.kind.has_final_review:
-        return []
-    return [judged for passes in state.passes.values() for judged in passes]
+def _task(state: State, task: PlannedTask, by_task: dict[str, costs.Total]) -> TaskSummary:
+    work = state.underway.get(task.id) or state.completed.get(task.id)
+    work_item = getattr(work, "work_item", None)  # an imported task has none
+    return TaskSummary(
+        id=task.id,
+        title=task.title,
+        state=task_state(state, task),
+        rounds=state.loop_of(work_item).round if work_item else 0,
+        **vars(by_task.get(task.id, costs.Total())),
+    )
+
+
+def _branch_review(state: State, surroundings: Surroundings) -> BranchReview | None:
+    if state.started.kind.given != "branch" or not state.final:
+        return None
+    return BranchReview(
+        seen=state.final.start.head,
+        fixed=[FindingSummary.of(finding, state) for finding in surroundings.fixed],
+        can_be_fixed=not state.started.branch and bool(state.loop_of(state.final.work_item).open),
+    )
+
+
+def _proposed_settings(state: State) -> list[str]:
+    checks = [f"check: `{command}`" for command in state.checks if command in state.proposed]
+    setup = [f"setup: `{command}`" for command in state.setup if command in state.proposed]
+    return checks + setup

@@ -4,9 +4,8 @@ import os
 import re
 import textwrap
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, replace
 from itertools import starmap
-from typing import Any
 
 from sdd.domain.errors import UsageError
 from sdd.domain.facts import RoundJudged, Ruling
@@ -20,10 +19,10 @@ from sdd.git.command import Git
 from sdd.git.history import History
 from sdd.store.archive import is_discarded, text_of
 from sdd.store.run import Run
-from sdd.views.closing import ruling_in_full
 from sdd.views.finding_status import TrackedFinding, label_of, root_of, track_findings
-from sdd.views.layout import heading, section
 from sdd.views.run_result import FindingSummary, RulingSummary
+from sdd.views.terminal.closing import ruling_line
+from sdd.views.terminal.layout import heading, section
 
 
 @dataclass(frozen=True)
@@ -86,9 +85,6 @@ class LineOrigin:
         writers = (b for b in began if ROLES[b.role].kind == "writes")
         return next((b.model for b in writers if Key(b.step).parent == round), "")
 
-    def as_json(self) -> dict[str, Any]:
-        return asdict(result_of(self))
-
     def as_text(self) -> str:
         blamed, judged, state = self.blamed, self.judged, self.run.state
         tasks = state.plan.by_id
@@ -106,7 +102,7 @@ class LineOrigin:
             f"  commit   {(blamed.commit or '')[:7]} {one_line(blamed.subject)}",
             f"  written  in {when}{one_line(self.writer) and f', by {one_line(self.writer)}'}",
             *section("Findings", (_finding(tracked, state) for tracked in self.findings)),
-            *section("Rulings", starmap(ruling_in_full, self.rulings.items())),
+            *section("Rulings", map(ruling_line, starmap(RulingSummary.of, self.rulings.items()))),
         ]
         if self.brief:
             lines += ["", heading("Brief"), textwrap.indent(printable(self.brief).strip(), "  ")]
@@ -152,7 +148,9 @@ def result_of(found: LineOrigin | BlamedLine | None) -> WhyResult | NotFromARun:
         brief=found.brief,
         findings=[
             TrackedFindingSummary(
-                **vars(FindingSummary.of(t.finding, found.run.state)), fate=t.fate, detail=t.detail
+                **vars(FindingSummary.of(t.finding, found.run.state, t.label)),
+                fate=t.fate,
+                detail=t.detail,
             )
             for t in found.findings
         ],

@@ -17,7 +17,8 @@ from sdd.domain.errors import UsageError
 from sdd.store.run import Run
 from sdd.views.dry_run import DryRun
 from sdd.views.queue import QueueDryRun, QueueResult
-from sdd.views.run_result import RunList, RunResult, result_of
+from sdd.views.run_result import RunResult
+from sdd.views.summary import RunList, result_of
 
 
 def run_plans(

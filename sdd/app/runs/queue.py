@@ -24,7 +24,8 @@ from sdd.store.run import Run, locked
 from sdd.views import costs, summary
 from sdd.views.estimate import Estimate
 from sdd.views.queue import PlanDryRun, QueueDryRun, QueueEntry, QueueResult, sync_advice
-from sdd.views.run_result import result_of
+from sdd.views.summary import result_of
+from sdd.views.surroundings import branch_is_gone
 
 
 @dataclass(frozen=True)
@@ -171,7 +172,7 @@ class _Queue:
         head = head_of(self._repository, below)
         if below.state.started.queued or self._repository.git.is_ancestor(head, run.state.tip):
             return None
-        branch = None if summary.branch_is_gone(below) else below.state.started.branch
+        branch = None if branch_is_gone(below) else below.state.started.branch
         return sync_advice(str(plan.file), str(self._below[plan].file), branch or head[:12])
 
     def _entry(self, plan: QueuedPlan) -> QueueEntry:

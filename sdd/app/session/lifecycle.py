@@ -21,7 +21,8 @@ from sdd.flows.checks import require_green
 from sdd.flows.context import Context
 from sdd.git.repository import Repository
 from sdd.store.run import LockedRun, Run
-from sdd.views.run_result import RunResult, result_of
+from sdd.views.run_result import RunResult
+from sdd.views.summary import Summary, summary_of
 
 
 @dataclass(frozen=True)
@@ -32,13 +33,16 @@ class RunOutcome:
     pause: SddError | None = None
     """Why the run stopped before its end. The same command resumes it."""
 
-    def result(self) -> RunResult:
-        result = result_of(self.run)
+    def summary(self) -> Summary:
+        summary = summary_of(self.run)
         if not self.pause:
-            return result
+            return summary
         # A workflow that cannot be reached may still be running.
         state = "running" if self.run.paths.temporal_file.exists() else "paused"
-        return replace(result, state=state, paused_because=str(self.pause))
+        return replace(summary, state=state, paused_because=str(self.pause))
+
+    def result(self) -> RunResult:
+        return self.summary().result()
 
 
 def load_runtime(caller: Caller, config: Config, roles: Iterable[Role]) -> Runtime:

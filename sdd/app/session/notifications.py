@@ -3,20 +3,15 @@
 from sdd.app.caller import Caller
 from sdd.config.settings import Config
 from sdd.domain.errors import Paused, SddError
-from sdd.domain.text import count, one_line, printable
+from sdd.domain.text import count, one_line, printable, without_escapes
 from sdd.effects.notify import Event, Message, send
-from sdd.git.repository import Repository
-from sdd.store.run import LockedRun, Run
+from sdd.store.run import LockedRun
 from sdd.system.environment import redact
-from sdd.views import closing, costs, queue
+from sdd.views.queue import QueueResult
+from sdd.views.run_result import in_words
+from sdd.views.summary import Summary, summary_of
 
-_HEADLINES = {
-    "accepted": "accepted",
-    "failed": "not accepted",
-    "paused": "paused",
-    "error": "stopped by an error",
-}
-_QUEUE_EVENTS: dict[str, Event] = {
+_EVENTS: dict[str, Event] = {
     "complete": "accepted",
     "failed": "failed",
     "paused": "paused",
@@ -25,47 +20,48 @@ _QUEUE_EVENTS: dict[str, Event] = {
 
 
 def notify(caller: Caller, run: LockedRun, config: Config, error: SddError | None) -> None:
-    if (config.notify or config.notify_command) and (event := _event(run, error)):
-        repository = caller.repository
-        for problem in send(_message(run, repository, *event), config, repository.root):
+    if (config.notify or config.notify_command) and (ending := _new_ending(run, error)):
+        root = caller.repository.root
+        for problem in send(_message(summary_of(run), ending, error, root.name), config, root):
             caller.warn(problem)
 
 
-def notify_of_queue(caller: Caller, config: Config, result: queue.QueueResult) -> None:
+def notify_of_queue(caller: Caller, config: Config, queue: QueueResult) -> None:
     if not (config.notify or config.notify_command):
         return
-    root, event = caller.repository.root, _QUEUE_EVENTS[result.state]
+    root, event = caller.repository.root, _EVENTS[queue.state]
     plans = (
-        one_line(redact(f"{e.plan}: {queue.verdict(e)}{f'; {e.reason}' if e.reason else ''}"), 300)
-        for e in result.plans
+        one_line(redact(f"{e.plan}: {e.outcome}{f'; {e.reason}' if e.reason else ''}"), 300)
+        for e in queue.plans
     )
-    behind = (one_line(entry.behind) for entry in result.plans if entry.behind)
-    lines = (*plans, *behind, f"Spent: {queue.spend(result)}.", "See: sdd status")
-    names = " ".join(entry.run.name for entry in result.plans)
-    title = one_line(f"sdd: {queue.tally(result)} ({root.name})")
+    behind = (one_line(entry.behind) for entry in queue.plans if entry.behind)
+    lines = (*plans, *behind, f"Spent: {queue.spend}.", "See: sdd status")
+    names = " ".join(entry.run.name for entry in queue.plans)
+    title = one_line(f"sdd: {queue.tally} ({root.name})")
     for problem in send(Message(event, names, title, printable("\n".join(lines))), config, root):
         caller.warn(problem)
 
 
-def _event(run: LockedRun, error: SddError | None) -> tuple[Event, str] | None:
+def _new_ending(run: LockedRun, error: SddError | None) -> str | None:
     """An ending or a pause that was there before this command is not reported again."""
     added, finished = run.entries[run.inherited :], run.state.finished
     if finished and any(entry.fact is finished for entry in added):
-        still_open = "\n".join(f"Open: {finding.in_short}" for finding in finished.open[:5])
-        return "accepted" if finished.accepted else "failed", still_open
+        return "complete" if finished.accepted else "failed"
     if isinstance(error, Paused):
-        return ("paused", str(error)) if added else None
-    return ("error", str(error)) if error else None
+        return "paused" if added else None
+    return "error" if error else None
 
 
-def _message(run: Run, repository: Repository, event: Event, detail: str) -> Message:
-    state = run.state
-    title = (
-        f"sdd: {one_line(state.started.source, 80)} {_HEADLINES[event]} ({repository.root.name})"
-    )
-    figures = [f"{closing.tasks_done(state)} tasks done"] * bool(state.plan.tasks)
-    figures += [count(len(state.rulings_in_force()), "ruling"), f"{costs.spend(state)} spent"]
-    lines = (redact(detail)[:1500], f"{', '.join(figures)}.", f"See: sdd status {run.paths.name}")
-    return Message(
-        event, run.paths.name, one_line(title), printable("\n".join(filter(None, lines)))
-    )
+def _message(run: Summary, ending: str, error: SddError | None, repository: str) -> Message:
+    words = "stopped by an error" if ending == "error" else in_words(ending)
+    title = one_line(f"sdd: {one_line(run.source, 80)} {words} ({repository})")
+    if ending in ("complete", "failed"):
+        still_open = (without_escapes(redact(finding.in_full)) for finding in run.open[:5])
+        lines = [redact(run.headline), *(f"Open: {one_line(text, 240)}" for text in still_open)]
+    else:
+        lines = [redact(str(error))[:1500]]
+        if run.tasks:
+            lines.append(f"{run.progress} tasks done.")
+    lines.append(f"{count(len(run.rulings), 'ruling')}, {run.spend} spent.")
+    lines.append(f"See: sdd status {run.name}")
+    return Message(_EVENTS[ending], run.name, title, printable("\n".join(lines)))

@@ -13,7 +13,6 @@ from sdd.domain.workflows import roles_of
 from sdd.flows.do import do_task
 from sdd.git.repository import Repository
 from sdd.store.run import LockedRun, Run
-from sdd.views.summary import attempts
 
 ROLES = roles_of("do")
 
@@ -50,7 +49,7 @@ def do(
 
 def _scored_low(run: Run) -> bool:
     """Whether the last attempt was accepted with a score that --strict would refuse."""
-    return any(judged.loop.verdict == "ACCEPTED" for judged in attempts(run.state)[-1:])
+    return any(judged.loop.verdict == "ACCEPTED" for judged in run.state.attempts()[-1:])
 
 
 def _last_task(repository: Repository) -> str:

@@ -11,6 +11,7 @@ from sdd.cli.options import (
 )
 from sdd.cli.output import print_json
 from sdd.cli.terminal import Terminal
+from sdd.views.terminal.audit import audit_text
 
 
 @command_with("audit", audit)
@@ -26,5 +27,5 @@ def command(plan: Path | None, as_json: bool, **options: Any) -> None:
     if as_json:
         print_json(result)
     else:
-        click.echo(result.as_text())
+        click.echo(audit_text(result))
     raise click.exceptions.Exit(0 if result.ok else 1)

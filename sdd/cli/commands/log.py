@@ -20,7 +20,7 @@ from sdd.domain.errors import UsageError
 from sdd.domain.text import one_line
 from sdd.store.run import Run
 from sdd.views import log
-from sdd.views.layout import heading
+from sdd.views.terminal.layout import heading
 
 PARTS = ("prompt", "transcript", "result")
 

@@ -13,9 +13,11 @@ from sdd.cli.options import (
 from sdd.cli.output import exit_or_leave_going, print_json
 from sdd.cli.terminal import Terminal
 from sdd.config.flags import split
-from sdd.views.dry_run import DryRun, as_text
-from sdd.views.queue import QueueDryRun, dry_run_text
-from sdd.views.run_result import RunList, RunResult
+from sdd.views.dry_run import DryRun
+from sdd.views.queue import QueueDryRun
+from sdd.views.run_result import RunResult
+from sdd.views.summary import RunList
+from sdd.views.terminal.dry_run import as_text, dry_run_text
 
 
 @command_with("run", RunRequest, run_plans, settings_of="run")

@@ -9,8 +9,8 @@ from sdd.cli.options import (
 )
 from sdd.cli.output import print_json
 from sdd.cli.terminal import Terminal
-from sdd.views import status
-from sdd.views.run_result import RunList, result_of
+from sdd.views.summary import RunList, summary_of
+from sdd.views.terminal import status
 
 
 @click.command("status")
@@ -20,8 +20,8 @@ def command(plan: Path | None, as_json: bool) -> None:
     """Show where PLAN's run stands, and what it has cost. Without PLAN, list the runs."""
     terminal = Terminal()
     if plan:
-        run = find_record(terminal.repository, plan, terminal.warn)
-        print_json(result_of(run)) if as_json else click.echo(status.of_run(run))
+        run = summary_of(find_record(terminal.repository, plan, terminal.warn))
+        print_json(run.result()) if as_json else click.echo(status.of_run(run))
     else:
-        runs = all_records(terminal.repository, warn=terminal.warn)
-        print_json(RunList.of(runs)) if as_json else click.echo(status.of_runs(runs))
+        found = RunList.of(all_records(terminal.repository, warn=terminal.warn))
+        print_json(found) if as_json else click.echo(status.of_runs(found.runs))

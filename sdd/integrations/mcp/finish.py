@@ -49,9 +49,11 @@ class FinishOffer:
             "discard": f"Discard {work} with its journal and transcripts",
             "keep": f"Keep {work}",
         }[action]
-        question = f"{deed}{', as one commit' * squash}? The repository is {repository.root}."
-        command = shlex.join(["sdd", "finish", name, f"--{action}", *["--squash"] * squash])
-        return cls(one_line(question), command)
+        command = ["sdd", "finish", name, f"--{action}"]
+        if squash:
+            deed += ", as one commit"
+            command.append("--squash")
+        return cls(one_line(f"{deed}? The repository is {repository.root}."), shlex.join(command))
 
     def refusal(self, why: str) -> ToolError:
         return ToolError(

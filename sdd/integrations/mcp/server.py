@@ -17,6 +17,7 @@ from sdd.app.records.find import find_record
 from sdd.integrations.mcp.finish import finish_tool
 from sdd.integrations.mcp.tool_types import Json, Plan, as_tool_errors, tool_result
 from sdd.store import inbox
+from sdd.views import surroundings
 
 _INSTRUCTIONS = """\
 sdd has coding agents implement a Markdown plan on a branch, with every task checked and reviewed. \
@@ -116,10 +117,9 @@ class ChatTools:
     def _activity(self, plan: str) -> tuple[bool, bool]:
         with as_tool_errors():
             run = call(lambda caller: find_record(caller.repository, Path(plan)), self._folder)
-        # The state would not do: a resumed run counts as paused until its next dispatch.
-        is_live = run.holder() is not None or run.paths.temporal_file.exists()
         may_be_answered = bool(inbox.waiting(run.paths))
-        return is_live, bool(run.state.open_questions()) and not may_be_answered
+        # The state would not do: a resumed run counts as paused until its next dispatch.
+        return surroundings.is_live(run), bool(run.state.open_questions()) and not may_be_answered
 
     def _status(self, plan: str) -> Json:
         result = tool_result(lambda tell: commands.status(plan, cwd=self._folder, on_event=tell))

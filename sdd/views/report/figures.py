@@ -4,8 +4,8 @@ from collections import defaultdict
 from dataclasses import dataclass
 
 from sdd.domain.keys import Key
+from sdd.store.images import stored_images
 from sdd.store.run import Run
-from sdd.views.images import stored_images
 
 _MAX_PAGE_BYTES = 30_000_000
 _NOT_SHOWN = {

@@ -10,8 +10,7 @@ from functools import cache
 from jinja2 import Environment, PackageLoader, StrictUndefined, select_autoescape
 from markupsafe import Markup, escape
 
-from sdd.domain.text import count, elapsed, one_line, printable
-from sdd.views import costs
+from sdd.domain.text import count, dollars, elapsed, one_line, printable
 
 _CODE_SPAN = re.compile(r"(?<!`)`([^`|\\\n]+)`(?!`)")
 _ACTIVE = re.compile(r"[\\`*\[\]<>|~&$#]|(?<![^\W_])_|_(?![^\W_])|:(?=//)|(?<=www)\.", re.I)
@@ -83,8 +82,7 @@ def _environment() -> Environment:
         md_code=markdown_code,
         at_most=at_most,
         counted=count,
-        dollars=costs.dollars,
-        spend=costs.spend,
+        dollars=dollars,
         elapsed=elapsed,
         moment=_moment,
         diff_lines=_diff_lines,

@@ -73,7 +73,8 @@ def _label(state: State, opened: WorkStarted) -> str:
         return state.started.workflow.capitalize()
     if opened.work_item in state.user.requests:
         return Key(opened.work_item).label
-    return label_of(opened.tasks) + ", merge" * bool(opened.merging)
+    label = label_of(opened.tasks)
+    return f"{label}, merge" if opened.merging else label
 
 
 def _state(state: State, opened: WorkStarted) -> str:

@@ -163,7 +163,7 @@ def test_a_bug_pauses_the_run_and_saves_its_traceback(project, function, error):
 
 
 def test_sdd_debug_prints_the_traceback_of_a_bug_in_any_command(project):
-    env = with_bug(project, "sdd.views.status.of_runs", "EOFError()") | {"SDD_DEBUG": "1"}
+    env = with_bug(project, "sdd.views.terminal.status.of_runs", "EOFError()") | {"SDD_DEBUG": "1"}
     with project.start("status", env=env) as sdd:
         said = sdd.communicate()[1]
     assert sdd.returncode == 3

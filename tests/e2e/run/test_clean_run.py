@@ -78,8 +78,9 @@ def test_the_final_review_sees_the_whole_branch(done):
 def test_progress_goes_to_stderr_and_the_closing_message_to_stdout(done):
     assert "task 3: reviewer" in done.result.stderr
     assert "\x1b" not in done.result.stderr + done.result.stdout
-    for expected in ("Accepted: 4/4", "Rulings I made", "$0.10", "sdd finish PLAN.md"):
+    for expected in ("Accepted: 4/4", "$0.10", "sdd finish PLAN.md"):
         assert expected in done.result.stdout
+    assert "Rulings I made" not in done.result.stdout
 
 
 def test_a_finished_run_dispatches_nothing_and_reports_the_same(done):

@@ -37,6 +37,14 @@ def made(project, name):
     return [file for file in project.files(f"sdd/{name}") if file.endswith(".txt")]
 
 
+def test_the_queue_and_status_count_a_skipped_task_alike(project):
+    tasks = "".join(f"### Task {n}: Make {n}\n\nDo it.\n\n" for n in (1, 2))
+    project.commit({"A.md": f"# A\n\n{tasks}", "B.md": "# B\n\n### Task 1: Other\n\nDo it.\n"})
+    project.sdd("skip", "A.md", "2")
+    assert " 1/2 " in project.sdd("run", "A.md", "B.md").stdout
+    assert " 1/2 " in project.sdd("status").stdout
+
+
 def test_independent_plans_start_from_one_commit_and_a_pause_holds_back_no_other(three):
     base = three.git("rev-parse", "HEAD")
     users_commit = 'git -C "$HOME"/../repo commit -q --allow-empty -m Meanwhile'

@@ -38,7 +38,8 @@ def test_a_review_changes_nothing_and_its_verdict_holds_for_one_commit(branch):
     before = users_state(branch)
     done = branch.sdd("review", code=1)
     assert f"Not accepted: feature at {branch.head[:7]}." in done.stdout
-    assert "important: It skips three." in done.stdout and "Minor\n  - A typo." in done.stdout
+    assert "important: It skips three." in done.stdout.partition("Still open")[2]
+    assert "minor: A typo." in done.stdout.partition("Deferred")[2]
     assert "will not see these uncommitted changes: draft.txt" in done.stderr
     assert users_state(branch) == before and not branch.git("branch", "--list", "sdd/*")
     [call] = branch.calls()
@@ -58,6 +59,12 @@ def test_a_review_changes_nothing_and_its_verdict_holds_for_one_commit(branch):
     assert review(branch)["head"] == later and len(branch.calls()) == 2
 
 
+def test_what_the_reviewer_leaves_to_a_person_is_shown(branch):
+    branch.on("final-reviewer", result={"check_by_hand": ["Count aloud."]})
+    assert "[ ] Final: Count aloud." in branch.sdd("review").stdout
+    assert "[ ] Final: Count aloud." in branch.sdd("status", NAME).stdout
+
+
 def test_fixes_go_on_a_branch_of_their_own_and_reuse_the_review(branch):
     finds(branch, finding("It skips three."))
     branch.on("implementer", sh="echo three >> app.txt")
@@ -67,6 +74,7 @@ def test_fixes_go_on_a_branch_of_their_own_and_reuse_the_review(branch):
     assert branch.roles() == ["final-reviewer", "implementer", "re-reviewer"]
     assert not any("the plan" in call["prompt"].lower() for call in branch.calls())
     assert "Accepted with fixes" in said and f"git merge --ff-only {FIXES}" in said
+    assert "Fixed\n  - [F1] important: It skips three." in said
     assert users_state(branch) == before
     assert branch.git("rev-parse", f"{FIXES}^") == branch.head
     assert "2 commits, each reviewed" in branch.sdd("audit", NAME).stdout

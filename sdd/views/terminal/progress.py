@@ -42,7 +42,7 @@ class PlainLines:
 def progress(run: LockedRun) -> Iterator[Progress]:
     try:
         if sys.stderr.isatty():
-            from sdd.views.live import LiveView
+            from sdd.views.terminal.live import LiveView
 
             with LiveView(run.state) as view:
                 run.listeners.append(view.on_entry)

@@ -17,9 +17,9 @@ from sdd.domain.plan_snapshot import PlannedTask
 from sdd.domain.state import State
 from sdd.domain.text import one_line
 from sdd.store.journal import Entry
-from sdd.views import closing, costs, summary
-from sdd.views.layout import duration
-from sdd.views.progress import headlines
+from sdd.views import costs, summary
+from sdd.views.terminal.layout import duration
+from sdd.views.terminal.progress import headlines
 
 _IDLE_ROWS = 8
 _MARKS = {"complete": ("✓", "green"), "skipped": ("-", "dim"), "paused": ("?", "yellow")}
@@ -111,8 +111,9 @@ class LiveView:
             self._live.print(Text(line, style=style))
 
     def _copy_state(self) -> None:
+        # A whole summary for each entry would add up every dispatch again.
         state, tasks = self._state, self._state.plan.tasks
-        done = f"  {closing.tasks_done(state)} tasks" if tasks else ""
+        done = f"  {summary.tasks_done(state)}/{len(tasks)} tasks" if tasks else ""
         self._title = one_line(state.started.source, 60) + done
         self._spend = one_line(costs.spend(state))
         front = next((n for n, c in enumerate(tasks) if c.id not in state.completed), len(tasks))

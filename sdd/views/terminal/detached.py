@@ -2,9 +2,9 @@
 
 import shlex
 
-from sdd.domain.text import one_line
-from sdd.views.layout import heading
+from sdd.domain.workflows import WORKFLOWS
 from sdd.views.run_result import RunResult
+from sdd.views.terminal.layout import heading, labelled
 
 
 def as_text(run: RunResult, pid: int, log: str, is_queue: bool, on_temporal: bool) -> str:
@@ -14,13 +14,13 @@ def as_text(run: RunResult, pid: int, log: str, is_queue: bool, on_temporal: boo
         stop += ", then this command with --cancel in place of --detach"
     elif is_queue:
         stop += "; `sdd pause PLAN` stops one plan after its tasks in progress"
-    elif run.workflow == "run":
+    elif WORKFLOWS[run.workflow].has_tasks:
         stop = f"sdd pause {name} (after the tasks in progress), or {stop} (at once)"
     return "\n".join(
         (
             heading(f"Detached: the {what} goes on as process {pid}."),
-            f"Log:    {one_line(log)}",
-            f"Watch:  sdd status{'' if is_queue else f' {name}'}",
-            f"Stop:   {stop}",
+            *labelled("Log", log),
+            *labelled("Watch", "sdd status" if is_queue else f"sdd status {name}"),
+            *labelled("Stop", stop),
         )
     )

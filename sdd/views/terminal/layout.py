@@ -22,6 +22,12 @@ def section(title: str, items: Iterable[str]) -> list[str]:
     return ["", heading(title), *bullets] if bullets else []
 
 
+def labelled(label: str, *texts: str) -> list[str]:
+    """Lines that start in one column, with the label before the first."""
+    margins = [f"{label}:", *[""] * len(texts)]
+    return [f"{margin:<8}{one_line(text)}" for margin, text in zip(margins, texts, strict=False)]
+
+
 def table(headings: Sequence[str], rows: Iterable[Sequence[str]], numeric: int = 0) -> list[str]:
     """The last `numeric` columns are aligned to the right."""
     cells = [list(headings), *([one_line(cell) for cell in row] for row in rows)]

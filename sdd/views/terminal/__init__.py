@@ -1,0 +1,1 @@
+"""Lays results out as text for a terminal."""

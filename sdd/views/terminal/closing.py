@@ -1,0 +1,155 @@
+"""The message that is printed when a run ends or pauses. A part appears if it has content."""
+
+import os
+import shlex
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+from sdd.domain.ledger import span
+from sdd.domain.text import count, one_line
+from sdd.views.run_result import FindingSummary, RulingSummary
+from sdd.views.summary import BranchReview, Summary
+from sdd.views.terminal.layout import heading, labelled, section, table
+
+
+def closing_message(run: Summary) -> str:
+    lines = [heading(run.headline)]
+    if run.review and run.has_ended:
+        lines.append(f"Reviewed {span(run.base, run.review.seen)}.")
+    if run.tasks_ticked:
+        ticked = count(run.tasks_ticked, "task")
+        lines.append(f"sdd did not run or review {ticked} that the plan marks done.")
+    if run.description:
+        lines.append(one_line(run.description))
+    lines += [*sections(run), "", *footer(run), *_next_steps(run)]
+    lines += checklist(f"{label}: {text}" for text, label in run.by_hand.items())
+    return "\n".join(lines)
+
+
+def sections(run: Summary) -> list[str]:
+    """What the closing message and `sdd status` both say of the work."""
+    submodules = run.submodule_commits.items()
+    return [
+        *_attempt_table(run),
+        *section("Rulings I made", map(ruling_line, run.rulings)),
+        *section("Overruled by you", (f"[{id}] {text}" for id, text in run.overruled.items())),
+        *section("Left out", run.left_out),
+        *section("Fixed", map(finding_line, run.review.fixed if run.review else ())),
+        *section("Parked", map(finding_line, run.parked)),
+        *section("Deferred", map(finding_line, run.deferred)),
+        *section("Still open", map(finding_line, run.open)),
+        *section("Settings that pre-flight proposed", run.proposed_settings),
+        *section("Steering that came too late for any agent", run.surroundings.unread_steering),
+        *section("Failing since before the run", run.never_passed),
+        *section(
+            "Submodule commits that only your clone has; push them before you share the branch",
+            (f"{path} at {commit[:7]}" for path, commit in submodules),
+        ),
+        *section("Files changed", run.files),
+        *section("Key changes", run.key_changes),
+        *section("Evidence", run.evidence),
+        *section("The implementer's concerns", run.concerns),
+        *section("Options", run.options),
+    ]
+
+
+def footer(run: Summary) -> list[str]:
+    ledger = run.surroundings.ledger
+    return [
+        *labelled("Cost", f"{run.spend} in {count(run.dispatches, 'dispatch')}"),
+        *labelled("Ledger", os.path.relpath(ledger) if ledger else f"sdd log {run.name}"),
+    ]
+
+
+def checklist(steps: Iterable[str]) -> list[str]:
+    return section("Check by hand; no agent could", (f"[ ] {step}" for step in steps))
+
+
+def ruling_line(ruling: RulingSummary) -> str:
+    whose = f"Task {', '.join(ruling.tasks)}: " if ruling.tasks else ""
+    about = f" (on: {ruling.about})" if ruling.finding else ""
+    what, why = ruling.what.rstrip("."), ruling.why.rstrip(".") or "not stated"
+    cost = ruling.cost_if_wrong or "not stated"
+    return f"[{ruling.id}] {whose}{what}{about}. Why: {why}. If wrong: {cost}"
+
+
+def finding_line(finding: FindingSummary) -> str:
+    where = f"{finding.label}, " if finding.label else ""
+    # In the past tense, since one that was set aside is not run again.
+    proved = "(proved: its reproduction failed) " if finding.proved_by else ""
+    return f"[{finding.short_id}] {where}{finding.severity}: {proved}{finding.in_full}"
+
+
+def _attempt_table(run: Summary) -> list[str]:
+    rows = [
+        (str(number), a.tier, "-" if a.score is None else f"{a.score:.2f}", a.verdict)
+        for number, a in enumerate(run.attempts, 1)
+    ]
+    return ["", *table(("attempt", "tier", "score", "verdict"), rows)] if rows else []
+
+
+def _next_steps(run: Summary) -> Iterator[str]:
+    name, has_tasks = _argument(run), run.started.kind.has_tasks
+    if run.has_ended:
+        diff = [f"git diff {run.diff_base[:7]} {run.head[:7]}"] if run.head != run.diff_base else []
+        yield from labelled("Read", *diff, f"sdd report {name}")
+    if has_tasks:
+        yield from labelled("Change", *_ways_to_disagree(run, name))
+    if not run.has_ended:
+        if run.questions:
+            yield from labelled("Next", f'sdd answer {name} "your answer", then the same command')
+    elif run.review:
+        yield from _after_review(run, run.review)
+    elif has_tasks:
+        yield from _taken(run) or _how_to_take(run, name)
+
+
+def _ways_to_disagree(run: Summary, plan: str) -> Iterator[str]:
+    if run.rulings:
+        yield f'sdd overrule {plan} {run.rulings[-1].id} "what you want instead"'
+    if waiting := run.open + run.parked + run.deferred:
+        yield f"sdd fix {plan} {waiting[0].short_id} (or --deferred)"
+    yield f'sdd fix {plan} -m "what to change"'
+
+
+def _taken(run: Summary) -> list[str]:
+    finish = run.surroundings.finish
+    return labelled("Taken", finish.text) if finish and finish.how != "kept" else []
+
+
+def _how_to_take(run: Summary, plan: str) -> Iterator[str]:
+    if run.surroundings.branch_is_gone:
+        restore = f"git branch NAME {run.head[:7]}"
+        yield from labelled("Branch", f"deleted; `{restore}` brings the work back")
+    how = "--keep (or --pr)" if run.started.in_place else "--merge (or --pr, --keep, --discard)"
+    yield from labelled("Take", f"sdd finish {plan} {how}")
+
+
+def _after_review(run: Summary, review: BranchReview) -> list[str]:
+    lines = []
+    if run.head != review.seen:
+        if taken := _taken(run):
+            return taken
+        where = run.branch or run.head[:12]
+        merge = f"git merge --ff-only {shlex.quote(where)}"
+        lines += labelled(
+            "Fixes", f"on {where}; {run.source} and your checkout are as you left them"
+        )
+        lines += labelled("Take", f"{merge}, or sdd finish {run.name} --merge")
+    elif review.can_be_fixed:
+        lines += labelled(
+            "Fix", "the same command with --fix, which commits to a branch of its own"
+        )
+    now = run.surroundings.reviewed_branch_head
+    if now and now not in (review.seen, run.head):
+        moved = f"{run.source} has moved to {now[:7]}"
+        lines += labelled("Note", f"{moved}, which this verdict does not cover")
+    return lines
+
+
+def _argument(run: Summary) -> str:
+    """The command-line argument that selects this run from the current folder."""
+    if not run.started.kind.has_tasks:
+        return run.name
+    root = Path(run.workspace).parents[2]
+    return shlex.quote(os.path.relpath(root / run.source))

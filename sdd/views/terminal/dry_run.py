@@ -1,0 +1,72 @@
+"""What `sdd run --dry-run` prints."""
+
+from sdd.domain.text import count, dollars, one_line
+from sdd.views.dry_run import DryRun
+from sdd.views.estimate import Estimate
+from sdd.views.queue import QueueDryRun
+from sdd.views.terminal.layout import heading, section, table
+
+_BASIS_IN_WORDS = {
+    ("plan",): "From the plan's size and assumed token counts; no past run here gives these costs.",
+    ("past runs",): "From the costs of this repository's past runs.",
+    ("past runs", "plan"): "From this repository's past runs, and the plan's size for the rest.",
+}
+_BEFORE_PREFLIGHT = "Pre-flight may still change tiers, add dependencies and batch small tasks."
+
+
+def as_text(dry_run: DryRun) -> str:
+    rows = (
+        (t.id, one_line(t.title, 44), t.state, one_line(", ".join(t.after), 24), t.model or "")
+        for t in dry_run.tasks
+    )
+    path = dry_run.critical_path
+    sharing = [
+        one_line(f"task {task.id} waits for {other}: it {why}")
+        for task in dry_run.tasks
+        for other, why in task.why.items()
+        if why.startswith("shares")
+    ]
+    return "\n".join(
+        (
+            heading(f"Dry run: {count(len(dry_run.tasks), 'task')}; nothing is dispatched."),
+            "",
+            *table(("task", "title", "state", "after", "implementer"), rows),
+            "",
+            f"Critical path: {' -> '.join(path) or 'none'} ({count(len(path), 'step')})",
+            *section("Shared files", sharing),
+            *section("Models", (f"{role}: {model}" for role, model in dry_run.models.items())),
+            *section("Checks", dry_run.checks or ["none declared; pre-flight will propose some"]),
+            *section("Setup", dry_run.setup),
+            "",
+            *_estimate_lines(dry_run.estimate),
+            *([] if dry_run.preflight_done else ["", _BEFORE_PREFLIGHT]),
+        )
+    )
+
+
+def dry_run_text(queue: QueueDryRun) -> str:
+    plans = (
+        heading(entry.plan + (f", stacked on {entry.stacked_on}" if entry.stacked_on else ""))
+        + f"\n{as_text(entry.run)}"
+        for entry in queue.plans
+    )
+    return "\n\n".join((*plans, "\n".join(_estimate_lines(queue.estimate, "All plans"))))
+
+
+def _estimate_lines(estimate: Estimate, label: str = "Estimate") -> list[str]:
+    if not estimate.high_dispatches:
+        return [heading(f"{label}: nothing is left to dispatch.")]
+    if estimate.low_usd is None or estimate.high_usd is None:
+        cost = "cost unknown"
+        why = (
+            f"No price and no past cost is known for {', '.join(estimate.unpriced_models)}; "
+            "the setting `prices` can give one."
+        )
+    else:
+        cost = f"{dollars(estimate.low_usd)} to {dollars(estimate.high_usd)}"
+        why = _BASIS_IN_WORDS[tuple(estimate.basis)]
+    return [
+        heading(f"{label}: {count(estimate.dispatches, 'dispatch')} to come; {cost}"),
+        f"  With fix rounds, about {estimate.high_dispatches}. Only --budget is a limit.",
+        f"  {one_line(why)}",
+    ]
