@@ -16,11 +16,11 @@ from sdd.auditor.record import audit_record
 from sdd.auditor.reproductions import audit_reproductions
 from sdd.auditor.result import audit_result
 from sdd.domain.errors import UsageError
+from sdd.domain.findings.fates import track_findings
 from sdd.domain.frozen import Commit
 from sdd.git.command import Git
 from sdd.store.archive import identity
 from sdd.store.run import Run
-from sdd.views.finding_status import track_findings
 
 
 @dataclass(frozen=True)
@@ -60,7 +60,7 @@ class Audit:
 
         try:
             evidence = Evidence(run, git)
-            tracked = track_findings(run)
+            tracked = track_findings(run.state)
             findings = [audit_findings(evidence, tracked), *audit_reproductions(evidence, tracked)]
             record = audit_record(run, git, signers)
         except (KeyError, TypeError, ValueError) as error:

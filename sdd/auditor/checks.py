@@ -7,8 +7,8 @@ from sdd.domain import facts
 from sdd.domain.findings import CheckRun, failing
 from sdd.domain.frozen import Commit
 from sdd.domain.keys import Key
+from sdd.domain.ledger import label_of
 from sdd.domain.text import count
-from sdd.views.finding_status import label_of, root_of
 
 
 def audit_checks(evidence: Evidence) -> Section:
@@ -66,7 +66,7 @@ class _Auditor:
 
     def _apply_pass(self, judged: facts.RoundJudged) -> None:
         head, claimed = judged.loop.head, judged.loop.checks
-        self._due[root_of(judged.work_item), head] = self._active
+        self._due[Key(judged.work_item).root, head] = self._active
         if head in self._evidence.history.trees:  # abandoned work is not fetched
             self._confirm(label_of(judged.tasks, judged.label), head, (), claimed)
 
@@ -93,7 +93,7 @@ class _Auditor:
     @property
     def _final(self) -> facts.WorkStarted | None:
         state = self._evidence.state
-        return state.final if state.started.kind.has_final_review else None
+        return state.work.final if state.started.kind.has_final_review else None
 
     def _confirm(
         self, label: str, commit: Commit, due: Iterable[str], claimed: tuple[CheckRun, ...] = ()

@@ -8,10 +8,9 @@ from sdd.auditor.outside import AuditedElsewhere, outside_commits
 from sdd.domain.facts import Completed, Imported
 from sdd.domain.frozen import Commit
 from sdd.domain.keys import Key
-from sdd.domain.ledger import span
+from sdd.domain.ledger import label_of, span
 from sdd.domain.text import count, one_line
 from sdd.git.history import CommitSet
-from sdd.views.finding_status import label_of
 
 
 def audit_commits(evidence: Evidence, audited_elsewhere: AuditedElsewhere | None = None) -> Section:
@@ -47,7 +46,9 @@ def audit_commits(evidence: Evidence, audited_elsewhere: AuditedElsewhere | None
     section.exceptions += _ending_exceptions(evidence, reviewed, outside)
     own = (on_branch & ~outside).bit_count()
     section.verified = f"{count(own, 'commit')}, each reviewed or a clean merge"
-    if imported := tuple(id for id, done in state.completed.items() if isinstance(done, Imported)):
+    if imported := tuple(
+        id for id, done in state.tasks.completed.items() if isinstance(done, Imported)
+    ):
         section.remarks.append(
             f"{label_of(imported)}: complete on the word of an imported ledger, before the base"
         )
@@ -57,7 +58,7 @@ def audit_commits(evidence: Evidence, audited_elsewhere: AuditedElsewhere | None
 def _reviewed_ranges(evidence: Evidence, section: Section) -> dict[str, CommitSet]:
     """The reviewed commits by work item. A range counts only if a stored reply confirms it."""
     reviewed: dict[str, CommitSet] = defaultdict(int)
-    for judged in (p for passes in evidence.state.passes.values() for p in passes):
+    for judged in (p for passes in evidence.state.work.passes.values() for p in passes):
         since, head = judged.since, judged.loop.head
         if since is None or head not in evidence.history.trees:  # abandoned work is not fetched
             continue
@@ -81,7 +82,7 @@ def _head_to_audit(evidence: Evidence, section: Section) -> tuple[Commit, str]:
         if later := history.between(tip, found).bit_count():
             section.remarks.append(f"{name} has {count(later, 'later commit')}, outside the record")
         return tip, ""
-    landings = (state.started.base, *(landed.tip for landed in state.landed.values()))
+    landings = (state.started.base, *(landed.tip for landed in state.work.landed.values()))
     if found != tip and found in landings and not state.finished:
         return tip, ""  # a landing is recorded just before the branch moves
     return found, f"{name} is at {found[:7]}, but the run left it at {tip[:7]}" * (found != tip)
@@ -91,7 +92,7 @@ def _task_exceptions(
     evidence: Evidence, reviewed: dict[str, CommitSet], head: Commit
 ) -> Iterator[str]:
     history, state = evidence.history, evidence.state
-    for id, done in state.completed.items():
+    for id, done in state.tasks.completed.items():
         if not isinstance(done, Completed):
             continue
         if not history.holds(head, done.head):
@@ -108,15 +109,15 @@ def _ending_exceptions(
     state = evidence.state
     if not (state.finished and state.finished.accepted):
         return
-    for task in state.pending():
+    for task in state.tasks.pending():
         yield f"the run is accepted, but task {task.id} never completed"
-    for key in state.open_requests():
+    for key in state.work.open_requests():
         yield f"the run is accepted, but {Key(key).label.lower()} was never done"
-    final = reviewed.get(state.final.work_item) if state.final else None
-    earlier = state.final
-    while final is not None and earlier and (earlier := state.opened.get(earlier.follows)):
+    final = reviewed.get(state.work.final.work_item) if state.work.final else None
+    earlier = state.work.final
+    while final is not None and earlier and (earlier := state.work.opened.get(earlier.follows)):
         final |= reviewed.get(earlier.work_item, 0)
     whole = evidence.history.between(state.started.base, state.tip) & ~outside
-    if state.completed and (final is None or whole & ~final):
+    if state.tasks.completed and (final is None or whole & ~final):
         work = span(state.started.base, state.tip)
         yield f"the run is accepted, but no final review covers {work}"

@@ -6,9 +6,9 @@ from typing import Any
 
 from sdd.auditor.evidence import Evidence, Section
 from sdd.domain.facts import Parked, RoundJudged
+from sdd.domain.findings.fates import TrackedFinding
 from sdd.domain.keys import Key
 from sdd.domain.text import count, one_line
-from sdd.views.finding_status import TrackedFinding
 
 
 def audit_findings(evidence: Evidence, findings: Sequence[TrackedFinding]) -> Section:
@@ -47,7 +47,7 @@ def _was_addressed(evidence: Evidence, tracked: TrackedFinding, judged: RoundJud
         return not judged.loop.leftover
     if finding.source == "check":  # `audit_checks` verifies the pass's check results
         failed = {run.command for run in judged.loop.checks if not run.passed}
-        deferred = {ruling.red_step.check for ruling in state.rulings if ruling.red_step}
+        deferred = {ruling.red_step.check for ruling in state.rulings.all if ruling.red_step}
         return finding.check not in failed - deferred - set(judged.loop.excused)
     if (
         not state.started.kind.has_final_review
@@ -62,8 +62,8 @@ def _unrecorded_findings(evidence: Evidence, findings: Sequence[TrackedFinding])
     raised_in: dict[str, list[TrackedFinding]] = defaultdict(list)
     for tracked in findings:
         raised_in[Key.of_finding(tracked.finding.id)].append(tracked)
-    ruled_on = {ruling.about for ruling in evidence.state.rulings}
-    for key, passes in evidence.state.passes.items():
+    ruled_on = {ruling.about for ruling in evidence.state.rulings.all}
+    for key, passes in evidence.state.work.passes.items():
         for judged in passes:
             final = not judged.tasks
             for review in evidence.reviews_behind(judged):
@@ -97,7 +97,7 @@ def _unanswered(
 def _unrecorded_rulings(evidence: Evidence) -> Iterator[str]:
     if not evidence.state.finished:  # a reply is stored just before its rulings
         return
-    recorded = {ruling.what for ruling in evidence.state.rulings}
+    recorded = {ruling.what for ruling in evidence.state.rulings.all}
     for reply in evidence.decisions:
         if all(decision["action"] != "stop" for decision in reply):
             for what in (d["what"] for d in reply if d["what"] not in recorded):

@@ -36,7 +36,7 @@ def outside_commits(
             found |= new
 
     for key, request in state.user.requests.items():
-        if request.base in history.trees and request.base and key in state.landed:
+        if request.base in history.trees and request.base and key in state.work.landed:
             commits = history.between(state.started.base, request.base)
             join = history.nodes.get(request.commit or "") if request.squashes else None
             if join and evidence.git.tree_of(join.id) == history.trees[request.base]:
@@ -68,7 +68,7 @@ def _targets_own(evidence: Evidence, target: str, on_branch: CommitSet) -> Commi
     """Those that build on none of the run's work. Once it is merged, the target has that too."""
     state, history = evidence.state, evidence.history
     work = 0
-    for landed in state.landed.values():
+    for landed in state.work.landed.values():
         if node := history.nodes.get(landed.tip):
             work |= node.bit
     own = 0

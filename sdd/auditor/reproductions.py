@@ -4,10 +4,10 @@ from collections.abc import Iterator, Sequence
 
 from sdd.auditor.evidence import Evidence, Section
 from sdd.domain.facts import ReproRun
-from sdd.domain.proved import must_pass
+from sdd.domain.findings.fates import TrackedFinding
+from sdd.domain.findings.proved import must_pass
 from sdd.domain.steps import Reproduce, Reproduced
 from sdd.domain.text import command_line, count
-from sdd.views.finding_status import TrackedFinding
 
 
 def audit_reproductions(evidence: Evidence, findings: Sequence[TrackedFinding]) -> list[Section]:
@@ -27,10 +27,9 @@ def audit_reproductions(evidence: Evidence, findings: Sequence[TrackedFinding]) 
                 f"{claim.label}: no run of `{command}` on {claim.commit[:7]} is recorded"
             )
     section.exceptions += _unfixed(evidence, proved, stored)
-    short_ids = evidence.state.findings.short_ids
     corrected = {claim.finding for claim in claims if claim.meaning == "corrected"}
     section.remarks += (
-        f"{short_ids[t.finding.id]}, {t.fate}: `{command_line(t.proved_by, 120)}`"
+        f"{t.short_id}, {t.fate}: `{command_line(t.proved_by, 120)}`"
         + " (a later judge's correction)" * (t.finding.id in corrected)
         for t in proved
     )
@@ -46,9 +45,9 @@ def _unfixed(
         if judged and (judged.loop.head, tracked.proved_by) not in passed:
             yield f"finding {tracked.finding.id} is addressed, but its reproduction did not pass"
     state = evidence.state
-    last = state.final or next(reversed(state.attempts()), None)
+    last = state.work.final or next(reversed(state.attempts()), None)
     if state.finished and state.finished.accepted and last:
-        listed = [fact.finding for fact in state.listed()]
+        listed = [fact.finding for fact in state.findings.set_aside()]
         for id, due in must_pass(state, last.work_item, listed).items():
             if (state.finished.head, due.repro) not in passed:
                 yield f"the run is accepted, but the reproduction of {id} did not pass at its end"

@@ -2,13 +2,10 @@
 
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 from sdd.domain import facts
+from sdd.domain.state import State
 from sdd.domain.text import one_line
-
-if TYPE_CHECKING:
-    from sdd.domain.state import State
 
 ON, ANSWERED = " (On: ", " They answered: "
 ASKED_FOR = "I asked for this, as work of its own beside the plan's tasks: "
@@ -23,23 +20,28 @@ class EarlierDecision:
     parks: bool = False
 
 
-def earlier_decisions(state: "State", tasks: Collection[str]) -> Iterator[EarlierDecision]:
+def earlier_decisions(state: State, tasks: Collection[str]) -> Iterator[EarlierDecision]:
     """The rulings and answers that apply to these tasks, or all of them if `tasks` is empty."""
-    in_force = state.rulings_in_force()
-    for number, ruling in enumerate(state.rulings, 1):
+    in_force = state.rulings.in_force()
+    for number, ruling in enumerate(state.rulings.all, 1):
         if facts.ruling_id(number) in in_force and _applies(ruling.named, tasks):
             text = f"{ruling.what}{ON}{ruling.about})" if ruling.about else ruling.what
             outranked = state.user.edited_after((number, 0), ruling.named, tasks)
             yield EarlierDecision(text, outranked, isinstance(ruling, facts.Parked))
-    for number, (id, answer) in enumerate(state.answers.items(), 1):
-        if _applies((question := state.questions[id]).tasks, tasks):
+    for number, (id, answer) in enumerate(state.questions.answers.items(), 1):
+        if _applies((question := state.questions.by_id[id]).tasks, tasks):
             text = f"The user was asked: {question.text}{ANSWERED}{answer}"
             yield EarlierDecision(text, state.user.edited_after((0, number), question.tasks, tasks))
 
 
-def without_overruled(state: "State", text: str) -> str:
+def decided(state: State) -> tuple[str, ...]:
+    """Every ruling and answer that still applies."""
+    return tuple(found.text for found in earlier_decisions(state, ()) if not found.outranked)
+
+
+def without_overruled(state: State, text: str) -> str:
     """A finding's text quotes its ruling, which the user may have overruled since."""
-    rulings = state.rulings_by_id() if state.user.overruled else {}
+    rulings = state.rulings.by_id() if state.user.overruled else {}
     for ruling in (rulings[id] for id in state.user.overruled if id in rulings):
         if one_line(text).startswith(ruling.about.partition(" (")[0].removesuffix("…")):
             text = text.replace(
@@ -48,7 +50,7 @@ def without_overruled(state: "State", text: str) -> str:
     return text
 
 
-def instructions(state: "State", tasks: Collection[str], uses: Collection[str]) -> Iterator[str]:
+def instructions(state: State, tasks: Collection[str], uses: Collection[str]) -> Iterator[str]:
     """The user's own words for these tasks, oldest first. `uses` are their dependencies."""
     for fact in state.user.instructions:
         if isinstance(fact, facts.Steered):
@@ -72,13 +74,13 @@ def _of_request(request: facts.Requested) -> Iterator[str]:
         yield "A change that answers a comment on the pull request need not be in the plan."
 
 
-def left_out(state: "State") -> Iterator[str]:
+def left_out(state: State) -> Iterator[str]:
     """The tasks that the user skipped or removed, and why."""
-    for task in state.skipped_by_user():
+    for task in state.tasks.skipped_by_user():
         why = state.user.skips[task.id].reason or "no reason given"
         yield f"Task {task.id}, {task.title}: skipped ({why})"
     for gone in state.user.removed:
-        built = "; it had been built, and that code is still on the branch" * gone.built
+        built = "; it had been built, and that code is still on the branch" if gone.built else ""
         yield f"{gone.title} (it was task {gone.id}): removed from the plan{built}"
 
 

@@ -43,6 +43,12 @@ def field(text: str) -> str:
     return one_line(text).replace("—", "-") or "not stated"
 
 
+def label_of(tasks: Sequence[str], otherwise: str = "Final review") -> str:
+    if not tasks:
+        return otherwise
+    return f"{'Tasks' if len(tasks) > 1 else 'Task'} {', '.join(tasks)}"
+
+
 def span(base: Commit, head: Commit) -> str:
     return f"commits {base[:7]}..{head[:7]}"
 

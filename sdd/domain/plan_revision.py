@@ -20,8 +20,11 @@ class PlanRevision:
 
     @classmethod
     def between(cls, state: State, new: PlanSnapshot) -> "PlanRevision":
-        old, started = state.plan, {*state.completed, *state.underway, *state.imported_rounds}
-        if not started and not state.preflight:
+        old, started = (
+            state.plan,
+            {*state.tasks.completed, *state.work.underway, *state.tasks.imported_rounds},
+        )
+        if not started and not state.tasks.preflight:
             return cls()
         unchanged = {c.id for c in old.tasks if _fingerprint(new, c.id) == c.fingerprint}
         edited = [task for task in old.tasks if task.id not in unchanged]
@@ -35,7 +38,7 @@ class PlanRevision:
         changed += (  # it is too late to skip these
             task
             for task in old.tasks
-            if task.id in unchanged and task.id in state.completed
+            if task.id in unchanged and task.id in state.tasks.completed
             if task.skip is None and new.by_id[task.id].skip is not None
         )
         return cls(
@@ -61,7 +64,9 @@ def edited_and_removed(
 ) -> tuple[tuple[str, ...], tuple[RemovedTask, ...]]:
     """A change to the constraints edits every task. A task that was ticked is not missed."""
     old, edited, removed = state.plan, [], []
-    built = {id for landed in state.landed.values() for id in landed.tasks} | {*state.completed}
+    built = {id for landed in state.work.landed.values() for id in landed.tasks} | {
+        *state.tasks.completed
+    }
     same_constraints = old.constraints.split() == new.constraints.split()
     for task in old.tasks:
         if now := successor(task.id, task.title, old, new):

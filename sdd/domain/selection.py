@@ -8,10 +8,10 @@ from sdd.domain.task_graph import dependencies, schedule
 
 def chosen_tasks(state: State, options: RunOptions) -> set[str] | None:
     """None if the run is not partial. Raises UsageError if a dependency is left out."""
-    pending = state.pending()
+    pending = state.tasks.pending()
     if not (options.only or options.until or (options.step and pending)):
         return None
-    needs = dependencies(pending, state.guidance, state.skipped())
+    needs = dependencies(pending, state.tasks.guidance, state.tasks.skipped())
     if options.only:
         chosen = {id for id in options.only if id in needs}
     elif options.until:
@@ -20,12 +20,15 @@ def chosen_tasks(state: State, options: RunOptions) -> set[str] | None:
         while more := {other for id in chosen for other in needs[id]} - chosen:
             chosen |= more
     else:
-        order = [group.ids[0] for group in schedule(pending, state.guidance, (), state.skipped())]
-        chosen = {next(filter(state.underway.__contains__, order), order[0])}
+        order = [
+            group.ids[0]
+            for group in schedule(pending, state.tasks.guidance, (), state.tasks.skipped())
+        ]
+        chosen = {next(filter(state.work.underway.__contains__, order), order[0])}
     # A batch that has started is finished as one.
-    chosen.update(*(state.underway[id].tasks for id in chosen if id in state.underway))
+    chosen.update(*(state.work.underway[id].tasks for id in chosen if id in state.work.underway))
     for task in pending if options.only else ():
-        is_new = task.id in chosen and task.id not in state.underway
+        is_new = task.id in chosen and task.id not in state.work.underway
         if is_new and (missing := [id for id in _all_needs(task.id, needs) if id not in chosen]):
             raise UsageError(
                 f"task {task.id} depends on task {', '.join(missing[:10])}, not done yet. Add "

@@ -92,7 +92,7 @@ async def start_work(
     line = f"{label}: started from {base[:7]} (first tier {start.tier})"
     await ctx.note(key / "open", WorkStarted(work_item=key, base=base, start=start, line=line))
     return WorkItem(
-        opened=ctx.state.opened[key],
+        opened=ctx.state.work.opened[key],
         label=label,
         briefing=briefing.replace(
             brief=started.brief, earlier_changes=briefing.earlier_changes or started.earlier_changes

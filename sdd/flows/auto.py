@@ -105,7 +105,9 @@ async def execute_plan(
     ctx: Context, options: RunOptions, plan: Document, base: Commit, max_rounds: int
 ) -> Finished:
     await adopt_checks(ctx, base, options.checks, options.setup, declared=True)
-    start = LoopState(head=base, tier=options.limits.allow("sonnet"), excused=ctx.state.never_green)
+    start = LoopState(
+        head=base, tier=options.limits.allow("sonnet"), excused=ctx.state.checks.never_green
+    )
     work = await start_work(ctx, options, Key("auto"), base, start, Briefing(plan=plan))
     loop = await converge(ctx, work, AutoPolicy(max_rounds - 1))
     more = f"Go on with this run: the same command with --max-rounds {loop.round + 2}"

@@ -43,7 +43,7 @@ async def review_branch(ctx: Context, options: RunOptions, will_fix: bool) -> No
             commit=state.tip,
             commands=options.checks,
             slot=CheckoutSlot(setup=options.setup),
-            needs_setup=any(command in state.never_green for command in options.setup),
+            needs_setup=any(command in state.checks.never_green for command in options.setup),
             exact=True,
             baseline="final",
         )
@@ -57,7 +57,7 @@ async def review_branch(ctx: Context, options: RunOptions, will_fix: bool) -> No
     finished = Finished(accepted=not loop.open, head=loop.head, open=loop.open)
     if options.require_green:
         finished = require_green(finished, ctx.state)
-    await ctx.note(Key(f"finished-{ctx.state.endings}"), finished)
+    await ctx.note(Key(f"finished-{ctx.state.commands.verdicts}"), finished)
 
 
 async def fix_branch(ctx: Context, options: RunOptions) -> None:

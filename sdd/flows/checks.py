@@ -30,11 +30,11 @@ async def adopt_checks(
     Checks in `required` are never excused. Checks in `again` run even if they have a baseline.
     """
     state = ctx.state
-    new_setup = setup != state.setup  # a new setup may fix a failing check
-    unseen = tuple(c for c in checks if new_setup or c in again or c not in state.baseline)
+    new_setup = setup != state.checks.setup  # a new setup may fix a failing check
+    unseen = tuple(c for c in checks if new_setup or c in again or c not in state.checks.baseline)
     if unseen or new_setup:
         key = Key(f"baseline-{digest(unseen, setup)}" + "-again" * bool(again))
-        may_get_setup = state.started.kind.has_tasks and not (setup or state.preflight)
+        may_get_setup = state.started.kind.has_tasks and not (setup or state.tasks.preflight)
         step = RunChecks(
             commit=commit,
             commands=unseen,
@@ -56,10 +56,12 @@ async def adopt_checks(
             doubted=checked.doubted,
         )
         await ctx.note(key, baseline)
-    if (checks, setup) == (state.checks, state.setup):
+    if (checks, setup) == (state.checks.commands, state.checks.setup):
         return
-    key = Key(f"checks-{state.check_choices}")
-    dropped = [f"the user dropped the check `{c}`" for c in state.checks if c not in checks]
+    key = Key(f"checks-{state.checks.choices}")
+    dropped = [
+        f"the user dropped the check `{c}`" for c in state.checks.commands if c not in checks
+    ]
     await notice(ctx, key, "Note", (), dropped)
     await ctx.note(key, ChecksChosen(checks=checks, setup=setup, proposed=proposed))
 
@@ -86,7 +88,7 @@ def require_green(finished: Finished, state: State) -> Finished:
             source="check",
             check=check,
         )
-        for check in state.never_passed()
+        for check in state.checks.never_passed()
     )
     if not (finished.accepted and findings):
         return finished
@@ -108,7 +110,7 @@ async def check(ctx: Context, key: Key, work: WorkItem, loop: LoopState) -> Loop
     await notice(ctx, work.key, work.label, work.tasks, checked.notices)
     # A check that was added during this task may have been failing all along.
     known = {run.command for run in loop.checks}
-    joined = [c for c in ctx.state.never_green if loop.checks and c not in known]
+    joined = [c for c in ctx.state.checks.never_green if loop.checks and c not in known]
     excusable = {*loop.excused, *joined}
     excused = tuple(r.command for r in checked.runs if not r.passed and r.command in excusable)
     return loop.replace(checks=checked.runs, excused=excused)
@@ -143,13 +145,13 @@ def deferred_checks(state: State, tasks: tuple[str, ...]) -> set[str]:
     """Checks that a ruling lets these tasks break, because a later task will fix them."""
     return {
         step.check
-        for ruling in state.rulings_in_force().values()
+        for ruling in state.rulings.in_force().values()
         if (step := ruling.red_step) and step.task in tasks and step.until not in tasks
-        if step.until in state.plan.by_id and step.until not in state.completed
+        if step.until in state.plan.by_id and step.until not in state.tasks.completed
         if not state.user.skip_of(state.plan.by_id[step.until])
     }
 
 
 def due_checks(state: State, tasks: tuple[str, ...]) -> set[str]:
-    steps = (ruling.red_step for ruling in state.rulings)
+    steps = (ruling.red_step for ruling in state.rulings.all)
     return {step.check for step in steps if step and step.until in tasks}

@@ -40,12 +40,12 @@ async def notice(
 async def ask_person(ctx: Context, key: Key, label: str, tasks: tuple[str, ...], text: str) -> str:
     """Returns the user's answer. Until there is one, records the question and pauses the work."""
     id = key / f"question-{digest(text)}"
-    if id not in ctx.state.answers:
-        if id not in ctx.state.questions:  # it may have been asked before, and withdrawn
+    if id not in ctx.state.questions.answers:
+        if id not in ctx.state.questions.by_id:  # it may have been asked before, and withdrawn
             question = Question(id=id, tasks=tasks, label=label, text=text)
-            await ctx.note(Key(f"{id}~{ctx.state.asked}"), question)
+            await ctx.note(Key(f"{id}~{ctx.state.questions.asked}"), question)
         raise NeedsPerson(f"{label} needs you: {text}")
-    return ctx.state.answers[id]
+    return ctx.state.questions.answers[id]
 
 
 async def dispatch_agent(

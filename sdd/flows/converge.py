@@ -61,7 +61,7 @@ class Policy(Protocol):
 
 
 async def converge(ctx: Context, work: WorkItem, policy: Policy) -> LoopState:
-    loop = ctx.state.loop_of(work.key)
+    loop = ctx.state.work.loop_of(work.key)
     brief = work.briefing.brief and work.briefing.brief.blob
     if loop.judged and loop.brief != brief:
         loop = loop.replace(judged=False, reviewed=None)
@@ -92,7 +92,7 @@ def _change_of_writer(before: LoopState, loop: LoopState, writer: Dispatch) -> I
 async def _judge(
     ctx: Context, work: WorkItem, policy: Policy, before: LoopState, loop: LoopState
 ) -> LoopState:
-    number = len(ctx.state.passes.get(work.key, ()))
+    number = len(ctx.state.work.passes.get(work.key, ()))
     key = work.key.round(loop.round)
     if before.judged and loop.head == before.head and not loop.leftover:
         message = f"round {loop.round} changed nothing; any next one gets a fresh implementer"
@@ -116,9 +116,8 @@ async def _judge(
     loop = loop.replace(open=loop.open + mechanical_findings(ctx.state, work, loop))
 
     was_open, now_open = ({finding.id for finding in s.open} for s in (before, loop))
-    parked = {fact.finding.id for fact in ctx.state.listed()} - ctx.state.findings.sent_back
-    parked |= ctx.state.parked()
-    addressed = tuple(sorted(was_open - now_open - parked))
+    set_aside = {fact.finding.id for fact in ctx.state.findings.set_aside()}
+    addressed = tuple(sorted(was_open - now_open - set_aside))
     line = policy.describe(before, loop, work.opened.base, len(addressed))
     judged = RoundJudged(
         tasks=work.tasks,
@@ -138,7 +137,7 @@ async def _judge(
 async def _with_evidence(
     ctx: Context, key: Key, work: WorkItem, loop: LoopState, dispatch: Dispatch
 ) -> Dispatch:
-    known = ctx.state.baseline
+    known = ctx.state.checks.baseline
     baseline = tuple(known[c] for c in loop.excused if c in known and not known[c].passed)
     dispatch = dispatch.with_briefing(baseline=baseline)
     if not work.prove_tests or dispatch.since in (None, loop.head):

@@ -108,7 +108,7 @@ async def do_task(ctx: Context, options: RunOptions, strict: bool) -> Finished:
     policy = DoPolicy(RETRIES, strict=strict)
 
     meta_judge = read_only_dispatch(state, options, "meta-judge", triage.rubric_tier)
-    if work.key not in state.passes:  # `converge` will reuse this attempt's stored result
+    if work.key not in state.work.passes:  # `converge` will reuse this attempt's stored result
         start = work.opened.start
         attempt = implement(
             ctx, work, start, policy.writer(work, start), policy.arbitrates_concerns
@@ -149,13 +149,13 @@ async def _open(ctx: Context, options: RunOptions, triage: Triaged) -> WorkItem:
     if state.feedback:
         key, latest = key.repeated(len(state.feedback)), state.feedback[-1]
         head, base, earlier_changes = latest.head, latest.base or base, latest.earlier_changes
-        if earlier := [state.loop_of(other) for other in state.opened if other != key]:
+        if earlier := [state.work.loop_of(other) for other in state.work.opened if other != key]:
             tier, proved = earlier[-1].tier, tuple(f for f in earlier[-1].open if f.confirmed)
         tier = above(tier)
         if options.limits.fixed:  # feedback raises the tier even with --model
             options = options.replace(limits=TierLimits(ceiling=options.limits.ceiling, fixed=tier))
     tier = options.limits.allow(tier)
-    start = LoopState(head=head, tier=tier, excused=state.never_green, open=proved)
+    start = LoopState(head=head, tier=tier, excused=state.checks.never_green, open=proved)
     feedback = tuple(entry.text for entry in state.feedback)
     briefing = Briefing(
         persona=triage.result.persona, feedback=feedback, earlier_changes=earlier_changes
@@ -164,7 +164,7 @@ async def _open(ctx: Context, options: RunOptions, triage: Triaged) -> WorkItem:
 
 
 def _options(state: State, work: WorkItem, loop: LoopState) -> Iterator[str]:
-    wanted_more = any(judged.loop.escalate for judged in state.passes[work.key])
+    wanted_more = any(judged.loop.escalate for judged in state.work.passes[work.key])
     if work.limits.fixed and wanted_more and loop.tier != "opus":
         yield f"The scores call for a higher tier: try --model {above(loop.tier)}."
     if loop.open:

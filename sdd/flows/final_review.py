@@ -23,10 +23,10 @@ FINAL = Key("final")
 
 
 async def final_review(ctx: Context, options: RunOptions) -> None:
-    if (final := ctx.state.final) and ctx.state.final_is_outdated:
+    if (final := ctx.state.work.final) and ctx.state.work.final_is_outdated:
         await ctx.note(Key(final.work_item) / "outdated", FinalReviewOutdated())
     work = await open_final(ctx, options)
-    earlier = ctx.state.landed.get(work.opened.follows)
+    earlier = ctx.state.work.landed.get(work.opened.follows)
     verdict = tuple(_verdict_of(ctx.state, work.opened.follows))
     policy = FinalPolicy(since=earlier.tip if earlier else None, earlier_review=verdict)
     await fix_and_finish(ctx, options, work, policy)
@@ -45,42 +45,37 @@ async def fix_and_finish(
     rulings = await arbitrate(ctx, work.key, work, loop, "breaker", contested)
     parked = {finding.id for finding, decision in rulings if decision.action == "park"}
     if loop.reviewed != loop.head:  # a hook rejected part of the fix, so it was not reviewed
-        loop = ctx.state.passes[work.key][0].loop.replace(open=loop.open)
+        loop = ctx.state.work.passes[work.key][0].loop.replace(open=loop.open)
     await note_landing(ctx, work, loop)
     await advance(ctx, work)
 
     still_red = (f"`{check}` failed on the base and still fails" for check in loop.excused)
     await notice(ctx, work.key, work.label, (), still_red)
-    if ctx.state.open_requests() or ctx.state.final_is_outdated or ctx.inputs_changed():
+    if ctx.state.work.open_requests() or ctx.state.work.final_is_outdated or ctx.inputs_changed():
         return  # the user has overruled, steered or edited meanwhile
     left = tuple(finding for finding in loop.open if finding.id not in parked)
     finished = Finished(accepted=not left, head=loop.head, open=left)
     if options.require_green:
         finished = require_green(finished, ctx.state)
-    await ctx.note(Key(f"finished-{ctx.state.endings}"), finished)
+    await ctx.note(Key(f"finished-{ctx.state.commands.verdicts}"), finished)
 
 
 async def open_final(ctx: Context, options: RunOptions) -> WorkItem:
     state = ctx.state
-    key = FINAL.repeated(state.final_reviews)
-    base = state.synced or state.imported_base or state.started.base
-    unsettled = (
-        *_unfixed_from_last_review(state),
-        *state.carried_findings(),
-        *state.user.unmet.values(),
-    )
-    ended = state.findings.fixed | state.findings.lapsed
-    carried = tuple({f.id: f for f in unsettled if f.id not in ended}.values())
+    key = FINAL.repeated(state.work.final_reviews)
+    base = state.synced or state.tasks.imported_base or state.started.base
+    unsettled = (*state.findings.left_over(), *state.findings.carried())
+    carried = tuple({finding.id: finding for finding in unsettled}.values())
     start = LoopState(
         head=state.tip,
         tier="opus",
         written=True,
-        excused=state.never_green,
+        excused=state.checks.never_green,
         open=tuple(finding for finding in carried if finding.source == "judge"),
     )
     line = f"Final: review of {span(base, state.tip)}"
     if follows := _review_to_follow(state):
-        new = span(state.landed[follows].tip, state.tip)
+        new = span(state.work.landed[follows].tip, state.tip)
         line = f"Final: review of {new}, which are new since the last final review"
     opened = WorkStarted(
         work_item=key, base=base, start=start, carried=carried, follows=follows, line=line
@@ -93,23 +88,23 @@ async def open_final(ctx: Context, options: RunOptions) -> WorkItem:
         set_aside=(
             *(
                 line + _decided(fact) + _reproduction(fact.finding)
-                for fact in state.listed()
+                for fact in state.findings.set_aside()
                 for line in fact.lines()
             ),
             *(
                 f"From a final review before the user removed a task: {finding.in_full}"
                 + _reproduction(finding)
-                for finding in state.findings.to_reconsider.values()
+                for finding in state.findings.to_reconsider
             ),
         ),
     )
     return WorkItem(
-        opened=state.opened[key],
+        opened=state.work.opened[key],
         label="Final",
         briefing=briefing,
         limits=options.limits,
-        slot=CheckoutSlot(setup=state.setup),
-        checks=state.checks,
+        slot=CheckoutSlot(setup=state.checks.setup),
+        checks=state.checks.commands,
         prove_tests=False,
         report_file="final-report.md",
         message="Fix what the final review found",
@@ -129,26 +124,18 @@ def _reproduction(finding: Finding) -> str:
 
 def _review_to_follow(state: State) -> str:
     """The last final review, if its verdict on the older commits still stands."""
-    if not (landed := state.landed.get(state.last_verdict)) or landed.tip == state.tip:
+    if not (landed := state.work.landed.get(state.work.last_verdict)) or landed.tip == state.tip:
         return ""
-    settled = state.findings.fixed | {fact.finding.id for fact in state.listed()}
-    left = {finding.id for finding in state.loop_of(landed.work_item).open_from("judge")}
-    return landed.work_item if left <= settled else ""
+    left = state.work.loop_of(landed.work_item).open_from("judge")
+    statuses = {state.findings.status(finding.id) for finding in left}
+    return landed.work_item if statuses <= {"fixed", "deferred", "parked"} else ""
 
 
 def _verdict_of(state: State, work_item: str) -> Iterator[str]:
     if not work_item:
         return
-    yield f"It read the branch up to {state.landed[work_item].tip[:7]}, and left nothing open."
-    set_aside = {fact.finding.id for fact in state.listed()}
-    for finding in (f for judged in state.passes[work_item] for f in judged.raised):
+    yield f"It read the branch up to {state.work.landed[work_item].tip[:7]}, and left nothing open."
+    set_aside = {fact.finding.id for fact in state.findings.set_aside()}
+    for finding in (f for judged in state.work.passes[work_item] for f in judged.raised):
         if finding.id not in set_aside:
             yield f"It found this, which has since been fixed: {finding.in_short}"
-
-
-def _unfixed_from_last_review(state: State) -> list[Finding]:
-    """The findings of a final review that later work interrupted. Its fixes never landed."""
-    if not state.final_reviews or (key := FINAL.repeated(state.final_reviews - 1)) in state.landed:
-        return []
-    loops = (state.opened[key].start, *(p.loop for p in state.passes.get(key, ())))
-    return [finding for loop in loops for finding in loop.open_from("judge")]

@@ -19,17 +19,17 @@ from sdd.flows.work_item import WorkItem
 async def land(ctx: Context, work: WorkItem, loop: LoopState, lock: asyncio.Semaphore) -> None:
     state, attempt = ctx.state, 0
     fork = work.opened.start
-    while work.key not in state.landed:
+    while work.key not in state.work.landed:
         key = work.key.merge(attempt := attempt + 1)
-        if key not in state.opened:
+        if key not in state.work.opened:
             async with lock:
                 work.require_wanted(state)
                 if state.tip == fork.head:
                     await note_landing(ctx, work, loop)
                 else:
                     await _merge(ctx, key, work, loop, fork)
-        if key in state.opened:  # other tasks may land meanwhile, so merge the result again
-            resolution = replace(work, opened=state.opened[key], prove_tests=False)
+        if key in state.work.opened:  # other tasks may land meanwhile, so merge the result again
+            resolution = replace(work, opened=state.work.opened[key], prove_tests=False)
             loop = await converge_and_rule(ctx, resolution, TaskPolicy(prefix="merge "))
             fork = resolution.opened.start.replace(head=resolution.opened.base)
     await advance(ctx, work)
@@ -45,14 +45,14 @@ async def note_landing(ctx: Context, work: WorkItem, loop: LoopState, said: str 
 
 async def advance(ctx: Context, work: WorkItem) -> None:
     key = work.key / "advance"
-    advanced = await ctx.do(key, AdvanceBranch(commit=ctx.state.landed[work.key].tip))
+    advanced = await ctx.do(key, AdvanceBranch(commit=ctx.state.work.landed[work.key].tip))
     await notice(ctx, key, work.label, work.tasks, advanced.notices)
 
 
 async def _merge(ctx: Context, key: Key, work: WorkItem, loop: LoopState, fork: LoopState) -> None:
     """Merges and records the landing, or starts a work item at `key` to resolve the merge."""
     tip = ctx.state.tip
-    ours, theirs = ctx.state.red, failing(loop.checks)
+    ours, theirs = ctx.state.checks.red, failing(loop.checks)
     # A check that fails on either side is excused, unless one side fixed it.
     fixed = set(fork.excused) - (set(ours) & set(theirs))
     excused = tuple(check for check in dict.fromkeys(ours + theirs) if check not in fixed)

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from sdd.domain.briefing import Briefing, Item
+from sdd.domain.decisions import decided
 from sdd.domain.facts import AS_WRITTEN, PreflightDone, Ruling
 from sdd.domain.keys import Key
 from sdd.domain.plan_snapshot import PlannedTask
@@ -19,26 +20,35 @@ LABEL = "Pre-flight"
 
 def declared_checks(state: State, options: RunOptions) -> tuple[str, ...]:
     """The checks in the settings and the plan or, if there are none, the run's current checks."""
-    return tuple(dict.fromkeys(options.checks + state.plan.checks)) or state.checks
+    return tuple(dict.fromkeys(options.checks + state.plan.checks)) or state.checks.commands
 
 
 async def prepare(ctx: Context, options: RunOptions) -> None:
     state = ctx.state
     checks = declared_checks(state, options)
     await adopt_checks(
-        ctx, state.tip, checks, options.setup or state.setup, bool(options.setup), options
+        ctx, state.tip, checks, options.setup or state.checks.setup, bool(options.setup), options
     )
 
-    result = state.preflight or await _read_plan(ctx, options)
+    result = state.tasks.preflight or await _read_plan(ctx, options)
     # Pre-flight's checks and setup are used only where the user has declared none.
-    checks, setup = checks or result.checks, state.setup or result.setup
-    if not state.opened:
+    checks, setup = checks or result.checks, state.checks.setup or result.setup
+    if not state.work.opened:
         await ctx.note(Key("preflight"), PreflightDone(result=result))
         for name, ruling in _rulings(state, result):
             await ctx.note(Key(f"preflight/{name}"), ruling)
-        proposed = tuple(c for c in checks + setup if c not in state.checks + state.setup)
+        proposed = tuple(
+            c for c in checks + setup if c not in state.checks.commands + state.checks.setup
+        )
         await adopt_checks(
-            ctx, state.tip, checks, setup, False, options, again=state.doubted, proposed=proposed
+            ctx,
+            state.tip,
+            checks,
+            setup,
+            False,
+            options,
+            again=state.checks.doubted,
+            proposed=proposed,
         )
         if not checks:
             await notice(
@@ -51,24 +61,24 @@ async def _read_plan(ctx: Context, options: RunOptions) -> PreflightResult:
     briefing = Briefing(
         brief=state.plan.text,
         background=state.plan.background,
-        outline=tuple(Item(id=task.id, text=_summary(task)) for task in state.pending()),
-        commands=state.checks,
-        setup=state.setup,
-        checks=tuple(state.baseline.values()),
-        rulings=state.decided(()),
+        outline=tuple(Item(id=task.id, text=_summary(task)) for task in state.tasks.pending()),
+        commands=state.checks.commands,
+        setup=state.checks.setup,
+        checks=tuple(state.checks.baseline.values()),
+        rulings=decided(state),
     )
     dispatch = Dispatch(
         role="preflight",
         tier=options.limits.allow(ROLES["preflight"].tier),
         model=options.limits.model,
-        slot=CheckoutSlot(setup=state.setup),
+        slot=CheckoutSlot(setup=state.checks.setup),
         commit=state.tip,
         briefing=briefing,
     )
     key = Key("preflight") / "read"
     while (result := (await dispatch_agent(ctx, key, dispatch, LABEL)).read(PreflightResult)).stop:
         await ask_person(ctx, key, LABEL, (), result.stop)
-        key, dispatch = key / "answered", dispatch.with_briefing(rulings=state.decided(()))
+        key, dispatch = key / "answered", dispatch.with_briefing(rulings=decided(state))
     return result
 
 

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 
 from sdd.domain.facts import ReproRun
 from sdd.domain.findings import CheckRun, Confirmation, Finding
+from sdd.domain.findings.proved import may_be_wanted, must_pass
 from sdd.domain.frozen import Commit, digest
 from sdd.domain.keys import Key
 from sdd.domain.loop_state import LoopState
-from sdd.domain.proved import may_be_wanted, must_pass
 from sdd.domain.steps import Reproduce
 from sdd.flows.context import Context
 from sdd.flows.work_item import WorkItem
@@ -53,10 +53,14 @@ class Reproductions:
         state, key = self.ctx.state, self.work.key
         # A resumed pass must find the same ones, even those that it parked before the crash.
         own = key.finding_id(f"{pass_number}.")
-        listed = (fact.finding for fact in state.listed() if not fact.finding.id.startswith(own))
+        listed = (
+            fact.finding
+            for fact in state.findings.set_aside()
+            if not fact.finding.id.startswith(own)
+        )
         found = []
         for id, proved in must_pass(state, key, (*listed, *loop.open)).items():
-            was_fixed = id in state.findings.stay_fixed
+            was_fixed = id in state.proofs.stay_fixed
             finding = await self._repeated(proved, "returned" if was_fixed else "still fails")
             if finding.still_fails:
                 found.append(finding.replace(id=next(ids), reopens=id, required=False))

@@ -44,15 +44,15 @@ class RequestPolicy(TaskPolicy):
 
 def next_request(state: State) -> Key | None:
     """The request to work on now. While there is one, no task starts."""
-    waiting = state.open_requests()
+    waiting = state.work.open_requests()
     ready = (
         work_item
         for work_item in waiting
         for request in [state.user.requests[work_item]]
-        if not any(task in state.underway for task in request.tasks)
+        if not any(task in state.work.underway for task in request.tasks)
         if not (request.overruled and state.user.wants_pause)
     )
-    work_item = next(filter(state.opened.__contains__, waiting), None) or next(ready, None)
+    work_item = next(filter(state.work.opened.__contains__, waiting), None) or next(ready, None)
     return Key(work_item) if work_item else None
 
 
@@ -63,23 +63,23 @@ async def run_request(ctx: Context, options: RunOptions, key: Key) -> None:
     )
     brief = await ctx.do(key / "brief", write_brief)
     must_pass = {finding.check for finding in request.findings}
-    excused = tuple(command for command in state.red if command not in must_pass)
+    excused = tuple(command for command in state.checks.red if command not in must_pass)
     start = LoopState(head=state.tip, tier=options.limits.allow("sonnet"), excused=excused)
     work = WorkItem(
         opened=WorkStarted(work_item=key, base=state.tip, start=start, line=""),
         label=key.label,
         briefing=Briefing(brief=brief, plan=state.plan.text, background=state.plan.background),
         limits=options.limits,
-        slot=CheckoutSlot(setup=state.setup),
-        checks=state.checks,
+        slot=CheckoutSlot(setup=state.checks.setup),
+        checks=state.checks.commands,
         prove_tests=options.prove_tests and request.kind == "fix",
         report_file=f"{key}-report.md",
         message=_message(request),
     )
-    if key not in state.opened:
+    if key not in state.work.opened:
         await (_open_merge if request.commit else _open_fix)(ctx, work, request)
-    if key not in state.landed:
-        work = replace(work, opened=state.opened[key])
+    if key not in state.work.landed:
+        work = replace(work, opened=state.work.opened[key])
         since = request.base if request.kind == "sync" else state.tip
         loop = await converge(ctx, work, RequestPolicy(since=since))
         if loop.leftover:
@@ -124,7 +124,7 @@ async def _overruled_defect(
     The defect is still proved once its ruling is withdrawn, so the arbiter reads their words.
     """
     proved = request.overruled and request.overruled.proved
-    if not proved or proved.id in ctx.state.findings.lapsed:
+    if not proved or ctx.state.findings.status(proved.id) == "lapsed":
         return ()
     start = work.opened.start
     found = await Reproductions(ctx, work.key, work, start.head).repeat([proved])

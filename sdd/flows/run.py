@@ -23,14 +23,21 @@ async def run_plan(ctx: Context, options: RunOptions) -> None:
     state = ctx.state
     if state.finished:
         return
-    for task in state.skipped():
+    for task in state.tasks.skipped():
         if not state.user.skip_of(task):
             await ctx.note(Key.of_task(task.id) / "skipped", Skipped(tasks=(task.id,)))
-    await note_skips(ctx, state.skipped_by_user())
-    if not (state.pending() or state.completed or state.landed or state.open_requests()):
-        await ctx.note(Key(f"finished-{state.endings}"), Finished(accepted=True, head=state.tip))
+    await note_skips(ctx, state.tasks.skipped_by_user())
+    if not (
+        state.tasks.pending()
+        or state.tasks.completed
+        or state.work.landed
+        or state.work.open_requests()
+    ):
+        await ctx.note(
+            Key(f"finished-{state.commands.verdicts}"), Finished(accepted=True, head=state.tip)
+        )
         return
-    if not (state.underway or next_request(state)):
+    if not (state.work.underway or next_request(state)):
         await _pause_if_asked(ctx, None)
 
     await prepare(ctx, options)
@@ -53,12 +60,15 @@ async def run_plan(ctx: Context, options: RunOptions) -> None:
 
 def pending_groups(state: State, chosen: Collection[str] | None = None) -> list[TaskGroup]:
     """Schedules pending tasks. Started batches are kept, and a started task joins no new one."""
-    pending = [task for task in state.pending() if chosen is None or task.id in chosen]
-    started = {opened.tasks for opened in state.underway.values()}
-    alone = {*state.underway, *state.reopenings, *state.imported_rounds}
+    pending = [task for task in state.tasks.pending() if chosen is None or task.id in chosen]
+    started = {opened.tasks for opened in state.work.underway.values()}
+    alone = {*state.work.underway, *state.tasks.reopenings, *state.tasks.imported_rounds}
     alone |= {task.id for task in pending if task.checkpoint}
-    batches = [*sorted(started), *([id for id in b if id not in alone] for b in state.batches)]
-    return schedule(pending, state.guidance, batches, state.skipped())
+    batches = [
+        *sorted(started),
+        *([id for id in b if id not in alone] for b in state.tasks.batches),
+    ]
+    return schedule(pending, state.tasks.guidance, batches, state.tasks.skipped())
 
 
 async def _run_tasks(ctx: Context, options: RunOptions, chosen: set[str] | None) -> Scheduler:
@@ -67,12 +77,12 @@ async def _run_tasks(ctx: Context, options: RunOptions, chosen: set[str] | None)
     def may_start(group: TaskGroup) -> bool:
         if next_request(state) or ctx.inputs_changed():
             return False
-        return group.ids[0] in state.underway or not (user.wants_pause or user.checkpoints)
+        return group.ids[0] in state.work.underway or not (user.wants_pause or user.checkpoints)
 
     jobs = 1 if state.started.in_place else options.jobs  # writers cannot share a checkout
     scheduler = Scheduler(ctx, pending_groups(state, chosen), jobs, may_start)
     await scheduler.run(lambda group, slot: run_task(ctx, options, group, slot, landing))
-    await note_skips(ctx, state.skipped_by_user())
+    await note_skips(ctx, state.tasks.skipped_by_user())
     return scheduler
 
 
@@ -84,11 +94,13 @@ async def _pause_if_asked(
         reason = f"the plan asks you to look at task {waiting} before the run goes on"
     elif state.user.wants_pause:
         reason = "you asked for a pause"
-    elif chosen is not None and not any(task.id in chosen for task in state.pending()):
+    elif chosen is not None and not any(task.id in chosen for task in state.tasks.pending()):
         reason = "the tasks that you chose are done"
     else:
         return
     reason = "\n".join((f"{reason}; `sdd run` goes on", *questions))
     if reason != state.stopped or state.user.wants_pause:
-        await ctx.note(Key(f"paused-{state.pauses}"), RunPaused(reason=reason, requested=True))
+        await ctx.note(
+            Key(f"paused-{state.commands.pauses}"), RunPaused(reason=reason, requested=True)
+        )
     raise Paused(reason)

@@ -54,7 +54,9 @@ class Scheduler:
     def _wake_answered(self) -> None:
         state = self._ctx.state
         for group, (_, asked) in list(self._waiting.items()):
-            if asked & state.answers.keys() or any(map(state.is_skipped, group.tasks)):
+            if asked & state.questions.answers.keys() or any(
+                map(state.tasks.is_skipped, group.tasks)
+            ):
                 del self._waiting[group]
                 self._enqueue_if_ready(group)
                 self._changed.set()
@@ -79,7 +81,7 @@ class Scheduler:
             try:
                 await work(group, slot)
             except NeedsPerson as question:
-                asked = self._ctx.state.open_questions()
+                asked = self._ctx.state.questions.open()
                 ids = {q.id for q in asked if group.ids[0] in q.tasks}
                 self._waiting[group] = str(question), ids
             except Exception as failure:

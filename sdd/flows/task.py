@@ -31,8 +31,8 @@ async def run_task(
 ) -> None:
     """If the user skips part of a batch, the rest starts again."""
     while True:
-        await note_skips(ctx, list(filter(ctx.state.is_skipped, group.tasks)))
-        if not (tasks := [task for task in group.tasks if not ctx.state.is_skipped(task)]):
+        await note_skips(ctx, list(filter(ctx.state.tasks.is_skipped, group.tasks)))
+        if not (tasks := [task for task in group.tasks if not ctx.state.tasks.is_skipped(task)]):
             return None
         with suppress(SkippedByUser):
             return await _implement_and_land(
@@ -44,11 +44,14 @@ async def note_skips(ctx: Context, tasks: Sequence[PlannedTask]) -> None:
     """Records that these tasks are skipped as the user asked, and drops any work on them."""
     state = ctx.state
     for task in tasks:
-        if opened := state.underway.get(task.id):
+        if opened := state.work.underway.get(task.id):
             dropped = Abandoned(tasks=opened.tasks, why=f"the user skipped task {task.id}")
             await ctx.note(Key(opened.work_item) / "abandoned", dropped)
         why = ": ".join(filter(None, ("by the user", state.user.skips[task.id].reason)))
-        key = Key.of_task(task.id, state.reopenings[task.id]) / f"skipped-{digest(task.title, why)}"
+        key = (
+            Key.of_task(task.id, state.tasks.reopenings[task.id])
+            / f"skipped-{digest(task.title, why)}"
+        )
         await ctx.note(key, Skipped(tasks=(task.id,), why=why))
 
 
@@ -64,12 +67,12 @@ async def _implement_and_land(
     )
     brief = await ctx.do(key / "brief", write_brief)
     work = WorkItem(
-        opened=state.opened[key],
+        opened=state.work.opened[key],
         label=f"Task {first.id}",
         briefing=_briefing(state, group).replace(brief=brief),
         limits=options.limits,
-        slot=CheckoutSlot(number=slot, setup=state.setup),
-        checks=state.checks,
+        slot=CheckoutSlot(number=slot, setup=state.checks.setup),
+        checks=state.checks.commands,
         prove_tests=options.prove_tests,
         report_file=f"task-{first.id}-report.md",
         message=one_line(f"Task {', '.join(group.ids)}: {first.title}", 72).rstrip(":"),
@@ -78,7 +81,7 @@ async def _implement_and_land(
     loop = await converge_and_rule(ctx, work, TaskPolicy())
     await land(ctx, work, loop, landing)
 
-    ruled = [r.finding.id for r in state.rulings if isinstance(r, Parked | Carried)]
+    ruled = [r.finding.id for r in state.rulings.all if isinstance(r, Parked | Carried)]
     completed = Completed(
         tasks=group.ids,
         work_item=key,
@@ -92,27 +95,27 @@ async def _implement_and_land(
 
 
 def _key_of(state: State, task: str) -> Key:
-    if task in state.underway:
-        return Key(state.underway[task].work_item)
-    return Key.of_task(task, state.reopenings[task])
+    if task in state.work.underway:
+        return Key(state.work.underway[task].work_item)
+    return Key.of_task(task, state.tasks.reopenings[task])
 
 
 def implementer_tier(state: State, group: TaskGroup) -> Tier:
     """The highest tier that pre-flight chose for any task in the group."""
-    chosen = (state.guidance.get(id) for id in group.ids)
+    chosen = (state.tasks.guidance.get(id) for id in group.ids)
     return highest(
         *((guidance and guidance.tier) or ROLES["implementer"].tier for guidance in chosen)
     )
 
 
 def _work_started(state: State, options: RunOptions, key: Key, group: TaskGroup) -> WorkStarted:
-    guidance = [state.guidance.get(id) for id in group.ids]
+    guidance = [state.tasks.guidance.get(id) for id in group.ids]
     tier = options.limits.allow(implementer_tier(state, group))
-    carried = state.carried_findings()
+    carried = state.findings.carried()
     due = due_checks(state, group.ids) | {finding.check for finding in carried}
-    excused = tuple(check for check in state.red if check not in due)
+    excused = tuple(check for check in state.checks.red if check not in due)
     base, start = state.tip, LoopState(head=state.tip, tier=tier, excused=excused)
-    if imported := state.imported_rounds.get(group.ids[0]):
+    if imported := state.tasks.imported_rounds.get(group.ids[0]):
         base = imported.base or base
         start = start.replace(written=imported.base is not None, round=imported.round)
 
@@ -129,7 +132,7 @@ def _work_started(state: State, options: RunOptions, key: Key, group: TaskGroup)
 
 
 def _briefing(state: State, group: TaskGroup) -> Briefing:
-    guidance = [state.guidance[id] for id in group.ids if id in state.guidance]
+    guidance = [state.tasks.guidance[id] for id in group.ids if id in state.tasks.guidance]
     tasks = state.plan.by_id
     upstream = (
         UpstreamTask(
@@ -139,7 +142,7 @@ def _briefing(state: State, group: TaskGroup) -> Briefing:
             decisions=done.decisions if isinstance(done, Completed) else (),
         )
         for planned in sorted((tasks[id] for id in group.uses if id in tasks), key=lambda c: c.line)
-        for done in [state.completed.get(planned.id)]
+        for done in [state.tasks.completed.get(planned.id)]
     )
     return Briefing(
         plan=state.plan.text,

@@ -102,7 +102,7 @@ class WorkItem:
         return await dispatch_agent(ctx, key, dispatch, self.label, self.tasks, self.uses)
 
     def require_wanted(self, state: State) -> None:
-        if any(task.id in self.tasks for task in state.skipped_by_user()):
+        if any(task.id in self.tasks for task in state.tasks.skipped_by_user()):
             raise SkippedByUser
 
 

@@ -37,9 +37,9 @@ def last_position(repository: Repository, paths: RunPaths, state: State) -> Comm
 def _positions(state: State) -> dict[Commit, int]:
     """Numbers the commits at which the journal has had the run branch, in order."""
     requests, commits = state.user.requests, list[Commit | None]([state.started.base])
-    for key, landed in state.landed.items():
+    for key, landed in state.work.landed.items():
         commits += [requests[key].head if key in requests else None, landed.tip]
-    commits += [requests[key].head for key in state.open_requests()]
+    commits += [requests[key].head for key in state.work.open_requests()]
     return {commit: number for number, commit in enumerate(commits) if commit}
 
 
@@ -89,7 +89,7 @@ class RunBranch:
         if found and has_moved and is_foreign(self._repository, self._paths, state, found):
             raise foreign_commits(self._paths, state, found)
         self.position = found
-        being_adopted = (state.user.requests[key].head for key in state.open_requests())
+        being_adopted = (state.user.requests[key].head for key in state.work.open_requests())
         if not found or found not in (state.tip, *being_adopted):
             self._move(state.tip, found)
 

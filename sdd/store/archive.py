@@ -142,7 +142,7 @@ def text_of(run: Run, id: BlobId) -> str | None:
 
 def briefs(run: Run) -> list[BlobId]:
     state = run.state
-    judged = (p.loop.brief for passes in state.passes.values() for p in passes)
+    judged = (p.loop.brief for passes in state.work.passes.values() for p in passes)
     filed = (blob for file, blob in state.files.items() if file.endswith("-brief.md"))
     own = state.started.brief.blob if state.started.brief else None
     return list(dict.fromkeys(filter(None, (own, *judged, *filed))))

@@ -10,7 +10,6 @@ from dataclasses import dataclass
 
 from sdd.domain import facts
 from sdd.domain.attempts import Attempt
-from sdd.domain.finding_index import short_id
 from sdd.domain.findings import Finding
 from sdd.domain.frozen import BlobId
 from sdd.domain.keys import Key
@@ -56,13 +55,14 @@ class Narrator:
 
     def _short_ids(self, fact: facts.Fact) -> Iterator[str]:
         """The ids by which commands and the closing message name the fact's new findings."""
-        known, ids = self.state.findings.short_ids, []
+        found: Sequence[Finding] = ()
         if isinstance(fact, facts.RoundJudged):
-            ids = [finding.id for finding in fact.raised]
+            found = fact.raised
         elif isinstance(fact, facts.Deferred | facts.Parked | facts.Carried):
-            ids = [fact.finding.id]
-        for number, id in enumerate((id for id in ids if id not in known), len(known) + 1):
-            yield f"{DETAIL}finding {id} is {short_id(number)} for short"
+            found = [fact.finding]
+        for id, short_id in self.state.findings.short_ids_with(found).items():
+            if id not in self.state.findings.lives:
+                yield f"{DETAIL}finding {id} is {short_id} for short"
 
     def _around(self, entry: Entry) -> Iterable[str]:
         fact, own, when, state = entry.fact, entry.lines, moment(entry.at), self.state
@@ -99,7 +99,7 @@ class Narrator:
     def _command(self, fact: facts.CommandStarted, when: str) -> list[str]:
         state, started = self.state, self.state.started
         who = f"at {when}, by {fact.user or 'the user'}"
-        if state.commands or state.opened or state.usage.attempts:
+        if state.commands.count or state.work.opened or state.usage.attempts:
             return [f"Resumed: {who}, with {_cost(state.usage.attempts)} spent so far"]
         base = f"commit {started.base[:7]}" if started.commits else "the files in the checkout"
         where = f" on {started.user_branch}" if started.user_branch else ""
@@ -118,7 +118,7 @@ class Narrator:
 
     def _subject(self, began: facts.AttemptStarted) -> str:
         root, state = Key(began.step).root, self.state
-        opened = state.opened.get(root)
+        opened = state.work.opened.get(root)
         work_item = ""
         if tasks := opened.tasks if opened else began.tasks:
             work_item = f" for task {', '.join(tasks)}"
@@ -139,7 +139,7 @@ class Narrator:
         return ": ".join(filter(None, (said.get(ended.outcome, ended.outcome), ended.detail)))
 
     def _decision(self, key: Key, ruling: facts.Ruling, when: str) -> str:
-        id = facts.ruling_id(len(self.state.rulings) + 1)
+        id = facts.ruling_id(len(self.state.rulings.all) + 1)
         if tasks := ruling.tasks or ruling.affects:
             scope = f"task {', '.join(tasks)}"
         elif key.root in self.state.user.requests:

@@ -54,8 +54,8 @@ def dry_run_of(
 
     def row(task: PlannedTask) -> DryRunTask:
         if not (group := group_of.get(task.id)):
-            later = "skipped" if state.is_skipped(task) else "not chosen"
-            done = "complete" if task.id in state.completed else later
+            later = "skipped" if state.tasks.is_skipped(task) else "not chosen"
+            done = "complete" if task.id in state.tasks.completed else later
             return DryRunTask(task.id, task.title, done, [], None)
         earlier = sorted(group.after, key=lambda g: g.tasks[0].line)
         why = {other.ids[0]: why_waiting(group, other) for other in earlier}
@@ -68,7 +68,7 @@ def dry_run_of(
         critical_path=[group.ids[0] for group in critical_path(groups)],
         models={role: model(role, ROLES[role].tier) for role in RUN_ROLES},
         checks=list(declared_checks(state, options)),
-        setup=list(options.setup or state.setup),
-        preflight_done=state.preflight is not None,
+        setup=list(options.setup or state.checks.setup),
+        preflight_done=state.tasks.preflight is not None,
         estimate=estimate_of(state, config, chosen, past),
     )

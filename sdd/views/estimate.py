@@ -108,7 +108,7 @@ class _History:
             if (cost := _known_cost(config, attempts)) is not None:
                 for role in (began.role, None):
                     self._costs[began.backend, began.model, role].append(cost)
-        rounds = [passes[-1].loop.round for run in past for passes in run.passes.values()]
+        rounds = [passes[-1].loop.round for run in past for passes in run.work.passes.values()]
         self.fix_rounds = max(1, ceil(fmean(rounds or [0])))
         """How many to allow each work item."""
 

@@ -52,12 +52,12 @@ def require_task(run: Run, id: str) -> None:
 
 
 def ledger_lines(run: Run, task: str | None, rulings: bool, first: int = 0) -> Iterator[LedgerLine]:
-    ruling_ids = {id(ruling): name for name, ruling in run.state.rulings_by_id().items()}
+    ruling_ids = {id(ruling): name for name, ruling in run.state.rulings.by_id().items()}
     for entry in run.entries[first:]:
         fact, lines = entry.fact, entry.lines
         ids = [ruling_ids[id(fact)]] if isinstance(fact, facts.Ruling) else []
         if isinstance(fact, facts.Deferred | facts.Parked | facts.Carried):
-            ids.append(run.state.findings.short_ids[fact.finding.id])
+            ids.append(run.state.findings.short_id(fact.finding.id))
         tasks = fact.tasks + (fact.affects if isinstance(fact, facts.Ruling) else ())
         is_ruling = isinstance(fact, facts.Ruling | facts.Overruled)
         if (rulings and not is_ruling) or (task and task not in tasks):
@@ -112,7 +112,7 @@ def dispatches(run: Run, task: str | None = None) -> list[DispatchSummary]:
     listed = []
     for number, attempt in enumerate(run.state.usage.attempts, 1):
         began, ended = attempt.began, attempt.ended
-        opened = run.state.opened.get(Key(began.step).root)
+        opened = run.state.work.opened.get(Key(began.step).root)
         tasks = opened.tasks if opened else began.tasks
         retried = attempt is not run.state.usage.of(began.step, began.cache_key).attempts[-1]
         if task is None or task in tasks:

@@ -30,20 +30,22 @@ class RemainingItem:
 
 def remaining_items(state: State, chosen: Collection[str] | None) -> list[RemainingItem]:
     """A partial run, which has `chosen` tasks, gets no final review."""
-    requests, groups = state.open_requests(), pending_groups(state, chosen)
-    if state.finished or not (state.pending() or state.completed or state.landed or requests):
+    requests, groups = state.work.open_requests(), pending_groups(state, chosen)
+    if state.finished or not (
+        state.tasks.pending() or state.tasks.completed or state.work.landed or requests
+    ):
         return []
     usual, whole = ROLES["implementer"].tier, _lines(state.plan.tasks)
     items = [_item(state, work_item, "reviewer", usual, 0) for work_item in requests]
     for group in groups:
-        opened, tier = state.underway.get(group.ids[0]), implementer_tier(state, group)
+        opened, tier = state.work.underway.get(group.ids[0]), implementer_tier(state, group)
         work_item = opened.work_item if opened else None
         items.append(_item(state, work_item, "reviewer", tier, _lines(group.tasks)))
     if chosen is None:
-        final = None if items or state.final_is_outdated else state.final
+        final = None if items or state.work.final_is_outdated else state.work.final
         work_item = final.work_item if final else None
         items.append(_item(state, work_item, "final-reviewer", ROLES["final-reviewer"].tier, whole))
-    if not state.preflight:
+    if not state.tasks.preflight:
         items.append(RemainingItem([_dispatch("preflight", whole)], []))
     return items
 
@@ -52,9 +54,9 @@ def _item(
     state: State, work_item: str | None, judge: Role, tier: Tier, lines: int
 ) -> RemainingItem:
     must_write = judge == "reviewer"
-    if work_item and work_item in state.opened:
-        loop = state.loop_of(work_item)
-        if work_item in state.landed or (loop.judged and not loop.open):
+    if work_item and work_item in state.work.opened:
+        loop = state.work.loop_of(work_item)
+        if work_item in state.work.landed or (loop.judged and not loop.open):
             return RemainingItem([], [])
         must_write = (loop.judged or not loop.written) and _last_role(
             state, work_item

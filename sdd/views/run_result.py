@@ -65,7 +65,7 @@ class FindingSummary:
 
     @classmethod
     def of(cls, finding: Finding, state: State, label: str = "") -> "FindingSummary":
-        short_id = state.findings.short_ids[finding.id]
+        short_id = state.findings.short_id(finding.id)
         repro = finding.repro if finding.confirmed else ""
         texts = finding.id, finding.severity, finding.text, finding.location
         return cls(*texts, short_id, repro, label)

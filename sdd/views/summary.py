@@ -104,7 +104,7 @@ def summarize(state: State, surroundings: Surroundings) -> Summary:
     loops = [judged.loop for judged in state.attempts()]
     last = loops[-1] if loops else None
     still_open = {finding.id for finding in finished.open}
-    set_aside = [fact for fact in state.listed() if fact.finding.id not in still_open]
+    set_aside = [fact for fact in state.findings.set_aside() if fact.finding.id not in still_open]
     parked = [fact for fact in set_aside if isinstance(fact, Parked)]
     deferred = [fact for fact in set_aside if not isinstance(fact, Parked)]
     by_task = costs.by_task(state)
@@ -122,13 +122,13 @@ def summarize(state: State, surroundings: Surroundings) -> Summary:
         unpriced_models=sorted(usage.unpriced),
         estimated_models=sorted(usage.estimated),
         paused_because=state.stopped,
-        questions=[QuestionSummary.of(question) for question in state.open_questions()],
-        rulings=[RulingSummary.of(id, ruling) for id, ruling in state.rulings_in_force().items()],
+        questions=[QuestionSummary.of(question) for question in state.questions.open()],
+        rulings=[RulingSummary.of(id, ruling) for id, ruling in state.rulings.in_force().items()],
         overruled=dict(state.user.overruled),
         deferred=[FindingSummary.of(fact.finding, state, fact.label) for fact in deferred],
         parked=[FindingSummary.of(fact.finding, state, fact.label) for fact in parked],
         open=[FindingSummary.of(finding, state) for finding in finished.open],
-        never_passed=list(state.never_passed()),
+        never_passed=list(state.checks.never_passed()),
         submodule_commits=surroundings.submodule_commits,
         tasks=[_task(state, task, by_task) for task in state.plan.tasks],
         tasks_done=tasks_done(state),
@@ -146,7 +146,7 @@ def summarize(state: State, surroundings: Surroundings) -> Summary:
         ending=finished.headline,
         diff_base=state.base,
         review=_branch_review(state, surroundings),
-        tasks_ticked=len(state.skipped()) - len(state.skipped_by_user()),
+        tasks_ticked=len(state.tasks.skipped()) - len(state.tasks.skipped_by_user()),
         left_out=list(left_out(state)),
         proposed_settings=_proposed_settings(state),
         description=last.summary if last else "",
@@ -166,16 +166,16 @@ def run_state(run: Run) -> str:
 
 def tasks_done(state: State) -> int:
     """A task that the plan marks done counts. One that the user skipped does not."""
-    return len(state.plan.tasks) - len(state.pending()) - len(state.skipped_by_user())
+    return len(state.plan.tasks) - len(state.tasks.pending()) - len(state.tasks.skipped_by_user())
 
 
 def task_state(state: State, task: PlannedTask) -> str:
-    if task.id in state.completed:
+    if task.id in state.tasks.completed:
         return "complete"
-    if state.is_skipped(task):
+    if state.tasks.is_skipped(task):
         return "skipped"
-    if task.id in state.underway:
-        asking = any(task.id in question.tasks for question in state.open_questions())
+    if task.id in state.work.underway:
+        asking = any(task.id in question.tasks for question in state.questions.open())
         return "paused" if asking else "started"
     return "pending"
 
@@ -191,28 +191,35 @@ def _state(state: State, is_live: bool) -> str:
 
 
 def _task(state: State, task: PlannedTask, by_task: dict[str, costs.Total]) -> TaskSummary:
-    work = state.underway.get(task.id) or state.completed.get(task.id)
+    work = state.work.underway.get(task.id) or state.tasks.completed.get(task.id)
     work_item = getattr(work, "work_item", None)  # an imported task has none
     return TaskSummary(
         id=task.id,
         title=task.title,
         state=task_state(state, task),
-        rounds=state.loop_of(work_item).round if work_item else 0,
+        rounds=state.work.loop_of(work_item).round if work_item else 0,
         **vars(by_task.get(task.id, costs.Total())),
     )
 
 
 def _branch_review(state: State, surroundings: Surroundings) -> BranchReview | None:
-    if state.started.kind.given != "branch" or not state.final:
+    if state.started.kind.given != "branch" or not state.work.final:
         return None
     return BranchReview(
-        seen=state.final.start.head,
+        seen=state.work.final.start.head,
         fixed=[FindingSummary.of(finding, state) for finding in surroundings.fixed],
-        can_be_fixed=not state.started.branch and bool(state.loop_of(state.final.work_item).open),
+        can_be_fixed=not state.started.branch
+        and bool(state.work.loop_of(state.work.final.work_item).open),
     )
 
 
 def _proposed_settings(state: State) -> list[str]:
-    checks = [f"check: `{command}`" for command in state.checks if command in state.proposed]
-    setup = [f"setup: `{command}`" for command in state.setup if command in state.proposed]
+    checks = [
+        f"check: `{command}`"
+        for command in state.checks.commands
+        if command in state.checks.proposed
+    ]
+    setup = [
+        f"setup: `{command}`" for command in state.checks.setup if command in state.checks.proposed
+    ]
     return checks + setup

@@ -6,11 +6,11 @@ from pathlib import Path
 
 from sdd.domain.facts import AttemptStarted, Steered
 from sdd.domain.findings import Finding
+from sdd.domain.findings.fates import track_findings
 from sdd.domain.frozen import Commit
 from sdd.git.command import Git, nul_split
 from sdd.store.archive import ArchivedRun, FinishOutcome, finish_outcome, is_discarded
 from sdd.store.run import Run
-from sdd.views.finding_status import track_findings
 
 
 @dataclass(frozen=True)
@@ -32,7 +32,7 @@ class Surroundings:
     def of(cls, run: Run) -> "Surroundings":
         started, ledger = run.state.started, run.workspace.ledger
         reviewed = started.user_branch if started.kind.given == "branch" else None
-        tracked = track_findings(run) if started.kind.given == "branch" else []
+        tracked = track_findings(run.state) if started.kind.given == "branch" else []
         return cls(
             name=run.paths.name,
             workspace=run.paths.workspace,
@@ -55,7 +55,7 @@ def is_live(run: Run) -> bool:
 def branch_is_gone(run: Run) -> bool:
     """Whether the run's branch has been deleted, by `sdd finish` or by the user."""
     state, branch = run.state, run.state.started.branch
-    if not branch or not (state.opened or state.finished):  # it may not have been made yet
+    if not branch or not (state.work.opened or state.finished):  # it may not have been made yet
         return False
     if is_discarded(run) and not state.started.in_place:  # a later run may have taken the name
         return True

@@ -9,8 +9,10 @@ from itertools import starmap
 
 from sdd.domain.errors import UsageError
 from sdd.domain.facts import RoundJudged, Ruling
+from sdd.domain.findings.fates import TrackedFinding, track_findings
 from sdd.domain.frozen import Commit
 from sdd.domain.keys import Key
+from sdd.domain.ledger import label_of
 from sdd.domain.roles import ROLES
 from sdd.domain.state import State
 from sdd.domain.text import count, one_line, printable
@@ -19,7 +21,6 @@ from sdd.git.command import Git
 from sdd.git.history import History
 from sdd.store.archive import is_discarded, text_of
 from sdd.store.run import Run
-from sdd.views.finding_status import TrackedFinding, label_of, root_of, track_findings
 from sdd.views.run_result import FindingSummary, RulingSummary
 from sdd.views.terminal.closing import ruling_line
 from sdd.views.terminal.layout import heading, section
@@ -36,11 +37,11 @@ class LineOrigin:
 
     @property
     def findings(self) -> list[TrackedFinding]:
-        root = root_of(self.judged.work_item)
+        root = Key(self.judged.work_item).root
         return [
             tracked
-            for tracked in track_findings(self.run)
-            if root in (root_of(tracked.work_item), root_of(Key.of_finding(tracked.finding.id)))
+            for tracked in track_findings(self.run.state)
+            if root in (Key(tracked.work_item).root, Key(Key.of_finding(tracked.finding.id)).root)
             or (not tracked.tasks and self._is_on_this_work(tracked))
         ]
 
@@ -48,28 +49,31 @@ class LineOrigin:
         """Whether a finding about the whole branch points at a line that this work wrote."""
         path, _, rest = tracked.finding.location.partition(":")
         state, number = self.run.state, re.match(r"\d+", rest)
-        reviewed = state.opened.get(Key.of_finding(tracked.finding.id))
+        reviewed = state.work.opened.get(Key.of_finding(tracked.finding.id))
         if path != self.blamed.path or not (number and reviewed):
             return path == self.blamed.path
         git, key = Git(self.run.paths.workspace.parents[2]), self.judged.work_item
         found = blame(git, path, int(number[0]), reviewed.start.head)
-        own = git.maybe("rev-list", f"{state.opened[key].base}..{state.loop_of(key).head}") or ""
+        own = (
+            git.maybe("rev-list", f"{state.work.opened[key].base}..{state.work.loop_of(key).head}")
+            or ""
+        )
         return not found or found.commit in own.split()
 
     @property
     def rulings(self) -> dict[str, Ruling]:
         tasks, found = set(self.judged.tasks), [tracked.ruling for tracked in self.findings]
         # Pre-flight's ruling is for every task unless it names some. Any other is for its own work.
-        roots = ("preflight", root_of(self.judged.work_item))
+        roots = ("preflight", Key(self.judged.work_item).root)
         unnamed = [
             entry.fact
             for entry in self.run.entries
             if isinstance(entry.fact, Ruling) and not entry.fact.named
-            if root_of(entry.key) in roots and not entry.fact.setting
+            if Key(entry.key).root in roots and not entry.fact.setting
         ]
         return {
             id: ruling
-            for id, ruling in self.run.state.rulings_in_force().items()
+            for id, ruling in self.run.state.rulings.in_force().items()
             if ruling in found or ruling in unnamed or tasks.intersection(ruling.named)
         }
 
@@ -92,7 +96,7 @@ class LineOrigin:
         work = label_of(judged.tasks, "The final review" if is_final else judged.label)
         titles = "; ".join(tasks[id].title for id in judged.tasks if id in tasks)
         when = f"fix round {r}" if (r := judged.loop.round) else "the first attempt"
-        when += " at resolving its merge" * (root_of(judged.work_item) != judged.work_item)
+        when += " at resolving its merge" * (Key(judged.work_item).root != judged.work_item)
         lines = [
             heading(f"{blamed.path}:{blamed.line} {self.where}"),
             f"    {one_line(blamed.text, 200)}",
@@ -162,7 +166,7 @@ def _finding(tracked: TrackedFinding, state: State) -> str:
     detail = f" {tracked.detail}" if tracked.fate in ("addressed", "carried") else ""
     finding = tracked.finding
     status = f"{finding.severity}, {tracked.fate}{detail}"
-    return f"[{state.findings.short_ids[finding.id]}] [{status}] {finding.in_full}"
+    return f"[{state.findings.short_id(finding.id)}] [{status}] {finding.in_full}"
 
 
 class Search:
@@ -224,7 +228,7 @@ class _RunCommits:
 
     def _written_in(self, judged: RoundJudged) -> int:
         """Leaves out the target's and a person's commits, which a review's range may hold."""
-        opened, head = self.run.state.opened[judged.work_item], judged.loop.head
+        opened, head = self.run.state.work.opened[judged.work_item], judged.loop.head
         commits = self.history.between(opened.base, head)
         if not opened.tasks and self.run.state.started.kind.has_final_review:
             commits &= self.history.between(opened.merging or opened.start.head, head)

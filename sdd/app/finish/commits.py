@@ -23,7 +23,7 @@ class FinishCommits:
             # The backend decides whether checks are sandboxed, and a flag may have chosen it.
             config = config.model_copy(update={"backend": attempts[-1].began.backend})
         self.repository, self.run, self.config = repository, run, config
-        self.setup = config.setup or run.state.setup
+        self.setup = config.setup or run.state.checks.setup
         self._made: dict[str, Commit] = {}
         """By the ref that will name it once it is recorded."""
 

@@ -179,7 +179,7 @@ class Finishing:
             )
         self._require_trust()
         target = self._target(request.into)
-        may_fail = state.red if self.force else state.never_green
+        may_fail = state.checks.red if self.force else state.checks.never_green
         merger = Merger(
             self.caller, self.commits, target, request.squash, request.title, self.force
         )

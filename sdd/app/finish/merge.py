@@ -87,7 +87,7 @@ class Merger:
         under = [
             (run, shared)
             for run in records
-            if run.state.landed and run.state.started.branch and not run.state.started.in_place
+            if run.state.work.landed and run.state.started.branch and not run.state.started.in_place
             for shared in contained(git, base, [run.state.tip])
             if missing(shared, run.state.started.base, run.state.base)
         ]
@@ -178,7 +178,7 @@ class Merger:
     async def _check(self, commit: Commit, may_fail: Collection[str]) -> list[CheckResults]:
         state, config = self.run.state, self.commits.config
         pool, setup, checked = self.commits.pool, self.commits.setup, []
-        if not (checks := tuple(dict.fromkeys(state.checks + config.checks))):
+        if not (checks := tuple(dict.fromkeys(state.checks.commands + config.checks))):
             self.caller.warn("the run has no checks, so the result is merged unchecked")
         elif missing := pool.shared.shell.sandbox.missing:
             self.caller.warn(missing)

@@ -50,8 +50,8 @@ def _ticked(text: str, state: State) -> tuple[str, tuple[str, ...]]:
     from sdd.plans.ticking import tick
 
     cards = state.plan.tasks
-    done = {(card.id, card.fingerprint) for card in cards if card.id in state.completed}
-    unfinished = {card.fingerprint for card in cards if card.id not in state.completed}
+    done = {(card.id, card.fingerprint) for card in cards if card.id in state.tasks.completed}
+    unfinished = {card.fingerprint for card in cards if card.id not in state.tasks.completed}
     under_any_id = {fingerprint for _, fingerprint in done} - unfinished
     tasks = parse_plan(text).tasks
     positions = [

@@ -45,7 +45,9 @@ class Squasher:
         self._targets = targets
         self._outside = [state.started.base, *synced_commits(self._git, state), *targets]
         # A sync after a squash merges in a commit that has the target's files and stands for it.
-        syncs = (r for key, r in state.user.requests.items() if key in state.landed and r.squashes)
+        syncs = (
+            r for key, r in state.user.requests.items() if key in state.work.landed and r.squashes
+        )
         self._earlier = {r.commit: r.base for r in syncs if r.commit and r.base}
 
     async def for_pull_request(self, mode: SquashMode, title: str | None) -> Squashed:

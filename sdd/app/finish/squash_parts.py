@@ -30,7 +30,7 @@ class SquashPart:
 def synced_commits(git: Git, state: State) -> Iterator[Commit]:
     """The commits that `sdd sync` merged into the run branch."""
     before = state.started.base
-    for landed in state.landed.values():
+    for landed in state.work.landed.values():
         if _kind(landed) == "sync":
             yield from merged_in(git, before, landed.tip)
         before = landed.tip
@@ -59,14 +59,14 @@ class SquashParts:
         state = self.state
         type = type_of(self._logged("%s", self.head), "feat")
         subject = title or self.style.apply(type, one_line(plan_title(state), SUBJECT_LIMIT))
-        done = [card.id for card in state.plan.tasks if card.id in state.completed]
+        done = [card.id for card in state.plan.tasks if card.id in state.tasks.completed]
         return self._part(self.head, None, subject, self._named(done))
 
     def by_task(self) -> list[SquashPart]:
         """One for each landing, so work that is no task is a part of its own."""
         parts: list[SquashPart] = []
         since = self.state.started.base
-        for landed in self.state.landed.values():
+        for landed in self.state.work.landed.values():
             if self.git.is_ancestor(landed.tip, self.head) and self._logged(
                 "%H", landed.tip, since
             ):

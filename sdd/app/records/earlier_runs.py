@@ -38,7 +38,7 @@ def broken_by_earlier_run(repository: Repository, new: RunPaths, now: Commit) ->
     left = set(git.changed_paths(base, now))
     if reply and not cut_short:
         left &= set(git.changed_paths(base, reply.head))
-    green = (check for check, ran in state.baseline.items() if ran.passed)
+    green = (check for check, ran in state.checks.baseline.items() if ran.passed)
     return tuple(dict.fromkeys((*state.started.required, *green))) if left else ()
 
 

@@ -29,7 +29,7 @@ def earlier_squashes(repository: Repository, head: Commit, target: Commit) -> di
 
 def _offered(run: Run) -> list[Commit]:
     """The commits that a person may have taken for the run: sdd's squashes, and its endings."""
-    if not (run.state.landed and run.state.started.commits):
+    if not (run.state.work.landed and run.state.started.commits):
         return []
     facts = (entry.fact for entry in run.entries)
     heads = (fact.head for fact in facts if isinstance(fact, Squashed | Published | Finished))

@@ -22,7 +22,11 @@ def adoption(caller: Caller, run: Run) -> Requested | None:
         return None
     commit = found
     if state.started.in_place:
-        if state.underway or state.open_requests() or not git.is_ancestor(state.tip, found):
+        if (
+            state.work.underway
+            or state.work.open_requests()
+            or not git.is_ancestor(state.tip, found)
+        ):
             return None  # they are reviewed with the work in progress, or the run refuses
     elif not git.is_ancestor(was := last_position(repository, run.paths, state), found):
         if not git.maybe("merge-base", was, found):

@@ -154,12 +154,14 @@ def sync_plan(
 def _adopt(run: LockedRun | UnsavedRun, file: PlanFile, revision: PlanRevision) -> None:
     for text in file.texts.values():
         run.blobs.put(text)
-    renamed = {old: new for old, new in revision.moved.items() if old in run.state.completed}
+    renamed = {old: new for old, new in revision.moved.items() if old in run.state.tasks.completed}
     for id in revision.replaced:
         if id not in renamed:
             _reopen(run, id, "the plan no longer has it under this number")
     read = PlanRead(plan=file.plan, accepted=bool(revision.needs_consent), renamed=renamed)
-    if run.state.preflight or run.state.rulings:  # before that, nothing went by the old text
+    if (
+        run.state.tasks.preflight or run.state.rulings.all
+    ):  # before that, nothing went by the old text
         edited, removed = edited_and_removed(run.state, file.plan)
         read = read.replace(edited=edited, removed=removed)
     run.note(f"plan-{len(run.entries)}", read)
@@ -174,15 +176,19 @@ def _is_to_be_redone(run: LockedRun | UnsavedRun, id: str, changed: bool) -> boo
         isinstance(fact, Reopened) and fact.why == REDO and id in fact.tasks
         for fact in since_the_end
     )
-    if id not in state.underway:
-        return is_new and (id in state.completed or state.is_skipped(state.plan.by_id[id]))
-    work_item = state.underway[id].work_item
-    stuck = any(state.loop_of(key).leftover for key in state.opened if Key(key).root == work_item)
-    return work_item not in state.landed and (is_new or stuck)
+    if id not in state.work.underway:
+        return is_new and (
+            id in state.tasks.completed or state.tasks.is_skipped(state.plan.by_id[id])
+        )
+    work_item = state.work.underway[id].work_item
+    stuck = any(
+        state.work.loop_of(key).leftover for key in state.work.opened if Key(key).root == work_item
+    )
+    return work_item not in state.work.landed and (is_new or stuck)
 
 
 def _reopen(run: LockedRun | UnsavedRun, id: str, why: str) -> None:
-    batch = run.state.underway[id].tasks if id in run.state.underway else (id,)
+    batch = run.state.work.underway[id].tasks if id in run.state.work.underway else (id,)
     run.note(f"reopened-{len(run.entries)}", Reopened(tasks=batch, why=why))
 
 

@@ -76,9 +76,9 @@ async def _checks_that_pass_here(
 ) -> tuple[str, ...]:
     """A worker cannot tell whether a check that fails there passes for the user."""
     state, trial = run.state, UserTrial(repository, Shell.for_run(config))
-    passing = list(state.doubted)
+    passing = list(state.checks.doubted)
     for check in dict.fromkeys(config.checks + state.plan.checks):
-        if check not in state.baseline:
+        if check not in state.checks.baseline:
             progress.doing(None, f"trying in your checkout: {check}")
             at_root = await trial.passes(shell_argv(check), state.tip)
             if at_root or await trial.in_subfolder(check, state.tip, state.started.source):
@@ -114,7 +114,7 @@ def attach(
             try:
                 _follow(caller, run, follow)
             except NeedsPerson:
-                if run.state.open_questions():  # or the answer came as the workflow ended
+                if run.state.questions.open():  # or the answer came as the workflow ended
                     raise
             require_own_branch(repository, run)
 

@@ -14,7 +14,7 @@ def note_start(repository: Repository, run: LockedRun) -> None:
         return
     state, size = run.state, len(run.entries)
     facts: list[tuple[str, Fact]] = []
-    if state.command_is_open or state.usage.unended:
+    if state.commands.is_open or state.usage.unended:
         last = next(e for e in reversed(run.entries) if Key(e.key).root != "inbox")
         cause = "sdd was killed or crashed, or its machine went down"
         facts.append((f"killed-{size}", Interrupted(cause=cause, last_seen=last.at)))
@@ -29,12 +29,12 @@ def note_ending(run: LockedRun, error: BaseException | None) -> None:
     state = run.state
     if state.finished or not error:
         run.note_before_next([])
-        if state.command_is_open:
+        if state.commands.is_open:
             run.note(f"ended-{len(run.entries)}", CommandEnded())
     elif isinstance(error, Paused):
-        if state.command_is_open or state.stopped != str(error):
+        if state.commands.is_open or state.stopped != str(error):
             run.note(f"stopped-{len(run.entries)}", RunPaused(reason=str(error)))
-    elif state.command_is_open:
+    elif state.commands.is_open:
         cause = f"an error stopped sdd: {error}"
         if isinstance(error, KeyboardInterrupt):
             cause = "Ctrl-C or a signal stopped sdd"

@@ -115,7 +115,9 @@ def run_to_outcome(
 def _close(repository: Repository, run: LockedRun, config: Config) -> None:
     if (ended := run.state.finished) and ended.accepted:
         if config.require_green and (stricter := require_green(ended, run.state)) != ended:
-            run.note(f"finished-{run.state.endings}", stricter)  # it was accepted without the flag
+            run.note(
+                f"finished-{run.state.commands.verdicts}", stricter
+            )  # it was accepted without the flag
         elif not run.state.started.kind.has_tasks:
             _mark_edits_accepted(repository, run, ended.head)
     remove_pool(repository, run.paths)

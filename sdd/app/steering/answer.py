@@ -32,7 +32,7 @@ def answer(
     """Without `task`, to the oldest open question."""
     require_text(text, "answer")
     run = with_waiting_messages(find_paths(caller.repository, plan, caller.warn))
-    asked = run.state.open_questions()
+    asked = run.state.questions.open()
     if not (question := next((q for q in asked if task is None or task in q.tasks), None)):
         whose = f"task {task} of {plan}" if task else plan
         raise UsageError(f"{whose} has no open question; see `sdd status {plan}`")

@@ -35,7 +35,8 @@ def fix(caller: Caller, request: RunRequest, wanted: FixRequest) -> RunOutcome:
     state, recent = run.state, _unfinished_requests(run)
     if wanted.message and not recent and (recent := _just_fixed(run, message_text(wanted.message))):
         caller.warn("that has just been fixed, so it is not sent again; reword it to ask for more")
-    taken = state.findings.fixed | {finding.id for r in recent for finding in r.findings}
+    taken = {life.finding.id for life in state.findings.having("fixed")}
+    taken |= {finding.id for r in recent for finding in r.findings}
     chosen = {f.id: f for f in _chosen(caller, run, wanted, recent) if f.id not in taken}
     # The re-review answers for each by id, even for one that began as a failing check.
     findings = tuple(finding.replace(source="judge") for finding in chosen.values())
@@ -53,9 +54,9 @@ def _chosen(
     caller: Caller, run: Run, wanted: FixRequest, recent: list[facts.Requested]
 ) -> Iterator[Finding]:
     state = run.state
-    own = [_named(state, name, recent) for name in wanted.findings]
+    own = [_named(state, name) for name in wanted.findings]
     if wanted.deferred and not any(request.all_deferred for request in recent):
-        own += (fact.finding for fact in state.listed() if not isinstance(fact, facts.Parked))
+        own += (life.finding for life in state.findings.having("deferred"))
     if wanted.message is not None:
         text = message_text(wanted.message)
         asked = (f.id for r in recent for f in r.findings if f.origin == "user" and f.text == text)
@@ -70,26 +71,23 @@ def _chosen(
         from sdd.app.steering.pull_request_feedback import pull_request_findings
 
         found = pull_request_findings(caller, run)
-        yield from (finding for finding in found if finding.id not in state.findings.sent_back)
+        sent_back = {id for id, life in state.findings.lives.items() if life.sent_back}
+        yield from (finding for finding in found if finding.id not in sent_back)
 
 
-def _named(state: State, name: str, recent: list[facts.Requested]) -> Finding:
-    if not (finding := state.findings.named(name)):
+def _named(state: State, name: str) -> Finding:
+    if not (life := state.findings.named(name)):
         raise UsageError(f"the run has no finding {name}; `sdd status` lists them with their ids")
-    waiting = (
-        *(fact.finding for fact in (*state.listed(), *state.carried.values())),
-        *(state.finished.open if state.finished else ()),
-        *(other for request in recent for other in request.findings),
-        *state.user.unmet.values(),
-    )
-    if finding.id not in state.findings.fixed | {other.id for other in waiting}:
+    is_waiting = life.status in ("deferred", "parked", "carried", "overruled") or life.reported
+    was_asked_for = life.sent_back or life.finding.required
+    if not (is_waiting or was_asked_for or life.status == "fixed"):
         raise UsageError(f"{name} is not deferred, parked or open, so it needs no `sdd fix`")
-    return finding
+    return life.finding
 
 
 def _unfinished_requests(run: Run) -> list[facts.Requested]:
     """Fixes whose command has not ended yet. The same command resumes them."""
-    still_open = (run.state.user.requests[key] for key in run.state.open_requests())
+    still_open = (run.state.user.requests[key] for key in run.state.work.open_requests())
     return _fixes((*_since_last_ending(entry.fact for entry in reversed(run.entries)), *still_open))
 
 
@@ -101,7 +99,7 @@ def _just_fixed(run: Run, text: str) -> list[facts.Requested]:
     """
     newest_first = (entry.fact for entry in reversed(run.entries))
     worked = dropwhile(lambda fact: not isinstance(fact, facts.AttemptStarted), newest_first)
-    fixed = run.state.findings.fixed
+    fixed = {life.finding.id for life in run.state.findings.having("fixed")}
     return [
         request.replace(findings=(finding,))
         for request in _fixes(_since_last_ending(worked))

@@ -66,7 +66,7 @@ def skip(caller: Caller, plan: Path, id: str, reason: str | None) -> MessageResu
     state, task = to.run.state, to.task(id)
     if to.is_complete(id):
         raise UsageError(f"task {id} is complete; to have it undone, use `sdd fix -m`")
-    if id in state.underway and state.started.in_place:
+    if id in state.work.underway and state.started.in_place:
         raise UsageError(
             f"task {id} has started in your checkout, where sdd cannot take its work back; let it "
             "finish, or use `sdd steer` to say what should become of it"
@@ -84,8 +84,8 @@ def overrule(caller: Caller, plan: Path, id: str, text: str) -> MessageResult:
     text, to = message_text(text), _Recipient.find(caller, plan)
     state = to.of_a_plan("use `sdd do --feedback`, or start it again with your own words").run.state
     id = f"R{id}" if id.isdigit() else id.upper()
-    if not (ruling := state.rulings_by_id().get(id)):
-        known = f"`sdd status {plan}` lists them" if state.rulings else "it has made none"
+    if not (ruling := state.rulings.by_id().get(id)):
+        known = f"`sdd status {plan}` lists them" if state.rulings.all else "it has made none"
         raise UsageError(f"the run has no ruling {id}; {known}")
     if ruling.setting:
         raise UsageError(f"{id} is a setting, which no agent can change; use {ruling.setting}")
@@ -177,7 +177,7 @@ class _Recipient:
         """`id` is the task's number in the file, which the run may not have read yet."""
         state = self.run.state
         namesakes = [task.id for task in state.plan.by_title.get(self.task(id).title, ())]
-        return (id if id in namesakes else next(iter(namesakes), "")) in state.completed
+        return (id if id in namesakes else next(iter(namesakes), "")) in state.tasks.completed
 
     def send(self, fact: Fact | None, said: str, unless: Container[object] = ()) -> MessageResult:
         """`unless` holds the recorded messages that this one may only be repeating."""

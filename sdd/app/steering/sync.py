@@ -36,7 +36,7 @@ def sync(
         raise UsageError(f"{target} shares no history with {state.started.branch}")
     _warn_if_behind(caller, target)
 
-    coming = filter(None, (state.user.requests[key].commit for key in state.open_requests()))
+    coming = filter(None, (state.user.requests[key].commit for key in state.work.open_requests()))
     work = None
     if git.is_ancestor(commit, state.tip):
         caller.warn(f"{state.started.branch} already holds all of {target}")

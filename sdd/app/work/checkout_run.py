@@ -96,7 +96,7 @@ class CheckoutRun:
 
     def _work(self, run: Run) -> list[str]:
         """The files that the run has changed, with those of an attempt that was cut short."""
-        if not (opened := next(reversed(run.state.opened.values()), None)):
+        if not (opened := next(reversed(run.state.work.opened.values()), None)):
             return []
         reply, cut_short = run.last_write(f"{opened.work_item}/")
         if cut_short:
@@ -136,7 +136,8 @@ class CheckoutRun:
             files = tuple(map(one_line, self._changed(_base(run), finished.head)))
             options = (*self._warnings(run, finished.head), *finished.options)
             await ctx.note(
-                Key(f"finished-{ctx.state.endings}"), finished.replace(files=files, options=options)
+                Key(f"finished-{ctx.state.commands.verdicts}"),
+                finished.replace(files=files, options=options),
             )
 
         self.run_flow(run, to_the_end)
@@ -172,7 +173,10 @@ class CheckoutRun:
                 return finished
             head = git.snapshot_commit(git.tree_of(now), _base(run), "The change")
             self.repository.pin(run.paths.refs, head)
-            work_item, files = next(reversed(run.state.opened)), tuple(map(one_line, changed[:20]))
+            work_item, files = (
+                next(reversed(run.state.work.opened)),
+                tuple(map(one_line, changed[:20])),
+            )
             edited = CheckoutEdited(work_item=work_item, head=head, files=files)
             await ctx.note(Key(work_item) / f"edited-{len(run.entries)}", edited)
         raise Paused(
@@ -222,7 +226,7 @@ class CheckoutRun:
 
 def _base(run: Run) -> Commit:
     """What the run's latest work is a change to."""
-    return next(reversed(run.state.opened.values()), run.state.started).base
+    return next(reversed(run.state.work.opened.values()), run.state.started).base
 
 
 def _without(git: Git, commit: Commit, paths: list[str], base: Commit) -> Commit:

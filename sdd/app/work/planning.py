@@ -86,7 +86,7 @@ def auto(caller: Caller, request: PlanRequest) -> RunOutcome:
 
 def _has_rounds_left(state: State, max_rounds: int) -> bool:
     failed = state.finished is not None and not state.finished.accepted
-    return failed and state.loop_of("auto").round + 1 < max_rounds
+    return failed and state.work.loop_of("auto").round + 1 < max_rounds
 
 
 class Planner:

@@ -66,7 +66,7 @@ def review(
         if not (state.finished or state.started.branch):
             note_settings(run, config, caller.warn)
             run_flow(caller, run, runtime, partial(review_branch, options=options, will_fix=fix))
-        if fix and not state.started.branch and state.loop_of(FINAL).open:
+        if fix and not state.started.branch and state.work.loop_of(FINAL).open:
             run.note("fixes", FixesAsked(branch=run.paths.branch))
         if not state.finished:
             note_settings(run, config, caller.warn)
@@ -112,17 +112,17 @@ def _earlier_review(
 
 def _still_holds(run: Run, config: Config, fix: bool) -> bool:
     state = run.state
-    if not (state.check_choices or state.passes):
+    if not (state.checks.choices or state.work.passes):
         return True
     has = with_earlier_checks(config, state)
-    if (has.checks, has.setup) != (state.checks, state.setup):
+    if (has.checks, has.setup) != (state.checks.commands, state.checks.setup):
         return False
     if state.finished and has.model != state.configured.model:
         return False
     if fix:
         return True
     # A verdict on the fixes is none on this commit. A check's failure may be gone by now.
-    failed_a_check = state.finished and state.loop_of(FINAL).open_from("check")
+    failed_a_check = state.finished and state.work.loop_of(FINAL).open_from("check")
     return not (state.started.branch or failed_a_check)
 
 

@@ -125,7 +125,7 @@ def evaluate(
     identity = f"{digest(given.text, note, fork, tree, config.checks)}:{given.source}"
     request = CheckoutRequest("evaluate", identity, given.source, given.text, own_files, base=fork)
     known = checkout.latest(request)
-    if known and known.state.finished and known.state.loop_of("evaluate").open_from("check"):
+    if known and known.state.finished and known.state.work.loop_of("evaluate").open_from("check"):
         known = None  # the cause may lie outside the files, and be gone by now
 
     def work(run: LockedRun) -> None:

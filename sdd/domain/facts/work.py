@@ -149,6 +149,11 @@ class Ruling(Fact):
         return found if found and found.confirmed else None
 
     @property
+    def reconsiders(self) -> bool:
+        """It says whether the user's words accept a proved defect, and replaces earlier rulings."""
+        return self.topic == "maybe-wanted"
+
+    @property
     def named(self) -> tuple[str, ...]:
         """The tasks that it applies to; none means all."""
         return self.tasks + self.affects

@@ -237,9 +237,9 @@ class RunClient:
                 if step.last_failure.HasField("timeout_failure_info"):
                     cause = "its worker fell silent"
                 self._say_once(progress, f"{step.activity_id} is tried again: {cause}")
-            work_item = state.opened.get(Key(step.activity_id).root)
+            work_item = state.work.opened.get(Key(step.activity_id).root)
             task = work_item.tasks[0] if work_item and work_item.tasks else None
-            if task not in (state.underway or {None}):  # the journal is newer than this list
+            if task not in (state.work.underway or {None}):  # the journal is newer than this list
                 continue
             if step.state == PendingActivityState.PENDING_ACTIVITY_STATE_SCHEDULED:
                 progress.doing(task, "waiting for a free worker")

@@ -35,7 +35,9 @@ def set_spending(state: State, spending: Spending) -> None:
 
 
 def _completed_work_items(state: State) -> set[str]:
-    return {fact.work_item for fact in state.completed.values() if isinstance(fact, Completed)}
+    return {
+        fact.work_item for fact in state.tasks.completed.values() if isinstance(fact, Completed)
+    }
 
 
 def unfinished(records: Iterable[Record], state: State) -> list[Record]:

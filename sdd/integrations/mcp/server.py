@@ -119,7 +119,7 @@ class ChatTools:
             run = call(lambda caller: find_record(caller.repository, Path(plan)), self._folder)
         may_be_answered = bool(inbox.waiting(run.paths))
         # The state would not do: a resumed run counts as paused until its next dispatch.
-        return surroundings.is_live(run), bool(run.state.open_questions()) and not may_be_answered
+        return surroundings.is_live(run), bool(run.state.questions.open()) and not may_be_answered
 
     def _status(self, plan: str) -> Json:
         result = tool_result(lambda tell: commands.status(plan, cwd=self._folder, on_event=tell))

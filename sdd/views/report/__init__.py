@@ -7,12 +7,13 @@ from typing import get_args
 from sdd.auditor import Audit
 from sdd.domain.facts import Steered
 from sdd.domain.findings import CheckRun
+from sdd.domain.findings.fates import Fate, TrackedFinding, track_findings
+from sdd.domain.ledger import label_of
 from sdd.domain.text import count
 from sdd.git.command import Git
 from sdd.git.diffs import FileChange, changed_files
 from sdd.store.run import Run
 from sdd.views import costs
-from sdd.views.finding_status import FindingStatus, TrackedFinding, label_of, track_findings
 from sdd.views.report.chart import Chart, chart_of
 from sdd.views.report.markup import render
 from sdd.views.report.timeline import Timeline, timeline_of
@@ -74,9 +75,9 @@ class Report:
         def urgency(tracked: TrackedFinding) -> tuple[int, int]:
             severity = tracked.finding.severity
             rank = _SEVERITIES.index(severity) if severity in _SEVERITIES else 0
-            return get_args(FindingStatus).index(tracked.fate), rank
+            return get_args(Fate).index(tracked.fate), rank
 
-        return sorted(track_findings(self.record), key=urgency)
+        return sorted(track_findings(self.state), key=urgency)
 
     @property
     def fates(self) -> str:
@@ -86,17 +87,17 @@ class Report:
 
     @property
     def fix_rounds(self) -> str:
-        rounds = (self.state.loop_of(key).round for key in self.state.opened)
+        rounds = (self.state.work.loop_of(key).round for key in self.state.work.opened)
         return count(sum(rounds), "fix round")
 
     @property
     def checks(self) -> tuple[CheckRun, ...]:
         """The latest check results."""
         state = self.state
-        if landed := list(state.landed.values()):
+        if landed := list(state.work.landed.values()):
             return landed[-1].checks
         judged = state.attempts()
-        return judged[-1].loop.checks if judged else tuple(state.baseline.values())
+        return judged[-1].loop.checks if judged else tuple(state.checks.baseline.values())
 
     @cached_property
     def known_files(self) -> list[FileChange] | None:

@@ -36,7 +36,7 @@ class Chart:
 
 
 def chart_of(state: State) -> Chart:
-    parents = _direct_parents(schedule(state.plan.tasks, state.guidance))
+    parents = _direct_parents(schedule(state.plan.tasks, state.tasks.guidance))
     depth: dict[TaskGroup, int] = {}
     layers = defaultdict(list)
     for group, above in parents.items():

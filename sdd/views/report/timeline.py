@@ -6,10 +6,10 @@ from dataclasses import dataclass, field, replace
 
 from sdd.domain import facts
 from sdd.domain.keys import Key
+from sdd.domain.ledger import label_of
 from sdd.domain.roles import ROLES
 from sdd.domain.text import elapsed
 from sdd.store.run import Run
-from sdd.views.finding_status import label_of
 from sdd.views.log import dispatches
 
 LONGEST_SILENCE = 1800
@@ -103,6 +103,6 @@ def _lane(run: Run, key: Key, outside_plans: str) -> str:
         return outside_plans
     if key.root in state.user.requests:
         return key.root.label
-    if opened := state.opened.get(key.root):
+    if opened := state.work.opened.get(key.root):
         return label_of(opened.tasks)
     return "Pre-flight" if key.root == "preflight" else "Baseline"

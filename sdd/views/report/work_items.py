@@ -7,11 +7,11 @@ from dataclasses import dataclass
 from sdd.domain.facts import Answer, WorkStarted
 from sdd.domain.frozen import Commit
 from sdd.domain.keys import Key
+from sdd.domain.ledger import label_of
 from sdd.domain.state import State
 from sdd.git.command import Git
 from sdd.git.diffs import FileChange, changed_files, with_patches
 from sdd.store.run import Run
-from sdd.views.finding_status import label_of, root_of
 from sdd.views.report.figures import Figure, figures_by_work_item
 
 
@@ -33,16 +33,18 @@ class WorkSummary:
 
 def work_summaries(run: Run, git: Git) -> list[WorkSummary]:
     state, ledger = run.state, _ledger_by_work_item(run)
-    ranges = [_range(state, opened) for opened in state.opened.values()]
+    ranges = [_range(state, opened) for opened in state.work.opened.values()]
     changes = with_patches(git, ranges, changed_files(git, ranges))
-    latest = {id: o.work_item for o in state.opened.values() for id in o.tasks if not o.merging}
+    latest = {
+        id: o.work_item for o in state.work.opened.values() for id in o.tasks if not o.merging
+    }
     tasks, figures = state.plan.by_id, figures_by_work_item(run)
     return [
         WorkSummary(
             label=_label(state, opened),
             title="; ".join(tasks[id].title for id in opened.tasks if id in tasks),
             state=_state(state, opened),
-            rounds=state.loop_of(opened.work_item).round,
+            rounds=state.work.loop_of(opened.work_item).round,
             base=base,
             head=head,
             ledger=ledger[opened.work_item],
@@ -50,7 +52,9 @@ def work_summaries(run: Run, git: Git) -> list[WorkSummary]:
             anchors=tuple(id for id in opened.tasks if latest[id] == opened.work_item),
             figures=figures[opened.work_item],
         )
-        for opened, (base, head), files in zip(state.opened.values(), ranges, changes, strict=True)
+        for opened, (base, head), files in zip(
+            state.work.opened.values(), ranges, changes, strict=True
+        )
     ]
 
 
@@ -58,14 +62,14 @@ def _ledger_by_work_item(run: Run) -> dict[str, list[str]]:
     lines: dict[str, list[str]] = defaultdict(list)
     for entry in run.entries:
         key = Key(entry.fact.question if isinstance(entry.fact, Answer) else entry.key)
-        lines[key.work_item if key.work_item in run.state.opened else key.root] += entry.lines
+        lines[key.work_item if key.work_item in run.state.work.opened else key.root] += entry.lines
     return lines
 
 
 def _range(state: State, opened: WorkStarted) -> tuple[Commit, Commit]:
     """The commit range to show. For the final review, only its fixes and not the whole run."""
     is_final = state.started.kind.has_tasks and not opened.tasks
-    return opened.start.head if is_final else opened.base, state.loop_of(opened.work_item).head
+    return opened.start.head if is_final else opened.base, state.work.loop_of(opened.work_item).head
 
 
 def _label(state: State, opened: WorkStarted) -> str:
@@ -78,13 +82,13 @@ def _label(state: State, opened: WorkStarted) -> str:
 
 
 def _state(state: State, opened: WorkStarted) -> str:
-    root = root_of(opened.work_item)
+    root = Key(opened.work_item).root
     if state.started.kind.given == "branch":
         return "complete" if state.finished else "paused" if state.stopped else "started"
     if not state.started.kind.has_tasks:
-        return state.loop_of(root).outcome or "started"
-    if root in state.landed:
+        return state.work.loop_of(root).outcome or "started"
+    if root in state.work.landed:
         return "complete"
-    if not state.is_current(root):
+    if not state.work.is_current(root):
         return "dropped"
     return "paused" if state.stopped else "started"

@@ -116,10 +116,12 @@ class LiveView:
         done = f"  {summary.tasks_done(state)}/{len(tasks)} tasks" if tasks else ""
         self._title = one_line(state.started.source, 60) + done
         self._spend = one_line(costs.spend(state))
-        front = next((n for n, c in enumerate(tasks) if c.id not in state.completed), len(tasks))
+        front = next(
+            (n for n, c in enumerate(tasks) if c.id not in state.tasks.completed), len(tasks)
+        )
         first = max(0, min(front - 2, len(tasks) - _IDLE_ROWS))
         nearby = {task.id for task in tasks[first : first + _IDLE_ROWS]}
-        self._rows = [self._row(c) for c in tasks if c.id in nearby or c.id in state.underway]
+        self._rows = [self._row(c) for c in tasks if c.id in nearby or c.id in state.work.underway]
 
     def _row(self, task: PlannedTask) -> Row:
         state = summary.task_state(self._state, task)

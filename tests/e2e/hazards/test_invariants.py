@@ -73,17 +73,17 @@ def require_nothing_paid_twice_and_caps_kept(world, state, noted):
     assert all(step.writes or step.resume is None for _, step in dispatches(world))
     completions = [task for f in noted if isinstance(f, facts.Completed) for task in f.tasks]
     assert len(completions) == len(set(completions))
-    for subject, passes in state.passes.items():
+    for subject, passes in state.work.passes.items():
         rounds = [judged.loop.round for judged in passes]
         assert rounds == list(range(len(rounds))) and rounds[-1] <= (1 if subject == "final" else 5)
-        answered = sum(id.startswith(f"{subject}/round") for id in state.answers)
+        answered = sum(id.startswith(f"{subject}/round") for id in state.questions.answers)
         assert passes[-1].loop.redispatches <= 3 + answered
 
 
 def require_complete_to_mean_checked_reviewed_and_landed(world, state):
     on_branch = world.history(world.branch)
     checked = {step.commit for _, step in world.done if isinstance(step, steps.RunChecks)}
-    assert {landed.tip for landed in state.landed.values()} <= checked
+    assert {landed.tip for landed in state.work.landed.values()} <= checked
 
     reviewed = set()
     for _, step in dispatches(world):
@@ -91,32 +91,32 @@ def require_complete_to_mean_checked_reviewed_and_landed(world, state):
             reviewed |= world.history(step.commit) - world.history(step.since)
     assert on_branch.intersection(world.written) <= reviewed
 
-    ruled = {r.finding.id for r in state.rulings if isinstance(r, facts.Parked | facts.Carried)}
-    for task, completed in state.completed.items():
-        standing = state.loop_of(completed.subject)
+    ruled = {r.finding.id for r in state.rulings.all if isinstance(r, facts.Parked | facts.Carried)}
+    for task, completed in state.tasks.completed.items():
+        standing = state.work.loop_of(completed.work_item)
         assert completed.head in on_branch & checked
         assert {finding.id for finding in standing.open} <= ruled
         assert completed.parked or not standing.open
         if not world.commits[completed.head].green:
             assert completed.parked or not world.commits[completed.base].green
         for needed in set(world.script.depends_on[int(task) - 1]) - set(completed.tasks):
-            assert state.completed[needed].head in world.history(completed.base)
+            assert state.tasks.completed[needed].head in world.history(completed.base)
 
 
 def require_an_honest_ending(world, state, noted):
     finished = state.finished
-    assert len(state.completed) == len(world.script.depends_on)
+    assert len(state.tasks.completed) == len(world.script.depends_on)
     assert finished.head == world.branch and finished.accepted == (not finished.open)
     if finished.accepted:
         assert set(world.written) <= world.history(world.branch)
         if not world.commits[world.branch].green:
-            tips = (world.base, *(landed.tip for landed in state.landed.values()))
+            tips = (world.base, *(landed.tip for landed in state.work.landed.values()))
             assert not any(world.commits[tip].green for tip in tips)
             assert any(CHECK in f.text for f in noted if isinstance(f, facts.Notice))
 
     deferred = (fact.finding.text for fact in noted if isinstance(fact, facts.Deferred))
-    dismissed = (r.about for r in state.rulings if r.what.startswith(("note", "park")))
-    carried = (finding.text for opened in state.opened.values() for finding in opened.carried)
+    dismissed = (r.about for r in state.rulings.all if r.what.startswith(("note", "park")))
+    carried = (finding.text for opened in state.work.opened.values() for finding in opened.carried)
     reported = (finding.text for finding in finished.open)
     fates = " ".join((*world.addressed, *deferred, *dismissed, *carried, *reported))
     assert [text for text in world.raised if text not in fates] == []

@@ -83,7 +83,7 @@ class World:
             except asyncio.CancelledError:
                 continue
             except NeedsPerson as pause:
-                if not (questions := process.state.open_questions()):
+                if not (questions := process.state.questions.open()):
                     assert "could not be committed" in str(pause)
                     return Process(self)
                 for question in questions:
@@ -211,7 +211,9 @@ class Process:
         stored = self.contents.results
         if (key, step.cache_key()) not in stored:
             if isinstance(step, steps.Dispatch):
-                assert step.task not in self.state.completed, "a completed task was dispatched"
+                assert step.task not in self.state.tasks.completed, (
+                    "a completed task was dispatched"
+                )
             for _ in range(next(self._world.delays)):  # lets other tasks overtake this one
                 await asyncio.sleep(0)
             self._age()

@@ -22,8 +22,6 @@ class UserInput:
 
     requests: dict[str, facts.Requested] = field(default_factory=dict)
     """Keyed by work item, such as `fix-1`."""
-    unmet: dict[str, Finding] = field(default_factory=dict)
-    """What the user asked to have fixed, and a request's rounds did not fix."""
     _made: Counter[str] = field(default_factory=Counter)
 
     wants_pause: bool = False
@@ -45,6 +43,10 @@ class UserInput:
                 self.add_request(fact)
             case facts.RequestRestarted():
                 self.add_request(self.requests.pop(fact.work_item))
+            case facts.PlanRead():
+                self.removed += fact.removed
+            case facts.Completed(checkpoint=True):
+                self.checkpoints += fact.tasks
             case facts.PauseRequested():
                 self.wants_pause = True
             case facts.RunPaused():
@@ -60,8 +62,8 @@ class UserInput:
         self._made[request.kind] += 1
         self.requests[f"{request.kind}-{self._made[request.kind]}"] = request
 
-    def withdraw_overruling(self, ruling: facts.Ruling, started: Collection[str]) -> None:
-        """Forgets the user's earlier words on this ruling, and their repair unless it has begun."""
+    def withdraw_overruling(self, ruling: facts.Ruling, started: Collection[str]) -> list[Finding]:
+        """Forgets and returns earlier words on this ruling. A repair that has begun goes on."""
         earlier = [
             fact
             for fact in self.instructions
@@ -69,8 +71,7 @@ class UserInput:
         ]
         self.instructions = [fact for fact in self.instructions if fact not in earlier]
         self.requests = {k: r for k, r in self.requests.items() if k in started or r not in earlier}
-        for fact in earlier:
-            self.unmet.pop(fact.findings[0].id, None)
+        return [fact.findings[0] for fact in earlier]
 
     def skip_of(self, task: PlannedTask) -> facts.SkipRequested | None:
         skip = self.skips.get(task.id)

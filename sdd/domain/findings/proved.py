@@ -20,7 +20,7 @@ def must_pass(state: State, final: str, reported: Collection[Finding]) -> dict[s
         known = {finding.repro for finding in (*reported, *due.values())}
         due = {
             id: finding
-            for id, finding in state.findings.proved.items()
+            for id, finding in state.proofs.proved.items()
             if finding.severity != "minor" and finding.repro not in known
             if Key.of_finding(id) != final and not _task_was_taken_out(state, id)
         } | due
@@ -33,18 +33,20 @@ def _fixed(state: State, final: str) -> dict[str, Finding]:
     keeps_all_work = not state.started.kind.has_final_review
     return {
         id: finding
-        for id, (work_item, finding) in state.findings.stay_fixed.items()
-        if keeps_all_work or work_item == final or Key(work_item).root in state.landed
-        if id not in state.findings.lapsed
+        for id, (work_item, finding) in state.proofs.stay_fixed.items()
+        if keeps_all_work or work_item == final or Key(work_item).root in state.work.landed
+        if state.findings.status(id) != "lapsed"
     }
 
 
 def _task_was_taken_out(state: State, id: str) -> bool:
     """Whether the finding's task was skipped or removed before any work on it landed."""
     work_item = Key.of_finding(id).root
-    tasks = state.opened[work_item].tasks if work_item in state.opened else ()
+    tasks = state.work.opened[work_item].tasks if work_item in state.work.opened else ()
     return (
-        bool(tasks) and work_item not in state.landed and state.completed.keys().isdisjoint(tasks)
+        bool(tasks)
+        and work_item not in state.work.landed
+        and state.tasks.completed.keys().isdisjoint(tasks)
     )
 
 
@@ -52,7 +54,7 @@ def may_be_wanted(state: State, finding: Finding) -> bool:
     """Whether the user has given an instruction or changed a task, and so may want this."""
     user = state.user
     if not finding.required:
-        changed_tasks = user.edits or user.removed or user.skips or state.reopenings
+        changed_tasks = user.edits or user.removed or user.skips or state.tasks.reopenings
         return bool(finding.reopens and (changed_tasks or any(instructions(state, (), ()))))
     for fact in reversed(user.instructions):  # only their own later words undo their request
         if isinstance(fact, facts.Steered):
