@@ -205,7 +205,7 @@ def _opening_and_deltas(block):
 
 
 def _events(message, breaks):
-    so_far = message["usage"] | {"output_tokens": 1, "iterations": None}
+    so_far = message["usage"] and message["usage"] | {"output_tokens": 1, "iterations": None}
     opening = message | {"content": [], "stop_reason": None, "usage": so_far}
     yield {"type": "message_start", "message": opening}
     for index, block in enumerate(message["content"]):

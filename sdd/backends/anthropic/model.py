@@ -80,10 +80,10 @@ class _Claude:
                     message = stream.current_message_snapshot  # it grows with each event
                 elif event.type == "content_block_start" and event.content_block.type in _DOING:
                     self._emit(Activity(_DOING[event.content_block.type]))
-        except (ValueError, IndexError):  # from the SDK's assembly of the events
-            if message and message.usage:
-                message.usage.output_tokens = await _billed(events) or message.usage.output_tokens
-            return Reply("malformed", "text that the SDK cannot parse")
+        except (ValueError, IndexError, AttributeError):  # from the SDK's assembly of the events
+            if not (message and message.stop_reason):  # or else only its usage is missing
+                await _read_final_usage(events, message)
+                return Reply("malformed", "text that the SDK cannot parse")
         finally:
             if message:
                 reported = usage_per_call(message.usage, is_for_an_hour) if message.usage else ()
@@ -97,13 +97,12 @@ class _Claude:
         return Reply("broken")
 
 
-async def _billed(events: _Events) -> int | None:
-    """Reads on to the count of output tokens, which comes at the stream's end."""
+async def _read_final_usage(events: _Events, message: BetaMessage | None) -> None:
+    """Reads on to the count at the stream's end, since a reply that is lost is still billed."""
     with suppress(anthropic.AnthropicError, httpx2.HTTPError, ValueError):
         async for event in events:
-            if event.type == "message_delta" and event.usage:
-                return event.usage.output_tokens
-    return None
+            if event.type == "message_delta" and event.usage and message and message.usage:
+                message.usage.output_tokens = event.usage.output_tokens
 
 
 def _has_fallen_back(conversation: Conversation) -> bool:

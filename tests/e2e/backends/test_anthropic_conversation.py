@@ -203,8 +203,12 @@ def test_a_tool_call_that_is_not_json_is_discarded_and_paid_for_to_its_end(bench
     assert not (bench.project.repo / "ran").exists()
 
 
-def test_a_gateway_that_counts_no_tokens_is_not_free(bench):
-    bench.run(Reply(bash("true"), usage={"input_tokens": 0, "output_tokens": 0}))
+@pytest.mark.parametrize("reported", [None, {"input_tokens": 0, "output_tokens": 0}])
+def test_a_gateway_that_counts_no_tokens_is_not_free(bench, reported):
+    reply = Reply(TOUCH)
+    reply.usage = reported
+    bench.run(reply)
+    assert (bench.project.repo / "ran").exists()
     usage = bench.emitted(Usage)[0]
     assert usage.estimated and usage.input_tokens > 500 and usage.output_tokens
 
