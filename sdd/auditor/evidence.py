@@ -97,7 +97,9 @@ def _branch_head(run: Run, git: Git) -> Commit | None:
         return None
     if end and (end.how in ("merged", "discarded") or started.in_place):
         return end.head  # another run may be using the branch name by now
-    namespaces = ("refs/heads", "refs/remotes/origin")[: 1 + isinstance(run, ArchivedRun)]
+    namespaces = ["refs/heads"]
+    if isinstance(run, ArchivedRun):
+        namespaces.append("refs/remotes/origin")
     found = (git.commit_of(f"{namespace}/{started.branch}") for namespace in namespaces)
     head = next(filter(None, found), end.head if end else None)
     if end and head != end.head and _name_was_reused(run, git):

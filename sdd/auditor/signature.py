@@ -31,7 +31,8 @@ def audit_signature(run: Run, records: Sequence[Record], git: Git, signers: str 
             elif expected != entry.record():
                 section.exceptions.append(f"record {index + 1}, a signature, has been changed")
     if not found:
-        section.exceptions += ["the record is not signed"] * (signers is not None)
+        if signers is not None:
+            section.exceptions.append("the record is not signed")
         return section
     if unsigned:
         strict.append(f"nothing signs the last {count(unsigned, 'record')}")
@@ -60,7 +61,8 @@ def _verified(found: Verification) -> str:
     if found.principal:
         return f"by {found.principal}, with the allowed key {found.key}"
     if found.matches:
-        return f"by the key {found.key}" + "; --signers FILE checks whose it is" * found.is_ssh
+        hint = "; --signers FILE checks whose it is" if found.is_ssh else ""
+        return f"by the key {found.key}{hint}"
     return "of this record, but not verified: this machine lacks the public key"
 
 

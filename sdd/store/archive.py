@@ -69,7 +69,8 @@ class Archive:
 
     @classmethod
     def of(cls, run: Run) -> "Archive":
-        texts = {id: text for id in briefs(run) if (text := text_of(run, id)) is not None}
+        found = {id: text_of(run, id) for id in briefs(run)}
+        texts = {id: text for id, text in found.items() if text is not None}
         journal = list(map(masked, records_of(run)))
         return cls(run.paths.name, run.paths.owner, run.entries[0].at, journal, texts, run.lines())
 

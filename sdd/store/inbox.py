@@ -11,9 +11,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from sdd.domain.errors import UsageError
-from sdd.domain.facts import KINDS, Fact
+from sdd.domain.facts import Fact
 from sdd.domain.keys import Key
-from sdd.store.journal import FORMAT, as_line
+from sdd.store.journal import FORMAT, as_line, fact_of
 from sdd.store.paths import RunPaths
 from sdd.store.upgrade import upgraded
 from sdd.system.faults import fault_points
@@ -48,7 +48,7 @@ def _read(file: Path) -> InboxMessage | None:
         record = json.loads(file.read_bytes())
         if record.get("format", 0) < FORMAT:
             [record] = upgraded([record])
-        return InboxMessage(file, KINDS[record["fact"]].model_validate(record["data"]))
+        return InboxMessage(file, fact_of(record))
     except FileNotFoundError:  # the writer has just taken it
         return None
     except (ValueError, KeyError, TypeError, AttributeError) as error:

@@ -36,7 +36,7 @@ class Entry:
     lines: list[str]
     """As rendered when it was written, so that a later release cannot reword history."""
     chained: bool = True
-    """False for a record of format 1 or 2, which has no hash."""
+    """False for a record that was stored without a hash."""
 
     @property
     def in_file(self) -> list[str]:
@@ -54,9 +54,17 @@ class Entry:
         lines = [one_line(redact(line)) for line in fact.lines()]
         return cls(key, round(time.time(), 3), fact, lines)
 
+    @classmethod
+    def of(cls, record: Record) -> "Entry":
+        return cls(record["key"], record["at"], fact_of(record), record["lines"], "hash" in record)
+
     def record(self) -> Record:
         kind, data = self.fact.tag, _data(self.fact)
         return {"fact": kind, "key": self.key, "at": self.at, "lines": self.lines, "data": data}
+
+
+def fact_of(record: Record) -> Fact:
+    return KINDS[record["fact"]].model_validate(record["data"])
 
 
 def result_record(key: str, step: str, cache_key: str, result: Frozen) -> Record:
@@ -72,7 +80,7 @@ def _data(model: Frozen) -> Record:
 class Contents:
     entries: list[Entry] = field(default_factory=list)
     results: dict[tuple[str, str], Record] = field(default_factory=dict)
-    """Step records, by key and cache_key."""
+    """Step records, by key and cache key."""
     size: int = 0
     """In bytes, without a torn last line."""
     format: int = FORMAT
@@ -83,9 +91,7 @@ class Contents:
         if "step" in record:
             self.results[record["key"], record["cache_key"]] = record
         else:
-            fact = KINDS[record["fact"]].model_validate(record["data"])
-            entry = Entry(record["key"], record["at"], fact, record["lines"], "hash" in record)
-            self.entries.append(entry)
+            self.entries.append(Entry.of(record))
 
 
 def read_journal(path: Path) -> Contents:

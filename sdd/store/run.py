@@ -94,13 +94,13 @@ class LockedRun(Run):
         self.listeners: list[Callable[[Entry], None]] = []
         self.inherited = len(self.entries)
         """How many entries were there before this process."""
-        self._keys = {entry.key for entry in self.entries}
+        self.keys = {entry.key for entry in self.entries}
         self._before_next: list[tuple[str, Fact]] = []
         found = self.contents
         self._journal = JournalWriter(self.paths.journal, found.size, found.format, found.last_hash)
 
     def note(self, key: str, fact: Fact) -> None:
-        if key not in self._keys:
+        if key not in self.keys:
             self.add(Entry.now(key, fact))
 
     def note_before_next(self, facts: list[tuple[str, Fact]]) -> None:
@@ -119,7 +119,7 @@ class LockedRun(Run):
         lines = [one_line(redact(line)) for line in narrator.lines(entry)]
         entry = replace(entry, lines=lines, chained=True)
         self._journal.append(entry.record())
-        self._keys.add(entry.key)
+        self.keys.add(entry.key)
         self.entries.append(entry)
         self.state.apply(entry.fact, entry.at)
         if entry.lines:
@@ -140,7 +140,7 @@ class LockedRun(Run):
         for message in waiting:
             if self._takes_messages():
                 self.note(message.key, message.fact)
-            if message.key in self._keys:
+            if message.key in self.keys:
                 with fault_points(f"delete {message.key}"):
                     message.file.unlink()
         return len(self.entries) > before

@@ -105,7 +105,7 @@ def attach(
         async def follow(progress: Progress) -> "WorkflowResult | None":
             client = await RunClient.open(repository, paths)
             progress.say("attached to the run on Temporal")
-            if client.ticket.choices != choices_of(config):
+            if client.ref.choices != choices_of(config):
                 progress.say("it keeps the settings that it has, until you --cancel it")
             edited = PlanWatch(repository, file.path, run.state).is_edited
             return await client.follow(run, repository, progress, inputs_changed=edited)

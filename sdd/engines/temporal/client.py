@@ -35,6 +35,7 @@ from sdd.engines.temporal.messages import (
 from sdd.engines.temporal.recovery import last_reports
 from sdd.engines.temporal.remote_store import Remote, RemoteError, RemoteStore
 from sdd.engines.temporal.server import RPC_TIMEOUT
+from sdd.engines.temporal.versions import require_matching_workflow
 from sdd.engines.temporal.workflow import PlanRun
 from sdd.git.repository import Repository
 from sdd.store import inbox
@@ -68,13 +69,15 @@ class WorkflowRef(Frozen):
     remote: str
     worker_timeout: float
     choices: str
-    takes_messages: bool = False
-    """A workflow of release 0.1 does not, so they wait until it has ended."""
+    version: str = ""
+    """Of the sdd that started it, if that is known."""
+    format: int = 0
+    """Of its records, if that is known."""
 
 
 class RunClient:
     def __init__(self, ref: WorkflowRef, client: Client, store: RemoteStore) -> None:
-        self.ticket, self._client, self._store = ref, client, store
+        self.ref, self._client, self._store = ref, client, store
         self._handle = client.get_workflow_handle(ref.workflow, result_type=WorkflowResult)
         self._shown: set[str] = set()
         self._read_at: object = None
@@ -103,16 +106,13 @@ class RunClient:
         inputs_changed: Callable[[], bool] = lambda: False,
     ) -> WorkflowResult | None:
         """Syncs the journal until the workflow ends. Without `wait`, None if it still runs."""
-        sync = JournalSync(run, repository, self._store, self.ticket.workflow)
-        max_silence, last_contact = (
-            _UNREACHABLE_TIMEOUTS * self.ticket.worker_timeout * wait,
-            clock.now(),
-        )
+        sync = JournalSync(run, repository, self._store, self.ref.workflow, self.ref.format)
+        max_silence = _UNREACHABLE_TIMEOUTS * self.ref.worker_timeout if wait else 0
+        last_contact = clock.now()
         sync.align_branch()
         while True:
             try:
-                await self._forward(run)
-                if result := await self._poll(sync, progress, inputs_changed):
+                if result := await self._poll(run, sync, progress, inputs_changed):
                     await self._finish_locally(run, result, progress)
                     return result
                 run.take_messages()
@@ -131,7 +131,7 @@ class RunClient:
         """Cancels the workflow so that workers save their work; terminates it if that times out."""
         with suppress(RPCError):  # it may have ended; the lines below find out
             await self._handle.cancel(rpc_timeout=RPC_TIMEOUT)
-        grace = self.ticket.worker_timeout + RPC_TIMEOUT.total_seconds()
+        grace = self.ref.worker_timeout + RPC_TIMEOUT.total_seconds()
         deadline = clock.now() + grace
         while (found := await self._describe()) and found.status in _ALIVE:
             self._say_once(progress, f"waiting up to {grace:.0f} s for workers to save their work")
@@ -145,7 +145,7 @@ class RunClient:
         new = [
             message for message in inbox.waiting(run.paths) if message.key not in self._forwarded
         ]
-        if new and self.ticket.takes_messages:
+        if new:
             lines = tuple(redact(as_line(Entry.now(m.key, m.fact).record())) for m in new)
             with suppress(RPCError):  # the workflow has ended or is out of reach; `_poll` tells
                 report = StepReport(lines=lines, sender=FROM_USER)
@@ -154,16 +154,22 @@ class RunClient:
 
     async def _tell_of_change(self, execution: str) -> None:
         """Once for each execution, because continue-as-new forgets it."""
-        if self.ticket.takes_messages and self._told_of_change != execution:
+        if self._told_of_change != execution:
             with suppress(RPCError):
                 await self._handle.signal(PlanRun.note_inputs_changed, rpc_timeout=RPC_TIMEOUT)
                 self._told_of_change = execution
 
     async def _poll(
-        self, sync: JournalSync, progress: Progress, inputs_changed: Callable[[], bool]
+        self,
+        run: LockedRun,
+        sync: JournalSync,
+        progress: Progress,
+        inputs_changed: Callable[[], bool],
     ) -> WorkflowResult | None:
         found = await self._describe()
         if found and found.status in _ALIVE:
+            require_matching_workflow(self.ref.version)
+            await self._forward(run)
             if sync.branch_was_moved or inputs_changed():
                 await self._tell_of_change(found.run_id)
             # A query takes worker time. Without new events, it only shows that a worker is alive.
@@ -177,17 +183,21 @@ class RunClient:
             result = await self._final_result(found)
         except RPCError as error:
             raise self._unreachable(error) from error
-        await sync.take_archive()
-        await self._apply_page(result.news, sync, progress)
+        await sync.take_archive(result.news)
+        self._say_remarks(result.news, progress)
         return result
 
     async def _final_result(self, found: WorkflowExecutionDescription | None) -> WorkflowResult:
         if found and found.status == WorkflowExecutionStatus.COMPLETED:
             result: WorkflowResult = await self._handle.result(rpc_timeout=RPC_TIMEOUT)
             return result
-        page = await last_reports(self._client, self.ticket.workflow) if found else RecordPage()
+        page = (
+            await last_reports(self._client, self.ref.workflow, self.ref.format)
+            if found
+            else RecordPage()
+        )
         status = f"was {found.status.name.lower()}" if found and found.status else "is forgotten"
-        message = f"the workflow {self.ticket.workflow} {status}; the same command resumes the run"
+        message = f"the workflow {self.ref.workflow} {status}; the same command resumes the run"
         return WorkflowResult(news=page, failure=Failure.of(Paused(message)))
 
     async def _describe(self) -> WorkflowExecutionDescription | None:
@@ -196,7 +206,7 @@ class RunClient:
         except RPCError as error:
             if error.status != RPCStatusCode.NOT_FOUND:
                 raise self._unreachable(error) from error
-        ref, client = self.ticket, self._client
+        ref, client = self.ref, self._client
         if (ref.address, ref.namespace) != (server.address_of(client), client.namespace):
             raise UsageError(
                 f"this run is on Temporal at {ref.address}, in the namespace "
@@ -218,13 +228,13 @@ class RunClient:
             except (RPCError, WorkflowQueryFailedError) as error:
                 await self._describe()  # is it the server?
                 raise Unreachable(
-                    f"no worker on the queue {self.ticket.task_queue} answers for this run; start "
+                    f"no worker on the queue {self.ref.task_queue} answers for this run; start "
                     "`sdd worker`, or read the log of one that is running"
                 ) from error
-            await self._apply_page(page, sync, progress)
+            await sync.take(page)
+            self._say_remarks(page, progress)
 
-    async def _apply_page(self, page: RecordPage, sync: JournalSync, progress: Progress) -> None:
-        await sync.take(page)
+    def _say_remarks(self, page: RecordPage, progress: Progress) -> None:
         for remark in page.remarks:
             self._say_once(progress, remark)
 

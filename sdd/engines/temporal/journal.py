@@ -16,7 +16,8 @@ from sdd.domain.facts import (
 from sdd.domain.keys import Key
 from sdd.domain.state import State
 from sdd.engines.temporal.messages import Line, RecordPage, Spending, StepReport
-from sdd.store.journal import Record
+from sdd.store.journal import FORMAT, Record, fact_of
+from sdd.store.upgrade import upgraded
 
 PAGE_BYTES = 40_000
 """Small enough to go through Temporal itself, once it is escaped."""
@@ -24,6 +25,12 @@ PAGE_BYTES = 40_000
 
 def as_line(record: Record) -> Line:
     return json.dumps(record, separators=(",", ":"))
+
+
+def records_in(lines: Iterable[Line], format: int) -> list[Record]:
+    """A workflow that has ended may be of an earlier format."""
+    records = list(map(json.loads, lines))
+    return list(upgraded(records)) if format < FORMAT else records
 
 
 def spending_of(state: State) -> Spending:
@@ -99,7 +106,7 @@ class WorkflowJournal:
 
         Both may use the same number, so the sender is added to the key and the number is set here.
         """
-        fact = KINDS[record["fact"]].model_validate(record["data"])
+        fact = fact_of(record)
         assert isinstance(fact, AttemptFact)
         begins = isinstance(fact, AttemptStarted)
         key = Key(record["key"])
@@ -122,7 +129,7 @@ class WorkflowJournal:
                 self.state.usage.cost_usd += fact.usage.cost_usd or 0
 
     def _apply(self, record: Record, line: Line) -> bool:
-        fact = KINDS[record["fact"]].model_validate(record["data"])
+        fact = fact_of(record)
         if isinstance(fact, AttemptFact):
             # A worker that was presumed dead may report on a meter that has been dropped.
             known = len(self.state.usage.of(fact.step, fact.cache_key).attempts)

@@ -22,7 +22,7 @@ from sdd.engines.temporal.remote_store import Remote, RemoteStore
 from sdd.engines.temporal.settings import choices_of, for_workers
 from sdd.engines.temporal.versions import own_version, require_matching_worker
 from sdd.engines.temporal.workflow import PlanRun
-from sdd.store.journal import Record
+from sdd.store.journal import FORMAT, Record
 from sdd.store.run import LockedRun
 from sdd.system.environment import redact
 from sdd.system.files import write_atomically
@@ -51,11 +51,11 @@ async def launch(
     records = [*(entry.record() for entry in run.entries), *run.contents.results.values()]
     await _send_inputs(run, store, records)
     arguments = WorkflowInput(
-        terms=options,
+        options=options,
         settings=for_workers(config),
         worker_timeout=config.worker_timeout,
         journal=tuple(map(redact, still_needed(records, run.state))),
-        account=spending_of(run.state),
+        spending=spending_of(run.state),
         version=own_version(),
     )
     ref = WorkflowRef(
@@ -66,7 +66,8 @@ async def launch(
         remote=remote.name,
         worker_timeout=config.worker_timeout,
         choices=choices_of(config),
-        takes_messages=True,
+        format=FORMAT,
+        version=own_version(),
     )
     write_atomically(run.paths.temporal_file, ref.model_dump_json(), durable=True)
     try:

@@ -40,16 +40,16 @@ class RecordPage(Frozen):
 class WorkflowInput(Frozen):
     """The workflow's input, at the start and whenever it continues as new."""
 
-    terms: RunOptions
+    options: RunOptions
     settings: str
     """The part of the config that the client decides, as JSON."""
     worker_timeout: float
     journal: tuple[Line, ...]
-    """Only the records that a flow still needs, so the total spending is sent in `account`."""
-    account: Spending
+    """Only the records that a flow still needs, so the total is sent in `spending`."""
+    spending: Spending
+    version: str
+    """Of the client's sdd."""
     unarchived: RecordPage = RecordPage()
-    version: str = ""
-    """Of the client's sdd. Earlier releases leave it empty."""
 
 
 class StepInput(Frozen):
@@ -60,7 +60,7 @@ class StepInput(Frozen):
     started: Started
     settings: str
     jobs: int
-    version: str = ""
+    version: str
 
     @classmethod
     def of(cls, key: str, step: AnyStep, started: Started, arguments: WorkflowInput) -> Self:
@@ -70,7 +70,7 @@ class StepInput(Frozen):
             step=json.dumps(step.model_dump(mode="json", exclude_defaults=True)),
             started=started,
             settings=arguments.settings,
-            jobs=arguments.terms.jobs,
+            jobs=arguments.options.jobs,
             version=arguments.version,
         )
 
@@ -84,11 +84,11 @@ class StepReport(Frozen):
     lines: tuple[Line, ...]
     remarks: tuple[str, ...] = ()
     sender: str = ""
-    """Tells one try at a step from another. Workers of release 0.1 leave it empty."""
+    """Tells one try at a step from another."""
 
 
 class UsageSnapshot(Frozen):
-    account: Spending
+    spending: Spending
     meter: tuple[Line, ...]
     """The metered facts of the step that was asked about."""
 

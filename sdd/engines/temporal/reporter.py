@@ -20,7 +20,7 @@ from sdd.engines.temporal.messages import StepReport, UsageSnapshot
 from sdd.engines.temporal.remote_store import RemoteError
 from sdd.engines.temporal.server import RPC_TIMEOUT
 from sdd.engines.temporal.workflow import PlanRun
-from sdd.store.journal import Contents, Entry, Record
+from sdd.store.journal import Entry, Record
 from sdd.system.environment import redact
 
 log = logging.getLogger("sdd.worker")
@@ -62,16 +62,14 @@ class Reporter:
         """Loads the step's earlier attempts, from any worker, and returns their records."""
         while not (usage := await self._usage(key)):
             await asyncio.sleep(BEAT_SECONDS)
-        records, earlier = list(map(json.loads, usage.meter)), Contents()
-        for record in records:
-            earlier.add(record)
-        for entry in earlier.entries:
+        records = list(map(json.loads, usage.meter))
+        for entry in map(Entry.of, records):
             fact = entry.fact
             # The files that a writer's result describes may be on another worker.
             if writes and isinstance(fact, AttemptEnded):
                 fact = fact.replace(result=None)
             self.state.apply(fact, entry.at)
-        set_spending(self.state, usage.account)
+        set_spending(self.state, usage.spending)
         return records
 
     @asynccontextmanager
@@ -133,9 +131,8 @@ class Reporter:
 
     async def _refresh_cost(self) -> None:
         if usage := await self._usage(""):
-            meters, spending = self.state.usage, usage.account
-            meters.cost_usd = spending.cost_usd + self._unreported_cost()
-            meters.unpriced.update(spending.unpriced)
+            self.state.usage.cost_usd = usage.spending.cost_usd + self._unreported_cost()
+            self.state.usage.unpriced.update(usage.spending.unpriced)
 
     def _unreported_cost(self) -> float:
         facts = (entry.fact for entry in self._outbox)

@@ -57,16 +57,12 @@ class RunWorker:
         repository: Repository,
         home: Path,
         config: Config,
-        equip: Callable[[Config], Runtime],
+        load_runtime: Callable[[Config], Runtime],
         slots: int,
     ) -> None:
         """`home` is a folder that only this process uses."""
-        self._repository, self._home, self._config, self._load_runtime = (
-            repository,
-            home,
-            config,
-            equip,
-        )
+        self._repository, self._home, self._config = repository, home, config
+        self._load_runtime = load_runtime
         self._remote = Remote(repository.git, config.remote or "origin")
         self._name = f"{socket.gethostname()}-{digest(str(home))[:6]}"
         self._slots, self._free = slots, list(range(slots))

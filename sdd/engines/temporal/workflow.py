@@ -93,14 +93,14 @@ class PlanRun:
             self._journal.recall(line)
             if not number % _LOAD_BATCH_SIZE:
                 await workflow.sleep(0.001)  # two seconds with no break count as a deadlock
-        set_spending(self.state, self._arguments.account)
+        set_spending(self.state, self._arguments.spending)
         early, self._early_reports = self._early_reports, None
         for report in early or ():
             self.report(report)
 
     async def _flow(self) -> Failure | None:
         try:
-            await run_plan(self, self._arguments.terms)
+            await run_plan(self, self._arguments.options)
         except SddError as error:
             return Failure.of(error)
         except Exception as bug:  # Temporal would retry it for ever, with nobody told
@@ -161,7 +161,7 @@ class PlanRun:
         # Continue-as-new waits for the slowest step, so a run with many jobs does it less often.
         info = workflow.info()
         short_for_jobs = (
-            info.get_current_history_length() < _EVENTS_PER_JOB * self._arguments.terms.jobs
+            info.get_current_history_length() < _EVENTS_PER_JOB * self._arguments.options.jobs
         )
         large = info.get_current_history_size() > _MAX_HISTORY_BYTES
         return large or (info.is_continue_as_new_suggested() and not short_for_jobs)
@@ -176,7 +176,7 @@ class PlanRun:
     def _next_input(self) -> WorkflowInput:
         return self._arguments.replace(
             journal=still_needed(self._journal.records, self.state),
-            account=spending_of(self.state),
+            spending=spending_of(self.state),
             unarchived=self._journal.unarchived(),
         )
 
@@ -199,7 +199,7 @@ class PlanRun:
 
     @workflow.signal(name="report")
     def report(self, report: StepReport) -> None:
-        if report.sender and self._early_reports is not None:
+        if self._early_reports is not None:
             self._early_reports.append(report)
             return
         self._journal.take(report)
@@ -214,10 +214,10 @@ class PlanRun:
     def news(self, since: int) -> RecordPage:
         return self._journal.page(since).replace(remarks=tuple(self._remarks))
 
-    @workflow.query(name="standings")
+    @workflow.query(name="usage")
     def usage(self, key: str) -> UsageSnapshot:
         return UsageSnapshot(
-            account=spending_of(self.state), meter=tuple(self._journal.usage.get(key, ()))
+            spending=spending_of(self.state), meter=tuple(self._journal.usage.get(key, ()))
         )
 
 
