@@ -1,7 +1,8 @@
 """What earlier releases stored: runs that stopped midway, and a finished one in git notes.
 
-`python -m tests.stored_formats.releases [SDD]` adds to fixtures/ the kinds that it lacks of the
-installed release, or of the one whose program is at the path SDD. Never edit one that is there.
+`python -m tests.stored_formats.releases` adds this release's to fixtures/. Never edit one that is
+there. Given the path of another release's `sdd`, it adds that one's. Given several, oldest first,
+it adds a run that each of them went on with.
 """
 
 import json
@@ -9,7 +10,10 @@ import shutil
 import subprocess
 import sys
 import tempfile
+from functools import partial
 from pathlib import Path
+
+from filelock import FileLock
 
 from sdd.store.blobs import blob_id
 from sdd.store.journal import as_line
@@ -29,6 +33,10 @@ RATE_LIMIT = {"error": {"kind": "rate_limit", "message": "Later."}}
 
 def releases(kind=""):
     return sorted((JOURNALS / kind).glob("[0-9]*"))
+
+
+def every_fixture():
+    return sorted(file.parent for file in JOURNALS.rglob("git.fast-import"))
 
 
 def restore(kept, project):
@@ -120,6 +128,22 @@ def _finish(project):
     project.sdd("finish", "PLAN.md", "--merge")
 
 
+def _hand_on(project, programs):
+    """Each release stops before the review of another task, and the last leaves a message."""
+    project.plan(len(programs) + 1)
+    guidance = {"id": str(len(programs) + 1), "answers": "Use UTC."}
+    for task, program in enumerate(programs, 1):
+        support.SDD = program
+        project.forget_rules()
+        project.on("preflight", result={"checks": [CHECK], "tasks": [guidance]})
+        project.on("reviewer", task=str(task), reply=RATE_LIMIT)
+        project.run("--max-wait", "0", code=3)
+    holder = project.journal().with_name("holder")
+    holder.write_text("1 elsewhere")  # or the sender would record the message itself
+    with FileLock(holder.with_name("lock")):
+        project.sdd("steer", "PLAN.md", "Be brief.")
+
+
 def _keep(project, kept):
     kept.mkdir(parents=True)
     for run in project.repo.glob(".git/sdd/runs/*/journal.jsonl"):
@@ -146,6 +170,8 @@ def _keep_run(project, run, kept):
         if file.name == "owner" or file.suffix == ".json":
             text = file.read_text().replace(str(project.folder), "/project")
             (kept / "run" / file.name).write_text(text)
+    if any(run.glob("inbox/*")):
+        shutil.copytree(run / "inbox", kept / "run" / "inbox")
     (kept / "name").write_text(run.name)
     shutil.copy(project.workspace(run.name) / "progress.md", kept)
 
@@ -163,10 +189,11 @@ KINDS = {
 }
 
 if __name__ == "__main__":
-    if sys.argv[1:]:
-        support.SDD = sys.argv[1]
+    programs = sys.argv[1:] or [support.SDD]
+    support.SDD = programs[-1]
+    kinds = {"several": partial(_hand_on, programs=programs)} if len(programs) > 1 else KINDS
     release = subprocess.check_output([support.SDD, "--version"], text=True).split()[-1]
-    for kind, play in KINDS.items():
+    for kind, play in kinds.items():
         if not (kept := JOURNALS / kind / release).exists():
             with tempfile.TemporaryDirectory() as folder:
                 scratch = Project(Path(folder).resolve())

@@ -5,8 +5,14 @@ import shutil
 
 import pytest
 
-from tests.stored_formats.releases import CHECK, TASK, releases, restore
-from tests.support.project import KILL_SDD
+from sdd.domain import facts, steps
+from sdd.git.command import Git
+from sdd.git.notes import read_archives
+from sdd.store.journal import read_journal, read_records
+from sdd.store.upgrade import upgraded
+from tests.e2e.record.test_signing import new_key
+from tests.stored_formats.releases import CHECK, JOURNALS, TASK, every_fixture, releases, restore
+from tests.support.project import KILL_SDD, plan_text
 
 UNCHAINED = ("0.1.0", "0.2.0")
 
@@ -78,6 +84,70 @@ def test_a_finished_run_is_read_from_its_git_notes(project, kept):
     assert "the decision" in project.sdd("report", "PLAN.md", "-o", "-").stdout
     said = "carries no hash chain" if kept.name in UNCHAINED else "signature  by the key SHA256:"
     assert said in project.sdd("audit", "PLAN.md").stdout
+
+
+@pytest.mark.parametrize("kept", every_fixture(), ids=lambda path: str(path.relative_to(JOURNALS)))
+def test_no_stored_field_is_lost(project, kept):
+    """A model ignores a field that it does not know, so a rename would otherwise go unnoticed."""
+    if (kept / "run").exists():
+        stored = read_records(kept / "run" / "journal.jsonl")
+    else:
+        restore(kept, project)
+        [archive] = read_archives(Git(project.repo))
+        stored = archive.journal
+
+    for record in upgraded([record for record in stored if "format" not in record]):
+        is_fact = "fact" in record
+        model = facts.KINDS[record["fact"]] if is_fact else steps.KINDS[record["step"]].returns
+        model.model_validate(record["data"], extra="forbid")
+
+
+@pytest.mark.parametrize("kept", releases("several"), ids=lambda path: path.name)
+def test_a_run_that_several_releases_went_on_with_is_finished_signed_and_audited(project, kept):
+    restore(kept, project)
+    new_key(project, "key")
+    project.git("config", "gpg.format", "ssh")
+    project.git("config", "user.signingkey", str(project.home / "key"))
+    refusal = project.sdd("overrule", "PLAN.md", "R1", "Check less.", code=2).stderr
+    assert "R1 is a setting" in refusal
+
+    project.run()
+
+    assert project.roles() == ["reviewer", "implementer", "reviewer", "final-reviewer"]
+    prompt = project.calls("implementer")[0]["prompt"]
+    assert "Use UTC." in prompt and "Be brief." in prompt
+    assert_ledger_only_grew(project, kept, "PLAN")
+    project.sdd("finish", "PLAN.md", "--merge")
+    assert "signature  by the key SHA256:" in project.sdd("audit", "PLAN.md").stdout
+    shutil.rmtree(project.journal().parent)
+    assert "signature  by the key SHA256:" in project.sdd("audit", "PLAN.md").stdout
+
+
+def test_a_defect_that_was_proved_under_format_3_is_still_due_after_its_task_is_edited(project):
+    restore(JOURNALS / "0.3.0", project)
+    project.commit({"PLAN.md": plan_text(3).replace("Do thing 2.", "Do it another way.")})
+    project.on("implementer", task="2", sh="echo anew > task-2.txt")
+    project.on("implementer", task=None, sh="echo round 2 > task-2.txt")
+    project.on("arbiter", decide={"action": "fix"})
+
+    project.run("--check", CHECK, "--redo", "2")
+
+    assert project.git("show", "sdd/PLAN:task-2.txt") == "round 2"
+    project.sdd("audit", "PLAN.md")
+
+
+def test_a_pass_of_format_3_that_was_cut_short_records_its_proof_when_it_goes_on(project):
+    restore(JOURNALS / "0.3.0", project)
+    lines = project.journal().read_text().splitlines(keepends=True)
+    proof = next(number for number, line in enumerate(lines) if '"fact":"ReproRun"' in line)
+    project.journal().write_text("".join(lines[: proof + 1]))
+    project.on("implementer", task="2", sh="echo round 2 > task-2.txt")
+
+    project.run("--check", CHECK)
+
+    ran = [e.fact for e in read_journal(project.journal()).entries if e.fact.tag == "ReproRun"]
+    assert [fact.proved.text for fact in ran if fact.proved] == ["Off by one."]
+    project.sdd("audit", "PLAN.md")
 
 
 def test_the_unfinished_files_in_a_worktree_of_release_0_1_0_reach_the_next_implementer(project):

@@ -66,7 +66,7 @@ def test_two_attempts_of_one_number_count_once_each_also_after_continuing_as_new
     """A real run cannot be made to meet these orders of events reliably."""
     book = WorkflowJournal(RecordPage())
     book.take(first_attempt("successor", 1))
-    done = facts.Completed(tasks=("1",), subject="task-1", base="a", head="b")
+    done = facts.Completed(tasks=("1",), work_item="task-1", base="a", head="b")
     book.add(as_line(Entry.now("task-1/complete", done).record()))
     if continued:
         kept, book = still_needed(book.records, book.state), WorkflowJournal(book.unarchived())
