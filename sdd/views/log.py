@@ -1,7 +1,6 @@
 """`sdd log`: the ledger, the dispatches, and one dispatch's prompt, transcript and result."""
 
 import json
-import time
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass, field
 from typing import Any
@@ -10,20 +9,11 @@ from sdd.domain import facts
 from sdd.domain.attempts import Attempt
 from sdd.domain.errors import UsageError
 from sdd.domain.keys import Key
-from sdd.domain.text import one_line, printable
+from sdd.domain.text import one_line
 from sdd.effects.agents.usage_meter import transcript_path
 from sdd.store.archive import ArchivedRun, text_of
 from sdd.store.run import Run
 from sdd.views import costs
-from sdd.views.terminal.layout import duration, styled, table
-
-_COLOURS = {
-    facts.Completed: "green",
-    facts.Ruling: "magenta",
-    facts.Question: "yellow",
-    facts.RunPaused: "yellow",
-    facts.Finished: "cyan",
-}
 
 
 @dataclass(frozen=True)
@@ -34,14 +24,6 @@ class LedgerLine:
     text: str
     ids: list[str]
     """Of the ruling and the finding that the line is about."""
-
-    def styled(self) -> str:
-        """Adds a timestamp and colour, for a terminal. Other output matches progress.md."""
-        kind = facts.KINDS[self.kind]
-        colours = (colour for k, colour in _COLOURS.items() if issubclass(kind, k))
-        stamp = styled(time.strftime("%b %d %H:%M:%S", time.localtime(self.at)), "dim")
-        ids = "".join(f"[{id}] " for id in self.ids)
-        return f"{stamp}  {ids}{styled(self.text, *colours)}"
 
 
 def require_task(run: Run, id: str) -> None:
@@ -132,27 +114,10 @@ def dispatches(run: Run, task: str | None = None) -> list[DispatchSummary]:
     return listed
 
 
-def dispatch_table(listed: Sequence[DispatchSummary]) -> str:
-    rows = (
-        (
-            *(str(d.number), time.strftime("%b %d %H:%M:%S", time.localtime(d.began_at))),
-            *(", ".join(d.tasks) or "-", d.role, d.model),
-            one_line(f"{d.outcome}: {d.detail}" if d.detail else d.outcome, 48),
-            *(str(d.round), duration(d.seconds), d.cost),
-        )
-        for d in listed
-    )
-    headings = ("#", "began", "task", "role", "model", "outcome", "round", "time", "cost")
-    return "\n".join(table(headings, rows, 3))
-
-
 @dataclass(frozen=True)
 class TranscriptEntry:
     speaker: str
     text: str
-
-    def styled(self) -> str:
-        return f"{styled(f'[{one_line(self.speaker)}]', 'cyan')}\n{printable(self.text)}\n"
 
 
 @dataclass(frozen=True)
@@ -208,20 +173,3 @@ class DispatchDetail:
     def as_json(self, parts: Sequence[str]) -> dict[str, Any]:
         whole = asdict(self.record())
         return {name: whole[name] for name in (*vars(self.summary), *parts)}
-
-    def as_text(self, part: str) -> str:
-        absent = "(not kept here: notes leave it out, and `sdd clean --transcripts` removes it)"
-        if part == "prompt":
-            return absent if self.prompt is None else printable(self.prompt).rstrip("\n")
-        if part == "transcript":
-            entries = self.transcript
-            text = absent if entries is None else "\n".join(entry.styled() for entry in entries)
-            return text.rstrip("\n") or "(the agent sent none)"
-        if self.result is None:
-            return one_line(f"(none; the dispatch is {self.summary.outcome}) {self.summary.detail}")
-        return json.dumps(self.result, indent=2, ensure_ascii=not _is_plain(self.result))
-
-
-def _is_plain(result: object) -> bool:
-    text = json.dumps(result, ensure_ascii=False)
-    return printable(text) == text

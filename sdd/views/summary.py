@@ -8,6 +8,7 @@ from sdd.domain.facts import Finished, Parked, Started
 from sdd.domain.frozen import Commit
 from sdd.domain.plan_snapshot import PlannedTask
 from sdd.domain.state import State
+from sdd.domain.state.checks import Checks
 from sdd.store.run import Run
 from sdd.views import costs
 from sdd.views.run_result import (
@@ -145,10 +146,10 @@ def summarize(state: State, surroundings: Surroundings) -> Summary:
         title=state.plan.title or started.source,
         ending=finished.headline,
         diff_base=state.base,
-        review=_branch_review(state, surroundings),
+        review=_branch_review(state),
         tasks_ticked=len(state.tasks.skipped()) - len(state.tasks.skipped_by_user()),
         left_out=list(left_out(state)),
-        proposed_settings=_proposed_settings(state),
+        proposed_settings=_proposed_settings(state.checks),
         description=last.summary if last else "",
         key_changes=list(last.key_changes) if last else [],
         options=list(finished.options),
@@ -202,24 +203,20 @@ def _task(state: State, task: PlannedTask, by_task: dict[str, costs.Total]) -> T
     )
 
 
-def _branch_review(state: State, surroundings: Surroundings) -> BranchReview | None:
-    if state.started.kind.given != "branch" or not state.work.final:
+def _branch_review(state: State) -> BranchReview | None:
+    final = state.work.final
+    if state.started.kind.given != "branch" or not final:
         return None
+    fixed = state.findings.having("addressed", "fixed")
+    still_open = state.work.loop_of(final.work_item).open
     return BranchReview(
-        seen=state.work.final.start.head,
-        fixed=[FindingSummary.of(finding, state) for finding in surroundings.fixed],
-        can_be_fixed=not state.started.branch
-        and bool(state.work.loop_of(state.work.final.work_item).open),
+        seen=final.start.head,
+        fixed=[FindingSummary.of(life.finding, state) for life in fixed],
+        can_be_fixed=bool(still_open) and not state.started.branch,
     )
 
 
-def _proposed_settings(state: State) -> list[str]:
-    checks = [
-        f"check: `{command}`"
-        for command in state.checks.commands
-        if command in state.checks.proposed
-    ]
-    setup = [
-        f"setup: `{command}`" for command in state.checks.setup if command in state.checks.proposed
-    ]
-    return checks + setup
+def _proposed_settings(checks: Checks) -> list[str]:
+    commands = [f"check: `{command}`" for command in checks.commands if command in checks.proposed]
+    setup = [f"setup: `{command}`" for command in checks.setup if command in checks.proposed]
+    return commands + setup

@@ -5,8 +5,6 @@ from itertools import takewhile
 from pathlib import Path
 
 from sdd.domain.facts import AttemptStarted, Steered
-from sdd.domain.findings import Finding
-from sdd.domain.findings.fates import track_findings
 from sdd.domain.frozen import Commit
 from sdd.git.command import Git, nul_split
 from sdd.store.archive import ArchivedRun, FinishOutcome, finish_outcome, is_discarded
@@ -26,13 +24,11 @@ class Surroundings:
     """Where the branch that `sdd review` was given is now."""
     submodule_commits: dict[str, str] = field(default_factory=dict)
     unread_steering: list[str] = field(default_factory=list)
-    fixed: list[Finding] = field(default_factory=list)
 
     @classmethod
     def of(cls, run: Run) -> "Surroundings":
         started, ledger = run.state.started, run.workspace.ledger
         reviewed = started.user_branch if started.kind.given == "branch" else None
-        tracked = track_findings(run.state) if started.kind.given == "branch" else []
         return cls(
             name=run.paths.name,
             workspace=run.paths.workspace,
@@ -43,7 +39,6 @@ class Surroundings:
             reviewed_branch_head=reviewed and _git(run).commit_of(f"refs/heads/{reviewed}"),
             submodule_commits=_submodule_commits(run),
             unread_steering=_unread_steering(run),
-            fixed=[t.finding for t in tracked if t.fate == "addressed"],
         )
 
 

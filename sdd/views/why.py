@@ -2,7 +2,6 @@
 
 import os
 import re
-import textwrap
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import starmap
@@ -12,18 +11,14 @@ from sdd.domain.facts import RoundJudged, Ruling
 from sdd.domain.findings.fates import TrackedFinding, track_findings
 from sdd.domain.frozen import Commit
 from sdd.domain.keys import Key
-from sdd.domain.ledger import label_of
 from sdd.domain.roles import ROLES
-from sdd.domain.state import State
-from sdd.domain.text import count, one_line, printable
+from sdd.domain.text import count
 from sdd.git.blame import BlamedLine, blame, lines_at, same_line, split_lines
 from sdd.git.command import Git
 from sdd.git.history import History
 from sdd.store.archive import is_discarded, text_of
 from sdd.store.run import Run
 from sdd.views.run_result import FindingSummary, RulingSummary
-from sdd.views.terminal.closing import ruling_line
-from sdd.views.terminal.layout import heading, section
 
 
 @dataclass(frozen=True)
@@ -41,7 +36,7 @@ class LineOrigin:
         return [
             tracked
             for tracked in track_findings(self.run.state)
-            if root in (Key(tracked.work_item).root, Key(Key.of_finding(tracked.finding.id)).root)
+            if root in (Key(tracked.work_item).root, Key.of_finding(tracked.finding.id).root)
             or (not tracked.tasks and self._is_on_this_work(tracked))
         ]
 
@@ -54,10 +49,8 @@ class LineOrigin:
             return path == self.blamed.path
         git, key = Git(self.run.paths.workspace.parents[2]), self.judged.work_item
         found = blame(git, path, int(number[0]), reviewed.start.head)
-        own = (
-            git.maybe("rev-list", f"{state.work.opened[key].base}..{state.work.loop_of(key).head}")
-            or ""
-        )
+        commits = f"{state.work.opened[key].base}..{state.work.loop_of(key).head}"
+        own = git.maybe("rev-list", commits) or ""
         return not found or found.commit in own.split()
 
     @property
@@ -89,28 +82,25 @@ class LineOrigin:
         writers = (b for b in began if ROLES[b.role].kind == "writes")
         return next((b.model for b in writers if Key(b.step).parent == round), "")
 
-    def as_text(self) -> str:
-        blamed, judged, state = self.blamed, self.judged, self.run.state
-        tasks = state.plan.by_id
-        is_final = tasks and judged.work_item not in state.user.requests
-        work = label_of(judged.tasks, "The final review" if is_final else judged.label)
-        titles = "; ".join(tasks[id].title for id in judged.tasks if id in tasks)
-        when = f"fix round {r}" if (r := judged.loop.round) else "the first attempt"
-        when += " at resolving its merge" * (Key(judged.work_item).root != judged.work_item)
-        lines = [
-            heading(f"{blamed.path}:{blamed.line} {self.where}"),
-            f"    {one_line(blamed.text, 200)}",
-            "",
-            heading(f"{work}: {titles}" if titles else work),
-            f"  run      {one_line(state.started.source)}",
-            f"  commit   {(blamed.commit or '')[:7]} {one_line(blamed.subject)}",
-            f"  written  in {when}{one_line(self.writer) and f', by {one_line(self.writer)}'}",
-            *section("Findings", (_finding(tracked, state) for tracked in self.findings)),
-            *section("Rulings", map(ruling_line, starmap(RulingSummary.of, self.rulings.items()))),
-        ]
-        if self.brief:
-            lines += ["", heading("Brief"), textwrap.indent(printable(self.brief).strip(), "  ")]
-        return "\n".join(lines)
+    def result(self) -> "WhyResult":
+        return WhyResult(
+            **vars(self.blamed),
+            run=self.run.paths.name,
+            source=self.run.state.started.source,
+            tasks=list(self.judged.tasks),
+            round=self.judged.loop.round,
+            model=self.writer,
+            brief=self.brief,
+            findings=[
+                TrackedFindingSummary(
+                    **vars(FindingSummary.of(t.finding, self.run.state, t.label)),
+                    fate=t.fate,
+                    detail=t.detail,
+                )
+                for t in self.findings
+            ],
+            rulings=list(starmap(RulingSummary.of, self.rulings.items())),
+        )
 
 
 @dataclass(frozen=True)
@@ -142,31 +132,7 @@ class NotFromARun:
 def result_of(found: LineOrigin | BlamedLine | None) -> WhyResult | NotFromARun:
     if not isinstance(found, LineOrigin):
         return NotFromARun(None, found.commit if found else None)
-    return WhyResult(
-        **vars(found.blamed),
-        run=found.run.paths.name,
-        source=found.run.state.started.source,
-        tasks=list(found.judged.tasks),
-        round=found.judged.loop.round,
-        model=found.writer,
-        brief=found.brief,
-        findings=[
-            TrackedFindingSummary(
-                **vars(FindingSummary.of(t.finding, found.run.state, t.label)),
-                fate=t.fate,
-                detail=t.detail,
-            )
-            for t in found.findings
-        ],
-        rulings=list(starmap(RulingSummary.of, found.rulings.items())),
-    )
-
-
-def _finding(tracked: TrackedFinding, state: State) -> str:
-    detail = f" {tracked.detail}" if tracked.fate in ("addressed", "carried") else ""
-    finding = tracked.finding
-    status = f"{finding.severity}, {tracked.fate}{detail}"
-    return f"[{state.findings.short_id(finding.id)}] [{status}] {finding.in_full}"
+    return found.result()
 
 
 class Search:

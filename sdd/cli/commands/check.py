@@ -8,7 +8,8 @@ from rich.console import Console
 from sdd.app.inputs import read_text, require_runnable
 from sdd.cli.output import print_json
 from sdd.plans.parse import parse_plan
-from sdd.views import plan as view
+from sdd.views.plan import summary_of
+from sdd.views.terminal import plan as view
 
 
 @click.command("check")
@@ -20,12 +21,13 @@ def command(path: Path, as_json: bool) -> None:
     Exits 0 if the plan can be run, with warnings or not, and 2 if it cannot.
     """
     plan = parse_plan(read_text(path, "plan"))
+    summary = summary_of(plan)
     if as_json:
-        print_json(view.summary_of(plan))
+        print_json(summary)
     elif plan.tasks:
         console = Console()
-        console.print(view.heading(plan, path.name), view.task_table(plan))
+        console.print(view.heading(summary, path.name), view.task_table(summary))
         if plan.sections:
-            console.print(view.section_table(plan))
-        console.print(view.notes(plan), soft_wrap=True)
+            console.print(view.section_table(summary))
+        console.print(view.notes(summary), soft_wrap=True)
     require_runnable(path, plan)

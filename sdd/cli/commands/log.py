@@ -21,6 +21,7 @@ from sdd.domain.text import one_line
 from sdd.store.run import Run
 from sdd.views import log
 from sdd.views.terminal.layout import heading
+from sdd.views.terminal.log import dispatch_part, dispatch_table, ledger_line, transcript_entry
 
 PARTS = ("prompt", "transcript", "result")
 
@@ -49,7 +50,7 @@ def command(part: str | None, following: bool, as_json: bool, **options: Any) ->
         _show_dispatch(log.DispatchDetail(run, number), part, as_json)
     elif listing:
         listed = log.dispatches(run, task)
-        print_json(log.DispatchList(listed)) if as_json else click.echo(log.dispatch_table(listed))
+        print_json(log.DispatchList(listed)) if as_json else click.echo(dispatch_table(listed))
     elif as_json and not following:
         print_json(log.LedgerLines.of(run, task, rulings))
     else:
@@ -67,7 +68,7 @@ def _ledger(run: Run, task: str | None, rulings: bool, first: int, as_json: bool
     if as_json:
         return (json.dumps(asdict(line)) for line in lines)
     if sys.stdout.isatty():
-        return (line.styled() for line in lines)
+        return (ledger_line(line) for line in lines)
     if task or rulings:
         return (line.text for line in lines)
     return (one_line(line) for entry in run.entries[first:] for line in entry.in_file)
@@ -77,11 +78,11 @@ def _show_dispatch(detail: log.DispatchDetail, part: str | None, as_json: bool) 
     if as_json:
         print_json(detail.as_json([part] if part else PARTS))
     elif part:
-        click.echo(detail.as_text(part))
+        click.echo(dispatch_part(detail, part))
     else:
-        click.echo(log.dispatch_table([detail.summary]))
+        click.echo(dispatch_table([detail.summary]))
         for name in PARTS:
-            click.echo(f"\n{heading(f'── {name} '.ljust(72, '─'))}\n{detail.as_text(name)}")
+            click.echo(f"\n{heading(f'── {name} '.ljust(72, '─'))}\n{dispatch_part(detail, name)}")
 
 
 def _follow_transcript(run: Run, number: int, as_json: bool) -> None:
@@ -89,7 +90,7 @@ def _follow_transcript(run: Run, number: int, as_json: bool) -> None:
     for now, _ in follow(run, warn):
         detail = log.DispatchDetail(now, number)
         for entry in (detail.transcript or [])[shown:]:
-            click.echo(json.dumps(asdict(entry)) if as_json else entry.styled())
+            click.echo(json.dumps(asdict(entry)) if as_json else transcript_entry(entry))
             shown += 1
         if detail.attempt.ended or stdout_is_closed():
             return

@@ -10,6 +10,7 @@ from sdd.cli.options import (
 from sdd.cli.output import print_json
 from sdd.cli.terminal import Terminal
 from sdd.domain.text import one_line
+from sdd.views.terminal.why import origin_text
 from sdd.views.why import LineOrigin, result_of
 
 
@@ -26,7 +27,7 @@ def command(location: str, as_json: bool, **options: Any) -> None:
     if as_json:
         print_json(result_of(found))
     elif isinstance(found, LineOrigin):
-        click.echo(found.as_text())
+        click.echo(origin_text(found))
     else:
         source = (
             f' It comes from {found.commit[:7]}, "{found.subject}".'
