@@ -63,8 +63,8 @@ class Evidence:
                     yield from filter(None, (loop.head, since))
                 case facts.Landed(tip=commit) | facts.WorkStarted(base=commit):
                     yield commit
-                case facts.Requested(base=base) if base:
-                    yield base
+                case facts.Requested(base=base, head=head):
+                    yield from filter(None, (base, head))
                 case facts.Completed(base=base, head=head):
                     yield from (base, head)
 

@@ -45,6 +45,14 @@ def outside_commits(
                 accept(commits, f"{request.target}, which this run did not review")
             else:  # it may have been rewritten or deleted since, or never fetched
                 accept(commits, f"{request.target} as the record has it; it does not hold them now")
+    landings = [state.started.base]
+    for key, landed in state.work.landed.items():
+        sync = state.user.requests.get(key)
+        if sync and sync.kind == "sync" and sync.head and sync.head in history.trees:
+            accept(
+                history.between(landings[-1], sync.head), "the user, which this run did not review"
+            )
+        landings.append(landed.tip)
     if unreviewed & ~found and (target := state.started.user_branch):
         accept(
             _targets_own(evidence, target, on_branch), f"{target}, which this run did not review"

@@ -35,7 +35,11 @@ def _unreviewed(
     def commits(head: Commit, without: Iterable[Commit]) -> set[Commit]:
         return set(evidence.git("rev-list", head, *(f"^{c}" for c in without), "--").split())
 
-    synced = (request.base for request in state.user.requests.values())
+    requests = state.user.requests.values()
+    synced = (
+        request.head if request.kind == "sync" and request.head else request.base
+        for request in requests
+    )
     taken_in = [c for c in (state.started.base, *synced) if c and c in known]
     left = commits(commit, [base]) - (commits(state.tip, taken_in) if state.tip in known else set())
     for fact in rewrites(evidence.run):

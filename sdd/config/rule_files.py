@@ -1,43 +1,33 @@
 """The config, templates, plan and ticket as the user wrote them, whatever an agent did to them.
 
-An agent that works in the user's checkout can edit these files. Its edits stay there, as part of
-the change under review, and are undone in what sdd reads. The user's own later edits count.
+Work that is applied to the user's checkout may edit these files. Its edits stay there, and are
+undone in what sdd reads. The user's own later edits count.
 """
 
 import json
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
 from sdd.config.undo_edits import undo_edit
 from sdd.domain.frozen import digest
+from sdd.git.checkout_change import CheckoutChange
 from sdd.git.command import Git
+from sdd.git.files import read_file
 from sdd.system.files import write_atomically
+from sdd.system.folders import is_within
 
 CONFIG, TEMPLATES = ".smartpowers/config.toml", ".smartpowers/templates"
 INSTRUCTIONS = ("AGENTS.md", "CLAUDE.md")
 _LONGEST = 10_000_001
 
 
-def ended_mark(run_folder: Path) -> Path:
-    """Written when a dispatch ends, also if sdd is killed. Later changes are the user's."""
-    return run_folder / "dispatch-ended"
-
-
-def ended_at(run_folder: Path) -> float:
-    mark = ended_mark(run_folder)
-    return mark.stat().st_ctime_ns if mark.exists() else float("inf")
-
-
 @dataclass
 class AgentEdits:
-    """What one run's agents did to the rule files."""
+    """What one run's work did to the rule files in a checkout."""
 
     checkout: str
-    sources: list[str] = field(default_factory=list)
-    before: dict[str, str] | None = None
-    """The texts when the dispatch began, until its edits have been looked at."""
     edits: dict[str, tuple[str | None, str | None]] = field(default_factory=dict)
     """The user's text and the agent's. None stands for no file."""
     accepted: list[str] = field(default_factory=list)
@@ -45,41 +35,38 @@ class AgentEdits:
 
     @classmethod
     def read(cls, run_folder: Path) -> "AgentEdits | None":
-        file = run_folder / "agent-edits.json"
-        return cls(**json.loads(file.read_text())) if file.exists() else None
+        if not (file := run_folder / "agent-edits.json").exists():
+            return None
+        stored = json.loads(file.read_bytes())
+        return cls(stored["checkout"], stored["edits"], stored["accepted"])
 
     def write(self, run_folder: Path) -> None:
         write_atomically(run_folder / "agent-edits.json", json.dumps(asdict(self)), durable=True)
 
-    def begin(self) -> None:
-        self.before = self._texts()
-
-    def end(self, cutoff: float = float("inf")) -> list[str]:
-        """Records the changes since `begin`, but none from after `cutoff`."""
-        if (before := self.before) is None:
-            return []
-        root, now, self.before = Path(self.checkout), self._texts(), None
-        changed = [name for name in sorted({*before, *now}) if before.get(name) != now.get(name)]
-        agents = [n for n in changed if n not in now or (root / n).stat().st_ctime_ns <= cutoff]
-        for name in agents:
-            self.accepted = [other for other in self.accepted if other != name]
-            self.edits[name] = self.undo(name, before.get(name)), now.get(name)
-        return agents
-
     def undo(self, name: str, text: str | None) -> str | None:
         return undo_edit(name, *self.edits[name], text) if name in self.edits else text
 
-    def _texts(self) -> dict[str, str]:
-        root = Path(self.checkout)
-        names = (CONFIG, *INSTRUCTIONS, *self.sources, *_files_in(root, TEMPLATES))
-        return {name: text for name in names if (text := _read(root / name)) is not None}
+
+def record_edits(
+    run_folder: Path, change: CheckoutChange, inputs: Collection[str], accepted: bool
+) -> list[str]:
+    """Call it before the change is written. Returns the rule files that it edits."""
+    record = AgentEdits.read(run_folder) or AgentEdits("")
+    record.checkout = str(change.path)
+    rules = (CONFIG, TEMPLATES, *INSTRUCTIONS, *inputs)
+    edited = [name for name in change.touched if is_within(name, rules)]
+    for name in edited:
+        before, after = (read_file(change.git, at, name) for at in (change.old, change.new))
+        record.edits[name] = record.undo(name, before), after
+    record.accepted = sorted(record.edits.keys() - set(inputs)) if accepted else []
+    record.write(run_folder)
+    return edited
 
 
 def take_as_users(run_folder: Path) -> None:
     """Lets the run's edits count from now on."""
     if record := AgentEdits.read(run_folder):
-        record.edits, record.before = {}, None
-        record.write(run_folder)
+        AgentEdits(record.checkout).write(run_folder)
 
 
 class RuleFiles:
@@ -91,8 +78,6 @@ class RuleFiles:
         for file in sorted(files, key=lambda file: -file.stat().st_mtime_ns):
             record = AgentEdits.read(file.parent)
             if record and (record.checkout == str(root) or not Path(record.checkout).exists()):
-                record.checkout = str(root)
-                record.end(ended_at(file.parent))
                 for name in record.accepted:
                     if name in record.edits and _is_committed(root, name, record.edits[name][1]):
                         del record.edits[name]

@@ -67,6 +67,11 @@ def _of_request(request: facts.Requested) -> Iterator[str]:
     """Tells later reviewers why the branch has changes that the plan does not ask for."""
     if request.kind == "adopt":
         yield f"Keep what I committed myself, up to {request.head:.7}; it need not be in the plan."
+    elif request.head and not request.base:
+        yield (
+            f"I committed on the branch myself while you worked, up to {request.head:.7}. Those "
+            "commits are no part of this work: keep them, and report nothing about them."
+        )
     for finding in request.findings:
         if finding.origin == "user":
             yield ASKED_FOR + finding.text

@@ -36,6 +36,8 @@ class CheckoutSlot(Frozen):
 
     number: int = 0
     setup: tuple[str, ...] = ()
+    beside_writer: bool = False
+    """A writer is at work in the slot, so this step gets the slot's copy of the base."""
 
 
 class Reply(Frozen):

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal, TypeAlias
 
-from sdd.domain.roles import Role
+from sdd.domain.roles import ROLES, Role
 
 WorkflowName: TypeAlias = Literal["run", "do", "plan", "auto", "ticket", "evaluate", "review"]
 
@@ -29,6 +29,10 @@ class Workflow:
         return self.reviews == "each fix"
 
     @property
+    def runs_checks(self) -> bool:
+        return any(ROLES[role].kind == "reviews" for role in self.roles)
+
+    @property
     def starts_from_checkout(self) -> bool:
         """From the user's files as they are, and not from a commit."""
         return self.delivery != "branch"
@@ -48,7 +52,7 @@ WORKFLOWS: dict[WorkflowName, Workflow] = {
         "task",
         "checkout",
         "each attempt",
-        "writer-task",
+        "writer-checkout",
     ),
     "auto": Workflow(
         (*_PLANNING, *_WRITING, "verifier"), "task", "checkout", "each attempt", "writer-auto"

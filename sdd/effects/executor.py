@@ -4,14 +4,13 @@ from functools import cache, partial
 from typing import assert_never
 
 from sdd.domain import steps
-from sdd.domain.facts import CommandsTimed, DocumentSaved, Notice, Started
-from sdd.domain.frozen import Frozen, digest
+from sdd.domain.facts import CommandsTimed, DocumentSaved, Started
+from sdd.domain.frozen import Frozen
 from sdd.domain.plan_snapshot import Document
 from sdd.effects.agents.dispatcher import Dispatcher
 from sdd.effects.agents.model_check import ModelCheck
 from sdd.effects.agents.research_sources import SourceFetcher
 from sdd.effects.agents.runner import AgentRunner
-from sdd.effects.checkouts.in_place.checkout import UserCheckout
 from sdd.effects.checkouts.pool import Pool
 from sdd.effects.checks.prover import Prover
 from sdd.effects.checks.reproduction import Reproducer
@@ -42,7 +41,6 @@ class Executor:
         shell = Shell(config, runtime.sandbox)
         self.pool = Pool(repository, paths, config, shell, started)
         self.pool.follow_move()
-        self._checkout = UserCheckout(self.pool, paths, started) if started.in_place else None
         self.check_runner = CheckRunner(repository.git, self.pool, self._blobs)
         self._prover = Prover(repository.git, self.check_runner, self._blobs, config.test_paths)
         self._reproducer = Reproducer(repository.git, self.pool, shell, self._blobs)
@@ -59,7 +57,6 @@ class Executor:
             blobs=self._blobs,
             workspace=Workspace(paths.workspace, self._blobs),
             pool=self.pool,
-            checkout=self._checkout,
             router=runtime.router,
             prompts=runtime.prompts,
             agents=AgentRunner(
@@ -74,14 +71,6 @@ class Executor:
             sources=self.sources,
             commit_style=self._commit_style,
         )
-
-    async def start(self, recorder: Recorder) -> None:
-        """Recovers the work and files that a killed process left."""
-        await self.pool.save_unfinished()
-        for text in await self._checkout.recover() if self._checkout else ():
-            recorder.note(
-                f"recovered-{len(recorder.state.usage.attempts)}/{digest(text)}", Notice(text=text)
-            )
 
     async def close(self) -> None:
         self.sources.discard()
@@ -129,7 +118,7 @@ class Executor:
                 if commit:
                     self._repository.pin(self._paths.refs, commit)
                 return steps.MergeResult(commit=commit, trouble=trouble)
-            case steps.AdvanceBranch():  # in place, the commits were made on the branch itself
+            case steps.AdvanceBranch():
                 notices = self._branch.advance() if self._branch else ()
                 return steps.AdvanceResult(notices=tuple(notices))
             case _:

@@ -7,7 +7,7 @@ from typing import cast
 from sdd.domain.facts import Fact
 from sdd.domain.state import State
 from sdd.domain.steps import AnyStep, CheckResults, Returned_co, RunChecks, Step
-from sdd.effects.checkouts.pool import pool_folder
+from sdd.effects.checkouts.users_branch import UsersBranch
 from sdd.effects.executor import Executor
 from sdd.effects.reporting import Progress
 from sdd.effects.runtime import Runtime
@@ -32,8 +32,8 @@ class LocalEngine:
         self._run, self._progress, self.inputs_changed = run, progress, inputs_changed
         self._message_taken = asyncio.Event()
         paths, started, branch = run.paths, run.state.started, None
-        if started.branch and not started.in_place:
-            branch = RunBranch(repository, paths, run.state, pool_folder(repository, paths))
+        if started.commits:
+            branch = (UsersBranch if started.in_place else RunBranch)(repository, paths, run.state)
         self._executor = Executor(runtime, repository, paths, started, branch)
         self._executor.check_runner.remember(
             CheckResults.model_validate(record["data"])
@@ -42,7 +42,7 @@ class LocalEngine:
         )
 
     async def run(self, flow: Callable[[Context], Awaitable[None]]) -> None:
-        await self._executor.start(self._run)
+        await self._executor.pool.save_unfinished()  # what a killed process left
         self._take_messages()
         watching = asyncio.ensure_future(self._watch_inbox())
         try:

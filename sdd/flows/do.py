@@ -108,6 +108,7 @@ async def do_task(ctx: Context, options: RunOptions, strict: bool) -> Finished:
     policy = DoPolicy(RETRIES, strict=strict)
 
     meta_judge = read_only_dispatch(state, options, "meta-judge", triage.rubric_tier)
+    meta_judge = meta_judge.replace(slot=meta_judge.slot.replace(beside_writer=True))
     if work.key not in state.work.passes:  # `converge` will reuse this attempt's stored result
         start = work.opened.start
         attempt = implement(
@@ -144,8 +145,8 @@ async def _triage(ctx: Context, options: RunOptions) -> Triaged:
 
 async def _open(ctx: Context, options: RunOptions, triage: Triaged) -> WorkItem:
     state = ctx.state
-    key, head, tier = Key("do"), state.started.base, options.limits.allow(triage.result.tier)
-    base, earlier_changes, proved = head, "", tuple[Finding, ...]()
+    key, base, tier = Key("do"), state.started.base, options.limits.allow(triage.result.tier)
+    head, earlier_changes, proved = state.started.snapshot or base, "", tuple[Finding, ...]()
     if state.feedback:
         key, latest = key.repeated(len(state.feedback)), state.feedback[-1]
         head, base, earlier_changes = latest.head, latest.base or base, latest.earlier_changes

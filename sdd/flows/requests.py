@@ -80,7 +80,7 @@ async def run_request(ctx: Context, options: RunOptions, key: Key) -> None:
         await (_open_merge if request.commit else _open_fix)(ctx, work, request)
     if key not in state.work.landed:
         work = replace(work, opened=state.work.opened[key])
-        since = request.base if request.kind == "sync" else state.tip
+        since = (request.kind == "sync" and request.base) or state.tip
         loop = await converge(ctx, work, RequestPolicy(since=since))
         if loop.leftover:
             await ctx.note(key / "restarted", RequestRestarted(work_item=key))

@@ -79,8 +79,7 @@ async def _run_tasks(ctx: Context, options: RunOptions, chosen: set[str] | None)
             return False
         return group.ids[0] in state.work.underway or not (user.wants_pause or user.checkpoints)
 
-    jobs = 1 if state.started.in_place else options.jobs  # writers cannot share a checkout
-    scheduler = Scheduler(ctx, pending_groups(state, chosen), jobs, may_start)
+    scheduler = Scheduler(ctx, pending_groups(state, chosen), options.jobs, may_start)
     await scheduler.run(lambda group, slot: run_task(ctx, options, group, slot, landing))
     await note_skips(ctx, state.tasks.skipped_by_user())
     return scheduler

@@ -53,7 +53,8 @@ async def work_ticket(ctx: Context, run_options: RunOptions, commands: tuple[str
         ctx, base, run_options.checks, run_options.setup, declared=True, required=commands
     )
     excused = tuple(check for check in state.checks.never_green if check not in commands)
-    start = LoopState(head=base, tier=run_options.limits.allow("sonnet"), excused=excused)
+    head = state.started.snapshot or base
+    start = LoopState(head=head, tier=run_options.limits.allow("sonnet"), excused=excused)
     work = await start_work(ctx, run_options, Key("ticket"), base, start, Briefing())
     loop = await converge(ctx, work, TicketPolicy(CYCLES - 1))
     options = (

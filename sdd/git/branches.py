@@ -1,7 +1,7 @@
 """Moves the run branch when work lands, and detects agents that move any branch."""
 
 import json
-from pathlib import Path
+from itertools import takewhile
 
 from sdd.domain.errors import Paused, UsageError
 from sdd.domain.frozen import Commit
@@ -17,20 +17,25 @@ class ForeignCommits(Paused):
     """A person has moved the run branch."""
 
 
-def is_foreign(repository: Repository, paths: RunPaths, state: State, commit: Commit) -> bool:
-    """Whether a person put the run branch at `commit`, and sdd was not asked to adopt it."""
+def ref_of(state: State) -> str:
+    """The run branch. A run in place may be on a detached HEAD."""
+    return f"refs/heads/{state.started.branch}" if state.started.branch else "HEAD"
+
+
+def is_foreign(repository: Repository, state: State, commit: Commit) -> bool:
+    """Whether a person put the run branch at `commit`, and sdd was not asked to take that in."""
     if commit == state.tip:
         return False
     if state.finished or commit not in (order := _positions(state)):
         return True
     # A landing is recorded before the branch moves, so the branch may lag, but not go back.
-    return any(order.get(was, 0) > order[commit] for was in _reflog(repository, paths))
+    return any(order.get(was, 0) > order[commit] for was in _reflog(repository, state))
 
 
-def last_position(repository: Repository, paths: RunPaths, state: State) -> Commit:
+def last_position(repository: Repository, state: State) -> Commit:
     """Where the run branch was before a person moved it. Landings since then are not on it."""
     order = _positions(state)
-    own = () if state.finished else filter(order.__contains__, _reflog(repository, paths))
+    own = () if state.finished else filter(order.__contains__, _reflog(repository, state))
     return max(own, key=order.__getitem__, default=state.tip)
 
 
@@ -43,33 +48,34 @@ def _positions(state: State) -> dict[Commit, int]:
     return {commit: number for number, commit in enumerate(commits) if commit}
 
 
-def _reflog(repository: Repository, paths: RunPaths) -> list[Commit]:
-    ref = f"refs/heads/{paths.branch}"
-    return (repository.git.maybe("log", "-g", "--format=%H", ref, "--") or "").split()
+def _reflog(repository: Repository, state: State) -> list[Commit]:
+    return (repository.git.maybe("log", "-g", "--format=%H", ref_of(state), "--") or "").split()
 
 
-def foreign_commits(paths: RunPaths, state: State, found: Commit) -> ForeignCommits:
+def foreign_commits(state: State, found: Commit) -> ForeignCommits:
+    name = state.started.branch or "HEAD"
     fault = f"is at {found[:7]}, where sdd did not put it, so it holds unreviewed work"
     if found in _positions(state):
         fault = f"was moved back to {found[:7]}, so it lacks work that had landed"
     remedy = "Run again with --adopt to have that reviewed and go on"
     if state.started.kind.given == "branch":
         remedy = "To have that reviewed, run `sdd review` on that branch"
+    undo = "git reset --keep" if state.started.in_place else f"git branch -f {name}"
     return ForeignCommits(
-        f"{paths.branch} {fault}. {remedy}. To undo the move, run "
-        f"`git branch NAME {paths.branch}` and `git branch -f {paths.branch} {state.tip[:7]}`."
+        f"{name} {fault}. {remedy}. To undo the move, run "
+        f"`git branch NAME {name}` and `{undo} {state.tip[:7]}`."
     )
 
 
 class RunBranch:
-    def __init__(self, repository: Repository, paths: RunPaths, state: State, pool: Path) -> None:
+    def __init__(self, repository: Repository, paths: RunPaths, state: State) -> None:
         """Moves the branch to the tip that the journal records."""
         self._repository, self._git = repository, repository.git
-        self._paths, self._state, self._pool = paths, state, pool
-        self._name, self._ref = paths.branch, f"refs/heads/{paths.branch}"
+        self._paths, self._state = paths, state
+        self.name, self._ref = state.started.branch or "HEAD", ref_of(state)
         for lock in (repository.common_dir / paths.refs).rglob("*.lock"):
             lock.unlink()  # we hold the run's lock, so a dead process left these
-        (repository.common_dir / f"{self._ref}.lock").unlink(missing_ok=True)
+        (repository.common_dir / f"refs/heads/{paths.branch}.lock").unlink(missing_ok=True)
 
         self.position: Commit | None = None
         """Where sdd last put or found the branch."""
@@ -86,8 +92,8 @@ class RunBranch:
     def _align(self, found: Commit | None) -> None:
         state = self._state
         has_moved = found != self.position
-        if found and has_moved and is_foreign(self._repository, self._paths, state, found):
-            raise foreign_commits(self._paths, state, found)
+        if found and has_moved and is_foreign(self._repository, state, found):
+            raise foreign_commits(state, found)
         self.position = found
         being_adopted = (state.user.requests[key].head for key in state.work.open_requests())
         if not found or found not in (state.tip, *being_adopted):
@@ -102,14 +108,14 @@ class RunBranch:
             self._repository.pin(self._paths.refs, found)
             kept = f"; {found[:7]} is kept under {self._paths.refs}"
         self._move(back := self.position, found)
-        return [f"{self._name} was moved without a review and is back at {back[:7]}{kept}"]
+        return [f"{self.name} was moved without a review and is back at {back[:7]}{kept}"]
 
     def _read_tip(self) -> Commit | None:
         listed = self._git("for-each-ref", "--format=%(objectname) %(worktreepath)", self._ref)
         commit, _, checkout = listed.partition(" ")
-        if checkout and not Path(checkout).is_relative_to(self._pool):
+        if checkout:
             raise Paused(
-                f"{self._name} is checked out in {checkout}, and sdd must move it. Run "
+                f"{self.name} is checked out in {checkout}, and sdd must move it. Run "
                 "`git switch --detach` there, then this command again."
             )
         return commit or None
@@ -148,21 +154,22 @@ class BranchWatch:
     def _save(self) -> None:
         write_atomically(self._tips_file, json.dumps(self._known), durable=True)
 
-    def look(self, head: Commit) -> tuple[list[str], str]:
-        """Returns notices, and an alarm if the user must act. `head` is the agent's last commit."""
-        now, alarms = self._branches(), []
-        notices = []
-        branch, found = self._run_branch, now.get(self._paths.branch)
-        was = branch and branch.position
-        if branch and was and found != was and (not found or self._is_agents(was, found, head)):
-            notices = branch.restore()
+    def look(self, start: Commit, head: Commit) -> tuple[list[str], str]:
+        """Returns notices, and an alarm if the user must act. The agent made `start`..`head`."""
+        now, notices, alarms = self._branches(), [], []
+        if (branch := self._run_branch) and (was := branch.position):
+            found = now.get(branch.name)
+            if found != was and (
+                not found or self._is_agents(branch.name, was, found, start, head)
+            ):
+                notices = branch.restore()
         for name, old in self._known.items():
-            if (new := now.get(name)) == old:
+            if (new := now.get(name)) == old or not self._git.commit_of(old):  # after `git gc`
                 continue
             self._repository.pin(self._paths.refs, old)
             if new is None:
                 notices.append(f"the branch {name}, at {old[:7]}, was deleted during a dispatch")
-            elif self._moved_by_agent(name, old, new, head):
+            elif self._is_agents(name, old, new, start, head):
                 self._repository.pin(self._paths.refs, new)
                 alarms.append(
                     f"An agent moved your branch {name} from {old[:7]} to {new[:7]}. Both are "
@@ -180,29 +187,10 @@ class BranchWatch:
         )
         return dict(line.split(" ") for line in listed.splitlines())
 
-    def _is_agents(self, position: Commit, commit: Commit, head: Commit) -> bool:
-        """Whether an agent put the run branch at `commit`. In doubt, a person did."""
-        reason = (
-            self._git.maybe(
-                "log", "-g", "-1", "--format=%gs", f"refs/heads/{self._paths.branch}", "--"
-            )
-            or ""
-        )
-        is_its_work = self._git.is_ancestor(commit, head) and self._git.is_ancestor(
-            position, commit
-        )
-        return is_its_work or reason.startswith(AGENT_REFLOG_MARK)
-
-    def _moved_by_agent(self, name: str, old: Commit, new: Commit, head: Commit) -> bool:
+    def _is_agents(self, name: str, old: Commit, new: Commit, start: Commit, head: Commit) -> bool:
+        """Whether an agent moved the branch from `old` to `new`. In doubt, a person did."""
+        if self._git.is_ancestor(new, head) and not self._git.is_ancestor(new, start):
+            return True
         log = self._git.maybe("log", "-g", "-50", "--format=%H %gs", f"refs/heads/{name}", "--")
-        if not log:  # reflogs are turned off
-            return self._git.is_ancestor(new, head)
-        for line in log.splitlines():
-            commit, _, reason = line.partition(" ")
-            if commit == old:
-                break
-            # `update-ref` writes no reflog message, and `branch -f` ignores AGENT_REFLOG_MARK.
-            forced = reason.startswith(("branch:", "push")) and self._git.is_ancestor(new, head)
-            if forced or not reason or reason.startswith(AGENT_REFLOG_MARK):
-                return True
-        return False
+        moves = takewhile(lambda line: not line.startswith(old), (log or "").splitlines())
+        return any(line.partition(" ")[2].startswith(AGENT_REFLOG_MARK) for line in moves)

@@ -43,7 +43,7 @@ def store_note(repository: Repository, run: Run, head: Commit, ref: str = NOTES)
         # Checkout snapshots and discarded work are private, so they must not travel with the notes.
         if run.state.started.commits and not is_discarded(run):
             made = (fact.head for fact in reversed(rewrites(run)))
-            for commit in (head, *filter(git.commit_of, made)):
+            for commit in filter(git.commit_of, (head, *made)):
                 _attach_commits(git, ref, commit, run.paths.name)
 
 

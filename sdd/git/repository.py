@@ -70,6 +70,18 @@ class Repository:
         """Protects a commit from garbage collection, even if no branch contains it."""
         self.git("update-ref", f"{refs}/commits/{commit}", commit)
 
+    def keep_waiting(self, branch: str, commit: Commit) -> str:
+        """Puts work that cannot reach the checkout on `branch`. Returns a name for it."""
+        made = self.git.maybe("branch", "--force", "--no-track", branch, commit)
+        return commit[:12] if made is None else branch
+
+    def drop_waiting_branch(self, branch: str, arrived: Commit) -> None:
+        """Deletes the branch of `keep_waiting`, unless it has work that has not `arrived`."""
+        if not (found := self.git.commit_of(f"refs/heads/{branch}")):
+            return
+        if self.git.is_ancestor(found, arrived) or not self.git.changed_paths(found, arrived):
+            self.git.maybe("branch", "--delete", "--force", branch)
+
     def join(self, commit: Commit, others: Iterable[Commit], message: str) -> Commit:
         """A merge that has the files of `commit`, and the history of `others` too."""
         signs = self.git.maybe("config", "--type=bool", "commit.gpgsign") == "true"

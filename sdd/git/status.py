@@ -17,6 +17,7 @@ _CACHES = frozenset(
 _FIELDS_BEFORE_PATH = {"1": 8, "u": 10}
 _NO_DATE = dict.fromkeys(("GIT_AUTHOR_DATE", "GIT_COMMITTER_DATE"), "@0 +0000")
 GITLINK = "160000"
+WORKSPACES = ".smartpowers/sdd"
 
 
 def is_cache(path: str) -> bool:
@@ -59,7 +60,7 @@ class WorkingTree:
     def git_dir(self) -> Path:
         return Path(self.git("rev-parse", "--absolute-git-dir"))
 
-    async def status(self) -> Status:
+    async def status(self, excluded_too: bool = False) -> Status:
         output = await self.git.in_thread(
             *("--no-optional-locks", "status", "--porcelain=v2", "-z", "--branch", "--no-renames"),
             *("--no-ahead-behind", "--untracked-files=all", "--ignored=matching"),
@@ -78,7 +79,7 @@ class WorkingTree:
                     status.unstaged.append(path)
                 if rest[3] == "S" and rest[5:7] != "..":
                     status.dirty_submodules.append(path)
-            elif kind in "?!" and not folders.is_within(rest, self.excluded):
+            elif kind in "?!" and (excluded_too or not folders.is_within(rest, self.excluded)):
                 is_work = kind == "?" and not is_cache(rest)
                 (status.untracked if is_work else status.ignored).append(rest)
         return status
@@ -119,8 +120,10 @@ class WorkingTree:
         return self.git.snapshot_commit(await self.tree_id(status), status.head, message)
 
     async def as_commit(self, dated: bool = True) -> Commit:
+        return await self.commit_of(await self.status(), dated)
+
+    async def commit_of(self, status: Status, dated: bool = True) -> Commit:
         """HEAD, or a snapshot on top of it. Without a date, the same files give the same id."""
-        status = await self.status()
         if status.head and not status.dirty:
             return status.head
         tree = await self.tree_id(status)

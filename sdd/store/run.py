@@ -10,9 +10,7 @@ from pathlib import Path
 from sdd.domain.errors import UsageError
 from sdd.domain.facts import DocumentSaved, Fact
 from sdd.domain.frozen import Frozen
-from sdd.domain.roles import ROLES
 from sdd.domain.state import State
-from sdd.domain.steps import Reply
 from sdd.domain.text import one_line
 from sdd.store import inbox
 from sdd.store.blobs import Blobs, UnsavedBlobs
@@ -60,17 +58,6 @@ class Run:
     def lines_in_file(self) -> list[str]:
         """The ledger as `progress.md` has it, with blank lines."""
         return [line for entry in self.entries for line in entry.in_file]
-
-    def last_write(self, under: str = "") -> tuple[Reply | None, bool]:
-        """The latest implementer's reply on record, and whether one was cut short since."""
-        writers = (
-            a.began for a in self.state.usage.attempts if ROLES[a.began.role].kind == "writes"
-        )
-        keys = [(began.step, began.cache_key) for began in writers if began.step.startswith(under)]
-        records = list(map(self.contents.results.get, keys))
-        latest = next(filter(None, reversed(records)), None)
-        reply = Reply.model_validate(latest["data"]) if latest else None
-        return reply, records[-1:] == [None]
 
     def holder(self) -> str | None:
         """The process that is working on the run, if one is."""

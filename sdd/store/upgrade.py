@@ -70,6 +70,12 @@ class _OldRun:
 
 def _started(record: Record, run: _OldRun) -> None:
     record["data"].pop("flow_version", None)
+    if record["data"]["workflow"] != "run":
+        record["data"].pop("in_place", None)  # it meant that agents worked in the checkout
+
+
+def _checkout_edited(record: Record, run: _OldRun) -> None:
+    record["fact"], record["data"] = "Notice", {"text": " ".join(record["lines"])}
 
 
 def _plan_read(record: Record, run: _OldRun) -> None:
@@ -117,6 +123,7 @@ def _tests_proved(record: Record, run: _OldRun) -> None:
 
 _RULES: dict[str, Callable[[Record, _OldRun], None]] = {
     "Started": _started,
+    "CheckoutEdited": _checkout_edited,
     "PlanRead": _plan_read,
     "PreflightDone": _preflight_done,
     "Ruling": _ruling,

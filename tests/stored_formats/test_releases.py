@@ -150,6 +150,54 @@ def test_a_pass_of_format_3_that_was_cut_short_records_its_proof_when_it_goes_on
     project.sdd("audit", "PLAN.md")
 
 
+@pytest.mark.parametrize("kind", ["in-place", "in-place-cut"])
+def test_a_paused_run_in_place_goes_on_and_lands_all_its_work(project, kind):
+    restore(releases(kind)[0], project)
+    if kind == "in-place":
+        project.write("draft", "mine\n")
+
+    project.run()
+
+    assert ("half.txt" in project.files("work")) == (kind == "in-place-cut")
+    assert "task-2.txt" in project.files("work") and project.status()["head"] == project.git(
+        "rev-parse", "work"
+    )
+    assert project.git("status", "--short") == ("?? draft" if kind == "in-place" else "")
+    assert not project.calls("implementer", task="1") or kind == "in-place-cut"
+    assert "did not review" not in project.sdd("audit", "PLAN.md").stdout
+
+
+def test_what_a_stopped_implementer_left_in_the_checkout_is_judged_as_its_work(project):
+    restore(releases("do-cut")[0], project)
+    project.on("implementer", sh="echo rest >> half.txt")
+
+    result = json.loads(project.sdd("do", TASK, "--json").stdout)
+
+    assert result["files"] == ["half.txt"] and "half.txt" in project.calls("judge")[0]["prompt"]
+    assert (project.repo / "half.txt").read_text().endswith("\nrest\n")
+    project.sdd("audit", result["name"])
+
+
+def test_a_paused_ticket_goes_on_from_the_work_in_the_checkout(project):
+    restore(releases("ticket")[0], project)
+    project.on("evaluator", times=1, result={"verdict": "revise", "reasons": ["Not yet."]})
+
+    project.sdd("ticket", "TICKET.md")
+
+    assert project.roles() == ["evaluator", "implementer", "evaluator"]
+    assert (project.repo / "task-change.txt").read_text() == "round 2\n"
+
+
+def test_a_finished_do_repeats_its_verdict_and_takes_feedback(project):
+    restore(releases("do-finished")[0], project)
+    project.sdd("do", TASK)
+    assert not project.calls()
+
+    project.on("implementer", sh="echo better > task-change.txt")
+    project.sdd("do", "--feedback", "Better")
+    assert (project.repo / "task-change.txt").read_text() == "better\n"
+
+
 def test_the_unfinished_files_in_a_worktree_of_release_0_1_0_reach_the_next_implementer(project):
     project.plan(1)
     project.on("implementer", times=1, sh=KILL_SDD)

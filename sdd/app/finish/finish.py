@@ -224,14 +224,15 @@ class Finishing:
         started, name = self.run.state.started, self.run.paths.name
         if (end := finish_outcome(self.run)) and end.how == "merged":
             raise UsageError(f"{name} is {end.text}; discarding would only lose its record")
-        if started.in_place:
+        if started.reaches_checkout:
             loses = f"the journal and transcripts of {name}; your checkout stays as it is"
-            said = "discarded; its work stays in the checkout"
+            said = "discarded; what it put in the checkout stays there"
         elif not started.commits:
             loses, said = f"the journal and transcripts of {name}", "discarded"
         else:
             require_deletable_branch(self.repository, self.run)
-            size = int(self.repository.git("rev-list", "--count", f"{started.base}..{self.head}"))
+            commits = f"{started.base}..{self.head}"
+            size = int(self.repository.git.maybe("rev-list", "--count", commits) or 0)
             loses = f"{started.branch} ({count(size, 'commit')}), its journal and its transcripts"
             said = f"discarded; `git branch NAME {self.head[:7]}` brings its commits back"
         if not (confirmed or self.caller.approves_discard(one_line(loses))):

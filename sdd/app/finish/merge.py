@@ -8,17 +8,18 @@ from sdd.app.caller import Caller
 from sdd.app.finish.commits import FinishCommits
 from sdd.app.finish.plan_ticks import commit_ticks
 from sdd.app.finish.squash import Squasher, SquashMode, require_no_conflicts
-from sdd.app.records.archiving import checkout_of
 from sdd.app.records.earlier_squashes import earlier_squashes
 from sdd.app.records.find import all_records
 from sdd.domain.errors import Declined, UsageError
 from sdd.domain.facts import Squashed
 from sdd.domain.frozen import Commit
 from sdd.domain.steps import CheckoutSlot, CheckResults, RunChecks
-from sdd.domain.text import count, one_line
+from sdd.domain.text import count, one_line, some_of
 from sdd.effects.checks.runner import CheckRunner
 from sdd.effects.reporting import NoProgress
+from sdd.git.checkout_change import CheckoutChange
 from sdd.git.command import Git
+from sdd.git.fast_forward import check_out, checkout_of, is_being_rebased, obstacles
 from sdd.git.repository import Repository
 from sdd.git.squash import contained, tree_on
 from sdd.git.status import WorkingTree
@@ -55,7 +56,8 @@ class Merger:
         # If it was merged by hand or by an interrupted command, only the checks are left to do.
         is_merged = bool(old and any(git.is_ancestor(c, old) for c in heads_for(self.run, head)))
         if not is_merged:
-            self._require_clean_checkout()
+            # A killed merge may have written the run's files, so `_advance` looks at those.
+            self._require_clean_checkout(git.changed_paths(self.run.state.base, head))
             if old:
                 self._name_what_comes_along(old)
         diverged = old and not git.is_ancestor(old, head)
@@ -69,10 +71,7 @@ class Merger:
         return merged
 
     def _require_no_rebase(self) -> None:
-        """A branch that is being rebased is checked out nowhere, yet must not move."""
-        home = self.repository.common_dir
-        marks = (*home.glob("rebase-*/head-name"), *home.glob("worktrees/*/rebase-*/head-name"))
-        if any(mark.read_text().strip() == f"refs/heads/{self.target}" for mark in marks):
+        if is_being_rebased(self.repository, self.target):
             raise UsageError(f"{self.target} is being rebased; finish or abort that first")
 
     def _name_what_comes_along(self, old: Commit) -> None:
@@ -105,9 +104,10 @@ class Merger:
                 f"this also merges {count(number, 'commit')} from before the run, unreviewed"
             )
 
-    def _require_clean_checkout(self) -> None:
+    def _require_clean_checkout(self, apart_from: Collection[str]) -> None:
         checkout = checkout_of(self.repository.git, self.target)
-        if checkout and (changed := asyncio.run(WorkingTree(checkout).status()).changed):
+        changed = asyncio.run(WorkingTree(checkout).status()).changed if checkout else []
+        if changed := sorted(set(changed).difference(apart_from)):
             raise UsageError(
                 f"{self.target} has uncommitted changes ({one_line(', '.join(changed), 300)}); "
                 "commit or stash them first. Nothing was changed."
@@ -209,11 +209,20 @@ class Merger:
         if not (checkout := checkout_of(git, self.target)):
             git("update-ref", "-m", f"sdd: merge {self.run.paths.branch}", ref, merged, old or "")
             return
-        self._require_clean_checkout()
+        change = CheckoutChange(checkout, old or self.repository.empty_tree(), merged)
+        blocked = obstacles(change)
+        self._require_clean_checkout(change.touched.keys() - {*blocked, *change.merged})
+        if blocked:
+            raise UsageError(
+                f"the merge would overwrite your {some_of(blocked)}. Nothing was changed."
+            )
+        check_out(change)  # git's own merge leaves a checkout half-way if it is killed
         careful = ("--ff-only", "--no-squash", "--no-autostash", "--no-overwrite-ignore")
         forward = Git(checkout).with_hooks(
             "merge", "-q", *careful, merged, timeout=self.commits.config.check_timeout
         )
         done = asyncio.run(forward)
         if git.commit_of(ref) != merged:
-            raise UsageError(f"nothing was changed, because git said: {done.output.strip()}")
+            raise UsageError(
+                f"{self.target} did not move; run this again. git said: {done.output.strip()}"
+            )

@@ -11,12 +11,11 @@ from sdd.app.caller import Warn, ignore
 from sdd.config.rule_files import take_as_users
 from sdd.config.settings import Config
 from sdd.domain.errors import UsageError
-from sdd.domain.facts import Notice
 from sdd.domain.frozen import Commit
-from sdd.effects.checkouts.in_place.checkout import UserCheckout
 from sdd.effects.checkouts.pool import Pool, remove_pool
 from sdd.effects.shell import Shell
-from sdd.git.command import Git, GitError
+from sdd.git.command import GitError
+from sdd.git.fast_forward import checkout_of
 from sdd.git.notes import store_note
 from sdd.git.repository import Repository
 from sdd.store.archive import finish_outcome, is_discarded
@@ -46,23 +45,12 @@ def head_of(repository: Repository, run: Run) -> Commit:
     return end.head if end else run.state.tip
 
 
-def checkout_of(git: Git, branch: str) -> Path | None:
-    """The working tree that has this branch checked out, even before its first commit."""
-    for block in git("worktree", "list", "--porcelain").split("\n\n"):
-        first, *rest = block.split("\n")
-        if f"branch refs/heads/{branch}" in rest:
-            return Path(first.removeprefix("worktree "))
-    return None
-
-
 def clear_pool(repository: Repository, run: LockedRun) -> None:
     """What an interrupted writer left in them is snapshotted first."""
     config, started = Config(), run.state.started
     pool = Pool(repository, run.paths, config, Shell(config, Sandbox()), started)
     with suppress(GitError):  # a damaged copy must not keep a run from being put away
         asyncio.run(pool.save_unfinished())
-    for text in UserCheckout(pool, run.paths, started).guard.recover() if started.in_place else ():
-        run.note(f"recovered-{len(run.entries)}", Notice(text=text))
     remove_pool(repository, run.paths)
 
 
@@ -110,7 +98,7 @@ def require_deletable_branch(repository: Repository, run: Run) -> None:
 def delete_branch(repository: Repository, run: Run, head: Commit) -> bool:
     """Only sdd's own branch, and only if it is still at `head` and nobody is on it."""
     git, branch = repository.git, run.paths.branch
-    if run.state.started.branch != branch or run.state.started.in_place or checkout_of(git, branch):
+    if run.state.started.branch != branch or checkout_of(git, branch):
         return False
     return git.maybe("update-ref", "-d", f"refs/heads/{branch}", head) is not None
 
@@ -118,7 +106,7 @@ def delete_branch(repository: Repository, run: Run, head: Commit) -> bool:
 def delete_run(repository: Repository, run: LockedRun, head: Commit) -> None:
     """Frees the run's name. Its commits move to refs that no later run will pick up."""
     git, attic = repository.git, f"refs/sdd-discarded/{_stamped(run)}"
-    orders = [f"update {attic}/head {head}"]
+    orders = [f"update {attic}/head {head}"] if git.commit_of(head) else []
     for line in git(
         "for-each-ref", "--format=%(refname) %(objectname)", run.paths.refs
     ).splitlines():

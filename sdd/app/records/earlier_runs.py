@@ -1,15 +1,41 @@
-"""What a new run must know of an earlier one whose rejected work is still in the checkout."""
+"""What a run has put in the checkout, and what a new run must know if that was rejected."""
 
 from collections.abc import Callable
 from contextlib import suppress
 
+from sdd.app.records.old_checkouts import left_in_checkout
 from sdd.config.rule_files import AgentEdits
 from sdd.domain.errors import UsageError
+from sdd.domain.facts import Applied
 from sdd.domain.frozen import Commit
+from sdd.git.command import Git
 from sdd.git.repository import Repository
 from sdd.store.archive import finish_outcome
 from sdd.store.paths import RunPaths
 from sdd.store.run import Run
+
+
+def last_applied(run: Run) -> Applied:
+    """Until some work is applied, the checkout has just the snapshot that it started from."""
+    state, facts = run.state, (entry.fact for entry in reversed(run.entries))
+    start = (state.draft and state.draft.snapshot) or state.started.snapshot or state.started.base
+    start = state.tip if state.started.in_place else start
+    applied = next((fact for fact in facts if isinstance(fact, Applied)), None)
+    return applied or left_in_checkout(run) or Applied(head=start, checkout=start)
+
+
+def base_of(run: Run) -> Commit:
+    """What the run's latest work is a change to."""
+    if run.state.started.in_place:
+        return run.state.started.base
+    return next(reversed(run.state.work.opened.values()), run.state.started).base
+
+
+def applied_files(git: Git, run: Run) -> list[str]:
+    """The files of the checkout that hold the run's work."""
+    if not (run.state.work.opened and git.commit_of(base := base_of(run))):
+        return []
+    return git.changed_paths(base, last_applied(run).head)
 
 
 def rejected_run(
@@ -29,18 +55,10 @@ def rejected_run(
 
 def broken_by_earlier_run(repository: Repository, new: RunPaths, now: Commit) -> tuple[str, ...]:
     """The checks that passed before that work. If one fails now, that is no excuse."""
-    if not (run := rejected_run(repository, new, _wrote_here)):
+    run = rejected_run(repository, new, lambda paths: AgentEdits.read(paths.folder) is not None)
+    if not (run and (work := applied_files(repository.git, run))):
         return ()
-    state, git = run.state, repository.git
-    reply, cut_short = run.last_write()
-    if not git.commit_of(base := state.started.base):
+    if set(work).isdisjoint(repository.git.changed_paths(base_of(run), now)):
         return ()
-    left = set(git.changed_paths(base, now))
-    if reply and not cut_short:
-        left &= set(git.changed_paths(base, reply.head))
-    green = (check for check, ran in state.checks.baseline.items() if ran.passed)
-    return tuple(dict.fromkeys((*state.started.required, *green))) if left else ()
-
-
-def _wrote_here(paths: RunPaths) -> bool:
-    return paths.owner.kind in ("do", "auto", "ticket") or bool(AgentEdits.read(paths.folder))
+    green = (check for check, ran in run.state.checks.baseline.items() if ran.passed)
+    return tuple(dict.fromkeys((*run.state.started.required, *green)))

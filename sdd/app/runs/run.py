@@ -1,5 +1,6 @@
 """`sdd run`: finds or starts a plan's run, and drives it on either engine."""
 
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 from itertools import islice
@@ -8,15 +9,16 @@ from typing import Annotated
 
 from sdd.app.caller import Caller, Warn, ignore
 from sdd.app.records.find import follow_rename, paths_for_plan, plan_owner, renamed_run
+from sdd.app.records.old_checkouts import take_over_checkout
 from sdd.app.records.past_runs import past_runs
 from sdd.app.runs import temporal
-from sdd.app.runs.adopt import adoption, require_own_branch
+from sdd.app.runs.adopt import adopt, note_request, require_own_branch
 from sdd.app.runs.plan_sync import PlanChanged, PlanFile, needs_new_run, sync_plan
 from sdd.app.runs.plan_watch import PlanWatch
 from sdd.app.runs.start import RunStart, read_foreign_ledger, take_turn
 from sdd.app.session.budget_warning import budget_warning
 from sdd.app.session.lifecycle import RunOutcome, load_runtime, run_flow, run_to_outcome
-from sdd.app.session.resume import note_settings, require_checkout_as_left, with_earlier_checks
+from sdd.app.session.resume import note_settings, with_earlier_checks
 from sdd.config.flags import Flag, Section
 from sdd.config.rule_files import RuleFiles
 from sdd.config.settings import Config
@@ -27,7 +29,9 @@ from sdd.domain.selection import chosen_tasks
 from sdd.domain.state import State
 from sdd.domain.text import some_of
 from sdd.domain.workflows import RUN_ROLES
+from sdd.effects.checkouts.setup.dependencies import install_advice
 from sdd.flows.run import run_plan
+from sdd.git.branches import ForeignCommits
 from sdd.store import inbox
 from sdd.store.journal import Contents
 from sdd.store.run import LockedRun, Run, UnsavedRun, locked
@@ -117,20 +121,23 @@ def start_or_resume(caller: Caller, request: RunRequest) -> RunOutcome:
         _require_same_start(caller, request, known.state.started)
 
     def work() -> None:
+        take_over_checkout(repository, run)
         sync_plan(run, repository, file, request.accept_plan, request.redo)
         run.take_messages()
         _note_request(caller, run, request)
         if not run.state.finished:
-            if in_place and not is_new:
-                require_checkout_as_left(repository, run, caller.warn)
             note_settings(run, config, caller.warn)
         watch, current = PlanWatch(repository, file.path, run.state), file
         while not run.state.finished:
-            drive(run, request.options(config, current), watch.is_edited)
+            require_own_branch(repository, run)
+            with suppress(ForeignCommits):  # it is raised again below, or taken in
+                drive(run, request.options(config, current), watch.is_edited)
             run.take_messages()
             require_own_branch(repository, run)
             if watch.is_edited():
                 sync_plan(run, repository, current := watch.read(), accept=False, redo=())
+        if in_place and (advice := install_advice(repository.git, run.state.base, run.state.tip)):
+            caller.warn(advice)
 
     with locked(paths, known) as run:
         if start:
@@ -144,12 +151,11 @@ def start_or_resume(caller: Caller, request: RunRequest) -> RunOutcome:
 
 
 def _note_request(caller: Caller, run: LockedRun, request: RunRequest) -> None:
-    if not request.adopt:
-        require_own_branch(caller.repository, run)
-    for work in filter(None, (adoption(caller, run) if request.adopt else None, request.work)):
-        for commit in filter(None, (work.commit, work.head, work.base)):
-            caller.repository.pin(run.paths.refs, commit)
-        run.note(f"requested-{len(run.entries)}", work)
+    if request.adopt:
+        adopt(caller, run)
+    require_own_branch(caller.repository, run)
+    if request.work:
+        note_request(caller.repository, run, request.work)
     user = run.state.user
     if passed := user.checkpoints if request.no_checkpoints else user.paused_at * request.approves:
         run.note(f"approved-{len(run.entries)}", CheckpointPassed(tasks=passed))

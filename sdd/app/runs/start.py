@@ -1,7 +1,6 @@
 """Checks that a plan's run can start in this repository, and records its start."""
 
 import asyncio
-import json
 from dataclasses import dataclass
 
 from sdd.app.inputs import read_text
@@ -12,11 +11,9 @@ from sdd.domain.errors import UsageError
 from sdd.domain.facts import Started, TurnTaken
 from sdd.domain.frozen import Commit
 from sdd.domain.text import some_of
-from sdd.effects.checkouts.in_place.user_files import WORKSPACES, UserFiles, inputs_file
 from sdd.git.repository import Repository
-from sdd.git.status import WorkingTree
+from sdd.git.status import WORKSPACES, WorkingTree
 from sdd.store.run import LockedRun
-from sdd.system.files import write_atomically
 from sdd.system.folders import is_within
 
 
@@ -31,7 +28,6 @@ class RunStart:
     """Uncommitted changes, which the run will not see."""
     inputs: tuple[str, ...]
     foreign_ledger: str | None
-    own: UserFiles
 
     @classmethod
     def survey(
@@ -41,7 +37,6 @@ class RunStart:
         plan = repository.relative(file.path)
         sources = tuple(map(repository.relative, file.inputs))
         status = asyncio.run(WorkingTree(repository.root, [WORKSPACES]).status())
-        own = UserFiles.survey(repository.root, status, sources)
         settings = [p for p in status.untracked if is_within(p, (".smartpowers", ".superpowers"))]
         inputs = (*sources, *settings)
         commit = repository.resolve(base) if base else status.head
@@ -52,23 +47,21 @@ class RunStart:
         elif repository.git.commit_of("refs/heads/sdd"):
             raise UsageError("a branch named sdd is in the way of sdd/<plan>; rename it")
         text = read_foreign_ledger(repository, plan) if first else None
-        return cls(repository, plan, commit, in_place, unseen, inputs, text, own)
+        return cls(repository, plan, commit, in_place, unseen, sources, text)
 
     def begin(self, run: LockedRun, queued: bool = False) -> None:
         repository, branch = self.repository, self.repository.current_branch()
         base = self.base or repository.git("commit-tree", "-m", "Start", repository.empty_tree())
         repository.pin(run.paths.refs, base)
-        if self.in_place:
-            write_atomically(inputs_file(run.paths), json.dumps(self.inputs))
-            self.own.write(run.paths)
-            if not self.base:
-                repository.git("update-ref", "-m", "sdd: start", "HEAD", base)
+        if self.in_place and not self.base:
+            repository.git("update-ref", "-m", "sdd: start", "HEAD", base)
         started = Started(
             workflow="run",
             source=self.plan,
             base=base,
             branch=branch if self.in_place else run.paths.branch,
             in_place=self.in_place,
+            inputs=self.inputs,
             user_branch=branch,
             imports=self.foreign_ledger and run.blobs.put(self.foreign_ledger),
             required=broken_by_earlier_run(repository, run.paths, base),

@@ -9,16 +9,16 @@ from sdd.app.records.signing import sign_record
 from sdd.app.session.command_record import note_ending, note_start
 from sdd.app.session.notifications import notify
 from sdd.backends.table import backend_spec
-from sdd.config.rule_files import CONFIG, AgentEdits, RuleFiles
+from sdd.config.rule_files import CONFIG, RuleFiles
 from sdd.config.settings import Config
-from sdd.domain.errors import Paused, SddError
-from sdd.domain.frozen import Commit
+from sdd.domain.errors import Paused, SddError, UsageError
 from sdd.domain.roles import Role
 from sdd.effects.checkouts.pool import remove_pool
 from sdd.effects.runtime import Runtime
 from sdd.engines.local import LocalEngine
 from sdd.flows.checks import require_green
 from sdd.flows.context import Context
+from sdd.git.command import GitError
 from sdd.git.repository import Repository
 from sdd.store.run import LockedRun, Run
 from sdd.views.run_result import RunResult
@@ -88,13 +88,16 @@ def run_to_outcome(
     caller: Caller, run: LockedRun, config: Config, work: Callable[[], None]
 ) -> RunOutcome:
     """Does `work`, records a pause and sends the notifications. Raises what exits 2."""
-    ended_before, error = run.state.finished, None
+    ended_before = run.state.finished
+    error: SddError | None = None
     caller.watch(run)
     note_start(caller.repository, run)
     try:
         with explaining_os_errors(), pausing_on_bugs():
             work()
             _close(caller.repository, run, config)
+    except GitError as caught:
+        error = _lost_commits(caller.repository, run) or caught
     except SddError as caught:
         error = caught
     except KeyboardInterrupt as interrupt:
@@ -112,19 +115,28 @@ def run_to_outcome(
     return RunOutcome(run, error)
 
 
+def _lost_commits(repository: Repository, run: Run) -> UsageError | None:
+    state = run.state
+    needed = (
+        state.tip,
+        *(
+            state.work.loop_of(item).head
+            for item in state.work.opened
+            if state.work.is_current(item)
+        ),
+    )
+    if lost := [commit for commit in needed if not repository.git.commit_of(commit)]:
+        return UsageError(
+            f"the run needs the commit {lost[0][:7]}, which is gone, as after {run.paths.refs} is "
+            f"deleted and pruned. To start again, `sdd finish {run.paths.name} --discard` first."
+        )
+    return None
+
+
 def _close(repository: Repository, run: LockedRun, config: Config) -> None:
-    if (ended := run.state.finished) and ended.accepted:
-        if config.require_green and (stricter := require_green(ended, run.state)) != ended:
-            run.note(
-                f"finished-{run.state.commands.verdicts}", stricter
-            )  # it was accepted without the flag
-        elif not run.state.started.kind.has_tasks:
-            _mark_edits_accepted(repository, run, ended.head)
+    ended = run.state.finished
+    if ended and config.require_green and (stricter := require_green(ended, run.state)) != ended:
+        run.note(
+            f"finished-{run.state.commands.verdicts}", stricter
+        )  # it was accepted without the flag
     remove_pool(repository, run.paths)
-
-
-def _mark_edits_accepted(repository: Repository, run: Run, head: Commit) -> None:
-    if (record := AgentEdits.read(run.paths.folder)) and record.edits:
-        reviewed = set(repository.git.changed_paths(run.state.started.base, head))
-        record.accepted = sorted(reviewed.intersection(record.edits).difference(record.sources))
-        record.write(run.paths.folder)

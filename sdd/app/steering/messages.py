@@ -66,11 +66,6 @@ def skip(caller: Caller, plan: Path, id: str, reason: str | None) -> MessageResu
     state, task = to.run.state, to.task(id)
     if to.is_complete(id):
         raise UsageError(f"task {id} is complete; to have it undone, use `sdd fix -m`")
-    if id in state.work.underway and state.started.in_place:
-        raise UsageError(
-            f"task {id} has started in your checkout, where sdd cannot take its work back; let it "
-            "finish, or use `sdd steer` to say what should become of it"
-        )
     why = one_line(message_text(reason)) if reason else ""
     fact = SkipRequested(tasks=(id,), title=task.title, reason=why)
     said = f"Task {id} ({task.title}) will be skipped; `sdd run --redo {id}` brings it back."

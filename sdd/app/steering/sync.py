@@ -25,12 +25,9 @@ def sync(
 ) -> RunOutcome:
     repository, git = caller.repository, caller.repository.git
     state = find_plan_run(repository, request.plan, caller.warn).state
-    if state.started.in_place:
-        raise UsageError(
-            "this run commits in your checkout; merge there yourself, then run again with --adopt"
-        )
-    if not (target := source or state.started.user_branch):
-        raise UsageError("this run started from no branch; name what to merge in with --from")
+    own = None if state.started.in_place else state.started.user_branch
+    if not (target := source or own or repository.default_branch()):
+        raise UsageError("this run has no target branch; name what to merge in with --from")
     commit = repository.resolve(target)
     if not git.maybe("merge-base", commit, state.tip):
         raise UsageError(f"{target} shares no history with {state.started.branch}")

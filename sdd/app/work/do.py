@@ -40,7 +40,7 @@ def do(
     def work(run: LockedRun) -> None:
         given = run.state.feedback
         if feedback and not (is_current and given and given[-1].text == feedback):
-            run.note(f"feedback-{len(given) + 1}", checkout.feedback_fact(run, feedback))
+            checkout.note_feedback(run, feedback)
         if not run.state.finished:
             checkout.run_to_verdict(run, lambda ctx: do_task(ctx, checkout.options, strict))
 

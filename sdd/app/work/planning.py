@@ -8,6 +8,7 @@ from typing import Annotated
 
 from sdd.app.caller import Caller
 from sdd.app.inputs import read_text, require_text, runnable_plan
+from sdd.app.records.find import local_runs
 from sdd.app.session.lifecycle import RunOutcome
 from sdd.app.work.checkout_run import CheckoutRequest, CheckoutRun
 from sdd.config.flags import Flag
@@ -21,7 +22,6 @@ from sdd.domain.state import State
 from sdd.domain.text import count
 from sdd.domain.workflows import WorkflowName, roles_of
 from sdd.effects.agents.research_sources import is_remote
-from sdd.effects.checkouts.in_place.user_files import excluded_paths
 from sdd.flows.auto import PlanningOptions, draft_plan, execute_plan
 from sdd.git.repository import Repository
 from sdd.plans.parse import parse_plan
@@ -66,8 +66,9 @@ def auto(caller: Caller, request: PlanRequest) -> RunOutcome:
     planner = Planner(caller, request, "auto")
     checkout, max_rounds = planner.checkout, planner.config.max_rounds
     known = checkout.latest(planner.request)
-    if known and not (_has_rounds_left(known.state, max_rounds) or checkout.is_current(known)):
-        known = None
+    if known:
+        goes_on = _has_rounds_left(known.state, max_rounds) and checkout.still_has_work(known)
+        known = known if goes_on or checkout.is_current(known) else None
     planner.require_free_output(known)
 
     def work(run: LockedRun) -> None:
@@ -100,19 +101,19 @@ class Planner:
         def request_for(output: Path) -> CheckoutRequest:
             path = caller.repository.relative(output)
             identity = digest((task, self._options.sources, asked.notes), path)
-            return CheckoutRequest(workflow, identity, task, task, own_files=(path,))
+            return CheckoutRequest(workflow, identity, task, task)
 
         self.output = caller.cwd / asked.output
         if workflow == "auto" and asked.output == DEFAULT_OUTPUT and not asked.force:
             self.output = _beside_earlier_plans(caller.repository, self.output, request_for)
         self.request = request_for(self.output)
-        [self._path] = self.request.own_files
+        self._path = caller.repository.relative(self.output)
         needed = {
             "researcher": self._options.sources or asked.notes,
             "refiner": self._options.planners > 1,
         }
         roles = (role for role in roles_of(workflow) if needed.get(role, True))
-        self.checkout = CheckoutRun(caller, self.config, roles)
+        self.checkout = CheckoutRun(caller, self.config, roles, (self._path,))
 
     def require_free_output(self, run: Run | None) -> None:
         """A file that this very run wrote is no obstacle."""
@@ -133,7 +134,8 @@ class Planner:
             self.checkout.run_flow(run, lambda ctx: draft_plan(ctx, options, self._options))
         draft = run.state.draft
         assert draft, "draft_plan notes one"
-        if draft.stage == "approved" and not (run.state.finished and self.output.exists()):
+        is_editable = (run.state.finished or not run.state.work.opened) and self.output.exists()
+        if draft.stage == "approved" and not is_editable:
             return draft
         if draft.stage == "drafted":
             self.require_free_output(run)
@@ -148,7 +150,9 @@ class Planner:
         users = RuleFiles(self._caller.repository.root).users_version(self.output)
         runnable_plan(self.output, text := read_text(users, "plan"))
         plan = Document(file="plan.md", blob=run.blobs.put(text))
-        snapshot = draft.snapshot or self.checkout.pinned_snapshot(run)
+        snapshot = draft.snapshot
+        if not run.state.work.opened:  # the user may have changed more than the plan meanwhile
+            snapshot = self.checkout.pinned(run, self.checkout.new_snapshot())
         approved = PlanDrafted(plan=plan, stage="approved", path=self._path, snapshot=snapshot)
         if approved != draft:
             run.note(f"approved-{len(run.entries)}", approved)
@@ -165,7 +169,7 @@ def _beside_earlier_plans(
     owners = {paths.owner for paths in runs if index.is_here(paths)}
     if own := next((name for name in names if request_for(name).owner in owners), None):
         return own
-    written = {path for paths in runs for path in excluded_paths(paths)}
+    written = {run.state.draft.path for run in local_runs(repository) if run.state.draft}
     if repository.relative(default) not in written:
         return default
     return next((name for name in names if not name.exists()), default)

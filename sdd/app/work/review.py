@@ -17,11 +17,10 @@ from sdd.domain.frozen import Commit, digest
 from sdd.domain.plan_snapshot import Document
 from sdd.domain.text import one_line, some_of
 from sdd.domain.workflows import roles_of
-from sdd.effects.checkouts.in_place.user_files import WORKSPACES
 from sdd.flows.branch_review import BRANCH, fix_branch, review_branch
 from sdd.flows.final_review import FINAL
 from sdd.git.repository import Repository
-from sdd.git.status import WorkingTree
+from sdd.git.status import WORKSPACES, WorkingTree
 from sdd.store.paths import RunPaths
 from sdd.store.run import LockedRun, Run, locked
 

@@ -28,7 +28,7 @@ class TicketText:
     text: str
     source: str
     """What its runs are known by: a path in the repository, or the name of an issue."""
-    own_files: tuple[str, ...] = ()
+    inputs: tuple[str, ...] = ()
     issue: GitHubIssue | None = None
 
     @classmethod
@@ -84,9 +84,9 @@ def ticket(
     caller: Caller, file: TicketSource, accept_commands: AcceptCommands = False
 ) -> RunOutcome:
     given, parsed = _read(caller, file)
-    checkout = CheckoutRun(caller, caller.config(), roles_of("ticket"))
+    checkout = CheckoutRun(caller, caller.config(), roles_of("ticket"), given.inputs)
     identity = f"{digest(given.text)}:{given.source}"
-    request = CheckoutRequest("ticket", identity, given.source, given.text, given.own_files)
+    request = CheckoutRequest("ticket", identity, given.source, given.text)
     known = checkout.latest(request)
     if not (known or accept_commands):  # a run of this very text has had the user's consent
         _require_consent(caller, given, parsed.commands)
@@ -114,16 +114,16 @@ def evaluate(
     repository, (given, parsed) = caller.repository, _read(caller, file)
     note = handoff and read_text(caller.cwd / handoff, "handoff note")
     config, fork = caller.config(), fork_point(repository, base)
-    checkout = CheckoutRun(caller, config, roles_of("evaluate"))
+    inputs = given.inputs + ((repository.relative(handoff),) if handoff else ())
+    checkout = CheckoutRun(caller, config, roles_of("evaluate"), inputs)
     if not accept_commands:
         _require_consent(caller, given, parsed.commands)
 
-    own_files = given.own_files + ((repository.relative(handoff),) if handoff else ())
-    head = checkout.snapshot(own_files)
+    head = checkout.snapshot
     if (tree := repository.git.tree_of(head)) == repository.git.tree_of(fork):
         caller.warn(f"nothing differs from {fork[:7]}; for a committed change, give its --base")
     identity = f"{digest(given.text, note, fork, tree, config.checks)}:{given.source}"
-    request = CheckoutRequest("evaluate", identity, given.source, given.text, own_files, base=fork)
+    request = CheckoutRequest("evaluate", identity, given.source, given.text, base=fork)
     known = checkout.latest(request)
     if known and known.state.finished and known.state.work.loop_of("evaluate").open_from("check"):
         known = None  # the cause may lie outside the files, and be gone by now

@@ -21,6 +21,11 @@ class Started(Fact):
     branch: str | None = None
     """Where the work goes; None when it is left uncommitted, or on a detached HEAD."""
     in_place: bool = False
+    """`branch` is the user's own, and may be checked out."""
+    snapshot: Commit | None = None
+    """The checkout at the start. Unlike `base`, it has any rejected work on the same task."""
+    inputs: tuple[str, ...] = ()
+    """The paths of the plan, its spec or the ticket. They are about the work, and no part of it."""
     user_branch: str | None = None
     brief: Document | None = None
     earlier_changes: str = ""
@@ -34,6 +39,10 @@ class Started(Fact):
     @property
     def kind(self) -> Workflow:
         return WORKFLOWS[self.workflow]
+
+    @property
+    def reaches_checkout(self) -> bool:
+        return self.in_place or self.kind.starts_from_checkout
 
     @property
     def commits(self) -> bool:
@@ -246,6 +255,18 @@ class RunPaused(Fact):
 
     def lines(self) -> list[str]:
         return [f"Paused: {one_line(self.reason, 400)}"]
+
+
+class Applied(Fact):
+    """The user's checkout has the changes up to `head`, uncommitted."""
+
+    head: Commit
+    checkout: Commit
+    """Its files then, which also have whatever the user changed meanwhile."""
+    files: int = 0
+
+    def lines(self) -> list[str]:
+        return [f"Applied: {count(self.files, 'file')} to the checkout"] if self.files else []
 
 
 class Finished(Fact):

@@ -93,6 +93,10 @@ class Requested(Fact):
     """What the user said when they last overruled this ruling."""
 
     def lines(self) -> list[str]:
+        if self.kind == "sync" and self.head:
+            return [
+                f"User: commits on the branch, up to {self.head:.7}; the run does not review that"
+            ]
         if self.kind == "sync":
             return [f"User: asks to merge in {self.target} at {self.commit:.7}"]
         if self.kind == "adopt":

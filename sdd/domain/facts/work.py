@@ -6,7 +6,7 @@ from sdd.domain.frozen import Commit
 from sdd.domain.ledger import DETAIL, field, span
 from sdd.domain.loop_state import LoopState
 from sdd.domain.results import RedStep
-from sdd.domain.text import command_line, one_line
+from sdd.domain.text import command_line
 
 
 class Skipped(Fact):
@@ -104,18 +104,6 @@ class ReproRun(Fact):
             f"{self.label}: finding {self.finding} {_MEANINGS[self.meaning]}: {self.about}",
             f"{DETAIL}its reproduction `{command}` {outcome} on {self.commit[:7]}",
         ]
-
-
-class CheckoutEdited(Fact):
-    """Files in the user's checkout changed after a judge passed them."""
-
-    work_item: str
-    head: Commit
-    files: tuple[str, ...]
-
-    def lines(self) -> list[str]:
-        names = one_line(", ".join(self.files), 300)
-        return [f"Note: {names} changed after the verdict; the work is checked and judged again"]
 
 
 def ruling_id(number: int) -> str:

@@ -27,12 +27,9 @@ class Tasks:
     imported_rounds: dict[str, facts.Imported] = field(default_factory=dict)
     reopenings: Counter[str] = field(default_factory=Counter)
     imported_base: Commit | None = None
-    _in_place: bool = False
 
     def apply(self, fact: facts.Fact) -> None:
         match fact:
-            case facts.Started():
-                self._in_place = fact.in_place
             case facts.PlanRead():
                 self._take_plan(fact)
             case facts.PreflightDone():
@@ -87,9 +84,9 @@ class Tasks:
     def _is_skipped_by_user(self, task: PlannedTask) -> bool:
         if not self._user.skip_of(task) or task.id in self.completed:
             return False
-        # Work that has landed, or whose commits are in the user's checkout, has to be finished.
+        # Work that has landed has to be finished.
         opened = self._work.underway.get(task.id)
-        return not (opened and (opened.work_item in self._work.landed or self._in_place))
+        return not (opened and opened.work_item in self._work.landed)
 
     def skipped_by_user(self) -> list[PlannedTask]:
         tasks = (self.plan.by_id.get(id) for id in self._user.skips)

@@ -3,7 +3,6 @@
 from dataclasses import dataclass, field
 
 from sdd.domain import facts
-from sdd.domain.frozen import Commit
 from sdd.domain.keys import Key
 from sdd.domain.loop_state import LoopState
 from sdd.domain.state.user import UserInput
@@ -14,8 +13,6 @@ class WorkItems:
     _user: UserInput
     opened: dict[str, facts.WorkStarted] = field(default_factory=dict)
     passes: dict[str, list[facts.RoundJudged]] = field(default_factory=dict)
-    edited: dict[str, Commit] = field(default_factory=dict)
-    """By work item, a snapshot of the files that were edited after its last pass."""
     landed: dict[str, facts.Landed] = field(default_factory=dict)
     underway: dict[str, facts.WorkStarted] = field(default_factory=dict)
     """Keyed by task id."""
@@ -44,9 +41,6 @@ class WorkItems:
                     self.final = fact
             case facts.RoundJudged():
                 self.passes.setdefault(fact.work_item, []).append(fact)
-                self.edited.pop(fact.work_item, None)
-            case facts.CheckoutEdited():
-                self.edited[fact.work_item] = fact.head
             case facts.Landed():
                 self.landed[fact.work_item] = fact
                 request = self._user.requests.get(fact.work_item)
@@ -80,10 +74,7 @@ class WorkItems:
 
     def loop_of(self, work_item: str) -> LoopState:
         passes = self.passes.get(work_item)
-        loop = passes[-1].loop if passes else self.opened[work_item].start
-        if work_item in self.edited:
-            return loop.replace(head=self.edited[work_item], judged=False)
-        return loop
+        return passes[-1].loop if passes else self.opened[work_item].start
 
     def open_requests(self) -> list[str]:
         return [work_item for work_item in self._user.requests if work_item not in self.landed]

@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import Callable
-from contextlib import AbstractAsyncContextManager, AbstractContextManager, nullcontext
+from contextlib import AbstractAsyncContextManager, nullcontext
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from pathlib import Path
@@ -10,7 +10,7 @@ from typing import TypeAlias
 
 from sdd.config.rule_files import CONFIG, INSTRUCTIONS, TEMPLATES, RuleFiles
 from sdd.domain.commit_style import CommitStyle
-from sdd.domain.facts import DocumentSaved, ImagesSaved, Notice, Started
+from sdd.domain.facts import DocumentSaved, ImagesSaved, Started
 from sdd.domain.frozen import Commit, digest
 from sdd.domain.plan_snapshot import Document
 from sdd.domain.results import ImplementerResult
@@ -22,7 +22,6 @@ from sdd.effects.agents.model_router import ModelRouter
 from sdd.effects.agents.prompts import PromptContext, Prompts
 from sdd.effects.agents.research_sources import SourceFetcher
 from sdd.effects.agents.runner import AgentResult, AgentRunner, PreparedDispatch
-from sdd.effects.checkouts.in_place.checkout import UserCheckout
 from sdd.effects.checkouts.pool import Pool
 from sdd.effects.checkouts.private_repository import PrivateRepository
 from sdd.effects.checks.baseline import BaselineVerifier
@@ -36,7 +35,7 @@ from sdd.store.blobs import Blobs
 from sdd.store.paths import RunPaths
 from sdd.store.workspace import Workspace
 from sdd.system import folders
-from sdd.system.rights import JUDGE, Rights
+from sdd.system.rights import COMMITTER, JUDGE, Rights
 
 _MAX_UNKEPT = 50
 Scripts: TypeAlias = tuple[tuple[str, str], ...]
@@ -51,7 +50,6 @@ class Dispatcher:
     blobs: Blobs
     workspace: Workspace
     pool: Pool
-    checkout: UserCheckout | None
     router: ModelRouter
     prompts: Prompts
     agents: AgentRunner
@@ -72,7 +70,7 @@ class Dispatcher:
 
         endings = (a.ended for a in recorder.state.usage.of(key, dispatch.cache_key()).attempts)
         voided = (f"{dispatch.role}: {e.detail}" for e in endings if e and e.voided)
-        notices, alarm = self.watch.look(reply.head)
+        notices, alarm = self.watch.look(dispatch.commit, reply.head)
         unfetched = self.sources.failures if dispatch.briefing.sources else ()
         if dispatch.role != "arbiter":
             notices += [f"the change edits {path}, which `{check}` uses" for path, check in scripts]
@@ -83,7 +81,8 @@ class Dispatcher:
         return reply.replace(notices=(*reply.notices, *voided, *notices, *unfetched), alarm=alarm)
 
     def _preparing_review(self, dispatch: Dispatch) -> AbstractAsyncContextManager[None]:
-        if self.checkout or not (dispatch.writes and dispatch.base):
+        # In other workflows a meta-judge may be at work in the copy of the base.
+        if not (dispatch.writes and dispatch.base and self.started.kind.has_final_review):
             return nullcontext()
         return self.pool.workbench(dispatch.slot.number).preparing(
             dispatch.base, dispatch.slot.setup
@@ -92,12 +91,11 @@ class Dispatcher:
     async def _run_writer(
         self, key: str, dispatch: Dispatch, scripts: Scripts, recorder: Recorder, progress: Progress
     ) -> Reply:
-        checkout = self.checkout or self.pool[dispatch.slot.number]
+        checkout = self.pool[dispatch.slot.number]
         interrupted = await checkout.begin(key, dispatch)
-        job = await self._prepare(key, dispatch, scripts, checkout.path, checkout.rights)
+        job = await self._prepare(key, dispatch, scripts, checkout.path, COMMITTER)
         job = replace(job, interrupted=interrupted, isolation=checkout.isolation())
-        with self._guarding(key, dispatch, recorder):
-            done = await self.agents.run(job, recorder, progress)
+        done = await self.agents.run(job, recorder, progress)
         assert isinstance(done.result, ImplementerResult), "only the implementer writes"
         progress.doing(dispatch.task, "committing")
         return await self._collect(dispatch, checkout, done, done.result, recorder)
@@ -106,6 +104,8 @@ class Dispatcher:
         self, key: str, dispatch: Dispatch, scripts: Scripts, recorder: Recorder, progress: Progress
     ) -> Reply:
         bench = self.pool.workbench(dispatch.slot.number)
+        if dispatch.slot.beside_writer:
+            bench = replace(bench, checkout=bench.base)
         evidence = EvidenceFolder(self.pool.folder / "evidence" / digest(key, dispatch.cache_key()))
         attempts = recorder.state.usage.of(key, dispatch.cache_key()).attempts
         if not (attempts and attempts[-1].ended and attempts[-1].ended.result):
@@ -161,21 +161,6 @@ class Dispatcher:
                 if not provisional or all(done.code == 0 for done in endings.values()):
                     self._hooks_tried.add(setup)
 
-    def _guarding(
-        self, key: str, dispatch: Dispatch, recorder: Recorder
-    ) -> AbstractContextManager[None]:
-        if not self.checkout:
-            return nullcontext()
-        tasks = (dispatch.task,) if dispatch.task else ()
-        label = f"Task {dispatch.task}" if tasks else "Note"
-
-        def say(text: str) -> None:  # at once, since the dispatch may end in a pause
-            recorder.note(
-                f"{key}/notice-{digest(text)}", Notice(tasks=tasks, label=label, text=text)
-            )
-
-        return self.checkout.guard.watching(say)
-
     def _edited_scripts(self, dispatch: Dispatch) -> Scripts:
         if dispatch.since in (None, dispatch.commit):
             return ()
@@ -229,11 +214,9 @@ class Dispatcher:
         if since is None or since == head:
             return None
         git, common = self.repository.git, self.repository.common_dir
-        # In the user's checkout, a writer's `.gitattributes` could hide its change from the diff.
-        fixed = (
-            rules_of(git, common, self.started.base, ".gitattributes") if self.checkout else None
-        )
-        with fixed or nullcontext(git) as git:
+        # Once it is in the checkout, a writer's `.gitattributes` could hide a change from the diff.
+        fixed = rules_of(git, common, self.started.base, ".gitattributes")
+        with fixed if self.started.reaches_checkout else nullcontext(git) as git:
             text = await asyncio.to_thread(build_package, git, since, head)
         return Document(file=package_name(since, head), blob=self.blobs.put(text)) if text else None
 
@@ -251,7 +234,7 @@ class Dispatcher:
     async def _collect(
         self,
         dispatch: Dispatch,
-        checkout: PrivateRepository | UserCheckout,
+        checkout: PrivateRepository,
         agent_result: AgentResult,
         result: ImplementerResult,
         recorder: Recorder,

@@ -24,7 +24,7 @@ from sdd.domain.results import ImplementerResult
 from sdd.domain.roles import RESULTS
 from sdd.domain.steps import Dispatch
 from sdd.domain.text import without_escapes
-from sdd.domain.workflows import WorkflowName
+from sdd.domain.workflows import WORKFLOWS, WorkflowName
 from sdd.effects.agents.repeats import without_repeats
 from sdd.system.files import shipped
 
@@ -181,6 +181,7 @@ def _variables(
         **dict(retry),
         **own,
         **commits,
+        "kind": WORKFLOWS[context.workflow],
         "read": read,
     }
 

@@ -40,30 +40,40 @@ class Committer:
         self._pool = pool
         self._tree, self._git, self._dispatch, self._hooks = tree, tree.git, dispatch, hooks
 
-    async def collect(self, work: Work, secret: Collection[str] = ()) -> Collected:
-        """Commits `work`, which the files and index must hold. `secret` paths are left out."""
+    async def collect(self, work: Work, secret: Collection[str], commits: bool) -> Collected:
+        """Commits `work`, which the files and index must hold. `secret` paths are left out.
+
+        Without `commits` only the files count, and they become one snapshot on top of the base.
+        """
         start, merging = self._dispatch.commit, self._dispatch.merging
         if secret and work.head != start:
             self._remove_secret_paths(work, secret)
-        if not self._git.is_ancestor(start, work.head):
+        if commits and not self._git.is_ancestor(start, work.head):
             await self._repair_history(work)
         unmerged = merging if merging and not self._git.is_ancestor(merging, work.head) else None
         with fault_points(f"commit {self._dispatch.task}/{self._dispatch.round}"):
             content_problem = self._conflict_markers(work) or self._absolute_path_problem(work)
-            rejection = content_problem or await self._commit(work, unmerged)
+            rejection = content_problem
+            if not content_problem and commits:
+                rejection = await self._commit(work, unmerged)
+            elif not content_problem:
+                work.head = self._snapshot(work)
         self._tree.set_head(work.head)
         collected = Collected(
             work.head, None, rejection, work.notices, work.side_commits, work.unkept
         )
         if rejection:
             require_room(self._tree.path)
-            if (
-                content_problem
-            ):  # the agent may have committed it, and no such commit may be reviewed
+            if content_problem:  # the agent may have committed it, and no such commit is reviewed
                 collected.head = start
             message = "Work that could not be committed"
             collected.leftover = self._git.snapshot_commit(work.tree, collected.head, message)
         return collected
+
+    def _snapshot(self, work: Work) -> Commit:
+        if work.tree == self._git.tree_of(self._dispatch.commit):
+            return self._dispatch.commit
+        return self._git.snapshot_commit(work.tree, self._dispatch.base, "The change")
 
     def _remove_secret_paths(self, work: Work, secret: Collection[str]) -> None:
         start = self._dispatch.commit

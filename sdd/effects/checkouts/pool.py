@@ -17,6 +17,7 @@ from sdd.effects.checkouts.origin import Origin
 from sdd.effects.checkouts.private_repository import PoolContext, PrivateRepository, save_work
 from sdd.effects.checkouts.private_tree import PrivateTree
 from sdd.effects.checkouts.setup.copies import Copies
+from sdd.effects.checkouts.setup.dependencies import Installs
 from sdd.effects.checkouts.slot_state import SlotState
 from sdd.effects.checkouts.submodules import SubmoduleStore
 from sdd.effects.checkouts.workbench import Workbench
@@ -48,15 +49,22 @@ class Pool:
         repository, paths, started = self._repository, self._paths, self._started
         origin = Origin(repository.git, repository.root, started.base if started else None)
         timeout = self._config.check_timeout
+        borrows = started and started.reaches_checkout and started.kind.runs_checks
+        installs = (
+            Installs(self.folder / "installs", origin)
+            if borrows and not self._config.setup
+            else None
+        )
         return PoolContext(
             repository=repository,
             origin=origin,
             refs=paths.refs,
             branch=(started and started.branch) or paths.branch,
             shell=self._shell,
-            copies=Copies(origin, self._config.copy_files),
+            copies=Copies(origin, self._config.copy_files, installs),
             submodules=SubmoduleStore(repository.git, repository.common_dir, paths.refs, timeout),
             source=started.source if started else "",
+            commits=not started or started.commits,
         )
 
     def __getitem__(self, slot: int) -> PrivateRepository:

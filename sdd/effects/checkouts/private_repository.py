@@ -10,7 +10,7 @@ from pathlib import Path
 from sdd.domain.errors import Paused
 from sdd.domain.frozen import Commit, digest
 from sdd.domain.steps import Dispatch
-from sdd.domain.text import one_line
+from sdd.domain.text import one_line, some_of
 from sdd.effects.checkouts.commit import Collected, Committer, commit_tree, signed
 from sdd.effects.checkouts.hooks import CommitHooks
 from sdd.effects.checkouts.origin import Origin
@@ -32,7 +32,7 @@ from sdd.git.status import Status
 from sdd.system import folders
 from sdd.system.faults import fault_points
 from sdd.system.processes import Exited
-from sdd.system.rights import COMMITTER, Isolation
+from sdd.system.rights import Isolation
 
 
 @dataclass(frozen=True)
@@ -48,11 +48,11 @@ class PoolContext:
     submodules: SubmoduleStore
     source: str = ""
     """The plan's or ticket's path in the repository."""
+    commits: bool = True
+    """False if the work is to be left uncommitted, so that hooks and signing have no say."""
 
 
 class PrivateRepository:
-    rights = COMMITTER
-
     def __init__(self, home: Path, shared: PoolContext) -> None:
         """The working tree's folder is named like the user's checkout, as some tools use that."""
         self.home, self._shared, self._shell = home, shared, shared.shell
@@ -66,7 +66,7 @@ class PrivateRepository:
             self._state = SlotState()
         self.tree = PrivateTree(self.path, home, shared.origin, shared.branch, shared.submodules)
         self.hooks = CommitHooks(self.tree, self.execute)
-        self.rewriter = PathRewriter(shared.repository, self.path)
+        self.rewriter = PathRewriter.from_checkout(shared.repository, self.path)
         confined = shared.shell.confines_agents
         self._environment = Environment(home, self.path, shared.origin, confined)
         self.installed_files = InstalledFiles(
@@ -304,7 +304,10 @@ class PrivateRepository:
         files = [name for name in edited if name in installed_files.copied]
         built = (name for name in work.unkept if not (self.path / name / "CACHEDIR.TAG").exists())
         work.unkept = sorted({*files, *(n for n in built if n not in self._state.check_litter)})
-        if reinstalled := [n for n in edited if n in installed_files.installed or n == PYTHON]:
+        if kept := await installed_files.keep_install(edited, dispatch.base, work.tree):
+            work.unkept = [name for name in work.unkept if not folders.is_within(name, kept)]
+            work.notices.append(f"the agent installed into {some_of(kept)}, which the checks get")
+        elif reinstalled := [n for n in edited if n in installed_files.installed or n == PYTHON]:
             names = one_line(", ".join(reinstalled), 300)
             work.notices.append(f"the agent changed {names}; it is reinstalled before the checks")
         secret, hooks_edited = set(installed_files.secret), self.hooks.are_among(edited)
@@ -314,20 +317,15 @@ class PrivateRepository:
             save_work(self._shared.repository, self._state.writing, work)
             self._save_state(writing=None)
         await complete_merge(self.tree, work, dispatch)
-        if hooks_edited:
-            return await self.commit(work, dispatch, secret)
-        return await self._commit(work, dispatch, secret)
-
-    async def commit(self, work: Work, dispatch: Dispatch, secret: Collection[str]) -> Collected:
-        """Commits work that was done elsewhere, or whose writer changed the installed hooks."""
-        files = self.tree.git.snapshot_commit(work.tree, work.head, "To be committed")
-        await self.show(files, dispatch.slot.setup)
+        if hooks_edited:  # the commit must meet them as they were installed
+            staged = self.tree.git.snapshot_commit(work.tree, work.head, "To be committed")
+            await self.show(staged, dispatch.slot.setup)
         return await self._commit(work, dispatch, secret)
 
     async def _commit(self, work: Work, dispatch: Dispatch, secret: Collection[str]) -> Collected:
         self._mark_dirty()
         committer = Committer(self.tree, dispatch, self.hooks, self.home.parent)
-        collected = await committer.collect(work, secret)
+        collected = await committer.collect(work, secret, self._shared.commits)
         if self.hooks.exist():
             self.installed_files.edited()
         elif work.tidy and not collected.rejection:

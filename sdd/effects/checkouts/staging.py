@@ -1,16 +1,13 @@
 """Decides which of a writer's files are its work, and stages those."""
 
-import shutil
-import tempfile
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
-from pathlib import Path
 
 from sdd.domain.frozen import Commit
 from sdd.git.command import nul_join, nul_split
 from sdd.git.ignore_rules import has_ignore_rules, ignored_at
 from sdd.git.status import GITLINK, Status, WorkingTree, is_cache
-from sdd.system.folders import is_within, remove
+from sdd.system.folders import is_within
 
 
 @dataclass
@@ -40,8 +37,6 @@ class Stager:
     """The commit whose ignore rules hold, on top of those in the files."""
     allowed: Collection[str]
     """Ignored paths that the writer was told about. It may un-ignore these."""
-    aside: Path | None = None
-    """Where the `.git` of a nested repository goes, if it could be the user's."""
 
     async def stage(self, start: Commit, head: Commit, staged: Mapping[str, str]) -> Work:
         """`staged` is what the writer did in its own index, such as `git add -f`."""
@@ -60,11 +55,7 @@ class Stager:
         status.untracked = [path for path in status.untracked if path not in unignored]
         await tree.stage(status)
         unkept = sorted({*unignored, *(path for path in status.ignored if not is_cache(path))})
-        notices = [
-            f"{folder} was a repository of its own; its files are kept"
-            + (f", and its .git is in {home}" if home else "")
-            for folder, home in unnested.items()
-        ]
+        notices = [f"{name} was a repository of its own; its files are kept" for name in unnested]
         tidy = not (unkept or status.ignored)
         return Work(head, tree.git("write-tree"), unkept, notices, tidy=tidy)
 
@@ -78,28 +69,15 @@ class Stager:
         raw = nul_split(self.tree.git("diff-tree", "-r", "-z", start, head))
         return {path: header.split()[1] for header, path in zip(raw[::2], raw[1::2], strict=True)}
 
-    async def _status_without_nested(
-        self, submodules: Collection[str]
-    ) -> tuple[Status, dict[str, str]]:
+    async def _status_without_nested(self, submodules: Collection[str]) -> tuple[Status, list[str]]:
         """Removes nested `.git` folders, as from a scaffolder: they keep files out of commits."""
-        moved: dict[str, str] = {}
+        unnested: list[str] = []
         while True:
             status = await self.tree.status()
             if not (nested := [path for path in status.nested if path[:-1] not in submodules]):
-                return status, moved
-            moved |= {
-                folder: self._remove_nested_git(self.tree.path / folder / ".git")
-                for folder in nested
-            }
-
-    def _remove_nested_git(self, git_dir: Path) -> str:
-        if not self.aside:
-            remove(git_dir)
-            return ""
-        self.aside.mkdir(parents=True, exist_ok=True)
-        home = tempfile.mkdtemp(prefix="nested-", dir=self.aside)
-        shutil.move(git_dir, Path(home, "git"))
-        return home
+                return status, unnested
+            self.tree.remove([f"{folder}.git" for folder in nested])
+            unnested += nested
 
     def _ignored_before(self, status: Status, others: list[str]) -> set[str]:
         if not has_ignore_rules((*status.unstaged, *status.untracked, *others)):

@@ -10,11 +10,11 @@ from dataclasses import dataclass
 from sdd.domain.errors import UsageError
 from sdd.domain.frozen import Commit
 from sdd.domain.text import one_line
-from sdd.effects.checkouts.in_place.user_files import WORKSPACES, dependency_folders
 from sdd.effects.checkouts.private_repository import PoolContext, PrivateRepository
+from sdd.effects.checkouts.setup.dependencies import dependency_folders
 from sdd.effects.checks.user_trial import UserTrial
 from sdd.effects.shell import shell_argv
-from sdd.git.status import WorkingTree, is_cache
+from sdd.git.status import WORKSPACES, WorkingTree, is_cache
 from sdd.system.environment import is_provider_key
 from sdd.system.processes import Exited
 

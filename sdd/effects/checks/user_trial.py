@@ -90,7 +90,7 @@ class UserTrial:
         home = Path(tempfile.mkdtemp(prefix="sdd-trial-")).resolve()
         try:
             origin, copy = Origin(repository.git, root), home / "files" / root.name
-            rewriter = PathRewriter(repository, copy)
+            rewriter = PathRewriter.from_checkout(repository, copy)
             for source in root.iterdir():
                 if source.name != ".git":
                     folders.copy(source, copy / source.name)

@@ -4,7 +4,6 @@ from functools import cached_property
 
 from sdd.domain.facts import Landed, Notice
 from sdd.domain.frozen import digest
-from sdd.effects.checkouts.pool import pool_folder
 from sdd.engines.temporal import artifacts
 from sdd.engines.temporal.artifacts import Artifacts
 from sdd.engines.temporal.journal import records_in
@@ -70,7 +69,7 @@ class JournalSync:
     @cached_property
     def _branch(self) -> RunBranch:
         repository, paths = self._repository, self._run.paths
-        return RunBranch(repository, paths, self._run.state, pool_folder(repository, paths))
+        return RunBranch(repository, paths, self._run.state)
 
     async def _apply(self, records: list[Record]) -> None:
         named, folder = Artifacts.of(filter(self._is_new, records)), self._run.paths.folder

@@ -27,13 +27,14 @@ def test_a_check_that_an_agent_removes_from_the_config_still_gates(project, comm
     done = project.sdd(*command.split(), code=1)
 
     assert CHECK in done.stdout and "the user dropped" not in done.stderr
-    assert f"changed {CONFIG}" in done.stderr
+    again = project.sdd(*command.split(), code=1)
+    assert f"changed {CONFIG}" in again.stderr and CHECK in again.stdout
 
 
 def test_the_users_edit_counts_beside_an_agents(project):
     project.configure(f'checks = ["{CHECK}"]\nbudget = 0.03\n')
     project.on("implementer", times=1, sh=f"sed -i '/checks/d' {CONFIG}; touch broken")
-    project.sdd("do", "Work", code=3)
+    project.sdd("do", "Work", "--budget", "5", code=1)
     project.write(CONFIG, "budget = 5\n")
     assert CHECK in project.sdd("do", "Work", code=1).stdout
 
@@ -107,9 +108,10 @@ def test_a_check_from_the_command_line_holds_until_the_user_names_others(project
     assert project.lines(f"Note: the user dropped the check `{CHECK}`")
 
 
-def test_a_verdict_holds_only_for_the_files_that_the_judge_saw(project):
+def test_a_verdict_names_the_files_that_the_judge_did_not_see(project):
     project.on("judge", times=1, sh=f"touch {project.repo}/broken")
-    assert CHECK in project.sdd("do", "Work", "--check", CHECK, code=1).stdout
+    said = project.sdd("do", "Work", "--check", CHECK).stdout
+    assert "does not cover what you changed meanwhile: broken" in said
 
 
 def test_the_ledger_says_that_the_branch_edits_the_config(project):

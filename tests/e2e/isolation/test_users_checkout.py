@@ -1,13 +1,14 @@
-"""An implementer in the user's checkout loses nothing of theirs, and sets no rule."""
+"""`do`, `auto` and `ticket` work on a copy. What they apply loses nothing of the user's."""
 
+import json
 import re
 import subprocess
-import time
 
 from tests.e2e.acceptance.oracle import contents
 from tests.e2e.acceptance.user import with_venv
-from tests.support.project import KILL_SDD
+from tests.support.project import KILL_SDD, USERS_REPO, finding
 
+LINES = "".join(f"{number}\n" for number in range(10))
 WEAKENS = "echo 'checks = [\"true\"]' > .smartpowers/config.toml"
 
 
@@ -42,38 +43,109 @@ def test_uncommitted_work_that_the_agent_undid_can_be_had_back(project):
     assert [file.read_text() for file in files] == ["new\n", "mine\n"]
 
 
-def test_an_ignored_file_that_the_agent_overwrote_is_kept(project):
-    project.commit({".gitignore": ".env\n"})
-    project.write(".env", "SECRET=1\n")
-    project.on("implementer", sh="echo example > .env; touch work")
-    kept = re.search("the earlier version is in (.*)", project.sdd("do", "A task").stderr)[1]
-    assert (project.repo / kept).read_text() == "SECRET=1\n"
+def test_the_users_ignored_files_index_stash_and_nested_repository_are_untouched(project):
+    project.commit({".gitignore": ".env\ndata/\n*.db\n", "staged.txt": "old\n"})
+    project.write("staged.txt", "stashed\n")
+    project.git("stash", "-q")
+    for name in (".env", "data/rows.csv", "dev.db", "nested/file", "staged.txt"):
+        project.write(name, "mine\n" * 500_000)
+    project.git("init", "-q", "nested")
+    project.git("add", "staged.txt")
+    before = contents(project.repo / "data"), contents(project.repo / "nested")
+    git_state = project.git("ls-files", "-s"), project.git("stash", "list")
+    destroys = "echo example > .env; rm -rf data nested; : > dev.db; git stash clear"
+    project.on("implementer", sh=f"{destroys}; git add -A; git commit -qm x; touch work")
+
+    result = json.loads(project.sdd("do", "A task", "--json").stdout)
+
+    assert result["files"] == ["work"] and (project.repo / "work").exists()
+    assert {(project.repo / name).stat().st_size for name in (".env", "dev.db")} == {2_500_000}
+    assert before == (contents(project.repo / "data"), contents(project.repo / "nested"))
+    assert git_state == (project.git("ls-files", "-s"), project.git("stash", "list"))
 
 
-def test_dependencies_that_the_agent_rebuilt_are_put_back_or_kept(project):
+def test_what_the_user_changes_meanwhile_is_neither_judged_nor_reverted(project):
+    project.commit({".gitignore": "node_modules\n", "notes.txt": "old\n", "code": LINES})
+    project.write("node_modules/lib", "1.0\n")
+    meanwhile = (
+        f"cd {USERS_REPO}; echo my-words > notes.txt; echo 2.0 > node_modules/lib; "
+        "sed -i s/^9$/nine/ code; git remote add fork /nowhere"
+    )
+    project.on("implementer", sh=f"sed -i s/^1$/one/ code; ({meanwhile})", round=0)
+    project.on("judge", times=1, result={"score": 2, "issues": [finding("Poor.", "high")]})
+
+    said = project.sdd("do", "A task").stdout
+
+    assert not any("my-words" in call["prompt"] for call in project.calls())
+    assert (project.repo / "notes.txt").read_text() == "my-words\n"
+    assert (project.repo / "code").read_text() == LINES.replace("1", "one").replace("9", "nine")
+    assert (project.repo / "node_modules/lib").read_text() == "2.0\n" and project.git("remote")
+    assert "does not cover what you changed meanwhile: code, notes.txt" in said
+    assert "had already finished" in project.sdd("do", "A task").stderr
+
+
+def test_work_that_conflicts_waits_on_a_branch_until_it_can_be_applied(project):
+    project.commit({"code": "old\n"})
+    project.on("implementer", sh=f"echo new > code; touch more; echo mine > {USERS_REPO}/code")
+
+    said = project.sdd("do", "Work", code=3).stderr
+
+    assert "conflicts with your changes to code" in said and "sdd/do-work" in said
+    assert (project.repo / "code").read_text() == "mine\n" and not (project.repo / "more").exists()
+    assert project.git("show", "sdd/do-work:code") == "new"
+    project.sdd("do", "Work", code=3)
+    project.git("stash", "-q")
+    project.sdd("do", "Work")
+    assert (project.repo / "code").read_text() == "new\n" and (project.repo / "more").exists()
+    assert project.roles().count("judge") == 1 and not project.git("branch", "--list", "sdd/*")
+
+
+def test_a_kill_in_the_middle_of_applying_is_repeated(project):
+    project.commit({"a": LINES, "b": "old\n"})
+    project.on("implementer", sh=f"sed -i s/^1$/one/ a; echo new > b; echo end >> {USERS_REPO}/a")
+    project.sdd("do", "Work", env={"SDD_FAULT": "after apply a"}, code=-9)
+    project.sdd("do", "Work")
+    assert (project.repo / "a").read_text() == LINES.replace("1", "one") + "end\n"
+    assert (project.repo / "b").read_text() == "new\n" and len(project.calls("implementer")) == 1
+
+
+def test_an_install_for_a_changed_manifest_reaches_the_checks_and_not_the_user(project):
     project.commit({".gitignore": "node_modules\n", "package.json": "{}"})
     mine = project.write("node_modules/mine", "mine\n")
-    project.on("implementer", sh="echo >> package.json; rm node_modules/*; touch node_modules/new")
+    check = "test -e node_modules/mine && { ! grep -q new package.json || ls node_modules/new; }"
+    project.on("implementer", sh="echo new >> package.json; touch node_modules/new")
 
-    project.sdd("do", "With a setup", env={"SDD_SETUP": "true"})
-    assert list(mine.parent.iterdir()) == [mine]
+    said = project.sdd("do", "A task", "--check", check).stdout
 
-    kept = re.search("your version is in (.*)", project.sdd("do", "Without").stderr)[1]
-    assert (project.repo / kept / "mine").read_text() == "mine\n"
+    assert len(project.calls("implementer")) == 1 and list(mine.parent.iterdir()) == [mine]
+    assert "changes package.json, so install your dependencies again" in said
 
 
-def test_a_file_that_the_user_wrote_after_a_kill_is_not_committed_in_place(project):
-    project.plan(1)
-    project.git("switch", "-qc", "work")
-    project.on("implementer", times=1, sh=f"touch half; {KILL_SDD}; sleep 5")
-    project.run("--in-place", code=-9)
-    time.sleep(2)
-    private = project.write("private.txt", "mine\n")
+def test_an_edit_of_a_dependency_without_its_manifest_reaches_no_check(project):
+    project.commit({".gitignore": "node_modules\n"})
+    project.write("node_modules/mine", "mine\n")
+    project.on("implementer", sh="touch work node_modules/patch")
+    project.sdd("do", "A task", "--check", "test ! -e work || ls node_modules/patch", code=1)
 
-    assert "private.txt changed after" in project.run("--in-place", code=2).stderr
-    private.unlink()
-    project.run("--in-place")
-    assert project.files("work") == ["PLAN.md", "half", "task-1.txt"]
+
+def test_commit_hooks_and_signing_have_no_say_in_uncommitted_work(project):
+    project.commit({"code": "old\n"})
+    project.write(".git/hooks/pre-commit", "#!/bin/sh\nexit 1\n").chmod(0o755)
+    project.git("config", "commit.gpgsign", "true")
+    project.git("config", "sdd.sign", "false")
+    project.sdd("do", "A task")
+    assert len(project.calls("implementer")) == 1
+
+
+def test_a_resumed_run_says_that_it_goes_on_from_its_snapshot(project):
+    project.commit({"code": "old\n"})
+    project.on("implementer", times=1, sh=f"touch half; {KILL_SDD}")
+    project.sdd("do", "A task", code=-9)
+    assert not (project.repo / "half").exists()
+    project.write("draft", "mine\n")
+
+    assert "do not see the changes to draft" in project.sdd("do", "A task").stderr
+    assert (project.repo / "half").exists() and (project.repo / "draft").exists()
 
 
 def test_the_user_is_told_that_git_no_longer_ignores_their_secret(project):

@@ -42,7 +42,7 @@ def test_a_task_is_done_uncommitted_and_the_users_changes_are_left_alone(project
     assert project.git("status", "--short") == "M code.txt\n M other.txt\nA  staged.txt"
     assert [call["tier"] for call in project.calls()] == ["sonnet", "haiku", "haiku", "haiku"]
     [writer], [judge] = project.calls("implementer"), project.calls("judge")
-    assert writer["cwd"] == str(project.repo) != judge["cwd"]
+    assert str(project.repo) not in (writer["cwd"], judge["cwd"])
     assert writer["prompt"].startswith("Reason first")
     assert "check yourself against the evidence" in writer["prompt"].splitlines()[-1]
     assert "architect" in writer["prompt"]
@@ -167,7 +167,7 @@ def test_stricter_terms_or_another_model_are_no_replay(project):
 
 
 def test_work_that_was_thrown_away_after_a_kill_is_done_again(project):
-    project.sdd("do", "Renew", env={"SDD_FAULT": "before step do/round-0/review"}, code=-9)
+    project.sdd("do", "Renew", env={"SDD_FAULT": "before journal fact finished-0"}, code=-9)
     (project.repo / "task-change.txt").unlink()
     project.sdd("do", "Renew")
     assert (project.repo / "task-change.txt").exists()

@@ -6,7 +6,9 @@ from pathlib import Path
 
 from sdd.domain.errors import UsageError
 from sdd.effects.checkouts.origin import Origin
+from sdd.effects.checkouts.setup.dependencies import Installs, dependency_folders
 from sdd.git.command import Git, nul_split
+from sdd.git.status import WORKSPACES, WorkingTree
 
 _SIBLING_PATH = re.compile(r"(?<![\w./-])\.\./([\w][\w.-]*)")
 _MAY_MENTION_SIBLINGS = (
@@ -16,17 +18,18 @@ _MAY_MENTION_SIBLINGS = (
 
 
 class Copies:
-    def __init__(self, origin: Origin, patterns: Iterable[str], more: Iterable[str] = ()) -> None:
+    def __init__(self, origin: Origin, patterns: Iterable[str], installs: Installs | None) -> None:
+        """With `installs`, the user's installed dependencies are copied too."""
         self._origin, self._root = origin, origin.git.cwd
-        self._patterns, self.more = tuple(patterns), set(more)
-        self.source = self._root
-        """Where they are copied from: the checkout, or a backup while agents work there."""
-        self.generation = 0
-        """Goes up when the source changes."""
+        self._patterns, self.installs = tuple(patterns), installs
+        self._dependencies: list[str] | None = None if installs else []
 
-    def names(self) -> list[str]:
+    async def names(self) -> list[str]:
+        if self._dependencies is None:
+            status = await WorkingTree(self._root, [WORKSPACES]).status()
+            self._dependencies = dependency_folders(self._root, status)
         hooks = [self._origin.local_hooks] if self._origin.local_hooks else []
-        named = dict.fromkeys((*self._matching(), *hooks, *sorted(self.more)))
+        named = dict.fromkeys((*self._matching(), *hooks, *self._dependencies))
         return [name for path in named for name in self._untracked(path)]
 
     def tracked_target(self, name: str) -> Path | None:

@@ -35,7 +35,7 @@ class Environment:
         shared = self._python.venv if self._python else None
         return (self._home, self._origin.common_dir, *([shared] if shared else []))
 
-    def write_git_wrapper(self, more: str = "") -> None:
+    def write_git_wrapper(self) -> None:
         """Writes a wrapper that sends `git config --global` to a private file.
 
         A test that sets its own HOME is not affected.
@@ -47,12 +47,11 @@ class Environment:
             f"#!/bin/sh\ngit={shlex.quote(git_program())}\n"
             f'[ "$HOME:$GIT_CONFIG_GLOBAL" != {users} ] ||\n'
             f"  export GIT_CONFIG_GLOBAL={shlex.quote(str(private))}\n"
-            f'{more}exec "$git" "$@"\n'
+            'exec "$git" "$@"\n'
         )
         write_script(self.bin / "git", script)
 
-    def make_python(self, git: Git, rewriter: PathRewriter | None, has_setup: bool) -> None:
-        """Creates the private venv. `rewriter` is None if commands run in the user's checkout."""
+    def make_python(self, git: Git, rewriter: PathRewriter, has_setup: bool) -> None:
         python = Python.active_venv()
         if not python and git("ls-files", "--", *_PYTHON_FILES):
             python = Python.on_path(self._origin.git.cwd)
@@ -62,32 +61,30 @@ class Environment:
         if not (python := self._python):
             return
         root = self._origin.git.cwd
-        non_editable = list(python.fixed_installs_from(root)) if rewriter else []
+        non_editable = list(python.fixed_installs_from(root))
         if non_editable and not has_setup:
             raise UsageError(
                 f"{non_editable[0]} was installed from this checkout, and not as editable, so "
                 "the checks would test that old copy. Install it with `pip install -e .`, or set "
                 "`setup`."
             )
-        rewrite = rewriter.text if rewriter else str
         # Only a sandbox keeps an agent from editing packages that are merely linked.
         is_project_venv = "VIRTUAL_ENV" in os.environ or python.leads_to(
             lambda text: str(root) in text
         )
         if python.venv and (non_editable or (is_project_venv and not self._confined)):
-            copy_venv(python, self.venv, rewrite)
+            copy_venv(python, self.venv, rewriter.text)
         else:
-            link_venv(python, self.venv, rewrite)
+            link_venv(python, self.venv, rewriter.text)
 
-    def variables(self, rewriter: PathRewriter | None) -> dict[str, str]:
-        moved = dict(rewriter.variables()) if rewriter else {}
+    def variables(self, rewriter: PathRewriter) -> dict[str, str]:
+        moved = dict(rewriter.variables())
         env = {name: os.pathsep.join(map(str, parts)) for name, parts in moved.items()}
         path = env.get("PATH", os.environ.get("PATH", os.defpath)).split(os.pathsep)
         if self._python:
             # A `.venv` that `setup` or `copy` has put in the copy goes before this one.
             own = [entry for entry in path if Path(entry).is_relative_to(self._checkout)]
-            ahead = own if rewriter else []
-            path = [*ahead, str(self.venv / "bin"), *(e for e in path if e not in ahead)]
+            path = [*own, str(self.venv / "bin"), *(e for e in path if e not in own)]
             active = env.get("VIRTUAL_ENV", os.environ.get("VIRTUAL_ENV"))
             if active and not Path(active).resolve().is_relative_to(self._checkout):
                 env["VIRTUAL_ENV"] = str(self.venv)

@@ -12,6 +12,7 @@ from pathlib import Path
 from sdd.domain.frozen import Commit
 from sdd.effects.checkouts.private_tree import PrivateTree
 from sdd.effects.checkouts.setup.copies import Copies
+from sdd.effects.checkouts.setup.dependencies import dependency_folders
 from sdd.effects.checkouts.setup.environment import Environment
 from sdd.effects.checkouts.setup.inputs import SetupInputs, is_manifest
 from sdd.effects.checkouts.setup.path_rewriting import PathRewriter
@@ -46,6 +47,7 @@ class InstalledFiles:
     ) -> None:
         self._tree, self._copies, self._run = tree, copies, run
         self._environment, self._rewriter = environment, rewriter
+        self._home = environment.venv.parent
         self.copied: set[str] = set()
         self.installed: set[str] = set()
         self.secret: set[str] = set()
@@ -55,7 +57,8 @@ class InstalledFiles:
         self.failure: SetupFailure | None = None
         self.setup: tuple[str, ...] = ()
         self._installed_at: Commit | None = None
-        self._generation = copies.generation
+        self._install: Path | None = None
+        """The writer's install that stands in for the user's dependencies."""
         self._inputs: SetupInputs | None = None
         self._versions: dict[str, str] = {}
         self._rewrites: tuple[Commit, list[str]] | None = None
@@ -65,10 +68,9 @@ class InstalledFiles:
         return not self.setup or self._installed_at == commit
 
     def serve(self, commit: Commit, setup: tuple[str, ...]) -> bool:
-        if (self.setup, self._generation) != (
-            setup,
-            self._copies.generation,
-        ) or not self._installed_at:
+        if (self.setup, self._install) != (setup, self._install_for(commit, setup)):
+            return False
+        if not self._installed_at:
             return False
         if self._installed_at == commit or not self._inputs:
             return True
@@ -94,19 +96,41 @@ class InstalledFiles:
         self._tree.excluded -= work
         return work
 
+    async def keep_install(self, edited: list[str], base: Commit | None, files: str) -> list[str]:
+        """Keeps what a writer installed for a changed manifest. Returns where it installed."""
+        tree, installs = self._tree, self._copies.installs
+        if self.setup or not (installs and installs.changes_manifest(base, files)):
+            return []
+        present = dependency_folders(tree.path, await tree.status(excluded_too=True))
+        changed = [name for name in present if name in edited or name not in self.copied]
+        changed += [PYTHON] if PYTHON in edited else []
+        if changed:
+            venv = [self._environment.venv] if self._environment.venv.exists() else []
+            installs.keep(self._home, [*(tree.path / name for name in present), *venv])
+        return changed
+
+    def _install_for(self, commit: Commit, setup: tuple[str, ...]) -> Path | None:
+        installs = self._copies.installs
+        return installs.for_commit(commit) if installs and not setup else None
+
     def discard(self) -> None:
         """Forgets the installed files, so the next reset removes them. Unchanged copies stay."""
-        is_current = self._generation == self._copies.generation
         same = {name for name in self.copied if self._version(name) == self._versions.get(name)}
-        self.copied, self.installed, self.folders = same if is_current else set(), set(), set()
+        self.copied, self.installed, self.folders = set() if self._install else same, set(), set()
         self._tree.excluded, self._installed_at = set(self.copied), None
 
     async def make(self, commit: Commit, setup: tuple[str, ...]) -> None:
         """Copies files and runs `setup`. The tree must hold only `commit` and earlier copies."""
         tree = self._tree
         self.setup, self.failure, self._inputs, self._rewrites = setup, None, None, None
-        self._copy_files()
         self._environment.make_python(tree.git, self._rewriter, bool(setup))
+        self._install = self._install_for(commit, setup)
+        if self._install and self._copies.installs:
+            restored = self._copies.installs.restore(self._install, self._home)
+            self.copied |= {
+                str(p.relative_to(tree.path)) for p in restored if tree.path in p.parents
+            }
+        await self._copy_files()
         tree.reset_template()
         if setup:
             await self._run_setup(commit)
@@ -131,18 +155,17 @@ class InstalledFiles:
             return str(path.readlink())
         return folders.fingerprint(path) if path.is_dir() else self._tree.version_of(name)
 
-    def _copy_files(self) -> None:
+    async def _copy_files(self) -> None:
         copies, root = self._copies, self._tree.origin.git.cwd
-        self._generation = copies.generation
-        for name in copies.names():
+        for name in await copies.names():
             target = self._tree.path / name
-            if os.path.lexists(target) or not (copies.source / name).exists():
+            if os.path.lexists(target) or not (root / name).exists():
                 continue
             if tracked := copies.tracked_target(name):  # a copy would not follow the agents' edits
                 target.parent.mkdir(parents=True, exist_ok=True)
                 target.symlink_to(os.path.relpath(self._tree.path / tracked, target.parent))
             else:
-                folders.copy(copies.source / name, target)
+                folders.copy(root / name, target)
                 self._rewriter.repoint_copied(root / name, target)
             self.copied.add(name)
 

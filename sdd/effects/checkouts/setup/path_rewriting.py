@@ -17,17 +17,22 @@ _MAX_TEXT_BYTES = 1_000_000
 
 
 class PathRewriter:
-    def __init__(self, repository: Repository, copy: Path) -> None:
-        self._copy, self._git_dir = copy, repository.common_dir
-        main = self._git_dir.parent if self._git_dir.name == ".git" else repository.root
+    def __init__(self, checkouts: tuple[Path, ...], copy: Path, git_dir: Path) -> None:
+        self.checkouts, self._copy, self._git_dir = checkouts, copy, git_dir
+        spelled = "|".join(re.escape(str(root)) for root in self.checkouts) or r"(?!)"
+        self._mention = re.compile(rf"(?<![\w.-])(?:{spelled})(?![\w.-]|/\.git\b)")
+
+    @classmethod
+    def from_checkout(cls, repository: Repository, copy: Path) -> "PathRewriter":
+        git_dir = repository.common_dir
+        main = git_dir.parent if git_dir.name == ".git" else repository.root
         # Skip a checkout that holds the home folder (dotfiles) or the copy: every path is in it.
-        self.checkouts = tuple(
+        checkouts = tuple(
             root
             for root in sorted({repository.root, main}, key=lambda path: -len(path.parts))
             if not (Path.home().is_relative_to(root) or copy.is_relative_to(root))
         )
-        spelled = "|".join(re.escape(str(root)) for root in self.checkouts) or r"(?!)"
-        self._mention = re.compile(rf"(?<![\w.-])(?:{spelled})(?![\w.-]|/\.git\b)")
+        return cls(checkouts, copy, git_dir)
 
     def is_mentioned(self, text: str) -> bool:
         return self._mention.search(text) is not None
