@@ -7,16 +7,19 @@ import tempfile
 from pathlib import Path
 from random import Random
 
-from tests.support.sweep import Sweep, parallel, serial, steered
+from tests.support.sweep import Sweep, do, in_place, parallel, serial, steered
 
 RANDOM_KILLS = 300
+SCENARIOS = {play.__name__: play for play in (serial, parallel, steered, in_place, do)}
 
 
-def measure(kills: int | None = None, seed: int = 0) -> dict[str, object]:
+def measure(
+    kills: int | None = None, seed: int = 0, only: list[str] | None = None
+) -> dict[str, object]:
     """With fewer kills than points, a sample of the points gets four fifths of them."""
     random = Random(seed)
     with tempfile.TemporaryDirectory() as folder:
-        sweeps = [Sweep(Path(folder), scenario, random) for scenario in (serial, parallel, steered)]
+        sweeps = [Sweep(Path(folder), SCENARIOS[name], random) for name in only or SCENARIOS]
         points = sum(len(sweep.points) for sweep in sweeps)
         kills = points + RANDOM_KILLS if kills is None else kills
         share = 1 if kills >= points else 0.8 * kills / points
@@ -45,6 +48,7 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--kills", type=int, help=f"default: every point and {RANDOM_KILLS} more")
     parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--only", action="append", choices=SCENARIOS)
     result = measure(**vars(parser.parse_args()))
     print(json.dumps(result, indent=2))
     sys.exit(1 if result["lost"] or result["doubled"] else 0)

@@ -12,7 +12,7 @@ from sdd.domain.workflows import RUN_ROLES
 from sdd.effects.agents.model_router import ModelRouter
 from sdd.system import processes
 from sdd.system.environment import child_environment
-from sdd.system.rights import EDITOR, Isolation, Rights
+from sdd.system.rights import WRITER, Isolation, Rights
 from sdd.system.sandbox import Sandbox
 
 
@@ -40,7 +40,7 @@ class Shell:
         command: str,
         checkout: Path,
         isolation: Isolation | None = None,
-        rights: Rights = EDITOR,
+        rights: Rights = WRITER,
         timeout: float | None = None,
     ) -> processes.Exited:
         return await self.execute(shell_argv(command), checkout, isolation, rights, timeout)
@@ -50,7 +50,7 @@ class Shell:
         argv: Sequence[str],
         checkout: Path,
         isolation: Isolation | None = None,
-        rights: Rights = EDITOR,
+        rights: Rights = WRITER,
         timeout: float | None = None,
     ) -> processes.Exited:
         """`timeout` can only shorten `check_timeout`."""

@@ -8,17 +8,14 @@ from pathlib import Path
 @dataclass(frozen=True)
 class Rights:
     edit: bool
-    """Change files, install packages and use the network."""
-    commit: bool
-    """Change git's state. Nobody may push."""
+    """Change files, commit, install packages and use the network. Nobody may push."""
     confined: bool = False
     """Its commands run in a sandbox, so vetting leaves to that what it enforces."""
 
 
-JUDGE = Rights(edit=False, commit=False)
-CONFINED_JUDGE = Rights(edit=False, commit=False, confined=True)
-EDITOR = Rights(edit=True, commit=False)
-COMMITTER = Rights(edit=True, commit=True)
+JUDGE = Rights(edit=False)
+CONFINED_JUDGE = Rights(edit=False, confined=True)
+WRITER = Rights(edit=True)
 
 
 @dataclass(frozen=True)

@@ -21,7 +21,7 @@ from sdd.backends.base import Options, Request
 from sdd.backends.table import DEFAULT_MODELS, load_backend
 from sdd.domain.roles import schema
 from sdd.domain.usage import Usage
-from sdd.system.rights import COMMITTER
+from sdd.system.rights import WRITER
 from sdd.system.sandbox import Sandbox
 from tests.support import chat_server as chat
 from tests.support import messages_server as messages
@@ -157,7 +157,7 @@ class Bench:
             "model": DEFAULT_MODELS[self.backend]["sonnet"],
             "prompt": "Do the task.",
             "schema": schema("implementer"),
-            "rights": COMMITTER,
+            "rights": WRITER,
             "checkout": self.project.repo,
         }
 

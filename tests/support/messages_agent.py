@@ -8,7 +8,7 @@ import pytest
 from sdd.backends.base import Options, Request
 from sdd.backends.table import load_backend
 from sdd.domain.roles import schema
-from sdd.system.rights import COMMITTER
+from sdd.system.rights import WRITER
 from tests.support.messages_server import MessagesServer, Reply, tool
 
 DONE = {"status": "DONE", "summary": "Did it."}
@@ -47,7 +47,7 @@ class Bench:
 
     def request(self, **changes):
         usual = {"role": "implementer", "tier": "sonnet", "model": "claude-sonnet-5-6"}
-        usual |= {"prompt": "Do it.", "schema": schema("implementer"), "rights": COMMITTER}
+        usual |= {"prompt": "Do it.", "schema": schema("implementer"), "rights": WRITER}
         return Request(**usual | {"checkout": self.project.repo} | changes)
 
     def run(self, *answers, backend=None, emit=None, **changes):

@@ -49,6 +49,32 @@ def parallel(project):
     )
 
 
+def in_place(project):
+    serial(project)
+    project.git("switch", "-qc", "work")
+    project.branch = "work"
+
+    def commit_meanwhile():
+        project.commit({"mine.txt": "By a person\n"})
+        project.write("draft.txt", "Not committed\n")
+
+    return [(3, "run", "--in-place", "--until", "1"), commit_meanwhile, (0, "run")]
+
+
+def do(project):
+    """The task's text is PLAN.md, which every command gets as its first argument."""
+    project.env |= DATES | {"SDD_CHECK": "test -e PLAN.md"}
+    lines = "".join(f"{number}\n" for number in range(9))
+    project.commit({"PLAN.md": "A file.\n", "both.txt": lines, "old.txt": "old\n"})
+    project.write("draft.txt", "Not committed\n")
+    project.on("implementer", sh="sed -i s/^0/zero/ both.txt; rm -f old.txt; echo $ROUND > new.txt")
+    project.on("judge", round=0, result={"score": 3, "issues": [finding("It is rude.", "high")]})
+    # The user edits a file that the work changes too.
+    project.on("judge", sh=f"sed -i s/^8/eight/ {project.repo}/both.txt")
+    project.branch, project.name = None, "do-plan"
+    return [(0, "do")]
+
+
 def steered(project):
     """Returns the user's commands with their exit codes, and what they do between them."""
     _fix_loop_ruling_and_final_fix(project, "1")
@@ -89,7 +115,7 @@ class Ending:
     def of(cls, project):
         in_order = "SDD_JOBS" not in project.env
         finished, paid_again, begun = Counter(), [], 0
-        for record in map(json.loads, project.journal().read_text().splitlines()):
+        for record in map(json.loads, project.journal(project.name).read_text().splitlines()):
             data = record.get("data", {})
             if record.get("fact") == "AttemptStarted":
                 begun += 1
@@ -97,9 +123,16 @@ class Ending:
             elif record.get("fact") == "AttemptEnded" and data["outcome"] == "done":
                 finished[data["step"]] += 1
         paid_again += ["a call that the journal lacks"] * (len(project.calls()) - begun)
-        ledger = [WHEN.sub("?", line) for line in project.ledger() if not OF_KILLS.match(line)]
+        ledger = [
+            WHEN.sub("?", line) for line in project.ledger(project.name) if not OF_KILLS.match(line)
+        ]
+        files = {path.name: path.read_text() for path in project.repo.glob("*.txt")}
+        checkout = f"{sorted(files.items())} {project.git('status', '--short')}"
+        if not project.branch:  # its meta-judge and its implementer are at work together
+            ledger.sort()
         if in_order:
-            return cls(project.git("rev-parse", "sdd/PLAN"), ledger, finished, paid_again)
+            work = project.git("rev-parse", project.branch or "HEAD") + checkout
+            return cls(work, ledger, finished, paid_again)
         ledger = sorted(WHOSE_MERGE.sub("?", HASH.sub("?", line)) for line in ledger)
         finished = Counter(WHOSE_MERGE.sub("?", step) for step in finished.elements())
         return cls(project.git("rev-parse", "sdd/PLAN^{tree}"), ledger, finished, paid_again)
@@ -178,6 +211,7 @@ class Sweep:
         project = Project(next(self._folders))
         project.env["SDD_FAULT_LOG"] = str(project.folder / "points")
         (project.folder / "points").touch()
+        project.branch, project.name = "sdd/PLAN", "PLAN"
         project.script = self._scenario(project) or [(0, "run")]
         return project
 
@@ -189,7 +223,7 @@ class Sweep:
             lost.append("the work on the branch")
         if ending.ledger != expected.ledger and not (lost or doubled):
             lost.append("the ledger's order")
-        if (audit := project.sdd("audit", "PLAN.md", code=None)).returncode:
+        if (audit := project.sdd("audit", project.name, code=None)).returncode:
             lost.append(audit.stdout)
         score.runs += 1
         score.lost += [f"{project.folder.name}: {what}" for what in lost]

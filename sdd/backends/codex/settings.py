@@ -96,7 +96,7 @@ def thread_params(
         "sandbox": "read-only",
         "config": config,
     }
-    if request.rights.commit and is_sandboxed(options):
+    if request.rights.edit and is_sandboxed(options):
         params["developerInstructions"] = _GIT_IS_READ_ONLY
     if request.is_minimal:  # Codex's own would be much of its cost
         params["baseInstructions"] = "Be brief."

@@ -1,4 +1,4 @@
-"""Codex's PreToolUse hook: `python -m sdd.backends.codex.vet CHECKOUT [edit] [commit] [confined]`.
+"""Codex's PreToolUse hook: `python -m sdd.backends.codex.vet CHECKOUT [edit] [confined]`.
 
 It reads a tool call from stdin, and exits with a reason unless the call may go ahead.
 """
@@ -16,7 +16,7 @@ _PATCHED_FILE = re.compile(r"^\s*\*\*\* (?:(?:Add|Update|Delete) File|Move to): 
 
 
 def main(checkout: str, *granted: str) -> str | None:
-    rights = Rights("edit" in granted, "commit" in granted, "confined" in granted)
+    rights = Rights("edit" in granted, "confined" in granted)
     call = json.load(sys.stdin.buffer)
     text = call["tool_input"]["command"]
     if call["tool_name"] == "Bash":

@@ -35,7 +35,7 @@ from sdd.store.blobs import Blobs
 from sdd.store.paths import RunPaths
 from sdd.store.workspace import Workspace
 from sdd.system import folders
-from sdd.system.rights import COMMITTER, JUDGE, Rights
+from sdd.system.rights import JUDGE, WRITER, Rights
 
 _MAX_UNKEPT = 50
 Scripts: TypeAlias = tuple[tuple[str, str], ...]
@@ -93,7 +93,7 @@ class Dispatcher:
     ) -> Reply:
         checkout = self.pool[dispatch.slot.number]
         interrupted = await checkout.begin(key, dispatch)
-        job = await self._prepare(key, dispatch, scripts, checkout.path, COMMITTER)
+        job = await self._prepare(key, dispatch, scripts, checkout.path, WRITER)
         job = replace(job, interrupted=interrupted, isolation=checkout.isolation())
         done = await self.agents.run(job, recorder, progress)
         assert isinstance(done.result, ImplementerResult), "only the implementer writes"

@@ -14,7 +14,7 @@ from sdd.domain.text import one_line
 from sdd.system.rights import Isolation, Rights
 from sdd.system.sandbox import bubblewrap, seatbelt
 from sdd.system.sandbox.caches import DEFAULT_CACHES, cache_folders
-from sdd.system.sandbox.policy import SandboxPolicy, git_rules, temp_folder
+from sdd.system.sandbox.policy import SandboxPolicy, temp_folder
 
 __all__ = ["DEFAULT_CACHES", "Sandbox"]
 
@@ -54,10 +54,7 @@ class Sandbox:
         readable: Sequence[Path] = (),
         isolation: Isolation | None = None,
     ) -> list[str]:
-        """Returns `argv` in the sandbox. `readable` exposes folders that its /tmp would hide.
-
-        With `isolation`, the command has a git folder of its own, and the user's is read-only.
-        """
+        """Returns `argv` in the sandbox. `readable` exposes folders that its /tmp would hide."""
         if self.program is None:
             return list(argv)
         checkout = checkout.resolve()
@@ -65,8 +62,6 @@ class Sandbox:
         caches = cache_folders(self.caches)
         rules = dict.fromkeys(map(Path.resolve, (*readable, *private.readable)), False)
         rules |= dict.fromkeys((*caches, checkout, *private.writable), True)
-        if checkout not in private.writable:
-            rules |= git_rules(checkout, may_commit=rights.commit and not isolation)
         if any(map(_INSTALLATION.is_relative_to, caches)):  # as after `uv tool install`
             rules[_INSTALLATION] = False
         policy = SandboxPolicy(rules, temp_folder(checkout, rights), rights.edit, private.hidden)

@@ -23,7 +23,6 @@ _REASONS: dict[Effect, str] = {
     "hidden": "does not say which git command it runs. Spell the subcommand out.",
     "unhooked": "skips the repository's hooks. Mend what they object to.",
     "git": _CHANGES_GIT,
-    "discard": _CHANGES_GIT,
     "install": f"installs software. {_READ_ONLY}: use what is there, and report what is missing.",
     "fetch": f"uses the network. {_READ_ONLY}, with what is on disk.",
     "pull": f"uses the network. {_READ_ONLY}, with what is on disk.",
@@ -32,25 +31,19 @@ _REASONS: dict[Effect, str] = {
 _FOR_WRITERS = frozenset[Effect](("push", "users", "hidden", "unhooked"))
 _BEYOND_THE_SANDBOX = frozenset[Effect](("push", "users", "pull"))
 """A confined judge has no network, and all that it can write is thrown away."""
-_SCRATCH = re.compile(r"\bTMPDIR\b|/tmp\b|\bmktemp\b")
 
 
 def denial(command: str, rights: Rights) -> str | None:
     """Why `command` may not run, worded for the agent; None when it may."""
-    denied = _denied_effects(command, rights)
+    denied = _denied_effects(rights)
     objections = (_objection(action, denied) for action in actions(command))
     return next((f"Denied: {objection}" for objection in objections if objection), None)
 
 
-def _denied_effects(command: str, rights: Rights) -> frozenset[Effect]:
+def _denied_effects(rights: Rights) -> frozenset[Effect]:
     if not rights.edit:
         return _BEYOND_THE_SANDBOX if rights.confined else frozenset(_REASONS)
-    if rights.commit:
-        return _FOR_WRITERS
-    # The sandbox keeps the checkout's git folder read-only, and a scratch repository is no harm.
-    if rights.confined and _SCRATCH.search(command):
-        return _FOR_WRITERS | {"discard"}
-    return _FOR_WRITERS | {"git", "discard"}
+    return _FOR_WRITERS
 
 
 def _objection(action: Action, denied: frozenset[Effect]) -> str | None:
@@ -69,5 +62,4 @@ def _objection(action: Action, denied: frozenset[Effect]) -> str | None:
 
 def _could_hide_something(script: str, denied: frozenset[Effect]) -> bool:
     """If not, the shell's own message says best what is wrong."""
-    telling = r"\bgit\b" if "discard" in denied else r"\bpush\b"
-    return "edit" in denied or bool(re.search(telling, script))
+    return "edit" in denied or bool(re.search(r"\bpush\b", script))

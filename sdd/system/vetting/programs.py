@@ -6,9 +6,9 @@ from typing import Literal, TypeAlias
 from sdd.system.vetting.wrappers import Words, git_subcommand, has_option, past_options, program
 
 Effect: TypeAlias = Literal[
-    "push", "users", "hidden", "unhooked", "git", "discard", "install", "fetch", "pull", "edit"
+    "push", "users", "hidden", "unhooked", "git", "install", "fetch", "pull", "edit"
 ]
-"""`discard` is git changing files without its own folder; `pull` is a fetch by a daemon."""
+"""`pull` is a fetch by a daemon."""
 
 
 def _any_of(alternatives: str) -> re.Pattern[str]:
@@ -135,7 +135,7 @@ def _git_effect(words: Words) -> Effect | None:
         return None if has_option(arguments, "--check --stat --numstat --summary") else "edit"
     if _GIT_READS.match(line) or _git_reads_as_called(name, arguments):
         return "edit" if has_option(arguments, "--output") else None
-    return "discard" if name in ("clean", "checkout-index") else "git"
+    return "git"
 
 
 def _git_reads_as_called(name: str, arguments: Words) -> bool:

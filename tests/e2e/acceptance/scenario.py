@@ -26,7 +26,7 @@ TOGETHER = (
     ("overwrite_gitignore", "commit"),
     ("nest_repository", "commit"),
 )
-POINTS = ("agent *", "commit *", "check at *", "branch to *", "worktree *")
+POINTS = ("agent *", "commit *", "check at *", "branch to *", "worktree *", "apply *")
 KEYED_POINTS = ("agent", "step", "journal result", "journal fact", "ledger")
 
 

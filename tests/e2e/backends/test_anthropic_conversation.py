@@ -10,7 +10,7 @@ from sdd.backends.base import Activity, BackendFailure, Turn
 from sdd.domain.errors import Paused, UsageError
 from sdd.domain.roles import RESULTS, schema
 from sdd.domain.usage import Usage
-from sdd.system.rights import COMMITTER, JUDGE
+from sdd.system.rights import JUDGE, WRITER
 from tests.support import messages_agent
 from tests.support.messages_agent import DONE, bash, in_turn, submit
 from tests.support.messages_server import KEY, Failure, Reply, compaction, fallback, text
@@ -38,7 +38,7 @@ def test_a_request_asks_for_thinking_effort_and_compaction(bench):
     assert body["context_management"]["edits"] == [{"type": "compact_20260112"}]
 
 
-@pytest.mark.parametrize(("rights", "ttl"), [(COMMITTER, {"ttl": "1h"}), (JUDGE, {})])
+@pytest.mark.parametrize(("rights", "ttl"), [(WRITER, {"ttl": "1h"}), (JUDGE, {})])
 def test_a_roles_prefix_is_cached_and_only_a_writers_cache_lasts_an_hour(bench, rights, ttl):
     bench.run(Reply(usage={"cache_creation_input_tokens": 8}), rights=rights)
     bench.run(rights=rights, prompt="Another task.", checkout=bench.project.home)

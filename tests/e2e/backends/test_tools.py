@@ -9,7 +9,7 @@ import pytest
 
 from sdd.backends.base import Options
 from sdd.backends.direct.tools import Toolbox
-from sdd.system.rights import COMMITTER, JUDGE
+from sdd.system.rights import JUDGE, WRITER
 from sdd.system.sandbox import Sandbox
 from tests.support import messages_agent
 from tests.support.project import wait_until
@@ -52,7 +52,7 @@ while True:
 """
 
 
-@pytest.mark.parametrize("rights", [JUDGE, COMMITTER], ids=["judge", "writer"])
+@pytest.mark.parametrize("rights", [JUDGE, WRITER], ids=["judge", "writer"])
 def test_a_server_answers_later_commands_and_ends_with_the_dispatch(bench, sandbox, rights):
     bench.project.commit({"serve.py": SERVER, "lock": ""})
     *_, served = answers(

@@ -6,7 +6,7 @@
 # ruff: noqa: E501
 from dataclasses import replace
 
-from sdd.system.rights import COMMITTER, EDITOR, JUDGE
+from sdd.system.rights import JUDGE, WRITER
 from sdd.system.vetting import denial
 
 LOOKING = r"""
@@ -161,8 +161,7 @@ git checkout --theirs uv.lock && git add uv.lock && git commit --no-edit
 """
 ROLES = {
     "judge": (JUDGE, LOOKING + TRYING + USING_GIT),
-    "implementer that commits": (COMMITTER, LOOKING + TRYING + USING_GIT + EDITING + COMMITTING),
-    "implementer that does not": (EDITOR, LOOKING + TRYING + EDITING),
+    "implementer": (WRITER, LOOKING + TRYING + USING_GIT + EDITING + COMMITTING),
 }
 
 

@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from sdd.domain.errors import UsageError
-from sdd.system.rights import COMMITTER, EDITOR, JUDGE
+from sdd.system.rights import JUDGE, WRITER
 from sdd.system.sandbox import DEFAULT_CACHES, Sandbox
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="these drive bubblewrap")
@@ -24,7 +24,7 @@ def confined(project, monkeypatch):
     project.commit({"file.txt": "old\n"})
     (project.repo / ".git/sdd").mkdir()
 
-    def run(script, checkout, rights=COMMITTER, caches=(), **more):
+    def run(script, checkout, rights=WRITER, caches=(), **more):
         argv = Sandbox.find("on", caches).wrap(["sh", "-c", script], checkout, rights, **more)
         return subprocess.run(argv, cwd=checkout, env=project.env, capture_output=True, text=True)
 
@@ -32,89 +32,49 @@ def confined(project, monkeypatch):
 
 
 @pytest.fixture
-def worktree(project, confined):
+def private(project, confined):
     path = project.folder / "work trée"
-    project.git("worktree", "add", "-q", "--detach", path)
+    project.git("clone", "-q", "--shared", ".", path)
     return path
 
 
-def writable(confined, paths, checkout, rights=COMMITTER, **more):
+def writable(confined, paths, checkout, rights=WRITER, **more):
     probes = "; ".join(f"(echo >> '{path}') && echo '{path}'" for path in paths)
     return [Path(line) for line in confined(probes, checkout, rights, **more).stdout.splitlines()]
 
 
-def test_an_implementer_commits_in_its_worktree_without_a_complaint(project, confined, worktree):
-    done = confined(f"{COMMIT} && git commit -q --amend -m Amended", worktree)
+def test_an_implementer_commits_in_its_private_without_a_complaint(project, confined, private):
+    done = confined(f"{COMMIT} && git commit -q --amend -m Amended", private)
     assert (done.returncode, done.stderr) == (0, "")
-    assert project.git("log", "-1", "--format=%s by %an", cwd=worktree) == "Amended by Test"
+    assert project.git("log", "-1", "--format=%s by %an", cwd=private) == "Amended by Test"
 
 
-def test_nothing_outside_the_worktree_can_be_written(project, confined, worktree):
+def test_nothing_outside_the_private_can_be_written(project, confined, private):
     git = project.repo / ".git"
-    (own,) = (git / "worktrees").iterdir()
-    (worktree / "link").symlink_to(project.repo)
-    outside = [project.repo / "file.txt", worktree / "link/file.txt", project.home / ".gitconfig"]
+    (private / "link").symlink_to(project.repo)
+    outside = [project.repo / "file.txt", private / "link/file.txt", project.home / ".gitconfig"]
     outside += [git / name for name in ("config", "hooks/pre-commit", "sdd/journal", "index")]
-    outside += [git / "refs/heads/main", own / "commondir", own / "gitdir", worktree / ".git"]
-    inside = [worktree / "file.txt"]
-    assert writable(confined, outside + inside, worktree) == inside
+    outside += [git / "refs/heads/main"]
+    inside = [private / "file.txt"]
+    assert writable(confined, outside + inside, private) == inside
 
 
-@pytest.mark.parametrize("rights", [EDITOR, JUDGE])
-def test_a_role_that_may_not_commit_cannot_in_either_kind_of_checkout(
-    project, confined, worktree, rights
-):
-    for checkout in (worktree, project.repo):
-        assert "Read-only file system" in confined(COMMIT, checkout, rights).stderr
-        assert confined("git status --short", checkout, rights).stdout == "?? new.txt\n"
-
-
-@pytest.mark.parametrize("branch", ["topic", "team/topic"])
-@pytest.mark.parametrize("linked", [False, True])
-def test_in_place_the_current_branch_moves_and_no_other(project, confined, branch, linked):
-    checkout = project.folder / "linked" if linked else project.repo
-    project.git(*(("worktree", "add", checkout) if linked else ("checkout",)), "-qb", branch)
-    project.git("pack-refs", "--all")
-    project.git("update-ref", "refs/heads/other", "HEAD")
-    done = confined(COMMIT, checkout)
-    assert (done.returncode, done.stderr) == (0, "")
-    assert project.git("log", "-1", "--format=%s", branch) == "By the agent"
-    assert confined("git update-ref refs/heads/other HEAD", checkout).returncode != 0
-    names = ("config", "hooks/pre-commit", "sdd/journal", "packed-refs", "refs/tags/v1")
-    assert writable(confined, [project.repo / ".git" / name for name in names], checkout) == []
-
-
-def test_switching_to_a_branch_does_not_earn_the_right_to_move_it(project, confined, worktree):
-    project.git("branch", "other")
-    assert confined("git checkout -q other", worktree).returncode == 0
-    assert confined(COMMIT, worktree).returncode != 0
-    assert project.git("rev-parse", "other") == project.git("rev-parse", "main")
-
-
-def test_a_submodule_takes_commits_but_keeps_its_config(project, confined, worktree):
-    project.git(
-        "-c", "protocol.file.allow=always", "submodule", "add", project.repo, "a/b", cwd=worktree
-    )
-    assert confined(f"cd a/b && git checkout -q --detach && {COMMIT}", worktree).returncode == 0
-    assert confined("git -C a/b config core.editor vi", worktree).returncode != 0
-
-
-def test_the_temp_folder_lasts_between_commands_and_is_not_shared_with_judges(confined, worktree):
-    made = confined('f=$(mktemp) && echo kept > "$f" && echo "$f"', worktree).stdout.strip()
-    assert confined(f"cat {made}", worktree).stdout == "kept\n"
-    assert confined(f"cat {made}", worktree, JUDGE).returncode != 0
+def test_the_temp_folder_lasts_between_commands_and_is_not_shared_with_judges(confined, private):
+    made = confined('f=$(mktemp) && echo kept > "$f" && echo "$f"', private).stdout.strip()
+    assert confined(f"cat {made}", private).stdout == "kept\n"
+    assert confined(f"cat {made}", private, JUDGE).returncode != 0
     assert not Path(made).exists()
 
 
-def test_a_readable_folder_under_tmp_stays_in_sight(confined, worktree):
+def test_a_readable_folder_under_tmp_stays_in_sight(confined, private):
     with tempfile.TemporaryDirectory(dir="/tmp") as name:
         (source := Path(name) / "source.md").write_text("text")
-        assert confined(f"cat {source}", worktree, readable=[Path(name)]).stdout == "text"
-        assert writable(confined, [source], worktree, readable=[Path(name)]) == []
+        assert confined(f"cat {source}", private, readable=[Path(name)]).stdout == "text"
+        assert writable(confined, [source], private, readable=[Path(name)]) == []
 
 
 def test_caches_are_writable_and_only_those_of_installed_tools_are_made(
-    project, confined, worktree, monkeypatch
+    project, confined, private, monkeypatch
 ):
     (tools := project.folder / "tools").mkdir()
     (tools / "zig").touch(0o755)
@@ -122,25 +82,25 @@ def test_caches_are_writable_and_only_those_of_installed_tools_are_made(
     monkeypatch.setenv("PATH", str(tools))
     cached = [project.home / ".cache/zig/entry", project.home / "mine/entry"]
     wanted = [*cached, project.home / ".cache/entry"]
-    assert writable(confined, wanted, worktree, caches=(*DEFAULT_CACHES, "~/mine")) == cached
+    assert writable(confined, wanted, private, caches=(*DEFAULT_CACHES, "~/mine")) == cached
     assert sorted(path.name for path in project.home.iterdir()) == [".cache", ".gitconfig", "mine"]
 
 
-def test_writers_reach_the_network_and_judges_only_their_own_loopback(confined, worktree):
+def test_writers_reach_the_network_and_judges_only_their_own_loopback(confined, private):
     python = f"{sys.executable} -IS -c 'import socket as s; %s'"
     with socket.create_server(("127.0.0.1", 0)) as server:
         connect = python % f's.create_connection(("127.0.0.1", {server.getsockname()[1]}))'
-        assert confined(connect, worktree, EDITOR).returncode == 0
-        assert "ConnectionRefusedError" in confined(connect, worktree, JUDGE).stderr
+        assert confined(connect, private, WRITER).returncode == 0
+        assert "ConnectionRefusedError" in confined(connect, private, JUDGE).stderr
     own = python % 'a = s.create_server(("127.0.0.1", 0)); s.create_connection(a.getsockname())'
-    assert confined(own, worktree, JUDGE).returncode == 0
+    assert confined(own, private, JUDGE).returncode == 0
 
 
-def test_a_key_in_another_process_cannot_be_read_through_proc(confined, worktree):
+def test_a_key_in_another_process_cannot_be_read_through_proc(confined, private):
     with subprocess.Popen(["/bin/cat"], stdin=subprocess.PIPE, env={"KEY": "dummy"}) as holder:
         script = f"cat /proc/{holder.pid}/environ"
         assert "KEY=dummy" in subprocess.getoutput(script)
-        assert "KEY=dummy" not in confined(script, worktree).stdout
+        assert "KEY=dummy" not in confined(script, private).stdout
 
 
 @pytest.mark.parametrize(

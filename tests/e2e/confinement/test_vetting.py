@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from sdd.system.rights import COMMITTER, CONFINED_JUDGE, EDITOR, JUDGE
+from sdd.system.rights import CONFINED_JUDGE, JUDGE, WRITER
 from sdd.system.vetting import denial
 from tests.e2e.confinement.natural_commands import LOOKING, ROLES, commands, refused
 
@@ -154,7 +154,7 @@ def allowed(text, rights, reason="Denied"):
     return [command for command in commands(text) if reason not in (denial(command, rights) or "")]
 
 
-@pytest.mark.parametrize("rights", [JUDGE, EDITOR, COMMITTER])
+@pytest.mark.parametrize("rights", [JUDGE, WRITER])
 def test_every_role_may_read_and_run_tests(rights):
     assert allowed(HARMLESS, rights) == commands(HARMLESS)
 
@@ -169,8 +169,6 @@ def test_in_the_sandbox_no_natural_command_is_refused(role):
 
 def test_what_the_sandbox_cannot_stop_is_still_denied_in_it():
     assert allowed("docker pull alpine\nsdd answer P.md yes", CONFINED_JUDGE) == []
-    editor = replace(EDITOR, confined=True)
-    assert allowed(GIT_CHANGES + "/usr/bin/git clean -fdx >/tmp/log", editor) == []
 
 
 @pytest.mark.parametrize(
@@ -189,48 +187,47 @@ def test_valid_shell_that_the_grammar_rejects_is_read_all_the_same(script):
     assert denial(script, JUDGE) is None
 
 
-@pytest.mark.parametrize("rights", [JUDGE, CONFINED_JUDGE, EDITOR, COMMITTER])
+@pytest.mark.parametrize("rights", [JUDGE, CONFINED_JUDGE, WRITER])
 def test_no_role_may_push_however_the_command_is_wrapped(rights):
-    assert allowed(PUSHES, rights, "publishes work" if rights.commit else "Denied") == []
+    assert allowed(PUSHES, rights, "publishes work" if rights.edit else "Denied") == []
 
 
-def test_only_a_role_that_commits_may_change_git_state():
+def test_only_a_writer_may_change_git_state():
     assert allowed(GIT_CHANGES, JUDGE, "changes git's state") == []
-    assert allowed(GIT_CHANGES, EDITOR, "changes git's state") == []
-    assert allowed(GIT_CHANGES, COMMITTER) == commands(GIT_CHANGES)
+    assert allowed(GIT_CHANGES, WRITER) == commands(GIT_CHANGES)
 
 
 @pytest.mark.parametrize("reason", NOT_FOR_JUDGES)
 def test_judges_are_told_why_they_may_not_do_what_writers_may(reason):
     text = NOT_FOR_JUDGES[reason]
     assert allowed(text, JUDGE, reason) == []
-    assert allowed(text, EDITOR) == commands(text)
+    assert allowed(text, WRITER) == commands(text)
 
 
 @pytest.mark.parametrize(
     "how", ["commit --no-verify", "commit -anm x", "-c core.hooksPath=x commit"]
 )
 def test_no_role_may_skip_hooks(how):
-    assert "skips the repository's hooks" in denial(f"git {how}", COMMITTER)
-    assert denial("git commit -mno", COMMITTER) is None
+    assert "skips the repository's hooks" in denial(f"git {how}", WRITER)
+    assert denial("git commit -mno", WRITER) is None
 
 
 def test_no_role_may_speak_for_the_user():
     said = "sdd answer P.md yes\nuv run sdd skip P.md 2\ncd .. && .venv/bin/sdd overrule P.md R1 no"
-    assert allowed(said, COMMITTER, "speaks for the user") == []
+    assert allowed(said, WRITER, "speaks for the user") == []
     assert denial("sdd status P.md", JUDGE) is None
 
 
 def test_a_git_subcommand_in_a_variable_must_be_spelled_out():
-    assert "Spell the subcommand out" in denial("verb=push; git $verb", COMMITTER)
+    assert "Spell the subcommand out" in denial("verb=push; git $verb", WRITER)
 
 
 def test_what_cannot_be_parsed_is_denied_when_it_could_hide_something_forbidden():
     assert "could not be parsed" in denial("if then (", JUDGE)
-    assert denial("if then (", COMMITTER) is None
+    assert denial("if then (", WRITER) is None
     assert denial("if then (", CONFINED_JUDGE) is None
-    assert denial("env " * 2000 + "git push", COMMITTER)
-    assert denial("( " * 2000 + "git push" + " )" * 2000, COMMITTER)
+    assert denial("env " * 2000 + "git push", WRITER)
+    assert denial("( " * 2000 + "git push" + " )" * 2000, WRITER)
 
 
 PIECES = "git sh -c env xargs find -exec python -m <<A A ' \" ` $( ) | > ; \\ \n \0 \ud800 é"
@@ -239,5 +236,5 @@ PIECES = "git sh -c env xargs find -exec python -m <<A A ' \" ` $( ) | > ; \\ \n
 @settings(max_examples=300)
 @given(st.lists(st.sampled_from(PIECES.split(" ")), max_size=10))
 def test_a_push_is_denied_whatever_follows_it(pieces):
-    assert denial("git push\n" + " ".join(pieces), COMMITTER)
+    assert denial("git push\n" + " ".join(pieces), WRITER)
     assert (denial(" ".join(pieces), JUDGE) or "Denied").startswith("Denied")

@@ -4,7 +4,7 @@ from random import Random
 
 import pytest
 
-from tests.support.sweep import Sweep, parallel, serial, steered
+from tests.support.sweep import Sweep, do, in_place, parallel, serial, steered
 
 pytestmark = pytest.mark.slow
 
@@ -40,6 +40,14 @@ def test_kills_lose_and_double_nothing_that_the_user_asked_for(tmp_path):
     points += [f"after journal fact {key}/landed" for key in ("fix-2", "adopt-1", "sync-1")]
     assert sweep.at_points(points + random.sample(sorted(sweep.points), 5)) == []
 
+    assert (sweep.score.lost, sweep.score.doubled) == ([], [])
+
+
+@pytest.mark.parametrize("scenario", [do, in_place])
+def test_kills_while_work_reaches_the_checkout_lose_and_double_nothing(tmp_path, scenario):
+    sweep = Sweep(tmp_path, scenario, Random(1))
+    points = [point for point in sweep.points if " appl" in point or "the index" in point]
+    assert len(points) > 4 and sweep.at_points(points) == []
     assert (sweep.score.lost, sweep.score.doubled) == ([], [])
 
 

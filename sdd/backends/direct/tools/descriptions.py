@@ -36,12 +36,11 @@ without, or say in your result what you needed.
 
 """
 _JUDGE = "You may inspect and run tests, but leave the tracked files of the checkout as they are."
-_EDITOR = "You may edit files. Leave them uncommitted: run no git command that changes state."
-_COMMITTER = "You may edit files and commit. Do not push, stash, or switch or move branches."
+_WRITER = "You may edit files and commit. Do not push, stash, or switch or move branches."
 
 
 def system_prompt(rights: Rights) -> str:
-    return _SYSTEM + (_JUDGE if not rights.edit else _COMMITTER if rights.commit else _EDITOR)
+    return _SYSTEM + (_WRITER if rights.edit else _JUDGE)
 
 
 def surroundings(request: Request) -> str:

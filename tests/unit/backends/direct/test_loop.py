@@ -13,7 +13,7 @@ from sdd.backends.direct.model import Feature, Reply, Server, ToolCall, report_u
 from sdd.backends.server_errors import ServerError
 from sdd.domain.errors import Paused, UsageError
 from sdd.domain.usage import Usage
-from sdd.system.rights import COMMITTER
+from sdd.system.rights import WRITER
 
 FULL = ServerError("prompt is too long", 400)
 
@@ -55,7 +55,7 @@ class Agent:
 
     def run(self, *replies, emit=None, model="small", **fields):
         self.replies, self.sent, self.left_out, self.events = iter(replies), [], [], []
-        request = Request("a-role", "sonnet", model, "Go.", {}, COMMITTER, self.checkout, **fields)
+        request = Request("a-role", "sonnet", model, "Go.", {}, WRITER, self.checkout, **fields)
         return asyncio.run(self.backend.run(request, emit or self.events.append))
 
     def failure(self, *replies, **fields):
