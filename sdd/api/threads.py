@@ -8,7 +8,6 @@ import asyncio
 import inspect
 import os
 import shlex
-import sys
 from collections.abc import Callable, Coroutine, Mapping
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
@@ -45,7 +44,6 @@ def call(
     settings: Mapping[str, Any] | None = None,
 ) -> T:
     """Returns what `work` does. `on_event` is called in this thread."""
-    _require_utf8()
     require_known(settings or (), Program.settings_origin)  # not every command reads its settings
     if not (folder := Path(cwd or "").absolute()).is_dir():
         raise UsageError(f"there is no folder at {folder}")
@@ -73,15 +71,6 @@ def call(
             channel.interrupt()
             raise
     return result.result()
-
-
-def _require_utf8() -> None:
-    """The command starts again in UTF-8 mode, which cannot be done to the caller's process."""
-    if (encoding := sys.getfilesystemencoding()) != "utf-8":
-        raise UsageError(
-            f"this Python encodes file names and arguments as {encoding}, and sdd needs UTF-8; "
-            "start it with PYTHONUTF8=1, or in a UTF-8 locale"
-        )
 
 
 def _deliver(message: Message, on_event: OnEvent | None) -> object:

@@ -21,7 +21,8 @@ from sdd.views.run_result import RunResult
 
 T = TypeVar("T")
 Detach = Annotated[bool, Flag("Return at once; the work goes on, with a log file.")]
-_PROGRAM = (sys.executable, "-P", "-X", "utf8", "-m", "sdd.cli.detached")
+# With this process's encoding, so that the paths that it is handed name the same files.
+_PROGRAM = (sys.executable, "-P", "-X", f"utf8={sys.flags.utf8_mode}", "-m", "sdd.cli.detached")
 
 
 @dataclass(frozen=True)

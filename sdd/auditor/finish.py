@@ -12,6 +12,7 @@ from sdd.git.files import file_mode, read_file
 from sdd.git.history import trees_of
 from sdd.git.squash import tree_on
 from sdd.store.finish_record import original_of, rewrites
+from sdd.system.os_text import to_os
 
 _ANY_BOX = re.compile(r"\[.?\]")
 
@@ -77,7 +78,7 @@ def _tick_exceptions(git: Git, fact: Ticked) -> Iterator[str]:
     old, new = (read_file(git, commit, fact.path) or "" for commit in (fact.parent, fact.head))
     if (
         git("rev-parse", f"{fact.head}^@").split() != [fact.parent]
-        or git.changed_paths(fact.parent, fact.head) != [fact.path]
+        or git.changed_paths(fact.parent, fact.head) != [to_os(fact.path)]
         or file_mode(git, fact.parent, fact.path) != file_mode(git, fact.head, fact.path)
         or not _only_ticks(old, new, fact.tasks)
     ):

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 import click
 
 from sdd.app.errors import InternalError, explaining_os_errors, pausing_on_bugs
-from sdd.cli.streams import prepare_streams, use_utf8, wants_colour, warn
+from sdd.cli.streams import prepare_streams, wants_colour, warn
 from sdd.domain.errors import SddError
 
 if TYPE_CHECKING:
@@ -107,7 +107,6 @@ def cli() -> None:
 
 
 def main(command: click.Command = cli) -> None:
-    use_utf8()
     prepare_streams()
     # Imports and journals make objects that live to the end; sweeping them doubles start-up time.
     gc.set_threshold(700_000)

@@ -9,6 +9,7 @@ import click
 
 from sdd.app.inputs import MAX_BYTES, decode, read_text
 from sdd.config.flags import Declaration, Flag, Section, options_of, types_in
+from sdd.system.os_text import as_typed
 
 if TYPE_CHECKING:
     from sdd.app.work.ticket import TicketSource
@@ -62,12 +63,11 @@ def _setting_options(command: str) -> Iterator[click.Option]:
 class _Option(click.Option):
     def __init__(self, name: str, annotation: object, flag: Flag, default: object) -> None:
         names = flag.names or [f"--{name.replace('_', '-')}"]
+        parsing = _parsing(annotation)
+        if flag.metavar == "TEXT":  # the user's words; the name of a file or ref keeps its bytes
+            parsing["type"] = as_typed
         super().__init__(
-            [*names, name],
-            metavar=flag.metavar,
-            help=flag.help,
-            default=default,
-            **_parsing(annotation),
+            [*names, name], metavar=flag.metavar, help=flag.help, default=default, **parsing
         )
         self.section = flag.section
 

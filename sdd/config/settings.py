@@ -23,6 +23,7 @@ from sdd.domain.run_options import RunOptions
 from sdd.domain.text import parse_json
 from sdd.domain.tiers import Tier, TierLimits
 from sdd.domain.workflows import WorkflowName
+from sdd.system.os_text import as_typed
 from sdd.system.sandbox import DEFAULT_CACHES
 
 KEPT_FOLDERS = ("node_modules", ".venv", "venv", "target", "vendor", ".gradle", ".tox", "_build")
@@ -45,6 +46,10 @@ def _names(value: object) -> object:
     return _commands(value)
 
 
+def _as_typed(value: object) -> object:
+    return as_typed(value) if isinstance(value, str) else value
+
+
 def _without_nul(text: str) -> str:
     if "\0" in text:
         raise ValueError("give text without a NUL character")
@@ -58,7 +63,9 @@ def _with_summary(template: str) -> str:
     return template
 
 
-Text = Annotated[str, Field(pattern=r"\S"), AfterValidator(_without_nul)]
+Text = Annotated[
+    str, Field(pattern=r"\S"), BeforeValidator(_as_typed), AfterValidator(_without_nul)
+]
 CommitTemplate = Annotated[Text, AfterValidator(_with_summary)]
 Commands = Annotated[tuple[Text, ...], BeforeValidator(_commands)]
 Names = Annotated[tuple[Text, ...], BeforeValidator(_names)]

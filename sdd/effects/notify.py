@@ -13,6 +13,7 @@ from sdd.domain.text import one_line
 from sdd.system import processes
 from sdd.system.environment import child_environment
 from sdd.system.extras import require_extra
+from sdd.system.os_text import to_os
 
 Event: TypeAlias = Literal["accepted", "failed", "paused", "error"]
 SECONDS = 20
@@ -46,11 +47,11 @@ def _run(command: str, message: Message, root: Path, seconds: float) -> str:
     variables = {
         "SDD_EVENT": message.event,
         "SDD_RUN": message.run,
-        "SDD_TITLE": message.title,
-        "SDD_MESSAGE": message.body,
+        "SDD_TITLE": to_os(message.title),
+        "SDD_MESSAGE": to_os(message.body),
     }
     running = processes.run(
-        ["/bin/sh", "-c", "--", command],
+        ["/bin/sh", "-c", "--", to_os(command)],
         cwd=root,
         env=child_environment() | variables,
         stdin=f"{message.title}\n\n{message.body}\n",

@@ -12,6 +12,7 @@ from sdd.domain.errors import UsageError
 from sdd.effects.gh import Gh
 from sdd.git.queries import Queries
 from sdd.git.repository import Repository
+from sdd.system.os_text import to_os
 
 _REMOTE_URL = re.compile(r"(?:\w+://[^/]+/|[^/]+:/?)([\w.-]+/[\w.-]+?)(?:\.git)?/?")
 _WEB_URL = re.compile(r"https?://([^/]+)/([\w.-]+/[\w.-]+)(?:/pull/(\d+))?")
@@ -114,6 +115,12 @@ class GitHub:
                 head = f"{self._pushed_to.partition('/')[0]}:{branch}"
         with tempfile.NamedTemporaryFile("w", encoding="utf-8", suffix=".md") as file:
             print(body, file=file, flush=True)
-            arguments = ["--head", head, *(["--base", base] if base else []), "--title", title]
+            arguments = [
+                "--head",
+                head,
+                *(["--base", base] if base else []),
+                "--title",
+                to_os(title),
+            ]
             arguments += ["--body-file", file.name, *["--draft"] * draft, *where]
             return self.gh("pr", "create", *arguments).strip().rpartition("\n")[2]

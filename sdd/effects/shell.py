@@ -12,6 +12,7 @@ from sdd.domain.workflows import RUN_ROLES
 from sdd.effects.agents.model_router import ModelRouter
 from sdd.system import processes
 from sdd.system.environment import child_environment
+from sdd.system.os_text import to_os
 from sdd.system.rights import WRITER, Isolation, Rights
 from sdd.system.sandbox import Sandbox
 
@@ -61,4 +62,4 @@ class Shell:
 
 
 def shell_argv(command: str) -> list[str]:
-    return [which("bash") or "sh", "-c", "--", command]
+    return [which("bash") or "sh", "-c", "--", to_os(command)]

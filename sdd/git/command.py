@@ -17,6 +17,7 @@ from sdd.domain.errors import Paused, UsageError
 from sdd.domain.frozen import Commit
 from sdd.system import processes
 from sdd.system.environment import child_environment
+from sdd.system.os_text import os_bytes, to_os
 
 _OLDEST = (2, 31)
 _INSTALL = f"install git {_OLDEST[0]}.{_OLDEST[1]} or later"
@@ -100,7 +101,7 @@ class Git:
     def snapshot_commit(self, tree: str, parent: Commit | None, message: str) -> Commit:
         parents = ("-p", parent) if parent else ()
         commit = ("commit-tree", "--no-gpg-sign", *parents, tree)
-        return self.using(**BOOKKEEPER)(*commit, stdin=f"{message}\n")
+        return self.using(**BOOKKEEPER)(*commit, stdin=to_os(f"{message}\n"))
 
     def tree_of(self, commit: Commit) -> str:
         return self("rev-parse", f"{commit}^{{tree}}")
@@ -132,13 +133,13 @@ class Git:
 
     def execute(self, args: Iterable[str], stdin: str | None = None) -> tuple[int, str, str]:
         """Runs git and returns its exit code, output and errors."""
-        done = self._start(args, input=os.fsencode(stdin or ""), stdout=subprocess.PIPE)
+        done = self._start(args, input=os_bytes(stdin or ""), stdout=subprocess.PIPE)
         errors = done.stderr.decode(errors="replace").strip()
         return done.returncode, os.fsdecode(done.stdout).removesuffix("\n"), errors
 
     def _start(self, args: Iterable[str], **streams: Any) -> subprocess.CompletedProcess[bytes]:
         return subprocess.run(
-            [*_GIT, *args],
+            [*_GIT, *map(os_bytes, args)],
             executable=git_program(),
             cwd=self.cwd,
             env=_environment() | self._env,

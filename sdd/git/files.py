@@ -2,13 +2,14 @@
 
 from sdd.domain.frozen import Commit
 from sdd.git.command import Git
+from sdd.system.os_text import from_os, to_os
 
 
 def read_file(git: Git, commit: Commit, path: str) -> str | None:
     """Bytes that are not text come as surrogates. None if the commit has no such plain file."""
     if not (entry := _entry(git, commit, path)):
         return None
-    return git("cat-file", "--batch", stdin=f"{entry[1]}\n").partition("\n")[2]
+    return from_os(git("cat-file", "--batch", stdin=f"{entry[1]}\n")).partition("\n")[2]
 
 
 def file_mode(git: Git, commit: Commit, path: str) -> str | None:
@@ -17,15 +18,17 @@ def file_mode(git: Git, commit: Commit, path: str) -> str | None:
 
 def tree_with_file(git: Git, commit: Commit, path: str, text: str) -> str:
     """The tree of `commit`, with this text in a file that it has."""
-    blob = git("hash-object", "-w", "--stdin", stdin=text)
+    blob = git("hash-object", "-w", "--stdin", stdin=to_os(text))
     with git.spare_index() as spare:
         spare("read-tree", commit)
-        spare("update-index", "--cacheinfo", f"{file_mode(git, commit, path)},{blob},{path}")
+        spare("update-index", "--cacheinfo", f"{file_mode(git, commit, path)},{blob},{to_os(path)}")
         return spare("write-tree")
 
 
 def _entry(git: Git, commit: Commit, path: str) -> tuple[str, str] | None:
-    listed = git.maybe("--literal-pathspecs", "ls-tree", "-z", "--full-tree", commit, "--", path)
+    listed = git.maybe(
+        "--literal-pathspecs", "ls-tree", "-z", "--full-tree", commit, "--", to_os(path)
+    )
     if not listed or not listed.startswith("100"):
         return None
     mode, _, blob = listed.partition("\t")[0].split()

@@ -8,6 +8,7 @@ from sdd.git.repository import Repository
 from sdd.store.archive import Archive, is_discarded, parse_notes
 from sdd.store.finish_record import rewrites
 from sdd.store.run import Run
+from sdd.system.os_text import from_os, to_os
 
 NOTES = "refs/notes/sdd"
 NETWORK_SECONDS = 600
@@ -20,7 +21,7 @@ def every_archive(git: Git) -> list[Archive]:
     notes = (line for ref in refs for line in git("notes", "--ref", ref, "list").splitlines())
     blobs = "".join(dict.fromkeys(f"{note.split()[0]}\n" for note in notes))
     texts = git("cat-file", f"--batch={_NEXT_NOTE}", stdin=blobs) if blobs else ""
-    return [archive for text in texts.split(_NEXT_NOTE) for archive in parse_notes(text)]
+    return [archive for text in from_os(texts).split(_NEXT_NOTE) for archive in parse_notes(text)]
 
 
 def read_archives(git: Git) -> list[Archive]:
@@ -35,10 +36,11 @@ def store_note(repository: Repository, run: Run, head: Commit, ref: str = NOTES)
 
     git, archive = repository.git.using(**BOOKKEEPER), Archive.of(run)
     with FileLock(repository.common_dir / "sdd" / "notes.lock"):
-        present = list(parse_notes(git.maybe("notes", "--ref", ref, "show", head) or ""))
+        present = list(parse_notes(from_os(git.maybe("notes", "--ref", ref, "show", head) or "")))
         if archive.text not in (other.text for other in present):
             others = (other.text for other in present if other.identity != archive.identity)
-            blob = git("hash-object", "-w", "--stdin", stdin="\n".join((*others, archive.text)))
+            note = "\n".join((*others, archive.text))
+            blob = git("hash-object", "-w", "--stdin", stdin=to_os(note))
             git("notes", "--ref", ref, "add", "-f", "-C", blob, head)
         # Checkout snapshots and discarded work are private, so they must not travel with the notes.
         if run.state.started.commits and not is_discarded(run):

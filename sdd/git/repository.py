@@ -10,6 +10,7 @@ from sdd.domain.errors import UsageError
 from sdd.domain.frozen import Commit
 from sdd.git.command import Git, GitError
 from sdd.store.paths import RunIndex
+from sdd.system.os_text import from_os, to_os
 
 _USUAL_DEFAULTS = ("main", "master", "trunk")
 _SIGNING_SECONDS = 15
@@ -44,6 +45,13 @@ class Repository:
 
     def relative(self, path: Path) -> str:
         return os.path.relpath((self.folder / path).parent.resolve() / path.name, self.root)
+
+    def recorded_name(self, path: Path) -> str:
+        """How a run's record names a file, which is the same in every locale."""
+        return from_os(self.relative(path))
+
+    def recorded_file(self, name: str) -> Path:
+        return self.root / to_os(name)
 
     def resolve(self, revision: str) -> Commit:
         if commit := self.git.commit_of(revision):

@@ -6,6 +6,7 @@ from fnmatch import fnmatch
 
 from sdd.domain.frozen import Commit
 from sdd.git.command import Git, nul_split
+from sdd.system.os_text import from_os
 
 _GENERATED = (
     *("*.lock", "*.lockb", "package-lock.json", "npm-shrinkwrap.json", "pnpm-lock.yaml", "go.sum"),
@@ -57,7 +58,7 @@ def build_package(git: Git, base: Commit, head: Commit) -> str:
         "Stat and diff": git(*DIFF, *patch, base, head, "--", *excluding(left_out)),
     }
     body = (f"## {title}\n\n{text}\n" for title, text in sections.items() if text)
-    return "\n".join((f"# Review package for {base[:7]}..{head[:7]}\n", *body))
+    return from_os("\n".join((f"# Review package for {base[:7]}..{head[:7]}\n", *body)))
 
 
 def large_files(git: Git, *revisions: str, stdin: str | None = None) -> dict[str, int]:

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from sdd.domain.text import one_line
 from sdd.git.command import Git
+from sdd.system.os_text import from_os, to_os
 
 _SIGNING_SECONDS = 30
 
@@ -38,12 +39,12 @@ def has_signing_key(git: Git) -> bool:
 
 def sign(git: Git, text: str) -> str:
     """Returns the text of a signed commit that has no files, and `text` as its message."""
-    command = ("-c", "i18n.commitEncoding=UTF-8", "commit-tree", "-S", "-m", text)
+    command = ("-c", "i18n.commitEncoding=UTF-8", "commit-tree", "-S", "-m", to_os(text))
     done = asyncio.run(git.with_hooks(*command, git("mktree", stdin=""), timeout=_SIGNING_SECONDS))
     made = re.findall(r"^[0-9a-f]{40,64}$", done.output, re.MULTILINE)
     if done.code != 0 or not made:
         raise SigningFailed(one_line(done.output, 300) or "git timed out")
-    return git("cat-file", "commit", made[-1]) + "\n"
+    return from_os(git("cat-file", "commit", made[-1])) + "\n"
 
 
 def verify(git: Git, commit: str, allowed_signers: str) -> Verification:
@@ -52,7 +53,7 @@ def verify(git: Git, commit: str, allowed_signers: str) -> Verification:
     with tempfile.TemporaryDirectory() as folder:
         (signers := Path(folder) / "allowed_signers").write_text(allowed_signers, "utf-8")
         git = git.using(GIT_OBJECT_DIRECTORY=folder, GIT_NO_REPLACE_OBJECTS="1")
-        id = git.maybe("hash-object", "-t", "commit", "-w", "--stdin", stdin=commit)
+        id = git.maybe("hash-object", "-t", "commit", "-w", "--stdin", stdin=to_os(commit))
         setting = ("-c", f"gpg.ssh.allowedSignersFile={signers}")
         said = id and git.maybe(*setting, "log", "-1", "--no-notes", "--format=%G?%n%GK%n%GS", id)
     status, key, principal = [*(said or "B").split("\n"), "", ""][:3]

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from sdd.domain.text import slug
 from sdd.system.files import write_atomically
+from sdd.system.os_text import from_os, spellable
 
 
 class Owner(str):
@@ -80,7 +81,9 @@ class RunIndex:
 
     def next_free(self, owner: str, stem: str, is_taken: Callable[[RunPaths], bool]) -> RunPaths:
         latest = self.find(owner)
-        names = (slug(stem) + (f"-{number}" if number > 1 else "") for number in count(1))
+        names = (
+            slug(spellable(stem)) + (f"-{number}" if number > 1 else "") for number in count(1)
+        )
         return next(
             paths
             for paths in map(self.named, names)
@@ -103,6 +106,6 @@ class RunIndex:
             if (latest := self.find(owner)) and latest != after:
                 return latest
             paths = self.next_free(owner, stem, is_taken)
-            write_atomically(paths.folder / "checkout", self._checkout, durable=True)
+            write_atomically(paths.folder / "checkout", from_os(self._checkout), durable=True)
             write_atomically(paths.folder / "owner", owner, durable=True)
             return paths

@@ -8,6 +8,7 @@ from sdd.domain.frozen import BlobId, digest
 from sdd.domain.plan_snapshot import Document
 from sdd.store.blobs import Blobs
 from sdd.system.files import write_atomically
+from sdd.system.os_text import to_os
 
 
 class Workspace:
@@ -22,7 +23,7 @@ class Workspace:
             write_atomically(ignore, "*\n")
 
     def put(self, document: Document) -> Path:
-        path = self.folder / document.file
+        path = self.folder / to_os(document.file)
         if self._written.get(document.file) != document.blob or not path.exists():
             self.create()
             write_atomically(path, self._blobs.get(document.blob))

@@ -18,6 +18,7 @@ from pathlib import Path
 from typing import Any
 
 from sdd.system import clock
+from sdd.system.os_text import os_bytes
 
 # TERM comes first so that git removes its lock files.
 _GUARD = """
@@ -62,7 +63,7 @@ async def guarded(
     watched, held = os.pipe()
     try:
         process = await asyncio.create_subprocess_exec(
-            *("/bin/sh", "-c", _GUARD, str(watched), *argv),
+            *map(os_bytes, ("/bin/sh", "-c", _GUARD, str(watched), *argv)),
             cwd=cwd,
             env=with_child_mark(env),
             pass_fds=[watched],

@@ -1,6 +1,5 @@
 """The setting `tick_plan`: ticks the boxes of completed tasks when a run is finished."""
 
-import os
 import shutil
 from collections.abc import Callable
 
@@ -30,14 +29,15 @@ def tick_uncommitted_plan(
     repository: Repository, state: State, head: Commit, warn: Callable[[str], None]
 ) -> None:
     """A plan that is not in `head`, and that git does not track, is ticked where it lies."""
-    git, file = repository.git, (repository.root / state.started.source).resolve()
+    git, file = repository.git, repository.recorded_file(state.started.source).resolve()
     is_tracked = git.maybe("--literal-pathspecs", "ls-files", "--", str(file))
     if is_tracked or read_file(git, head, state.started.source) or not file.is_file():
         return
     try:
-        ticked, tasks = _ticked(os.fsdecode(file.read_bytes()), state)
+        ticked, tasks = _ticked(file.read_bytes().decode("utf-8", "surrogateescape"), state)
         if tasks:
-            (new := file.with_name(f".{file.name}.tmp")).write_bytes(os.fsencode(ticked))
+            new = file.with_name(f".{file.name}.tmp")
+            new.write_bytes(ticked.encode("utf-8", "surrogateescape"))
             shutil.copymode(file, new)
             new.replace(file)
     except OSError as error:

@@ -10,6 +10,7 @@ from sdd.domain.state import State
 from sdd.domain.text import one_line
 from sdd.git.command import Git
 from sdd.git.squash import merged_in
+from sdd.system.os_text import from_os
 
 # The type and summary of work that is no task, by the first word of its work item.
 _OTHER_WORK = {
@@ -116,4 +117,4 @@ class SquashParts:
         """A line for each of the run's own commits up to `tip`, oldest first."""
         known = (f"^{commit}" for commit in (*self.outside, since) if commit)
         listed = self.git("log", "--reverse", f"--format={format}", *more, tip, *known, "--")
-        return list(filter(None, listed.split("\n")))
+        return list(filter(None, from_os(listed).split("\n")))

@@ -57,7 +57,10 @@ def write_reports(
 def _safe_output(caller: Caller, output: Path, run: Run) -> Path:
     if output.exists() and not output.is_file():
         raise UsageError(f"{output} is not a file; give -o a name such as report.html")
-    path, source = Path(os.path.realpath(output)), caller.repository.root / run.state.started.source
+    path, source = (
+        Path(os.path.realpath(output)),
+        caller.repository.recorded_file(run.state.started.source),
+    )
     if str(path) in map(os.path.realpath, (source, run.workspace.ledger, run.paths.journal)):
         raise UsageError(f"the report would overwrite {output}; give -o another name")
     return path

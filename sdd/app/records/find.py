@@ -31,7 +31,7 @@ def current_repository() -> Repository:
 
 
 def plan_owner(repository: Repository, plan: Path) -> str:
-    return f"plan:{repository.relative(plan)}"
+    return f"plan:{repository.recorded_name(plan)}"
 
 
 def paths_for_plan(
@@ -47,7 +47,9 @@ def paths_for_plan(
 
     def is_taken(paths: RunPaths) -> bool:
         named = plan_named_by(repository, paths.workspace / "progress.md")
-        foreign = named is not None and (after is not None or named != repository.relative(plan))
+        foreign = named is not None and (
+            after is not None or named != repository.recorded_name(plan)
+        )
         return foreign or repository.git.commit_of(f"refs/heads/{paths.branch}") is not None
 
     if claim:
@@ -74,7 +76,9 @@ def renamed_run(repository: Repository, plan: PlanSnapshot) -> Run | None:
     """The run of this plan under a path where there is no file any more."""
     index = repository.index
     for paths in filter(index.is_here, reversed(index.all())):
-        is_gone = paths.owner.kind == "plan" and not (repository.root / paths.owner.path).exists()
+        is_gone = (
+            paths.owner.kind == "plan" and not (repository.recorded_file(paths.owner.path)).exists()
+        )
         if not (is_gone and (run := Run(paths)).entries):
             continue
         old = run.state.plan
@@ -87,13 +91,13 @@ def renamed_run(repository: Repository, plan: PlanSnapshot) -> Run | None:
 
 
 def follow_rename(run: LockedRun, repository: Repository, plan: Path) -> None:
-    run.note(f"moved-{len(run.entries)}", PlanMoved(source=repository.relative(plan)))
+    run.note(f"moved-{len(run.entries)}", PlanMoved(source=repository.recorded_name(plan)))
     write_atomically(run.paths.folder / "owner", plan_owner(repository, plan), durable=True)
 
 
 def find_paths(repository: Repository, name: Path, warn: Warn = ignore) -> RunPaths:
     """By the path of its plan or ticket, or by the name that `sdd status` lists."""
-    index, path = repository.index, repository.relative(name)
+    index, path = repository.index, repository.recorded_name(name)
     started = [paths for paths in index.all() if paths.journal.exists()]
     candidates = (
         index.find(plan_owner(repository, name)),
@@ -136,7 +140,7 @@ def find_record(repository: Repository, name: Path | None, warn: Warn = ignore) 
     try:
         return find_run(repository, name, warn)
     except NoSuchRun:
-        path = repository.relative(name)
+        path = repository.recorded_name(name)
         for archive in reversed(read_archives(repository.git)):
             if archive.name == str(name) or Owner(archive.owner).path == path:
                 return archive.open(repository.index)

@@ -22,7 +22,7 @@ def plan_named_by(repository: Repository, ledger: Path) -> str | None:
     if not ledger.is_file():
         return None
     header = _HEADER.match(ledger.read_text("utf-8-sig", errors="replace").lstrip().split("\n")[0])
-    return repository.relative(repository.root / header["plan"]) if header else None
+    return repository.recorded_name(repository.recorded_file(header["plan"])) if header else None
 
 
 def find_foreign_ledger(repository: Repository, plan: str) -> Path | None:

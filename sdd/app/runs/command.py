@@ -60,7 +60,7 @@ def _plan_named(caller: Caller, name: Path) -> Path:
     started = known.state.started
     if started.workflow != "run":
         raise UsageError(f"{name} is a run of `sdd {started.workflow}`; that command resumes it")
-    file = repository.root / started.source
+    file = repository.recorded_file(started.source)
     plan = Path(os.path.relpath(file, caller.cwd.resolve()))
     # From here on the plan stands for the run, so it must lead to this one and to no other.
     leads_here = paths_for_plan(repository, file, claim=False) == paths

@@ -180,7 +180,7 @@ def _synced_in_memory(
     repository, waiting = caller.repository, inbox.waiting(known.paths)
     base = repository.resolve(request.base) if request.base else repository.git.commit_of("HEAD")
     if needs_new_run(known, file):
-        run, source = UnsavedRun(Run(known.paths, Contents())), repository.relative(file.path)
+        run, source = UnsavedRun(Run(known.paths, Contents())), repository.recorded_name(file.path)
         ledger = None if known.entries else read_foreign_ledger(repository, source)
         imports = ledger and run.blobs.put(ledger)
         run.note(
@@ -214,7 +214,7 @@ def _find_run_and_plan(caller: Caller, request: RunRequest) -> tuple[Run, PlanFi
     else:
         file = PlanFile.read(plan, root, known.state.plan)
     if not known.entries and (renamed := renamed_run(repository, file.plan)):
-        if _user_has(root, old := root / renamed.state.started.source):
+        if _user_has(root, old := repository.recorded_file(renamed.state.started.source)):
             plan = old  # an agent moved it, and may have edited it too
         known, file = renamed, PlanFile.read(plan, root, renamed.state.plan)
     for id in request.redo:

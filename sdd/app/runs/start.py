@@ -34,7 +34,7 @@ class RunStart:
         cls, repository: Repository, file: PlanFile, base: str | None, in_place: bool, first: bool
     ) -> "RunStart":
         """Creates nothing. Only a plan's `first` run may take over from an agent's ledger."""
-        plan = repository.relative(file.path)
+        plan = repository.recorded_name(file.path)
         sources = tuple(map(repository.relative, file.inputs))
         status = asyncio.run(WorkingTree(repository.root, [WORKSPACES]).status())
         settings = [p for p in status.untracked if is_within(p, (".smartpowers", ".superpowers"))]

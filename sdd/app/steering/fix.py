@@ -45,7 +45,7 @@ def fix(caller: Caller, request: RunRequest, wanted: FixRequest) -> RunOutcome:
             raise UsageError("there is nothing new to fix; `sdd run` goes on with the run")
         caller.warn("there is nothing new to fix")
     work = facts.Requested(kind="fix", findings=findings, all_deferred=wanted.deferred)
-    plan = caller.repository.root / state.started.source
+    plan = caller.repository.recorded_file(state.started.source)
     request = replace(request, plan=plan, work=work if findings else None, approves=False)
     return start_or_resume(caller, request)
 

@@ -188,7 +188,7 @@ class _Recipient:
 def _plan_as_edited(caller: Caller, run: Run) -> PlanFile:
     """The plan with the task numbers that the user sees."""
     repository, started = caller.repository, run.state.started
-    path = repository.root / started.source
+    path = repository.recorded_file(started.source)
     if repository.current_branch() == started.user_branch:
         with suppress(UsageError):
             return PlanFile.read(path, repository.root, run.state.plan)

@@ -44,7 +44,7 @@ def sync(
             message = f"Merge the commits that {target} holds as a squash"
             joined = repository.join(commit, newest(git, originals), message)
             work = work.replace(commit=joined, squashes=True)
-    plan = repository.root / state.started.source
+    plan = repository.recorded_file(state.started.source)
     return start_or_resume(caller, replace(request, plan=plan, work=work, approves=False))
 
 

@@ -23,6 +23,7 @@ from sdd.git.repository import Repository
 from sdd.git.status import WORKSPACES, WorkingTree
 from sdd.store.paths import RunPaths
 from sdd.store.run import LockedRun, Run, locked
+from sdd.system.os_text import from_os
 
 _MOST_MESSAGES = 200
 
@@ -146,7 +147,7 @@ def _begin(run: LockedRun, repository: Repository, change: _Change) -> None:
             source=one_line(change.source),
             base=change.base,
             user_branch=change.branch,
-            brief=Document(file="commits.md", blob=run.blobs.put(messages)),
+            brief=Document(file="commits.md", blob=run.blobs.put(from_os(messages))),
         )
         run.note("started", started)
     run.note(BRANCH / "landed", Landed(work_item=BRANCH, tip=change.head, checks=()))

@@ -60,7 +60,7 @@ def _read(caller: Caller, source: TicketSource) -> tuple[TicketText, Ticket]:
         raise UsageError(f"there is no ticket at {name}; give a file, or - with the text on stdin")
     else:
         text, _ = load_ticket(path := caller.cwd / source, repository.root)
-        given = TicketText(text, name := repository.relative(path), (name,))
+        given = TicketText(text, repository.recorded_name(path), (repository.relative(path),))
     parsed = parse_ticket(given.text)
     if not parsed.criteria:
         caller.warn(

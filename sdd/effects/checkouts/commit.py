@@ -16,6 +16,7 @@ from sdd.git.command import nul_split
 from sdd.system.faults import fault_points
 from sdd.system.files import require_room
 from sdd.system.folders import is_within
+from sdd.system.os_text import from_os, to_os
 
 _SIGNING_SECONDS = 60
 
@@ -155,7 +156,7 @@ async def merged_tree(tree: PrivateTree, ours: Commit, theirs: Commit) -> tuple[
 async def commit_tree(tree: PrivateTree, files: str, parents: list[Commit], message: str) -> Commit:
     arguments = ("commit-tree", *(word for parent in parents for word in ("-p", parent)), files)
     if not tree.origin.signs:
-        return tree.git(*arguments, stdin=f"{message.strip()}\n")
+        return tree.git(*arguments, stdin=to_os(f"{message.strip()}\n"))
     (file := tree.git_dir / "MESSAGE").write_text(f"{message.strip()}\n", "utf-8", "replace")
     done = await tree.git.with_hooks(*arguments, "-S", "-F", str(file), timeout=_SIGNING_SECONDS)
     if done.code != 0:
@@ -167,5 +168,5 @@ async def signed(tree: PrivateTree, commit: Commit, parents: list[Commit]) -> Co
     """Signs the commit if configured. Hooks commit in the sandbox, which has no signing key."""
     if not tree.origin.signs:
         return commit
-    message = tree.git("log", "-1", "--format=%B", commit, "--")
+    message = from_os(tree.git("log", "-1", "--format=%B", commit, "--"))
     return await commit_tree(tree, tree.git.tree_of(commit), parents, message)

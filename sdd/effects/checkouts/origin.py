@@ -10,6 +10,7 @@ from typing import TypeAlias
 from sdd.git.command import Git, nul_split
 from sdd.git.ignore_rules import filter_attributes
 from sdd.system import folders
+from sdd.system.os_text import os_bytes
 
 Setting: TypeAlias = tuple[str, str | None]
 
@@ -177,4 +178,4 @@ def _quoted(text: str) -> str:
 
 
 def _write(path: Path, text: str) -> None:
-    path.write_text(text, encoding="utf-8", errors="surrogateescape")
+    path.write_bytes(os_bytes(text))

@@ -27,6 +27,7 @@ from sdd.git.repository import Repository
 from sdd.store.paths import RunPaths
 from sdd.system import folders
 from sdd.system.files import write_atomically
+from sdd.system.os_text import from_os, to_os
 
 
 class Pool:
@@ -88,14 +89,14 @@ class Pool:
     def follow_move(self) -> None:
         """Renames the pool's folder if the repository has moved, since its name depends on that."""
         path_file, here = self._paths.folder / "git-folder", self._repository.common_dir
-        before = Path(path_file.read_text(errors="surrogateescape")) if path_file.exists() else None
+        before = Path(to_os(path_file.read_text("utf-8"))) if path_file.exists() else None
         if before == here:
             return
         if before and not before.exists() and (old := _pool_folder(before, self._paths)).exists():
             folders.remove(self.folder)
             self.folder.parent.mkdir(parents=True, exist_ok=True)
             old.rename(self.folder)
-        write_atomically(path_file, str(here))
+        write_atomically(path_file, from_os(str(here)))
 
     async def _migrate_worktrees(self) -> None:
         """Saves the work in release 0.1.0's linked worktrees, then removes them and their state."""

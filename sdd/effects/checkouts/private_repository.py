@@ -31,6 +31,7 @@ from sdd.git.repository import Repository
 from sdd.git.status import Status
 from sdd.system import folders
 from sdd.system.faults import fault_points
+from sdd.system.os_text import from_os
 from sdd.system.processes import Exited
 from sdd.system.rights import Isolation
 
@@ -376,7 +377,7 @@ class PrivateRepository:
                 return None, f"`git commit` said: {said}"
             if changed := git.changed_paths(files, work.head):
                 return None, f"A hook changed reviewed files: {one_line(', '.join(changed), 300)}"
-            message = git("log", "-1", "--format=%B", work.head, "--")
+            message = from_os(git("log", "-1", "--format=%B", work.head, "--"))
         return await commit_tree(tree, files, [*parents], message), ""
 
 

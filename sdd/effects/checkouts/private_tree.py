@@ -17,6 +17,7 @@ from sdd.effects.checkouts.submodules import SubmoduleStore
 from sdd.git.command import Git, nul_split
 from sdd.git.status import GITLINK, Status, WorkingTree, set_gitlink
 from sdd.system import folders
+from sdd.system.os_text import to_os
 
 _AGENTS_SETTINGS = (("core.logAllRefUpdates", "true"), ("core.trustCtime", "false"))
 _INSTALLED_BY_SETUP = ("config", "hooks", "info")
@@ -198,7 +199,9 @@ class PrivateTree(WorkingTree):
             found = await inner.read_work(start, message)
             commit = found.head
             if found.tree != inner.git.tree_of(commit):
-                commit = inner.git("commit-tree", "-p", commit, found.tree, stdin=f"{message}\n")
+                commit = inner.git(
+                    "commit-tree", "-p", commit, found.tree, stdin=to_os(f"{message}\n")
+                )
                 inner.set_head(commit)
             self._store.keep(inner.origin, commit)
             set_gitlink(self.git, path, commit)

@@ -266,14 +266,11 @@ def test_a_backend_objects_bad_result_is_its_own_failure(project, bad, reason):
     assert "keeps failing" in out and reason in out
 
 
-def test_a_python_without_utf8_is_refused_before_anything_starts(project):
-    project.plan(1)
+def test_a_python_without_utf8_keeps_the_text_whole(project):
+    project.commit({"PLAN.md": plan_text(1).replace("Step number", "Café 漢")})
     project.env.update(LC_ALL="C", PYTHONUTF8="0")
-    code = "try: sdd.run('PLAN.md', cwd=repo)\nexcept sdd.UsageError as error: print(error)"
-    if sys.platform != "darwin":  # where it is UTF-8 in every locale
-        assert "PYTHONUTF8=1" in output_of(project, code) and not project.calls()
-    project.env["PYTHONUTF8"] = "1"
-    assert output_of(project, code) == "" and project.calls()
+    assert output_of(project, "print(sdd.run('PLAN.md', cwd=repo).state)") == "complete\n"
+    assert "Café 漢" in project.git("log", "--format=%s", "sdd/PLAN")
 
 
 def test_a_sync_function_refuses_an_async_on_event(project):

@@ -4,6 +4,8 @@ import json
 import os
 import pty
 import re
+import shutil
+import subprocess
 from contextlib import suppress
 from pathlib import Path
 
@@ -11,28 +13,68 @@ import pytest
 
 from tests.support.project import finding, plan_text, wait_until
 
-ASCII_LOCALE = {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
+TEXT = "Café 漢"
 
 
-def printed(project, *args, env):
-    with project.start(*args, env=env, encoding="latin-1") as sdd:
-        out, err = sdd.communicate()
-    assert sdd.returncode == 0, err
-    return out
+@pytest.fixture(params=["ascii", "latin-1"])
+def locale(request, project, tmp_path):
+    """The variables of a locale that is not UTF-8, and its encoding."""
+    project.env["SDD_AGENT_COMMAND"] = project.env["SDD_AGENT_COMMAND"].replace("-IS", "-ISXutf8")
+    if request.param == "ascii":
+        return {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}, "ascii"
+    if not Path("/usr/share/i18n/locales/en_US").exists():
+        pytest.skip("needs glibc's locale sources")
+    subprocess.run(["localedef", "-i", "en_US", "-f", "ISO-8859-1", tmp_path / "latin"], check=True)
+    return {"LOCPATH": str(tmp_path), "LC_ALL": "latin"}, "latin-1"
 
 
-@pytest.mark.parametrize(
-    ("env", "cafe"), [({"PYTHONIOENCODING": "latin-1"}, "Café"), (ASCII_LOCALE, "Caf\\xe9")]
-)
+def printed(project, locale, *args):
+    """The arguments are UTF-8 bytes, as the files' names are."""
+    return project.sdd(*args, env=locale[0], encoding="latin-1").stdout
+
+
+def test_text_and_names_stay_whole_in_a_locale_that_is_not_utf8(project, locale):
+    check = f"## Validation Commands\n- `! test -f '{TEXT}.txt' || grep '{TEXT}' '{TEXT}.txt'`"
+    project.commit({"PLAN.md": plan_text(1, check).replace("Step number", TEXT)})
+    project.on("implementer", sh=f"echo '{TEXT}' > '{TEXT}.txt'")
+    project.on("reviewer", result={"findings": [finding(TEXT, "minor")]})
+    assert "Caf" in printed(project, locale, "run", "PLAN.md")
+    assert f"+{TEXT}" in project.calls("reviewer")[0]["prompt"]
+    printed(project, locale, "finish", "PLAN.md", "--merge")
+    assert TEXT in project.git("log", "--format=%s")
+    assert (project.repo / f"{TEXT}.txt").read_text() == f"{TEXT}\n"
+    shutil.rmtree(project.journal().parent)  # so that the notes are read
+    printed(project, locale, "audit", "PLAN.md")
+    shown = printed(project, locale, "log")
+    assert locale[1] == "ascii" or "Café \\u6f22" in shown
+    assert TEXT in project.sdd("log").stdout
+
+
 @pytest.mark.slow
-def test_commands_work_on_a_terminal_that_is_not_utf8(project, env, cafe):
-    project.commit({"PLAN.md": plan_text(1).replace("Step number", "Café 漢")})
-    project.on("reviewer", result={"findings": [finding("Café 漢", "minor")]})
-    shown = f"{cafe} \\u6f22"
-    assert shown in printed(project, "run", "PLAN.md", env=env)
-    assert "# SDD ledger -- plan" in printed(project, "log", env=env)
-    printed(project, "finish", "PLAN.md", "--merge", env=env)
-    assert "Café 漢" in project.git("log", "--format=%s")
+def test_other_commands_work_in_a_locale_that_is_not_utf8(project, locale):
+    project.repo = project.repo.rename(project.folder / TEXT)
+    project.git("switch", "-qc", "café-漢")
+    plan = f"{TEXT}/{TEXT}.md"
+    config = 'tick_plan = true\nnotify_command = \'echo "$SDD_MESSAGE" 漢 > "$HOME"/told\''
+    project.configure(config)
+    project.commit({plan: f"# {TEXT}\n\n### Task 1: {TEXT}\n\n- [ ] {TEXT}\n"})
+    project.on("implementer", sh=f"echo '{TEXT}' >> '{TEXT}.txt'")
+    for command in (
+        ("check", plan),
+        ("run", plan, "--dry-run"),
+        ("run", plan, "--check", f"echo {TEXT}"),
+        ("fix", plan, "-m", TEXT),
+        ("status", plan),
+        ("report", plan),
+        ("log", plan, "--dispatch", "2"),
+        ("finish", plan, "--merge", "--squash", "--title", TEXT, "--into", "café-漢"),
+        ("why", f"{TEXT}.txt:1"),
+        ("audit", plan),
+        ("do", TEXT),
+    ):
+        printed(project, locale, *command)
+    assert f"- [x] {TEXT}" in (project.repo / plan).read_text()
+    assert "漢" in (project.home / "told").read_text()
 
 
 def on_a_terminal(project, *args, env):
