@@ -5,12 +5,13 @@ A run costs milliseconds here, so hypothesis can try hundreds.
 
 import asyncio
 import json
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from itertools import chain, count, cycle, repeat
 
 from sdd.domain import facts, roles, steps
 from sdd.domain.errors import NeedsPerson
-from sdd.domain.findings import CheckRun
+from sdd.domain.findings import CheckRun, Finding
 from sdd.domain.plan_snapshot import Document, PlannedTask, PlanSnapshot
 from sdd.domain.proof import Proof
 from sdd.domain.run_options import RunOptions
@@ -20,32 +21,39 @@ from sdd.store.journal import FORMAT, Entry, parse_journal, result_record
 
 CHECK = "make test"
 DOCUMENT = Document(file="text.md", blob="blob:" + "0" * 64)
-MOST_STEPS = 1000
+MOST_STEPS = 5000
 
 
 @dataclass
 class Script:
     """Judges repeat their sequences for ever, so only sdd's caps end a loop."""
 
-    depends_on: list[tuple[str, ...]]
-    batch: bool
-    red_base: bool
-    writes: list[tuple[str, str]]
-    """A status, and what the commit is: good, red, empty or rejected. After them, all is good."""
-    reviews: list[tuple[bool, list[str]]]
+    depends_on: Sequence[tuple[str, ...]] = ((),)
+    batch: bool = False
+    red_base: bool = False
+    writes: Sequence[tuple[str, str]] = ()
+    """A status, and what the commit is. After them, all is good.
+
+    A commit is good, red, empty, rejected, or a relapse, which brings back every proved defect.
+    """
+    reviews: Sequence[tuple[bool, list[str]]] = ((True, []),)
     """A verdict, and its findings' kinds."""
-    verdicts: list[bool | None]
+    verdicts: Sequence[bool | None] = (True,)
     """On each finding of a re-review. None leaves it out."""
-    decisions: list[int]
-    stops: list[bool]
-    merges: list[str]
-    delays: list[int]
+    decisions: Sequence[int] = (0,)
+    stops: Sequence[bool] = ()
+    merges: Sequence[str] = ("good",)
+    delays: Sequence[int] = (0,)
+    afterwards: Sequence[tuple[str, int]] = ()
+    """What the user does after each verdict: fix, ask or overrule, and to which one."""
 
 
 @dataclass
 class Commit:
     parents: tuple[str, ...] = ()
     green: bool = True
+    defects: dict[str, bool] = field(default_factory=dict)
+    """By reproduction, whether this commit brings the defect in or mends it."""
 
 
 @dataclass
@@ -59,6 +67,7 @@ class World:
     raised: list[str] = field(default_factory=list)
     """Every finding has a text of its own."""
     addressed: list[str] = field(default_factory=list)
+    repros: list[str] = field(default_factory=list)
 
     def __post_init__(self):
         script = self.script
@@ -75,7 +84,8 @@ class World:
         """To the end, answering each question. A process is killed after `lives` records."""
         process = Process(self)
         process.add("started", facts.Started(workflow="run", source="PLAN.md", base=self.base))
-        process.add("plan", facts.PlanRead(plan=self._outline()))
+        process.add("plan", facts.PlanRead(plan=self._plan()))
+        afterwards = list(self.script.afterwards)
         for life in chain(lives, repeat(None)):
             process = Process(self, life)
             try:
@@ -90,8 +100,28 @@ class World:
                     answer = facts.Answer(question=question.id, text="Go on.")
                     process.add(f"{question.id}/answer", answer)
             else:
-                return Process(self)
+                if not afterwards:
+                    return Process(self)
+                self._steer(process, *afterwards.pop(0))
         raise AssertionError("unreachable")
+
+    def _steer(self, process, act, choice):
+        state, key = process.state, f"message-{next(self._serials)}"
+        rulings = list(state.rulings.by_id())
+        waiting = [*(fact.finding for fact in state.findings.set_aside()), *state.finished.open]
+        if act == "overrule" and rulings:
+            process.add(key, facts.Overruled(ruling=rulings[choice % len(rulings)], text=key))
+            return
+        finding = Finding(id=f"user:{key}", severity="important", text=key)
+        if act == "fix" and waiting:
+            finding = waiting[choice % len(waiting)]
+        wanted = finding.replace(required=True, source="judge")
+        process.add(key, facts.Requested(kind="fix", findings=(wanted,)))
+
+    def shows(self, repro, commit):
+        """Whether the defect is there, by the newest commit that touches it."""
+        newest_first = (self.commits[id].defects for id in sorted(self.history(commit))[::-1])
+        return next((defects[repro] for defects in newest_first if repro in defects), False)
 
     def history(self, commit):
         seen, waiting = set(), [commit]
@@ -108,13 +138,17 @@ class World:
             case steps.Dispatch(role="implementer"):
                 return self._write(step)
             case steps.Dispatch():
-                raw = self._judge(step)
-                roles.validate(step.role, raw, step.topic, [item.id for item in step.items])
+                raw, ids = self._judge(step), [item.id for item in step.items]
+                roles.validate(step.role, raw, step.topic, ids, step.briefing.topics.values())
                 return steps.Reply(result=raw, head=step.commit, resume="a judge's conversation")
             case steps.RunChecks(commit=commit):
                 code = 0 if self.commits[commit].green else 1
                 runs = (CheckRun(command=CHECK, code=code, output=DOCUMENT.blob),)
                 return steps.CheckResults(commit=commit, tree=commit, setup=(), runs=runs)
+            case steps.Reproduce(command=command, commit=commit):
+                code = 1 if self.shows(command, commit) else 0
+                run = CheckRun(command=command, code=code, output=DOCUMENT.blob)
+                return steps.Reproduced(commit=commit, run=run)
             case steps.Merge():
                 return self._merge(step.tip, step.head)
             case steps.AdvanceBranch(commit=commit):
@@ -127,14 +161,14 @@ class World:
             case _:
                 return DOCUMENT
 
-    def _outline(self):
-        cards = (
+    def _plan(self):
+        tasks = (
             PlannedTask(
                 id=str(n), title="A task", line=n, end_line=n, fingerprint=str(n), depends_on=on
             )
             for n, on in enumerate(self.script.depends_on, 1)
         )
-        return PlanSnapshot(title="A plan", text=DOCUMENT, tasks=tuple(cards))
+        return PlanSnapshot(title="A plan", text=DOCUMENT, tasks=tuple(tasks))
 
     def _commit(self, *parents, green):
         id = f"{len(self.commits):07}".ljust(40, "a")
@@ -156,6 +190,11 @@ class World:
         elif work != "empty" or unmerged:
             head = self._commit(head, *unmerged, green=work != "red")
             self.written.append(head)
+            if work == "relapse":
+                self.commits[head].defects = dict.fromkeys(self.repros, True)
+            elif work == "good":
+                asked = (*step.briefing.findings, *step.briefing.carried)
+                self.commits[head].defects = {finding.repro: False for finding in asked}
         result = {"status": status, "summary": "Did it."}
         return steps.Reply(result=result, head=head, leftover=leftover, resume="a conversation")
 
@@ -163,9 +202,10 @@ class World:
         if step.role == "preflight":
             return {"batches": [["1", "2"]] * self.script.batch}
         if step.role == "arbiter":
-            return {"decisions": [self._decide(step.topic, item) for item in step.items]}
+            topics = step.briefing.topics
+            return {"decisions": [self._decide(topics[item.id], item) for item in step.items]}
         approved, kinds = next(self._reviews)
-        findings = [self._finding(kind) for kind in kinds if kind != "unverified"]
+        findings = [self._finding(kind, step.commit) for kind in kinds if kind != "unverified"]
         if step.role == "final-reviewer":
             return {"findings": findings}
         if step.role == "reviewer":
@@ -181,10 +221,15 @@ class World:
         self.raised.append(f"<defect {len(self.raised)}>")
         return self.raised[-1]
 
-    def _finding(self, kind):
-        mandated = kind == "mandated"
-        severity = "important" if mandated else kind
-        return {"severity": severity, "text": self._raise(), "plan_mandated": mandated}
+    def _finding(self, kind, commit):
+        severity = kind if kind in ("minor", "critical") else "important"
+        found = {"severity": severity, "text": self._raise(), "plan_mandated": kind == "mandated"}
+        if kind in ("proved", "imagined"):
+            found["repro"] = f"show {found['text']}"
+        if kind == "proved":
+            self.repros.append(found["repro"])
+            self.commits[commit].defects[found["repro"]] = True
+        return found
 
     def _decide(self, topic, item):
         *actions, stop = roles.ACTIONS[topic]
@@ -203,9 +248,9 @@ class Process:
             self.state.apply(entry.fact)
         self._keys = {entry.key for entry in self.contents.entries}
 
-    async def live(self, terms):
+    async def live(self, options):
         self._main = asyncio.current_task()
-        await run_plan(self, terms)
+        await run_plan(self, options)
 
     async def do(self, key, step):
         stored = self.contents.results

@@ -9,13 +9,13 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from sdd.domain import facts, steps
-from tests.e2e.hazards.world import CHECK, Script, World
+from sdd.domain.findings.fates import track_findings
+from sdd.domain.keys import Key
+from tests.unit.flows.world import CHECK, Script, World
 from tests.support.project import finding, plan_text
 
 STATUSES = ("DONE", "DONE", "DONE_WITH_CONCERNS", "NEEDS_CONTEXT", "BLOCKED")
-KINDS = ("important", "minor", "critical", "mandated", "unverified")
-REVIEWERS = ("reviewer", "re-reviewer")
-BUSY = {"kind": "transient", "retry_after_s": 0}
+KINDS = ("important", "minor", "critical", "mandated", "unverified", "proved", "imagined")
 
 
 def some(elements, most=6):
@@ -28,7 +28,7 @@ def graphs(draw):
     return [tuple(str(n) for n in tasks if draw(st.integers(0, 3)) == 3) for tasks in earlier]
 
 
-works = st.sampled_from(("good", "red", "empty", "rejected"))
+works = st.sampled_from(("good", "red", "empty", "rejected", "relapse"))
 scripts = st.builds(
     Script,
     depends_on=graphs(),
@@ -41,6 +41,9 @@ scripts = st.builds(
     stops=some(st.booleans()),
     merges=some(st.sampled_from(("good", "red", "conflict"))),
     delays=some(st.integers(0, 5)),
+    afterwards=st.lists(
+        st.tuples(st.sampled_from(("fix", "ask", "overrule")), st.integers(0, 9)), max_size=2
+    ),
 )
 
 
@@ -56,6 +59,7 @@ def test_the_invariants_hold_for_any_sequence_of_results(jobs, script, lives):
     require_complete_to_mean_checked_reviewed_and_landed(world, end.state)
     if end.state.finished:
         require_an_honest_ending(world, end.state, noted)
+        require_every_finding_to_be_settled(world, end.state)
     if jobs == 1 and lives:
         assert ledger(end) == ledger(World(script).run(jobs))
 
@@ -75,7 +79,9 @@ def require_nothing_paid_twice_and_caps_kept(world, state, noted):
     assert len(completions) == len(set(completions))
     for subject, passes in state.work.passes.items():
         rounds = [judged.loop.round for judged in passes]
-        assert rounds == list(range(len(rounds))) and rounds[-1] <= (1 if subject == "final" else 5)
+        first = 1 if subject in state.user.requests else 0  # its findings stand in for a review
+        assert rounds == list(range(first, first + len(rounds)))
+        assert rounds[-1] <= (1 if Key(subject).is_final else 5)
         answered = sum(id.startswith(f"{subject}/round") for id in state.questions.answers)
         assert passes[-1].loop.redispatches <= 3 + answered
 
@@ -117,34 +123,20 @@ def require_an_honest_ending(world, state, noted):
     deferred = (fact.finding.text for fact in noted if isinstance(fact, facts.Deferred))
     dismissed = (r.about for r in state.rulings.all if r.what.startswith(("note", "park")))
     carried = (finding.text for opened in state.work.opened.values() for finding in opened.carried)
-    reported = (finding.text for finding in finished.open)
+    endings = (fact for fact in noted if isinstance(fact, facts.Finished))
+    reported = (finding.text for ending in endings for finding in ending.open)
     fates = " ".join((*world.addressed, *deferred, *dismissed, *carried, *reported))
     assert [text for text in world.raised if text not in fates] == []
 
 
-@pytest.mark.parametrize("jobs", [1, 4])
-@pytest.mark.slow
-def test_a_real_run_of_random_and_malformed_results_passes_its_audit(project, jobs):
-    random = Random(jobs)
-    project.commit(
-        {"PLAN.md": plan_text(2).replace("Do thing", "**Depends on:** none\n\nDo thing")}
-    )
-    for task in "12":
-        mischief = [
-            ("implementer", {"result": {"status": random.choice(STATUSES[2:])}}),
-            ("implementer", {"sh": "touch broken-$TASK"}),
-            ("reviewer", {"result": {"findings": [finding("Wrong."), finding("Odd.", "minor")]}}),
-            ("re-reviewer", {"addressed": False}),
-            (random.choice(REVIEWERS), {"result": {"findings": "none"}}),
-            (random.choice(REVIEWERS), {"reply": {"error": BUSY}}),
-        ]
-        for role, rule in random.sample(mischief, 4):
-            project.on(role, task=task, times=1, **rule)
-    project.on("implementer", sh="rm -f broken-$TASK; echo $ROUND > task-$TASK.txt")
-
-    project.run("--jobs", jobs, "--check", "! ls broken-*")
-
-    assert project.files() == ["PLAN.md", "task-1.txt", "task-2.txt"]
-    ends = re.findall(r"Task (\d): complete .* review clean", "\n".join(project.ledger()))
-    assert sorted(ends) == ["1", "2"] and any("fix round" in x for x in project.ledger())
-    project.sdd("audit", "PLAN.md")
+def require_every_finding_to_be_settled(world, state):
+    tracked = track_findings(state)
+    assert [one for one in tracked if one.fate == "missing"] == []
+    assert {one.finding.id for one in tracked if one.fate == "open"} == {
+        finding.id for finding in state.finished.open
+    }
+    if state.finished.accepted:
+        assert [one for one in tracked if one.fate == "pending"] == []
+        set_aside = {fact.finding.repro for fact in state.findings.set_aside()}
+        proved = {one.proved_by for one in tracked if one.proved_by}
+        assert {repro for repro in proved if world.shows(repro, world.branch)} <= set_aside
