@@ -7,8 +7,10 @@ from typing import Any
 from sdd.auditor.evidence import Evidence, Section
 from sdd.domain.facts import Parked, RoundJudged
 from sdd.domain.findings.fates import TrackedFinding
+from sdd.domain.findings.life import may_wait
 from sdd.domain.keys import Key
 from sdd.domain.text import count, one_line
+from sdd.domain.verdict import verdict
 
 
 def audit_findings(evidence: Evidence, findings: Sequence[TrackedFinding]) -> Section:
@@ -16,13 +18,17 @@ def audit_findings(evidence: Evidence, findings: Sequence[TrackedFinding]) -> Se
     statuses = ", ".join(f"{n} {status}" for status, n in counts)
     decided = {(d["id"], d["action"]) for reply in evidence.decisions for d in reply}
     exceptions = [
-        f"{tracked.label}: finding {tracked.finding.id} "
+        f"{tracked.label}: finding {tracked.short_id} "
         f'"{one_line(tracked.finding.text, 80)}" {problem}'
         for tracked in findings
         if (problem := _status_problem(evidence, tracked, decided))
     ]
     exceptions += _unrecorded_findings(evidence, findings)
     exceptions += _unrecorded_rulings(evidence)
+    state = evidence.state
+    if state.finished and state.finished.accepted:
+        still_open = state.findings.short_ids_with(verdict(state).open).values()
+        exceptions += (f"the run is accepted, but {id} is open" for id in still_open)
     verified = f"{count(len(findings), 'finding')}: {statuses}" if findings else "none were raised"
     return Section("findings", verified, list(dict.fromkeys(exceptions)))
 
@@ -49,9 +55,7 @@ def _was_addressed(evidence: Evidence, tracked: TrackedFinding, judged: RoundJud
         failed = {run.command for run in judged.loop.checks if not run.passed}
         deferred = {ruling.red_step.check for ruling in state.rulings.all if ruling.red_step}
         return finding.check not in failed - deferred - set(judged.loop.excused)
-    if (
-        not state.started.kind.has_final_review
-    ):  # in other workflows, each verdict replaces the last
+    if not state.started.kind.has_final_review:  # each verdict replaces the last
         return True
     verdicts = (v for r in evidence.reviews_behind(judged) for v in r.result.get("verdicts", ()))
     return any(v["id"] == finding.id and v["addressed"] for v in verdicts)
@@ -65,14 +69,13 @@ def _unrecorded_findings(evidence: Evidence, findings: Sequence[TrackedFinding])
     ruled_on = {ruling.about for ruling in evidence.state.rulings.all}
     for key, passes in evidence.state.work.passes.items():
         for judged in passes:
-            final = not judged.tasks
             for review in evidence.reviews_behind(judged):
-                for problem in _unanswered(review.result, raised_in[key], ruled_on, final):
+                for problem in _unanswered(review.result, raised_in[key], ruled_on, Key(key)):
                     yield f"{judged.label}: the {review.began.role}'s {problem}"
 
 
 def _unanswered(
-    result: dict[str, Any], findings: list[TrackedFinding], ruled_on: set[str], final: bool
+    result: dict[str, Any], findings: list[TrackedFinding], ruled_on: set[str], work_item: Key
 ) -> Iterator[str]:
     for reported in result.get("findings", ()):
         named = f'finding "{one_line(reported["text"], 80)}"'
@@ -81,10 +84,11 @@ def _unanswered(
             for tracked in findings
             if tracked.finding.text.startswith(reported["text"])
         }
-        may_wait = reported["severity"] == "minor" or (reported.get("outside_fix") and not final)
+        outside_fix = bool(reported.get("outside_fix"))
+        can_wait = may_wait(reported["severity"], outside_fix, not work_item.is_final)
         if not statuses:
             yield f"{named} has no fate"
-        elif statuses == {"deferred"} and not may_wait:
+        elif statuses == {"deferred"} and not can_wait:
             yield f"{named} is {reported['severity']}, but was deferred as minor"
     for doubt in result.get("unverified", ()):
         if one_line(doubt, 240) not in ruled_on:

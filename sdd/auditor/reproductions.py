@@ -30,7 +30,7 @@ def audit_reproductions(evidence: Evidence, findings: Sequence[TrackedFinding]) 
     corrected = {claim.finding for claim in claims if claim.meaning == "corrected"}
     section.remarks += (
         f"{t.short_id}, {t.fate}: `{command_line(t.proved_by, 120)}`"
-        + " (a later judge's correction)" * (t.finding.id in corrected)
+        + (" (a later judge's correction)" if t.finding.id in corrected else "")
         for t in proved
     )
     return [section]
@@ -43,11 +43,11 @@ def _unfixed(
     for tracked in proved:
         judged = tracked.closed_by
         if judged and (judged.loop.head, tracked.proved_by) not in passed:
-            yield f"finding {tracked.finding.id} is addressed, but its reproduction did not pass"
+            yield f"finding {tracked.short_id} is addressed, but its reproduction did not pass"
     state = evidence.state
-    last = state.work.final or next(reversed(state.attempts()), None)
-    if state.finished and state.finished.accepted and last:
+    if state.finished and state.finished.accepted and (last := state.work.final):
         listed = [fact.finding for fact in state.findings.set_aside()]
-        for id, due in must_pass(state, last.work_item, listed).items():
+        for due in must_pass(state, last.work_item, listed).values():
             if (state.finished.head, due.repro) not in passed:
-                yield f"the run is accepted, but the reproduction of {id} did not pass at its end"
+                name = state.findings.short_ids_with([due])[due.id]
+                yield f"the run is accepted, but the reproduction of {name} did not pass at its end"

@@ -18,6 +18,7 @@ from sdd.domain.state import State
 from sdd.domain.steps import CheckoutSlot, Dispatch
 from sdd.domain.text import count
 from sdd.domain.tiers import Tier
+from sdd.domain.verdict import verdict
 from sdd.flows.context import Context
 from sdd.flows.converge import Assessment
 from sdd.flows.work_item import WorkItem, items
@@ -131,12 +132,9 @@ async def gather_all(*work: Awaitable[T]) -> list[T]:
     return results
 
 
-def finished_from(loop: LoopState, options: Iterable[str] = (), since: str = "") -> Finished:
-    tries = count(loop.round + 1, "attempt")
-    return Finished(
-        accepted=not loop.open,
-        head=loop.head,
-        open=loop.open,
-        headline=f"Verdict: {loop.outcome}, after {tries}{since}.",
-        options=tuple(options),
-    )
+def finished_from(
+    state: State, options: RunOptions, ways_on: Iterable[str] = (), since: str = ""
+) -> Finished:
+    loop = state.attempts()[-1].loop
+    headline = f"Verdict: {loop.outcome}, after {count(loop.round + 1, 'attempt')}{since}."
+    return verdict(state, options.require_green, headline).replace(options=tuple(ways_on))

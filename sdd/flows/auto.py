@@ -111,4 +111,4 @@ async def execute_plan(
     work = await start_work(ctx, options, Key("auto"), base, start, Briefing(plan=plan))
     loop = await converge(ctx, work, AutoPolicy(max_rounds - 1))
     more = f"Go on with this run: the same command with --max-rounds {loop.round + 2}"
-    return finished_from(loop, [more] if loop.open else [])
+    return finished_from(ctx.state, options, [more] if loop.open else [])

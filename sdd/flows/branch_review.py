@@ -4,13 +4,13 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 from sdd.domain.briefing import Briefing
-from sdd.domain.facts import Finished, Landed
+from sdd.domain.facts import Landed
 from sdd.domain.keys import Key
 from sdd.domain.loop_state import LoopState
 from sdd.domain.run_options import RunOptions
 from sdd.domain.steps import CheckoutSlot, Reply, RunChecks
-from sdd.flows.checks import adopt_checks, require_green
-from sdd.flows.context import Context, notice
+from sdd.flows.checks import adopt_checks
+from sdd.flows.context import Context, finish, notice
 from sdd.flows.converge import Assessment, converge
 from sdd.flows.final_review import FINAL, fix_and_finish, open_final
 from sdd.flows.review import FinalPolicy
@@ -52,12 +52,8 @@ async def review_branch(ctx: Context, options: RunOptions, will_fix: bool) -> No
         await notice(ctx, FINAL, "Note", (), ["no checks; only the review gates this branch"])
     loop = await converge(ctx, await _open(ctx, options), BranchPolicy(rounds=0))
     await ctx.note(BRANCH / "checked", Landed(work_item=BRANCH, tip=loop.head, checks=loop.checks))
-    if will_fix and loop.open:
-        return
-    finished = Finished(accepted=not loop.open, head=loop.head, open=loop.open)
-    if options.require_green:
-        finished = require_green(finished, ctx.state)
-    await ctx.note(Key(f"finished-{ctx.state.commands.verdicts}"), finished)
+    if not (will_fix and loop.open):
+        await finish(ctx, options)
 
 
 async def fix_branch(ctx: Context, options: RunOptions) -> None:

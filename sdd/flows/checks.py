@@ -2,7 +2,7 @@
 
 from collections.abc import Collection
 
-from sdd.domain.facts import Baseline, ChecksChosen, Finished
+from sdd.domain.facts import Baseline, ChecksChosen
 from sdd.domain.findings import Finding, failing
 from sdd.domain.frozen import Commit, digest
 from sdd.domain.keys import Key
@@ -33,7 +33,7 @@ async def adopt_checks(
     new_setup = setup != state.checks.setup  # a new setup may fix a failing check
     unseen = tuple(c for c in checks if new_setup or c in again or c not in state.checks.baseline)
     if unseen or new_setup:
-        key = Key(f"baseline-{digest(unseen, setup)}" + "-again" * bool(again))
+        key = Key(f"baseline-{digest(unseen, setup)}{'-again' if again else ''}")
         may_get_setup = state.started.kind.has_tasks and not (setup or state.tasks.preflight)
         step = RunChecks(
             commit=commit,
@@ -76,24 +76,6 @@ async def _broken_by_the_run(
         return ()
     earlier = RunChecks(commit=base, commands=red, slot=step.slot, exact=True)
     return tuple(r.command for r in (await ctx.do(key / "base", earlier)).runs if r.passed)
-
-
-def require_green(finished: Finished, state: State) -> Finished:
-    """Applies --require-green: each check that never passed becomes an open finding."""
-    findings = tuple(
-        Finding(
-            id=f"require-green:check-{digest(check)[:4]}",
-            severity="critical",
-            text=f"The check `{check}` never passed, and --require-green is set.",
-            source="check",
-            check=check,
-        )
-        for check in state.checks.never_passed()
-    )
-    if not (finished.accepted and findings):
-        return finished
-    headline = finished.headline and "Verdict: not accepted."
-    return finished.replace(accepted=False, open=findings, headline=headline)
 
 
 async def check(ctx: Context, key: Key, work: WorkItem, loop: LoopState) -> LoopState:

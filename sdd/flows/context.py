@@ -8,8 +8,10 @@ from sdd.domain.errors import NeedsPerson
 from sdd.domain.facts import Fact, Notice, Question
 from sdd.domain.frozen import digest
 from sdd.domain.keys import Key
+from sdd.domain.run_options import RunOptions
 from sdd.domain.state import State
 from sdd.domain.steps import Dispatch, Reply, Returned_co, Step
+from sdd.domain.verdict import verdict
 
 
 class Context(Protocol):
@@ -35,6 +37,11 @@ async def notice(
 ) -> None:
     for text in texts:
         await ctx.note(key / f"notice-{digest(text)}", Notice(tasks=tasks, label=label, text=text))
+
+
+async def finish(ctx: Context, options: RunOptions) -> None:
+    key = Key(f"finished-{ctx.state.commands.verdicts}")
+    await ctx.note(key, verdict(ctx.state, options.require_green))
 
 
 async def ask_person(ctx: Context, key: Key, label: str, tasks: tuple[str, ...], text: str) -> str:

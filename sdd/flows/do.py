@@ -119,7 +119,7 @@ async def do_task(ctx: Context, options: RunOptions, strict: bool) -> Finished:
     await notice(ctx, Key("rubric"), "Rubric", (), _rubric_lines(rubric))
     loop = await converge(ctx, work, replace(policy, rubric=rubric))
     since = " since your feedback" if state.feedback else ""
-    return finished_from(loop, _options(state, work, loop), since)
+    return finished_from(state, options, _options(state, work, loop), since)
 
 
 def _rubric_lines(rubric: Rubric) -> Iterator[str]:
@@ -127,7 +127,7 @@ def _rubric_lines(rubric: Rubric) -> Iterator[str]:
         name = f"{criterion.name} (weight {criterion.weight:g})"
         yield ": ".join(filter(None, (name, criterion.description)))
     for number, item in enumerate(rubric.checklist, 1):
-        yield f"checklist item {number}{' (essential)' * item.essential}: {item.text}"
+        yield f"checklist item {number}{' (essential)' if item.essential else ''}: {item.text}"
 
 
 async def _triage(ctx: Context, options: RunOptions) -> Triaged:

@@ -3,17 +3,15 @@
 from collections.abc import Iterator
 
 from sdd.domain.briefing import Briefing
-from sdd.domain.facts import Fact, FinalReviewOutdated, Finished, Parked, WorkStarted
+from sdd.domain.facts import Fact, FinalReviewOutdated, Parked, WorkStarted
 from sdd.domain.findings import Finding
 from sdd.domain.keys import Key
 from sdd.domain.ledger import span
 from sdd.domain.loop_state import LoopState
 from sdd.domain.run_options import RunOptions
 from sdd.domain.state import State
-from sdd.domain.steps import CheckoutSlot
 from sdd.flows.arbiter import arbitrate
-from sdd.flows.checks import require_green
-from sdd.flows.context import Context, notice
+from sdd.flows.context import Context, finish, notice
 from sdd.flows.converge import converge
 from sdd.flows.land import advance, note_landing
 from sdd.flows.review import FinalPolicy
@@ -42,10 +40,9 @@ async def fix_and_finish(
         for finding in loop.open_from("judge")
         if not (finding.required or (finding.reopens and finding.still_fails))
     )
-    rulings = await arbitrate(ctx, work.key, work, loop, "breaker", contested)
-    parked = {finding.id for finding, decision in rulings if decision.action == "park"}
+    await arbitrate(ctx, work.key, work, loop, "breaker", contested)
     if loop.reviewed != loop.head:  # a hook rejected part of the fix, so it was not reviewed
-        loop = ctx.state.work.passes[work.key][0].loop.replace(open=loop.open)
+        loop = ctx.state.work.passes[work.key][0].loop
     await note_landing(ctx, work, loop)
     await advance(ctx, work)
 
@@ -53,11 +50,7 @@ async def fix_and_finish(
     await notice(ctx, work.key, work.label, (), still_red)
     if ctx.state.work.open_requests() or ctx.state.work.final_is_outdated or ctx.inputs_changed():
         return  # the user has overruled, steered or edited meanwhile
-    left = tuple(finding for finding in loop.open if finding.id not in parked)
-    finished = Finished(accepted=not left, head=loop.head, open=left)
-    if options.require_green:
-        finished = require_green(finished, ctx.state)
-    await ctx.note(Key(f"finished-{ctx.state.commands.verdicts}"), finished)
+    await finish(ctx, options)
 
 
 async def open_final(ctx: Context, options: RunOptions) -> WorkItem:
@@ -82,8 +75,6 @@ async def open_final(ctx: Context, options: RunOptions) -> WorkItem:
     )
     await ctx.note(key / "open", opened)
     briefing = Briefing(
-        plan=state.plan.text,
-        background=state.plan.background,
         by_hand=tuple(state.by_hand()),
         set_aside=(
             *(
@@ -98,16 +89,8 @@ async def open_final(ctx: Context, options: RunOptions) -> WorkItem:
             ),
         ),
     )
-    return WorkItem(
-        opened=state.work.opened[key],
-        label="Final",
-        briefing=briefing,
-        limits=options.limits,
-        slot=CheckoutSlot(setup=state.checks.setup),
-        checks=state.checks.commands,
-        prove_tests=False,
-        report_file="final-report.md",
-        message="Fix what the final review found",
+    return WorkItem.on_branch(
+        state, options, state.work.opened[key], "Final", briefing, "Fix what the final review found"
     )
 
 

@@ -102,7 +102,7 @@ async def _arbitrate_blocker(
 
 def _concerns_of(result: ImplementerResult) -> tuple[str, ...]:
     is_unexplained = result.status == "DONE_WITH_CONCERNS" and not result.observations
-    return result.concerns or (result.summary,) * is_unexplained
+    return result.concerns or ((result.summary,) if is_unexplained else ())
 
 
 async def _concerns(

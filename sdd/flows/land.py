@@ -7,7 +7,7 @@ from sdd.domain.facts import Landed, WorkStarted
 from sdd.domain.findings import failing
 from sdd.domain.keys import Key
 from sdd.domain.loop_state import LoopState
-from sdd.domain.steps import AdvanceBranch, Merge
+from sdd.domain.steps import AdvanceBranch, Merge, MergeResult
 from sdd.domain.tiers import highest
 from sdd.flows.checks import check
 from sdd.flows.context import Context, notice
@@ -20,7 +20,8 @@ async def land(ctx: Context, work: WorkItem, loop: LoopState, lock: asyncio.Sema
     state, attempt = ctx.state, 0
     fork = work.opened.start
     while work.key not in state.work.landed:
-        key = work.key.merge(attempt := attempt + 1)
+        attempt += 1
+        key = work.key.merge(attempt)
         if key not in state.work.opened:
             async with lock:
                 work.require_wanted(state)
@@ -61,22 +62,29 @@ async def _merge(ctx: Context, key: Key, work: WorkItem, loop: LoopState, fork: 
     )
     message = f"Merge {work.message[:1].lower()}{work.message[1:]}"
     merged = await ctx.do(key, Merge(tip=tip, head=loop.head, message=message, slot=work.slot))
-    clash = merged.trouble
+    resolution = WorkStarted(
+        tasks=work.tasks, work_item=key, base=tip, start=start, merging=loop.head, line=""
+    )
+    await land_or_resolve(ctx, work, resolution, merged, tip[:7])
+
+
+async def land_or_resolve(
+    ctx: Context,
+    work: WorkItem,
+    resolution: WorkStarted,
+    merged: MergeResult,
+    other_side: str,
+    said: str = "",
+) -> None:
+    """Lands a merge that is clean and breaks no check. Otherwise it starts `resolution`."""
+    key, start, clash = Key(resolution.work_item), resolution.start, merged.trouble
     if merged.commit:
         start = await check(ctx, key, work, start.replace(head=merged.commit))
-        broken = [command for command in failing(start.checks) if command not in excused]
+        broken = [command for command in failing(start.checks) if command not in start.excused]
         work.require_wanted(ctx.state)
         if not broken:
-            await note_landing(ctx, work, start)
+            await note_landing(ctx, work, start, said)
             return
         clash = f"the merge breaks `{'`, `'.join(broken)}`, which passed before it"
-    opened = WorkStarted(
-        tasks=work.tasks,
-        work_item=key,
-        base=tip,
-        start=start,
-        merging=loop.head,
-        clash=clash,
-        line=f"{work.label}: merge with {tip[:7]} goes to an implementer ({clash})",
-    )
-    await ctx.note(key / "open", opened)
+    line = f"{work.label}: merge with {other_side} goes to an implementer ({clash})"
+    await ctx.note(key / "open", resolution.replace(start=start, clash=clash, line=line))

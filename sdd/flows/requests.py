@@ -5,20 +5,19 @@ from dataclasses import dataclass, replace
 from sdd.domain.briefing import Briefing
 from sdd.domain.errors import NeedsPerson
 from sdd.domain.facts import Requested, RequestRestarted, WorkStarted
-from sdd.domain.findings import Finding, failing
+from sdd.domain.findings import Finding
 from sdd.domain.frozen import Commit
 from sdd.domain.keys import Key
 from sdd.domain.ledger import span
 from sdd.domain.loop_state import LoopState
 from sdd.domain.run_options import RunOptions
 from sdd.domain.state import State
-from sdd.domain.steps import CheckoutSlot, Dispatch, Merge, WriteRequestBrief
+from sdd.domain.steps import Dispatch, Merge, WriteRequestBrief
 from sdd.domain.text import count
 from sdd.flows.arbiter import arbitrate, to_fix
-from sdd.flows.checks import check
 from sdd.flows.context import Context
 from sdd.flows.converge import converge
-from sdd.flows.land import advance, note_landing
+from sdd.flows.land import advance, land_or_resolve, note_landing
 from sdd.flows.reproductions import Reproductions
 from sdd.flows.review import TaskPolicy
 from sdd.flows.work_item import WorkItem
@@ -65,17 +64,10 @@ async def run_request(ctx: Context, options: RunOptions, key: Key) -> None:
     must_pass = {finding.check for finding in request.findings}
     excused = tuple(command for command in state.checks.red if command not in must_pass)
     start = LoopState(head=state.tip, tier=options.limits.allow("sonnet"), excused=excused)
-    work = WorkItem(
-        opened=WorkStarted(work_item=key, base=state.tip, start=start, line=""),
-        label=key.label,
-        briefing=Briefing(brief=brief, plan=state.plan.text, background=state.plan.background),
-        limits=options.limits,
-        slot=CheckoutSlot(setup=state.checks.setup),
-        checks=state.checks.commands,
-        prove_tests=options.prove_tests and request.kind == "fix",
-        report_file=f"{key}-report.md",
-        message=_message(request),
-    )
+    opened = WorkStarted(work_item=key, base=state.tip, start=start, line="")
+    briefing = Briefing(brief=brief)
+    work = WorkItem.on_branch(state, options, opened, key.label, briefing, _message(request))
+    work = replace(work, prove_tests=options.prove_tests and request.kind == "fix")
     if key not in state.work.opened:
         await (_open_merge if request.commit else _open_fix)(ctx, work, request)
     if key not in state.work.landed:
@@ -138,18 +130,12 @@ async def _open_merge(ctx: Context, work: WorkItem, request: Requested) -> None:
     what = request.target if request.kind == "sync" else "the adopted commits"
     step = Merge(tip=tip, head=commit, message=f"Merge {what}", slot=work.slot)
     merged = await ctx.do(work.key / "merge", step)
-    start, clash = opened.start.replace(head=merged.commit or tip), merged.trouble
     if merged.commit and request.kind == "adopt":
         line = f"{work.label}: review of {span(tip, merged.commit)}"
-        opened = opened.replace(base=merged.commit, start=start.replace(written=True), line=line)
-        await ctx.note(work.key / "open", opened)
-        return
-    if merged.commit:
-        start = await check(ctx, work.key, work, start)
-        if not (broken := [c for c in failing(start.checks) if c not in start.excused]):
-            await note_landing(ctx, work, start, f"merged {what} ({span(tip, start.head)})")
-            return
-        clash = f"the merge breaks `{'`, `'.join(broken)}`, which passed before it"
-    line = f"{work.label}: merge with {what} goes to an implementer ({clash})"
-    opened = opened.replace(start=start, merging=commit, clash=clash, line=line)
-    await ctx.note(work.key / "open", opened)
+        start = opened.start.replace(head=merged.commit, written=True)
+        await ctx.note(
+            work.key / "open", opened.replace(base=merged.commit, start=start, line=line)
+        )
+    else:
+        said = f"merged {what} ({span(tip, merged.commit or tip)})"
+        await land_or_resolve(ctx, work, opened.replace(merging=commit), merged, what, said)

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from sdd.domain.findings import Finding
+from sdd.domain.findings.life import may_wait
 from sdd.domain.frozen import Commit
 from sdd.domain.ledger import round_counts, span
 from sdd.domain.loop_state import LoopState
@@ -29,6 +30,8 @@ class TaskPolicy:
     rounds: int = 5
     arbitrates_concerns: bool = True
     prefix: str = ""
+    review_follows: bool = True
+    """A final review will see what this one defers."""
 
     def next_round(self, work: WorkItem, loop: LoopState) -> LoopState:
         return loop
@@ -69,13 +72,9 @@ class TaskPolicy:
         closed = {v.id for v in result.verdicts if v.addressed}
         closed -= {v.id for v in result.verdicts if not v.addressed}
         remaining = tuple(finding for finding in loop.open if finding.id not in closed)
-        found = _classified(loop.replace(open=remaining), self.graded(result.findings), ids)
+        found = _classified(loop.replace(open=remaining), result.findings, ids, self.review_follows)
         corrections = {v.id: v.repro.strip() for v in result.verdicts if v.repro.strip()}
         return replace(found, corrections=corrections)
-
-    def graded(self, reported: Sequence[FixFinding]) -> Sequence[ReportedFinding]:
-        """Keeps findings outside the fix deferrable, because the final review will see them."""
-        return reported
 
     def first_assessment(self, loop: LoopState, reply: Reply, ids: Iterator[str]) -> Assessment:
         result = reply.read(ReviewerResult)
@@ -90,7 +89,7 @@ class TaskPolicy:
                 ReportedFinding(severity="important", text=f"{text}against the brief. {hints}")
             )
         loop = loop.replace(verdict=summary, by_hand=result.check_by_hand)
-        return _classified(loop, findings, ids, result.unverified)
+        return _classified(loop, findings, ids, unverified=result.unverified)
 
     def describe(self, before: LoopState, after: LoopState, base: Commit, addressed: int) -> str:
         if before.judged:
@@ -104,6 +103,7 @@ class TaskPolicy:
 @dataclass(frozen=True)
 class FinalPolicy(TaskPolicy):
     rounds: int = 1
+    review_follows: bool = False
     since: Commit | None = None
     """Where an earlier final review ended, if this one reads only what is new."""
     earlier_review: tuple[str, ...] = ()
@@ -120,10 +120,6 @@ class FinalPolicy(TaskPolicy):
     def describe(self, before: LoopState, after: LoopState, base: Commit, addressed: int) -> str:
         return super().describe(before, after, self.since or base, addressed)
 
-    def graded(self, reported: Sequence[FixFinding]) -> Sequence[ReportedFinding]:
-        """No review follows this one, so a serious finding stays open wherever it is."""
-        return [r if r.severity == "minor" else r.replace(outside_fix=False) for r in reported]
-
 
 def _writer_tier(loop: LoopState) -> Tier:
     return above(loop.tier) if loop.round > RESUMED_ROUNDS else loop.tier
@@ -133,17 +129,18 @@ def _classified(
     loop: LoopState,
     findings: Sequence[ReportedFinding],
     ids: Iterator[str],
+    review_follows: bool = True,
     unverified: Sequence[str] = (),
 ) -> Assessment:
     serious, minor, mandated = [], [], []
     for reported in findings:
         fields = reported.model_dump(include=set(ReportedFinding.model_fields))
         finding = Finding(id=next(ids), **fields | {"repro": reported.repro.strip()})
-        if isinstance(reported, FixFinding) and reported.outside_fix:
-            minor.append(finding)
-        elif reported.plan_mandated:
+        outside_fix = isinstance(reported, FixFinding) and reported.outside_fix
+        can_wait = may_wait(reported.severity, outside_fix, review_follows)
+        if reported.plan_mandated and not (outside_fix and can_wait):
             mandated.append(finding)
-        elif reported.severity == "minor":
+        elif can_wait:
             minor.append(finding)
         else:
             serious.append(finding)

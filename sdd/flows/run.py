@@ -4,13 +4,13 @@ import asyncio
 from collections.abc import Collection
 
 from sdd.domain.errors import NeedsPerson, Paused
-from sdd.domain.facts import Finished, RunPaused, Skipped
+from sdd.domain.facts import RunPaused, Skipped
 from sdd.domain.keys import Key
 from sdd.domain.run_options import RunOptions
 from sdd.domain.selection import chosen_tasks
 from sdd.domain.state import State
 from sdd.domain.task_graph import TaskGroup, schedule
-from sdd.flows.context import Context
+from sdd.flows.context import Context, finish
 from sdd.flows.final_review import final_review
 from sdd.flows.preflight import prepare
 from sdd.flows.requests import next_request, run_request
@@ -33,9 +33,7 @@ async def run_plan(ctx: Context, options: RunOptions) -> None:
         or state.work.landed
         or state.work.open_requests()
     ):
-        await ctx.note(
-            Key(f"finished-{state.commands.verdicts}"), Finished(accepted=True, head=state.tip)
-        )
+        await finish(ctx, options)
         return
     if not (state.work.underway or next_request(state)):
         await _pause_if_asked(ctx, None)

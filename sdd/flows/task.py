@@ -14,7 +14,7 @@ from sdd.domain.plan_snapshot import PlannedTask
 from sdd.domain.roles import ROLES
 from sdd.domain.run_options import RunOptions
 from sdd.domain.state import State
-from sdd.domain.steps import CheckoutSlot, WriteBrief
+from sdd.domain.steps import WriteBrief
 from sdd.domain.task_graph import TaskGroup
 from sdd.domain.text import one_line
 from sdd.domain.tiers import Tier, highest
@@ -66,18 +66,11 @@ async def _implement_and_land(
         plan=plan.text, tasks=tuple(group.tasks), constraints=plan.constraints, rules=plan.rules
     )
     brief = await ctx.do(key / "brief", write_brief)
-    work = WorkItem(
-        opened=state.work.opened[key],
-        label=f"Task {first.id}",
-        briefing=_briefing(state, group).replace(brief=brief),
-        limits=options.limits,
-        slot=CheckoutSlot(number=slot, setup=state.checks.setup),
-        checks=state.checks.commands,
-        prove_tests=options.prove_tests,
-        report_file=f"task-{first.id}-report.md",
-        message=one_line(f"Task {', '.join(group.ids)}: {first.title}", 72).rstrip(":"),
-        uses=frozenset(group.uses),
-    )
+    briefing = _briefing(state, group).replace(brief=brief)
+    message = one_line(f"Task {', '.join(group.ids)}: {first.title}", 72).rstrip(":")
+    opened = state.work.opened[key]
+    work = WorkItem.on_branch(state, options, opened, f"Task {first.id}", briefing, message)
+    work = replace(work, slot=work.slot.replace(number=slot), uses=frozenset(group.uses))
     loop = await converge_and_rule(ctx, work, TaskPolicy())
     await land(ctx, work, loop, landing)
 
@@ -145,8 +138,6 @@ def _briefing(state: State, group: TaskGroup) -> Briefing:
         for done in [state.tasks.completed.get(planned.id)]
     )
     return Briefing(
-        plan=state.plan.text,
-        background=state.plan.background,
         fits=" ".join(g.fits for g in guidance).strip(),
         upstream=tuple(task for task in upstream if task.interfaces or task.decisions),
     )

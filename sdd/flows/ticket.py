@@ -12,6 +12,7 @@ from sdd.domain.plan_snapshot import Document
 from sdd.domain.results import EvaluatorResult
 from sdd.domain.run_options import RunOptions
 from sdd.domain.steps import CheckoutSlot, Dispatch, Reply, RunChecks
+from sdd.domain.verdict import verdict
 from sdd.flows.attempts import (
     AttemptPolicy,
     assessed,
@@ -61,7 +62,7 @@ async def work_ticket(ctx: Context, run_options: RunOptions, commands: tuple[str
         "Mend the rest yourself, then check it: sdd evaluate TICKET",
         "Sharpen the ticket and run it again; it goes on from the files as they are.",
     )
-    return finished_from(loop, options if loop.open else ())
+    return finished_from(state, run_options, options if loop.open else ())
 
 
 async def evaluate(
@@ -73,7 +74,7 @@ async def evaluate(
 ) -> Finished:
     base, options = ctx.state.started.base, _with_checks(options, commands)
     await _note_checks(ctx, commands)
-    given = ["the evaluator gets the author's note on the change"] * bool(handoff)
+    given = ["the evaluator gets the author's note on the change"] if handoff else []
     await notice(ctx, Key("ticket-handoff"), "Ticket", (), given)
     if options.checks:  # so that a file missing only from sdd's copy is not blamed on the change
         slot = CheckoutSlot(setup=options.setup)
@@ -84,7 +85,7 @@ async def evaluate(
     start = LoopState(head=head, tier=options.limits.allow("opus"), written=True, report=handoff)
     work = await start_work(ctx, options, Key("evaluate"), base, start, Briefing())
     loop = await converge(ctx, work, TicketPolicy(rounds=0))
-    return finished_from(loop).replace(headline=f"Verdict: {loop.outcome}.")
+    return verdict(ctx.state, options.require_green, f"Verdict: {loop.outcome}.")
 
 
 async def _note_checks(ctx: Context, commands: tuple[str, ...]) -> None:

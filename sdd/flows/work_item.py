@@ -10,6 +10,7 @@ from sdd.domain.findings import Finding
 from sdd.domain.keys import Key
 from sdd.domain.loop_state import LoopState
 from sdd.domain.roles import ROLES, Role
+from sdd.domain.run_options import RunOptions
 from sdd.domain.state import State
 from sdd.domain.steps import CheckoutSlot, Dispatch, Reply
 from sdd.domain.text import without_escapes
@@ -37,6 +38,30 @@ class WorkItem:
     message: str = ""
     uses: frozenset[str] = frozenset()
     """Tasks whose rulings apply to this work item."""
+
+    @classmethod
+    def on_branch(
+        cls,
+        state: State,
+        options: RunOptions,
+        opened: WorkStarted,
+        label: str,
+        briefing: Briefing,
+        message: str,
+    ) -> "WorkItem":
+        """Work that lands on the run branch, under the run's plan and checks."""
+        name = f"task-{opened.tasks[0]}" if opened.tasks else opened.work_item.partition("~")[0]
+        return cls(
+            opened=opened,
+            label=label,
+            briefing=briefing.replace(plan=state.plan.text, background=state.plan.background),
+            limits=options.limits,
+            slot=CheckoutSlot(setup=state.checks.setup),
+            checks=state.checks.commands,
+            prove_tests=options.prove_tests and bool(opened.tasks),
+            report_file=f"{name}-report.md",
+            message=message,
+        )
 
     @property
     def key(self) -> Key:

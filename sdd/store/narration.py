@@ -51,21 +51,35 @@ class Narrator:
     def lines(self, entry: Entry) -> list[str]:
         """The entry's own lines, with the others around them."""
         cut_off = [self._dispatch(a, None) for a in self.state.usage.cut_off_by(entry.fact)]
-        return [*cut_off, *self._around(entry), *self._short_ids(entry.fact)]
+        own = self._with_findings(entry.fact, entry.lines)
+        return [*cut_off, *self._around(entry, own), *self._short_id(entry.fact)]
 
-    def _short_ids(self, fact: facts.Fact) -> Iterator[str]:
-        """The ids by which commands and the closing message name the fact's new findings."""
-        found: Sequence[Finding] = ()
-        if isinstance(fact, facts.RoundJudged):
-            found = fact.raised
-        elif isinstance(fact, facts.Deferred | facts.Parked | facts.Carried):
-            found = [fact.finding]
-        for id, short_id in self.state.findings.short_ids_with(found).items():
-            if id not in self.state.findings.lives:
-                yield f"{DETAIL}finding {id} is {short_id} for short"
+    def _short_id(self, fact: facts.Fact) -> Iterator[str]:
+        """These facts' own lines have a stable form, with no place for the id."""
+        if isinstance(fact, facts.Deferred | facts.Parked | facts.Carried):
+            [id] = self.state.findings.short_ids_with([fact.finding]).values()
+            yield f"{DETAIL}this is finding {id}"
 
-    def _around(self, entry: Entry) -> Iterable[str]:
-        fact, own, when, state = entry.fact, entry.lines, moment(entry.at), self.state
+    def _with_findings(self, fact: facts.Fact, own: list[str]) -> list[str]:
+        """Names the fact's findings by their short ids."""
+        findings = self.state.findings
+        match fact:
+            case facts.RoundJudged(raised=raised):
+                ids = findings.short_ids_with(raised)
+                said = (f"finding {ids[f.id]} ({f.severity}): {f.in_full}" for f in raised)
+                return [*own, *(f"{fact.label}: {line}" for line in said)]
+            case facts.ReproRun(finding=id):
+                # A finding is numbered once it stands, which is after its reproduction has run.
+                is_known = id in findings.lives
+                name = f"finding {findings.short_id(id)}" if is_known else "a new finding"
+                return [fact.headline(name), *own]
+            case facts.Requested(kind="fix", findings=wanted):
+                ids = findings.short_ids_with(wanted)
+                return [f"User: asks to fix {ids[f.id]}: {f.in_short}" for f in wanted]
+        return own
+
+    def _around(self, entry: Entry, own: list[str]) -> Iterable[str]:
+        fact, when, state = entry.fact, moment(entry.at), self.state
         match fact:
             case facts.AttemptEnded():
                 attempt = state.usage.of(fact.step, fact.cache_key).attempts[fact.attempt]
@@ -127,8 +141,8 @@ class Narrator:
         elif opened and state.started.kind.has_final_review and began.role != "final-reviewer":
             work_item = " for the final review"
         if not state.started.kind.has_final_review:
-            return work_item + f" in attempt {began.round + 1}" * bool(opened)
-        return work_item + f" in fix round {began.round}" * bool(began.round)
+            return f"{work_item} in attempt {began.round + 1}" if opened else work_item
+        return f"{work_item} in fix round {began.round}" if began.round else work_item
 
     def _outcome(self, began: facts.AttemptStarted, ended: facts.AttemptEnded | None) -> str:
         if not ended:
@@ -166,7 +180,7 @@ class Narrator:
         writers = (a.began.model for a in attempts if ROLES[a.began.role].kind == "writes")
         if not (models := list(dict.fromkeys(reversed(list(writers))))):
             return _usage(attempts)
-        earlier = f" (earlier tries: {', '.join(models[1:])})" * (len(models) > 1)
+        earlier = f" (earlier tries: {', '.join(models[1:])})" if len(models) > 1 else ""
         return f"last written by {models[0]}{earlier}; {_usage(attempts)}"
 
     def _totals(self, at: float) -> Iterator[str]:
@@ -220,4 +234,6 @@ def _cost(attempts: Sequence[Attempt]) -> str:
     is_unpriced = any(attempt.is_unpriced for attempt in attempts)
     is_estimated = any(attempt.is_estimated for attempt in attempts)
     total = dollars(sum(attempt.cost_usd for attempt in attempts))
-    return total + " (estimated)" * is_estimated + " plus usage with no known price" * is_unpriced
+    estimated = " (estimated)" if is_estimated else ""
+    unpriced = " plus usage with no known price" if is_unpriced else ""
+    return total + estimated + unpriced

@@ -13,10 +13,10 @@ from sdd.config.rule_files import CONFIG, RuleFiles
 from sdd.config.settings import Config
 from sdd.domain.errors import Paused, SddError, UsageError
 from sdd.domain.roles import Role
+from sdd.domain.verdict import verdict
 from sdd.effects.checkouts.pool import remove_pool
 from sdd.effects.runtime import Runtime
 from sdd.engines.local import LocalEngine
-from sdd.flows.checks import require_green
 from sdd.flows.context import Context
 from sdd.git.command import GitError
 from sdd.git.repository import Repository
@@ -135,8 +135,9 @@ def _lost_commits(repository: Repository, run: Run) -> UsageError | None:
 
 def _close(repository: Repository, run: LockedRun, config: Config) -> None:
     ended = run.state.finished
-    if ended and config.require_green and (stricter := require_green(ended, run.state)) != ended:
-        run.note(
-            f"finished-{run.state.commands.verdicts}", stricter
-        )  # it was accepted without the flag
+    if ended and ended.accepted and config.require_green:  # perhaps accepted without the flag
+        strict = verdict(run.state, require_green=True, headline=ended.headline)
+        if not strict.accepted:
+            strict = ended.replace(accepted=False, open=strict.open, headline=strict.headline)
+            run.note(f"finished-{run.state.commands.verdicts}", strict)
     remove_pool(repository, run.paths)

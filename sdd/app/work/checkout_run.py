@@ -26,7 +26,6 @@ from sdd.domain.roles import Role
 from sdd.domain.run_options import RunOptions
 from sdd.domain.text import one_line, some_of
 from sdd.domain.workflows import WORKFLOWS, WorkflowName
-from sdd.flows.checks import require_green
 from sdd.flows.context import Context
 from sdd.git.snapshot import snapshot
 from sdd.store.paths import RunPaths
@@ -139,8 +138,6 @@ class CheckoutRun:
     ) -> None:
         async def to_the_end(ctx: Context) -> None:
             finished = await flow(ctx)
-            if self._config.require_green:
-                finished = require_green(finished, ctx.state)
             finished = await Delivery(self.repository, run, self._inputs).deliver(finished)
             await ctx.note(Key(f"finished-{ctx.state.commands.verdicts}"), finished)
 

@@ -98,9 +98,9 @@ class PlanRead(Fact):
         note = f"; changes accepted{moves}" if self.accepted else ""
         size = count(len(self.plan.tasks), "task")
         gone = (f"User: removes task {task.id} ({task.title})" for task in self.removed)
-        edited = [f"User: edits task {', '.join(self.edited)} in the plan"] * bool(self.edited)
+        edited = [f"User: edits task {', '.join(self.edited)} in the plan"] if self.edited else []
         files = ", ".join(filter(None, (document.source for document in self.plan.background)))
-        sources = [f"Plan: its sources, which agents read: {files}"] * bool(files)
+        sources = [f"Plan: its sources, which agents read: {files}"] if files else []
         return [f"Plan: {size} ({version_of(self.plan.text)}{note})", *sources, *edited, *gone]
 
 
@@ -132,7 +132,7 @@ class ChecksChosen(Fact):
         named = {"Checks": self.checks, "Setup": self.setup}
         why = " (a setting that pre-flight proposed, as none was declared)"
         return [
-            f"{name}: `{'`, `'.join(commands)}`{why * (commands[0] in self.proposed)}"
+            f"{name}: `{'`, `'.join(commands)}`{why if commands[0] in self.proposed else ''}"
             for name, commands in named.items()
             if commands
         ]

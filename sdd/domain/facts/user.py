@@ -101,7 +101,7 @@ class Requested(Fact):
             return [f"User: asks to merge in {self.target} at {self.commit:.7}"]
         if self.kind == "adopt":
             return [f"User: asks to adopt the commits up to {self.head:.7}"]
-        return [f"User: asks to fix {finding.id}: {finding.in_short}" for finding in self.findings]
+        return []
 
 
 class FinalReviewOutdated(Fact):

@@ -66,12 +66,11 @@ class RoundJudged(Fact):
     line: str
 
     def lines(self) -> list[str]:
-        found = (f"{self.label}: finding {f.id} ({f.severity}): {f.in_full}" for f in self.raised)
         summary = [f"{self.label}: {self.loop.summary}"] if self.loop.summary else []
         checks = ", ".join(f"`{run.command}` {run.outcome}" for run in self.loop.checks)
-        checked = [f"{DETAIL}checks on {self.loop.head[:7]}: {checks}"] * bool(checks)
+        checked = [f"{DETAIL}checks on {self.loop.head[:7]}: {checks}"] if checks else []
         evidence = (f"{self.label}: evidence: {text}" for text in self.loop.evidence)
-        return [self.line, *checked, *summary, *evidence, *found]
+        return [self.line, *checked, *summary, *evidence]
 
 
 _MEANINGS = {
@@ -100,10 +99,10 @@ class ReproRun(Fact):
     def lines(self) -> list[str]:
         command, code = command_line(self.run.command, 400), self.run.code
         outcome = "could not run" if code in CheckRun.COULD_NOT_RUN else self.run.outcome
-        return [
-            f"{self.label}: finding {self.finding} {_MEANINGS[self.meaning]}: {self.about}",
-            f"{DETAIL}its reproduction `{command}` {outcome} on {self.commit[:7]}",
-        ]
+        return [f"{DETAIL}its reproduction `{command}` {outcome} on {self.commit[:7]}"]
+
+    def headline(self, name: str) -> str:
+        return f"{self.label}: {name} {_MEANINGS[self.meaning]}: {self.about}"
 
 
 def ruling_id(number: int) -> str:

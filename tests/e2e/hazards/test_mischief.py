@@ -20,7 +20,14 @@ def test_a_real_run_of_random_and_malformed_results_passes_its_audit(project, jo
     )
     for task in "12":
         mischief = [
-            ("implementer", {"result": {"status": random.choice(("DONE_WITH_CONCERNS", "NEEDS_CONTEXT", "BLOCKED"))}}),
+            (
+                "implementer",
+                {
+                    "result": {
+                        "status": random.choice(("DONE_WITH_CONCERNS", "NEEDS_CONTEXT", "BLOCKED"))
+                    }
+                },
+            ),
             ("implementer", {"sh": "touch broken-$TASK"}),
             ("reviewer", {"result": {"findings": [finding("Wrong."), finding("Odd.", "minor")]}}),
             ("re-reviewer", {"addressed": False}),

@@ -60,7 +60,7 @@ def test_the_ledger_of_an_eventful_run_tells_all_of_it(project):
         rf"- dispatch 2 at {WHEN}: implementer for task 1, on haiku; .* s, \$0\.03; blocked: I .*",
         r"Task 1: escalation: from tier haiku to sonnet.*",
         r"- completed at .*; last written by sonnet \(earlier tries: haiku\); \$0\.60 for 4 .*",
-        r"- finding task-2:0\.1 is F1 for short",
+        r"Task 2: finding F1 \(important\): .*",
         r"- dispatch 10 .* in fix round 2, .*; interrupted before it gave a result",
         rf"Interrupted: after {WHEN}; sdd was killed.*",
         rf"Resumed: at {WHEN}, by Test, with \$1\.91 spent so far",

@@ -26,8 +26,11 @@ def test_a_confirmed_finding_closes_only_when_it_passes_and_the_re_review_agrees
 
     assert [call["round"] for call in project.calls("implementer")] == [0, 1, 2, 3]
     assert "got the wrong sum" in project.calls("implementer", round=2)[0]["prompt"]
-    said = [line.split(" ", 4)[4] for line in project.lines("Task 1: finding task-1:0.1 is")]
-    assert said == ["is confirmed: The sum is wrong", "is not fixed: The sum is wrong"]
+    assert project.lines("Task 1: a new finding") + project.lines("Task 1: finding F1 ")[:2] == [
+        "Task 1: a new finding is confirmed: The sum is wrong",
+        "Task 1: finding F1 (important): The sum is wrong",
+        "Task 1: finding F1 is not fixed: The sum is wrong",
+    ]
     assert "1 finding, each by a command that failed" in project.sdd("audit").stdout
     assert "| addressed, proved |" in project.sdd("report", "-o", "-").stdout
     assert not project.calls("arbiter")
@@ -49,7 +52,7 @@ def test_one_arbiter_rules_on_a_whole_review_before_any_fix_round(project):
 
     assert project.roles() == ["preflight", "implementer", "reviewer", "arbiter", "final-reviewer"]
     assert len(project.calls("arbiter")[0]["items"]) == 4
-    assert "Task 1: finding task-1:0.1 is not confirmed: Imagined" in project.ledger()
+    assert "Task 1: a new finding is not confirmed: Imagined" in project.ledger()
     assert len(project.lines("Task 1: parked")) == 3
     assert "Task 1: the implementer's observation: The file is long" in project.ledger()
     assert closing.endswith("  - [ ] Task 1: Look at the login page\n")
@@ -86,7 +89,7 @@ def test_a_defect_that_a_later_task_brings_back_is_fixed_or_not_accepted(project
     closing = project.run(code=0 if mended else 1).stdout
     result = project.status()
 
-    assert "Final: finding task-1:0.1 was fixed, and is back: The sum is wrong" in project.ledger()
+    assert "Final: finding F1 was fixed, and is back: The sum is wrong" in project.ledger()
     assert [found["text"] for found in result["open"]] == ["The sum is wrong"] * (not mended)
     assert ("(proved: its reproduction failed) The sum" in closing) == (not mended)
     assert not project.calls("arbiter")

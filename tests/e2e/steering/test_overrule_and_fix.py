@@ -156,7 +156,7 @@ def test_deferred_and_parked_findings_are_fixed_by_id_and_leave_the_list(project
     nits = [finding("A typo.", "minor"), finding("A long line.", "minor")]
     project.on("reviewer", task="1", result={"findings": nits})
     project.on("reviewer", task="2", result={"findings": [finding("Unsafe.", plan_mandated=True)]})
-    assert "[F1] Task 1: A typo." in project.run().stdout
+    assert "[F1] Task 1, minor: A typo." in project.run().stdout
     typo, _ = project.status()["deferred"]
 
     result = json.loads(fix(project, typo["id"], "F3", "--json").stdout)
@@ -182,6 +182,18 @@ def test_what_the_user_asked_for_cannot_be_parked(project):
 
     fix(project)
     assert project.status()["open"] == [] and audit(project)["ok"]
+
+
+def test_a_serious_finding_outside_a_fix_waits_for_the_final_review(project):
+    project.run()
+    elsewhere = finding("The parser drops rows.", outside_fix=True)
+    project.on("re-reviewer", result={"findings": [elsewhere]})
+
+    done = fix(project, "-m", "Add a flag.")
+
+    assert "User: asks to fix F1: Add a flag." in project.ledger()
+    assert "The parser drops rows." in prompts(project, "final-reviewer")[-1]
+    assert "important: The parser drops rows." in done.stdout and audit(project)["ok"]
 
 
 def test_a_fix_that_breaks_a_check_is_mended_before_it_lands(project):

@@ -3,7 +3,7 @@
 from sdd.domain import facts
 from sdd.domain.findings import CheckRun, Finding
 from sdd.domain.loop_state import LoopState
-from sdd.domain.plan_snapshot import NO_PLAN, PlannedTask
+from sdd.domain.plan_snapshot import NO_PLAN, PlannedTask, PlanSnapshot
 from sdd.domain.state import State
 
 BASE, HEAD = "a" * 40, "b" * 40
@@ -28,7 +28,9 @@ def task(id, **more):
 
 def plan(*ids, removed=()):
     gone = tuple(facts.RemovedTask(id=id, title=f"Step {id}") for id in removed)
-    return facts.PlanRead(plan=NO_PLAN.replace(tasks=tuple(map(task, ids))), removed=gone)
+    return facts.PlanRead(
+        plan=PlanSnapshot(title="", text=NO_PLAN.text, tasks=tuple(map(task, ids))), removed=gone
+    )
 
 
 def finding(id, severity="important", **more):

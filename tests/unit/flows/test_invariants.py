@@ -1,8 +1,6 @@
 """Whatever agents answer, and wherever the controller dies, the same things hold."""
 
-import re
 from collections import Counter
-from random import Random
 
 import pytest
 from hypothesis import given, settings
@@ -12,7 +10,6 @@ from sdd.domain import facts, steps
 from sdd.domain.findings.fates import track_findings
 from sdd.domain.keys import Key
 from tests.unit.flows.world import CHECK, Script, World
-from tests.support.project import finding, plan_text
 
 STATUSES = ("DONE", "DONE", "DONE_WITH_CONCERNS", "NEEDS_CONTEXT", "BLOCKED")
 KINDS = ("important", "minor", "critical", "mandated", "unverified", "proved", "imagined")

@@ -9,7 +9,7 @@ from click import unstyle
 from sdd.domain import facts
 from sdd.domain.findings import CheckRun, Finding
 from sdd.domain.loop_state import LoopState
-from sdd.domain.plan_snapshot import NO_PLAN, PlannedTask
+from sdd.domain.plan_snapshot import NO_PLAN, PlannedTask, PlanSnapshot
 from sdd.domain.state import State
 from sdd.store.archive import FinishOutcome
 from sdd.views.queue import QueueEntry, QueueResult
@@ -39,7 +39,7 @@ def plan(*tasks):
         PlannedTask(id=str(n), title=f"Step {n}", line=n, end_line=n, fingerprint="", **options)
         for n, options in enumerate(tasks, 1)
     )
-    return facts.PlanRead(plan=NO_PLAN.replace(tasks=planned))
+    return facts.PlanRead(plan=PlanSnapshot(title="", text=NO_PLAN.text, tasks=planned))
 
 
 def judged(work_item, tasks=(), **loop):
