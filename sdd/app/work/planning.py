@@ -36,7 +36,7 @@ class PlanRequest:
     task: str
     output: Annotated[
         Path, Flag("The plan's file.  [default: PLAN.md]", "FILE", ("-o", "--output"))
-    ] = Path("PLAN.md")
+    ] = DEFAULT_OUTPUT
     notes: Annotated[tuple[str, ...], Flag("What research should find out.", "TEXT")] = ()
     approve: Annotated[bool, Flag("Let me read and edit the plan first.")] = False
     force: Annotated[bool, Flag("Overwrite an existing plan file.")] = False

@@ -17,7 +17,7 @@ from sdd.config.flags import split
 @click.argument("task", required=False)
 @json_option
 def command(task: str | None, as_json: bool, **given: Any) -> None:
-    """Plan TASK, carry it out in this checkout, verify it, and leave it uncommitted.
+    """Plan TASK, carry it out, verify it, and leave it uncommitted in this checkout.
 
     TASK is text, @FILE, or - for stdin.
     """

@@ -17,7 +17,7 @@ from sdd.config.flags import split
 @click.argument("task", required=False)
 @json_option
 def command(task: str | None, as_json: bool, **given: Any) -> None:
-    """Do TASK in this checkout, have it judged, and leave it uncommitted.
+    """Do TASK, have it judged, and leave it uncommitted in this checkout.
 
     TASK is text, @FILE, or - for stdin.
     """

@@ -16,7 +16,9 @@ from sdd.config.flags import split
 @ticket_argument
 @json_option
 def command(source: str, as_json: bool, **given: Any) -> None:
-    """Implement TICKET in this checkout until an evaluator passes it, in at most three cycles.
+    """Implement TICKET until an evaluator passes it, and leave it uncommitted in this checkout.
+
+    It gets at most three cycles.
 
     TICKET is a file, - for stdin, or a GitHub issue: 12, owner/repo#12 or its URL.
     """
