@@ -147,8 +147,8 @@ class Findings:
                 life.move("dropped", detail="the user overruled that ruling again")
         if isinstance(ruling, facts.Parked | facts.Carried):
             life = self.lives[ruling.finding.id]
-            life.overruled_by, life.carried_by = words.id, None
-            if life.cause is ruling:
+            if ruling is life.cause or ruling is life.carried_by:  # no later one has replaced it
+                life.overruled_by, life.carried_by = words.id, None
                 life.move("overruled", ruling, "as the user overruled it")
 
     def _known(self, ids: Iterable[str]) -> list[Life]:

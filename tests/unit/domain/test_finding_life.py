@@ -95,6 +95,12 @@ def test_an_overruled_finding_is_fixed_when_the_users_words_are_carried_out():
     assert fold(PARKED, OVERRULED, unmet, met).findings.status(BUG.id) == "fixed"
 
 
+def test_overruling_an_earlier_ruling_leaves_the_finding_to_the_later_one():
+    again = ruled(facts.Carried, BUG).replace(tasks=(), what="Carry it on.")
+    [carried] = fold(CARRIED, opened("final", BUG), again, OVERRULED).findings.carried()
+    assert carried.text.endswith("Carry it on.")
+
+
 def test_overruling_again_drops_the_earlier_words():
     state = fold(PARKED, OVERRULED, OVERRULED.replace(text="Remove it."))
     assert [one.status for one in track_findings(state)] == ["overruled", "dropped", "open"]
