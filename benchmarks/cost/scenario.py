@@ -89,7 +89,7 @@ _ROLE_WITH_FIELD = {
 
 
 class Script:
-    """A remark or an unverifiable item goes in the field for it, where the schema has one."""
+    """Plays every role. Each method yields a dispatch's turns, and then its result."""
 
     def __init__(self, reads_spec: bool) -> None:
         self.reads_spec, self.dispatches = reads_spec, Counter()
@@ -101,7 +101,7 @@ class Script:
             fields = call.tools["submit_result"]["input_schema"]["properties"]
             self.role = next(role for field, role in _ROLE_WITH_FIELD.items() if field in fields)
             self.dispatches[self.role] += 1
-            *turns, result = getattr(self, "_" + self.role.replace("-", "_"))(call, fields)
+            *turns, result = getattr(self, "_" + self.role.replace("-", "_"))(call)
             self.turn, self._left = 0, [*turns, [tool("submit_result", **result)]]
         return Reply(*self._left.pop(0))
 
@@ -109,12 +109,12 @@ class Script:
     def _unit(self) -> str:
         return UNITS[self._task - 1]
 
-    def _preflight(self, call, fields):
+    def _preflight(self, call):
         yield [tool("glob", pattern="**/*.py"), tool("read", file_path="units/count.py")]
         task = {"tier": "sonnet", "reason": "It is given as prose.", "fits": "One quantity."}
         yield {"tasks": [task | {"id": str(n)} for n in range(1, len(UNITS) + 1)]}
 
-    def _implementer(self, call, fields):
+    def _implementer(self, call):
         is_fix = call.turn > 0
         self._task += not is_fix
         unit = self._unit
@@ -138,34 +138,32 @@ class Script:
             "tests": f"{CHECK}: all passed",
         }
         if self._task in WITH_REMARK:
-            remark = ["The modules repeat one another, and could share a helper some day."]
-            doubt = {"status": "DONE_WITH_CONCERNS", "concerns": remark}
-            result |= {"observations": remark} if "observations" in fields else doubt
+            result["observations"] = [
+                "The modules repeat one another, and could share a helper some day."
+            ]
         yield result
 
     def _probe(self) -> str:
         call = f"from units.{self._unit} import *; convert_{self._unit}(-1, 'base', 'kilo')"
         return f'python -c "{call}" 2>&1 | grep ValueError'
 
-    def _reviewer(self, call, fields):
+    def _reviewer(self, call):
         yield [tool("bash", command=self._probe())]
         is_sound = self._task not in WITH_DEFECT
-        finding = {"severity": "important", "text": "A negative value is converted, not refused."}
-        if "repro" in fields["findings"]["items"]["properties"]:
-            finding["repro"] = self._probe()
+        text = "A negative value is converted, not refused."
+        finding = {"severity": "important", "text": text, "repro": self._probe()}
         result = {"spec_compliant": is_sound, "quality_approved": True}
         result["findings"] = [] if is_sound else [finding]
         if self._task in UNVERIFIABLE:
-            field = "check_by_hand" if "check_by_hand" in fields else "unverified"
-            result[field] = [f"The billing service uses the same sizes for {self._unit}."]
+            result["check_by_hand"] = [f"The billing service uses the same sizes for {self._unit}."]
         yield result
 
-    def _re_reviewer(self, call, fields):
+    def _re_reviewer(self, call):
         yield [tool("bash", command=self._probe())]
         verdict = {"addressed": True, "evidence": "It raises ValueError now."}
         yield {"verdicts": [verdict | {"id": id} for id in _ids(call)], "findings": []}
 
-    def _arbiter(self, call, fields):
+    def _arbiter(self, call):
         yield [tool("read", file_path=f"units/{self._unit}.py")]
         decision = {
             "action": "note",
@@ -175,7 +173,7 @@ class Script:
         }
         yield {"decisions": [decision | {"id": id} for id in _ids(call)]}
 
-    def _final_reviewer(self, call, fields):
+    def _final_reviewer(self, call):
         yield [tool("bash", command=CHECK)]
         yield {"findings": []}
 
