@@ -1,6 +1,7 @@
 """Moves the run branch when work lands, and detects agents that move any branch."""
 
 import json
+from contextlib import suppress
 from itertools import takewhile
 
 from sdd.domain.errors import Paused, UsageError
@@ -75,7 +76,8 @@ class RunBranch:
         self.name, self._ref = state.started.branch or "HEAD", ref_of(state)
         for lock in (repository.common_dir / paths.refs).rglob("*.lock"):
             lock.unlink()  # we hold the run's lock, so a dead process left these
-        (repository.common_dir / f"refs/heads/{paths.branch}.lock").unlink(missing_ok=True)
+        with suppress(FileNotFoundError, NotADirectoryError):  # with reftable, refs/heads is a file
+            (repository.common_dir / f"refs/heads/{paths.branch}.lock").unlink()
 
         self.position: Commit | None = None
         """Where sdd last put or found the branch."""

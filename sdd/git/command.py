@@ -32,6 +32,7 @@ SETTINGS = (
     "log.showSignature=false",
     "submodule.recurse=false",
     "checkout.workers=0",  # one for each core
+    "reftable.lockTimeout=10000",  # in ms; all refs share one lock, for which git waits only 100
 )
 _GIT = ("git", *(word for setting in SETTINGS for word in ("-c", setting)))
 # The identity for sdd's internal commits, which are never on a branch.
@@ -74,6 +75,14 @@ class Git:
 
     def using(self, **env: str) -> "Git":
         return Git(self.cwd, self._env | env)
+
+    def overriding(self, settings: Iterable[tuple[str, str]]) -> "Git":
+        """With settings that outrank every config file, and those in the user's variables."""
+        count, env = int(os.environ.get("GIT_CONFIG_COUNT") or 0), dict[str, str]()
+        for key, value in settings:
+            env |= {f"GIT_CONFIG_KEY_{count}": key, f"GIT_CONFIG_VALUE_{count}": value}
+            count += 1
+        return self.using(**env, GIT_CONFIG_COUNT=str(count))
 
     @contextmanager
     def spare_index(self, start: Path | None = None) -> Iterator["Git"]:

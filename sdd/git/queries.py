@@ -31,7 +31,6 @@ class Queries:
             **dict(zip(_LOCATIONS, paths, strict=True)),
             **dict.fromkeys(filter(is_provider_key, os.environ), ""),
             GIT_CONFIG_PARAMETERS="",
-            GIT_CONFIG_COUNT="0",
             GIT_NO_REPLACE_OBJECTS="1",  # `git replace` could disguise a commit
         )
         self._git.set_persistent_git_options(c=list(SETTINGS))

@@ -59,6 +59,8 @@ class Project:
             "SDD_BACKEND": "command",
             "SDD_AGENT_COMMAND": shlex.join([sys.executable, "-IS", AGENT, str(self.agent)]),
         }
+        if refs := os.environ.get("GIT_DEFAULT_REF_FORMAT"):  # .ci/run tries reftable too
+            self.env["GIT_DEFAULT_REF_FORMAT"] = refs
         self._rules, self._rules_made = [], 0
         self.forget_rules()
         self.git("init", "-q", "-b", "main")

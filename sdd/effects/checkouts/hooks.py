@@ -5,8 +5,9 @@ from collections.abc import Awaitable, Callable, Iterable, Sequence
 from pathlib import Path
 
 from sdd.domain.frozen import Commit
+from sdd.effects.checkouts.origin import HOOK_EVENT
 from sdd.effects.checkouts.private_tree import PrivateTree
-from sdd.git.command import git_program
+from sdd.git.command import git_program, nul_split
 from sdd.system.folders import is_within
 from sdd.system.processes import Exited
 
@@ -22,17 +23,23 @@ class CommitHooks:
         self, tree: PrivateTree, execute: Callable[[Sequence[str]], Awaitable[Exited]]
     ) -> None:
         self._tree, self._execute = tree, execute
-        self._configured: tuple[bytes, str | None] = (b"", None)
+        self._read: tuple[bytes, list[tuple[str, str]]] = (b"", [])
+
+    @property
+    def _settings(self) -> list[tuple[str, str]]:
+        """The private repository's own config, with what `setup` has added."""
+        config = self._tree.template / "config"
+        if (text := config.read_bytes()) != self._read[0]:
+            listed = self._tree.git.maybe("config", "-f", str(config), "--list", "-z") or ""
+            entries = (entry.partition("\n") for entry in nul_split(listed))
+            self._read = text, [(key, value) for key, _, value in entries]
+        return self._read[1]
 
     @property
     def local_folder(self) -> str | None:
         """The folder in `core.hooksPath`, which `setup` may have set. None for the default."""
-        config = self._tree.template / "config"
-        if (text := config.read_bytes()) != self._configured[0]:
-            args = ("config", "--type=path", "-f", str(config), "core.hooksPath")
-            is_set = b"hookspath" in text.lower()
-            self._configured = text, self._tree.git.maybe(*args) if is_set else None
-        return None if self._configured[1] == ".git/hooks" else self._configured[1]
+        folder = dict(self._settings).get("core.hookspath", ".git/hooks")
+        return None if folder == ".git/hooks" else os.path.expanduser(folder)  # noqa: PTH111
 
     def are_among(self, paths: Iterable[str]) -> bool:
         hooks = self.local_folder or ""
@@ -43,8 +50,16 @@ class CommitHooks:
         path = (self._tree.path / local if local else self._tree.template / "hooks") / name
         return path if os.access(path, os.X_OK) else None
 
+    def is_in_config(self, name: str) -> bool:
+        settings = (*self._tree.origin.hook_events, *self._settings)
+        return any(HOOK_EVENT.fullmatch(key) and event == name for key, event in settings)
+
     def exist(self) -> bool:
-        return any(map(self.path_of, _COMMIT_HOOKS)) or self._tree.origin.has_settings("hook")
+        # The first include is sdd's. A further one is `setup`'s, and may define hooks.
+        includes = [key for key, _ in self._settings if key.startswith("include")]
+        return len(includes) > 1 or any(
+            self.path_of(name) or self.is_in_config(name) for name in _COMMIT_HOOKS
+        )
 
     async def commit(self, head: Commit, merging: Commit | None, message: str) -> Exited:
         """Commits the controller's index, on top of `head`."""

@@ -28,6 +28,7 @@ _OVERRIDES = (
     ("core.sparseCheckoutCone", "false"),  # so that single files can be added to the patterns
     *(("gc.auto", "0"), ("maintenance.auto", "false"), ("rerere.enabled", "false")),
 )
+HOOK_EVENT = re.compile(r"hook\..+\.event")
 _NO_PUSH = "sdd-does-not-push:"
 
 
@@ -46,7 +47,6 @@ class Origin:
             (scope, key, value if has_value else None)
             for scope, entry in zip(listed[::2], listed[1::2], strict=True)
             for key, has_value, value in [entry.partition("\n")]
-            if scope != "command"
         ]
 
     def setting(self, key: str) -> str | None:
@@ -54,6 +54,11 @@ class Origin:
 
     def has_settings(self, section: str) -> bool:
         return any(key.startswith(f"{section}.") for _, key, _ in self._settings)
+
+    @cached_property
+    def hook_events(self) -> list[Setting]:
+        """Each `hook.NAME.event`. Since 2.54, git runs such hooks beside the hook files."""
+        return [(key, value) for _, key, value in self._settings if HOOK_EVENT.fullmatch(key)]
 
     @cached_property
     def signs(self) -> bool:
@@ -82,7 +87,9 @@ class Origin:
 
     @cached_property
     def global_config(self) -> str:
-        return config_text((k, v) for scope, k, v in self._settings if scope == "global")
+        users = [(key, value) for scope, key, value in self._settings if scope == "global"]
+        # The controller reads refs as files, also those of a submodule that an agent clones.
+        return config_text([*users, ("init.defaultRefFormat", "files")])
 
     def write_shared_config(self, folder: Path) -> Path:
         """The user's settings, in a file that lies outside the git folders that include it."""
@@ -111,6 +118,8 @@ class Origin:
 
     def _inherited(self) -> Iterator[Setting]:
         for scope, key, value in self._settings:
+            if scope == "command":  # sdd's own, or in variables that every child gets
+                continue
             is_global = scope in ("system", "global")
             if not (_NOT_INHERITED.fullmatch(key) or (is_global and _CUMULATIVE.fullmatch(key))):
                 yield key, value
@@ -131,7 +140,8 @@ class Origin:
             ("core.repositoryFormatVersion", "1" if extensions else "0"),
             ("core.bare", "false"),
         )
-        included = ("include.path", str(shared_config))
+        # Always true. A `git config include.path FILE` in `setup` would replace a plain include.
+        included = ("includeIf.gitdir:/.path", str(shared_config))
         _write(folder / "config", config_text((*core, *extensions, included, *own)))
         _write(folder / "objects/info/alternates", f"{self.objects}\n")
         for name in ("shallow", "info/exclude", "info/attributes", "git-crypt"):
@@ -155,6 +165,11 @@ class Origin:
     def _is_in_checkout(self, path: Path) -> bool:
         inside = self.checkout is not None and path.is_relative_to(self.checkout)
         return inside and not path.is_relative_to(self.common_dir)
+
+    def without_hooks(self) -> list[tuple[str, str]]:
+        """The settings for a git outside the sandbox: a hook could run an agent's script."""
+        names = (key.removesuffix(".event") for key, _ in self.hook_events)
+        return [("core.hooksPath", os.devnull), *((f"{name}.enabled", "false") for name in names)]
 
     def hooks_setting(self) -> list[Setting]:
         """Sets `core.hooksPath` only if needed: `pre-commit install` fails when it is set."""

@@ -33,7 +33,8 @@ class PrivateTree(WorkingTree):
         self.git_dir, self.origin, self.template = home / "control", origin, home / "template"
         paths = {"GIT_DIR": self.git_dir, "GIT_WORK_TREE": path}
         paths["GIT_OBJECT_DIRECTORY"] = origin.objects
-        super().__init__(path, git=Git(path, {name: str(at) for name, at in paths.items()}))
+        git = Git(path, {name: str(at) for name, at in paths.items()})
+        super().__init__(path, git=git.overriding(origin.without_hooks()))
         self.agent = AgentGit(path / ".git", origin)
         self._home, self._branch, self._store = home, branch, store
         self._submodule_trees: dict[str, PrivateTree] = {}
@@ -53,7 +54,7 @@ class PrivateTree(WorkingTree):
         self._file_mode = "core.fileMode", str(_keeps_modes(self._shared_config)).lower()
         own = (
             self._file_mode,
-            *(("core.hooksPath", str(self.git_dir / "hooks")), ("core.bigFileThreshold", "16m")),
+            ("core.bigFileThreshold", "16m"),
             *(("core.trustCtime", "true"), ("lfs.storage", str(self.origin.lfs_objects.parent))),
         )
         self.origin.create_git_dir(self.git_dir, self._shared_config, own)

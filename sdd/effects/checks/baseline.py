@@ -23,7 +23,7 @@ _OUTPUT_LINES = 30
 _DENIALS = ("read-only file system", "erofs", "operation not permitted")
 _MESSAGE_HOOKS = ("prepare-commit-msg", "commit-msg")
 # The hook gets a file with the last commit's message, which it has presumably passed before.
-_WITH_MESSAGE = 'file=$(mktemp) && printf "%s\\n" "$1" >"$file" && "$0" "$file"; exit'
+_WITH_MESSAGE = 'file=$(mktemp) && printf "%s\\n" "$0" >"$file" && "$@" "$file"; exit'
 
 
 @dataclass(frozen=True)
@@ -53,15 +53,24 @@ class BaselineVerifier:
         private, git, endings = self.private, self.shared.repository.git, {}
         for name in ("pre-commit", *_MESSAGE_HOOKS):
             await private.show(commit, setup)
-            if not (hook := private.hooks.path_of(name)):
+            if private.hooks.is_in_config(name):
+                here = users = ["git", "hook", "run", "--ignore-missing", name, "--"]
+            elif hook := private.hooks.path_of(name):
+                copy = hook if private.hooks.local_folder else private.path / ".git/hooks" / name
+                here, users = [str(copy)], [str(self.shared.origin.hooks / name)]
+            else:
                 continue
             message = git("log", "-1", "--format=%B", commit, "--")[:10_000]
-            here = hook if private.hooks.local_folder else private.path / ".git/hooks" / name
-            done = endings[name] = await private.try_out(_hook_argv(str(here), name, message))
-            if done.code != 0 and os.access(users := self.shared.origin.hooks / name, os.X_OK):
-                argv = _hook_argv(str(users), name, message)
+            done = endings[name] = await private.try_out(_hook_argv(here, name, message))
+            if done.code != 0 and self._user_has_hook(name):
+                argv = _hook_argv(users, name, message)
                 await self._verify(f"the {name} hook", argv, commit, done, False)
         return endings
+
+    def _user_has_hook(self, name: str) -> bool:
+        origin = self.shared.origin
+        is_in_config = any(event == name for _, event in origin.hook_events)
+        return is_in_config or os.access(origin.hooks / name, os.X_OK)
 
     async def _verify(
         self, what: str, argv: Sequence[str], commit: Commit, done: Exited, passes: bool
@@ -133,11 +142,11 @@ class BaselineVerifier:
         return "Likely cause: " + ".\nOr: ".join(causes) + ".", is_setup
 
 
-def _hook_argv(hook: str, name: str, message: str) -> list[str]:
+def _hook_argv(hook: list[str], name: str, message: str) -> list[str]:
     if name in _MESSAGE_HOOKS:
-        return ["/bin/sh", "-c", _WITH_MESSAGE, hook, message]
+        return ["/bin/sh", "-c", _WITH_MESSAGE, message, *hook]
     # A shell runs a hook that has no `#!`, as git does.
-    return ["/bin/sh", "-c", '"$0"; exit', hook]
+    return ["/bin/sh", "-c", '"$0" "$@"; exit', *hook]
 
 
 def _short_list(paths: list[str]) -> str:
