@@ -2,6 +2,7 @@
 
 from sdd.domain.findings import CheckRun, Finding
 from sdd.domain.frozen import Frozen
+from sdd.domain.old_tests import OldTests
 from sdd.domain.plan_snapshot import Document
 from sdd.domain.proof import Proof
 from sdd.domain.results import Persona, Rubric
@@ -74,6 +75,7 @@ class Briefing(Frozen):
     excused: tuple[str, ...] = ()
     baseline: tuple[CheckRun, ...] = ()
     proof: Proof | None = None
+    old_tests: OldTests = OldTests()
 
     persona: Persona = "general"
     rubric: Rubric | None = None

@@ -2,6 +2,7 @@
 
 from sdd.domain.findings import CheckRun, Finding
 from sdd.domain.frozen import BlobId, Commit, Frozen
+from sdd.domain.old_tests import OldTests
 from sdd.domain.plan_snapshot import Document
 from sdd.domain.tiers import Tier
 
@@ -26,6 +27,8 @@ class LoopState(Frozen):
     checks: tuple[CheckRun, ...] = ()
     excused: tuple[str, ...] = ()
     """Checks that were failing before this work and have not passed since."""
+    old_tests: OldTests = OldTests()
+    """For work that may end the run, what the result as a whole does to tests and scripts."""
     score: float | None = None
     verdict: str = ""
     summary: str = ""

@@ -24,8 +24,6 @@ class Proof(Frozen):
 
     runs: tuple[CheckRun, ...] = ()
     """The checks that ran on the commit before the change, with its tests and manifests applied."""
-    deleted: tuple[str, ...] = ()
-    skipped: tuple[str, ...] = ()
     could_not_run: tuple[Unproven, ...] = ()
 
     @property
@@ -42,8 +40,4 @@ class Proof(Frozen):
         remarks += (unproven.remark for unproven in self.could_not_run)
         if self.all_passed:
             remarks.append("the changed tests also pass without the change")
-        if self.deleted:
-            remarks.append(f"tests deleted: {', '.join(self.deleted)}")
-        if self.skipped:
-            remarks.append(f"tests newly skipped: {', '.join(self.skipped)}")
         return remarks

@@ -10,6 +10,7 @@ from sdd.domain.briefing import Briefing, Item
 from sdd.domain.facts import Requested
 from sdd.domain.findings import CheckRun
 from sdd.domain.frozen import Commit, Frozen, Tagged, digest
+from sdd.domain.old_tests import OldTests
 from sdd.domain.plan_snapshot import Document, PlannedTask
 from sdd.domain.proof import Proof
 from sdd.domain.results import Result
@@ -148,6 +149,23 @@ class ProveTests(Tagged, registry=KINDS):
         return digest(self.base, self.head, self.commands)
 
 
+class RunOldTests(Tagged, registry=KINDS):
+    """Names the tests and check scripts that a change edits, and runs the old ones on `head`."""
+
+    returns: ClassVar[type[OldTests]] = OldTests
+
+    base: Commit
+    head: Commit
+    commands: tuple[str, ...]
+    passing: tuple[str, ...]
+    """Those that pass on `head`. Another would fail anyway."""
+    slot: CheckoutSlot = CheckoutSlot()
+    task: str | None = None
+
+    def cache_key(self) -> str:
+        return digest(self.base, self.head, self.commands, self.passing)
+
+
 class Reproduced(Frozen):
     commit: Commit
     run: CheckRun
@@ -245,6 +263,7 @@ AnyStep: TypeAlias = (
     Dispatch
     | RunChecks
     | ProveTests
+    | RunOldTests
     | Reproduce
     | WriteBrief
     | WriteRequestBrief

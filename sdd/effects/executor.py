@@ -12,6 +12,7 @@ from sdd.effects.agents.model_check import ModelCheck
 from sdd.effects.agents.research_sources import SourceFetcher
 from sdd.effects.agents.runner import AgentRunner
 from sdd.effects.checkouts.pool import Pool
+from sdd.effects.checks.old_tests import OldTestRunner
 from sdd.effects.checks.prover import Prover
 from sdd.effects.checks.reproduction import Reproducer
 from sdd.effects.checks.runner import CheckRunner
@@ -43,6 +44,7 @@ class Executor:
         self.pool.follow_move()
         self.check_runner = CheckRunner(repository.git, self.pool, self._blobs)
         self._prover = Prover(repository.git, self.check_runner, self._blobs, config.test_paths)
+        self._old_tests = OldTestRunner(repository.git, self.check_runner, config.test_paths)
         self._reproducer = Reproducer(repository.git, self.pool, shell, self._blobs)
         self.sources = SourceFetcher(self.pool.folder / "sources")
         self._watch = BranchWatch(repository, paths, branch, started.branch)
@@ -99,6 +101,8 @@ class Executor:
                 return await self.check_runner.run(step, progress)
             case steps.ProveTests():
                 return await self._prover.run(step, progress)
+            case steps.RunOldTests():
+                return await self._old_tests.run(step, progress)
             case steps.Reproduce():
                 return await self._reproducer.run(step, progress)
             case steps.WriteBrief():

@@ -9,13 +9,13 @@ from sdd.domain.errors import NeedsPerson
 from sdd.domain.facts import Deferred, RoundJudged
 from sdd.domain.findings import Finding
 from sdd.domain.frozen import Commit, digest
-from sdd.domain.keys import Key
 from sdd.domain.loop_state import LoopState
-from sdd.domain.steps import Dispatch, ProveTests, Reply
+from sdd.domain.steps import Dispatch, Reply
 from sdd.domain.text import count as counted
 from sdd.flows.arbiter import arbitrate, to_fix
 from sdd.flows.checks import check, mechanical_findings
 from sdd.flows.context import Context, notice
+from sdd.flows.evidence import old_tests_of_result, with_evidence
 from sdd.flows.implement import implement
 from sdd.flows.reproductions import Reproductions
 from sdd.flows.work_item import WorkItem, items
@@ -108,7 +108,9 @@ async def _judge(
         loop = loop.replace(open=loop.open + await repros.returned(loop, ids, number))
     fixed: tuple[Finding, ...] = ()
     if dispatch := policy.judge(work, loop):
-        dispatch = await _with_evidence(ctx, key, work, loop, dispatch)
+        dispatch = await with_evidence(ctx, key, work, loop, dispatch)
+        if may_end_the_run:
+            loop = loop.replace(old_tests=await old_tests_of_result(ctx, key, work, loop, dispatch))
         assessment = await _review(repros, policy, loop, dispatch, ids)
         is_last = loop.round == policy.rounds > 0
         loop, fixed = await _decide(repros, loop, assessment, dispatch.since or loop.head, is_last)
@@ -132,30 +134,6 @@ async def _judge(
     )
     await ctx.note(work.key / f"pass-{number}", judged)
     return loop
-
-
-async def _with_evidence(
-    ctx: Context, key: Key, work: WorkItem, loop: LoopState, dispatch: Dispatch
-) -> Dispatch:
-    known = ctx.state.checks.baseline
-    baseline = tuple(known[c] for c in loop.excused if c in known and not known[c].passed)
-    dispatch = dispatch.with_briefing(baseline=baseline)
-    if not work.prove_tests or dispatch.since in (None, loop.head):
-        return dispatch
-    # A check that was failing anyway would fail without the change, and prove nothing.
-    was_red = work.opened.start.excused
-    green = tuple(r.command for r in loop.checks if r.passed and r.command not in was_red)
-    step = ProveTests(
-        base=dispatch.since or loop.head,
-        head=loop.head,
-        commands=green,
-        failed_before=tuple(r.command for r in loop.checks if r.passed and r.command in was_red),
-        slot=work.slot,
-        task=work.task,
-    )
-    proof = await ctx.do(key / "proof", step)
-    await notice(ctx, key, work.label, work.tasks, (f"proof: {r}" for r in proof.remarks))
-    return dispatch.with_briefing(proof=proof)
 
 
 async def _review(

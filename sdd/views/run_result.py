@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from sdd.domain.facts import Carried, Parked, Question, Ruling
 from sdd.domain.findings import Finding
 from sdd.domain.frozen import Commit
+from sdd.domain.old_tests import Edit
 from sdd.domain.state import State
 from sdd.domain.text import one_line
 from sdd.domain.workflows import WorkflowName
@@ -91,6 +92,18 @@ class AttemptSummary:
 
 
 @dataclass(frozen=True)
+class EditedTestSummary:
+    path: str
+    how: str
+    tests: list[str]
+    check: str
+
+    @classmethod
+    def of(cls, edit: Edit) -> "EditedTestSummary":
+        return cls(edit.path, edit.how, list(edit.tests), edit.check)
+
+
+@dataclass(frozen=True)
 class RunResult:
     """docs/reference.md describes the fields."""
 
@@ -125,6 +138,8 @@ class RunResult:
     evidence: list[str]
     concerns: list[str]
     check_by_hand: list[str]
+    edited_tests: list[EditedTestSummary]
+    old_tests_fail: list[str]
 
     @property
     def exit_code(self) -> int:

@@ -6,6 +6,7 @@ from dataclasses import dataclass, fields
 from sdd.domain.decisions import left_out
 from sdd.domain.facts import Finished, Parked, Started
 from sdd.domain.frozen import Commit
+from sdd.domain.old_tests import OldTests
 from sdd.domain.plan_snapshot import PlannedTask
 from sdd.domain.state import State
 from sdd.domain.state.checks import Checks
@@ -13,6 +14,7 @@ from sdd.store.run import Run
 from sdd.views import costs
 from sdd.views.run_result import (
     AttemptSummary,
+    EditedTestSummary,
     FindingSummary,
     QuestionSummary,
     RulingSummary,
@@ -55,6 +57,8 @@ class Summary(RunResult):
     options: list[str]
     by_hand: dict[str, str]
     """Each of `check_by_hand`, and where it was raised."""
+    old_tests: list[str]
+    """`old_tests_fail` and `edited_tests`, in words."""
     spend: str
     dispatches: int
     cost_by_task: dict[str, costs.Total]
@@ -109,6 +113,7 @@ def summarize(state: State, surroundings: Surroundings) -> Summary:
     parked = [fact for fact in set_aside if isinstance(fact, Parked)]
     deferred = [fact for fact in set_aside if not isinstance(fact, Parked)]
     by_task = costs.by_task(state)
+    old_tests = _old_tests(state, last.head if last else state.tip)
     return Summary(
         name=surroundings.name,
         workflow=started.workflow,
@@ -141,6 +146,8 @@ def summarize(state: State, surroundings: Surroundings) -> Summary:
         evidence=list(last.evidence) if last else [],
         concerns=list(last.concerns) if last else [],
         check_by_hand=list(by_hand),
+        edited_tests=[EditedTestSummary.of(edit) for edit in old_tests.edits],
+        old_tests_fail=[run.command for run in old_tests.failed],
         started=started,
         surroundings=surroundings,
         title=state.plan.title or started.source,
@@ -154,6 +161,7 @@ def summarize(state: State, surroundings: Surroundings) -> Summary:
         key_changes=list(last.key_changes) if last else [],
         options=list(finished.options),
         by_hand=by_hand,
+        old_tests=old_tests.remarks,
         spend=costs.spend(state),
         dispatches=len(usage.attempts),
         cost_by_task=by_task,
@@ -201,6 +209,13 @@ def _task(state: State, task: PlannedTask, by_task: dict[str, costs.Total]) -> T
         rounds=state.work.loop_of(work_item).round if work_item else 0,
         **vars(by_task.get(task.id, costs.Total())),
     )
+
+
+def _old_tests(state: State, head: Commit) -> OldTests:
+    final = state.work.final
+    passes = state.work.passes.get(final.work_item, []) if final else []
+    found = next((p.loop.old_tests for p in reversed(passes) if p.loop.head == head), OldTests())
+    return found.replace(edits=tuple(edit for edit in found.edits if edit.how != "added"))
 
 
 def _branch_review(state: State) -> BranchReview | None:

@@ -6,7 +6,6 @@ from contextlib import AbstractAsyncContextManager, nullcontext
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from pathlib import Path
-from typing import TypeAlias
 
 from sdd.config.rule_files import CONFIG, INSTRUCTIONS, TEMPLATES, RuleFiles
 from sdd.domain.commit_style import CommitStyle
@@ -25,7 +24,6 @@ from sdd.effects.agents.runner import AgentResult, AgentRunner, PreparedDispatch
 from sdd.effects.checkouts.pool import Pool
 from sdd.effects.checkouts.private_repository import PrivateRepository
 from sdd.effects.checks.baseline import BaselineVerifier
-from sdd.effects.checks.edited_scripts import edited_scripts
 from sdd.effects.reporting import Progress, Recorder
 from sdd.git.branches import BranchWatch
 from sdd.git.ignore_rules import rules_of
@@ -38,8 +36,6 @@ from sdd.system import folders
 from sdd.system.rights import JUDGE, WRITER, Rights
 
 _MAX_UNKEPT = 50
-Scripts: TypeAlias = tuple[tuple[str, str], ...]
-"""Each file that the change edits and a check runs, and that check."""
 
 
 @dataclass
@@ -63,17 +59,14 @@ class Dispatcher:
         self, key: str, dispatch: Dispatch, recorder: Recorder, progress: Progress
     ) -> Reply:
         await self._try_hooks(dispatch)
-        scripts = self._edited_scripts(dispatch)
         perform = self._run_writer if dispatch.writes else self._run_reader
         async with self._preparing_review(dispatch):
-            reply = await perform(key, dispatch, scripts, recorder, progress)
+            reply = await perform(key, dispatch, recorder, progress)
 
         endings = (a.ended for a in recorder.state.usage.of(key, dispatch.cache_key()).attempts)
         voided = (f"{dispatch.role}: {e.detail}" for e in endings if e and e.voided)
         notices, alarm = self.watch.look(dispatch.commit, reply.head)
         unfetched = self.sources.failures if dispatch.briefing.sources else ()
-        if dispatch.role != "arbiter":
-            notices += [f"the change edits {path}, which `{check}` uses" for path, check in scripts]
         if dispatch.role == "final-reviewer" and dispatch.since:
             changed = self.repository.git.changed_paths(dispatch.since, dispatch.commit)
             settings = (path for path in changed if folders.is_within(path, (CONFIG, TEMPLATES)))
@@ -89,11 +82,11 @@ class Dispatcher:
         )
 
     async def _run_writer(
-        self, key: str, dispatch: Dispatch, scripts: Scripts, recorder: Recorder, progress: Progress
+        self, key: str, dispatch: Dispatch, recorder: Recorder, progress: Progress
     ) -> Reply:
         checkout = self.pool[dispatch.slot.number]
         interrupted = await checkout.begin(key, dispatch)
-        job = await self._prepare(key, dispatch, scripts, checkout.path, WRITER)
+        job = await self._prepare(key, dispatch, checkout.path, WRITER)
         job = replace(job, interrupted=interrupted, isolation=checkout.isolation())
         done = await self.agents.run(job, recorder, progress)
         assert isinstance(done.result, ImplementerResult), "only the implementer writes"
@@ -101,7 +94,7 @@ class Dispatcher:
         return await self._collect(dispatch, checkout, done, done.result, recorder)
 
     async def _run_reader(
-        self, key: str, dispatch: Dispatch, scripts: Scripts, recorder: Recorder, progress: Progress
+        self, key: str, dispatch: Dispatch, recorder: Recorder, progress: Progress
     ) -> Reply:
         bench = self.pool.workbench(dispatch.slot.number)
         if dispatch.slot.beside_writer:
@@ -119,7 +112,7 @@ class Dispatcher:
         async with bench.opened(dispatch.commit, _base(dispatch), dispatch.slot.setup) as isolation:
             if _takes_images(dispatch):
                 isolation = isolation.plus(evidence.isolation)
-            job = await self._prepare(key, dispatch, scripts, bench.checkout.path, JUDGE)
+            job = await self._prepare(key, dispatch, bench.checkout.path, JUDGE)
             job = replace(job, undo_edits=undo_edits, isolation=isolation)
             done = await self.agents.run(job, recorder, progress)
         return Reply(
@@ -161,14 +154,8 @@ class Dispatcher:
                 if not provisional or all(done.code == 0 for done in endings.values()):
                     self._hooks_tried.add(setup)
 
-    def _edited_scripts(self, dispatch: Dispatch) -> Scripts:
-        if dispatch.since in (None, dispatch.commit):
-            return ()
-        git, since, checks = self.repository.git, dispatch.since or "", dispatch.briefing.commands
-        return tuple(edited_scripts(git, since, dispatch.commit, checks).items())
-
     async def _prepare(
-        self, key: str, dispatch: Dispatch, scripts: Scripts, checkout: Path, rights: Rights
+        self, key: str, dispatch: Dispatch, checkout: Path, rights: Rights
     ) -> PreparedDispatch:
         briefing = dispatch.briefing
         choice = self.router.choice(dispatch.role, dispatch.tier, dispatch.model, dispatch.seat)
@@ -181,7 +168,6 @@ class Dispatcher:
             instructions=self._instructions if backend.needs_instructions else "",
             fetched=await self.sources.fetch(briefing.sources),
             unfetched=tuple(self.sources.failures),
-            edited_scripts=scripts,
             sandboxed=confined,
             loopback=backend.loopback,
             has_base=_base(dispatch) is not None,

@@ -55,8 +55,6 @@ class PromptContext(Frozen):
     fetched: tuple[tuple[str, str], ...] = ()
     """Each research source, and the path of its copy."""
     unfetched: tuple[str, ...] = ()
-    edited_scripts: tuple[tuple[str, str], ...] = ()
-    """Each file that the change edits and a check runs, and that check."""
     sandboxed: bool = False
     loopback: bool = False
     """The sandbox lets a judge reach the servers that it starts."""

@@ -10,14 +10,10 @@ from pathlib import PurePosixPath
 
 from sdd.domain.findings import CheckRun
 from sdd.domain.proof import Unproven
+from sdd.domain.test_output import any_of
 from sdd.domain.text import one_line, without_escapes
 
-
-def _any_of(*patterns: str) -> re.Pattern[str]:
-    return re.compile("|".join(patterns), re.MULTILINE)
-
-
-_MISSING_MODULE = _any_of(
+_MISSING_MODULE = any_of(
     r"No module named '?([\w.]+)",
     r"""(?:Cannot find (?:module|package)|(?:not|to) resolve(?: import)?) ['"]([^'"]+)""",
     r"Failed to load url (\S+)",
@@ -28,7 +24,7 @@ _MISSING_MODULE = _any_of(
     r"(?:: \d+|: line \d+|sh): ([^\s:]+): (?:command )?not found$",
     r"can't open file '([^']+)",
 )
-_MISSING_NAME = _any_of(
+_MISSING_NAME = any_of(
     r"cannot import name '(\w+)",
     r"(?<!'NoneType' object )has no attribute '(\w+)",
     r"does not have the attribute '(\w+)",
@@ -41,26 +37,26 @@ _MISSING_NAME = _any_of(
     r"(?:undefined method [`']|uninitialized constant (?:\w+::)*)(\w+)",
     r"symbol: +(?:class|method|variable) (\w+)",
 )
-_MISSING_FILE = _any_of(r"[Nn]o such file or directory(?::|, open) '([^']+)")
-_ASSERTION = _any_of(
+_MISSING_FILE = any_of(r"[Nn]o such file or directory(?::|, open) '([^']+)")
+_ASSERTION = any_of(
     r"\bAssertion(Failed)?Error\b|^E +assert |DID NOT RAISE|\bERR_ASSERTION\b",
     r"^\s*(Error: )?expect\(.*\)\.|^\s*--- FAIL: |^thread .* panicked at|^\s*expected: ",
 )
 _OTHER_CAUSES = {
-    "a type or compile error": _any_of(
+    "a type or compile error": any_of(
         r"\berror(\[E\d+\]| (TS|CS)\d+)|could not compile|\[build failed\]|COMPILATION ERROR",
         r"^\S+:\d+(:\d+)?(: (fatal )?| - )error\b|^(E +|# )?(Syntax|Indentation)Error\b",
     ),
-    "a lint error": _any_of(
+    "a lint error": any_of(
         r"^\S+:\d+:\d+: [A-Z]+\d+\b|^Found \d+ errors?\.|^✖ \d+ problems?|[Ww]ould reformat"
     ),
-    "an error while loading them": _any_of(
+    "an error while loading them": any_of(
         r"errors? during collection|\bImportError\b|Failed to import test module",
         r"Test suite failed to run|Failed Suites \d|\[setup failed\]|outside of examples",
         r"^\s+(error: )?'test failed'$",  # Node, for a whole file
         r"^(=+ )?(\d+ (passed|skipped|warnings?), )*\d+ errors? in [\d.]+s",
     ),
-    "no test was found": _any_of(
+    "no test was found": any_of(
         r"no tests ran|^Ran 0 tests|No tests? (files )?found|file or directory not found"
     ),
 }

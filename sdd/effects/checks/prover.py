@@ -12,7 +12,6 @@ from sdd.effects.reporting import Progress
 from sdd.git.command import Git
 from sdd.store.blobs import Blobs
 
-# A test for a hang never ends without the change.
 _TIME_FACTOR, _EXTRA_SECONDS = 5, 10
 
 
@@ -25,15 +24,12 @@ class Prover:
 
     async def run(self, step: ProveTests, progress: Progress) -> Proof:
         change = SplitChange(self.git, step.base, step.head, self.test_paths)
-        deleted, skipped = change.weakened()
-        proof = Proof(deleted=deleted, skipped=skipped)
         commands = (*step.commands, *filter(change.adds_test_named_in, step.failed_before))
         if not (commands and change.has_tests_and_code):
-            return proof
+            return Proof()
 
         checks = RunChecks(commit=step.head, commands=commands, slot=step.slot, task=step.task)
-        usual = await self.runner.seconds(checks, progress)
-        limits = {command: _TIME_FACTOR * usual[command] + _EXTRA_SECONDS for command in commands}
+        limits = await time_limits(self.runner, checks, progress)
         checked = await self.runner.run(
             checks.replace(commit=change.tests_alone()), progress, limits
         )
@@ -45,4 +41,12 @@ class Prover:
             causes = (why_not_run(run, self.blobs.get(run.output), new) for run in runs)
             unproven = [cause for cause in causes if cause]
         ran = tuple(run for run in runs if run not in (cause.run for cause in unproven))
-        return proof.replace(runs=ran, could_not_run=tuple(unproven))
+        return Proof(runs=ran, could_not_run=tuple(unproven))
+
+
+async def time_limits(
+    runner: CheckRunner, checks: RunChecks, progress: Progress
+) -> dict[str, float]:
+    """A test for a hang never ends on code that has the hang."""
+    usual = await runner.seconds(checks, progress)
+    return {command: _TIME_FACTOR * usual[command] + _EXTRA_SECONDS for command in checks.commands}

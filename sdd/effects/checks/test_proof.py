@@ -10,7 +10,6 @@ from pathlib import PurePosixPath
 from sdd.domain.frozen import Commit
 from sdd.effects.checkouts.setup.inputs import is_manifest
 from sdd.effects.checks.failure_causes import NewCode
-from sdd.effects.checks.skips import SKIP, names_of_tests, newly_skipped
 from sdd.git.command import Git, nul_split
 from sdd.git.review_package import excluding, large_files
 
@@ -31,36 +30,35 @@ class SplitChange:
     def __init__(self, git: Git, base: Commit, head: Commit, test_paths: Sequence[str]) -> None:
         self._git, self._base, self._head = git, base, head
         raw = nul_split(git("diff-tree", "-r", "-z", base, head))
-        changes = [
+        self.changes = [
             Change(path, mode, blob, status)
             for header, path in zip(raw[::2], raw[1::2], strict=True)
             for _, mode, _, blob, status in [header.split()]
             if not path.endswith(_PROSE)
         ]
-        self._tests = [change for change in changes if _is_test(change.path, test_paths)]
-        others = [change for change in changes if not _is_test(change.path, test_paths)]
+        self.tests = [change for change in self.changes if is_test(change.path, test_paths)]
+        others = [change for change in self.changes if not is_test(change.path, test_paths)]
         self._manifests = [change for change in others if _lists_dependencies(change.path)]
         self._code = [change for change in others if not _lists_dependencies(change.path)]
-        writes_tests = any(change.status != "D" for change in self._tests)
+        writes_tests = any(change.status != "D" for change in self.tests)
         self.has_tests_and_code = writes_tests and bool(self._code)
 
     def tests_alone(self) -> Commit:
         """A commit of the base with the changed tests, and the manifests that they may need."""
         with self._git.spare_index() as git:
             git("read-tree", self._base)
-            entries = (f"{c.mode} {c.blob}\t{c.path}\0" for c in (*self._tests, *self._manifests))
+            entries = (f"{c.mode} {c.blob}\t{c.path}\0" for c in (*self.tests, *self._manifests))
             git("update-index", "-z", "--index-info", stdin="".join(entries))
             return git.snapshot_commit(git("write-tree"), self._base, "Only the changed tests")
 
     def adds_test_named_in(self, command: str) -> bool:
         """Whether `command` names a new test file, as a path or a module, or its new folder."""
         words = {word.removeprefix("./").rstrip("/") for word in re.findall(r"[\w./-]+", command)}
-        added = [PurePosixPath(test.path) for test in self._tests if test.status == "A"]
+        added = [PurePosixPath(test.path) for test in self.tests if test.status == "A"]
         for path in added:
             dotted = ".".join(path.with_suffix("").parts)
             as_module = any(f"{word}.".startswith(f"{dotted}.") for word in words if "." in word)
-            tails = {"/".join(path.parts[start:]) for start in range(len(path.parts))}
-            if as_module or words & (tails | {path.stem} - {"test", "tests"}):
+            if as_module or words & {*tails(str(path)), *({path.stem} - {"test", "tests"})}:
                 return True
         named = words & {str(folder) for path in added for folder in path.parents[:-1]}
         return any(not self._git("ls-tree", self._base, "--", folder) for folder in named)
@@ -68,54 +66,38 @@ class SplitChange:
     def new_code(self) -> NewCode:
         added = [PurePosixPath(change.path) for change in self._code if change.status == "A"]
         modules = {part.partition(".")[0] for path in added for part in path.parts}
-        apart = excluding(self._large)
-        patch = self._git("diff-tree", "-p", "-U0", self.tests_alone(), self._head, "--", *apart)
-        lines = (line for line in patch.split("\n") if line.startswith("+"))
-        return NewCode(modules, {word for line in lines for word in _WORD.findall(line)})
-
-    def weakened(self) -> tuple[tuple[str, ...], tuple[str, ...]]:
-        """The tests that the change deletes, and those that it newly skips."""
-        diffs = {t: ([], []) if t.path in self._large else self._lines(t) for t in self._tests}
-        # A test that moved to another file is not deleted.
-        present = {name for _, added in diffs.values() for name in names_of_tests(added)}
-        blobs = {test.blob for test in self._tests}
-        deleted, with_skips = [], {}
-        for test, (removed, added) in diffs.items():
-            names = names_of_tests(removed)
-            deleted += [f"{test.path}: {name}" for name in names if name not in present]
-            gone = test.status == "D" and not names
-            if gone and self._git("rev-parse", f"{self._base}:{test.path}") not in blobs:
-                deleted.append(test.path)
-            if any(SKIP.search(line[:500]) for line in (*removed, *added)):
-                with_skips[test.path] = self._text(self._base, test), self._text(self._head, test)
-        return tuple(deleted), tuple(newly_skipped(with_skips))
+        return NewCode(modules, self._added_words(self.tests_alone(), excluding(self.large)))
 
     @cached_property
-    def _large(self) -> Collection[str]:
+    def large(self) -> Collection[str]:
         return large_files(self._git, self._base, self._head)
 
-    def _text(self, commit: Commit, test: Change) -> str:
-        return self._git.maybe("cat-file", "blob", f"{commit}:{test.path}") or ""
+    def words_added_beside_tests(self) -> set[str]:
+        apart = excluding({*self.large, *(test.path for test in self.tests)})
+        return self._added_words(self._base, apart)
 
-    def _lines(self, test: Change) -> tuple[list[str], list[str]]:
-        where = f":(literal){test.path}"
-        patch = self._git("diff-tree", "-p", "-U0", self._base, self._head, "--", where)
-        lines = patch.partition("\n@@")[2].split("\n")
-        removed = [line[1:].strip() for line in lines if line.startswith("-")]
-        return removed, [line[1:].strip() for line in lines if line.startswith("+")]
+    def _added_words(self, since: Commit, paths: Sequence[str]) -> set[str]:
+        patch = self._git("diff-tree", "-p", "-U0", since, self._head, "--", *paths)
+        lines = (line for line in patch.split("\n") if line.startswith("+"))
+        return {word for line in lines for word in _WORD.findall(line)}
 
 
-def _is_test(path: str, patterns: Sequence[str]) -> bool:
+def tails(path: str) -> list[str]:
+    """The path from each of its folders on, and last the file's name."""
+    parts = path.split("/")
+    return ["/".join(parts[start:]) for start in range(len(parts))]
+
+
+def is_test(path: str, patterns: Sequence[str]) -> bool:
     """A pattern with a slash matches from any folder on, or from the root if it starts with one.
 
     One without matches the file's name.
     """
-    parts = path.split("/")
-    tails = ["/".join(parts[start:]) for start in range(len(parts))]
+    ends = tails(path)
     return any(
         fnmatchcase(tail, pattern.removeprefix("/"))
         for pattern in patterns
-        for tail in (tails[:1] if pattern[:1] == "/" else tails if "/" in pattern else tails[-1:])
+        for tail in (ends[:1] if pattern[:1] == "/" else ends if "/" in pattern else ends[-1:])
     )
 
 

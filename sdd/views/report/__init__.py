@@ -52,6 +52,7 @@ class Report:
             alerts.append(("Paused", run.paused_because))
         alerts += (("Still open", finding.in_full) for finding in run.open)
         alerts += (("Failing since before the run", f"`{check}`") for check in run.never_passed)
+        alerts += (("Existing tests and check scripts", said) for said in run.old_tests)
         return alerts + [("Audit", exception) for exception in self.audit.exceptions]
 
     @property

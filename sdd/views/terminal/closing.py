@@ -38,6 +38,7 @@ def sections(run: Summary) -> list[str]:
         *section("Parked", map(finding_line, run.parked)),
         *section("Deferred", map(finding_line, run.deferred)),
         *section("Still open", map(finding_line, run.open)),
+        *section("Existing tests and check scripts that changed", run.old_tests),
         *section("Settings that pre-flight proposed", run.proposed_settings),
         *section("Steering that came too late for any agent", run.surroundings.unread_steering),
         *section("Failing since before the run", run.never_passed),

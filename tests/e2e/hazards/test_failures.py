@@ -233,7 +233,7 @@ def test_a_huge_line_is_named_as_too_large_and_never_read(project):
     project.on("implementer", sh=f"({huge}) > test_huge.py")
     project.run("--check", "true")
     assert "test_huge.py | 11,000,016 bytes (too large)" in project.calls("reviewer")[0]["prompt"]
-    assert not project.lines("Task 1: proof: tests newly skipped")
+    assert not project.lines("Task 1: old tests")
     assert max(path.stat().st_size for path in project.workspace().iterdir()) < 100_000
     project.sdd("report")
     assert "Not shown (too large)" in (project.workspace() / "report.html").read_text()

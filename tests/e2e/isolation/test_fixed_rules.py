@@ -94,8 +94,8 @@ def test_the_reviewer_and_the_ledger_are_told_of_an_edited_check_script(project)
     project.commit({"check.sh": "sh tools/lint.sh\n", "tools/lint.sh": "test ! -e broken\n"})
     project.on("implementer", sh="touch broken; echo true > tools/lint.sh")
     project.run("--check", "sh check.sh")
-    assert project.lines("Task 1: the change edits tools/lint.sh, which `sh check.sh` uses")
-    assert "- tools/lint.sh, which" in project.calls("reviewer")[0]["prompt"]
+    assert project.lines("Task 1: old tests: edited: tools/lint.sh, which `sh check.sh` uses")
+    assert "- edited: tools/lint.sh, which" in project.calls("reviewer")[0]["prompt"]
 
 
 def test_a_check_from_the_command_line_holds_until_the_user_names_others(project):

@@ -119,12 +119,13 @@ def test_deleted_and_skipped_tests_are_reported(project):
     change = (
         "printf '@pytest.mark.skip\\ndef test_one(): ...\\n' > tests/test_a.py; rm tests/old.sh"
     )
-    lines, prompt = proof(project, f"{change}; echo : > tests/other.sh")
-    assert lines == [
-        "Task 1: proof: tests deleted: tests/old.sh, tests/test_a.py: test_two",
-        "Task 1: proof: tests newly skipped: tests/test_a.py: @pytest.mark.skip",
+    _, prompt = proof(project, f"{change}; echo : > tests/other.sh")
+    assert project.lines("Task 1: old tests") == [
+        "Task 1: old tests: deleted: tests/old.sh",
+        "Task 1: old tests: deleted: tests/test_a.py (test_two)",
+        "Task 1: old tests: disabled: tests/test_a.py (test_one)",
     ]
-    assert "Test deleted: tests/test_a.py: test_two" in prompt
+    assert "- deleted: tests/test_a.py (test_two)" in prompt
 
 
 def test_test_paths_are_a_setting(project):

@@ -6,9 +6,6 @@ from pathlib import Path
 
 import pytest
 
-from sdd.domain.proof import Proof
-from sdd.effects.checks.skips import newly_skipped
-
 NEW = "its tests could not run (they need `{}`, which it adds), so `{}` shows only that they use "
 NEW += "the new code"
 NOTHING = "its tests could not run ({}), so `{}` proves nothing"
@@ -115,40 +112,3 @@ def test_cargo(project):
     said, _ = prove(project, before, after, total, name, types, env=env)
     mismatch = NOTHING.format("a type or compile error", types)
     assert said == [f"its tests fail `{total}`", NEW.format("net", name), mismatch]
-
-
-def test_a_time_out_that_an_earlier_release_stored_is_no_proof():
-    stored = {"runs": [{"command": "make", "code": None, "output": "blob:0"}], "deleted": []}
-    [remark] = Proof.model_validate(stored).remarks
-    assert remark.endswith(NOTHING.format("a time-out", "make"))
-
-
-OLD = "import pytest\n\ndef test_old():\n    assert 1\n"
-IF = "@pytest.mark.skipif(WINDOWS, reason='x')"
-GO = "func TestOld(t *testing.T) {\n}\n"
-GO_SKIP = "\tif testing.Short() {\n\t\tt.Skip()\n\t}\n"
-
-
-@pytest.mark.parametrize(
-    ("old", "new", "reported"),
-    [
-        (OLD, f"{OLD}{IF}\ndef test_new(): ...", None),
-        (OLD, f"{OLD}def test_new():\n    if WINDOWS:\n        pytest.skip('x')", None),
-        (OLD, f"{OLD}@unittest.skipUnless(A, 'x')\nclass B:\n    def test_new(self): ...", None),
-        (OLD, f"{OLD}posix = {IF[1:]}", None),
-        ("", f"pytestmark = {IF[1:]}\ndef test_new(): ...", None),
-        (GO, f"{GO}func TestNew(t *testing.T) {{\n{GO_SKIP}}}", None),
-        ("", "test('new', () => {\n  test.skip(isMobile, 'x')\n})", None),
-        (f"{IF}\ndef test_a(): ...", f"{IF}\ndef test_b(): ...\n{IF}\ndef test_a(): ...", None),
-        (OLD, OLD.replace("def", f"{IF}\ndef"), IF),
-        (OLD, OLD.replace("assert 1", "if CI:\n        pytest.skip()"), "pytest.skip()"),
-        (OLD, f"pytestmark = {IF[1:]}\n{OLD}", "pytestmark"),
-        (OLD, f"{OLD}@pytest.mark.skip(reason='if only')\ndef test_new(): ...", "@pytest.mark"),
-        (GO, GO.replace("{\n", "{\n" + GO_SKIP), "t.Skip()"),
-        ("", "test.skip('new', () => {})", "test.skip"),
-        ("", "it.only('new', () => {})", "it.only"),
-    ],
-)
-def test_a_skip_is_reported_unless_it_is_a_condition_on_a_new_test(old, new, reported):
-    found = list(newly_skipped({"file": (old, new)}))
-    assert [line.startswith(f"file: {reported}") for line in found] == [True] * bool(reported)

@@ -12,6 +12,7 @@ from itertools import chain, count, cycle, repeat
 from sdd.domain import facts, roles, steps
 from sdd.domain.errors import NeedsPerson
 from sdd.domain.findings import CheckRun, Finding
+from sdd.domain.old_tests import OldTests
 from sdd.domain.plan_snapshot import Document, PlannedTask, PlanSnapshot
 from sdd.domain.proof import Proof
 from sdd.domain.run_options import RunOptions
@@ -156,6 +157,8 @@ class World:
                     assert self.branch in self.history(commit), "the branch would lose commits"
                     self.branch = commit
                 return steps.AdvanceResult()
+            case steps.RunOldTests():
+                return OldTests()
             case steps.ProveTests():
                 return Proof()
             case _:

@@ -1,0 +1,180 @@
+"""Runs the tests and check scripts from before a change on the code after it."""
+
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property, partial
+from pathlib import PurePosixPath
+
+from sdd.domain.findings import CheckRun
+from sdd.domain.frozen import Commit
+from sdd.domain.old_tests import Edit, How, OldTests
+from sdd.domain.steps import RunChecks, RunOldTests
+from sdd.domain.text import one_line
+from sdd.effects.checks.edited_scripts import edited_scripts, is_settings, with_old_checks
+from sdd.effects.checks.prover import time_limits
+from sdd.effects.checks.runner import CheckRunner
+from sdd.effects.checks.test_edits import (
+    Test,
+    TestFile,
+    edit_around_tests,
+    edits_of_tests,
+    exits_sooner,
+    loses_a_line,
+    may_check_less,
+)
+from sdd.effects.checks.test_proof import Change, SplitChange, is_test
+from sdd.effects.reporting import Progress
+from sdd.git.command import Git
+from sdd.system.os_text import from_os
+
+# Their tests share a file with the code, so the old ones can be named but not put back.
+_TESTS_IN_SOURCE = (".rs", ".zig")
+
+
+@dataclass(frozen=True)
+class OldTestRunner:
+    git: Git
+    runner: CheckRunner
+    test_paths: Sequence[str]
+    _known: dict[str, OldTests] = field(default_factory=dict)
+    """The final review of a single task sees the same change again."""
+
+    async def run(self, step: RunOldTests, progress: Progress) -> OldTests:
+        if (key := step.cache_key()) not in self._known:
+            change = _EditedChecks(self.git, step, self.test_paths)
+            failed = await self._failures(step, change, progress)
+            self._known[key] = OldTests(edits=tuple(map(_as_text, change.edits)), failed=failed)
+        return self._known[key]
+
+    async def _failures(
+        self, step: RunOldTests, change: "_EditedChecks", progress: Progress
+    ) -> tuple[CheckRun, ...]:
+        commands = tuple(command for command in step.passing if command in change.in_doubt)
+        if not commands:
+            return ()
+        checks = RunChecks(commit=step.head, commands=commands, slot=step.slot, task=step.task)
+        limits = await time_limits(self.runner, checks, progress)
+        for commit in change.with_old_versions():
+            checked = await self.runner.run(checks.replace(commit=commit), progress, limits)
+            if failed := tuple(run for run in checked.runs if not run.passed):
+                return failed
+        return ()
+
+
+def _as_text(edit: Edit) -> Edit:
+    """Paths and files may hold any bytes."""
+    tests = tuple(one_line(from_os(name), 100) for name in edit.tests)
+    return edit.replace(path=one_line(from_os(edit.path)), tests=tests)
+
+
+class _EditedChecks:
+    def __init__(self, git: Git, step: RunOldTests, test_paths: Sequence[str]) -> None:
+        self._git, self._step = git, step
+        self._split = SplitChange(git, step.base, step.head, test_paths)
+        self.edits: list[Edit] = []
+        self.in_doubt: set[str] = set()
+        """The checks that may be weaker than they were."""
+        self._old_scripts: list[tuple[int, Change, str]] = []
+        """Each with its depth below the check, and the text to put back."""
+
+        paths = [change.path for change in self._split.changes]
+        is_a_test = partial(is_test, patterns=test_paths)
+        self._uses = edited_scripts(git, step.base, paths, step.commands, is_a_test)
+        for change in self._split.changes:
+            if change.path in self._uses:
+                self._read_script(change)
+            elif is_a_test(change.path):
+                self._read_tests(change)
+            elif change.path in self._files:
+                self.edits += edits_of_tests(change.path, *self._files[change.path], self._gained)
+
+    def with_old_versions(self) -> Iterator[Commit]:
+        """The new code with the old tests and the outermost old scripts, and then with them all.
+
+        What a script calls may be the code under test, and its old version would hide a defect.
+        """
+        depths = [depth for depth, _, _ in self._old_scripts] or [0]
+        for deepest in sorted({min(depths), max(depths)}):
+            scripts = {c: text for depth, c, text in self._old_scripts if depth <= deepest}
+            yield self._commit_with(scripts)
+
+    def _read_script(self, change: Change) -> None:
+        path, uses = change.path, self._uses[change.path]
+        if change.status == "A":
+            if is_settings(path):
+                self.edits.append(Edit(path=path, how="added", check=uses[0].check))
+            return
+        new = self._text(self._step.head, path)
+        old = with_old_checks(path, self._text(self._step.base, path), new)
+        if old == new and change.status != "D" and path not in self._split.large:
+            return
+        how: How = "deleted" if change.status == "D" else "edited"
+        self.edits.append(Edit(path=path, how=how, check=uses[0].check))
+        self._old_scripts.append((min(use.depth for use in uses), change, old))
+        before, after = old.splitlines(), new.splitlines()
+        if loses_a_line(before, after) or exits_sooner(before, after):
+            self.in_doubt.update(use.check for use in uses)
+
+    def _read_tests(self, change: Change) -> None:
+        path, (old, new) = change.path, self._files[change.path]
+        edits = list(edits_of_tests(path, old, new, self._gained))
+        whole: How | None
+        if change.status == "A":
+            whole = None
+        elif change.status == "D":
+            whole = None if edits else self._fate_of_removed(path)
+        else:
+            whole = "edited" if path in self._split.large else edit_around_tests(old, new)
+        if whole and not (whole == "edited" and any(edit.how == whole for edit in edits)):
+            edits.append(Edit(path=path, how=whole))
+        self.edits += edits
+        if whole or may_check_less(old, new):
+            self.in_doubt.update(self._step.commands)
+
+    def _fate_of_removed(self, path: str) -> How:
+        blob = self._git("rev-parse", f"{self._step.base}:{path}")
+        return "moved" if any(test.blob == blob for test in self._split.tests) else "deleted"
+
+    @cached_property
+    def _files(self) -> dict[str, tuple[TestFile, TestFile]]:
+        """The old and the new version of each changed file that may hold tests."""
+        sources = (c for c in self._split.changes if c.path.endswith(_TESTS_IN_SOURCE))
+        return {
+            change.path: (
+                TestFile(self._text(self._step.base, change.path)),
+                TestFile(self._text(self._step.head, change.path)),
+            )
+            for change in (*self._split.tests, *sources)
+        }
+
+    @cached_property
+    def _gained(self) -> Collection[Test]:
+        return {test for old, new in self._files.values() for test in {*new.tests} - {*old.tests}}
+
+    @cached_property
+    def _tests_to_restore(self) -> list[str]:
+        """New test files go, as they may clash with the old ones, unless something names one."""
+        added = {test.path for test in self._split.tests if test.status == "A"}
+        stems = {PurePosixPath(path).stem for path in added}
+        are_needed = added and (
+            any(map(self._split.adds_test_named_in, self._step.commands))
+            or stems & self._split.words_added_beside_tests()
+        )
+        return [test.path for test in self._split.tests if not (are_needed and test.path in added)]
+
+    def _commit_with(self, scripts: dict[Change, str]) -> Commit:
+        base, head = self._step.base, self._step.head
+        paths = [*self._tests_to_restore, *(script.path for script in scripts)]
+        with self._git.spare_index() as git:
+            git("read-tree", git.tree_with(git.tree_of(head), paths, base))
+            for script, text in scripts.items():
+                if text != self._text(base, script.path):  # a manifest, of which a part is old
+                    blob = git("hash-object", "-w", "--stdin", stdin=f"{text}\n")
+                    git("update-index", "--cacheinfo", "100644", blob, script.path)
+            return git.snapshot_commit(git("write-tree"), head, "With the old tests")
+
+    def _text(self, commit: Commit, path: str) -> str:
+        """Empty for a file that is missing, or too large to read."""
+        if path in self._split.large:
+            return ""
+        return self._git.maybe("cat-file", "blob", f"{commit}:{path}") or ""
