@@ -17,6 +17,7 @@ from sdd.api.commands import report as report
 from sdd.api.commands import skip as skip
 from sdd.api.commands import status as status
 from sdd.api.commands import steer as steer
+from sdd.api.commands import trust as trust
 from sdd.api.commands import why as why
 from sdd.api.commands import workspace as workspace
 from sdd.api.events import Event as Event
@@ -47,6 +48,7 @@ from sdd.app.finish.clean import CleanResult as CleanResult
 from sdd.app.finish.finish import FinishResult as FinishResult
 from sdd.app.setup.doctor import DoctorResult as DoctorResult
 from sdd.app.setup.init import InitResult as InitResult
+from sdd.app.setup.trust import TrustResult as TrustResult
 from sdd.app.steering.answer import AnswerResult as AnswerResult
 from sdd.app.steering.messages import MessageResult as MessageResult
 from sdd.auditor import Audit as Audit

@@ -20,6 +20,7 @@ from sdd.app.inspect.report import markdown_report, write_reports
 from sdd.app.records.find import all_records, find_record
 from sdd.app.setup import doctor as diagnosis
 from sdd.app.setup import init as initial
+from sdd.app.setup import trust as consent
 from sdd.app.steering import answer as answers
 from sdd.app.steering import messages
 from sdd.auditor import Audit
@@ -208,6 +209,11 @@ def clean(
 def init(*, cwd: StrPath | None = None) -> initial.InitResult:
     """Writes a commented config and a starter plan. Files that exist are left as they are."""
     return call(lambda caller: initial.init(caller.cwd), cwd)
+
+
+def trust(*, cwd: StrPath | None = None) -> consent.TrustResult:
+    """Accepts the repository's config as it is now."""
+    return call(consent.trust, cwd)
 
 
 @keywords_of(diagnosis.doctor)

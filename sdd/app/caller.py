@@ -41,12 +41,29 @@ class Caller(ABC):
         self._repository = self._repository or Repository.around(self.cwd.absolute())
         return self._repository
 
-    def config(self, pej: bool = False, root: Path | None = None) -> "Config":
+    def config(
+        self, pej: bool = False, root: Path | None = None, rules_at: str | None = None
+    ) -> "Config":
         from sdd.config.loading import load_config  # slow to import, and `sdd status` needs none
 
         if self._fixed_config:
             return self._fixed_config
-        return load_config(root or self.repository.root, self.settings, pej, self.settings_origin)
+        root, origin = root or self.repository.root, self.settings_origin
+        return self.asking_for_trust(
+            lambda: load_config(root, self.settings, pej, origin, rules_at)
+        )
+
+    def asking_for_trust(self, work: Callable[[], T]) -> T:
+        """Does `work` again if it lacked a trust that the caller then gives."""
+        from sdd.config.trust import Untrusted
+
+        try:
+            return work()
+        except Untrusted as error:
+            if not self.trusts(error.request.describe()):
+                raise
+            error.request.grant()
+        return work()
 
     def in_folder(self, cwd: Path, config: "Config") -> Self:
         """The same caller elsewhere, with these settings and none of the user's."""
@@ -73,6 +90,9 @@ class Caller(ABC):
 
     async def before_dispatch(self) -> None:  # noqa: B027
         """A local dispatch is on record, and its agent starts when this returns."""
+
+    def trusts(self, description: str) -> bool:
+        return False
 
     def approves_commands(self) -> bool:
         """Asked once a warning has shown commands that somebody else wrote."""

@@ -57,12 +57,12 @@ class HandoverReply:
 def carry_out(
     caller: Caller, work: Callable[[Caller], T], detach: Detach = False
 ) -> DetachedRun | T:
-    return _hand_over(caller, work) if detach else work(caller)
+    return caller.asking_for_trust(lambda: _hand_over(caller, work)) if detach else work(caller)
 
 
 def _hand_over(caller: Caller, work: Callable[[Caller], T]) -> DetachedRun | T:
     """Returns what `work` does if there is nothing to leave going. `work` must be picklable."""
-    if caller.config().backend_object:
+    if hasattr(caller.settings.get("backend"), "run"):
         raise UsageError(
             "a backend object lives in this process, so its run cannot be detached; name a "
             "backend, or use the async form of this call"

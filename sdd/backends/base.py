@@ -123,6 +123,8 @@ class Options:
     backend_object: "Backend | None" = None
     models_in_use: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
     """By backend, every model that the run could choose."""
+    reads_instructions: bool = True
+    """False if the checkout's AGENTS.md is under review. The prompt then has the base's."""
 
 
 class Backend(Protocol):

@@ -70,6 +70,8 @@ _ACP_PRESETS: dict[Preset, BackendSpec] = {
         _USER_SUPPLIED.models, sdk="acp", priced_by_sdd=False, needs_instructions=True
     ),
 }
+RUNS_A_PROGRAM = ("command", "acp")
+"""The backends that start the `agent_command`, outside the sandbox."""
 OBJECT = "object"
 """The recorded name of a backend object from the Python API. No setting can choose it."""
 

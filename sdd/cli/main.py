@@ -52,6 +52,7 @@ COMMANDS = {
     },
     "Set up and tidy": {
         "doctor": "Find out whether a run could start here, and what to mend.",
+        "trust": "Accept this repository's config as it is now.",
         "check": "Show how a plan is read, and what is wrong with it.",
         "clean": "Remove the workspaces of finished runs.",
         "completion": "Print the completion script for a shell.",

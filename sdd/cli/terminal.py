@@ -1,6 +1,7 @@
 """The person at the terminal: warnings and progress on stderr, questions on stdin, signals."""
 
 import asyncio
+import os
 import signal
 import sys
 from contextlib import AbstractContextManager
@@ -49,6 +50,13 @@ class Terminal(Caller):
             except click.ClickException as error:
                 raise UsageError(error.message) from error
         return reply in ("y", "yes")
+
+    def trusts(self, description: str) -> bool:
+        """Only a person is asked: piped text may be a task, or meant for another question."""
+        if not (os.isatty(0) and os.isatty(2)):
+            return False
+        self.warn(description)
+        return _ask("Trust these settings? [y/N] ") in ("y", "yes")
 
     def approves_commands(self) -> bool:
         return _ask("Run them? [y/N] ") in ("y", "yes")

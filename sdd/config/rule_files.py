@@ -11,10 +11,10 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
 from sdd.config.undo_edits import undo_edit
-from sdd.domain.frozen import digest
+from sdd.domain.frozen import Commit, digest
 from sdd.git.checkout_change import CheckoutChange
-from sdd.git.command import Git
-from sdd.git.files import read_file
+from sdd.git.command import Git, nul_split
+from sdd.git.files import read_file, read_through_links
 from sdd.system.files import write_atomically
 from sdd.system.folders import is_within
 
@@ -70,8 +70,9 @@ def take_as_users(run_folder: Path) -> None:
 
 
 class RuleFiles:
-    def __init__(self, root: Path) -> None:
-        self._root, self._records = root, dict[str, AgentEdits]()
+    def __init__(self, root: Path, base: Commit | None = None) -> None:
+        """With `base`, what the commits since then did to a file does not count either."""
+        self._root, self._base, self._records = root, base, dict[str, AgentEdits]()
         common = Git(root).maybe("rev-parse", "--path-format=absolute", "--git-common-dir")
         self._home = Path(common or root, "sdd")
         files = self._home.glob("runs/*/agent-edits.json") if common else ()
@@ -94,9 +95,11 @@ class RuleFiles:
         """`path` itself, or a file or folder that holds what the user wrote there."""
         top = os.path.relpath(path.parent.resolve() / path.name, self._root)
         edited = {name for _, name in self.undone() if f"{name}/".startswith(f"{top}/")}
-        if not edited:
+        at_base = self._changed_since_base(top)
+        if not (edited or at_base):
             return path
         texts = {name: self._text(name) for name in sorted({*edited, *_files_in(self._root, top)})}
+        texts |= at_base
         copy = self._home / "rules" / digest(texts) / path.name
         for name, text in texts.items():
             if text is not None:
@@ -104,6 +107,23 @@ class RuleFiles:
                 target.parent.mkdir(parents=True, exist_ok=True)
                 target.write_bytes(os.fsencode(text))
         return copy
+
+    def _changed_since_base(self, top: str) -> dict[str, str | None]:
+        """The base's text of each file at or below `top` that differs in HEAD."""
+        if not self._base or top.startswith(".."):
+            return {}
+        git, changed = Git(self._root), {}
+        touched = git.changed_paths(self._base, "HEAD")
+        listed = nul_split(git("ls-tree", "-r", "-z", "--name-only", self._base, "--", top))
+        for name in {top, *listed, *_files_in(self._root, top)}:
+            before, now = (read_through_links(git, at, name) for at in (self._base, "HEAD"))
+            # A link out of the repository, or a submodule, has no text in either commit.
+            is_redirected = (
+                now is None and is_within(name, touched) and not (self._root / name).is_dir()
+            )
+            if before != now or is_redirected:
+                changed[name] = before
+        return changed
 
     def _text(self, name: str) -> str | None:
         text = _read(self._root / name)

@@ -1,6 +1,7 @@
 """Every setting, with its default, its flag and where it applies."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, replace
 from enum import Enum, auto
 from typing import Annotated, Any, Literal, get_args
 
@@ -16,12 +17,16 @@ from pydantic import (
 
 from sdd.backends.base import Backend
 from sdd.backends.table import OBJECT, BackendName
+from sdd.config import repository_limits as limits
 from sdd.config.flags import Flag, Section
+from sdd.config.repository_limits import Free
 from sdd.domain.commit_style import FIELDS
+from sdd.domain.frozen import Commit
 from sdd.domain.roles import Role
 from sdd.domain.run_options import RunOptions
 from sdd.domain.text import parse_json
 from sdd.domain.tiers import Tier, TierLimits
+from sdd.domain.usage import Usage
 from sdd.domain.workflows import WorkflowName
 from sdd.system.os_text import as_typed
 from sdd.system.sandbox import DEFAULT_CACHES
@@ -93,6 +98,28 @@ class Price(Table):
     cache_read: Amount | None = None
     cache_write: Amount | None = None
 
+    def of(self, usage: Usage) -> float:
+        """A rate that the user left out follows from `input`, as it does for Sonnet and Opus."""
+        read = self.input * 0.05 if self.cache_read is None else self.cache_read
+        write = self.input * 1.25 if self.cache_write is None else self.cache_write
+        return (
+            usage.input_tokens * self.input
+            + usage.output_tokens * self.output
+            + usage.cache_read_tokens * read
+            + (usage.cache_write_tokens - usage.hour_cache_write_tokens) * write
+            + usage.hour_cache_write_tokens * self.input * 2
+        ) / 1e6
+
+
+@dataclass(frozen=True)
+class Provenance:
+    """Where a config's values come from."""
+
+    sources: Mapping[str, Mapping[str, Any]]
+    """What each file, variable and the command line said. A later one outranks an earlier."""
+    rules_at: Commit | None = None
+    """The commit whose config, templates and instructions count, if not the checkout's."""
+
 
 class Applies(Enum):
     ON_WORKERS = auto()
@@ -102,7 +129,7 @@ class Applies(Enum):
     """`sdd plan` and `sdd auto` also read it from `PEJ_<NAME>`."""
 
 
-_WORKERS, _PEJ = Applies.ON_WORKERS, Applies.AS_PEJ_VARIABLE
+_WORKERS, _PEJ, _FREE = Applies.ON_WORKERS, Applies.AS_PEJ_VARIABLE, Free()
 _WORKFLOWS: tuple[str, ...] = get_args(WorkflowName)
 _AGENTS, _PLANNING = (*_WORKFLOWS, "doctor"), ("plan", "auto")
 
@@ -119,6 +146,7 @@ class Config(Table):
         ),
         Applies.ON_WORKERS_IF_SET,
         _PEJ,
+        Free(limits.is_built_in),
     ] = "anthropic"
     agent_command: Annotated[
         Text | None,
@@ -129,7 +157,7 @@ class Config(Table):
             commands=(*_AGENTS, "worker"),
         ),
     ] = None
-    provider: Literal["anthropic", "bedrock", "vertex", "foundry"] = "anthropic"
+    provider: Annotated[Literal["anthropic", "bedrock", "vertex", "foundry"], _FREE] = "anthropic"
     model: Annotated[
         Text | None,
         Flag(
@@ -140,6 +168,7 @@ class Config(Table):
         ),
         _WORKERS,
         _PEJ,
+        _FREE,
     ] = None
     effort: Annotated[
         Effort | None,
@@ -151,6 +180,7 @@ class Config(Table):
         ),
         _WORKERS,
         _PEJ,
+        _FREE,
     ] = None
     max_tier: Annotated[
         Tier,
@@ -161,41 +191,47 @@ class Config(Table):
             commands=_WORKFLOWS,
         ),
         _WORKERS,
+        _FREE,
     ] = "opus"
-    models: Annotated[dict[BackendName, dict[Tier, Text]], _WORKERS] = {}
-    roles: Annotated[dict[Role, RoleConfig], _WORKERS] = {}
-    planners: tuple[RoleConfig, ...] = ()
-    researchers: tuple[RoleConfig, ...] = ()
-    user_plugins: bool = False
+    models: Annotated[dict[BackendName, dict[Tier, Text]], _WORKERS, _FREE] = {}
+    roles: Annotated[dict[Role, RoleConfig], _WORKERS, Free(limits.are_built_in)] = {}
+    planners: Annotated[tuple[RoleConfig, ...], Free(limits.are_built_in)] = ()
+    researchers: Annotated[tuple[RoleConfig, ...], Free(limits.are_built_in)] = ()
+    user_plugins: Annotated[bool, Free(limits.is_off)] = False
 
     jobs: Annotated[
         int,
         Field(ge=1, le=256),
         Flag("Tasks at once.  [default: 1]", "N", ("--jobs", "-j"), commands=("run",)),
+        _FREE,
     ] = 1
     checks: Annotated[
         Commands,
         Flag("A command that must pass; repeatable.", "CMD", ("--check",), commands=_AGENTS),
+        _FREE,
     ] = ()
-    setup: Commands = ()
-    copy_files: Annotated[Names, Field(alias="copy")] = ()
-    keep: Annotated[Names, _WORKERS] = KEPT_FOLDERS
+    setup: Annotated[Commands, _FREE] = ()
+    copy_files: Annotated[Names, Field(alias="copy"), _FREE] = ()
+    keep: Annotated[Names, _WORKERS, _FREE] = KEPT_FOLDERS
     require_green: Annotated[
-        bool, Flag("Exit 1 if a check never passed.", section=Section.STOPPING, commands=_WORKFLOWS)
+        bool,
+        Flag("Exit 1 if a check never passed.", section=Section.STOPPING, commands=_WORKFLOWS),
+        _FREE,
     ] = False
-    prove_tests: bool = True
-    test_paths: Annotated[Names, _WORKERS] = TEST_PATHS
+    prove_tests: Annotated[bool, _FREE] = True
+    test_paths: Annotated[Names, _WORKERS, _FREE] = TEST_PATHS
 
     budget: Annotated[
         Amount | None,
         Flag("Pause once this many dollars are spent.", "USD", commands=_WORKFLOWS),
         _WORKERS,
+        Free(limits.is_lower_budget),
     ] = None
-    prices: Annotated[dict[str, Price], _WORKERS] = {}
-    max_turns: Annotated[PositiveInt, _WORKERS] = 200
-    dispatch_timeout: Annotated[Positive, _WORKERS] = 3600
-    check_timeout: Annotated[Positive, _WORKERS] = 1800
-    command_timeout: Annotated[Positive, _WORKERS] = 600
+    prices: Annotated[dict[str, Price], _WORKERS, Free(limits.are_no_cheaper)] = {}
+    max_turns: Annotated[PositiveInt, _WORKERS, _FREE] = 200
+    dispatch_timeout: Annotated[Positive, _WORKERS, _FREE] = 3600
+    check_timeout: Annotated[Positive, _WORKERS, _FREE] = 1800
+    command_timeout: Annotated[Positive, _WORKERS, _FREE] = 600
     max_wait: Annotated[
         Amount,
         Flag(
@@ -205,20 +241,21 @@ class Config(Table):
             commands=_WORKFLOWS,
         ),
         _WORKERS,
+        _FREE,
     ] = 6 * 3600
 
-    sandbox: Literal["auto", "on", "off"] = "auto"
-    sandbox_caches: Names = DEFAULT_CACHES
-    pass_env: Names = ()
+    sandbox: Annotated[Literal["auto", "on", "off"], Free(limits.is_stricter_sandbox)] = "auto"
+    sandbox_caches: Annotated[Names, Free(limits.is_subset)] = DEFAULT_CACHES
+    pass_env: Annotated[Names, Free(limits.is_subset)] = ()
 
     max_rounds: Annotated[
-        PositiveInt, Flag("Rounds of work.  [default: 3]", "N", commands=("auto",)), _PEJ
+        PositiveInt, Flag("Rounds of work.  [default: 3]", "N", commands=("auto",)), _PEJ, _FREE
     ] = 3
     plan_agents: Annotated[
-        AgentCount, Flag("Planners at once; one merges.", "N", commands=_PLANNING), _PEJ
+        AgentCount, Flag("Planners at once; one merges.", "N", commands=_PLANNING), _PEJ, _FREE
     ] = 1
     research_agents: Annotated[
-        AgentCount, Flag("Researchers at once.", "N", commands=_PLANNING), _PEJ
+        AgentCount, Flag("Researchers at once.", "N", commands=_PLANNING), _PEJ, _FREE
     ] = 1
     research_sources: Annotated[
         Names,
@@ -231,10 +268,10 @@ class Config(Table):
         _PEJ,
     ] = ()
 
-    commit_template: Annotated[CommitTemplate | None, _WORKERS] = None
-    tick_plan: bool = False
+    commit_template: Annotated[CommitTemplate | None, _WORKERS, _FREE] = None
+    tick_plan: Annotated[bool, _FREE] = False
 
-    notify: Commands = ()
+    notify: Annotated[Commands, Free(limits.is_subset)] = ()
     notify_command: Text | None = None
 
     engine: Annotated[
@@ -264,15 +301,24 @@ class Config(Table):
             commands=("run", "worker"),
         ),
     ] = "sdd"
-    worker_timeout: Positive = 60
+    worker_timeout: Annotated[Positive, _FREE] = 60
 
-    _checks_by_source: dict[str, tuple[str, ...]] = PrivateAttr(default_factory=dict)
+    _provenance: Provenance = PrivateAttr(default=Provenance({}))
     _backend_object: Backend | None = PrivateAttr(default=None)
 
     @property
+    def provenance(self) -> Provenance:
+        return self._provenance
+
+    def with_provenance(self, **changes: Any) -> "Config":
+        config = self.model_copy()
+        config._provenance = replace(self._provenance, **changes)
+        return config
+
+    @property
     def checks_by_source(self) -> dict[str, tuple[str, ...]]:
-        """The checks that each file, variable or flag named. The last one won."""
-        return self._checks_by_source
+        said = self.provenance.sources.items()
+        return {s: Config.model_validate(table).checks for s, table in said if "checks" in table}
 
     @property
     def backend_object(self) -> Backend | None:
@@ -293,6 +339,17 @@ class Config(Table):
             limits=TierLimits.of(self.model, self.max_tier),
             **self.values_for(RunOptions.model_fields),
         )
+
+
+FIELD_OF_KEY = {field.alias or name: name for name, field in Config.model_fields.items()}
+
+
+def is_free(key: str, config: Config, users: Config) -> bool:
+    """Whether a repository may give `key` the value that it has in `config`."""
+    name = FIELD_OF_KEY[key]
+    value, own = getattr(config, name), getattr(users, name)
+    marks = Config.model_fields[name].metadata
+    return value == own or any(mark.when(value, own) for mark in marks if isinstance(mark, Free))
 
 
 def settings_that(applies: Applies) -> list[str]:

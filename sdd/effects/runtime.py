@@ -28,7 +28,9 @@ class Runtime:
     def load(cls, config: Config, roles: Iterable[Role], repository: Repository) -> "Runtime":
         """Creates and spends nothing. Raises UsageError for whatever would stop a run."""
         root = repository.root
-        prompts = Prompts(root, RuleFiles(root).users_version(root / TEMPLATES))
+        prompts = Prompts(
+            root, RuleFiles(root, config.provenance.rules_at).users_version(root / TEMPLATES)
+        )
         prompts.require_sound_overrides()
         router = ModelRouter(config, roles)
         sandbox = router.find_sandbox()

@@ -1,5 +1,7 @@
 """Reads and replaces one file of a commit, byte for byte."""
 
+import re
+
 from sdd.domain.frozen import Commit
 from sdd.git.command import Git
 from sdd.system.os_text import from_os, to_os
@@ -10,6 +12,13 @@ def read_file(git: Git, commit: Commit, path: str) -> str | None:
     if not (entry := _entry(git, commit, path)):
         return None
     return from_os(git("cat-file", "--batch", stdin=f"{entry[1]}\n")).partition("\n")[2]
+
+
+def read_through_links(git: Git, commit: Commit, path: str) -> str | None:
+    """As `read_file`, but it follows the links that stay inside the commit."""
+    found = git("cat-file", "--batch", "--follow-symlinks", stdin=f"{commit}:{to_os(path)}\n")
+    header, _, text = from_os(found).partition("\n")
+    return text if re.fullmatch(r"\w+ blob \d+", header) else None
 
 
 def file_mode(git: Git, commit: Commit, path: str) -> str | None:

@@ -6,6 +6,8 @@ import shlex
 import subprocess
 import sys
 import time
+import tomllib
+from contextlib import suppress
 from pathlib import Path
 
 SDD = str(Path(sys.executable).with_name("sdd"))
@@ -90,6 +92,16 @@ class Project:
 
     def configure(self, toml):
         self.commit({".smartpowers/config.toml": toml})
+        self.trust()
+
+    def trust(self, repo=None):
+        """Has the effect of `sdd trust` on every key, without a process."""
+        from sdd.config.trust import Request
+
+        repo = repo or self.repo
+        with suppress(ValueError, TypeError, RecursionError):  # some configs are bad on purpose
+            table = tomllib.loads((repo / ".smartpowers/config.toml").read_text("utf-8-sig"))
+            Request("", repo / ".git", table).grant(self.home / ".local/share/sdd/trusted")
 
     def on(self, role, **rule):
         """Scripts the agent; the first rule that matches a request applies.

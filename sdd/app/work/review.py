@@ -51,8 +51,8 @@ def review(
     ] = None,
     fix: Annotated[bool, Flag("Fix what is found, on the branch sdd/review-<branch>.")] = False,
 ) -> RunOutcome:
-    repository, config = caller.repository, caller.config()
-    change = _find_change(caller, base)
+    repository, change = caller.repository, _find_change(caller, base)
+    config = caller.config(rules_at=change.base)  # a branch does not choose how it is judged
     roles = roles_of("review") if fix else ("final-reviewer", "arbiter")
     runtime = load_runtime(caller, config, roles)
     if fix:

@@ -122,7 +122,7 @@ class ClaudeBackend:
         )
         if request.is_minimal:  # these would be nearly all of its cost
             options.system_prompt, options.tools, options.output_format = None, [], None
-        if not plugins:
+        if not plugins and self._options.reads_instructions:
             _add_instructions(options, request.checkout)
         return options
 

@@ -74,6 +74,7 @@ def process_settings(request: Request, options: Options) -> list[str]:
     return [
         *_ALWAYS,
         *(() if options.user_plugins else _NO_PLUGINS),
+        *(() if options.reads_instructions else ("project_doc_max_bytes=0",)),
         *(() if request.rights.edit else ('web_search="disabled"',)),
     ]
 

@@ -165,7 +165,9 @@ class Dispatcher:
             workflow=self.started.workflow,
             folder=self.workspace.folder,
             package=await self._review_package(dispatch),
-            instructions=self._instructions if backend.needs_instructions else "",
+            instructions=self._instructions
+            if backend.needs_instructions or self.router.rules_at
+            else "",
             fetched=await self.sources.fetch(briefing.sources),
             unfetched=tuple(self.sources.failures),
             sandboxed=confined,
@@ -213,7 +215,8 @@ class Dispatcher:
         This keeps a writer from instructing its own reviewer.
         """
         root = self.repository.root
-        files = (RuleFiles(root).users_version(root / name) for name in INSTRUCTIONS)
+        rules = RuleFiles(root, self.router.rules_at)
+        files = (rules.users_version(root / name) for name in INSTRUCTIONS)
         found = next((file for file in files if file.is_file()), None)
         return found.read_text("utf-8-sig", errors="replace") if found else ""
 

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from sdd.backends.base import Backend, Options
 from sdd.backends.table import BackendName, BackendSpec, backend_spec, find_login, load_backend
-from sdd.config.settings import Config, Price, RoleConfig
+from sdd.config.settings import Config, RoleConfig
 from sdd.domain.errors import UsageError
 from sdd.domain.roles import ROLES, TIER_CHOOSERS, Role
 from sdd.domain.tiers import TIERS, Tier, TierLimits, highest
@@ -24,7 +24,7 @@ class ModelChoice:
 
 class ModelRouter:
     def __init__(self, config: Config, roles: Iterable[Role]) -> None:
-        self._config = config
+        self._config, self.rules_at = config, config.provenance.rules_at
         self._role_indexes = [
             (role, index) for role in roles for index in range(len(self._agent_configs(role)) or 1)
         ]
@@ -83,6 +83,7 @@ class ModelRouter:
         settings = self._config.values_for(field.name for field in fields(Options))
         settings["sandbox"] = sandbox  # replaces the setting with the sandbox that was found
         settings["models_in_use"] = {name: self.models(name) for name in self.backends}
+        settings["reads_instructions"] = not self.rules_at
         return Options(state, cwd=cwd, backend_object=self._config.backend_object, **settings)
 
     def load(self, options: Options) -> dict[BackendName, Backend]:
@@ -126,25 +127,12 @@ def cost_of(config: Config, model: str, usage: Usage) -> float | None:
     if usage.cost_usd is not None and not input_tokens + usage.output_tokens:
         return usage.cost_usd  # a price per token cannot replace it
     if configured := config.prices.get(model):
-        return _cost_at(configured, usage)
+        return configured.of(usage)
     if usage.cost_usd is not None or not input_tokens + usage.output_tokens:
         return usage.cost_usd
     from sdd.backends.prices import price
 
     return price(model, usage)
-
-
-def _cost_at(price: Price, usage: Usage) -> float:
-    """A rate that the user left out follows from `input`, as it does for Sonnet and Opus."""
-    read = price.input * 0.05 if price.cache_read is None else price.cache_read
-    write = price.input * 1.25 if price.cache_write is None else price.cache_write
-    return (
-        usage.input_tokens * price.input
-        + usage.output_tokens * price.output
-        + usage.cache_read_tokens * read
-        + (usage.cache_write_tokens - usage.hour_cache_write_tokens) * write
-        + usage.hour_cache_write_tokens * price.input * 2
-    ) / 1e6
 
 
 def no_price(model: str) -> UsageError:

@@ -47,6 +47,9 @@ def run(repository: Repository, plan: Path) -> int:
     budget, minutes = runner.required_input("budget"), runner.required_input("minutes")
     if not (minutes.isdecimal() and 0 < int(minutes) < 100_000):
         raise UsageError(f"the input `minutes` takes a whole number, such as 330, not {minutes!r}")
+    # On these events the checkout may be a stranger's.
+    if not os.environ.get("GITHUB_EVENT_NAME", "").startswith("pull_request"):
+        commands.trust()
     if answer := runner.optional_input("answer"):
         _answer(plan, answer)
     env = _identity(repository) | credentials.environment_for_the_run() | {"SDD_SANDBOX": "on"}

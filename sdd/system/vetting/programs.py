@@ -31,7 +31,7 @@ _GIT_LIST_VALUES = "--sort --format"
 _GIT_BRANCH_WRITES = "-d -D -m -M -c -C -u --delete --unset-upstream --set-upstream-to"
 
 _PUSHES = _any_of("gh~pr~(create|merge) gh~repo~sync glab~mr~(create|merge) git-push")
-_USERS_OWN = _any_of("sdd~(answer|steer|pause|skip|overrule|fix|sync|finish)")
+_USERS_OWN = _any_of("sdd~(answer|steer|pause|skip|overrule|fix|sync|finish|trust)")
 _INSTALLS = _any_of("""
     (pip|uv~pip)~(install|uninstall|download|wheel|sync) pipx uvx ensurepip easy_install
     uv~(add|remove|sync|venv|tool~(install|run|upgrade)|python~install)

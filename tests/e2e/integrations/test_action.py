@@ -114,6 +114,15 @@ def test_a_cancelled_job_is_saved_and_rejected_work_becomes_a_draft(workflow):
 
 
 @pytest.mark.slow
+def test_the_config_is_trusted_except_on_a_pull_request(workflow):
+    push(workflow, {".smartpowers/config.toml": 'notify_command = "true"'})
+    strangers = workflow.job(env={"GITHUB_EVENT_NAME": "pull_request_target"})
+    assert "needs your trust" in strangers.run(0, 2, 0).log and not workflow.project.calls()
+    workflow.job(budget="0.01", env={"GITHUB_EVENT_NAME": "push"}).run()
+    assert workflow.project.calls()
+
+
+@pytest.mark.slow
 def test_a_job_that_is_set_up_wrongly_spends_nothing(workflow):
     stored = workflow.job()
     workflow.project.git("config", "http.http://x/.extraheader", "A: b", cwd=stored.folder)

@@ -93,4 +93,5 @@ def test_the_example_folder_works_as_it_is_and_with_every_setting_on(project, py
     lines = (project.repo / CONFIG).read_text().splitlines()
     settings = [line[2:] for line in lines if line.startswith("# [") or " = " in line]
     project.write(CONFIG, "\n".join(settings))
+    project.trust()
     assert "npm run lint" in project.run("--dry-run").stdout

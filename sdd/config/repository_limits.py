@@ -1,0 +1,59 @@
+"""When a repository's config may give a setting without the user's trust."""
+
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+from sdd.backends.table import RUNS_A_PROGRAM
+from sdd.domain.budget import default_budget
+from sdd.domain.usage import Usage
+
+if TYPE_CHECKING:
+    from sdd.config.settings import Price, RoleConfig
+
+_KINDS_OF_TOKEN = ("input_tokens", "output_tokens", "cache_read_tokens", "cache_write_tokens")
+
+
+@dataclass(frozen=True)
+class Free:
+    """Marks a setting that a repository may give. One without this mark needs trust."""
+
+    when: Callable[[Any, Any], bool] = lambda value, users: True
+    """Gets the repository's value, and the user's own or the default."""
+
+
+def is_off(value: bool, users: bool) -> bool:
+    return not value
+
+
+def is_subset(value: Iterable[str], users: Iterable[str]) -> bool:
+    return set(value) <= set(users)
+
+
+def is_stricter_sandbox(value: str, users: str) -> bool:
+    return value == "on" or users == "off"
+
+
+def is_built_in(backend: str | None, users: object = None) -> bool:
+    return backend not in RUNS_A_PROGRAM
+
+
+def are_built_in(agents: "Mapping[str, RoleConfig] | Iterable[RoleConfig]", users: object) -> bool:
+    listed = agents.values() if isinstance(agents, Mapping) else agents
+    return all(is_built_in(agent.backend) for agent in listed)
+
+
+def is_lower_budget(value: float, users: float | None) -> bool:
+    return value <= (default_budget(tasks=1) if users is None else users)
+
+
+def are_no_cheaper(prices: Mapping[str, "Price"], users: Mapping[str, "Price"]) -> bool:
+    """Than the user's price or the list price. If there is neither, it may be far too low."""
+    from sdd.backends.prices import price as list_price
+
+    for model, price in prices.items():
+        for usage in (Usage.model_validate({kind: 1000}) for kind in _KINDS_OF_TOKEN):
+            known = users[model].of(usage) if model in users else list_price(model, usage)
+            if known is None or round(price.of(usage) - known, 9) < 0:
+                return False
+    return True
