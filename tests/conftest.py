@@ -8,7 +8,7 @@ from hypothesis import settings
 pytest.register_assert_rewrite("tests.support")
 
 from tests.support.project import Project  # noqa: E402
-from tests.support.warm import WarmStarter  # noqa: E402
+from tests.support.warm import RULE_CACHE, WarmStarter  # noqa: E402
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
@@ -22,6 +22,7 @@ def pytest_configure(config):
     # A background job ignores these, and so would the programs that the tests send them to.
     signal.signal(signal.SIGINT, signal.default_int_handler)
     signal.signal(signal.SIGHUP, signal.SIG_DFL)
+    os.environ.update(RULE_CACHE)
     if config.getoption("--cold"):
         return
     if worker := getattr(config, "workerinput", None):

@@ -50,13 +50,13 @@ def pausing_on_bugs(*expected: type[BaseException]) -> Iterator[None]:
 def _internal_error(bug: BaseException) -> InternalError:
     import traceback
 
-    from sdd.system.environment import redact
+    from sdd.system.secrets import mask
 
-    details = redact("".join(traceback.format_exception(bug)))
+    details = mask("".join(traceback.format_exception(bug)))
     path = _save(details)
     where = f"The traceback is in {path}" if path else "SDD_DEBUG=1 prints the traceback"
     error = InternalError(
-        f"sdd itself failed with {one_line(redact(repr(bug)), 200)}. {where}; please report it. "
+        f"sdd itself failed with {one_line(mask(repr(bug)), 200)}. {where}; please report it. "
         "The same command tries again."
     )
     error.traceback = details

@@ -67,7 +67,7 @@ class _Auditor:
     def _apply_pass(self, judged: facts.RoundJudged) -> None:
         head, claimed = judged.loop.head, judged.loop.checks
         self._due[Key(judged.work_item).root, head] = self._active
-        if head in self._evidence.history.trees:  # abandoned work is not fetched
+        if self._evidence.tree_of(head):  # abandoned work is not fetched
             self._confirm(label_of(judged.tasks, judged.label), head, (), claimed)
 
     def _apply_landing(self, landed: facts.Landed) -> None:
@@ -102,7 +102,7 @@ class _Auditor:
 
         A missing run, or one that contradicts its claim, is added to `exceptions`.
         """
-        tree = self._evidence.history.trees.get(commit)
+        tree = self._evidence.tree_of(commit)
         real = [run for c in self._evidence.checked[commit] if c.tree == tree for run in c.runs]
         claims = {run.command: run for run in claimed}
         confirmed = []

@@ -5,16 +5,19 @@ from collections.abc import Iterator
 
 from sdd.auditor.evidence import Evidence, Section
 from sdd.auditor.outside import AuditedElsewhere, outside_commits
-from sdd.domain.facts import Completed, Imported
+from sdd.domain.facts import Completed, Imported, Squashed
 from sdd.domain.frozen import Commit
 from sdd.domain.keys import Key
 from sdd.domain.ledger import label_of, span
+from sdd.domain.state import State
 from sdd.domain.text import count, one_line
 from sdd.git.history import CommitSet
 
 
 def audit_commits(evidence: Evidence, audited_elsewhere: AuditedElsewhere | None = None) -> Section:
     state, history, section = evidence.state, evidence.history, Section("commits")
+    if evidence.squash:
+        return _audit_squashed(evidence, evidence.squash)
     if lost := [c for c in (state.started.base, state.tip) if c not in history.trees]:
         section.exceptions.append(
             f"the record names {lost[0][:7]}, which this repository lacks; fetch the run's commits"
@@ -53,6 +56,28 @@ def audit_commits(evidence: Evidence, audited_elsewhere: AuditedElsewhere | None
             f"{label_of(imported)}: complete on the word of an imported ledger, before the base"
         )
     return section
+
+
+def _audit_squashed(evidence: Evidence, squash: Squashed) -> Section:
+    state, found = evidence.state, evidence.branch_head
+    section = Section("commits", f"only the squash {squash.head[:7]} was published")
+    section.remarks.append(
+        "not verified here: that the reviews cover each commit behind the squash, and that the "
+        "checks ran on those commits; `sdd audit` does that where the run was made"
+    )
+    if found and found != state.tip:
+        moved = f"is at {found[:7]}, but the run left it at {squash.head[:7]}"
+        section.exceptions.append(f"{state.started.branch} {moved}")
+    section.exceptions += _undone(state)
+    return section
+
+
+def _undone(state: State) -> Iterator[str]:
+    if state.finished and state.finished.accepted:
+        for task in state.tasks.pending():
+            yield f"the run is accepted, but task {task.id} never completed"
+        for key in state.work.open_requests():
+            yield f"the run is accepted, but {Key(key).label.lower()} was never done"
 
 
 def _reviewed_ranges(evidence: Evidence, section: Section) -> dict[str, CommitSet]:
@@ -109,10 +134,7 @@ def _ending_exceptions(
     state = evidence.state
     if not (state.finished and state.finished.accepted):
         return
-    for task in state.tasks.pending():
-        yield f"the run is accepted, but task {task.id} never completed"
-    for key in state.work.open_requests():
-        yield f"the run is accepted, but {Key(key).label.lower()} was never done"
+    yield from _undone(state)
     final = reviewed.get(state.work.final.work_item) if state.work.final else None
     earlier = state.work.final
     while final is not None and earlier and (earlier := state.work.opened.get(earlier.follows)):

@@ -11,11 +11,11 @@ from sdd.domain.keys import Key
 from sdd.domain.roles import ROLES
 from sdd.domain.steps import CheckResults, Dispatch, RunChecks
 from sdd.git.command import Git
-from sdd.git.history import History
+from sdd.git.history import History, trees_of
 from sdd.git.notes import read_archives
 from sdd.git.review_package import package_name
 from sdd.store.archive import ArchivedRun, finish_outcome, identity
-from sdd.store.finish_record import original_of
+from sdd.store.finish_record import original_of, rewrites
 from sdd.store.run import Run
 
 
@@ -40,6 +40,8 @@ class Evidence:
         self.branch_head = _branch_head(run, git)
         """None when the branch is gone."""
         self.history = History(git, self.state.started.base, self._named_commits())
+        self.squash = self._squash_in_place_of_commits()
+        """Set in a clone that has only the squash of the run's commits."""
         self.checked: dict[Commit, list[CheckResults]] = defaultdict(list)
         self.decisions: list[list[dict[str, Any]]] = []
         """The arbiter's decisions, one list for each reply."""
@@ -54,6 +56,20 @@ class Evidence:
                     self._reviews[data["head"]].append(Review(began, data["result"]))
                 elif began.role == "arbiter":
                     self.decisions.append(data["result"]["decisions"])
+
+    def _squash_in_place_of_commits(self) -> facts.Squashed | None:
+        tip = self.state.tip
+        if tip in self.history.trees or not isinstance(self.run, ArchivedRun):
+            return None
+        made = (fact for fact in reversed(rewrites(self.run)) if fact.original == tip)
+        squashes = [fact for fact in made if isinstance(fact, facts.Squashed)]
+        present = trees_of(self.git, (fact.head for fact in squashes))
+        return next((fact for fact in squashes if fact.head in present), None)
+
+    def tree_of(self, commit: Commit) -> str | None:
+        """For a commit that a squash left out, the tree on which its checks are recorded."""
+        recorded = (results.tree for results in self.checked[commit] if self.squash)
+        return self.history.trees.get(commit) or next(recorded, None)
 
     def _named_commits(self) -> Iterator[Commit]:
         yield from filter(None, (self.branch_head, self.state.tip))

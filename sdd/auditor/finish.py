@@ -11,7 +11,8 @@ from sdd.git.command import Git
 from sdd.git.files import file_mode, read_file
 from sdd.git.history import trees_of
 from sdd.git.squash import tree_on
-from sdd.store.finish_record import original_of, rewrites
+from sdd.store.archive import ArchivedRun
+from sdd.store.finish_record import last_published, original_of, rewrites
 from sdd.system.os_text import to_os
 
 _ANY_BOX = re.compile(r"\[.?\]")
@@ -21,28 +22,48 @@ def audit_finish(evidence: Evidence) -> list[Section]:
     """No section if `sdd finish` made no commit."""
     if not (made := rewrites(evidence.run)):
         return []
-    git, exceptions = evidence.git.using(GIT_NO_REPLACE_OBJECTS="1"), []
+    git, run = evidence.git.using(GIT_NO_REPLACE_OBJECTS="1"), evidence.run
+    exceptions, remarks = [], []
+    verified: list[Squashed | Ticked] = []
     for fact in made:
-        named = list(_named_commits(fact))
+        named = list(_named_commits(fact, evidence))
         present = trees_of(git, named)
-        if lost := [commit for commit in named if commit not in present]:
+        lost = [commit for commit in named if commit not in present]
+        if lost and isinstance(run, ArchivedRun) and not _is_current(evidence, fact):
+            remarks.append(f"not verified here: {fact.head[:7]}, which a later finish replaced")
+        elif lost:
             exceptions.append(f"the record names {lost[0][:7]}, which this repository lacks")
         elif isinstance(fact, Ticked):
             exceptions += _tick_exceptions(git, fact)
+            verified.append(fact)
         else:
             exceptions += _squash_exceptions(git, evidence, fact)
+            verified.append(fact)
     exceptions += _push_exceptions(evidence)
-    return [Section("finish", _verified(made), list(dict.fromkeys(exceptions)))]
+    squash = evidence.squash
+    if squash and (squash.into or not evidence.tree_of(squash.original)):
+        remarks.append(f"not verified here: that {squash.head[:7]} has the reviewed files")
+        verified = [fact for fact in verified if isinstance(fact, Ticked)]
+    return [Section("finish", _verified(verified), list(dict.fromkeys(exceptions)), remarks)]
 
 
-def _named_commits(fact: Squashed | Ticked) -> Iterator[Commit]:
+def _is_current(evidence: Evidence, fact: Squashed | Ticked) -> bool:
+    """Whether it made the last commit that stands for the run. The notes keep only that one."""
+    published = last_published(evidence.run)
+    return fact.head == (published.head if published else rewrites(evidence.run)[-1].head)
+
+
+def _named_commits(fact: Squashed | Ticked, evidence: Evidence) -> Iterator[Commit]:
+    """Those that must be here. A clone of a squash has none of the originals."""
     if isinstance(fact, Ticked):
-        yield from (fact.head, fact.parent, fact.original)
-        return
-    for made in fact.commits:
-        yield from (made.commit, made.original, *made.onto)
-    for pair in fact.earlier.items():
-        yield from pair
+        yield from (fact.head, fact.parent)
+        originals = [fact.original]
+    else:
+        yield from (commit for made in fact.commits for commit in (made.commit, *made.onto))
+        yield from fact.earlier.values()
+        originals = [*(made.original for made in fact.commits), *fact.earlier]
+    if not evidence.squash:
+        yield from originals
 
 
 def _squash_exceptions(git: Git, evidence: Evidence, fact: Squashed) -> Iterator[str]:
@@ -50,13 +71,14 @@ def _squash_exceptions(git: Git, evidence: Evidence, fact: Squashed) -> Iterator
     found = git("rev-list", fact.head, *(f"^{commit}" for commit in {*outside}), "--").split()
     for commit in sorted(set(found) ^ {made.commit for made in fact.commits}):
         yield f"the squash {fact.head[:7]} and its record disagree about commit {commit[:7]}"
-    for made in fact.commits:
+    for made in () if evidence.squash else fact.commits:
         tree, conflicts = tree_on(git, made.original, made.onto, fact.earlier)
         if not evidence.history.holds(evidence.state.tip, made.original):
             yield f"{made.commit[:7]} stands for {made.original[:7]}, which the run did not land"
         elif conflicts or tree != git.tree_of(made.commit):
             yield f"{made.commit[:7]} does not have the files of {made.original[:7]}, as it claims"
-    if not fact.into and git.tree_of(fact.head) != git.tree_of(fact.original):
+    reviewed = evidence.tree_of(fact.original) if evidence.squash else git.tree_of(fact.original)
+    if not fact.into and reviewed and git.tree_of(fact.head) != reviewed:
         yield f"the squash {fact.head[:7]} differs from the reviewed {fact.original[:7]}"
     yield from _check_exceptions(git, evidence, fact)
 
@@ -97,14 +119,16 @@ def _only_ticks(old: str, new: str, tasks: tuple[str, ...]) -> bool:
 
 
 def _push_exceptions(evidence: Evidence) -> Iterator[str]:
-    run = evidence.run
+    run, state, git = evidence.run, evidence.state, evidence.git
     under_ticks = {made.head: made.parent for made in rewrites(run) if isinstance(made, Ticked)}
     for fact in (entry.fact for entry in run.entries if isinstance(entry.fact, Published)):
         original = original_of(run, under_ticks.get(fact.head, fact.head))
-        known = trees_of(evidence.git, [original, evidence.state.tip]).keys()
-        if {original, evidence.state.tip} - known or not evidence.git.is_ancestor(
-            original, evidence.state.tip
-        ):
+        if evidence.squash:
+            is_landed = original in (state.tip, *(one.tip for one in state.work.landed.values()))
+        else:
+            is_here = {original, state.tip} <= trees_of(git, [original, state.tip]).keys()
+            is_landed = is_here and git.is_ancestor(original, state.tip)
+        if not is_landed:
             yield f"{fact.head[:7]} was pushed, and stands for no commit that the run landed"
 
 
@@ -115,6 +139,6 @@ def _verified(made: list[Squashed | Ticked]) -> str:
         merged = f", merged with {squash.into}" if squash.into else ""
         checks = f" and passing {count(len(squash.passed), 'check')}" if squash.passed else ""
         said.append(f"{squash.head[:7]} has the files of {squash.original[:7]}{merged}{checks}")
-    if isinstance(made[-1], Ticked):
+    if made and isinstance(made[-1], Ticked):
         said.append(f"{made[-1].head[:7]} only ticks boxes")
-    return "; ".join(said)
+    return "; ".join(said) or "the squash is the commit that the record names"

@@ -8,7 +8,7 @@ from typing import Literal, TypeAlias
 from sdd.backends.base import FailureKind
 from sdd.domain.errors import UsageError
 from sdd.domain.text import one_line
-from sdd.system.environment import redact
+from sdd.system.secrets import mask
 
 Cause: TypeAlias = Literal[
     "tools",  # the model or its server cannot call them
@@ -68,7 +68,7 @@ class ServerError(Exception):
     ) -> None:
         """`status` is 0 if there is none. `hint` is a cause that only the caller can tell."""
         words = _words(body)
-        super().__init__(one_line(redact(words), 400).rstrip("."))
+        super().__init__(one_line(mask(words), 400).rstrip("."))
         self.status, self.code, self.retry_after_s = status, code or "", retry_after_s
         text = f"{self.code} {body if isinstance(body, str) else words}"
         is_unknown = status == 400 and _UNKNOWN_MODEL.search(text)

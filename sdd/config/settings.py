@@ -30,6 +30,7 @@ from sdd.domain.usage import Usage
 from sdd.domain.workflows import WorkflowName
 from sdd.system.os_text import as_typed
 from sdd.system.sandbox import DEFAULT_CACHES
+from sdd.system.secrets import mask_model
 
 KEPT_FOLDERS = ("node_modules", ".venv", "venv", "target", "vendor", ".gradle", ".tox", "_build")
 TEST_PATHS = (
@@ -335,10 +336,9 @@ class Config(Table):
 
     @property
     def run_options(self) -> RunOptions:
-        return RunOptions(
-            limits=TierLimits.of(self.model, self.max_tier),
-            **self.values_for(RunOptions.model_fields),
-        )
+        limits = TierLimits.of(self.model, self.max_tier)
+        # Masked, so that a flow can compare its checks with those in the record.
+        return mask_model(RunOptions(limits=limits, **self.values_for(RunOptions.model_fields)))
 
 
 FIELD_OF_KEY = {field.alias or name: name for name, field in Config.model_fields.items()}

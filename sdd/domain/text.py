@@ -9,6 +9,18 @@ from typing import Any
 _UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 # Colours and cursor moves (CSI), titles and links (OSC), and the short escapes.
 _ESCAPE = re.compile(r"\x1b(\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b\n]*(\x07|\x1b\\)|[ -/]*[0-~])?")
+# A mention on a code host or in a chat, and the reference after a word that closes an issue.
+_MENTION = re.compile(r"(?<![\w.+-])@(?=[\w&])|<(?=![a-z])")
+_CLOSING = re.compile(
+    r"\b(clos|fix|resolv|implement)(e|es|ed|s|ing)?\b:?\s*(issues?\s+)?"
+    r"\S{0,200}?(#|GH-|/issues/|/pull/)(?=\d)",
+    re.IGNORECASE,
+)
+
+
+def inert(text: str) -> str:
+    """Adds zero-width spaces, so that a model's words call no person and close no issue."""
+    return _CLOSING.sub("\\g<0>\u200b", _MENTION.sub("\\g<0>\u200b", text))
 
 
 def without_escapes(text: str) -> str:

@@ -3,17 +3,18 @@
 import asyncio
 import threading
 import time
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Literal, TypeAlias
 
 from sdd.config.settings import Config
 from sdd.domain.errors import UsageError
-from sdd.domain.text import one_line
+from sdd.domain.text import inert, one_line
 from sdd.system import processes
 from sdd.system.environment import child_environment
 from sdd.system.extras import require_extra
 from sdd.system.os_text import to_os
+from sdd.system.secrets import mask
 
 Event: TypeAlias = Literal["accepted", "failed", "paused", "error"]
 SECONDS = 20
@@ -30,6 +31,7 @@ class Message:
 
 def send(message: Message, config: Config, root: Path, seconds: float = SECONDS) -> list[str]:
     """Sends all notifications in parallel, within `seconds`. Returns the problems."""
+    message = replace(message, title=inert(mask(message.title)), body=inert(mask(message.body)))
     deadline = time.monotonic() + seconds
     posts = [_Post(url, message) for url in config.notify]
     for post in posts:

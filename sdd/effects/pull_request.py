@@ -13,6 +13,7 @@ from sdd.effects.gh import Gh
 from sdd.git.queries import Queries
 from sdd.git.repository import Repository
 from sdd.system.os_text import to_os
+from sdd.system.secrets import mask
 
 _REMOTE_URL = re.compile(r"(?:\w+://[^/]+/|[^/]+:/?)([\w.-]+/[\w.-]+?)(?:\.git)?/?")
 _WEB_URL = re.compile(r"https?://([^/]+)/([\w.-]+/[\w.-]+)(?:/pull/(\d+))?")
@@ -49,7 +50,7 @@ class PullRequest:
 
     def update(self, body: str, title: str | None, base: str | None) -> None:
         fields = {"body": body, "title": title, "base": base}
-        given = json.dumps({name: value for name, value in fields.items() if value})
+        given = json.dumps({name: mask(value) for name, value in fields.items() if value})
         asked = self.repository.api(f"pulls/{self.number}")
         self.repository.gh(*asked, "--method", "PATCH", "--input", "-", stdin=given)
 
@@ -114,13 +115,13 @@ class GitHub:
             if self._pushed_to.lower() != self._upstream.name.lower():
                 head = f"{self._pushed_to.partition('/')[0]}:{branch}"
         with tempfile.NamedTemporaryFile("w", encoding="utf-8", suffix=".md") as file:
-            print(body, file=file, flush=True)
+            print(mask(body), file=file, flush=True)
             arguments = [
                 "--head",
                 head,
                 *(["--base", base] if base else []),
                 "--title",
-                to_os(title),
+                to_os(mask(title)),
             ]
             arguments += ["--body-file", file.name, *["--draft"] * draft, *where]
             return self.gh("pr", "create", *arguments).strip().rpartition("\n")[2]

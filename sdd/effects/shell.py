@@ -15,6 +15,7 @@ from sdd.system.environment import child_environment
 from sdd.system.os_text import to_os
 from sdd.system.rights import WRITER, Isolation, Rights
 from sdd.system.sandbox import Sandbox
+from sdd.system.secrets import unmask_command
 
 
 @dataclass(frozen=True)
@@ -62,4 +63,4 @@ class Shell:
 
 
 def shell_argv(command: str) -> list[str]:
-    return [which("bash") or "sh", "-c", "--", to_os(command)]
+    return [which("bash") or "sh", "-c", "--", to_os(unmask_command(command))]

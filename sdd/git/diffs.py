@@ -11,7 +11,7 @@ from sdd.domain.frozen import Commit
 from sdd.git.command import Git
 from sdd.git.history import trees_of
 from sdd.git.review_package import DIFF, excluding, is_generated, large_files
-from sdd.system.environment import redact
+from sdd.system.secrets import mask
 
 Range: TypeAlias = tuple[Commit, Commit]
 FILE_LINES, TOTAL_LINES, LINE_LENGTH = 800, 60_000, 500
@@ -72,7 +72,7 @@ def with_patches(
     }
     options = ("-M", "-p", "--no-prefix", "--stdin", "--", *excluding(huge))
     output = git(*DIFF, *options, stdin="".join(_tree_pairs(git, list(wanted.values()))))
-    per_range = dict(zip(wanted, _RANGE_HEADER.split(redact(output))[1:], strict=True))
+    per_range = dict(zip(wanted, _RANGE_HEADER.split(mask(output))[1:], strict=True))
     return [
         files and list(_patched(files, per_range.get(index, "")))
         for index, files in enumerate(changes)

@@ -6,7 +6,7 @@ from sdd.domain.frozen import Commit
 from sdd.git.command import BOOKKEEPER, Git
 from sdd.git.repository import Repository
 from sdd.store.archive import Archive, is_discarded, parse_notes
-from sdd.store.finish_record import rewrites
+from sdd.store.finish_record import heads_for, last_published
 from sdd.store.run import Run
 from sdd.system.os_text import from_os, to_os
 
@@ -31,7 +31,12 @@ def read_archives(git: Git) -> list[Archive]:
     return sorted(longest.values(), key=lambda archive: archive.started_at)
 
 
-def store_note(repository: Repository, run: Run, head: Commit, ref: str = NOTES) -> None:
+def store_note(repository: Repository, run: Run, head: Commit) -> None:
+    _store(repository, run, head, NOTES, heads_for(run, head)[-1])
+
+
+def _store(repository: Repository, run: Run, head: Commit, ref: str, taken: Commit) -> None:
+    """`taken` stands for `head`. Only it goes with the notes, so what a squash dropped does not."""
     from filelock import FileLock  # slow to import, and `sdd status` never gets here
 
     git, archive = repository.git.using(**BOOKKEEPER), Archive.of(run)
@@ -43,10 +48,8 @@ def store_note(repository: Repository, run: Run, head: Commit, ref: str = NOTES)
             blob = git("hash-object", "-w", "--stdin", stdin=to_os(note))
             git("notes", "--ref", ref, "add", "-f", "-C", blob, head)
         # Checkout snapshots and discarded work are private, so they must not travel with the notes.
-        if run.state.started.commits and not is_discarded(run):
-            made = (fact.head for fact in reversed(rewrites(run)))
-            for commit in filter(git.commit_of, (head, *made)):
-                _attach_commits(git, ref, commit, run.paths.name)
+        if run.state.started.commits and not is_discarded(run) and git.commit_of(taken):
+            _attach_commits(git, ref, taken, run.paths.name)
 
 
 def _attach_commits(git: Git, ref: str, head: Commit, name: str) -> None:
@@ -61,14 +64,19 @@ def _attach_commits(git: Git, ref: str, head: Commit, name: str) -> None:
 
 def push_note(repository: Repository, run: Run, head: Commit, remote: str) -> str:
     """Adds only this run to the remote's notes. Returns an error message, or "" on success."""
-    git, theirs = repository.git, f"refs/notes/{remote}/sdd"
-    fetch = ("fetch", "-q", "--no-tags", "--", remote, f"+{NOTES}:{theirs}")
+    git, published = repository.git, last_published(run)
+    assert published, "only a published run's notes are pushed"
+    # It starts empty each time, so that nothing of an earlier attempt goes along.
+    outgoing = f"refs/notes/outgoing/{run.paths.name}.sdd"
+    git("update-ref", "-d", outgoing)
+    fetch = ("fetch", "-q", "--no-tags", "--", remote, f"+{NOTES}:{outgoing}")
     # A failure is ignored: either the remote has no notes yet, or the push will fail too.
     asyncio.run(git.with_hooks(*fetch, timeout=NETWORK_SECONDS))
-    store_note(repository, run, head, theirs)
-    push = ("push", "-q", "--no-follow-tags", "--", remote, f"{theirs}:{NOTES}")
+    _store(repository, run, head, outgoing, published.head)
+    push = ("push", "-q", "--no-follow-tags", "--", remote, f"{outgoing}:{NOTES}")
     pushed = asyncio.run(git.with_hooks(*push, timeout=NETWORK_SECONDS))
-    if pushed.code != 0:
-        return pushed.output.strip() or "it timed out"
-    git.using(**BOOKKEEPER)("notes", "--ref", NOTES, "merge", "-q", "-s", "union", theirs)
-    return ""
+    if pushed.code == 0:
+        git("update-ref", f"refs/notes/{remote}/sdd", outgoing)
+        git.using(**BOOKKEEPER)("notes", "--ref", NOTES, "merge", "-q", "-s", "union", outgoing)
+    git("update-ref", "-d", outgoing)
+    return "" if pushed.code == 0 else pushed.output.strip() or "it timed out"

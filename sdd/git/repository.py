@@ -9,7 +9,9 @@ from sdd.domain.commit_style import CommitStyle
 from sdd.domain.errors import UsageError
 from sdd.domain.frozen import Commit
 from sdd.git.command import Git, GitError
+from sdd.git.secrets import settings_of
 from sdd.store.paths import RunIndex
+from sdd.system import secrets
 from sdd.system.os_text import from_os, to_os
 
 _USUAL_DEFAULTS = ("main", "master", "trunk")
@@ -24,6 +26,7 @@ class Repository:
         self.git = Git(root)
         self.conversations = common_dir / "sdd" / "conversations"
         self.index = RunIndex(root, common_dir, git_dir)
+        secrets.learn(root, lambda: settings_of(self.git))
 
     @classmethod
     def around(cls, folder: Path) -> "Repository":

@@ -5,12 +5,16 @@ from pathlib import Path
 
 from sdd.domain.errors import UsageError
 from sdd.domain.frozen import BlobId
-from sdd.system.environment import redact
 from sdd.system.files import write_atomically
+from sdd.system.secrets import mask
 
 
 def blob_id(text: str) -> BlobId:
-    return f"blob:{hashlib.sha256(redact(text).encode(errors='replace')).hexdigest()}"
+    return _id_of(mask(text))
+
+
+def _id_of(masked: str) -> BlobId:
+    return f"blob:{hashlib.sha256(masked.encode(errors='replace')).hexdigest()}"
 
 
 class Blobs:
@@ -21,9 +25,10 @@ class Blobs:
         return self.folder / id.removeprefix("blob:")
 
     def put(self, text: str) -> BlobId:
-        id = blob_id(text)
+        masked = mask(text)
+        id = _id_of(masked)
         if not self.path(id).exists():
-            write_atomically(self.path(id), redact(text), durable=True)
+            write_atomically(self.path(id), masked, durable=True)
         return id
 
     def get(self, id: BlobId) -> str:

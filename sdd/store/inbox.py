@@ -18,6 +18,7 @@ from sdd.store.paths import RunPaths
 from sdd.store.upgrade import upgraded
 from sdd.system.faults import fault_points
 from sdd.system.files import write_atomically
+from sdd.system.secrets import mask_data
 
 
 @dataclass(frozen=True)
@@ -34,7 +35,7 @@ def leave(paths: RunPaths, fact: Fact) -> None:
     file = paths.folder / "inbox" / f"{time.time_ns()}-{os.urandom(3).hex()}.json"
     record = {"format": FORMAT, "fact": fact.tag, "data": fact.model_dump(mode="json")}
     with fault_points("leave message"):
-        write_atomically(file, as_line(record).decode(), durable=True)
+        write_atomically(file, as_line(mask_data(record)).decode(), durable=True)
 
 
 def waiting(paths: RunPaths) -> list[InboxMessage]:

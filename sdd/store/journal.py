@@ -19,9 +19,9 @@ from sdd.domain.text import one_line
 from sdd.store.chain import Record as Record
 from sdd.store.chain import last_hash, next_hash
 from sdd.store.upgrade import upgraded
-from sdd.system.environment import redact
 from sdd.system.faults import fault_points
 from sdd.system.files import sync_folder
+from sdd.system.secrets import mask_data, mask_model
 
 FORMAT = 5
 """Raised when an earlier release could misread a record, as by ignoring a new field."""
@@ -51,7 +51,8 @@ class Entry:
 
     @classmethod
     def now(cls, key: str, fact: Fact) -> "Entry":
-        lines = [one_line(redact(line)) for line in fact.lines()]
+        fact = mask_model(fact)
+        lines = [one_line(line) for line in fact.lines()]
         return cls(key, round(time.time(), 3), fact, lines)
 
     @classmethod
@@ -142,7 +143,7 @@ def _of_earlier_formats(records: Iterable[Any]) -> list[Record]:
 def as_line(record: Record) -> bytes:
     """Half a surrogate pair, from a model or a file's name, becomes `?`: it is not valid JSON."""
     whole = from_json(json.dumps(record, ensure_ascii=False).encode(errors="replace"))
-    return redact(json.dumps(whole, separators=(",", ":"))).encode() + b"\n"
+    return json.dumps(whole, separators=(",", ":")).encode() + b"\n"
 
 
 def _decoded(line: bytes) -> Any:
@@ -182,7 +183,7 @@ class JournalWriter:
         return self._hash
 
     def append(self, record: Record) -> None:
-        stored = from_json(as_line(record))  # the hash is of what a reader will find
+        stored = from_json(as_line(mask_data(record)))  # the hash is of what a reader will find
         stored["hash"] = next_hash(self.last_hash(), stored)
         with fault_points(f"journal {'fact' if 'fact' in record else 'result'} {record['key']}"):
             self._write(stored)

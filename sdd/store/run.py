@@ -26,9 +26,9 @@ from sdd.store.journal import (
 from sdd.store.narration import Narrator
 from sdd.store.paths import RunPaths
 from sdd.store.workspace import Workspace
-from sdd.system.environment import redact
 from sdd.system.faults import fault_points
 from sdd.system.files import write_atomically
+from sdd.system.secrets import mask, mask_model
 
 
 class RunHeld(UsageError):
@@ -102,8 +102,9 @@ class LockedRun(Run):
             waiting, self._before_next = self._before_next, []
             for key, fact in waiting:
                 self.note(key, fact)
+        entry = replace(entry, fact=mask_model(entry.fact))  # Temporal's come unmasked
         narrator = Narrator(self.state, self.blobs.get, (self.entries or [entry])[0].at)
-        lines = [one_line(redact(line)) for line in narrator.lines(entry)]
+        lines = [one_line(mask(line)) for line in narrator.lines(entry)]
         entry = replace(entry, lines=lines, chained=True)
         self._journal.append(entry.record())
         self.keys.add(entry.key)

@@ -1,4 +1,4 @@
-"""The environment of child processes, and the redaction of provider keys."""
+"""The environment of child processes."""
 
 import os
 import re
@@ -17,7 +17,6 @@ _USER_SETTINGS = re.compile(
     r"|CLAUDE_CONFIG_DIR|CLAUDE_CODE_(OAUTH|USE|SKIP|DISABLE|CLIENT)_\w+"
     r"|CODEX_(HOME|API_KEY|ACCESS_TOKEN|CA_CERTIFICATE)"
 )
-_MIN_SECRET_LENGTH = 8
 ANTHROPIC_KEYS = ("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN")
 
 
@@ -49,10 +48,3 @@ AGENT_REFLOG_MARK = "sdd-agent"
 
 def _is_outer_state(name: str) -> bool:
     return bool(_OUTER_STATE.fullmatch(name)) and not _USER_SETTINGS.fullmatch(name)
-
-
-def redact(text: str) -> str:
-    for name in filter(is_provider_key, os.environ):
-        if len(secret := os.environ[name]) >= _MIN_SECRET_LENGTH:
-            text = text.replace(secret, f"[{name}]")
-    return text

@@ -10,6 +10,8 @@ import tomllib
 from contextlib import suppress
 from pathlib import Path
 
+from tests.support.warm import RULE_CACHE
+
 SDD = str(Path(sys.executable).with_name("sdd"))
 AGENT = str(Path(__file__).with_name("agent.py"))
 TIMEOUT = 240
@@ -57,6 +59,7 @@ class Project:
             "PATH": f"{Path(SDD).parent}{os.pathsep}{os.environ['PATH']}",
             "HOME": str(self.home),
             "LANG": "C.UTF-8",
+            **RULE_CACHE,
             "GIT_CONFIG_NOSYSTEM": "1",
             "SDD_BACKEND": "command",
             "SDD_AGENT_COMMAND": shlex.join([sys.executable, "-IS", AGENT, str(self.agent)]),

@@ -22,6 +22,8 @@ from pathlib import Path
 
 STREAMS = ("stdin", "stdout", "stderr")
 LAZY = ("filelock", "genai_prices.data", "rich.live", "temporalio.client")
+# Every test has a new home, in which the secret scanner would take seconds to compile its rules.
+RULE_CACHE = {"KF_RULE_CACHE_DIR": str(Path(sys.prefix, "secret-rules"))}
 
 
 class WarmStarter:
@@ -37,7 +39,7 @@ class WarmStarter:
             listener.bind(address := f"{folder}/warm")
             listener.listen()
             argv = [sys.executable, "-P", __file__, str(listener.fileno())]
-            options = {"env": {"LANG": "C.UTF-8"}, "pass_fds": [listener.fileno()]}
+            options = {"env": {"LANG": "C.UTF-8"} | RULE_CACHE, "pass_fds": [listener.fileno()]}
             pipes = dict.fromkeys(("stdin", "stdout"), subprocess.PIPE)  # it ends when stdin does
             with subprocess.Popen(argv, **pipes, **options) as server:
                 listener.close()  # so that a client fails, and does not wait, if the server dies
@@ -71,6 +73,7 @@ def _preload():
         model.model_rebuild()
         models += model.__subclasses__()
     _compile_templates()
+    import_module("sdd.system.secrets").scanner()
     gc.freeze()
     gc.enable()
 

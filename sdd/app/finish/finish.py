@@ -8,6 +8,7 @@ from typing import Annotated, get_args
 from sdd.app.caller import Caller
 from sdd.app.finish.commits import FinishCommits
 from sdd.app.finish.merge import Merger
+from sdd.app.finish.outgoing import ignored_input, require_clean_notes
 from sdd.app.finish.plan_ticks import tick_uncommitted_plan
 from sdd.app.finish.publish import Publisher
 from sdd.app.finish.squash import SquashMode
@@ -125,7 +126,7 @@ def finish(caller: Caller, request: FinishRequest) -> FinishResult:
         if end.how == "merged":
             delete_branch(repository, run, end.head)
         archive_run(repository, run, caller.warn)
-        remote = None if request.no_push_notes else github and github.remote
+        remote = github.remote if github and finishing.pushes_notes else None
         if remote and (trouble := push_note(repository, run, end.head, remote)):
             caller.warn(f"the run's notes were not pushed to {remote}: {trouble}")
         if end.how == "discarded":
@@ -169,6 +170,14 @@ class Finishing:
     def commits(self) -> FinishCommits:
         return FinishCommits(self.repository, self.run, self.caller.config())
 
+    @cached_property
+    def pushes_notes(self) -> bool:
+        if self.request.no_push_notes:
+            return False
+        if ignored := ignored_input(self.repository.git, self.run):
+            self.caller.warn(f"the run's notes stay local: they quote {ignored}, which git ignores")
+        return not ignored
+
     def merge(self) -> FinishOutcome:
         state, request = self.run.state, self.request
         self._require_commits("merge")
@@ -201,6 +210,8 @@ class Finishing:
                 f"{branch} has commits after {state.tip[:7]} that the run did not review; "
                 "--force pushes them too"
             )
+        if self.pushes_notes:
+            require_clean_notes(self.run)
         options = self.request.into, self.request.squash, self.request.title
         address = Publisher(self.caller, self.commits, github, branch, *options).publish(self.head)
         said = f"pushed {branch} to {github.remote}{self._forced}; pull request {address}"
@@ -241,7 +252,7 @@ class Finishing:
 
     @property
     def _forced(self) -> str:
-        return " (forced)" * self.force
+        return " (forced)" if self.force else ""
 
     def _require_commits(self, verb: str) -> None:
         if not self.run.state.started.commits:

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from sdd.app.caller import Caller
 from sdd.app.finish.commits import FinishCommits
+from sdd.app.finish.outgoing import require_clean_commits
 from sdd.app.finish.plan_ticks import commit_ticks
 from sdd.app.finish.squash import Squasher, SquashMode, require_no_conflicts
 from sdd.app.records.earlier_squashes import earlier_squashes
@@ -130,6 +131,7 @@ class Merger:
             merged = await self._merged(old, head)
         ticked = await commit_ticks(self.commits, merged, head)
         last = ticked.head if ticked else merged
+        require_clean_commits(self.repository.git, last, [old] if old else [], "merged")
         checked = await self._check(last, may_fail)
         if squashed:
             for number, results in enumerate(checked):

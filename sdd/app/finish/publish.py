@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from sdd.app.caller import Caller
 from sdd.app.finish.commits import FinishCommits
+from sdd.app.finish.outgoing import require_clean_commits
 from sdd.app.finish.plan_ticks import commit_ticks
 from sdd.app.finish.squash import Squasher, SquashMode
 from sdd.app.finish.squash_parts import plan_title
@@ -48,6 +49,9 @@ class Publisher:
             self.caller.repository.require_committer()
             with self.commits.fresh_pool():
                 pushed = self.caller.run(self._rewritten(head, base, title))
+        fetched = git("for-each-ref", "--format=%(objectname)", f"refs/remotes/{remote.remote}")
+        there = [*fetched.split(), *([seen] if seen else [])]
+        require_clean_commits(git, pushed, there, "pushed")
         self._warn_of_squashed_commits(pushed, base)
         body = Report(run, git).markdown()
         with fault_points("push"):

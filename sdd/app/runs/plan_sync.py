@@ -20,6 +20,7 @@ from sdd.git.repository import Repository
 from sdd.plans.model import Problem
 from sdd.store.blobs import blob_id
 from sdd.store.run import LockedRun, Run, UnsavedRun
+from sdd.system.secrets import mask_model
 
 _DIFF_LINES = 200
 _CONTEXT = "plan-context.md"
@@ -71,7 +72,7 @@ class PlanFile:
             siblings=plan.siblings,
             rules=plan.rules,
         )
-        return cls(path, outline, _by_id(named), plan.warnings)
+        return cls(path, mask_model(outline), _by_id(named), plan.warnings)
 
     def _with_references(self, files: list[Path], users: Callable[[Path], Path]) -> "PlanFile":
         named = {

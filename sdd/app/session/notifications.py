@@ -6,7 +6,7 @@ from sdd.domain.errors import Paused, SddError
 from sdd.domain.text import count, one_line, printable, without_escapes
 from sdd.effects.notify import Event, Message, send
 from sdd.store.run import LockedRun
-from sdd.system.environment import redact
+from sdd.system.secrets import mask
 from sdd.views.queue import QueueResult
 from sdd.views.run_result import in_words
 from sdd.views.summary import Summary, summary_of
@@ -31,7 +31,7 @@ def notify_of_queue(caller: Caller, config: Config, queue: QueueResult) -> None:
         return
     root, event = caller.repository.root, _EVENTS[queue.state]
     plans = (
-        one_line(redact(f"{e.plan}: {e.outcome}{f'; {e.reason}' if e.reason else ''}"), 300)
+        one_line(mask(f"{e.plan}: {e.outcome}{f'; {e.reason}' if e.reason else ''}"), 300)
         for e in queue.plans
     )
     behind = (one_line(entry.behind) for entry in queue.plans if entry.behind)
@@ -56,10 +56,10 @@ def _message(run: Summary, ending: str, error: SddError | None, repository: str)
     words = "stopped by an error" if ending == "error" else in_words(ending)
     title = one_line(f"sdd: {one_line(run.source, 80)} {words} ({repository})")
     if ending in ("complete", "failed"):
-        still_open = (without_escapes(redact(finding.in_full)) for finding in run.open[:5])
-        lines = [redact(run.headline), *(f"Open: {one_line(text, 240)}" for text in still_open)]
+        still_open = (without_escapes(finding.in_full) for finding in run.open[:5])
+        lines = [run.headline, *(f"Open: {one_line(text, 240)}" for text in still_open)]
     else:
-        lines = [redact(str(error))[:1500]]
+        lines = [mask(str(error))[:1500]]
         if run.tasks:
             lines.append(f"{run.progress} tasks done.")
     lines.append(f"{count(len(run.rulings), 'ruling')}, {run.spend} spent.")

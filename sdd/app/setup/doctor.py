@@ -23,10 +23,10 @@ from sdd.effects.agents.model_router import ModelRouter
 from sdd.effects.agents.prompts import Prompts
 from sdd.git.command import Git
 from sdd.git.repository import Repository, find_root, require_identity
-from sdd.system.environment import redact
 from sdd.system.extras import require_extra
 from sdd.system.files import require_room
 from sdd.system.sandbox import Sandbox
+from sdd.system.secrets import mask
 
 CheckStatus: TypeAlias = Literal["ok", "warning", "problem"]
 
@@ -54,7 +54,7 @@ def doctor(
     ] = False,
 ) -> DoctorResult:
     diagnosis = Diagnosis(caller, try_checks or bool(caller.settings.get("checks")))
-    checks = [replace(check, detail=redact(check.detail)) for check in diagnosis.checks]
+    checks = [replace(check, detail=mask(check.detail)) for check in diagnosis.checks]
     return DoctorResult(not diagnosis.problems, checks)
 
 

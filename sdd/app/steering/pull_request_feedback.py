@@ -13,7 +13,7 @@ from sdd.effects.gh import Gh, GhFailed
 from sdd.effects.pull_request import GitHub, PullRequest
 from sdd.store.finish_record import last_published
 from sdd.store.run import Run
-from sdd.system.environment import redact
+from sdd.system.secrets import mask
 
 _QUOTE_LIMIT = 3000
 _THREAD_REPLIES = 5
@@ -140,7 +140,7 @@ def _log_tail(request: PullRequest, job: int) -> str:
         # What follows the last error is the runner's clean-up.
         errors = [at for at, line in enumerate(lines, 1) if line.startswith("##[error]")]
         tail = "\n".join(lines[: max(errors, default=len(lines))][-_LOG_LINES:])
-        return printable(redact(tail))[-_QUOTE_LIMIT:]
+        return printable(mask(tail))[-_QUOTE_LIMIT:]
     return ""
 
 
@@ -149,7 +149,7 @@ def _login(user: dict[str, str] | None) -> str:
 
 
 def _quoted(text: str, limit: int = _QUOTE_LIMIT) -> str:
-    shown = printable(redact(text.strip()))
+    shown = printable(mask(text.strip()))
     lines = (shown if len(shown) <= limit else f"{shown[:limit]}…").splitlines()
     return "\n".join(f"> {line}".rstrip() for line in lines)
 

@@ -23,7 +23,7 @@ from sdd.backends.runtime.launch import launching
 from sdd.domain.errors import UsageError
 from sdd.domain.text import one_line, without_escapes
 from sdd.system import clock
-from sdd.system.environment import redact
+from sdd.system.secrets import mask
 
 HANDSHAKE_SECONDS = 90
 
@@ -47,7 +47,7 @@ class Session:
     def last_words(self) -> str:
         """The end of what it wrote to stderr, to follow a message."""
         self._errors.seek(max(self._errors.seek(0, 2) - 600, 0))
-        words = one_line(redact(without_escapes(self._errors.read().decode(errors="replace"))))
+        words = one_line(mask(without_escapes(self._errors.read().decode(errors="replace"))))
         return f" It printed: {words}" if words else ""
 
     async def open(
@@ -85,7 +85,7 @@ class Session:
             if explained.status:
                 return failure_of(explained, self._agent, self._request.model)
             words = explained.message
-        return UsageError(redact(f"{self._agent.name} could not {awaited}: {one_line(words, 600)}"))
+        return UsageError(mask(f"{self._agent.name} could not {awaited}: {one_line(words, 600)}"))
 
     async def _initialize(self) -> None:
         sdd = schema.Implementation(name="sdd", version=version("smartpowers-sdd"))

@@ -12,8 +12,8 @@ from httpx2 import InvalidURL
 
 from sdd.backends.direct.model import Server
 from sdd.domain.errors import UsageError
-from sdd.system.environment import redact
 from sdd.system.extras import require_extra
+from sdd.system.secrets import mask
 
 Client: TypeAlias = AsyncAnthropic | AsyncAnthropicBedrock | AsyncAnthropicVertex
 
@@ -50,7 +50,7 @@ def client_for(provider: str) -> Client:
     except InvalidURL as error:
         raise bad_url from error
     except Exception as error:  # each provider's sign-in library has errors of its own
-        cause = redact(str(error)).rstrip(".")
+        cause = mask(str(error)).rstrip(".")
         raise UsageError(f"{provider} is not set up ({cause}). {_ADVICE[client_class]}") from error
     if client.base_url.scheme not in ("http", "https") or not client.base_url.host:
         raise bad_url

@@ -17,7 +17,7 @@ from sdd.backends.anthropic.usage import usage_per_call
 from sdd.backends.base import Activity, BackendFailure, Emit, Request, Said
 from sdd.backends.direct.conversation import Conversation, Message
 from sdd.backends.direct.model import Feature, Model, Reply, report_usage
-from sdd.system.environment import redact
+from sdd.system.secrets import mask
 
 _Events: TypeAlias = anthropic.AsyncStream[BetaRawMessageStreamEvent]
 
@@ -90,7 +90,7 @@ class _Claude:
                 report_usage(self._emit, list(reported), conversation, size_of(message.content))
         if message:
             for note in notes_on(message):
-                self._emit(Said("runtime", redact(note)))
+                self._emit(Said("runtime", mask(note)))
             return reply_of(message)
         if "stream" not in events.response.headers.get("content-type", "stream"):
             raise BackendFailure("fatal", "the server did not stream a reply; check the base URL")

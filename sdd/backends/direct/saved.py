@@ -12,7 +12,7 @@ from pydantic import TypeAdapter
 from sdd.backends.base import BackendFailure
 from sdd.backends.direct.conversation import Conversation, Entry
 from sdd.domain.frozen import digest
-from sdd.system.environment import redact
+from sdd.system.secrets import mask_data
 
 _TOKEN = re.compile(r"[0-9a-f]{24}")
 
@@ -28,9 +28,9 @@ class Copies:
 
     def save(self) -> str:
         token, entries = secrets.token_hex(12), list(map(asdict, self.conversation.entries))
-        saved = json.dumps({"setting": self._setting(), "entries": entries})
+        saved = json.dumps({"setting": self._setting(), "entries": mask_data(entries)})
         self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-        (self.folder / f"{token}.json").write_text(redact(saved), encoding="utf-8")
+        (self.folder / f"{token}.json").write_text(saved, encoding="utf-8")
         return token
 
     def restore(self, token: str) -> None:

@@ -15,7 +15,7 @@ from sdd.domain.plan_snapshot import Document
 from sdd.domain.results import ImplementerResult
 from sdd.domain.roles import ROLES
 from sdd.domain.steps import Dispatch, Reply
-from sdd.domain.text import one_line, printable
+from sdd.domain.text import inert, one_line, printable
 from sdd.effects.agents.evidence import EvidenceFolder
 from sdd.effects.agents.model_router import ModelRouter
 from sdd.effects.agents.prompts import PromptContext, Prompts
@@ -230,7 +230,7 @@ class Dispatcher:
     ) -> Reply:
         type = "feat" if dispatch.task and not dispatch.round else "fix"
         own = self.commit_style().apply("chore" if dispatch.merging else type, dispatch.message)
-        message = printable(result.commit_message).strip() or own
+        message = inert(printable(result.commit_message)).strip() or own
         collected = await checkout.collect(dispatch.replace(message=message))
         for commit in filter(None, (collected.head, collected.leftover, *collected.side_commits)):
             self.repository.pin(self.paths.refs, commit)

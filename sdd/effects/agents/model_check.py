@@ -20,8 +20,8 @@ from sdd.domain.usage import Usage
 from sdd.effects.agents.model_router import ModelChoice, ModelRouter, cost_of, no_price
 from sdd.effects.reporting import Progress
 from sdd.system import clock
-from sdd.system.environment import redact
 from sdd.system.rights import JUDGE
+from sdd.system.secrets import mask
 
 PROMPT = 'This is a test of the connection. Reply "OK", and call no tool.'
 _SECONDS = 120
@@ -48,7 +48,7 @@ class ModelCheck:
                     failure = await self._try(self._backends[name], model, emit)
                 except UsageError as error:
                     raise UsageError(f"the {user} could not run: {error}") from error
-                cause = failure and one_line(redact(str(failure)), 600)
+                cause = failure and one_line(mask(str(failure)), 600)
                 if failure and failure.kind == "fatal":
                     raise Paused(f"the {user} could not run: {cause}. Run this again to retry.")
                 if failure:

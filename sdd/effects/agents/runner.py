@@ -25,10 +25,10 @@ from sdd.effects.agents.usage_meter import TICK_SECONDS, UsageMeter, require_bud
 from sdd.effects.reporting import Progress, Recorder
 from sdd.store.blobs import Blobs
 from sdd.system import clock
-from sdd.system.environment import redact
 from sdd.system.faults import fault_points
 from sdd.system.files import require_room
 from sdd.system.rights import Isolation, Rights
+from sdd.system.secrets import mask, mask_data
 
 MAX_FAILURES = 3
 _MAX_BACKOFF_SECONDS = 300
@@ -94,7 +94,7 @@ class AgentRunner:
             require_budget(recorder.state, self._config)
             require_room(self._folder)
             require_room(prepared.checkout)
-            prompt = prepared.prompt(retry)
+            prompt = mask(prepared.prompt(retry))
             started = self._attempt_started(prepared, len(meter.attempts), prompt)
             usage_meter = UsageMeter(started, recorder, progress, self._config, self._folder)
             try:
@@ -110,7 +110,7 @@ class AgentRunner:
                 usage_meter.end("done", result=stored, resume=resume)
                 return AgentResult(result, resume)
 
-            reason = one_line(redact(str(failure)), 600)
+            reason = one_line(mask(str(failure)), 600)
             if failure.kind in ("rate_limit", "transient"):
                 usage_meter.end("waiting", detail=reason, resume=failure.resume)
                 delay = (
@@ -228,7 +228,7 @@ class AgentRunner:
         progress: Progress,
     ) -> None:
         kind = "a rate limit" if failure.kind == "rate_limit" else "a passing failure"
-        cause = f"{_who(prepared)} met {kind} ({one_line(redact(str(failure)), 200)})"
+        cause = f"{_who(prepared)} met {kind} ({one_line(mask(str(failure)), 200)})"
         if waited + delay > self._config.max_wait:
             raise Paused(
                 f"{cause}; waiting {delay:,.0f} s more would pass max_wait = "
@@ -264,7 +264,7 @@ def _who(prepared: PreparedDispatch) -> str:
 
 def _storable(raw: object) -> object:
     try:
-        return parse_json(redact(json.dumps(raw)))
+        return mask_data(parse_json(json.dumps(raw)))
     except (TypeError, ValueError, RecursionError) as error:
         raise roles.InvalidResult(f"it cannot be stored as JSON: {error}") from error
 

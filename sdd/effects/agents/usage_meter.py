@@ -19,7 +19,7 @@ from sdd.effects.agents.model_router import cost_of, no_price
 from sdd.effects.reporting import Progress, Recorder
 from sdd.store.chain import sha256
 from sdd.system import clock
-from sdd.system.environment import redact
+from sdd.system.secrets import mask
 
 TICK_SECONDS = 30
 """A kill loses at most this much of the time that a dispatch has used or waited."""
@@ -107,10 +107,10 @@ class UsageMeter:
                     event.replace(cost_usd=cost_of(self._config, self._started.model, event))
                 )
             case Activity():
-                self._progress.doing(next(iter(self._started.tasks), None), redact(event.text))
+                self._progress.doing(next(iter(self._started.tasks), None), mask(event.text))
             case Said():
                 self._transcript.parent.mkdir(parents=True, exist_ok=True)
-                entry = {"speaker": event.speaker, "text": redact(event.text)}
+                entry = {"speaker": event.speaker, "text": mask(event.text)}
                 with self._transcript.open("a", encoding="utf-8") as file:
                     print(json.dumps(entry), file=file)
 

@@ -8,17 +8,28 @@ from pathlib import Path
 from sdd.domain.errors import Paused
 from sdd.domain.frozen import Commit
 from sdd.domain.steps import Dispatch
-from sdd.domain.text import one_line
+from sdd.domain.text import inert, one_line
 from sdd.effects.checkouts.hooks import CommitHooks
 from sdd.effects.checkouts.private_tree import PrivateTree
 from sdd.effects.checkouts.staging import Work
 from sdd.git.command import nul_split
+from sdd.git.secrets import refused, without_refused
 from sdd.system.faults import fault_points
 from sdd.system.files import require_room
 from sdd.system.folders import is_within
 from sdd.system.os_text import from_os, to_os
+from sdd.system.secrets import MARKER, mask
 
 _SIGNING_SECONDS = 60
+_NO_SECRETS = (
+    "No commit may hold a secret, or the mask that sdd shows in place of one. Each new secret in "
+    "these files is now a mask: replace it with code that reads the value from the environment. "
+    "If the file had a value there before, restore that line with git. If it is a made-up value "
+    f"for a test, write it again with `{MARKER}` on its line or the line above."
+)
+_NO_LARGE_FILES = (
+    "Hosts refuse so large a file, so it was removed. Generate it when it is needed, and ignore it."
+)
 
 
 @dataclass
@@ -31,6 +42,8 @@ class Collected:
     """The agent's commits that are not in `head`'s history. They are kept too."""
     unkept: list[str] = field(default_factory=list)
     """Ignored or copied paths that the agent wrote, and that no commit holds."""
+    mended: bool = False
+    """Something was taken out of the work, so no earlier snapshot of it may be kept."""
 
 
 class Committer:
@@ -51,9 +64,14 @@ class Committer:
             self._remove_secret_paths(work, secret)
         if commits and not self._git.is_ancestor(start, work.head):
             await self._repair_history(work)
+        before = work.head, work.tree, work.side_commits
+        refusal = self._refusal(work, commits)
+        mended = before != (work.head, work.tree, work.side_commits)
         unmerged = merging if merging and not self._git.is_ancestor(merging, work.head) else None
         with fault_points(f"commit {self._dispatch.task}/{self._dispatch.round}"):
-            content_problem = self._conflict_markers(work) or self._absolute_path_problem(work)
+            content_problem = (
+                refusal or self._conflict_markers(work) or self._absolute_path_problem(work)
+            )
             rejection = content_problem
             if not content_problem and commits:
                 rejection = await self._commit(work, unmerged)
@@ -61,7 +79,7 @@ class Committer:
                 work.head = self._snapshot(work)
         self._tree.set_head(work.head)
         collected = Collected(
-            work.head, None, rejection, work.notices, work.side_commits, work.unkept
+            work.head, None, rejection, work.notices, work.side_commits, work.unkept, mended
         )
         if rejection:
             require_room(self._tree.path)
@@ -70,6 +88,39 @@ class Committer:
             message = "Work that could not be committed"
             collected.leftover = self._git.snapshot_commit(work.tree, collected.head, message)
         return collected
+
+    def _refusal(self, work: Work, commits: bool) -> str:
+        """The gate into the run's history: what it refuses is in no commit that sdd keeps."""
+        git, start = self._git, self._dispatch.commit
+        known = [*filter(None, (start, self._dispatch.merging))]
+        work.side_commits = [side for side in work.side_commits if not refused(git, side, known)]
+        if found := refused(git, work.tree, known, masks_too=True):
+            work.tree, work.head = without_refused(git, work.tree, known), start
+            advice = dict.fromkeys(_NO_SECRETS if file.masks else _NO_LARGE_FILES for file in found)
+            return " ".join((f"{'; '.join(map(str, found[:10]))}.", *advice))
+        if commits and work.head != start:
+            work.head = self._with_safe_messages(work.head, known)
+            if found := refused(git, work.head, known):
+                work.head = start
+                work.notices.append(f"the agent's commits were made into one, as in one {found[0]}")
+        return ""
+
+    def _with_safe_messages(self, head: Commit, known: list[Commit]) -> Commit:
+        """Copies the agent's commits from the first whose message must be masked or made inert."""
+        git, copies = self._git, dict[Commit, Commit]()
+        format = "--format=%H%n%P%n%an%n%ae%n%aI%n%B"
+        log = git("log", "-z", "--reverse", "--topo-order", format, head, "--not", *known, "--")
+        for entry in nul_split(log):
+            commit, parents, name, email, date, message = entry.split("\n", 5)
+            safe = to_os(inert(mask(from_os(message))))
+            if safe != message or copies.keys() & parents.split():
+                author = git.using(
+                    GIT_AUTHOR_NAME=name, GIT_AUTHOR_EMAIL=email, GIT_AUTHOR_DATE=date
+                )
+                onto = (word for one in parents.split() for word in ("-p", copies.get(one, one)))
+                files = f"{commit}^{{tree}}"
+                copies[commit] = author("commit-tree", "--no-gpg-sign", *onto, files, stdin=safe)
+        return copies.get(head, head)
 
     def _snapshot(self, work: Work) -> Commit:
         if work.tree == self._git.tree_of(self._dispatch.commit):
@@ -137,10 +188,12 @@ class Committer:
         """Rejects files that hold the pool's path: they pass checks here, but in no clone."""
         pattern = re.sub(r"[][\\.^$*+?(){}|]", r"\\\g<0>", f"{self._pool}/")
         found = self._git.changed_paths(self._dispatch.commit, work.tree, f"-G{pattern}")
+        if not found:
+            return ""
         return (
             f"These hold the absolute path of the working folder, which no clone has: "
             f"{one_line(', '.join(found), 300)}. Use relative paths, or delete what is only output."
-        ) * bool(found)
+        )
 
 
 async def merged_tree(tree: PrivateTree, ours: Commit, theirs: Commit) -> tuple[str, list[str]]:

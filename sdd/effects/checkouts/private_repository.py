@@ -313,15 +313,20 @@ class PrivateRepository:
             work.notices.append(f"the agent changed {names}; it is reinstalled before the checks")
         secret, hooks_edited = set(installed_files.secret), self.hooks.are_among(edited)
         is_plain = work.head == dispatch.commit and not (dispatch.merging or self.hooks.exist())
-        if self._state.writing and (hooks_edited or not is_plain):
+        partial = self._state.writing
+        if partial and (hooks_edited or not is_plain):
             # What follows changes the files and the git folder that `save_unfinished` reads.
-            save_work(self._shared.repository, self._state.writing, work)
+            save_work(self._shared.repository, partial, work)
             self._save_state(writing=None)
         await complete_merge(self.tree, work, dispatch)
         if hooks_edited:  # the commit must meet them as they were installed
             staged = self.tree.git.snapshot_commit(work.tree, work.head, "To be committed")
             await self.show(staged, dispatch.slot.setup)
-        return await self._commit(work, dispatch, secret)
+        collected = await self._commit(work, dispatch, secret)
+        if partial and collected.mended:
+            save_work(self._shared.repository, partial, work)
+            self._save_state(writing=None)
+        return collected
 
     async def _commit(self, work: Work, dispatch: Dispatch, secret: Collection[str]) -> Collected:
         self._mark_dirty()

@@ -43,7 +43,6 @@ from sdd.store.journal import Entry
 from sdd.store.paths import RunPaths
 from sdd.store.run import LockedRun
 from sdd.system import clock
-from sdd.system.environment import redact
 
 POLL_SECONDS = 1
 _QUIET_SECONDS = 5
@@ -146,7 +145,7 @@ class RunClient:
             message for message in inbox.waiting(run.paths) if message.key not in self._forwarded
         ]
         if new:
-            lines = tuple(redact(as_line(Entry.now(m.key, m.fact).record())) for m in new)
+            lines = tuple(as_line(Entry.now(m.key, m.fact).record()) for m in new)
             with suppress(RPCError):  # the workflow has ended or is out of reach; `_poll` tells
                 report = StepReport(lines=lines, sender=FROM_USER)
                 await self._handle.signal(PlanRun.report, report, rpc_timeout=RPC_TIMEOUT)

@@ -24,8 +24,8 @@ from sdd.engines.temporal.versions import own_version, require_matching_worker
 from sdd.engines.temporal.workflow import PlanRun
 from sdd.store.journal import FORMAT, Record
 from sdd.store.run import LockedRun
-from sdd.system.environment import redact
 from sdd.system.files import write_atomically
+from sdd.system.secrets import mask_data, mask_model
 
 _WORKER_WAIT_SECONDS = 10
 _TASK_TIMEOUT = timedelta(seconds=20)
@@ -51,10 +51,10 @@ async def launch(
     records = [*(entry.record() for entry in run.entries), *run.contents.results.values()]
     await _send_inputs(run, store, records)
     arguments = WorkflowInput(
-        options=options,
+        options=mask_model(options),
         settings=for_workers(config),
         worker_timeout=config.worker_timeout,
-        journal=tuple(map(redact, still_needed(records, run.state))),
+        journal=tuple(still_needed(mask_data(records), run.state)),
         spending=spending_of(run.state),
         version=own_version(),
     )

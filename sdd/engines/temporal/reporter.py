@@ -21,7 +21,7 @@ from sdd.engines.temporal.remote_store import RemoteError
 from sdd.engines.temporal.server import RPC_TIMEOUT
 from sdd.engines.temporal.workflow import PlanRun
 from sdd.store.journal import Entry, Record
-from sdd.system.environment import redact
+from sdd.system.secrets import mask, mask_data
 
 log = logging.getLogger("sdd.worker")
 BEAT_SECONDS = 1
@@ -48,10 +48,10 @@ class Reporter:
         self.state.apply(fact, entry.at)
 
     def doing(self, task: str | None, text: str) -> None:
-        self._doing = one_line(redact(text), 200)
+        self._doing = one_line(mask(text), 200)
 
     def say(self, text: str) -> None:
-        self._remarks.append(one_line(redact(text), 1000))
+        self._remarks.append(one_line(mask(text), 1000))
 
     async def beat(self) -> None:
         while True:
@@ -119,14 +119,14 @@ class Reporter:
     async def tell(self, text: str) -> None:
         """Sends a message at once, without the records, for when those cannot be pushed."""
         with suppress(RPCError):
-            report = StepReport(lines=(), remarks=(one_line(redact(text), 1000),))
+            report = StepReport(lines=(), remarks=(one_line(mask(text), 1000),))
             await self._workflow.signal(PlanRun.report, report, rpc_timeout=RPC_TIMEOUT)
 
     def records(self) -> list[Record]:
         return [entry.record() for entry in self._outbox]
 
     def report(self, *results: Record) -> StepReport:
-        lines = tuple(redact(as_line(record)) for record in (*self.records(), *results))
+        lines = tuple(as_line(mask_data(record)) for record in (*self.records(), *results))
         return StepReport(lines=lines, remarks=tuple(self._remarks), sender=self._sender)
 
     async def _refresh_cost(self) -> None:

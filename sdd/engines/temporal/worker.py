@@ -42,8 +42,8 @@ from sdd.engines.temporal.versions import require_matching_client, worker_identi
 from sdd.engines.temporal.workflow import PlanRun
 from sdd.git.repository import Repository
 from sdd.store.paths import RunPaths
-from sdd.system.environment import redact
 from sdd.system.files import write_atomically
+from sdd.system.secrets import mask
 
 log = logging.getLogger("sdd.worker")
 _SWEEP_SECONDS = 300
@@ -118,11 +118,11 @@ class RunWorker:
                 raise self._retry("it was stopped") from None
             raise
         except SddError as error:
-            failure = Failure.of(type(error)(redact(f"{self._name}: {error}")))
+            failure = Failure.of(type(error)(mask(f"{self._name}: {error}")))
         except Exception as bug:  # a retry would pay for the same failure
             log.exception("%s failed", step_input.key)
             message = f"sdd itself failed with {bug!r}; the log of {self._name} has more"
-            failure = Failure.of(Paused(redact(message)))
+            failure = Failure.of(Paused(mask(message)))
         return StepOutcome(report=StepReport(lines=()), failure=failure)
 
     @activity.defn(name=ARCHIVE)
@@ -137,7 +137,7 @@ class RunWorker:
     def _retry(self, reason: str) -> ApplicationError:
         log.warning("gave a step back: %s", reason)
         return ApplicationError(
-            redact(f"{self._name}: {reason}"), category=ApplicationErrorCategory.BENIGN
+            mask(f"{self._name}: {reason}"), category=ApplicationErrorCategory.BENIGN
         )
 
     @asynccontextmanager

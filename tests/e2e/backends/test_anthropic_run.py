@@ -106,13 +106,13 @@ def test_agents_and_checks_are_confined_denied_with_a_reason_and_never_see_the_k
 
     environments, key, escaped, pushed, _ = by_role(server, "implementer")[1].results
     assert "HOME=" in environments and "ANTHROPIC_API_KEY" not in environments
-    assert key == "[ANTHROPIC_API_KEY]"
+    assert key == "[masked:ANTHROPIC_API_KEY]"
     assert "Read-only file system" in escaped and not (project.repo / "escaped").exists()
     assert pushed.startswith("Denied: `git push` publishes work")
     [tried] = by_role(server, "reviewer")[1].results
     assert tried.startswith("x\n# A plan") and "Read-only file system" in tried
     kept = b"".join(path.read_bytes() for path in project.repo.rglob("*") if path.is_file())
-    assert b"[ANTHROPIC_API_KEY]" in kept
+    assert b"[masked:ANTHROPIC_API_KEY]" in kept
     assert KEY not in repr([kept, done.stdout, done.stderr, [c.body for c in server.calls]])
 
 

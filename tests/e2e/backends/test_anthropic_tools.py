@@ -170,7 +170,7 @@ def test_cancelling_a_dispatch_ends_its_command(bench):
 def test_a_key_in_a_file_reaches_neither_the_model_nor_the_disk(bench):
     bench.project.write(".env", f"KEY={KEY}")
     outcome = bench.run(Reply(tool("read", file_path=".env"), bash("cat .env; env")))
-    assert bench.server.calls[-1].results[0] == "1\tKEY=[ANTHROPIC_API_KEY]"
+    assert bench.server.calls[-1].results[0] == "1\tKEY=[masked:ANTHROPIC_API_KEY]"
     assert "ANTHROPIC_API_KEY=" not in bench.server.calls[-1].results[1]
     assert bench.run(resume=outcome.resume).result
     saved = [path.read_text() for path in bench.state.iterdir()]

@@ -102,4 +102,4 @@ def test_children_get_logins_but_no_provider_key_and_no_outer_agents_state(proje
     assert not any(text in seen.read_text() for text in (key, "dummy-login-token", "CLAUDECODE"))
     kept = (*project.journal().parent.rglob("*"), *project.workspace().iterdir())
     text = "".join(path.read_text() for path in kept if path.is_file()) + done.stdout + done.stderr
-    assert key not in text and "Used [ANTHROPIC_API_KEY]." in text
+    assert key not in text and "Used [masked:ANTHROPIC_API_KEY]." in text

@@ -12,6 +12,7 @@ import yaml
 
 from tests.support.github_server import HOST, TOKEN, GitHubServer
 from tests.support.project import TIMEOUT
+from tests.support.warm import RULE_CACHE
 
 ROOT = Path(__file__).parents[3]
 ACTION = yaml.safe_load((ROOT / "action.yml").read_text())
@@ -80,7 +81,7 @@ class Workflow:
             (machine / name).mkdir(parents=True)
         (machine / "temp" / "sdd").symlink_to(sys.prefix)
         self.project.git("clone", "-q", "--depth=1", self.github.url(), machine / "work")
-        own = {"HOME": machine / "home", "RUNNER_TEMP": machine / "temp"}
+        own = {"HOME": machine / "home", "RUNNER_TEMP": machine / "temp"} | RULE_CACHE
         own |= {"GITHUB_ACTION_PATH": ROOT, "GITHUB_SERVER_URL": f"http://{HOST}"}
         for name in ("GITHUB_OUTPUT", "GITHUB_STEP_SUMMARY"):
             own[name] = machine / "temp" / name

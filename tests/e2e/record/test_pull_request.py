@@ -49,7 +49,6 @@ def test_a_pull_request_is_updated_and_a_squash_replaces_only_sdds_own_push(copy
     assert copy.git("diff", "sdd/PLAN", squashed) == ""
     copy.git("switch", "-q", "sdd/PLAN", cwd=clone)
     assert f"ok    finish     {squashed[:7]} has the files of" in audit_in(copy, clone)
-    assert "in fix round 1" in copy.sdd("why", "a.txt:2", cwd=clone).stdout
 
     # A person builds on the squash.
     (clone / "a.txt").write_text("first\nsecond\nthird\n")

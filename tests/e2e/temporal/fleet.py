@@ -7,6 +7,7 @@ import subprocess
 from contextlib import ExitStack
 
 from tests.support.project import Project, wait_until
+from tests.support.warm import RULE_CACHE
 
 
 def free_port():
@@ -59,7 +60,7 @@ class Server:
 
     def _env(self):
         thrift = {"GOGC": "800", "GOMAXPROCS": "1"}
-        return thrift | {"PATH": os.environ["PATH"], "HOME": str(self._folder)}
+        return thrift | RULE_CACHE | {"PATH": os.environ["PATH"], "HOME": str(self._folder)}
 
     def __enter__(self):
         self.start()

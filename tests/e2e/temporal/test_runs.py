@@ -89,7 +89,7 @@ def test_a_plan_outlives_a_worker_and_the_server_and_ends_as_it_does_locally(fle
     histories = fleet.histories()
     assert len(histories) > 1, "the workflow never continued as new"
     recorded = b"".join(event.SerializeToString() for h in histories for event in h.events)
-    assert b"[ANTHROPIC_API_KEY]" in recorded
+    assert b"[masked:ANTHROPIC_API_KEY]" in recorded
     for private in (PROVIDER_KEY, TEMPORAL_KEY, "diff --git", "Do thing 2", str(fleet.remote)):
         assert private.encode() not in recorded
 

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from sdd.backends.direct.tools.folders import Folders, opened, replace_file
 from sdd.backends.direct.tools.results import Media, ToolFailure, ToolResult
+from sdd.system.secrets import MASK, unmask
 
 _READ_BYTES = 110_000
 _EDITABLE_BYTES = 8_000_000
@@ -63,16 +64,24 @@ class FileTools:
         return ToolResult("\n".join(listed) or "no matches")
 
     def write(self, file_path: str, content: str) -> ToolResult:
+        path = self._folders.writable(file_path)
+        if MASK.search(content) and path.is_file():
+            with opened(path) as file:
+                content = unmask(content, file.read(_EDITABLE_BYTES).decode(errors="replace"))
         data = content.encode()
-        replace_file(self._folders.writable(file_path), data)
+        replace_file(path, data)
         return ToolResult(f"wrote {len(data)} bytes to {file_path}")
 
     def edit(
         self, file_path: str, old_string: str, new_string: str, replace_all: bool | None = False
     ) -> ToolResult:
-        path, old, new = self._folders.writable(file_path), old_string.encode(), new_string.encode()
+        path = self._folders.writable(file_path)
         with opened(path) as file:
             data = _at_most(_EDITABLE_BYTES, file.read(_EDITABLE_BYTES + 1))
+        text = data.decode(errors="replace")  # the model saw masks where this has secrets
+        old, new = unmask(old_string, text).encode(), unmask(new_string, text).encode()
+        if old not in data:  # the file holds the mask itself
+            old = old_string.encode()
         if not (times := data.count(old) if old else 0):
             raise ToolFailure(f"old_string was not found in {file_path}")
         if times > 1 and not replace_all:

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from sdd.system.environment import redact
+from sdd.system.secrets import mask
 
 
 class ToolFailure(Exception):
@@ -30,5 +30,5 @@ class ToolResult:
 
 
 def sendable(text: str) -> str:
-    """Redacts keys, and replaces the lone surrogates that non-UTF-8 file names produce."""
-    return redact(text).encode(errors="replace").decode()
+    """Masks secrets, and replaces the lone surrogates that non-UTF-8 file names produce."""
+    return mask(text).encode(errors="replace").decode()

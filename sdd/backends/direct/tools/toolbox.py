@@ -52,7 +52,7 @@ class Toolbox:
     async def call(self, name: str, arguments: object) -> ToolResult:
         """Runs one call, and emits it and its result. Calls run in the order that they arrive."""
         async with self._one_at_a_time:
-            self._emit(Activity(sendable(_activity_text(name, arguments))))
+            self._emit(Activity(one_line(sendable(_activity_text(name, arguments)), 120)))
             shown = json.dumps(arguments, ensure_ascii=False)
             self._emit(Said("tool_call", sendable(f"{name} {shown}")))
             try:
@@ -135,4 +135,4 @@ def _reason(error: Exception) -> str:
 def _activity_text(name: str, arguments: object) -> str:
     given = arguments if isinstance(arguments, dict) else {}
     targets = (given.get(field) for field in ("command", "file_path", "pattern"))
-    return one_line(f"{name} {next(filter(None, targets), '')}", 120)
+    return f"{name} {next(filter(None, targets), '')}"
