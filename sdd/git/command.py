@@ -64,13 +64,6 @@ class Git:
         code, output, _ = self.execute(args, stdin)
         return None if code else output
 
-    def raw(self, *args: str, stdin: str = "") -> bytes:
-        """Runs git and returns its output byte for byte."""
-        done = self._start(args, input=os_bytes(stdin), stdout=subprocess.PIPE)
-        if done.returncode:
-            raise GitError(f"`git {args[0]}` failed in {self.cwd}: {os.fsdecode(done.stderr)}")
-        return done.stdout
-
     async def in_thread(self, *args: str, stdin: str | None = None) -> str:
         """Runs git in a thread. For commands that are slow in a large repository."""
         return await asyncio.to_thread(self, *args, stdin=stdin)

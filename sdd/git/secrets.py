@@ -1,15 +1,15 @@
 """The secrets that a repository's settings hold, and those in commits that are about to go on."""
 
-import os
-import re
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 
+from sdd.domain.frozen import Commit
 from sdd.domain.text import one_line
 from sdd.git.command import Git, nul_join, nul_split
+from sdd.git.files import file_mode, read_file
 from sdd.system import secrets
-from sdd.system.os_text import from_os, to_os
+from sdd.system.os_text import from_os, os_bytes, to_os
 
 MAX_FILE_BYTES = 100 * 2**20  # GitHub and GitLab refuse a push with a larger file
 _BATCH_BYTES = 2**24
@@ -48,38 +48,57 @@ class Refused:
         return f"{where} holds {one_line(', '.join(named), 200)}"
 
 
-def refused(git: Git, head: str, known: Sequence[str], masks_too: bool = False) -> list[Refused]:
-    """Scans every object that `head`, a commit or a tree, has and the `known` commits lack."""
-    found = []
-    for id, path, text in _new_objects(git, head, known):
+def refused_in_files(git: Git, tree: str, known: Sequence[Commit]) -> list[Refused]:
+    """Scans each file that differs from all the `known` commits. A mask as text counts too."""
+    changes = [_changed_files(git, commit, tree) for commit in known]
+    files = [(id, path) for path, id in changes[0].items() if all(path in c for c in changes)]
+    return list(_refused(git, files, known, masks_too=True))
+
+
+def refused_in_history(git: Git, head: Commit, known: Sequence[Commit]) -> list[Refused]:
+    """Scans every file and message that `head` leads to, and the `known` commits do not."""
+    revisions = "".join(f"{line}\n" for line in (head, *(f"^{commit}" for commit in known)))
+    listed = git("rev-list", "--objects", "--stdin", stdin=revisions)
+    lines = (line.partition(" ") for line in listed.split("\n") if line)
+    return list(_refused(git, [(id, path) for id, _, path in lines], known))
+
+
+def _changed_files(git: Git, commit: Commit, tree: str) -> dict[str, str]:
+    """The new id of each file that is added or edited, and not just moved."""
+    raw = nul_split(git("diff-tree", "-r", "-z", "-M100%", "--diff-filter=AMT", commit, tree))
+    return {path: header.split()[3] for header, path in zip(raw[::2], raw[1::2], strict=True)}
+
+
+def _refused(
+    git: Git, objects: Sequence[tuple[str, str]], known: Sequence[Commit], masks_too: bool = False
+) -> Iterator[Refused]:
+    for id, path, text in _texts(git, objects):
         if text is None:
             if not any(_size(git, f"{commit}:{path}") > MAX_FILE_BYTES for commit in known):
-                found.append(Refused(id, path))
+                yield Refused(id, path)
             continue
         masks = secrets.find(f"{from_os(path)}\n{text}")
-        if masks_too and path:
+        if masks_too:
             masks |= {mask: mask for mask in secrets.MASK.findall(text)}
         if new := {s: mask for s, mask in masks.items() if not _was_there(git, s, path, known)}:
-            found.append(Refused(id, path, new))
-    return found
+            yield Refused(id, path, new)
 
 
-def _new_objects(
-    git: Git, head: str, known: Sequence[str]
-) -> Iterator[tuple[str, str, str | None]]:
+def _texts(git: Git, objects: Sequence[tuple[str, str]]) -> Iterator[tuple[str, str, str | None]]:
     """The id, path and text of each file and commit. A file over the limit is not read."""
-    revisions = "".join(f"{r}\n" for r in (head, *(f"^{c}\n^{c}^{{tree}}" for c in known)))
-    listed = git("rev-list", "--objects", "--stdin", stdin=revisions)
-    format = "--batch-check=%(objectname) %(objecttype) %(objectsize) %(rest)"
+    request = "".join(f"{id}\n" for id, _ in objects)
+    kinds = git("cat-file", "--batch-check", stdin=request).splitlines() if objects else []
     batch: list[tuple[str, str, int]] = []
     room = _BATCH_BYTES
-    for line in git("cat-file", format, stdin=f"{listed}\n").split("\n") if listed else ():
-        id, type, size, path = line.split(" ", 3)
-        if int(size) > MAX_FILE_BYTES:
+    for (id, path), kind in zip(objects, kinds, strict=True):
+        _, type, *size = kind.split()
+        if type not in ("blob", "commit"):  # a tree, or a submodule's commit, which is not here
+            continue
+        if int(size[0]) > MAX_FILE_BYTES:
             yield id, path, None
-        elif type != "tree":
-            batch.append((id, path, int(size)))
-            room -= int(size)
+            continue
+        batch.append((id, path, int(size[0])))
+        room -= int(size[0])
         if room < 0:
             yield from _read(git, batch)
             batch, room = [], _BATCH_BYTES
@@ -88,7 +107,7 @@ def _new_objects(
 
 def _read(git: Git, batch: Collection[tuple[str, str, int]]) -> Iterator[tuple[str, str, str]]:
     request = "".join(f"{id}\n" for id, _, _ in batch)
-    output = git.raw("cat-file", "--batch=", stdin=request) if batch else b""
+    output = os_bytes(git("cat-file", "--batch=", stdin=request)) if batch else b""
     at = 1
     for id, path, size in batch:
         yield id, path, output[at : at + size].decode(errors="surrogateescape")
@@ -99,7 +118,7 @@ def _size(git: Git, name: str) -> int:
     return int(git.maybe("cat-file", "-s", name) or 0)
 
 
-def _was_there(git: Git, secret: str, path: str, known: Sequence[str]) -> bool:
+def _was_there(git: Git, secret: str, path: str, known: Sequence[Commit]) -> bool:
     """Copying from a `.env` file does not count, as a snapshot of the checkout may have one."""
     if secret in from_os(path):
         return any(_size(git, f"{commit}:{path}") for commit in known)
@@ -110,21 +129,18 @@ def _was_there(git: Git, secret: str, path: str, known: Sequence[str]) -> bool:
     return any(other == path or not secrets.is_env_file(other) for other in paths)
 
 
-def without_refused(git: Git, tree: str, known: Sequence[str]) -> str:
-    """`tree` with masks in place of the new secrets, less the files that cannot be mended."""
-    wrong = {file.id: file for file in refused(git, tree, known)}
+def without(git: Git, tree: str, files: Sequence[Refused]) -> str:
+    """`tree` with masks in place of these files' secrets, less those that cannot be mended so."""
     entries = []
-    for entry in nul_split(git("ls-tree", "-r", "-z", tree)):
-        mode, _, id, path = re.split(r"[ \t]", entry, maxsplit=3)
-        if not (file := wrong.get(id)):
-            continue
-        if file.masks and not any(secret in from_os(path) for secret in file.masks):
-            text = git.raw("cat-file", "blob", id).decode(errors="surrogateescape")
-            data = secrets.replaced(text, file.masks).encode(errors="surrogateescape")
-            id = git("hash-object", "-w", "--stdin", stdin=os.fsdecode(data))
+    for file in files:
+        name = from_os(file.path)
+        can_mend = file.masks and not any(secret in name for secret in file.masks)
+        if can_mend and (text := read_file(git, tree, name)):
+            masked = to_os(secrets.replaced(text, file.masks))
+            id = git("hash-object", "-w", "--stdin", stdin=masked)
+            entries.append(f"{file_mode(git, tree, name)} {id}\t{file.path}")
         else:
-            mode = "0"  # removes it
-        entries.append(f"{mode} {id}\t{path}")
+            entries.append(f"0 {file.id}\t{file.path}")  # mode 0 removes it
     with git.spare_index() as editing:
         editing("read-tree", tree)
         editing("update-index", "-z", "--index-info", stdin=nul_join(entries))

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from sdd.domain.errors import Declined
 from sdd.domain.frozen import Commit
 from sdd.git.command import Git
-from sdd.git.secrets import refused
+from sdd.git.secrets import refused_in_history
 from sdd.store.archive import Archive
 from sdd.store.run import Run
 from sdd.system.os_text import to_os
@@ -14,7 +14,7 @@ from sdd.system.secrets import mask_data
 
 def require_clean_commits(git: Git, head: Commit, there: Sequence[Commit], verb: str) -> None:
     """`there` are the commits that the destination has already."""
-    if found := refused(git, head, there):
+    if found := refused_in_history(git, head, there):
         listed = "".join(f"\n  - {one}" for one in found[:10])
         raise Declined(
             f"nothing was {verb}, because in the new commits:{listed}\n"

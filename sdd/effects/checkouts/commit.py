@@ -13,7 +13,7 @@ from sdd.effects.checkouts.hooks import CommitHooks
 from sdd.effects.checkouts.private_tree import PrivateTree
 from sdd.effects.checkouts.staging import Work
 from sdd.git.command import nul_split
-from sdd.git.secrets import refused, without_refused
+from sdd.git.secrets import refused_in_files, refused_in_history, without
 from sdd.system.faults import fault_points
 from sdd.system.files import require_room
 from sdd.system.folders import is_within
@@ -93,14 +93,14 @@ class Committer:
         """The gate into the run's history: what it refuses is in no commit that sdd keeps."""
         git, start = self._git, self._dispatch.commit
         known = [*filter(None, (start, self._dispatch.merging))]
-        work.side_commits = [side for side in work.side_commits if not refused(git, side, known)]
-        if found := refused(git, work.tree, known, masks_too=True):
-            work.tree, work.head = without_refused(git, work.tree, known), start
+        work.side_commits = [c for c in work.side_commits if not refused_in_history(git, c, known)]
+        if found := refused_in_files(git, work.tree, known):
+            work.tree, work.head = without(git, work.tree, found), start
             advice = dict.fromkeys(_NO_SECRETS if file.masks else _NO_LARGE_FILES for file in found)
             return " ".join((f"{'; '.join(map(str, found[:10]))}.", *advice))
         if commits and work.head != start:
             work.head = self._with_safe_messages(work.head, known)
-            if found := refused(git, work.head, known):
+            if found := refused_in_history(git, work.head, known):
                 work.head = start
                 work.notices.append(f"the agent's commits were made into one, as in one {found[0]}")
         return ""

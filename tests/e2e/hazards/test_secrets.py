@@ -178,7 +178,7 @@ def test_a_models_words_are_masked_and_inert_in_commits_findings_and_notificatio
     project.on("implementer", sh=f"{own}; echo 3 > b", result={"commit_message": words})
     project.on("final-reviewer", result={"findings": [finding(f"@everyone {TOKEN}", "critical")]})
     project.on("re-reviewer", addressed=False)
-    project.on("arbiter", decide={"action": "ask", "what": f"@everyone: is {TOKEN} live?"})
+    project.on("arbiter", decide={"action": "stop", "what": f"@everyone: is {TOKEN} live?"})
     told = project.folder / "told"
     project.run(env={"SDD_NOTIFY_COMMAND": f"cat > {told}"}, code=None)
 

@@ -105,10 +105,7 @@ def test_env_files():
         ("closes: acme/app#3", "closes: acme/app#|3"),
         ("Resolves https://host/acme/app/issues/3", "Resolves https://host/acme/app/issues/|3"),
         ("@everyone <!channel> <@&12>", "@|everyone <|!channel> <@|&12>"),
-        (
-            "See #12. Co-authored-by: A <a@example.com>",
-            "See #12. Co-authored-by: A <a@example.com>",
-        ),
+        ("See #12. By A <a@example.com>", "See #12. By A <a@example.com>"),
     ],
 )
 def test_inert(text, expected):
