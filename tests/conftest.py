@@ -8,6 +8,7 @@ from hypothesis import settings
 pytest.register_assert_rewrite("tests.support")
 
 from tests.support.project import Project  # noqa: E402
+from tests.support.sandboxes import only_landlock, working_sandbox  # noqa: E402
 from tests.support.warm import RULE_CACHE, WarmStarter  # noqa: E402
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
@@ -48,3 +49,24 @@ def pytest_collection_modifyitems(items):
 @pytest.fixture
 def project(tmp_path):
     return Project(tmp_path)
+
+
+@pytest.fixture
+def sandboxed(project):
+    """The project, with checks, setup and hooks confined."""
+    working_sandbox()
+    project.env["SDD_SANDBOX"] = "on"
+    return project
+
+
+@pytest.fixture(params=["off", "on"])
+def either_sandbox(request, project):
+    return request.getfixturevalue("sandboxed") if request.param == "on" else project
+
+
+@pytest.fixture(params=["usual", "Landlock"])
+def each_sandbox(request, project):
+    if request.param == "usual":
+        return request.getfixturevalue("sandboxed")
+    project.env |= only_landlock(project)
+    return project

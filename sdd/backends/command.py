@@ -65,6 +65,7 @@ class CommandBackend:
             keep_bytes=_MAX_OUTPUT_BYTES,
             stderr_apart=True,
             on_output=count,
+            supervised=True,
         )
         earlier_lines, _, last_line = done.output.rstrip().rpartition("\n")
         if log_text := f"{earlier_lines[-64_000:]}\n{done.errors}".strip():

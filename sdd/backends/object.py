@@ -5,6 +5,7 @@ import asyncio
 from sdd.backends.base import Backend, BackendFailure, Emit, Event, Options, Outcome, Request
 from sdd.domain.errors import SddError, UsageError
 from sdd.domain.usage import Usage
+from sdd.system.servers import ending_newcomers_in
 
 
 class ObjectBackend:
@@ -22,7 +23,8 @@ class ObjectBackend:
             emit(event)
 
         try:
-            outcome = await self._backend.run(request, track_usage)
+            with ending_newcomers_in(request.checkout):
+                outcome = await self._backend.run(request, track_usage)
         except BackendFailure as failure:
             _require_optional("resume", failure.resume, str)
             _require_optional("retry_after_s", failure.retry_after_s, float, int)

@@ -247,6 +247,7 @@ class Config(Table):
 
     sandbox: Annotated[Literal["auto", "on", "off"], Free(limits.is_stricter_sandbox)] = "auto"
     sandbox_caches: Annotated[Names, Free(limits.is_subset)] = DEFAULT_CACHES
+    sandbox_allow: Annotated[Names, Free(limits.is_subset)] = ()
     pass_env: Annotated[Names, Free(limits.is_subset)] = ()
 
     max_rounds: Annotated[

@@ -10,6 +10,7 @@ from sdd.config.settings import Config
 from sdd.domain.roles import Role
 from sdd.effects.agents.model_router import ModelRouter
 from sdd.effects.agents.prompts import Prompts
+from sdd.effects.shell import find_sandbox
 from sdd.git.repository import Repository
 from sdd.system.sandbox import Sandbox
 
@@ -33,6 +34,6 @@ class Runtime:
         )
         prompts.require_sound_overrides()
         router = ModelRouter(config, roles)
-        sandbox = router.find_sandbox()
+        sandbox = find_sandbox(config)
         options = router.options(repository.conversations, sandbox, repository.folder)
         return cls(config, router, sandbox, router.load(options), prompts)

@@ -1,4 +1,4 @@
-"""Runs the repository's own commands in the sandbox: checks, setup and commit hooks."""
+"""Runs the repository's own commands in the sandbox: checks, setup, hooks and reproductions."""
 
 import math
 from collections.abc import Sequence
@@ -8,9 +8,8 @@ from shutil import which
 
 from sdd.backends.table import backend_spec
 from sdd.config.settings import Config, RoleConfig
-from sdd.domain.workflows import RUN_ROLES
-from sdd.effects.agents.model_router import ModelRouter
 from sdd.system import processes
+from sdd.system.ci_shell import ci_script
 from sdd.system.environment import child_environment
 from sdd.system.os_text import to_os
 from sdd.system.rights import WRITER, Isolation, Rights
@@ -25,8 +24,7 @@ class Shell:
 
     @classmethod
     def for_run(cls, config: Config) -> "Shell":
-        """A shell with the sandbox that `sdd run` would use."""
-        return cls(config, ModelRouter(config, RUN_ROLES).find_sandbox())
+        return cls(config, find_sandbox(config))
 
     @property
     def confines_agents(self) -> bool:
@@ -59,7 +57,16 @@ class Shell:
         confined = self.sandbox.wrap(argv, checkout, rights, isolation=isolation)
         env = child_environment(self.config.pass_env) | dict(isolation.env if isolation else {})
         limit = min(timeout or math.inf, self.config.check_timeout)
-        return await processes.run(confined, cwd=checkout, env=env, timeout=limit)
+        return await processes.run(confined, cwd=checkout, env=env, timeout=limit, supervised=True)
+
+
+def find_sandbox(config: Config) -> Sandbox:
+    """Raises UsageError if none works here and the user has not turned it off."""
+    return Sandbox.find(config.sandbox, config.sandbox_caches, config.sandbox_allow)
+
+
+def check_argv(command: str) -> list[str]:
+    return shell_argv(ci_script(command) if which("bash") else command)
 
 
 def shell_argv(command: str) -> list[str]:

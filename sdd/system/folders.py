@@ -34,18 +34,21 @@ def _make_writable(folder: Path) -> None:
 
 
 def copy(source: Path, target: Path) -> None:
-    """Replaces `target`. Links inside a folder stay links; sockets and pipes are left out."""
+    """Replaces `target`. Links inside a folder stay links; pipes are left out."""
     remove(target)
     target.parent.mkdir(parents=True, exist_ok=True)
     if source.is_dir():
-        shutil.copytree(source, target, symlinks=True, copy_function=_copy_regular_file)
+        shutil.copytree(source, target, symlinks=True, copy_function=_copy_file)
     else:
-        _copy_regular_file(source, target)
+        _copy_file(source, target)
 
 
-def _copy_regular_file(source: Path | str, target: Path | str) -> None:
+def _copy_file(source: Path | str, target: Path | str) -> None:
     if Path(source).is_file():
         shutil.copy2(source, target)
+    elif Path(source).is_socket() and not Path(source).is_symlink():
+        with suppress(OSError):  # on another file system it is left out
+            os.link(source, target)  # a socket's second name reaches the same server
 
 
 def walk(path: Path) -> Iterator[tuple[str, os.stat_result]]:

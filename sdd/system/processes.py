@@ -1,7 +1,9 @@
 """Runs child processes so that none outlives sdd, not even after `kill -9`.
 
 Each child leads its own session, so it has no terminal. Beside it a guard waits on a pipe that
-only sdd holds open, and ends the whole group when the pipe closes.
+only sdd holds open, and ends the whole group when the pipe closes. Git's own helpers, such as a
+signing agent, may stay until sdd exits. An agent or a check is *supervised* instead: all that it
+started ends with it.
 """
 
 import asyncio
@@ -9,6 +11,7 @@ import os
 import secrets
 import signal
 import subprocess
+import sys
 import tempfile
 from collections.abc import AsyncIterator, Callable, Mapping, Sequence
 from contextlib import asynccontextmanager, suppress
@@ -17,7 +20,7 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from sdd.system import clock
+from sdd.system import clock, supervisor
 from sdd.system.os_text import os_bytes
 
 # TERM comes first so that git removes its lock files.
@@ -55,15 +58,27 @@ def with_child_mark(env: Mapping[str, str]) -> dict[str, str]:
     return {**env, _reaper()[0]: "1"}
 
 
+def supervisor_argv(lifeline: str) -> list[str]:
+    return [sys.executable, "-IS", supervisor.__file__, lifeline]
+
+
 @asynccontextmanager
 async def guarded(
-    argv: Sequence[str], *, cwd: Path, env: Mapping[str, str], **streams: Any
+    argv: Sequence[str],
+    *,
+    cwd: Path,
+    env: Mapping[str, str],
+    supervised: bool = False,
+    **streams: Any,
 ) -> AsyncIterator[asyncio.subprocess.Process]:
     """Starts `argv`, and ends its whole process group on leaving the block."""
     watched, held = os.pipe()
+    guard = ["/bin/sh", "-c", _GUARD, str(watched)]
+    if supervised:
+        guard = supervisor_argv(f"/dev/fd/{watched}")
     try:
         process = await asyncio.create_subprocess_exec(
-            *map(os_bytes, ("/bin/sh", "-c", _GUARD, str(watched), *argv)),
+            *map(os_bytes, (*guard, *argv)),
             cwd=cwd,
             env=with_child_mark(env),
             pass_fds=[watched],
@@ -73,10 +88,19 @@ async def guarded(
         try:
             yield process
         finally:
-            await _end_group(process)
+            await (_end_supervised(process) if supervised else _end_group(process))
     finally:
         os.close(watched)
         os.close(held)
+
+
+async def _end_supervised(process: asyncio.subprocess.Process) -> None:
+    """The supervisor is never killed, since it is what ends the others."""
+    if process.returncode is None:
+        _signal_group(process.pid, signal.SIGTERM)
+        with suppress(TimeoutError):
+            async with clock.timeout(supervisor.SECONDS_TO_END):
+                await process.wait()
 
 
 async def _end_group(process: asyncio.subprocess.Process) -> None:
@@ -114,6 +138,7 @@ async def run(
     keep_bytes: int = 64_000,
     stderr_apart: bool = False,
     on_output: Callable[[str], None] | None = None,
+    supervised: bool = False,
 ) -> Exited:
     """Runs `argv` to its end, keeping the start and the end of what it prints.
 
@@ -127,7 +152,7 @@ async def run(
             _captured(64_000) as (err, errors),
         ):
             streams = {"stdin": source, "stdout": out, "stderr": err if stderr_apart else out}
-            async with guarded(argv, cwd=cwd, env=env, **streams) as process:
+            async with guarded(argv, cwd=cwd, env=env, supervised=supervised, **streams) as process:
                 try:
                     async with clock.timeout(timeout):
                         code: int | None = await process.wait()

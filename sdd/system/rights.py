@@ -26,7 +26,9 @@ class Isolation:
     """Private folders, such as a git folder or a virtual environment."""
     readable: tuple[Path, ...] = ()
     hidden: tuple[Path, ...] = ()
-    """Shown as empty folders, except for readable or writable paths inside. Bubblewrap only."""
+    """Neither readable nor writable, except for the readable or writable paths inside."""
+    stands_for: Path | None = None
+    """A hidden folder in whose place the command's checkout is shown, where the system can."""
 
     def plus(self, more: "Isolation") -> "Isolation":
         return Isolation(
@@ -34,4 +36,5 @@ class Isolation:
             self.writable + more.writable,
             self.readable + more.readable,
             self.hidden + more.hidden,
+            self.stands_for or more.stands_for,
         )

@@ -26,6 +26,7 @@ from sdd.system.sandbox import Sandbox
 from tests.support import chat_server as chat
 from tests.support import messages_server as messages
 from tests.support import responses_server as responses
+from tests.support.sandboxes import working_sandbox
 
 DONE = {"status": "DONE", "summary": "Did it.", "report": "All of it.", "tests": "ok"}
 MANUAL = Path(__file__).parents[2] / "docs" / "backends.md"
@@ -144,9 +145,8 @@ class Bench:
         self.codex_config.write_text(re.sub("env_key.*", "requires_openai_auth = true", config))
 
     def confine(self):
-        self.options["sandbox"] = Sandbox.find("auto", ())
-        if not self.options["sandbox"].program:
-            pytest.skip("no sandbox works on this machine")
+        self.options["sandbox"] = working_sandbox()
+        self.env["SDD_SANDBOX"] = "on"
 
     def dispatch(self, *steps, emit=None, during=None, **fields):
         """Runs one request on a new backend object. `during(task)` is awaited beside it."""

@@ -28,15 +28,6 @@ def in_turn(*answers):
     return lambda call: next(left, submit())
 
 
-def broken_sandbox(project):
-    """Variables under which the sandbox is installed but cannot start."""
-    (tools := project.folder / "tools").mkdir()
-    for name in ("bwrap", "sandbox-exec"):
-        (tools / name).write_text("#!/bin/sh\necho 'no namespaces here' >&2\nexit 1\n")
-        (tools / name).chmod(0o755)
-    return {"PATH": f"{tools}{os.pathsep}{project.env['PATH']}"}
-
-
 class Bench:
     def __init__(self, project, server):
         self.project, self.server, self.events = project, server, []

@@ -62,6 +62,7 @@ class Project:
             **RULE_CACHE,
             "GIT_CONFIG_NOSYSTEM": "1",
             "SDD_BACKEND": "command",
+            "SDD_SANDBOX": "off",  # the `sandboxed` fixture turns it on
             "SDD_AGENT_COMMAND": shlex.join([sys.executable, "-IS", AGENT, str(self.agent)]),
         }
         if refs := os.environ.get("GIT_DEFAULT_REF_FORMAT"):  # .ci/run tries reftable too

@@ -18,10 +18,6 @@ from sdd.store.run import LockedRun
 
 class FinishCommits:
     def __init__(self, repository: Repository, run: LockedRun, config: Config) -> None:
-        attempts = run.state.usage.attempts
-        if "backend" not in config.model_fields_set and attempts:
-            # The backend decides whether checks are sandboxed, and a flag may have chosen it.
-            config = config.model_copy(update={"backend": attempts[-1].began.backend})
         self.repository, self.run, self.config = repository, run, config
         self.setup = config.setup or run.state.checks.setup
         self._made: dict[str, Commit] = {}

@@ -182,8 +182,6 @@ class Merger:
         pool, setup, checked = self.commits.pool, self.commits.setup, []
         if not (checks := tuple(dict.fromkeys(state.checks.commands + config.checks))):
             self.caller.warn("the run has no checks, so the result is merged unchecked")
-        elif missing := pool.shared.shell.sandbox.missing:
-            self.caller.warn(missing)
         checker = CheckRunner(self.repository.git, pool, self.run.blobs)
         one_by_one: list[tuple[str, ...]] = [(check,) for check in checks]
         for commands in one_by_one or [()]:

@@ -16,7 +16,7 @@ from sdd.domain.errors import NeedsPerson, UsageError
 from sdd.domain.run_options import RunOptions
 from sdd.effects.checks.user_trial import UserTrial
 from sdd.effects.reporting import Progress
-from sdd.effects.shell import Shell, shell_argv
+from sdd.effects.shell import Shell, check_argv
 from sdd.git.repository import Repository
 from sdd.store.paths import RunPaths
 from sdd.store.run import LockedRun, Run, locked
@@ -80,7 +80,7 @@ async def _checks_that_pass_here(
     for check in dict.fromkeys(config.checks + state.plan.checks):
         if check not in state.checks.baseline:
             progress.doing(None, f"trying in your checkout: {check}")
-            at_root = await trial.passes(shell_argv(check), state.tip)
+            at_root = await trial.passes(check_argv(check), state.tip)
             if at_root or await trial.in_subfolder(check, state.tip, state.started.source):
                 passing.append(check)
     return tuple(passing)

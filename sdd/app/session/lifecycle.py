@@ -21,6 +21,7 @@ from sdd.flows.context import Context
 from sdd.git.command import GitError
 from sdd.git.repository import Repository
 from sdd.store.run import LockedRun, Run
+from sdd.system.servers import servers_in
 from sdd.views.run_result import RunResult
 from sdd.views.summary import Summary, summary_of
 
@@ -46,11 +47,14 @@ class RunOutcome:
 
 
 def load_runtime(caller: Caller, config: Config, roles: Iterable[Role]) -> Runtime:
-    """Also warns of what the run will do without: a sandbox, or a config that is not read."""
+    """Also warns of what may surprise the user, such as a config that is not read."""
     repository = caller.repository
     runtime = Runtime.load(config, roles, repository)
-    if runtime.sandbox.missing:
-        caller.warn(runtime.sandbox.missing)
+    for server in servers_in(repository.root):
+        caller.warn(
+            f"{server.name} (process {server.pid}) was started in your checkout and listens on "
+            f"port {server.port}. A check that connects there tests your files; stop it if one does"
+        )
     for name in runtime.backends:
         if warning := backend_spec(name, config.agent_command).warning:
             caller.warn(warning)

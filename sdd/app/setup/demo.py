@@ -43,5 +43,6 @@ def create_project() -> Path:
 
 def run_demo(caller: Caller, project: Path, seconds_per_dispatch: float = 0) -> RunOutcome:
     program = shlex.join([sys.executable, "-I", agent.__file__, str(seconds_per_dispatch)])
-    config = Config(backend="command", agent_command=program)
+    # Its agent and its check are sdd's own, and it must run on a machine with no sandbox.
+    config = Config(backend="command", agent_command=program, sandbox="off")
     return start_or_resume(caller.in_folder(project, config), RunRequest(Path("PLAN.md")))

@@ -21,11 +21,12 @@ from sdd.domain.roles import RESULTS
 from sdd.domain.workflows import RUN_ROLES
 from sdd.effects.agents.model_router import ModelRouter
 from sdd.effects.agents.prompts import Prompts
+from sdd.effects.shell import find_sandbox
 from sdd.git.command import Git
 from sdd.git.repository import Repository, find_root, require_identity
 from sdd.system.extras import require_extra
 from sdd.system.files import require_room
-from sdd.system.sandbox import Sandbox
+from sdd.system.sandbox import Sandbox, landlock
 from sdd.system.secrets import mask
 
 CheckStatus: TypeAlias = Literal["ok", "warning", "problem"]
@@ -145,7 +146,7 @@ class Diagnosis:
                 self._try(f"credentials {name}", partial(_credentials, name, options), failure)
             if warning := router.spec(name).warning:
                 self.checks.append(DoctorCheck(f"rules {name}", "warning", warning))
-        self._try("sandbox", partial(_sandbox, router, config), "problem" if needed else "warning")
+        self._try("sandbox", partial(_sandbox, config), "problem" if needed else "warning")
         if config.budget is not None:
             self._try("budget", partial(_budget, self._repository, config))
         if config.engine == "temporal":
@@ -181,13 +182,12 @@ def _credentials(name: BackendName, options: Options) -> str:
     raise _Warning("only a request can tell; a login that is refused stops a run at once")
 
 
-def _sandbox(router: ModelRouter, config: Config) -> str:
-    sandbox = router.find_sandbox()
-    if sandbox.missing:
-        raise _Warning(sandbox.missing)
-    if sandbox.program:
-        return sandbox.program
-    return "turned off" if config.sandbox == "off" else "not used with this agent command"
+def _sandbox(config: Config) -> str:
+    sandbox = find_sandbox(config)
+    if reason := sandbox.fallback_because:
+        gaps = "; ".join(landlock.gaps())
+        raise _Warning(f"Landlock, under which {gaps}. It is used because {reason}")
+    return sandbox.program or "turned off"
 
 
 def _budget(repository: Repository | None, config: Config) -> str:

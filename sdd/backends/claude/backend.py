@@ -4,7 +4,6 @@ import json
 import logging
 import shutil
 from collections import deque
-from dataclasses import replace
 from importlib.metadata import files
 from pathlib import Path
 from typing import cast
@@ -130,8 +129,7 @@ class ClaudeBackend:
         """Writes the script that replaces bash and runs the agent's commands in the sandbox."""
         keys = set(filter(is_provider_key, launch.env)) - set(self._options.pass_env)
         # Each command ends by writing its working directory there, for the next one to start in.
-        sandbox = self._options.sandbox
-        sandbox = replace(sandbox, caches=(*sandbox.caches, str(launch.scratch)))
+        sandbox = self._options.sandbox.with_cache(launch.scratch)
         bash = [self._bash, "--norc"]  # on a socket it reads .bashrc, where people keep keys
         confined = request.confine(bash, sandbox)
         # For a command, Claude Code splits the prefix at its last " -", which must not be one in a

@@ -6,7 +6,6 @@ from openai_codex.models import JsonObject
 from pydantic import BaseModel
 
 from sdd.backends.base import Options, Request
-from sdd.system.sandbox.caches import cache_folders
 
 LOGIN_VARIABLES = (
     "CODEX_ACCESS_TOKEN",
@@ -82,9 +81,12 @@ def process_settings(request: Request, options: Options) -> list[str]:
 def thread_params(
     request: Request, options: Options, user: UserConfig, hooks: JsonObject, scratch: Path
 ) -> JsonObject:
+    variables: JsonObject = {"TMPDIR": str(scratch)}
+    if is_sandboxed(options):
+        variables |= options.sandbox.writable()[1]
     config: JsonObject = {
         "hooks.state": hooks,
-        "shell_environment_policy": _hide_keys(user, options) | {"set": {"TMPDIR": str(scratch)}},
+        "shell_environment_policy": _hide_keys(user, options) | {"set": variables},
     }
     if not options.user_plugins:
         config["mcp_servers"] = {name: {"enabled": False} for name in user.mcp_servers}
@@ -114,17 +116,17 @@ def _hide_keys(user: UserConfig, options: Options) -> JsonObject:
 
 
 def is_sandboxed(options: Options) -> bool:
-    """True unless `sandbox = "off"`, since Codex has a sandbox of its own."""
-    return bool(options.sandbox.program or options.sandbox.missing)
+    """Codex has a sandbox of its own, which `sandbox = "off"` turns off too."""
+    return options.sandbox.program is not None
 
 
 def sandbox_policy(request: Request, options: Options, scratch: Path) -> JsonObject:
     """Judges may write too, since test suites do; their checkout is a disposable copy."""
     if not is_sandboxed(options):
         return {"type": "dangerFullAccess"}
-    caches = cache_folders(options.sandbox.caches)
+    caches, _ = options.sandbox.writable()
     private = request.isolation.writable if request.isolation else ()
-    caches += tuple(folder for folder in private if folder != request.checkout)
+    caches += (folder for folder in private if folder != request.checkout)
     return {
         "type": "workspaceWrite",
         "writableRoots": [str(folder) for folder in (scratch, *caches)],

@@ -4,19 +4,20 @@ Both SDKs spawn their program themselves, in sdd's process group and with all of
 environment. So each is given a wrapper script that changes both and then execs the program.
 """
 
+import asyncio
 import os
 import shlex
-import signal
-import sys
 import tempfile
 from collections.abc import AsyncIterator, Iterable, Mapping, Sequence
-from contextlib import ExitStack, asynccontextmanager
+from contextlib import ExitStack, asynccontextmanager, suppress
 from io import FileIO
 from pathlib import Path
 
-from sdd.backends.runtime import lifeline
-from sdd.backends.runtime.marks import ProcessMark
-from sdd.system.processes import with_child_mark
+from sdd.system import clock, supervisor
+from sdd.system.processes import supervisor_argv, with_child_mark
+from sdd.system.sandbox.policy import TEMP_PARENT
+
+_POLL_SECONDS = 0.01
 
 
 class Launch:
@@ -24,11 +25,12 @@ class Launch:
 
     def __init__(self, folder: Path, env: Mapping[str, str], cleanup: ExitStack) -> None:
         self._folder, self._cleanup = folder, cleanup
-        self._mark = ProcessMark()
         self._lifeline_path, self._lifeline = self.fifo("lifeline")
-        self.env = with_child_mark(env) | self._mark.env
+        self.env = with_child_mark(env)
         """Passed to the SDK, which merges it over sdd's environment."""
-        scratch = tempfile.TemporaryDirectory(prefix="sdd-", ignore_cleanup_errors=True)
+        scratch = tempfile.TemporaryDirectory(
+            prefix="sdd-", dir=TEMP_PARENT, ignore_cleanup_errors=True
+        )
         self.scratch = Path(cleanup.enter_context(scratch)).resolve()
         """A temporary folder that the agent's commands may write."""
 
@@ -46,19 +48,20 @@ class Launch:
 
     def program(self, path: Path) -> Path:
         """Writes a wrapper for the program at `path`, which sees only `env` and exits with sdd."""
-        guarded = [sys.executable, "-IS", lifeline.__file__, str(self._lifeline_path), str(path)]
+        guarded = [*supervisor_argv(str(self._lifeline_path)), str(path)]
         return self.script("start", exec_without(os.environ.keys() - self.env.keys(), guarded))
 
     async def end(self) -> None:
-        """Stops the program and, on Linux, whatever it detached."""
+        """Stops the program and whatever it started."""
         if self._lifeline.closed:
             return
         self._lifeline.close()
-        try:
-            # The guard is marked too, and ignores TERM.
-            await self._mark.wait(lifeline.GRACE_SECONDS, until_left=1)
-        finally:
-            self._mark.signal(signal.SIGKILL)
+        # Opening a pipe that has no reader fails, which tells that the supervisor is done.
+        with suppress(OSError):
+            async with clock.timeout(supervisor.SECONDS_TO_END):
+                while True:
+                    os.close(os.open(self._lifeline_path, os.O_WRONLY | os.O_NONBLOCK))
+                    await asyncio.sleep(_POLL_SECONDS)
 
 
 @asynccontextmanager

@@ -69,16 +69,6 @@ class ModelRouter:
         setting = ROLES[role].agents_setting
         return getattr(self._config, setting) if setting else ()
 
-    def find_sandbox(self) -> Sandbox:
-        """Finds the sandbox. None is used if no agent is sandboxed, unless `sandbox = "on"`.
-
-        Sandboxing only the checks would protect nothing.
-        """
-        is_any_confined = any(self.spec(name).confined for name in self.backends)
-        if not is_any_confined and self._config.sandbox != "on":
-            return Sandbox()
-        return Sandbox.find(self._config.sandbox, self._config.sandbox_caches)
-
     def options(self, state: Path, sandbox: Sandbox, cwd: Path) -> Options:
         settings = self._config.values_for(field.name for field in fields(Options))
         settings["sandbox"] = sandbox  # replaces the setting with the sandbox that was found

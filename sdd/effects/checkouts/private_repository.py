@@ -24,7 +24,7 @@ from sdd.effects.checkouts.staging import Work
 from sdd.effects.checkouts.submodules import SubmoduleStore
 from sdd.effects.checkouts.unfinished_merge import complete_merge
 from sdd.effects.checkouts.untracked import UntrackedFiles
-from sdd.effects.shell import Shell
+from sdd.effects.shell import Shell, check_argv, shell_argv
 from sdd.effects.timing import timed
 from sdd.git.command import GitError
 from sdd.git.repository import Repository
@@ -33,7 +33,8 @@ from sdd.system import folders
 from sdd.system.faults import fault_points
 from sdd.system.os_text import from_os
 from sdd.system.processes import Exited
-from sdd.system.rights import Isolation
+from sdd.system.rights import WRITER, Isolation
+from sdd.system.sandbox.policy import empty_temp_folder
 
 
 @dataclass(frozen=True)
@@ -67,11 +68,13 @@ class PrivateRepository:
             self._state = SlotState()
         self.tree = PrivateTree(self.path, home, shared.origin, shared.branch, shared.submodules)
         self.hooks = CommitHooks(self.tree, self.execute)
-        self.rewriter = PathRewriter.from_checkout(shared.repository, self.path)
+        self.rewriter = PathRewriter.from_checkout(
+            shared.repository, self.path, shared.shell.sandbox.allowed
+        )
         confined = shared.shell.confines_agents
         self._environment = Environment(home, self.path, shared.origin, confined)
         self.installed_files = InstalledFiles(
-            self.tree, shared.copies, self._environment, self.rewriter, self.run
+            self.tree, shared.copies, self._environment, self.rewriter, self._run_setup
         )
         self._untracked = UntrackedFiles(self.path, home / "caches", shared.shell.config.keep)
         self._neighbours: dict[str, list[Path]] = {}
@@ -81,43 +84,56 @@ class PrivateRepository:
         """The same by `git status`, which misses empty folders but is enough for agents."""
         self._tracked_clean_at: Commit | None = None
         """The same for the tracked files alone."""
-        self._last_checked = shared.origin.rules_at
+        self._fresh_at: Commit | None = None
+        """The commit that was checked out as by a clone, if no agent has worked here since."""
+        self._beside: set[Path] = set()
+        """What `setup` made beside it."""
         self._collected = False
         self._recovered: Work | None = None
 
     def isolation(self, hide_checkout: bool = False) -> Isolation:
-        environment, rewriter = self._environment, self.rewriter
-        unmoved = (p for _, parts in rewriter.variables() for p in parts if isinstance(p, Path))
+        """Agents may read the user's checkout. Whatever decides a verdict gets `hide_checkout`."""
+        environment, repository = self._environment, self._shared.repository
         neighbours = (folder for found in self._neighbours.values() for folder in found)
-        return Isolation(
-            env=environment.variables(rewriter),
-            writable=(self.path, *environment.writable),
-            # A program in a folder on the PATH needs the libraries beside that folder.
-            readable=(
-                *environment.readable,
-                *(path.parent if path.name == "bin" else path for path in unmoved),
-                *neighbours,
-            ),
-            hidden=rewriter.checkouts if hide_checkout else (),
+        isolation = Isolation(
+            env=environment.variables(self.rewriter),
+            writable=(self.path.parent, self.path, *environment.writable),  # as for `../build`
+            readable=(*environment.readable, *neighbours),
         )
+        if not hide_checkout:
+            return isolation.plus(Isolation(readable=(repository.common_dir,)))
+        hidden = self.rewriter.checkouts
+        stands_for = repository.root if repository.root in hidden else None
+        objects = tuple(self.tree.borrowed_folders())
+        return isolation.plus(Isolation(readable=objects, hidden=hidden, stands_for=stands_for))
 
-    async def run(
-        self, command: str, hide_checkout: bool = False, timeout: float | None = None
-    ) -> Exited:
+    async def _run_setup(self, command: str) -> Exited:
         self._link_neighbours(command)
-        self._mark_dirty()
-        return await self._shell.run(
-            command, self.path, self.isolation(hide_checkout), timeout=timeout
-        )
+        return await self.execute(shell_argv(self.rewriter.text(command)))
 
-    async def execute(self, argv: Sequence[str]) -> Exited:
+    async def execute(self, argv: Sequence[str], timeout: float | None = None) -> Exited:
         self._mark_dirty()
-        return await self._shell.execute(argv, self.path, self.isolation())
+        isolation = self.isolation(hide_checkout=True)
+        return await self._shell.execute(argv, self.path, isolation, timeout=timeout)
 
     def _link_neighbours(self, command: str) -> None:
         if command not in self._neighbours:
             root = self._shared.repository.root
             self._neighbours[command] = link_neighbours(self.tree.git, root, [command])
+
+    def _clear_beside(self) -> None:
+        """Removes what commands left beside the copy, such as `../build`."""
+        users = self._shared.repository.root.parent
+        for path in self.path.parent.iterdir():
+            is_neighbour = path.is_symlink() and path.readlink() == users / path.name
+            if not (path == self.path or path in self._beside or is_neighbour):
+                folders.remove(path)
+
+    def _restore_folder(self) -> None:
+        """A command may have removed the copy, or put a link in its place."""
+        if self.path.is_symlink() or not self.path.is_dir():
+            folders.remove(self.path)
+            self.path.mkdir(parents=True)
 
     def _save_state(self, **changes: object) -> None:
         installed_files = self.installed_files
@@ -138,20 +154,26 @@ class PrivateRepository:
             self._save_state(writing=None)
 
     async def show(self, commit: Commit, setup: tuple[str, ...], exact: bool = False) -> None:
-        """Resets to `commit` plus its installed files. `exact` reuses no other commit's setup."""
+        """Resets to `commit` plus its installed files. `exact` makes it as fresh as a clone."""
         if self._collected and self._state.writing:  # the flow went on, so the result is recorded
             self._save_state(writing=None)
         await self.save_unfinished()
         installed_files = self.installed_files
-        if not installed_files.serve(commit, setup) or (
-            exact and not installed_files.are_exact(commit)
-        ):
+        if not installed_files.serve(commit, setup) or (exact and self._fresh_at != commit):
             installed_files.discard()
+            self._beside, self._fresh_at = set(), None
+            if exact:
+                # Every file is written again, in git's order, since `make` goes by their times.
+                self.tree.forget_index()
+                self._mark_dirty()
+                empty_temp_folder(self.path, WRITER)
             with fault_points(f"worktree {self.home.name}"):
                 await self._reset(commit)
             self._environment.write_git_wrapper()
             self._link_neighbours("")
             await installed_files.make(commit, setup)
+            self._beside = set(self.path.parent.iterdir())
+            self._fresh_at = commit if exact else None
             self._save_state()
         if self._status_clean_at != commit:
             await self._reset(commit)
@@ -168,6 +190,10 @@ class PrivateRepository:
 
     async def _reset(self, commit: Commit) -> None:
         tree, installed_files = self.tree, self.installed_files
+        if self._fresh_at != commit:
+            self._fresh_at = None
+        self._restore_folder()
+        self._clear_beside()
         try:
             if self._tracked_clean_at != commit:
                 await tree.check_out(commit, commit)
@@ -195,30 +221,20 @@ class PrivateRepository:
     ) -> tuple[Exited, bool]:
         """Runs a check. Also returns whether it saw exactly what it would in a fresh clone."""
         self._status_clean_at = self._clean_at
-        self._reset_if_attributes_changed(commit)
         await self.show(commit, setup, exact)
         is_exact = not self._untracked.hand_to("checks", restore=not exact)
         self._prepare_for_command()
         self.installed_files.apply_rewrites()
+        self._link_neighbours(command)
         with timed("check", command):
-            done = await self.run(
-                self.rewriter.command(command), hide_checkout=True, timeout=timeout
-            )
-        is_exact &= self.installed_files.are_exact(commit)
+            done = await self.execute(check_argv(self.rewriter.text(command)), timeout)
+        is_exact &= self._fresh_at == commit
         status = await self._status_after_command()
         build_output = {*self._state.check_litter, *status.untracked, *status.ignored}
         rewrites = {*self._state.check_rewrites, *map(self.tree.version_of, status.changed)}
         if (build_output, rewrites) != ({*self._state.check_litter}, {*self._state.check_rewrites}):
             self._save_state(check_litter=sorted(build_output), check_rewrites=sorted(rewrites))
         return done, is_exact
-
-    def _reset_if_attributes_changed(self, commit: Commit) -> None:
-        """Forces a full checkout if `.gitattributes` changed, as that affects unchanged files."""
-        before, self._last_checked = self._last_checked or commit, commit
-        changed = self.tree.git.changed_paths(before, commit) if before != commit else ()
-        if any(Path(path).name == ".gitattributes" for path in changed):
-            self.tree.forget_index()
-            self._mark_dirty()
 
     async def try_out(self, argv: Sequence[str]) -> Exited:
         """Runs a program, such as a hook, on the files that are checked out."""
@@ -228,18 +244,19 @@ class PrivateRepository:
         return done
 
     async def _status_after_command(self) -> Status:
-        self.path.mkdir(exist_ok=True)
+        self._restore_folder()
         self.installed_files.edited()
         return await self.tree.status_with_submodules()
 
     async def begin_judge(self, commit: Commit, setup: tuple[str, ...]) -> None:
         await self.show(commit, setup)
+        self._fresh_at = None
         await asyncio.to_thread(self._untracked.lend_copies, "checks")
         self._prepare_for_command()
 
     async def undo_judge(self, commit: Commit) -> str:
         """Returns the tracked files that the judge changed. If it did, resets to `commit`."""
-        self.path.mkdir(exist_ok=True)
+        self._restore_folder()
         status, rewrites = await self.tree.status_with_submodules(), self._state.check_rewrites
         edited = [path for path in status.changed if self.tree.version_of(path) not in rewrites]
         self._tracked_clean_at = None if status.changed else commit
@@ -250,12 +267,13 @@ class PrivateRepository:
 
     def end_judge(self) -> None:
         """Makes sure that the next step starts without anything that the judge left."""
-        self.path.mkdir(exist_ok=True)
+        self._restore_folder()
         self.installed_files.edited()
 
     async def begin(self, key: str, dispatch: Dispatch) -> bool:
         """Prepares the files for a writer. True if they hold an interrupted attempt's work."""
         await self.show(dispatch.commit, dispatch.slot.setup)
+        self._fresh_at = None
         tree, git, merging = self.tree, self.tree.git, dispatch.merging
         ref = f"{self._shared.refs}/partial/{digest(key, dispatch.cache_key())}"
         partial = self._shared.repository.git.commit_of(ref)
@@ -278,6 +296,7 @@ class PrivateRepository:
     async def _merge(self, commit: Commit) -> tuple[list[str], str]:
         """Merges `commit`. First removes installed files that it adds, or git would refuse."""
         self._mark_dirty()
+        self._fresh_at = None
         if self.tree.excluded:
             added = self.tree.git.changed_paths("HEAD", commit, "--diff-filter=A")
             self.tree.remove(
@@ -287,7 +306,7 @@ class PrivateRepository:
 
     async def _read_work(self, message: str) -> Work:
         assert self._state.start, "begin() sets it"
-        self.path.mkdir(exist_ok=True)
+        self._restore_folder()
         self.tree.check_output = self._state.check_litter
         return await self.tree.read_work(self._state.start, message, self._state.allowed)
 

@@ -18,6 +18,7 @@ from sdd.git.command import Git, nul_split
 from sdd.git.status import GITLINK, Status, WorkingTree, set_gitlink
 from sdd.system import folders
 from sdd.system.os_text import to_os
+from sdd.system.sandbox import DISTRUST
 
 _AGENTS_SETTINGS = (("core.logAllRefUpdates", "true"), ("core.trustCtime", "false"))
 _INSTALLED_BY_SETUP = ("config", "hooks", "info")
@@ -33,7 +34,7 @@ class PrivateTree(WorkingTree):
         self.git_dir, self.origin, self.template = home / "control", origin, home / "template"
         paths = {"GIT_DIR": self.git_dir, "GIT_WORK_TREE": path}
         paths["GIT_OBJECT_DIRECTORY"] = origin.objects
-        git = Git(path, {name: str(at) for name, at in paths.items()})
+        git = Git(path, {name: str(at) for name, at in paths.items()} | DISTRUST)
         super().__init__(path, git=git.overriding(origin.without_hooks()))
         self.agent = AgentGit(path / ".git", origin)
         self._home, self._branch, self._store = home, branch, store
@@ -113,6 +114,13 @@ class PrivateTree(WorkingTree):
     def forget_index(self) -> None:
         """Makes the next `check_out` rewrite every file."""
         (self.git_dir / "index").unlink(missing_ok=True)
+        for inner in self._submodule_trees.values():
+            inner.forget_index()
+
+    def borrowed_folders(self) -> list[Path]:
+        """The user's object stores, which the agents' git reads."""
+        inner = (f for tree in self._submodule_trees.values() for f in tree.borrowed_folders())
+        return [self.origin.objects, self.origin.lfs_objects, *inner]
 
     async def unstage_all(self) -> None:
         """Makes the index HEAD's again, so that the files show as uncommitted changes."""

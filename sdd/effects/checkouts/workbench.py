@@ -24,14 +24,19 @@ class Workbench:
 
     @asynccontextmanager
     async def opened(
-        self, commit: Commit, base: Commit | None, setup: tuple[str, ...]
+        self,
+        commit: Commit,
+        base: Commit | None,
+        setup: tuple[str, ...],
+        hide_checkout: bool = False,
     ) -> AsyncIterator[Isolation]:
         """Checks out `commit`, and `base` in `$SDD_BASE`. What is written there is discarded."""
         if base:
             await self.base.begin_judge(base, setup)
         await self.checkout.begin_judge(commit, setup)
         try:
-            yield self._with_base() if base else self.checkout.isolation()
+            own = self.checkout.isolation(hide_checkout)
+            yield self._with_base(own, self.base.isolation(hide_checkout)) if base else own
         finally:
             empty_temp_folder(self.checkout.path, CONFINED_JUDGE)
             self.checkout.end_judge()
@@ -56,7 +61,7 @@ class Workbench:
         timeout: float | None = None,
     ) -> Exited:
         """Runs a judge's command on a clean workbench, in the sandbox if the run has one."""
-        async with self.opened(commit, base, setup) as isolation:
+        async with self.opened(commit, base, setup, hide_checkout=True) as isolation:
             path = self.checkout.path
             command = self._repointed(command)
             return await self.shell.run(command, path, isolation, CONFINED_JUDGE, timeout)
@@ -70,8 +75,7 @@ class Workbench:
         any_copy = rf"(?:{re.escape(str(pool))}|{on_any_worker})/(slot|base)-\d+\b"
         return re.sub(any_copy, lambda found: str(homes[found[1]]), command)
 
-    def _with_base(self) -> Isolation:
-        own, base = self.checkout.isolation(), self.base.isolation()
+    def _with_base(self, own: Isolation, base: Isolation) -> Isolation:
         switch = self.base.home / "switch"
         write_switch(switch, self.base.path, inside=base.env, outside=own.env)
         env = {"SDD_BASE": str(self.base.path), "PATH": f"{switch}{os.pathsep}{own.env['PATH']}"}

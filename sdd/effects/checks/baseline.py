@@ -1,11 +1,13 @@
 """Stops a run whose checks or hooks fail in sdd's copy although they pass for the user.
 
-Such a check would be excused as failing before the run, and would then gate nothing.
+No agent could make such a check pass, so the run would be paid for and never accepted.
 """
 
+import json
 import os
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 
 from sdd.domain.errors import UsageError
 from sdd.domain.frozen import Commit
@@ -13,14 +15,19 @@ from sdd.domain.text import one_line
 from sdd.effects.checkouts.private_repository import PoolContext, PrivateRepository
 from sdd.effects.checkouts.setup.dependencies import dependency_folders
 from sdd.effects.checks.user_trial import UserTrial
-from sdd.effects.shell import shell_argv
+from sdd.effects.shell import check_argv
 from sdd.git.status import WORKSPACES, WorkingTree, is_cache
 from sdd.system.environment import is_provider_key
 from sdd.system.processes import Exited
+from sdd.system.sandbox import credentials
+from sdd.system.servers import sockets_in
 
 AGAIN = "`sdd doctor --checks` tries it again, for free."
 _OUTPUT_LINES = 30
-_DENIALS = ("read-only file system", "erofs", "operation not permitted")
+_HIDDEN_CHECKOUT = (
+    "it reaches into your checkout, which the sandbox hides so that the agents' work is tested and "
+    "not your files. Use paths relative to the repository, and have `setup` install into the copy"
+)
 _MESSAGE_HOOKS = ("prepare-commit-msg", "commit-msg")
 # The hook gets a file with the last commit's message, which it has presumably passed before.
 _WITH_MESSAGE = 'file=$(mktemp) && printf "%s\\n" "$0" >"$file" && "$@" "$file"; exit'
@@ -38,7 +45,7 @@ class BaselineVerifier:
     ) -> bool:
         """Raises UsageError unless the check fails for the user too. True if still undecided."""
         what, passes = f"the check `{command}`", command in users_pass
-        if await self._verify(what, shell_argv(command), commit, done, passes):
+        if await self._verify(what, check_argv(command), commit, done, passes):
             return True
         trial = UserTrial(self.shared.repository, self.shared.shell)
         if in_subfolder := await trial.in_subfolder(command, commit, self.shared.source):
@@ -46,7 +53,20 @@ class BaselineVerifier:
                 f"{what} fails at the repository's root, where sdd runs checks, and passes as "
                 f"`{in_subfolder}`. Write it so. If the root is meant, start sdd from there."
             )
+        if done.code is not None and await self._passes_beside_setup(command, commit):
+            raise UsageError(
+                f"{what} fails after `setup`, and passes in one command with it. A server that "
+                f"`setup` starts ends with it, so start it in the check: `START && {command}`.\n"
+                f"{AGAIN}"
+            )
         return False
+
+    async def _passes_beside_setup(self, command: str, commit: Commit) -> bool:
+        if not (setup := self.private.installed_files.setup):
+            return False
+        together = "".join(f"(\n{line}\n)\n" for line in setup) + command
+        done, _ = await self.private.check(together, commit, setup, exact=True)
+        return done.code == 0
 
     async def verify_hooks(self, commit: Commit, setup: tuple[str, ...]) -> dict[str, Exited]:
         """Tries the hooks with nothing staged. Returns how each ended."""
@@ -90,13 +110,28 @@ class BaselineVerifier:
         raise UsageError("\n".join(filter(None, lines)))
 
     def sandbox_cause(self, done: Exited) -> str:
-        denials = _DENIALS if os.uname().sysname == "Darwin" else _DENIALS[:2]
-        if self.shared.shell.sandbox.program and any(d in done.output.lower() for d in denials):
+        sandbox, output = self.shared.shell.sandbox, done.output.lower()
+        if not sandbox.program:
+            return ""
+        if missed := credentials.missed_by(done.output, sandbox.allowed):
+            allow = [*self.shared.shell.config.sandbox_allow, *map(_from_home, missed)]
             return (
-                "Likely cause: the sandbox, which lets it write only to the copy and to build "
-                'caches. Add the folder to `sandbox_caches`, or set `sandbox = "off"`.'
+                "Likely cause: the sandbox closes your credentials and sockets. To open these to "
+                f"the checks and the agents, add to the config: sandbox_allow = {json.dumps(allow)}"
             )
-        return ""
+        if "sandbox_apply" in output:
+            return (
+                "Likely cause: it starts a sandbox of its own, which cannot nest in sdd's. Pass "
+                "`--disable-sandbox` to `swift build` and `swift test`."
+            )
+        if not any(denial in output for denial in sandbox.denials):
+            return ""
+        if self.private.rewriter.is_mentioned(done.output):
+            return f"Likely cause: {_HIDDEN_CHECKOUT}."
+        return (
+            "Likely cause: the sandbox, which lets it write only to the copy and to build "
+            'caches. Add the folder to `sandbox_caches`, or set `sandbox = "off"`.'
+        )
 
     def _key_cause(self, done: Exited) -> str:
         kept = self.shared.shell.config.pass_env
@@ -133,9 +168,15 @@ class BaselineVerifier:
             causes.append(
                 f"the copy lacks your uncommitted changes ({_short_list(uncommitted)}). Commit them"
             )
+        if sockets := [str(path.relative_to(root)) for path in sockets_in(root)]:
+            causes.append(
+                f"the copy lacks the socket of your server. Add {json.dumps(sockets)} to `copy`, "
+                "or have the server listen outside the checkout"
+            )
         if "../" in text:
             causes.append("the copy lies in another folder. Name `../FOLDER` in the command")
         if self.shared.shell.sandbox.program and not named:
+            causes.append(_HIDDEN_CHECKOUT)
             causes.append('the sandbox. Add folders to `sandbox_caches`, or set `sandbox = "off"`')
         causes = causes or ["it depends on your checkout's path, or does not pass every time"]
         is_setup = any((root / path).is_dir() for path in missing)
@@ -147,6 +188,11 @@ def _hook_argv(hook: list[str], name: str, message: str) -> list[str]:
         return ["/bin/sh", "-c", _WITH_MESSAGE, message, *hook]
     # A shell runs a hook that has no `#!`, as git does.
     return ["/bin/sh", "-c", '"$0" "$@"; exit', *hook]
+
+
+def _from_home(path: Path) -> str:
+    home = Path.home().resolve()
+    return f"~/{path.relative_to(home)}" if home in path.parents else str(path)
 
 
 def _short_list(paths: list[str]) -> str:

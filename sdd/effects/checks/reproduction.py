@@ -1,7 +1,6 @@
 """Runs a judge's reproduction of a defect, with no more rights than a judge has."""
 
-from dataclasses import dataclass, replace
-from functools import cached_property
+from dataclasses import dataclass
 
 from sdd.domain.findings import CheckRun
 from sdd.domain.frozen import Commit
@@ -15,7 +14,6 @@ from sdd.git.command import Git
 from sdd.store.blobs import Blobs
 from sdd.system.files import require_room
 from sdd.system.rights import CONFINED_JUDGE, JUDGE
-from sdd.system.sandbox import Sandbox
 from sdd.system.vetting import denial
 
 
@@ -26,14 +24,6 @@ class Reproducer:
     shell: Shell
     blobs: Blobs
 
-    @cached_property
-    def _confined(self) -> Shell:
-        """A model wrote the command, so it is confined even in a run whose checks are not."""
-        if self.shell.sandbox.program:
-            return self.shell
-        config = self.shell.config
-        return Shell(config, Sandbox.find(config.sandbox, config.sandbox_caches))
-
     def _files_for(self, step: Reproduce) -> Commit:
         if not step.tests_of:
             return step.commit
@@ -41,12 +31,12 @@ class Reproducer:
         return SplitChange(self.git, step.commit, step.tests_of, test_paths).tests_alone()
 
     async def run(self, step: Reproduce, progress: Progress) -> Reproduced:
-        shell = self._confined
+        shell = self.shell
         code: int | None = CheckRun.COULD_NOT_RUN[0]
         output = denial(step.command, CONFINED_JUDGE if shell.sandbox.program else JUDGE)
         if output is None:
             progress.doing(step.task, f"reproduction: {step.command}")
-            bench = replace(self.pool.workbench(step.slot.number), shell=shell)
+            bench = self.pool.workbench(step.slot.number)
             with timed("check", step.command):
                 done = await bench.run(
                     step.command,

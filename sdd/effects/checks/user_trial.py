@@ -14,7 +14,7 @@ from sdd.effects.checkouts.setup.copies import link_neighbours
 from sdd.effects.checkouts.setup.environment import Environment
 from sdd.effects.checkouts.setup.inputs import is_manifest
 from sdd.effects.checkouts.setup.path_rewriting import PathRewriter
-from sdd.effects.shell import Shell, shell_argv
+from sdd.effects.shell import Shell, check_argv
 from sdd.git.command import Git, git_program
 from sdd.git.repository import Repository
 from sdd.git.status import WorkingTree
@@ -22,6 +22,8 @@ from sdd.system import folders, processes
 from sdd.system.environment import child_environment
 from sdd.system.rights import Isolation
 from sdd.system.sandbox import bubblewrap
+from sdd.system.sandbox.policy import Access
+from sdd.system.servers import sockets_in
 
 # The index is a spare one, and holds the files as they are, so that read-tree removes new ones.
 _AT_COMMIT = """
@@ -53,7 +55,7 @@ class UserTrial:
         for folder in dict.fromkeys((here, beside if is_project else root)):
             if root in folder.resolve().parents:
                 there = f"cd {shlex.quote(str(folder.resolve().relative_to(root)))} && {command}"
-                if await self.passes(shell_argv(there), commit):
+                if await self.passes(check_argv(there), commit):
                     return there
         return None
 
@@ -72,9 +74,12 @@ class UserTrial:
         confined = self._shell.sandbox.program is not None
         own = (self._repository.root, self._repository.common_dir)
         usual = (Path.home().resolve(), Path(tempfile.gettempdir()).resolve())
+        # A socket that is seen through an overlay leads nowhere.
+        sockets = (*sockets_in(self._repository.root), *bubblewrap.database_sockets())
+        paths = dict.fromkeys(sockets, Access.READ) | self._shell.sandbox.credential_rules()
         # A folder with another file system mounted inside cannot be overlaid.
         for more in (usual, usual[1:]) if confined else ((),):
-            overlay = [program, *bubblewrap.overlay_arguments((*own, *more), confined)]
+            overlay = [program, *bubblewrap.overlay_arguments((*own, *more), paths, confined)]
             if (await self._run([*overlay, "/bin/sh", "-c", ":"])).code == 0:
                 return overlay
         return None
@@ -82,7 +87,9 @@ class UserTrial:
     async def _run(self, argv: Sequence[str]) -> processes.Exited:
         config, root = self._shell.config, self._repository.root
         env = child_environment(config.pass_env)
-        return await processes.run(argv, cwd=root, env=env, timeout=config.check_timeout)
+        return await processes.run(
+            argv, cwd=root, env=env, timeout=config.check_timeout, supervised=True
+        )
 
     async def _passes_in_a_copy(self, argv: Sequence[str]) -> bool:
         """The fallback without an overlay. It is slower, as it copies every ignored file too."""
@@ -90,7 +97,7 @@ class UserTrial:
         home = Path(tempfile.mkdtemp(prefix="sdd-trial-")).resolve()
         try:
             origin, copy = Origin(repository.git, root), home / "files" / root.name
-            rewriter = PathRewriter.from_checkout(repository, copy)
+            rewriter = PathRewriter.from_checkout(repository, copy, self._shell.sandbox.allowed)
             for source in root.iterdir():
                 if source.name != ".git":
                     folders.copy(source, copy / source.name)
@@ -107,8 +114,8 @@ class UserTrial:
             environment.make_python(Git(copy), rewriter, has_setup=True)
             isolation = Isolation(
                 env=environment.variables(rewriter),
-                writable=(copy, *environment.writable),
-                readable=(*environment.readable, root, *neighbours),
+                writable=(copy.parent, copy, *environment.writable),
+                readable=(*environment.readable, root, repository.common_dir, *neighbours),
             )
             done = await self._shell.execute([*map(rewriter.text, argv)], copy, isolation)
             return done.code == 0

@@ -3,7 +3,7 @@
 from dataclasses import replace
 from pathlib import Path
 
-from sdd.system.sandbox.policy import SandboxPolicy
+from sdd.system.sandbox.policy import Access, SandboxPolicy
 
 PROGRAM = "sandbox-exec"
 NOT_INSTALLED = "sandbox-exec was not found. Put /usr/bin on the PATH"
@@ -23,13 +23,17 @@ _LOOPBACK_ONLY = """(deny network-outbound (remote ip "*:*"))
 
 def arguments(policy: SandboxPolicy) -> list[str]:
     rules, parameters = [_NO_WRITES], []
-    paths = dict.fromkeys(_SYSTEM_TEMP, True) | dict.fromkeys(policy.hidden, False)
-    policy = replace(policy, writable=paths | policy.writable)
+    paths = dict.fromkeys(_SYSTEM_TEMP, Access.WRITE) | policy.paths | {policy.temp: Access.WRITE}
     # Paths are passed as parameters, so that none of their characters is read as a rule.
-    for index, (path, writable) in enumerate([*policy.outermost_first(), (policy.temp, True)]):
+    for index, (path, access) in enumerate(replace(policy, paths=paths).outermost_first()):
         parameters += ["-D", f"PATH{index}={path}"]
-        verb = "allow" if writable else "deny"
-        rules.append(f'({verb} file-write* (subpath (param "PATH{index}")))')
+        below = f'(subpath (param "PATH{index}"))'
+        reading = "deny" if access == Access.HIDDEN else "allow"
+        writing = "allow" if access == Access.WRITE else "deny"
+        # Metadata stays readable, or no path through a hidden folder could be resolved.
+        rules.append(f"({reading} file-read-data {below})")
+        rules.append(f"({reading} network-outbound (remote unix-socket {below}))")
+        rules.append(f"({writing} file-write* {below})")
     if not policy.network:
         rules.append(_LOOPBACK_ONLY)
     return ["-p", "\n".join(rules), *parameters, "/usr/bin/env", f"TMPDIR={policy.temp}"]

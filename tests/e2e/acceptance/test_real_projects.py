@@ -9,17 +9,18 @@ import shlex
 import shutil
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
 from tests.e2e.acceptance.oracle import contents, differing
 from tests.support.messages_agent import DONE, bash, submit
 from tests.support.messages_server import MessagesServer, Reply
+from tests.support.sandboxes import working_sandbox
 
 pytestmark = [pytest.mark.registry, pytest.mark.slow]
 
 CERTIFICATES = ("SSL_CERT_FILE", "SSL_CERT_DIR", "PIP_CERT", "NODE_EXTRA_CA_CERTS")
-SANDBOX = "sandbox-exec" if sys.platform == "darwin" else "bwrap"
 
 PYTHON_FILE = "src/shop/__init__.py"
 PYTHON = {
@@ -73,7 +74,8 @@ def project(project):
     project.env |= {name: os.environ[name] for name in CERTIFICATES if name in os.environ}
     project.env |= {"PIP_DISABLE_PIP_VERSION_CHECK": "1"}
     project.env |= {f"npm_config_{name}": "false" for name in ("audit", "fund", "update_notifier")}
-    require(project, SANDBOX)
+    working_sandbox()
+    project.env["SDD_SANDBOX"] = "auto"
     return project
 
 
@@ -202,6 +204,27 @@ def test_pnpm(project):
     sh(project, "pnpm install")
     setup = "pnpm install --frozen-lockfile"
     break_and_mend(project, setup, ["pnpm test"], NODE_FILE, (BROKEN_NODE, SOUND_NODE))
+
+
+def test_cargo(project):
+    require(project, "cargo")
+    project.env["RUSTUP_HOME"] = os.environ.get("RUSTUP_HOME", str(Path.home() / ".rustup"))
+    code = "pub fn total() -> u8 { %s }\n"
+    test = '#[test]\nfn total() { assert_eq!(shop::total(), 3, "the total is off"); }\n'
+    manifest = '[package]\nname = "shop"\nversion = "1.0.0"\nedition = "2021"\n'
+    files = {"src/lib.rs": code % "3", "tests/total.rs": test, "Cargo.toml": manifest}
+    project.commit(files | {".gitignore": "target/\nCargo.lock\n"})
+    versions = (code % "4", code % "1 + 2")
+    break_and_mend(project, "cargo fetch", ["cargo test"], "src/lib.rs", versions)
+
+
+def test_make_with_a_build_folder_beside_the_checkout(project):
+    require(project, "make", "cc")
+    code = "int main(void) { return %s; }\n"
+    makefile = "test: ../build/shop\n\t@$< || { echo the total is off; false; }\n"
+    makefile += "../build/shop: shop.c\n\tmkdir -p ../build && cc -o $@ $<\n"
+    project.commit({"shop.c": code % "0", "Makefile": makefile})
+    break_and_mend(project, "true", ["make test"], "shop.c", (code % "1", code % "1 - 1"))
 
 
 def hook_manager(project, package):

@@ -8,7 +8,7 @@ from itertools import pairwise
 import pytest
 
 from sdd.domain.roles import RESULTS, schema
-from tests.support.messages_agent import DONE, bash, broken_sandbox, submit
+from tests.support.messages_agent import DONE, bash, submit
 from tests.support.messages_server import KEY, Failure, MessagesServer, Reply, text, tool
 from tests.support.project import finding
 
@@ -143,14 +143,6 @@ def test_the_budget_stops_an_agent_between_two_calls(project):
     assert "budget" in done.stderr
     assert len(by_role(server, "implementer")) == 3
     assert project.status()["cost_usd"] == pytest.approx(1.2, abs=0.01)
-
-
-def test_auto_without_a_sandbox_says_so_once_and_goes_on(project):
-    project.plan(1)
-    with MessagesServer(agreeable) as server:
-        done = run(project, server, "--check", "touch ~/escaped", env=broken_sandbox(project))
-    assert done.stderr.count("no namespaces here") == 1
-    assert (project.home / "escaped").exists()
 
 
 @pytest.mark.parametrize("has_list", [True, False])

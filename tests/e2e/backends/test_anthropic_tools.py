@@ -10,6 +10,7 @@ from tests.support import messages_agent
 from tests.support.messages_agent import bash, in_turn
 from tests.support.messages_server import KEY, Reply, tool
 from tests.support.project import is_alive, wait_until
+from tests.support.sandboxes import working_sandbox
 
 bench = messages_agent.bench
 
@@ -138,7 +139,8 @@ def test_an_image_reaches_the_model_as_an_image(bench):
 
 @pytest.mark.parametrize("sandbox", ["off", "auto"])
 def test_commands_that_flood_read_input_linger_or_hang_all_come_back(bench, sandbox):
-    backend = bench.backend(command_timeout=2, sandbox=Sandbox.find(sandbox, ()))
+    found = Sandbox() if sandbox == "off" else working_sandbox()
+    backend = bench.backend(command_timeout=2, sandbox=found)
     flood, reads, lingers, long, hangs = bench.results(
         bash("echo start; head -c 20000000 /dev/zero | tr '\\0' x; echo end"),
         bash("cat; read -r line || echo no input"),

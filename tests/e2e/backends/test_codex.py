@@ -53,7 +53,7 @@ def test_hooks_and_mcp_servers_run_only_when_asked_for_and_the_config_is_unchang
     add_trusted_hook(bench, f"touch {hooked}")
     configure(bench, f'[mcp_servers."my.own"]\ncommand = "touch"\nargs = ["{served}"]\n')
     before = bench.codex_config.read_text()
-    bench.options |= {"user_plugins": asked, "sandbox": Sandbox(missing="none on PATH")}
+    bench.options |= {"user_plugins": asked, "sandbox": Sandbox("bwrap")}
 
     def finish(_):  # servers start in the background
         wait_until(lambda: not asked or served.exists())
@@ -115,7 +115,7 @@ def test_a_sandbox_that_does_not_work_costs_no_model_call(bench):
     )
     bwrap.chmod(0o755)
     bench.env["PATH"] = f"{bwrap.parent}{os.pathsep}{bench.env['PATH']}"
-    bench.options["sandbox"] = Sandbox(missing="it does not work")
+    bench.options["sandbox"] = Sandbox("bwrap")
     with pytest.raises(UsageError, match=r'no namespaces here.*sandbox = "off"'):
         bench.dispatch(Finish(DONE))
     assert bench.calls == []

@@ -13,13 +13,14 @@ from sdd.system.rights import JUDGE, WRITER
 from sdd.system.sandbox import Sandbox
 from tests.support import messages_agent
 from tests.support.project import wait_until
+from tests.support.sandboxes import working_sandbox
 
 bench = messages_agent.bench
 
 
 @pytest.fixture(params=["off", "auto"])
 def sandbox(request):
-    return Sandbox.find(request.param, ())
+    return Sandbox() if request.param == "off" else working_sandbox()
 
 
 def answers(bench, sandbox, *calls, timeout=60, **changes):

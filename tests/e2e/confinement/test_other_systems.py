@@ -3,21 +3,24 @@
 from pathlib import Path
 
 from sdd.system.sandbox import bubblewrap, seatbelt
-from sdd.system.sandbox.policy import SandboxPolicy
+from sdd.system.sandbox.policy import Access, SandboxPolicy
 
 
-def test_on_macos_the_temp_folders_are_writable_except_for_what_is_guarded_inside():
-    user, state = Path("/private/tmp/repo"), Path("/private/tmp/state")
-    policy = SandboxPolicy({state: False}, Path("/temp"), network=True, hidden=(user,))
+def test_on_macos_a_deeper_rule_comes_later_and_hidden_means_unreadable():
+    user, objects = Path("/private/tmp/repo"), Path("/private/tmp/repo/.git/objects")
+    policy = SandboxPolicy({objects: Access.READ, user: Access.HIDDEN}, Path("/temp"), network=True)
     _, profile, *rest = seatbelt.arguments(policy)
     for name, _, path in (word.partition("=") for word in rest if word.startswith("PATH")):
         profile = profile.replace(f'(param "{name}")', f'"{path}"')
 
-    def position(verb, path):
-        return profile.index(f'({verb} file-write* (subpath "{path}"))')
+    def position(rule, path):
+        return profile.index(f'({rule} (subpath "{path}")')
 
-    allowed = max(position("allow", path) for path in ("/private/tmp", "/private/var/folders"))
-    assert allowed < min(position("deny", path) for path in (user, state))
+    allowed = position("allow file-write*", "/private/tmp")
+    assert '(allow file-write* (subpath "/private/var/folders"))' in profile
+    assert allowed < min(position("deny file-write*", path) for path in (user, objects))
+    assert position("deny file-read-data", user) < position("allow file-read-data", objects)
+    assert position("deny network-outbound (remote unix-socket", user) > allowed
 
 
 def test_the_remedy_names_ubuntus_apparmor_profile():

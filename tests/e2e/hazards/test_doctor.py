@@ -8,6 +8,8 @@ from importlib.util import find_spec
 
 import pytest
 
+from tests.support.sandboxes import no_sandbox
+
 
 def doctor(project, *flags, **options):
     done = project.sdd("doctor", "--json", *flags, **options)
@@ -25,20 +27,16 @@ def program(project, name, script):
 
 
 def test_a_ready_machine_passes_outside_a_repository_and_nothing_is_asked_or_written(project):
-    no_sandbox = program(project, "bwrap", "exit 1") | program(project, "sandbox-exec", "exit 1")
     with socket.create_server(("127.0.0.1", 0)) as provider:
         url = f"http://127.0.0.1:{provider.getsockname()[1]}"
-        env = no_sandbox | {"ANTHROPIC_API_KEY": "sk-dummy-key", "ANTHROPIC_BASE_URL": url}
+        env = {"ANTHROPIC_API_KEY": "sk-dummy-key", "ANTHROPIC_BASE_URL": url}
         said = project.sdd("doctor", "--backend", "anthropic", cwd=project.home, env=env).stdout
         assert not select.select([provider], [], [], 0)[0]
 
     rows = [" ".join(line.split()) for line in said.splitlines()]
     assert "ok identity Test <test@example.com>" in rows and rows[-1] == "Ready."
     assert "ok credentials anthropic ANTHROPIC_API_KEY" in rows and "sk-dummy" not in said
-    assert [row.split()[1] for row in rows if row.startswith("warning")] == [
-        "repository",
-        "sandbox",
-    ]
+    assert [row.split()[1] for row in rows if row.startswith("warning")] == ["repository"]
     assert [path.name for path in project.home.iterdir()] == [".gitconfig"]
 
 
@@ -46,8 +44,7 @@ def test_every_problem_is_named_at_once_with_its_remedy(project):
     (project.home / ".gitconfig").write_text("[user]\nuseConfigOnly = true\n")
     (project.home / ".cache").write_text("a file")
     project.write(".smartpowers/templates/reviewer.md.j2", "{% if %}")
-    project.write(".smartpowers/config.toml", 'sandbox = "on"\n')
-    env = program(project, "bwrap", "exit 1") | program(project, "sandbox-exec", "exit 1")
+    env = no_sandbox(project)
     env["XDG_CACHE_HOME"] = str(project.home / ".cache")
 
     found = doctor(project, "--agent-command", "no-such-agent", env=env, code=1)

@@ -9,16 +9,17 @@ import subprocess
 import pytest
 import yaml
 
-from sdd.system.sandbox import Sandbox
 from tests.e2e.integrations.workflow import ACTION, PASSPHRASE, ROOT, GuardedGitHub, Workflow
 from tests.support.github_server import TOKEN
 from tests.support.project import finding, plan_text, wait_until
+from tests.support.sandboxes import working_sandbox
 
 
 @pytest.fixture
 def workflow(project, tmp_path):
-    if not (shutil.which("gh") and shutil.which("gpg") and Sandbox.find("auto", ()).program):
-        pytest.skip("needs gh, gpg and a sandbox")
+    if not (shutil.which("gh") and shutil.which("gpg")):
+        pytest.skip("needs gh and gpg")
+    working_sandbox()
     project.plan(2)
     with GuardedGitHub(tmp_path / "github") as github:
         yield Workflow(project, github)

@@ -2,6 +2,8 @@
 
 import json
 import shutil
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -53,9 +55,42 @@ def test_with_no_setup_from_anywhere_no_implementer_starts(project):
 
 def test_a_denial_names_the_sandbox(sandboxed):
     sandboxed.plan(1)
-    said = sandboxed.run("--check", f"touch {sandboxed.repo}/.git/cache", code=2).stderr
+    said = sandboxed.run("--check", "touch ~/cache", code=2).stderr
     assert "Likely cause: the sandbox" in said and "`sandbox_caches`" in said
     assert not sandboxed.calls()
+
+
+SERVE = """import socket, time
+servers = [socket.create_server("db.sock", family=socket.AF_UNIX)]
+servers.append(socket.create_server(("127.0.0.1", 0)))
+print(servers[1].getsockname()[1], flush=True)
+time.sleep(300)
+"""
+CONNECT = "python -IS -c 'import socket as s; s.socket(s.AF_UNIX).connect(\"run/db.sock\")' 2>&-"
+
+
+def test_a_server_in_the_checkout_is_named_and_its_socket_can_be_copied(sandboxed):
+    sandboxed.plan(1)
+    (folder := sandboxed.repo / "run").mkdir()
+    argv = [sys.executable, "-IS", "-c", SERVE]
+    with subprocess.Popen(argv, cwd=folder, stdout=subprocess.PIPE) as server:
+        try:
+            port = int(server.stdout.readline())
+            said = sandboxed.run("--check", CONNECT, code=2).stderr
+            assert f"(process {server.pid})" in said and f"port {port}" in said
+            assert 'Add ["run/db.sock"] to `copy`' in said and not sandboxed.calls("implementer")
+            sandboxed.run("--check", CONNECT, env={"SDD_COPY": "run/db.sock"})
+            assert not sandboxed.status()["never_passed"]
+        finally:
+            server.kill()
+
+
+def test_a_check_that_needs_a_server_from_setup_stops_the_run(project):
+    project.commit({".gitignore": "pid\n"})
+    project.plan(1)
+    env = {"SDD_SETUP": "sleep 300 & echo $! > pid"}
+    said = project.run("--check", "kill -0 $(cat pid)", env=env, code=2).stderr
+    assert "start it in the check" in said and not project.calls()
 
 
 def test_a_check_finds_the_repositorys_neighbour(either_sandbox):

@@ -1,6 +1,7 @@
 """A check passes only if it would pass in a fresh clone of the commit, after `setup` and `copy`."""
 
 import json
+import sys
 
 import pytest
 
@@ -49,12 +50,79 @@ def test_a_variable_or_a_command_that_names_the_checkout_is_repointed(shop):
     assert len(shop.lines("Task 1: finding")) == 2
 
 
-def test_a_setup_that_links_to_the_checkout_is_refused_before_any_spend(project):
-    project.commit({".gitignore": "node_modules\n", "node_modules/a": "a"})
+@pytest.mark.parametrize("way", ["a link from setup", "a path in a script"])
+def test_a_way_back_to_the_checkout_tests_the_copy_or_stops_the_run(each_sandbox, way):
+    project = each_sandbox
+    script = f"cd {project.repo} && ! grep broken answer && git diff --exit-code\n"
+    project.commit({".gitignore": "link\n", "answer": "42\n", "test.sh": script})
     project.plan(1)
-    said = project.run(env={"SDD_SETUP": f"ln -s {project.repo}/node_modules ."}, code=2).stderr
-    assert "leads back to your checkout" in said
-    assert not project.calls()
+    project.on("implementer", round=0, sh="echo broken > answer")
+    project.on("implementer", sh="echo 43 > answer")
+    check, env = "sh test.sh", {}
+    if way == "a link from setup":
+        check, env = "grep 4 link/answer", {"SDD_SETUP": 'ln -s "$HOME"/../repo link'}
+
+    done = project.run("--check", check, env=env, code=None)
+
+    if "blocked" in project.env["PATH"] or sys.platform == "darwin":
+        assert done.returncode == 2 and "Likely cause" in done.stderr and not project.calls()
+    else:
+        assert done.returncode == 0 and project.git("show", "sdd/PLAN:answer") == "43"
+
+
+def test_variables_that_name_the_checkout_lead_to_the_copy(either_sandbox):
+    project = either_sandbox
+    project.write("bin/answer", "#!/bin/sh\necho 42\n").chmod(0o755)
+    project.commit({".gitignore": "dev.db\n.venv\n", "src/answer.h": "42\n", "dev.db": "mine"})
+    project.plan(1)
+    project.on("implementer", round=0, sh="sed -i s/42/0/ bin/answer src/answer.h")
+    project.on("implementer", sh="sed -i s/0/43/ bin/answer src/answer.h")
+    env = {
+        "PATH": f"{project.repo}/bin:{project.env['PATH']}",
+        "CFLAGS": f"-O2 -I{project.repo}/src",
+        "DATABASE_URL": f"sqlite:///{project.repo}/dev.db",
+        "UV_PROJECT_ENVIRONMENT": f"{project.repo}/.venv",
+    }
+    writes = (
+        ': > "${DATABASE_URL#sqlite:///}" && mkdir -p "$UV_PROJECT_ENVIRONMENT" && ls dev.db .venv'
+    )
+    checks = ("answer | grep 4", 'grep 4 "${CFLAGS#*-I}/answer.h"', writes)
+
+    project.run(*(word for check in checks for word in ("--check", check)), env=env)
+
+    assert len(project.lines("Task 1: finding")) == 2 and not project.status()["never_passed"]
+    assert (project.repo / "dev.db").read_text() == "mine"
+    assert not (project.repo / ".venv").exists()
+    assert project.calls()[0]["env"]["MISE_TRUSTED_CONFIG_PATHS"] == "/dev/null"
+
+
+def test_the_last_check_sees_the_file_times_of_a_clone(project):
+    project.commit({"a.src": "1\n", "z.gen": "1\n"})
+    project.plan(1)
+    project.on("implementer", sh="echo 2 > a.src")
+    as_make_does = "if [ a.src -nt z.gen ]; then cp a.src z.gen; fi; cmp a.src z.gen"
+    assert "Still open" in project.run("--check", as_make_does, code=1).stdout
+
+
+def test_no_check_sees_what_was_built_beside_the_copy_or_the_checkout(either_sandbox):
+    (project := either_sandbox).commit({"source": "1\n"})
+    project.plan(1)
+    (project.folder / "build").mkdir()
+    (project.folder / "build/source").write_text("the user's")
+    project.on("implementer", sh="mkdir -p ../build; mv source ../build; true")
+    project.run("--check", "mkdir -p ../build; cp source ../build; cat ../build/source", code=1)
+    assert "passed" in project.lines("Baseline: `")[0]
+    assert (project.folder / "build/source").read_text() == "the user's"
+
+
+def test_a_check_runs_as_in_ci(project):
+    project.commit({"test.sh": "seq 50000\n"})
+    project.plan(1)
+    project.on("implementer", round=0, sh="echo false >> test.sh")
+    project.on("implementer", sh="echo seq 60000 > test.sh")
+    check = 'test -n "$CI" -a ! -t 0 -a ! -t 1 && sh test.sh 2>&1 | head -5'
+    project.run("--check", check)
+    assert len(project.calls("implementer")) == 2 and not project.status()["never_passed"]
 
 
 def test_a_source_file_that_git_ignores_fails_the_check_and_the_implementer_is_told(project):

@@ -77,7 +77,7 @@ def test_a_confined_command_has_scratch_files_loopback_and_the_base_once(sandbox
         cat answer "$SDD_BASE/answer"; python -c "{connect}" | grep -ow 'lo\\|eth0'
         for file in "$TMPDIR/x" x "$SDD_BASE/x"; do test ! -e "$file" && echo 1 > "$file" || exit 9; done
         echo edited | tee answer > "$SDD_BASE/answer"
-        ! touch "$HOME/../repo/x" 2>/dev/null
+        touch "$HOME/../repo/x"; ! touch "$HOME/x" 2>/dev/null
     """  # noqa: E501
 
     async def twice():
@@ -85,3 +85,4 @@ def test_a_confined_command_has_scratch_files_loopback_and_the_base_once(sandbox
 
     for done in asyncio.run(twice()):
         assert (done.code, done.output) == (0, "new\nold\nlo\n")
+    assert not (sandboxed.repo / "x").exists()

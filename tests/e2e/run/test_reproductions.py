@@ -1,10 +1,9 @@
 """The controller runs a finding's reproduction, and holds the finding to what it does."""
 
-import shutil
-
 import pytest
 
 from tests.support.project import finding
+from tests.support.sandboxes import working_sandbox
 
 FIXED = "grep -q fixed code || { echo 'got the wrong sum'; exit 1; }"
 
@@ -98,8 +97,8 @@ def test_a_defect_that_a_later_task_brings_back_is_fixed_or_not_accepted(project
 
 @pytest.mark.parametrize("sandbox", ["auto", "off"])
 def test_a_reproduction_changes_nothing(project, sandbox):
-    if sandbox == "auto" and not shutil.which("bwrap"):
-        pytest.skip("needs bubblewrap")
+    if sandbox == "auto":
+        working_sandbox()
     project.plan(1)
     careless = f"touch {project.repo}/outside; echo x >> PLAN.md; test -e fixed"
     reports(project, finding("A defect", repro=careless))

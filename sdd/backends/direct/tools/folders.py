@@ -3,7 +3,6 @@
 import os
 import secrets
 import stat
-import sys
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
@@ -20,8 +19,7 @@ class Folders:
     def __init__(self, request: Request, sandbox: Sandbox) -> None:
         self.checkout = request.checkout.resolve()
         self.temp = temp_folder(self.checkout, request.rights)
-        is_mounted = sandbox.program is not None and sys.platform != "darwin"
-        self._temp_in_shell = Path("/tmp") if is_mounted else self.temp
+        self._temp_in_shell = Path("/tmp") if sandbox.has_mounts else self.temp
         private = request.isolation or Isolation()
         given = (*request.readable, *private.readable, *private.writable)
         self._roots = (self.checkout, self.temp, *map(Path.resolve, given))

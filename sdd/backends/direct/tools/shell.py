@@ -7,7 +7,6 @@ from collections.abc import AsyncIterator, Mapping, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from pathlib import Path
 
-from sdd.backends.runtime.marks import ProcessMark
 from sdd.domain.errors import UsageError
 from sdd.system import clock, processes
 
@@ -90,15 +89,14 @@ class _Server:
 async def _started(
     argv: Sequence[str], cwd: Path, env: Mapping[str, str]
 ) -> AsyncIterator[_Server]:
-    loop, mark, pipe = asyncio.get_running_loop(), ProcessMark(), asyncio.subprocess.PIPE
+    loop, pipe = asyncio.get_running_loop(), asyncio.subprocess.PIPE
     async with AsyncExitStack() as cleanup:
         reader, writer = os.pipe()
         cleanup.callback(os.close, reader)
         cleanup.callback(os.close, writer)
         os.set_blocking(reader, False)
-        cleanup.push_async_callback(mark.kill)  # for those that left the process group
         starting = processes.guarded(
-            argv, cwd=cwd, env={**env, **mark.env}, stdin=pipe, stdout=pipe, stderr=writer
+            argv, cwd=cwd, env=env, supervised=True, stdin=pipe, stdout=pipe, stderr=writer
         )
         process = await cleanup.enter_async_context(starting)
         assert process.stdin

@@ -11,6 +11,8 @@ from sdd.git.command import Git, nul_split
 from sdd.git.status import WORKSPACES, WorkingTree
 
 _SIBLING_PATH = re.compile(r"(?<![\w./-])\.\./([\w][\w.-]*)")
+# A clone has no such neighbour until a check makes it.
+_BUILD_FOLDERS = ("build", "_build", "dist", "out", "target")
 _MAY_MENTION_SIBLINGS = (
     *("*.toml", "*.json", "*.txt", "*.cfg", "*.ini", "*.yaml", "*.yml", "*.sh"),
     *("go.mod", "go.work", "Makefile", "justfile", "Gemfile"),
@@ -67,8 +69,8 @@ def link_neighbours(git: Git, checkout: Path, commands: Iterable[str]) -> list[P
     linked = []
     for name in set(_SIBLING_PATH.findall(" ".join((*commands, mentions)))):
         neighbour, link = checkout.parent / name, git.cwd.parent / name
-        if neighbour.is_dir() and name != checkout.name:
+        if neighbour.is_dir() and name not in (checkout.name, *_BUILD_FOLDERS):
             linked.append(neighbour.resolve())
-            if not link.is_symlink():
+            if not (link.is_symlink() or link.exists()):
                 link.symlink_to(neighbour)
     return linked

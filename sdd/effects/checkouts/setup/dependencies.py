@@ -65,7 +65,7 @@ class Installs:
     def restore(self, record: Path, home: Path) -> list[Path]:
         stored = json.loads(record.read_bytes())
         made_in = Path(stored["home"])
-        rewriter = PathRewriter((made_in,), home, self._origin.common_dir)
+        rewriter = PathRewriter((made_in,), home, ())
         for name in stored["names"]:
             folders.copy(record.with_suffix("") / name, home / name)
             rewriter.repoint_copied(made_in / name, home / name)

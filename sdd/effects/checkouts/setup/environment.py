@@ -10,6 +10,7 @@ from sdd.effects.checkouts.setup.path_rewriting import PathRewriter
 from sdd.effects.checkouts.setup.venv import Python, copy_venv, link_venv
 from sdd.git.command import Git, git_program
 from sdd.system import folders
+from sdd.system.sandbox import DISTRUST
 
 _PYTHON_FILES = ("*.py", "pyproject.toml", "requirements*.txt")
 # By default these link each installed file to their cache, so one edit would reach every project.
@@ -25,6 +26,7 @@ class Environment:
         self._home, self._checkout, self._origin, self._confined = home, checkout, origin, confined
         self.bin, self.venv = home / "bin", home / "venv"
         self._python: Python | None = None
+        self._is_linked = False
 
     @property
     def writable(self) -> tuple[Path, ...]:
@@ -32,8 +34,13 @@ class Environment:
 
     @property
     def readable(self) -> tuple[Path, ...]:
-        shared = self._python.venv if self._python else None
-        return (self._home, self._origin.common_dir, *([shared] if shared else []))
+        """With the Python that the private one is made from, which may be in the checkout."""
+        if not self._python:
+            return (self._home,)
+        prefix = self._python.executable.resolve().parent.parent
+        lent = [prefix] if self._origin.git.cwd in prefix.parents else []
+        lent += [self._python.venv] if self._python.venv and self._is_linked else []
+        return (self._home, *lent)
 
     def write_git_wrapper(self) -> None:
         """Writes a wrapper that sends `git config --global` to a private file.
@@ -55,10 +62,9 @@ class Environment:
         python = Python.active_venv()
         if not python and git("ls-files", "--", *_PYTHON_FILES):
             python = Python.on_path(self._origin.git.cwd)
-        is_here = python and python.venv and python.venv.is_relative_to(self._checkout)
-        self._python = None if is_here else python
+        self._python = python
         folders.remove(self.venv)
-        if not (python := self._python):
+        if not python:
             return
         root = self._origin.git.cwd
         non_editable = list(python.fixed_installs_from(root))
@@ -72,24 +78,28 @@ class Environment:
         is_project_venv = "VIRTUAL_ENV" in os.environ or python.leads_to(
             lambda text: str(root) in text
         )
-        if python.venv and (non_editable or (is_project_venv and not self._confined)):
-            copy_venv(python, self.venv, rewriter.text)
-        else:
+        needs_copy = non_editable or (is_project_venv and not self._confined)
+        self._is_linked = not (python.venv and needs_copy)
+        if self._is_linked:
             link_venv(python, self.venv, rewriter.text)
+        else:
+            copy_venv(python, self.venv, rewriter.text)
 
     def variables(self, rewriter: PathRewriter) -> dict[str, str]:
-        moved = dict(rewriter.variables())
-        env = {name: os.pathsep.join(map(str, parts)) for name, parts in moved.items()}
+        env = rewriter.variables()
         path = env.get("PATH", os.environ.get("PATH", os.defpath)).split(os.pathsep)
         if self._python:
             # A `.venv` that `setup` or `copy` has put in the copy goes before this one.
             own = [entry for entry in path if Path(entry).is_relative_to(self._checkout)]
             path = [*own, str(self.venv / "bin"), *(e for e in path if e not in own)]
             active = env.get("VIRTUAL_ENV", os.environ.get("VIRTUAL_ENV"))
-            if active and not Path(active).resolve().is_relative_to(self._checkout):
+            is_own = (
+                active and Path(active).is_relative_to(self._checkout) and Path(active).is_dir()
+            )
+            if active and not is_own:
                 env["VIRTUAL_ENV"] = str(self.venv)
         pnpm = _PNPM if (self._checkout / "pnpm-lock.yaml").exists() else {}
-        return env | _UV | pnpm | {"PATH": os.pathsep.join((str(self.bin), *path))}
+        return env | _UV | pnpm | DISTRUST | {"PATH": os.pathsep.join((str(self.bin), *path))}
 
 
 def write_script(path: Path, text: str) -> None:

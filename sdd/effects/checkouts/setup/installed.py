@@ -199,8 +199,5 @@ class InstalledFiles:
             if not folders.is_within(name, made | self.copied)
             for folder, _, _ in os.walk(tree.path / name)
         }
-        for name in self.installed:
-            self._rewriter.require_no_way_back(name)
-        self._rewriter.require_private_venv(self._environment.venv, "what `setup` installed")
         if rewritten := (await tree.status()).unstaged:
             self._rewrites = await tree.snapshot("After setup"), rewritten

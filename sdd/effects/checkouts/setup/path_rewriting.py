@@ -3,27 +3,35 @@
 import os
 import re
 import stat
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from sdd.domain.errors import UsageError
-from sdd.effects.checkouts.setup.venv import Python, repoint_venv
+from sdd.effects.checkouts.setup.venv import repoint_venv
 from sdd.git.repository import Repository
 from sdd.system import folders
+from sdd.system.environment import child_environment
 
-_WORD = re.compile(r"""(?:~|\$\{?\w+\}?)?/[^\s'"`;&|<>():=]*""")
-_NOT_PATHS_TO_CODE = ("PWD", "OLDPWD", "HOME", "_")
+# These are the shell's own, or belong to sdd or to an agent's program.
+_NOT_PATHS_TO_CODE = re.compile(
+    r"(OLD)?PWD|HOME|_|(SDD|CLAUDE|CODEX)_\w+|GOOGLE_APPLICATION_CREDENTIALS"
+)
+# A path starts a word, or follows an option such as `-I`. After `://` it is a host's name.
+_BEFORE_A_PATH = r"(?<![\w.-])(?<!:/)|(?<![\w./-])-[A-Za-z]+"
 _MAX_TEXT_BYTES = 1_000_000
 
 
 class PathRewriter:
-    def __init__(self, checkouts: tuple[Path, ...], copy: Path, git_dir: Path) -> None:
-        self.checkouts, self._copy, self._git_dir = checkouts, copy, git_dir
-        spelled = "|".join(re.escape(str(root)) for root in self.checkouts) or r"(?!)"
-        self._mention = re.compile(rf"(?<![\w.-])(?:{spelled})(?![\w.-]|/\.git\b)")
+    def __init__(self, checkouts: tuple[Path, ...], copy: Path, kept: Iterable[Path]) -> None:
+        """Paths at or below one of `kept` stay as they are."""
+        self.checkouts, self._copy, self._kept = checkouts, copy, tuple(kept)
+        moved, unmoved = _any_spelling(checkouts), _any_spelling(self._kept)
+        self._mention = re.compile(rf"({_BEFORE_A_PATH})(?!{unmoved}){moved}")
 
     @classmethod
-    def from_checkout(cls, repository: Repository, copy: Path) -> "PathRewriter":
+    def from_checkout(
+        cls, repository: Repository, copy: Path, allowed: Iterable[Path]
+    ) -> "PathRewriter":
+        """`allowed` are the paths of `sandbox_allow`, which commands use where they are."""
         git_dir = repository.common_dir
         main = git_dir.parent if git_dir.name == ".git" else repository.root
         # Skip a checkout that holds the home folder (dotfiles) or the copy: every path is in it.
@@ -32,38 +40,30 @@ class PathRewriter:
             for root in sorted({repository.root, main}, key=lambda path: -len(path.parts))
             if not (Path.home().is_relative_to(root) or copy.is_relative_to(root))
         )
-        return cls(checkouts, copy, git_dir)
+        inside = (path for path in allowed if not set(checkouts).isdisjoint(path.parents))
+        return cls(checkouts, copy, (git_dir, *inside))
 
     def is_mentioned(self, text: str) -> bool:
         return self._mention.search(text) is not None
 
     def text(self, text: str) -> str:
-        return self._mention.sub(lambda _: str(self._copy), text)
+        return self._mention.sub(lambda found: f"{found[1]}{self._copy}", text)
 
     def counterpart(self, path: Path) -> Path | None:
         """Where `path` is in the copy, if it lies among the checkout's files."""
         real = Path(os.path.realpath(path.parent), path.name)
         root = next(filter(real.is_relative_to, self.checkouts), None)
-        if root is None or real.is_relative_to(self._git_dir):
+        if root is None or any(map(real.is_relative_to, self._kept)):
             return None
         return self._copy / real.relative_to(root)
 
-    def variables(self) -> Iterator[tuple[str, list[Path | str]]]:
-        """Rewrites the environment variables that point into the checkout.
-
-        A part that the copy lacks, such as a cache, is left unchanged and given as a Path.
-        """
-        for name, value in os.environ.items():
-            parts = value.split(os.pathsep)
-            found = [self.counterpart(Path(p)) if p.startswith("/") else None for p in parts]
-            if any(found) and name not in _NOT_PATHS_TO_CODE and not name.startswith("SDD_"):
-                yield (
-                    name,
-                    [
-                        part if there is None else str(there) if there.exists() else Path(part)
-                        for part, there in zip(parts, found, strict=True)
-                    ],
-                )
+    def variables(self) -> dict[str, str]:
+        """The environment variables that name the checkout, rewritten."""
+        return {
+            name: self.text(value)
+            for name, value in child_environment().items()
+            if self.is_mentioned(value) and not _NOT_PATHS_TO_CODE.fullmatch(name)
+        }
 
     def repoint_copied(self, source: Path, target: Path) -> None:
         """Rewrites the links, venvs and paths in a copied file or folder to point at the copy."""
@@ -91,38 +91,18 @@ class PathRewriter:
             path.chmod(stat.S_IMODE(info.st_mode))
             os.utime(path, ns=(info.st_atime_ns, info.st_mtime_ns))  # or `make` would act on it
 
-    def require_no_way_back(self, name: str) -> None:
-        """Raises UsageError if `name`, which `setup` made, points into the user's checkout."""
-        top = self._copy / name
-        inner = [] if top.is_symlink() else list(folders.walk(top))
-        links = (top / n for n, info in inner if stat.S_ISLNK(info.st_mode))
-        for link in (*([top] if top.is_symlink() else []), *links):
-            if link.is_dir() and self.counterpart(link.resolve()):
-                raise _points_at_checkout_error(
-                    f"`setup` made {link.relative_to(self._copy)} a link"
-                )
-        for venv in ((top / n).parent for n, _ in inner if n.rpartition("/")[2] == "pyvenv.cfg"):
-            self.require_private_venv(venv, f"what `setup` installed in {name}")
 
-    def require_private_venv(self, venv: Path, what: str) -> None:
-        if (python := Python.in_venv(venv)) and python.leads_to(self.is_mentioned):
-            raise _points_at_checkout_error(f"{what} is an editable install")
-
-    def command(self, command: str) -> str:
-        """Rewrites a check for the copy. Refuses one whose venv imports the user's checkout."""
-        repointed = self.text(command)
-        for word in _WORD.findall(repointed):
-            path = Path(os.path.expandvars(word)).expanduser()
-            if path.parent.name == "bin" and not path.is_relative_to(self._copy):
-                self.require_private_venv(
-                    path.parent.parent, f"{path.parent.parent}, in `{command}`,"
-                )
-        return repointed
+def _any_spelling(paths: Iterable[Path]) -> str:
+    spellings = (re.escape(spelling) for path in paths for spelling in _spellings(path))
+    return rf"(?:{'|'.join(spellings) or '(?!)'})(?![\w.-])"
 
 
-def _points_at_checkout_error(what: str) -> UsageError:
-    return UsageError(
-        f"{what} that leads back to your checkout, so the checks would test your files and not "
-        "the agents' work. Use paths relative to the repository, and have `setup` install into "
-        "the copy, as with `python -m venv .venv && .venv/bin/pip install -e .` or `npm ci`."
-    )
+def _spellings(path: Path) -> Iterator[str]:
+    """A real path, the same through the links that the user's shell followed, and from home."""
+    yield str(path)
+    here = Path(os.environ.get("PWD", "/"))
+    for folder in (here, *here.parents)[:-1]:
+        if (real := folder.resolve()) != folder and path.is_relative_to(real):
+            yield str(folder / path.relative_to(real))
+    if (home := Path.home().resolve()) in path.parents:
+        yield from (f"{word}/{path.relative_to(home)}" for word in ("~", "$HOME", "${HOME}"))
