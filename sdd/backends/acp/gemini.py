@@ -12,12 +12,12 @@ from acp import RequestError, schema
 from pydantic import BaseModel, ValidationError
 
 from sdd.backends.acp.agent import Agent, News, ProviderError, Start, own_folder
-from sdd.backends.acp.bridge import ADDRESS_VARIABLE
 from sdd.backends.acp.tool_server import BRIDGE_ARGV, SERVER_NAME
 from sdd.backends.base import Options, Request
 from sdd.backends.direct.tools import definitions
 from sdd.backends.model_lists import GEMINI_URL, gemini_list
 from sdd.backends.prices import price, split_usage
+from sdd.backends.runtime.bridge import ADDRESS_VARIABLE
 from sdd.domain.errors import UsageError
 from sdd.domain.usage import Usage
 from sdd.system.environment import agent_environment, first_set

@@ -15,8 +15,8 @@ from mcp import types
 from mcp.server.lowlevel import Server
 from mcp.server.stdio import stdio_server
 
-from sdd.backends.acp import bridge
 from sdd.backends.direct.tools import ToolDefinition, ToolResult
+from sdd.backends.runtime import bridge
 from sdd.domain.text import parse_json
 
 SERVER_NAME = "sdd"

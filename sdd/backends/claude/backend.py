@@ -111,6 +111,7 @@ class ClaudeBackend:
             can_use_tool=guard.permit,
             hooks={
                 "PreToolUse": [sdk.HookMatcher(hooks=[guard.before_tool])],
+                "PostToolUse": [sdk.HookMatcher(hooks=[guard.after_tool])],
                 _AFTER_TOOLS: [sdk.HookMatcher(hooks=[reader.after_tools])],
             },
             settings=json.dumps(self._login.model_dump(by_alias=True, exclude_none=True)),

@@ -17,6 +17,7 @@ from openai_codex.models import JsonObject
 from sdd.backends.base import BackendFailure, Emit, Options, Outcome, Request
 from sdd.backends.codex import settings
 from sdd.backends.codex.hooks import CodexHooks
+from sdd.backends.codex.masking import masking
 from sdd.backends.codex.schema import strict
 from sdd.backends.codex.turn import TurnContext, TurnReader
 from sdd.backends.effort import at_least_low
@@ -35,15 +36,20 @@ class CodexBackend:
 
     async def run(self, request: Request, emit: Emit) -> Outcome:
         env = agent_environment(keep=(*settings.LOGIN_VARIABLES, *self._options.pass_env))
-        async with launching(self._options.state, env | request.env) as launch:
-            return await _Dispatch(request, self._options, launch).run(emit)
+        async with (
+            launching(self._options.state, env | request.env) as launch,
+            masking() as mask_command,
+        ):
+            return await _Dispatch(request, self._options, launch, mask_command).run(emit)
 
 
 class _Dispatch:
-    def __init__(self, request: Request, options: Options, launch: Launch) -> None:
+    def __init__(
+        self, request: Request, options: Options, launch: Launch, mask_command: str
+    ) -> None:
         self._request, self._options, self._launch = request, options, launch
         self._api_key = os.environ.get("CODEX_API_KEY")
-        self._hooks = CodexHooks(launch, request)
+        self._hooks = CodexHooks(launch, request, mask_command)
         self._policy = settings.sandbox_policy(request, options, launch.scratch)
         self._client = CodexClient(self._config(), approval_handler=_decline)
         # The client blocks, so parallel tasks would use up the event loop's shared threads.

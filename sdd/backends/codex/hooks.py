@@ -1,4 +1,4 @@
-"""The two hooks that let sdd allow or block each model call and each tool call.
+"""The hooks that let sdd allow or block each model call and tool call, and mask its result.
 
 Codex's approval requests are not used: when its sandbox blocks an approved command, Codex runs the
 command again outside the sandbox.
@@ -20,13 +20,14 @@ _TIMEOUT_SECONDS = 7 * 24 * 3600
 
 
 class CodexHooks:
-    def __init__(self, launch: Launch, request: Request) -> None:
+    def __init__(self, launch: Launch, request: Request, mask_command: str) -> None:
         gate_path, self._gate = launch.fifo("gate")
         gate = launch.script("wait", f"cat >/dev/null; read _ <{shlex.quote(str(gate_path))}")
         vet = launch.script("vet", _vet_script(request))
         self.settings = (
             _setting("PreModelRequest", "", str(gate)),
             _setting("PreToolUse", "^(Bash|apply_patch)$", str(vet)),
+            _setting("PostToolUse", "", str(launch.script("mask", mask_command))),
         )
 
     def allow_model_call(self) -> None:

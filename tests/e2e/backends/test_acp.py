@@ -20,12 +20,12 @@ from acp import schema
 
 from sdd.backends.acp import session
 from sdd.backends.acp.agent import ProviderError
-from sdd.backends.acp.bridge import ADDRESS_VARIABLE
 from sdd.backends.acp.failures import failure_of
 from sdd.backends.acp.gemini import Gemini
 from sdd.backends.acp.presets import preset_of
 from sdd.backends.acp.tool_server import ToolServer
 from sdd.backends.base import BackendFailure, Options, Request
+from sdd.backends.runtime.bridge import ADDRESS_VARIABLE
 from sdd.backends.table import load_backend
 from sdd.domain.errors import UsageError
 from sdd.domain.usage import Usage

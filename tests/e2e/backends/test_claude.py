@@ -9,6 +9,7 @@ from sdd.domain.errors import UsageError
 from sdd.domain.usage import Usage
 from sdd.system.rights import JUDGE
 from tests.support.bench import DONE, Finish, Run, Write, bench_for
+from tests.support.made_up import password
 from tests.support.messages_server import KEY, Failure, Reply, text, tool
 from tests.support.project import wait_until
 
@@ -59,6 +60,19 @@ def test_a_login_kept_in_the_users_settings_works_and_stays_hidden(bench):
     path.write_text(path.read_text(), encoding="utf-8-sig")
     bench.dispatch(Run("env"), Finish(DONE))
     assert "MINE=7" in bench.result_of(0) and KEY not in bench.result_of(0)
+
+
+def test_a_file_is_read_masked_and_written_back_with_its_secret(bench):
+    bench.env["DEPLOY_TOKEN"] = secret = password(1)
+    file = bench.project.write("a.py", f"key = '{secret}'\n")
+    read = Reply(tool("Read", file_path=str(file)))
+    write = Write(str(file), "mine = '[masked:DEPLOY_TOKEN]'\n")
+    edit = Reply(tool("Edit", file_path=str(file), old_string="mine", new_string="ours"))
+    bench.dispatch(read, write, edit, Run("sed -i s/ours/last/ a.py; false"), Finish(DONE))
+    assert "key = '[masked:DEPLOY_TOKEN]'" in bench.result_of(0)
+    assert "[exit code 1]" in bench.result_of(3)
+    assert file.read_text() == f"last = '{secret}'\n"
+    assert secret not in bench.sent()
 
 
 def test_only_a_writers_cache_lasts_an_hour_and_is_counted_so(bench):

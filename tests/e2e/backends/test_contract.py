@@ -27,6 +27,7 @@ from tests.support.bench import (
     is_running,
     unique_sleep,
 )
+from tests.support.made_up import password, token
 from tests.support.project import wait_until
 
 PROGRAMS = [pytest.param(p, marks=pytest.mark.slow) for p in ("claude", "codex", *ACP_PROGRAMS)]
@@ -41,6 +42,16 @@ runtimes = pytest.mark.parametrize("bench", PROGRAMS, indirect=True)
 def bench(project, request):
     with bench_for(project, request.param) as bench:
         yield bench
+
+
+@built_in
+def test_what_a_command_prints_is_masked_whether_it_passes_or_fails(bench):
+    bench.env["DEPLOY_TOKEN"] = secret = password(1)
+    bench.project.write("notes", f"{secret} {token(1)}\n")
+    bench.dispatch(Run("cat notes"), Run("cat notes >&2; exit 3"), Finish(DONE))
+    for step in (0, 1):
+        assert "[masked:DEPLOY_TOKEN] [masked:github-pat-" in bench.result_of(step)
+    assert secret not in bench.sent() and token(1) not in bench.sent()
 
 
 @every_backend

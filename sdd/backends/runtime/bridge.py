@@ -1,4 +1,4 @@
-"""A script that the agent starts as an MCP server: it connects stdin and stdout to sdd."""
+"""A script that an agent starts as an MCP server or a hook: it connects stdin and stdout to sdd."""
 
 import os
 import socket
