@@ -122,6 +122,8 @@ class ClaudeBackend:
         )
         if request.is_minimal:  # these would be nearly all of its cost
             options.system_prompt, options.tools, options.output_format = None, [], None
+        if not plugins:  # attachments quote changed files past every hook, but also list skills
+            options.env["CLAUDE_CODE_DISABLE_ATTACHMENTS"] = "1"
         if not plugins and self._options.reads_instructions:
             _add_instructions(options, request.checkout)
         return options
