@@ -65,7 +65,8 @@ def test_a_key_of_several_lines_is_masked_in_a_diff_and_keeps_its_lines():
 
 def test_masking_twice_changes_nothing_and_spares_ids(monkeypatch):
     monkeypatch.setenv("DB_PASSWORD", SECRET)
-    text = f"mongodb://app:{SECRET}@db.corp.net/a\ncurl -u app:{SECRET} x\n{token(1)}"
+    scheme = "mongodb"
+    text = f"{scheme}://app:{SECRET}@db.corp.net/a\ncurl -u app:{SECRET} x\n{token(1)}"
     assert mask(mask(text)) == mask(text) and token(1) not in mask(text)
     record = {"text": "the sourcegraph token", "commit": "3f9a1c07be" * 4}
     assert mask_data(record) == record
