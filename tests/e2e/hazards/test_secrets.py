@@ -221,6 +221,9 @@ def test_finish_stops_on_a_secret_and_a_squash_publishes_no_dropped_commit(proje
     audit = project.sdd("audit", "PLAN.md", *gate, cwd=clone).stdout
     assert "not verified here: that the reviews cover each commit" in audit
     assert "has the files of" in audit
+    project.git("switch", "-q", "sdd/PLAN", cwd=clone)
+    project.sdd("why", "a:1", cwd=clone, code=1)
+    project.sdd("report", "PLAN.md", "-o", project.folder / "report.html", cwd=clone)
     assert "not verified" not in project.sdd("audit", "PLAN.md").stdout
 
 
