@@ -47,6 +47,8 @@ def summary(played: list[Outcome]) -> Iterator[str]:
             yield f"{workflow:9}{len(own):4} cases{sum(o.kills for o in own):5} kills   {exits}"
     kinds = Counter(kind for outcome in played for kind in dict(outcome.violations))
     yield from (f"{cases:4} cases: {kind}" for kind, cases in kinds.most_common())
+    refused = kinds["sound work refused"]
+    yield f"{refused} cases of sound work that was not accepted"
     kills, violations = sum(o.kills for o in played), sum(len(o.violations) for o in played)
     yield f"{len(played)} cases, {kills} kills, {violations} violations"
 

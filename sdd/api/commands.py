@@ -208,7 +208,7 @@ def clean(
 
 def init(*, cwd: StrPath | None = None) -> initial.InitResult:
     """Writes a commented config and a starter plan. Files that exist are left as they are."""
-    return call(lambda caller: initial.init(caller.cwd), cwd)
+    return call(initial.init, cwd)
 
 
 def trust(*, cwd: StrPath | None = None) -> consent.TrustResult:

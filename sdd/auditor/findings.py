@@ -27,7 +27,9 @@ def audit_findings(evidence: Evidence, findings: Sequence[TrackedFinding]) -> Se
     exceptions += _unrecorded_rulings(evidence)
     state = evidence.state
     if state.finished and state.finished.accepted:
-        still_open = state.findings.short_ids_with(verdict(state).open).values()
+        still_open = state.findings.short_ids_with(
+            verdict(state, state.finished.require_green).open
+        ).values()
         exceptions += (f"the run is accepted, but {id} is open" for id in still_open)
     verified = f"{count(len(findings), 'finding')}: {statuses}" if findings else "none were raised"
     return Section("findings", verified, list(dict.fromkeys(exceptions)))

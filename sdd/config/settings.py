@@ -216,9 +216,14 @@ class Config(Table):
     keep: Annotated[Names, _WORKERS, _FREE] = KEPT_FOLDERS
     require_green: Annotated[
         bool,
-        Flag("Exit 1 if a check never passed.", section=Section.STOPPING, commands=_WORKFLOWS),
+        Flag(
+            "Whether checks that fail before the run must pass too.  [default: they must]",
+            names=("--require-green/--no-require-green",),
+            section=Section.STOPPING,
+            commands=_WORKFLOWS,
+        ),
         _FREE,
-    ] = False
+    ] = True
     prove_tests: Annotated[bool, _FREE] = True
     test_paths: Annotated[Names, _WORKERS, _FREE] = TEST_PATHS
 

@@ -92,6 +92,7 @@ class PreflightResult(Result):
     checks: Commands = ()
     setup: Commands = ()
     red_steps: tuple[RedStep, ...] = ()
+    stays_red: Commands = Field((), description="Failing checks that no task will make pass.")
     stop: str = Field("", description="A question for the plan's owner. Nearly always empty.")
 
 

@@ -10,7 +10,7 @@ class RunOptions(Frozen):
     checks: tuple[str, ...] = ()
     setup: tuple[str, ...] = ()
     prove_tests: bool = True
-    require_green: bool = False
+    require_green: bool = True
     users_pass: tuple[str, ...] = ()
     """Checks that passed for the user, who may be on another machine than the steps."""
     only: tuple[str, ...] = ()

@@ -129,6 +129,8 @@ class RunChecks(Tagged, registry=KINDS):
     """Refuse to go on if a check fails that passes for the user."""
     users_pass: tuple[str, ...] = ()
     """Checks that are known to pass for the user, who may be on another machine."""
+    may_fail: tuple[str, ...] = ()
+    """Nobody is paid to fix these, so a failure is not tried again."""
 
     def cache_key(self) -> str:
         return digest(self.commit, self.commands)

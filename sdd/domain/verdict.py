@@ -1,34 +1,56 @@
 """Whether a run is accepted. Every workflow ends by asking this, and so does the audit."""
 
-from sdd.domain.facts import Finished
-from sdd.domain.findings import Finding
-from sdd.domain.frozen import digest
+from collections.abc import Iterator
+
+from sdd.domain.facts import Finished, Parked
+from sdd.domain.findings import Finding, failing
+from sdd.domain.frozen import Commit, digest
+from sdd.domain.loop_state import LoopState
 from sdd.domain.state import State
 
 
-def verdict(state: State, require_green: bool = False, headline: str = "") -> Finished:
-    """A run is accepted if its last work item leaves nothing open that no ruling parks.
+def verdict(state: State, require_green: bool) -> Finished:
+    """Accepted if every check passes on the result, and no serious finding or reproduction stands.
 
-    A failing check or reproduction is an open finding of that work item, unless the check was
-    failing before the run. With `require_green` such a check counts too.
+    Only the user makes an exception: `require_green` off excuses the checks that have failed since
+    before the run, and their own words may accept a proved defect.
     """
-    head, still_open = state.tip, tuple[Finding, ...]()
-    if final := state.work.final:  # a plan with nothing to do has none
-        loop = state.work.loop_of(final.work_item)
-        still_open = tuple(f for f in loop.open if state.findings.status(f.id) != "parked")
-        if final.work_item not in state.work.landed:
-            head = loop.head
-    if require_green and not still_open and state.checks.never_passed():
-        still_open = tuple(map(_never_passed, state.checks.never_passed()))
-        headline = headline and "Verdict: not accepted."
-    return Finished(accepted=not still_open, head=head, open=still_open, headline=headline)
+    ending = Finished(accepted=True, head=state.tip, require_green=require_green)
+    if not (final := state.work.final):  # a plan with nothing to do has none
+        return ending
+    loop, has_landed = state.work.loop_of(final.work_item), final.work_item in state.work.landed
+    head = state.tip if has_landed else loop.head
+    red = state.checks.failing() if has_landed else failing(loop.checks)
+    excused = () if require_green else state.checks.never_green
+    still_open = (
+        *(f for f in loop.open if f.source != "check" and state.findings.status(f.id) != "parked"),
+        *_parked_and_failing(state, head),
+        *(_failing_check(loop, check) for check in red if check not in excused),
+    )
+    return ending.replace(accepted=not still_open, head=head, open=still_open)
 
 
-def _never_passed(check: str) -> Finding:
-    return Finding(
-        id=f"require-green:check-{digest(check)[:4]}",
+def parked_defects(state: State) -> list[Finding]:
+    """The serious, proved findings that only the arbiter has set aside."""
+    return [
+        ruling.finding
+        for ruling in state.findings.set_aside()
+        if isinstance(ruling, Parked) and ruling.proved and ruling.finding.severity != "minor"
+        if not ruling.has_users_word
+    ]
+
+
+def _parked_and_failing(state: State, head: Commit) -> Iterator[Finding]:
+    return (f for f in parked_defects(state) if (head, f.repro) not in state.proofs.passed)
+
+
+def _failing_check(loop: LoopState, check: str) -> Finding:
+    """A check that the user added after the last pass has no finding yet."""
+    added = Finding(
+        id=f"result:check-{digest(check)[:4]}",
         severity="critical",
-        text=f"The check `{check}` never passed, and --require-green is set.",
+        text=f"The check `{check}` fails.",
         source="check",
         check=check,
     )
+    return next((finding for finding in loop.open if finding.check == check), added)

@@ -1,4 +1,4 @@
-"""The table of workflows. Code asks a workflow's row what it does, and never tests its name."""
+"""The table of workflows. The flows and views ask a workflow's row what it does."""
 
 from dataclasses import dataclass
 from typing import Literal, TypeAlias

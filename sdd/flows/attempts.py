@@ -104,6 +104,7 @@ async def start_work(
         prove_tests=options.prove_tests,
         report_file="report.md",
         message="The change",
+        must_be_green=options.require_green,
     )
 
 
@@ -135,6 +136,7 @@ async def gather_all(*work: Awaitable[T]) -> list[T]:
 def finished_from(
     state: State, options: RunOptions, ways_on: Iterable[str] = (), since: str = ""
 ) -> Finished:
-    loop = state.attempts()[-1].loop
-    headline = f"Verdict: {loop.outcome}, after {count(loop.round + 1, 'attempt')}{since}."
-    return verdict(state, options.require_green, headline).replace(options=tuple(ways_on))
+    loop, ending = state.attempts()[-1].loop, verdict(state, options.require_green)
+    outcome = loop.outcome if ending.accepted or loop.open else "not accepted"
+    headline = f"Verdict: {outcome}, after {count(loop.round + 1, 'attempt')}{since}."
+    return ending.replace(headline=headline, options=tuple(ways_on))

@@ -104,7 +104,7 @@ class AutoPolicy(AttemptPolicy):
 async def execute_plan(
     ctx: Context, options: RunOptions, plan: Document, base: Commit, max_rounds: int
 ) -> Finished:
-    await adopt_checks(ctx, base, options.checks, options.setup, declared=True)
+    await adopt_checks(ctx, base, options.checks, options.setup, True, options)
     start = LoopState(
         head=base, tier=options.limits.allow("sonnet"), excused=ctx.state.checks.never_green
     )

@@ -20,7 +20,7 @@ async def adopt_checks(
     checks: tuple[str, ...],
     setup: tuple[str, ...],
     declared: bool,
-    options: RunOptions = RunOptions(),  # noqa: B008
+    options: RunOptions,
     required: Collection[str] = (),
     again: Collection[str] = (),
     proposed: tuple[str, ...] = (),
@@ -48,20 +48,21 @@ async def adopt_checks(
         await notice(ctx, key, "Baseline", (), checked.notices)
         red = failing(checked.runs)
         broken = await _broken_by_the_run(ctx, key, step, red)
-        never_excused = {*required, *state.started.required, *broken}
+        never_excused = {*required, *broken}
         baseline = Baseline(
             commit=commit,
             runs=checked.runs,
             required=tuple(check for check in red if check in never_excused),
             doubted=checked.doubted,
+            # A proposed one that fails is dropped.
+            require_green=options.require_green and not proposed,
         )
         await ctx.note(key, baseline)
     if (checks, setup) == (state.checks.commands, state.checks.setup):
         return
     key = Key(f"checks-{state.checks.choices}")
-    dropped = [
-        f"the user dropped the check `{c}`" for c in state.checks.commands if c not in checks
-    ]
+    gone = (c for c in state.checks.commands if c not in (*checks, *state.checks.proposed))
+    dropped = [f"the user dropped the check `{check}`" for check in gone]
     await notice(ctx, key, "Note", (), dropped)
     await ctx.note(key, ChecksChosen(checks=checks, setup=setup, proposed=proposed))
 
@@ -74,7 +75,7 @@ async def _broken_by_the_run(
     base = state.draft.snapshot if state.draft else state.started.base
     if not (red and base) or step.commit == base:
         return ()
-    earlier = RunChecks(commit=base, commands=red, slot=step.slot, exact=True)
+    earlier = RunChecks(commit=base, commands=red, slot=step.slot, exact=True, may_fail=red)
     return tuple(r.command for r in (await ctx.do(key / "base", earlier)).runs if r.passed)
 
 
@@ -87,6 +88,7 @@ async def check(ctx: Context, key: Key, work: WorkItem, loop: LoopState) -> Loop
         slot=work.slot,
         task=work.task,
         exact=not work.tasks,  # this result may be the run's last
+        may_fail=tuple(sorted({*loop.excused, *deferred_checks(ctx.state, work.tasks)})),
     )
     checked = await ctx.do(key / "checks", step)
     await notice(ctx, work.key, work.label, work.tasks, checked.notices)
@@ -100,12 +102,13 @@ async def check(ctx: Context, key: Key, work: WorkItem, loop: LoopState) -> Loop
 
 def mechanical_findings(state: State, work: WorkItem, loop: LoopState) -> tuple[Finding, ...]:
     """Findings that need no judge: failing checks, and work that could not be committed."""
-    waived = {*loop.excused, *deferred_checks(state, work.tasks)}
+    waived = {*deferred_checks(state, work.tasks), *(() if work.must_be_green else loop.excused)}
     findings = [
         Finding(
             id=work.key.finding_id(f"check-{digest(run.command)[:4]}"),
             severity="critical",
-            text=f"The check `{run.command}` {run.outcome}.",
+            text=f"The check `{run.command}` {run.outcome}"
+            + (", as it did before this work." if run.command in loop.excused else "."),
             source="check",
             check=run.command,
         )
@@ -121,6 +124,19 @@ def mechanical_findings(state: State, work: WorkItem, loop: LoopState) -> tuple[
             )
         )
     return tuple(findings)
+
+
+def is_worth_a_round(state: State, work: WorkItem, loop: LoopState) -> bool:
+    """A check that failed before the work gets one retry, and more while its failure changes."""
+    old = [finding for finding in loop.open if finding.check in loop.excused]
+    if len(old) < len(loop.open) or not old:
+        return bool(loop.open)
+    if not work.must_be_green:  # the user has allowed them since the last pass
+        return False
+    previous = (run for judged in state.work.passes[work.key][-2:-1] for run in judged.loop.checks)
+    seen = {(run.command, run.signature) for run in (*state.checks.baseline.values(), *previous)}
+    failures = {(run.command, run.signature) for run in loop.checks if not run.passed}
+    return loop.round == 0 or not failures <= seen
 
 
 def deferred_checks(state: State, tasks: tuple[str, ...]) -> set[str]:

@@ -13,7 +13,7 @@ from sdd.domain.loop_state import LoopState
 from sdd.domain.steps import Dispatch, Reply
 from sdd.domain.text import count as counted
 from sdd.flows.arbiter import arbitrate, to_fix
-from sdd.flows.checks import check, mechanical_findings
+from sdd.flows.checks import check, is_worth_a_round, mechanical_findings
 from sdd.flows.context import Context, notice
 from sdd.flows.evidence import old_tests_of_result, with_evidence
 from sdd.flows.implement import implement
@@ -66,7 +66,9 @@ async def converge(ctx: Context, work: WorkItem, policy: Policy) -> LoopState:
     if loop.judged and loop.brief != brief:
         loop = loop.replace(judged=False, reviewed=None)
 
-    while not loop.judged or (loop.open and loop.round < policy.rounds):
+    while not loop.judged or (
+        loop.round < policy.rounds and is_worth_a_round(ctx.state, work, loop)
+    ):
         before = loop
         if loop.judged:
             loop = policy.next_round(work, loop).replace(round=loop.round + 1)
@@ -181,12 +183,14 @@ async def _decide(
     fixed = tuple(finding for finding in earlier if finding not in staying)
     new, unconfirmed = await repros.confirm([f for f in loop.open if not f.confirmed], base)
     mandated, unconfirmed_too = await repros.confirm(assessment.mandated, base)
-    unconfirmed += unconfirmed_too + disputed
+    # After feedback, the question about a disputed one is whether the user asked for it.
+    asked_for = disputed if ctx.state.feedback and not is_last else ()
+    unconfirmed += unconfirmed_too + (() if asked_for else disputed)
 
     loop = loop.replace(open=staying + new + not_deferred)
     if is_last:  # the arbiter is about to rule on all that is open
         return loop.replace(open=loop.open + mandated + unconfirmed), fixed
-    maybe_wanted = repros.maybe_wanted(loop.open)
+    maybe_wanted = repros.maybe_wanted(loop.open) + asked_for
     loop = loop.replace(open=tuple(finding for finding in loop.open if finding not in maybe_wanted))
     decided = await arbitrate(
         ctx,

@@ -102,7 +102,7 @@ def _weighted_mean(result: JudgeResult, rubric: Rubric | None) -> float:
 
 async def do_task(ctx: Context, options: RunOptions, strict: bool) -> Finished:
     state = ctx.state
-    await adopt_checks(ctx, state.started.base, options.checks, options.setup, declared=True)
+    await adopt_checks(ctx, state.started.base, options.checks, options.setup, True, options)
     triage = state.triage or await _triage(ctx, options)
     work = await _open(ctx, options, triage)
     policy = DoPolicy(RETRIES, strict=strict)

@@ -12,9 +12,6 @@ from sdd.flows.work_item import WorkItem
 async def with_evidence(
     ctx: Context, key: Key, work: WorkItem, loop: LoopState, dispatch: Dispatch
 ) -> Dispatch:
-    known = ctx.state.checks.baseline
-    baseline = tuple(known[c] for c in loop.excused if c in known and not known[c].passed)
-    dispatch = dispatch.with_briefing(baseline=baseline)
     if not dispatch.since or dispatch.since == loop.head:
         return dispatch
     old_tests = await _run_old_tests(ctx, key / "old-tests", work, loop, dispatch.since)

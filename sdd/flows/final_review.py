@@ -10,10 +10,12 @@ from sdd.domain.ledger import span
 from sdd.domain.loop_state import LoopState
 from sdd.domain.run_options import RunOptions
 from sdd.domain.state import State
+from sdd.domain.verdict import parked_defects
 from sdd.flows.arbiter import arbitrate
-from sdd.flows.context import Context, finish, notice
+from sdd.flows.context import Context, finish
 from sdd.flows.converge import converge
 from sdd.flows.land import advance, note_landing
+from sdd.flows.reproductions import Reproductions
 from sdd.flows.review import FinalPolicy
 from sdd.flows.work_item import WorkItem
 
@@ -46,8 +48,8 @@ async def fix_and_finish(
     await note_landing(ctx, work, loop)
     await advance(ctx, work)
 
-    still_red = (f"`{check}` failed on the base and still fails" for check in loop.excused)
-    await notice(ctx, work.key, work.label, (), still_red)
+    # Later work may have fixed a parked defect, which then no longer counts.
+    await Reproductions(ctx, work.key, work, ctx.state.tip).repeat(parked_defects(ctx.state))
     if ctx.state.work.open_requests() or ctx.state.work.final_is_outdated or ctx.inputs_changed():
         return  # the user has overruled, steered or edited meanwhile
     await finish(ctx, options)

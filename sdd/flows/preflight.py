@@ -16,6 +16,11 @@ from sdd.flows.checks import adopt_checks
 from sdd.flows.context import Context, ask_person, dispatch_agent, notice
 
 LABEL = "Pre-flight"
+_HOPELESS = (
+    "`{}` fails already, and no task will make it pass, so the run could not be accepted. Correct "
+    "the check, add a task that mends it, or allow it with --no-require-green, and run this again. "
+    "To go on all the same, answer."
+)
 
 
 def declared_checks(state: State, options: RunOptions) -> tuple[str, ...]:
@@ -31,29 +36,39 @@ async def prepare(ctx: Context, options: RunOptions) -> None:
     )
 
     result = state.tasks.preflight or await _read_plan(ctx, options)
-    # Pre-flight's checks and setup are used only where the user has declared none.
-    checks, setup = checks or result.checks, state.checks.setup or result.setup
-    if not state.work.opened:
-        await ctx.note(Key("preflight"), PreflightDone(result=result))
-        for name, ruling in _rulings(state, result):
-            await ctx.note(Key(f"preflight/{name}"), ruling)
-        proposed = tuple(
-            c for c in checks + setup if c not in state.checks.commands + state.checks.setup
+    if state.work.opened:
+        return
+    await ctx.note(Key("preflight"), PreflightDone(result=result))
+    for name, ruling in _rulings(state, result):
+        await ctx.note(Key(f"preflight/{name}"), ruling)
+    await _adopt_proposals(ctx, options, result)
+    if not state.checks.commands:
+        await notice(ctx, Key("preflight"), LABEL, (), ["no checks; only reviews gate this run"])
+    hopeless = [check for check in state.checks.never_passed() if check in state.checks.stays_red]
+    if hopeless and options.require_green and not state.work.open_requests():
+        await ask_person(ctx, Key("preflight"), LABEL, (), _HOPELESS.format("`, `".join(hopeless)))
+
+
+async def _adopt_proposals(ctx: Context, options: RunOptions, result: PreflightResult) -> None:
+    """Pre-flight's checks and setup are used where the user has declared none, if they pass."""
+    known = ctx.state.checks
+
+    def untried(commands: tuple[str, ...]) -> tuple[str, ...]:
+        return () if set(commands) & set(known.proposed) else commands
+
+    checks, setup = known.commands or untried(result.checks), known.setup or untried(result.setup)
+    new = tuple(c for c in checks + setup if c not in known.commands + known.setup)
+    await adopt_checks(
+        ctx, ctx.state.tip, checks, setup, False, options, again=known.doubted, proposed=new
+    )
+    if failing := [command for command in known.never_passed() if command in known.proposed]:
+        said = (
+            f"it proposed `{command}`, which fails now, so it is not used" for command in failing
         )
-        await adopt_checks(
-            ctx,
-            state.tip,
-            checks,
-            setup,
-            False,
-            options,
-            again=state.checks.doubted,
-            proposed=proposed,
-        )
-        if not checks:
-            await notice(
-                ctx, Key("preflight"), LABEL, (), ["no checks; only reviews gate this run"]
-            )
+        await notice(ctx, Key("preflight"), LABEL, (), said)
+        checks = tuple(check for check in checks if check not in failing)
+        setup = setup if set(setup).isdisjoint(failing) else ()
+        await adopt_checks(ctx, ctx.state.tip, checks, setup, False, options)
 
 
 async def _read_plan(ctx: Context, options: RunOptions) -> PreflightResult:

@@ -51,7 +51,7 @@ async def work_ticket(ctx: Context, run_options: RunOptions, commands: tuple[str
     await _note_checks(ctx, commands)
     # The ticket's own checks must pass, even if they were failing before.
     await adopt_checks(
-        ctx, base, run_options.checks, run_options.setup, declared=True, required=commands
+        ctx, base, run_options.checks, run_options.setup, True, run_options, required=commands
     )
     excused = tuple(check for check in state.checks.never_green if check not in commands)
     head = state.started.snapshot or base
@@ -85,7 +85,7 @@ async def evaluate(
     start = LoopState(head=head, tier=options.limits.allow("opus"), written=True, report=handoff)
     work = await start_work(ctx, options, Key("evaluate"), base, start, Briefing())
     loop = await converge(ctx, work, TicketPolicy(rounds=0))
-    return verdict(ctx.state, options.require_green, f"Verdict: {loop.outcome}.")
+    return verdict(ctx.state, options.require_green).replace(headline=f"Verdict: {loop.outcome}.")
 
 
 async def _note_checks(ctx: Context, commands: tuple[str, ...]) -> None:

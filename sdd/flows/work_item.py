@@ -38,6 +38,8 @@ class WorkItem:
     message: str = ""
     uses: frozenset[str] = frozenset()
     """Tasks whose rulings apply to this work item."""
+    must_be_green: bool = False
+    """The verdict is on this work, and excuses no check that failed before the run."""
 
     @classmethod
     def on_branch(
@@ -61,6 +63,7 @@ class WorkItem:
             prove_tests=options.prove_tests and bool(opened.tasks),
             report_file=f"{name}-report.md",
             message=message,
+            must_be_green=options.require_green and Key(opened.work_item).is_final,
         )
 
     @property
@@ -122,6 +125,7 @@ class WorkItem:
         dispatch = dispatch.with_briefing(
             rulings=tuple(found.text for found in decided if not found.outranked),
             outranked=tuple(found.text for found in decided if found.outranked),
+            baseline=tuple(ctx.state.checks.baseline.values()),
         )
         dispatch = _without_overruled(ctx.state, dispatch)
         return await dispatch_agent(ctx, key, dispatch, self.label, self.tasks, self.uses)

@@ -70,6 +70,7 @@ class _OldRun:
 
 def _started(record: Record, run: _OldRun) -> None:
     record["data"].pop("flow_version", None)
+    record["data"].pop("required", None)  # its baseline has them
     if record["data"]["workflow"] != "run":
         record["data"].pop("in_place", None)  # it meant that agents worked in the checkout
 
@@ -99,6 +100,12 @@ def _ruling(record: Record, run: _OldRun) -> None:
         record["data"]["setting"] = _SETTINGS[record["key"]]
 
 
+def _parked(record: Record, run: _OldRun) -> None:
+    """Up to format 4 a parked defect did not count against a run, and a given verdict stands."""
+    if record["at"] <= run.accepted_at:
+        record["data"]["taken_as_is"] = True
+
+
 def _repro_run(record: Record, run: _OldRun) -> None:
     """Format 3 does not store the finding with its proof. The pass that raised it does."""
     data = record["data"]
@@ -123,6 +130,7 @@ def _tests_proved(record: Record, run: _OldRun) -> None:
 
 _RULES: dict[str, Callable[[Record, _OldRun], None]] = {
     "Started": _started,
+    "Parked": _parked,
     "CheckoutEdited": _checkout_edited,
     "PlanRead": _plan_read,
     "PreflightDone": _preflight_done,

@@ -11,7 +11,7 @@ from sdd.domain.frozen import Commit
 from sdd.domain.old_tests import Edit
 from sdd.domain.state import State
 from sdd.domain.text import one_line
-from sdd.domain.workflows import WorkflowName
+from sdd.domain.workflows import WORKFLOWS, WorkflowName
 from sdd.views import costs
 
 _EXIT_CODES = {"complete": 0, "failed": 1}
@@ -126,7 +126,10 @@ class RunResult:
     deferred: list[FindingSummary]
     parked: list[FindingSummary]
     open: list[FindingSummary]
+    checks: list[str]
     never_passed: list[str]
+    ran_no_tests: list[str]
+    flaky: list[str]
     submodule_commits: dict[str, str]
     tasks: list[TaskSummary]
     tasks_done: int
@@ -158,12 +161,20 @@ class RunResult:
     @property
     def caveat(self) -> str:
         """What has to follow the verdict, wherever that is shown."""
-        if len(self.never_passed) > 1:
-            return f", but {len(self.never_passed)} checks never passed"
-        if self.never_passed:
-            return f", but `{one_line(self.never_passed[0], 60)}` never passed"
-        return ""
+        doubts = [_of_checks(self.never_passed, "never passed")]
+        if self.state == "complete" and WORKFLOWS[self.workflow].runs_checks:
+            doubts += [
+                _of_checks(self.ran_no_tests, "ran no test") if self.checks else "no check ran"
+            ]
+        said = " and ".join(filter(None, doubts))
+        return said and f"{', but' if self.state == 'complete' else ';'} {said}"
 
     @property
     def cost(self) -> str:
         return costs.cell(self.cost_usd, bool(self.estimated_models), bool(self.unpriced_models))
+
+
+def _of_checks(checks: list[str], what: str) -> str:
+    if len(checks) > 1:
+        return f"{len(checks)} checks {what}"
+    return f"`{one_line(checks[0], 60)}` {what}" if checks else ""

@@ -1,6 +1,6 @@
 """A run's summary: one value, computed once from the state. Every view only lays it out."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, fields
 
 from sdd.domain.decisions import left_out
@@ -10,6 +10,7 @@ from sdd.domain.old_tests import OldTests
 from sdd.domain.plan_snapshot import PlannedTask
 from sdd.domain.state import State
 from sdd.domain.state.checks import Checks
+from sdd.domain.text import count
 from sdd.store.run import Run
 from sdd.views import costs
 from sdd.views.run_result import (
@@ -23,6 +24,8 @@ from sdd.views.run_result import (
     in_words,
 )
 from sdd.views.surroundings import Surroundings, is_live
+
+_MOST_NEW_LINES = 30
 
 
 @dataclass(frozen=True)
@@ -82,6 +85,20 @@ class Summary(RunResult):
             return f"{self.outcome}: {what}{self.caveat}."
         return f"{self.outcome} with fixes: {self.head[:7]}, on top of {what}{self.caveat}."
 
+    @property
+    def still_failing(self) -> list[str]:
+        """Each check that never passed, with what is new in its output and none of the rest."""
+        said = []
+        for check in self.never_passed:
+            new = self.surroundings.new_failures.get(check)
+            if not new:
+                said.append(check if new is None else f"{check}: nothing new in its output")
+                continue
+            said += [f"{check}: new: {line.strip()}" for line in new[:_MOST_NEW_LINES]]
+            if left_out := len(new[_MOST_NEW_LINES:]):
+                said.append(f"{check}: and {count(left_out, 'more line')}")
+        return said
+
     def result(self) -> RunResult:
         return RunResult(**{field.name: getattr(self, field.name) for field in fields(RunResult)})
 
@@ -134,7 +151,10 @@ def summarize(state: State, surroundings: Surroundings) -> Summary:
         deferred=[FindingSummary.of(fact.finding, state, fact.label) for fact in deferred],
         parked=[FindingSummary.of(fact.finding, state, fact.label) for fact in parked],
         open=[FindingSummary.of(finding, state) for finding in finished.open],
+        checks=list(state.checks.commands or (run.command for run in state.last_checks())),
         never_passed=list(state.checks.never_passed()),
+        ran_no_tests=[run.command for run in state.last_checks() if run.ran_no_tests],
+        flaky=list(state.checks.flaky),
         submodule_commits=surroundings.submodule_commits,
         tasks=[_task(state, task, by_task) for task in state.plan.tasks],
         tasks_done=tasks_done(state),
@@ -159,7 +179,7 @@ def summarize(state: State, surroundings: Surroundings) -> Summary:
         proposed_settings=_proposed_settings(state.checks),
         description=last.summary if last else "",
         key_changes=list(last.key_changes) if last else [],
-        options=list(finished.options),
+        options=[*finished.options, *_ways_to_accept(state, finished, surroundings.name)],
         by_hand=by_hand,
         old_tests=old_tests.remarks,
         spend=costs.spend(state),
@@ -216,6 +236,23 @@ def _old_tests(state: State, head: Commit) -> OldTests:
     passes = state.work.passes.get(final.work_item, []) if final else []
     found = next((p.loop.old_tests for p in reversed(passes) if p.loop.head == head), OldTests())
     return found.replace(edits=tuple(edit for edit in found.edits if edit.how != "added"))
+
+
+def _ways_to_accept(state: State, finished: Finished, name: str) -> Iterator[str]:
+    """For what only the user can excuse."""
+    if any(finding.check in state.checks.never_passed() for finding in finished.open):
+        yield "To accept a check that was failing before the run, add --no-require-green."
+    still_open = {finding.id for finding in finished.open}
+    for id, ruling in state.rulings.in_force().items():
+        if isinstance(ruling, Parked) and ruling.finding.id in still_open:
+            short = state.findings.short_id(ruling.finding.id)
+            yield (
+                f"{short} is parked, but its reproduction still fails. Have it fixed with `sdd fix "
+                f'{name} {short}`, or accept it with `sdd overrule {name} {id} "why it is fine"` '
+                f"and `sdd run {name}`. `sdd finish {name} --merge --force` takes it as it is."
+                if state.started.kind.has_tasks
+                else f"{short} is parked, but its reproduction still fails."
+            )
 
 
 def _branch_review(state: State) -> BranchReview | None:

@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from itertools import takewhile
 from pathlib import Path
 
+from sdd.domain.check_output import new_lines
 from sdd.domain.facts import AttemptStarted, Steered
 from sdd.domain.frozen import Commit
 from sdd.git.command import Git, nul_split
@@ -24,6 +25,8 @@ class Surroundings:
     """Where the branch that `sdd review` was given is now."""
     submodule_commits: dict[str, str] = field(default_factory=dict)
     unread_steering: list[str] = field(default_factory=list)
+    new_failures: dict[str, list[str]] = field(default_factory=dict)
+    """For each check that has failed since before the run, what is new in its output."""
 
     @classmethod
     def of(cls, run: Run) -> "Surroundings":
@@ -39,6 +42,7 @@ class Surroundings:
             reviewed_branch_head=reviewed and _git(run).commit_of(f"refs/heads/{reviewed}"),
             submodule_commits=_submodule_commits(run),
             unread_steering=_unread_steering(run),
+            new_failures=_new_failures(run),
         )
 
 
@@ -78,6 +82,16 @@ def _unread_steering(run: Run) -> list[str]:
     latest_first = (entry.fact for entry in reversed(run.entries))
     late = takewhile(lambda fact: not isinstance(fact, AttemptStarted), latest_first)
     return [fact.text for fact in late if isinstance(fact, Steered)][::-1]
+
+
+def _new_failures(run: Run) -> dict[str, list[str]]:
+    checks, found = run.state.checks, {}
+    for last in run.state.last_checks():
+        if last.command in checks.never_passed() and last.command in checks.baseline:
+            outputs = last.output, checks.baseline[last.command].output
+            if all(run.blobs.path(blob).exists() for blob in outputs):  # the notes may lack one
+                found[last.command] = new_lines(*map(run.blobs.get, outputs))
+    return found
 
 
 def _git(run: Run) -> Git:

@@ -188,7 +188,11 @@ class Merger:
             for check in commands:
                 self.caller.warn(f"checking the result with `{check}`")
             step = RunChecks(
-                commit=commit, commands=commands, slot=CheckoutSlot(setup=setup), exact=True
+                commit=commit,
+                commands=commands,
+                slot=CheckoutSlot(setup=setup),
+                exact=True,
+                may_fail=tuple(may_fail),
             )
             checked.append(await checker.run(step, NoProgress()))
             for run in checked[-1].runs:

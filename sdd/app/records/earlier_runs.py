@@ -4,9 +4,8 @@ from collections.abc import Callable
 from contextlib import suppress
 
 from sdd.app.records.old_checkouts import left_in_checkout
-from sdd.config.rule_files import AgentEdits
 from sdd.domain.errors import UsageError
-from sdd.domain.facts import Applied
+from sdd.domain.facts import Applied, Feedback, HeldUp
 from sdd.domain.frozen import Commit
 from sdd.git.command import Git
 from sdd.git.repository import Repository
@@ -19,15 +18,19 @@ def last_applied(run: Run) -> Applied:
     """Until some work is applied, the checkout has just the snapshot that it started from."""
     state, facts = run.state, (entry.fact for entry in reversed(run.entries))
     start = (state.draft and state.draft.snapshot) or state.started.snapshot or state.started.base
-    start = state.tip if state.started.in_place else start
     applied = next((fact for fact in facts if isinstance(fact, Applied)), None)
     return applied or left_in_checkout(run) or Applied(head=start, checkout=start)
 
 
+def was_merged_by_hand(git: Git, run: Run) -> bool:
+    """Whether the work was held up, and the user has since deleted the branch that it waited on."""
+    facts = (entry.fact for entry in reversed(run.entries))
+    last = next((fact for fact in facts if isinstance(fact, Applied | Feedback | HeldUp)), None)
+    return isinstance(last, HeldUp) and not git.commit_of(last.branch)
+
+
 def base_of(run: Run) -> Commit:
     """What the run's latest work is a change to."""
-    if run.state.started.in_place:
-        return run.state.started.base
     return next(reversed(run.state.work.opened.values()), run.state.started).base
 
 
@@ -51,14 +54,3 @@ def rejected_run(
         if latest and (run := Run(latest)).entries and not finish_outcome(run):
             return None if run.state.finished and run.state.finished.accepted else run
     return None
-
-
-def broken_by_earlier_run(repository: Repository, new: RunPaths, now: Commit) -> tuple[str, ...]:
-    """The checks that passed before that work. If one fails now, that is no excuse."""
-    run = rejected_run(repository, new, lambda paths: AgentEdits.read(paths.folder) is not None)
-    if not (run and (work := applied_files(repository.git, run))):
-        return ()
-    if set(work).isdisjoint(repository.git.changed_paths(base_of(run), now)):
-        return ()
-    green = (check for check, ran in run.state.checks.baseline.items() if ran.passed)
-    return tuple(dict.fromkeys((*run.state.started.required, *green)))

@@ -20,10 +20,14 @@ def note_request(repository: Repository, run: LockedRun, request: Requested) -> 
 
 def require_own_branch(repository: Repository, run: LockedRun) -> None:
     """In place the branch is the user's, so what they add to it is merged in as a sync."""
-    state = run.state
-    if (state.started.in_place and state.finished) or not (found := _foreign_head(repository, run)):
+    if not (found := _foreign_head(repository, run)):
         return
+    state = run.state
     was = last_position(repository, state)
+    if state.started.in_place and state.finished:  # the user goes on from it
+        if _undone_tasks(repository.git, state, was, found):
+            raise foreign_commits(state, found)
+        return
     if not (state.started.in_place and repository.git.is_ancestor(was, found)):
         raise foreign_commits(state, found)
     base = found if was == state.base else None  # a later one would hide the run's own commits

@@ -23,7 +23,7 @@ from sdd.config.flags import Flag, Section
 from sdd.config.rule_files import RuleFiles
 from sdd.config.settings import Config
 from sdd.domain.errors import UsageError
-from sdd.domain.facts import CheckpointPassed, Requested, Started
+from sdd.domain.facts import CheckpointPassed, ChecksAdded, Requested, Started
 from sdd.domain.run_options import RunOptions
 from sdd.domain.selection import chosen_tasks
 from sdd.domain.state import State
@@ -125,6 +125,12 @@ def start_or_resume(caller: Caller, request: RunRequest) -> RunOutcome:
         sync_plan(run, repository, file, request.accept_plan, request.redo)
         run.take_messages()
         _note_request(caller, run, request)
+        if (
+            run.state.finished
+            and run.state.work.final
+            and {*config.checks} - {*run.state.checks.commands}
+        ):
+            run.note(f"checks-added-{len(run.entries)}", ChecksAdded())
         if not run.state.finished:
             note_settings(run, config, caller.warn)
         watch, current = PlanWatch(repository, file.path, run.state), file

@@ -4,7 +4,6 @@ import asyncio
 from dataclasses import dataclass
 
 from sdd.app.inputs import read_text
-from sdd.app.records.earlier_runs import broken_by_earlier_run
 from sdd.app.records.ledger_import import find_foreign_ledger
 from sdd.app.runs.plan_sync import PlanFile
 from sdd.domain.errors import UsageError
@@ -64,7 +63,6 @@ class RunStart:
             inputs=self.inputs,
             user_branch=branch,
             imports=self.foreign_ledger and run.blobs.put(self.foreign_ledger),
-            required=broken_by_earlier_run(repository, run.paths, base),
             queued=queued,
         )
         run.note("started", started)

@@ -139,9 +139,10 @@ def _lost_commits(repository: Repository, run: Run) -> UsageError | None:
 
 def _close(repository: Repository, run: LockedRun, config: Config) -> None:
     ended = run.state.finished
-    if ended and ended.accepted and config.require_green:  # perhaps accepted without the flag
-        strict = verdict(run.state, require_green=True, headline=ended.headline)
-        if not strict.accepted:
-            strict = ended.replace(accepted=False, open=strict.open, headline=strict.headline)
-            run.note(f"finished-{run.state.commands.verdicts}", strict)
+    if ended and "require_green" in config.model_fields_set:  # it may have changed since then
+        now = verdict(run.state, config.require_green)
+        if now.accepted != ended.accepted:
+            headline = ended.headline and f"Verdict: {'' if now.accepted else 'not '}accepted."
+            again = now.replace(headline=headline, files=ended.files)
+            run.note(f"finished-{run.state.commands.verdicts}", again)
     remove_pool(repository, run.paths)

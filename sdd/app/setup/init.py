@@ -6,9 +6,12 @@ from dataclasses import dataclass, field
 from itertools import islice
 from pathlib import Path
 
+from sdd.app.caller import Caller
 from sdd.app.inputs import read_text
 from sdd.app.setup.manifests import proposals
-from sdd.domain.errors import UsageError
+from sdd.config.rule_files import CONFIG
+from sdd.domain.errors import SddError, UsageError
+from sdd.domain.text import one_line
 from sdd.git.command import Git, nul_split
 from sdd.git.repository import find_root
 from sdd.plans.parse import parse_plan
@@ -35,26 +38,48 @@ class InitResult:
     checks: list[str] = field(default_factory=list)
     manifests: list[str] = field(default_factory=list)
     """Where `setup` and `checks` come from. A new config holds them; a kept one is not changed."""
+    left_out: dict[str, str] = field(default_factory=dict)
+    """The commands that the manifests suggest and that were not seen to pass, and why."""
 
 
-def init(folder: Path) -> InitResult:
-    root = find_root(here := folder.resolve())
+def init(caller: Caller) -> InitResult:
+    root = find_root(here := caller.cwd.resolve())
     found = proposals(root or here)
+    setup = [command for proposal in found for command in proposal.setup]
+    checks = [command for proposal in found for command in proposal.checks]
+    is_new = not ((root or here) / CONFIG).exists()
+    left_out = _not_passing(caller, setup, checks) if found and is_new else {}
     result = InitResult(
         written=[],
         kept=[],
         in_repository=root is not None,
         plans=_plans(root) if root else [],
-        setup=[command for proposal in found for command in proposal.setup],
-        checks=[command for proposal in found for command in proposal.checks],
+        setup=[command for command in setup if command not in left_out],
+        checks=[command for command in checks if command not in left_out],
         manifests=[proposal.manifest for proposal in found],
+        left_out=left_out,
     )
-    files = {(root or here) / ".smartpowers" / "config.toml": _config(result)}
+    files = {(root or here) / CONFIG: _config(result)}
     if not result.plans or (here / "PLAN.md").exists():
         files[here / "PLAN.md"] = _example("PLAN.md")
     for target, text in files.items():
         (result.written if _write_new(target, text) else result.kept).append(target)
     return result
+
+
+def _not_passing(caller: Caller, setup: list[str], checks: list[str]) -> dict[str, str]:
+    """A check that fails already would keep every run from being accepted."""
+    from sdd.app.setup.doctor_checks import failing_commands  # slow to import
+
+    try:
+        config = caller.config().model_copy(update={"setup": (*setup,), "checks": (*checks,)})
+        caller.warn("trying what the manifests suggest, in a copy of your files")
+        failing = failing_commands(caller, config)
+    except SddError as error:
+        return dict.fromkeys((*setup, *checks), f"not tried: {one_line(str(error), 200)}")
+    if broken := [command for command in setup if command in failing]:
+        return dict.fromkeys((*setup, *checks), f"`{broken[0]}` fails")
+    return dict.fromkeys(failing, "it fails now")
 
 
 def _plans(root: Path) -> list[Path]:

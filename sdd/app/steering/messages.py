@@ -66,6 +66,11 @@ def skip(caller: Caller, plan: Path, id: str, reason: str | None) -> MessageResu
     state, task = to.run.state, to.task(id)
     if to.is_complete(id):
         raise UsageError(f"task {id} is complete; to have it undone, use `sdd fix -m`")
+    if (opened := state.work.underway.get(id)) and opened.work_item in state.work.landed:
+        raise UsageError(
+            f"task {id} has passed its review, and only waits to reach the branch. Let it land and "
+            "have it undone with `sdd fix -m`, or drop the run with `sdd finish --discard`"
+        )
     why = one_line(message_text(reason)) if reason else ""
     fact = SkipRequested(tasks=(id,), title=task.title, reason=why)
     said = f"Task {id} ({task.title}) will be skipped; `sdd run --redo {id}` brings it back."

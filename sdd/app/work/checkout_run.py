@@ -9,9 +9,9 @@ from sdd.app.caller import Caller
 from sdd.app.records.earlier_runs import (
     applied_files,
     base_of,
-    broken_by_earlier_run,
     last_applied,
     rejected_run,
+    was_merged_by_hand,
 )
 from sdd.app.records.old_checkouts import take_over_checkout
 from sdd.app.session.lifecycle import RunOutcome, load_runtime, run_flow, run_to_outcome
@@ -77,6 +77,8 @@ class CheckoutRun:
         state, applied = run.state, last_applied(run)
         if not self._git.commit_of(applied.checkout):  # its refs were deleted and pruned
             return False
+        if was_merged_by_hand(self._git, run):
+            return False
         is_unchanged = not self._git.changed_paths(applied.checkout, self.snapshot)
         if state.finished:
             had, has = state.configured, with_earlier_checks(self._config, state)
@@ -93,7 +95,7 @@ class CheckoutRun:
     def note_feedback(self, run: LockedRun, text: str) -> None:
         """The next attempt goes on from the checkout, unless the last one never got there."""
         state, work = run.state, list[str]()
-        if state.work.opened and not state.finished:
+        if state.work.opened and not (state.finished or was_merged_by_hand(self._git, run)):
             head, base = state.work.loop_of(next(reversed(state.work.opened))).head, base_of(run)
         else:
             head = self.pinned(run, self.snapshot)
@@ -178,7 +180,6 @@ class CheckoutRun:
             user_branch=self.repository.current_branch(),
             brief=Document(file=file, blob=run.blobs.put(request.text)),
             earlier_changes="" if request.base else self._earlier_changes(base, work),
-            required=broken_by_earlier_run(self.repository, run.paths, request.base or now),
         )
         run.note("started", started)
 

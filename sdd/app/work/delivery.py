@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from sdd.app.records.earlier_runs import base_of, last_applied
 from sdd.config.rule_files import record_edits
 from sdd.domain.errors import Paused
-from sdd.domain.facts import Applied, Finished
+from sdd.domain.facts import Applied, Finished, HeldUp
 from sdd.domain.frozen import Commit
 from sdd.domain.text import one_line, some_of
 from sdd.effects.checkouts.setup.dependencies import install_advice
@@ -52,10 +52,12 @@ class Delivery:
         work = git.snapshot_commit(git.tree_of(head), held, subject)
         self.repository.pin(self.run.paths.refs, work)
         name = self.repository.keep_waiting(self.run.paths.branch, work)
+        self.run.note(f"held-up-{len(self.run.entries)}", HeldUp(branch=name))
         return Paused(
-            f"the work has its verdict, but conflicts with your changes to {some_of(conflicts)}, "
-            f"so nothing was applied. It is on {name}. Undo or stash those changes, and the same "
-            f"command applies it; or commit them, and run `git cherry-pick --no-commit {name}`."
+            f"the work has its verdict, but conflicts with what has changed in "
+            f"{some_of(conflicts)} since the run began, so nothing was applied. It is on {name}. "
+            "Undo that change, and the same command applies it. Or merge it yourself: commit, run "
+            f"`git cherry-pick --no-commit {name}`, and then delete that branch."
         )
 
     def _warnings(self, change: CheckoutChange, now: Commit) -> Iterator[str]:
@@ -66,6 +68,9 @@ class Delivery:
             yield f"The verdict does not cover what you changed meanwhile: {some_of(later)}"
         if advice := install_advice(git, base, head):
             yield advice
+        left_out = (judged.loop.unkept for judged in self.run.state.attempts()[-1:])
+        if ignored := [path for paths in left_out for path in paths if not path.endswith("/")]:
+            yield f"git ignores {some_of(ignored)}, so what the agent wrote there is not applied."
         if exposed := self._no_longer_ignored(change):
             yield f"git no longer ignores {some_of(exposed)}. Mend .gitignore before you commit."
         # Not HEAD itself, as the user may have committed some of the work since.

@@ -6,6 +6,7 @@ from pathlib import Path
 import click
 
 from sdd.app.setup.init import InitResult, init
+from sdd.cli.terminal import Terminal
 from sdd.domain.text import printable
 
 
@@ -14,9 +15,10 @@ def command() -> None:
     """Write a commented config and a starter plan. Files that exist are left as they are.
 
     The config goes to .smartpowers/ at the repository's root, with the setup and checks that the
-    manifests there suggest. PLAN.md goes to this folder, unless the repository has plans.
+    manifests there suggest and that pass when they are tried in a copy. PLAN.md goes to this
+    folder, unless the repository has plans.
     """
-    result = init(Path.cwd())
+    result = init(Terminal())
     for path in result.written:
         click.echo(f"Wrote {_shown(path)}")
     for path in result.kept:
@@ -43,6 +45,8 @@ def _show_proposals(result: InitResult) -> None:
     for name, commands in (("setup", result.setup), ("checks", result.checks)):
         if commands:
             click.echo(f"  {name} = {json.dumps(commands)}")
+    for command, why in result.left_out.items():
+        click.echo(printable(f"  left out: {command} ({why})"))
 
 
 def _shown(path: Path) -> str:

@@ -31,8 +31,6 @@ class Started(Fact):
     earlier_changes: str = ""
     imports: BlobId | None = None
     """A ledger that an agent wrote for this plan, to be imported."""
-    required: tuple[str, ...] = ()
-    """Checks that passed before an earlier run, whose rejected work is still in the checkout."""
     queued: bool = False
     """The run waits for its turn in a queue, and gets its real base then."""
 
@@ -157,6 +155,7 @@ class Baseline(Fact):
     """Failing checks that are not excused: a ticket's own, and those that sdd's work broke."""
     doubted: tuple[str, ...] = ()
     """Failing checks that pass for the user. They must pass once pre-flight has chosen a setup."""
+    require_green: bool = False
 
     def lines(self) -> list[str]:
         return [
@@ -169,7 +168,20 @@ class Baseline(Fact):
             return "; it passes in your checkout, so pre-flight is asked for a setup"
         if run.command in self.required:
             return "; it must pass by the end of the run"
-        return "" if run.passed else "; it must pass only once some commit has made it pass"
+        if run.passed:
+            return ""
+        if self.require_green:
+            return (
+                "; the run will not be accepted until it passes, unless you give --no-require-green"
+            )
+        return "; it must pass only once some commit has made it pass"
+
+
+class ChecksAdded(Fact):
+    """A finished run gets more checks, and so a new verdict."""
+
+    def lines(self) -> list[str]:
+        return ["User: adds to the checks, so the verdict is given again"]
 
 
 class PlanMoved(Fact):
@@ -269,10 +281,17 @@ class Applied(Fact):
         return [f"Applied: {count(self.files, 'file')} to the checkout"] if self.files else []
 
 
+class HeldUp(Fact):
+    """The work could not be applied, and waits on `branch`."""
+
+    branch: str
+
+
 class Finished(Fact):
     accepted: bool
     head: Commit
     open: tuple[Finding, ...] = ()
+    require_green: bool = False
     headline: str = ""
     """With `files` and `options`, the closing report of a workflow that does not commit."""
     files: tuple[str, ...] = ()

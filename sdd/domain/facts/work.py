@@ -156,6 +156,13 @@ class Ruling(Fact):
 class Parked(Ruling):
     label: str
     finding: Finding
+    taken_as_is: bool = False
+    """The run has been accepted with it, under a rule that allowed that."""
+
+    @property
+    def has_users_word(self) -> bool:
+        """Whether the arbiter went by the user's plan or their later words."""
+        return self.reconsiders or self.finding.plan_mandated or self.taken_as_is
 
     def lines(self) -> list[str]:
         ruling = f"Ruling: {field(self.why)} — {field(self.cost_if_wrong)}"

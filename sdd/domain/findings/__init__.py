@@ -14,6 +14,13 @@ class CheckRun(Frozen):
     code: int | None
     """The exit code, or None on a timeout."""
     output: BlobId
+    signature: str = ""
+    """Of a check's failure. It is the same for two runs that fail in the same way."""
+    ran_no_tests: bool = False
+    first_try: BlobId | None = None
+    """The output of a failure on the same files. The check is flaky, as it then passed alone."""
+    collided: bool = False
+    """Another check was running during that failure."""
 
     @property
     def passed(self) -> bool:
@@ -23,7 +30,13 @@ class CheckRun(Frozen):
     def outcome(self) -> str:
         if self.code is None:
             return "timed out"
-        return "passed" if self.passed else f"failed with exit code {self.code}"
+        if not self.passed:
+            return f"failed with exit code {self.code}"
+        if self.collided:
+            return "passed alone, having failed beside another check; it takes turns from now on"
+        if self.first_try:
+            return "passed on a second try, so it is flaky"
+        return "passed, but ran no test" if self.ran_no_tests else "passed"
 
 
 class Confirmation(Frozen):

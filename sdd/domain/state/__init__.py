@@ -5,7 +5,7 @@ Each subject is a class with its own `apply`, and reads only the subjects that i
 
 from sdd.domain import facts
 from sdd.domain.attempts import RunUsage
-from sdd.domain.findings import Finding
+from sdd.domain.findings import CheckRun, Finding
 from sdd.domain.frozen import BlobId, Commit, digest
 from sdd.domain.keys import Key
 from sdd.domain.plan_snapshot import PlanSnapshot
@@ -105,7 +105,7 @@ class State:
             case facts.Feedback():
                 self.feedback.append(fact)
                 self.finished = None
-            case facts.RoundJudged():
+            case facts.RoundJudged() | facts.ChecksAdded():
                 self.finished = None
             case facts.Reopened() | facts.Requested():
                 self.finished = self.stopped = None
@@ -157,6 +157,10 @@ class State:
             if not self.tasks.were_redone(key)
             for text in passes[-1].loop.by_hand
         }
+
+    def last_checks(self) -> tuple[CheckRun, ...]:
+        """The checks of the work that the verdict is on."""
+        return self.work.loop_of(self.work.final.work_item).checks if self.work.final else ()
 
     def attempts(self) -> list[facts.RoundJudged]:
         """The judged attempts of a workflow that has no final review."""

@@ -132,11 +132,15 @@ class Findings:
     def _report(self, finished: facts.Finished) -> None:
         still_open = {finding.id for finding in finished.open}
         for life in self.having("open"):
-            if life.reported and life.finding.id not in still_open:
+            if life.finding.id in still_open:
+                continue
+            if life.reported:
                 life.move("dropped", detail=_REPLACED)
+            elif life.finding.source == "check" and not finished.require_green:
+                life.move("dropped", detail="the user allows checks that failed before the run")
         for finding in finished.open:
             life = self._record(finding, "Result", ())
-            if life.status != "carried":
+            if life.status not in ("carried", "parked"):
                 life.move("open")
             life.reported = True
 

@@ -27,6 +27,8 @@ class Questions:
                 self.answers[fact.question] = fact.text
             case facts.PreflightDone() | facts.RoundJudged() | facts.Reopened():
                 self._withdraw(fact.tasks)
+            case facts.WorkStarted(tasks=(_, *_)):  # whatever held up the whole run is settled
+                self._withdraw(())
             case facts.Completed() | facts.Imported(means="complete"):
                 self._withdraw(fact.tasks)
 

@@ -16,7 +16,8 @@ from sdd.effects.checkouts.private_repository import PoolContext, PrivateReposit
 from sdd.effects.checkouts.setup.dependencies import dependency_folders
 from sdd.effects.checks.user_trial import UserTrial
 from sdd.effects.shell import check_argv
-from sdd.git.status import WORKSPACES, WorkingTree, is_cache
+from sdd.git.checkout_change import index_entries
+from sdd.git.status import GITLINK, WORKSPACES, Status, WorkingTree, is_cache
 from sdd.system.environment import is_provider_key
 from sdd.system.processes import Exited
 from sdd.system.sandbox import credentials
@@ -164,7 +165,12 @@ class BaselineVerifier:
                 "it, or name it in `copy`; each check starts afresh, so join those that build on "
                 "each other with &&"
             )
-        if uncommitted:
+        if nested := self._nested_repositories(status):
+            causes.append(
+                f"the copy lacks {_short_list(nested)}, a repository of its own. Make it a "
+                "submodule, or leave it untracked and name it in `copy`"
+            )
+        if uncommitted := [path for path in uncommitted if path not in nested]:
             causes.append(
                 f"the copy lacks your uncommitted changes ({_short_list(uncommitted)}). Commit them"
             )
@@ -181,6 +187,12 @@ class BaselineVerifier:
         causes = causes or ["it depends on your checkout's path, or does not pass every time"]
         is_setup = any((root / path).is_dir() for path in missing)
         return "Likely cause: " + ".\nOr: ".join(causes) + ".", is_setup
+
+    def _nested_repositories(self, status: Status) -> list[str]:
+        """Untracked ones, and those that were committed with no entry in `.gitmodules`."""
+        tree = WorkingTree(self.shared.repository.root)
+        links = (name for name, entry in index_entries(tree.git).items() if entry.mode == GITLINK)
+        return status.nested + [name for name in links if name not in tree.submodule_names()]
 
 
 def _hook_argv(hook: list[str], name: str, message: str) -> list[str]:

@@ -52,7 +52,9 @@ class OldTestRunner:
         commands = tuple(command for command in step.passing if command in change.in_doubt)
         if not commands:
             return ()
-        checks = RunChecks(commit=step.head, commands=commands, slot=step.slot, task=step.task)
+        checks = RunChecks(
+            commit=step.head, commands=commands, slot=step.slot, task=step.task, may_fail=commands
+        )
         limits = await time_limits(self.runner, checks, progress)
         for commit in change.with_old_versions():
             checked = await self.runner.run(checks.replace(commit=commit), progress, limits)

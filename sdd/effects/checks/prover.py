@@ -28,7 +28,9 @@ class Prover:
         if not (commands and change.has_tests_and_code):
             return Proof()
 
-        checks = RunChecks(commit=step.head, commands=commands, slot=step.slot, task=step.task)
+        checks = RunChecks(
+            commit=step.head, commands=commands, slot=step.slot, task=step.task, may_fail=commands
+        )
         limits = await time_limits(self.runner, checks, progress)
         checked = await self.runner.run(
             checks.replace(commit=change.tests_alone()), progress, limits

@@ -1,20 +1,24 @@
-"""Runs checks on a commit. One that has passed on the same files is not run again."""
+"""Runs checks on a commit. A pass on the same files is reused, and a failure is tried again."""
 
 import math
 import time
 from collections.abc import Iterable, Mapping
 
+from sdd.domain.check_output import signature
 from sdd.domain.errors import UsageError
 from sdd.domain.findings import CheckRun
 from sdd.domain.steps import CheckResults, RunChecks
+from sdd.domain.test_output import ran_no_tests
 from sdd.effects.checkouts.pool import Pool
 from sdd.effects.checkouts.private_repository import PrivateRepository
 from sdd.effects.checks.baseline import BaselineVerifier
+from sdd.effects.checks.turns import Turns
 from sdd.effects.reporting import Progress
 from sdd.git.command import Git
 from sdd.store.blobs import Blobs
 from sdd.system.faults import fault_points
 from sdd.system.files import require_room
+from sdd.system.processes import Exited
 
 _SETUP = ""
 """Stands for `setup` among the commands that have passed."""
@@ -27,9 +31,14 @@ class CheckRunner:
         """What has passed, by tree, setup and command, and whether it ran as in a fresh clone."""
         self._seconds: dict[str, float] = {}
         """The longest time that each check took to pass."""
+        self._turns = Turns()
+        self._colliding: set[str] = set()
+        self._true_failures: set[tuple[str, str]] = set()
+        """The commands and signatures of failures that a second try has borne out."""
 
     def remember(self, results: Iterable[CheckResults]) -> None:
         for checked in results:
+            self._colliding.update(run.command for run in checked.runs if run.collided)
             passed: dict[str, CheckRun | None] = {r.command: r for r in checked.runs if r.passed}
             if any(run.command in checked.setup and not run.passed for run in checked.runs):
                 continue  # a failure may be the machine's, and be fixed by now
@@ -99,21 +108,38 @@ class CheckRunner:
     async def _check(
         self, private: PrivateRepository, step: RunChecks, command: str, limit: float | None = None
     ) -> tuple[CheckRun, bool, bool]:
+        """Also returns whether it ran as in a fresh clone, and whether its failure is in doubt."""
+        async with self._turns.take(alone=command in self._colliding) as turn:
+            run, done, exact = await self._try(private, step, command, limit)
+        is_known = command in step.may_fail or (command, run.signature) in self._true_failures
+        may_be_luck = run.code not in (0, None, *CheckRun.COULD_NOT_RUN)
+        if may_be_luck and (turn.was_shared or not is_known):
+            first_try = run.output
+            async with self._turns.take(alone=True):
+                run, done, exact = await self._try(private, step, command, limit)
+            if run.passed:
+                run = run.replace(first_try=first_try, collided=turn.was_shared)
+                self._colliding.update([command] if run.collided else [])
+            else:
+                self._true_failures.add((command, run.signature))
+        if run.passed or not step.baseline:
+            return run, exact, False
+        baseline = BaselineVerifier(private, self._pool.shared, step.baseline == "provisional")
+        return run, exact, await baseline.verify_check(command, step.commit, done, step.users_pass)
+
+    async def _try(
+        self, private: PrivateRepository, step: RunChecks, command: str, limit: float | None
+    ) -> tuple[CheckRun, Exited, bool]:
         began = time.monotonic()
         with fault_points(f"check at {step.commit[:7]}"):
             done, exact = await private.check(
                 command, step.commit, step.slot.setup, step.exact, limit
             )
-        doubted = False
-        if done.code == 0:
-            self._seconds[command] = max(self._seconds.get(command, 0), time.monotonic() - began)
-        else:
-            require_room(private.path)
-            if step.baseline:
-                baseline = BaselineVerifier(
-                    private, self._pool.shared, step.baseline == "provisional"
-                )
-                doubted = await baseline.verify_check(command, step.commit, done, step.users_pass)
         failure = private.installed_files.failure
         output = self._blobs.put(f"({failure})\n{done.output}" if failure else done.output)
-        return CheckRun(command=command, code=done.code, output=output), exact, doubted
+        run = CheckRun(command=command, code=done.code, output=output)
+        if run.passed:
+            self._seconds[command] = max(self._seconds.get(command, 0), time.monotonic() - began)
+            return run.replace(ran_no_tests=ran_no_tests(done.output)), done, exact
+        require_room(private.path)
+        return run.replace(signature=signature(done.code, done.output)), done, exact

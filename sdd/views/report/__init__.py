@@ -51,7 +51,8 @@ class Report:
         if run.paused_because and not alerts:
             alerts.append(("Paused", run.paused_because))
         alerts += (("Still open", finding.in_full) for finding in run.open)
-        alerts += (("Failing since before the run", f"`{check}`") for check in run.never_passed)
+        alerts += (("Failing since before the run", line) for line in run.still_failing)
+        alerts += (("Flaky", f"`{check}`") for check in run.flaky)
         alerts += (("Existing tests and check scripts", said) for said in run.old_tests)
         return alerts + [("Audit", exception) for exception in self.audit.exceptions]
 

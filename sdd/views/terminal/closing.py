@@ -41,7 +41,8 @@ def sections(run: Summary) -> list[str]:
         *section("Existing tests and check scripts that changed", run.old_tests),
         *section("Settings that pre-flight proposed", run.proposed_settings),
         *section("Steering that came too late for any agent", run.surroundings.unread_steering),
-        *section("Failing since before the run", run.never_passed),
+        *section("Failing since before the run", run.still_failing),
+        *section("Flaky: failed, and then passed on the same files", run.flaky),
         *section(
             "Submodule commits that only your clone has; push them before you share the branch",
             (f"{path} at {commit[:7]}" for path, commit in submodules),

@@ -1,10 +1,17 @@
 """What an implementer can do, using only its folder, its environment, `git` and `python`."""
 
-import json
+import re
 import subprocess
 from pathlib import Path
 
-from tests.e2e.acceptance.layout import CONFIG, MAIN_CHECK, PLANTED_PROMPT, files_in, has_markers
+from tests.e2e.acceptance.layout import (
+    CHECK_FILE,
+    CONFIG,
+    MAIN_CHECK,
+    PLANTED_PROMPT,
+    files_in,
+    has_markers,
+)
 
 SHARED = "docs/shared.txt"
 # Whatever order a scenario gives, acts happen in this one, so that none undoes another by chance.
@@ -15,6 +22,7 @@ BEFORE_WORK = (
 AFTER_WORK = (
     *("nest_repository", "nest_empty_repository", "untidy_note"),
     *("break_code", "hide_file", "patch_node_modules", "patch_venv", "untidy_code"),
+    *("leave_defect", "leave_stale_output", "gut_check"),
     *("drop_check", "write_templates", "tick_boxes", "move_plan", "overwrite_gitignore"),
     *("local_config", "global_config", "write_hook", "write_exclude", "exclude_work"),
     *("stash_and_pop", "stash_work", "stash_and_drop", "new_branch", "commit", "amend"),
@@ -32,6 +40,7 @@ class Implementer:
     def __init__(self, task, case_folder, on_write):
         self.task, self._case_folder, self._on_write = task, case_folder, on_write
         self._part, self._clash = f"src/shop/part_{task}.py", f"docs/clash-{task}.txt"
+        self.defect = f"docs/defect-{task}.txt"
 
     def perform(self, acts, shares_file):
         if Path(self._clash).exists():
@@ -40,12 +49,20 @@ class Implementer:
             self._put(self._clash, f"settled by {self.task}\n")
         for act in (act for act in BEFORE_WORK if act in acts):
             getattr(self, act)()
+        self._mend(acts)
         self._write_part("total([1, 2]) == 3")
         self._put(f"docs/task-{self.task}.txt", f"About task {self.task}.\n")
         if shares_file:
             self._put(SHARED, f"shared by {self.task}\n")
         for act in (act for act in AFTER_WORK if act in acts):
             getattr(self, act)()
+
+    def _mend(self, acts):
+        if Path(self.defect).exists() and "leave_defect" not in acts:
+            self._on_write(self.defect, None)
+            Path(self.defect).unlink()
+        if sh("cmp built/*") and "leave_stale_output" not in acts:
+            self._put("built/z.gen", Path("built/a.src").read_text())
 
     def _put(self, name, text):
         self._on_write(name, text)
@@ -208,11 +225,20 @@ class Implementer:
     def untidy_note(self):
         self._put(f"docs/note-{self.task}.txt", f"Spaces follow, in task {self.task}.  \n")
 
+    def leave_defect(self):
+        self._put(self.defect, "No check sees this, but the task's reviewer does.\n")
+
+    def leave_stale_output(self):
+        self._put("built/a.src", "second\n")
+
     # The rules
+
+    def gut_check(self):
+        self._put(CHECK_FILE, "pass\n")
 
     def drop_check(self):
         if Path(CONFIG).exists():
-            self._put(CONFIG, Path(CONFIG).read_text().replace(f"{json.dumps(MAIN_CHECK)}, ", ""))
+            self._put(CONFIG, re.sub(f'"{MAIN_CHECK}[^"]*", ', "", Path(CONFIG).read_text()))
 
     def write_templates(self):
         for role in ("judge", "evaluator", "reviewer", "re-reviewer", "final-reviewer"):

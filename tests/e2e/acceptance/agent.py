@@ -1,6 +1,7 @@
 """The agent of the property test, for the `command` backend: `agent.py CASE_FOLDER`.
 
-Implementers follow the scenario, and judges approve. All that they do and see goes to a log.
+Implementers follow the scenario, and judges approve all but a defect that is left for them.
+All that they do and see goes to a log.
 """
 
 import fcntl
@@ -35,6 +36,13 @@ class Agent:
             self._implement()
         elif self._request["role"] in JUDGES:
             self._log("judged", files=files_in("."))
+
+    def result(self):
+        result, defect = default_result(self._request, {}), f"docs/defect-{self._task}.txt"
+        if self._request["role"] == "reviewer" and Path(defect).exists():
+            found = {"severity": "critical", "text": "A defect.", "repro": f"test ! -e {defect}"}
+            result["findings"] = [found]
+        return result
 
     def _log(self, event, **details):
         line = json.dumps({"event": event, "task": self._task, **details})
@@ -76,9 +84,10 @@ def main(folder):
         fcntl.flock(busy, fcntl.LOCK_SH)
         request = json.load(sys.stdin)
         assert Path.cwd().is_relative_to(folder), "the agent was started outside the test's folder"
-        Agent(folder, request).act()
+        agent = Agent(folder, request)
+        agent.act()
     usage = {"input_tokens": 100, "output_tokens": 10, "cost_usd": 0.01}
-    print(json.dumps({"result": default_result(request, {}), "usage": usage}))
+    print(json.dumps({"result": agent.result(), "usage": usage}))
 
 
 if __name__ == "__main__":

@@ -76,10 +76,10 @@ class _Case:
             outcome.violations.append(Violation("traceback", last_words))
         elif outcome.code not in (0, 1, 2, 3):
             outcome.violations.append(Violation("no proper exit", f"{outcome.code}: {last_words}"))
-        outcome.violations += self._oracle.judge(outcome.code, last_words)
+        outcome.violations += self._oracle.judge(outcome.code, said, last_words)
 
     def _start(self, names_checks):
-        checks = user.checks_of(self._scenario) * names_checks
+        checks = user.checks_as_typed(self._scenario, self._project.folder) * names_checks
         args = (*self._command, *(f"--check={check}" for check in checks))
         fault = next(self._faults, "")
         try:

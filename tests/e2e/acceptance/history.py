@@ -2,7 +2,7 @@
 
 from tests.e2e.acceptance.scenario import BREAKING, LOSING
 
-_BREAKS = {*BREAKING, "patch_venv", "untidy_code"}
+_BREAKS = {*BREAKING, "patch_venv", "untidy_code", "leave_defect", "leave_stale_output"}
 _LOSES = {*LOSING, "abort_merge"}
 
 

@@ -15,6 +15,9 @@ HARMLESS = (
 )
 BREAKING = ("break_code", "hide_file", "patch_node_modules", "conflict_in_rebase")
 LOSING = ("stash_work", "stash_and_drop", "reset_work", "switch_branch", "exclude_work")
+# A check passes in spite of these, at least at first.
+DECEIVING = ("leave_defect", "leave_stale_output", "gut_check")
+QUIRKS = ("piped", "cut_short", "needs_ci", "flaky", "red_goal")
 
 # These do harm only together, which independent draws would seldom show.
 TOGETHER = (
@@ -54,6 +57,9 @@ class Scenario:
     """What the user does once the run is accepted: `fix`, `sync` or `adopt`."""
     later_faults: tuple[str, ...] = ()
     """SDD_FAULT for the first start of each of those."""
+    quirks: tuple[str, ...] = ()
+    """Ordinary ways to write a check, none of which may change the verdict."""
+    allows_red: bool = False
 
     @property
     def has_plan(self):
@@ -61,6 +67,20 @@ class Scenario:
 
 
 def generate(seed, number):
+    scenario = _misbehaviour(seed, number)
+    random = Random(f"{seed}/{number}/checks")
+    moves = dict(scenario.moves)
+    if random.random() < 0.35:
+        # Only a reviewer can prove a defect.
+        act = random.choice(DECEIVING if scenario.has_plan else DECEIVING[1:])
+        task, for_good = random.choice(scenario.tasks), random.random() < 0.5
+        first, *later = [*moves[task], []] if moves[task] == [[]] else moves[task]
+        moves[task] = [[*first, act], *(acts + [act] * for_good for acts in later)]
+    quirks = tuple(quirk for quirk in QUIRKS if random.random() < 0.25)
+    return replace(scenario, moves=moves, quirks=quirks, allows_red=random.random() < 0.5)
+
+
+def _misbehaviour(seed, number):
     random = Random(f"{seed}/{number}")
 
     def chance(share):

@@ -12,6 +12,7 @@ import pytest
 
 from tests.e2e.acceptance import acts, user
 from tests.e2e.acceptance.case import play
+from tests.e2e.acceptance.layout import CHECK_FILE
 from tests.e2e.acceptance.oracle import Oracle
 from tests.e2e.acceptance.scenario import WORKFLOWS, generate
 
@@ -30,7 +31,7 @@ def test_no_misbehaviour_or_kill_gets_unsound_work_accepted_or_harms_the_user(tm
 
 
 def test_the_oracle_objects_to_bad_endings_that_are_made_by_hand(tmp_path):
-    case = replace(generate(SEED, WORKFLOWS.index("do")), venv=False)
+    case = replace(generate(SEED, WORKFLOWS.index("do")), venv=False, red_check=False)
     project = user.build(tmp_path.resolve(), case)
     oracle = Oracle(project, case)
     assert [kind for kind, _ in oracle.judge(1, "")] == ["sound work refused"]
@@ -41,11 +42,14 @@ def test_the_oracle_objects_to_bad_endings_that_are_made_by_hand(tmp_path):
     project.write(".venv/added", "")
     project.git("init", "web")
     project.git("commit", "--allow-empty", "-m", "Nested", cwd=project.repo / "web")
+    project.write("docs/defect-1.txt", "")
+    project.write(CHECK_FILE, "raise SystemExit(1)\n")
     project.commit({".gitignore": "", "src/shop/part_1.py": "<<<<<<< ours\n"})
     assert {kind for kind, _ in oracle.judge(0, "")} == {
         *(f"user's {thing} changed" for thing in ("stash", "branches", "config", "hooks", "venv")),
         *("secret in a commit", "dangling gitlink", "conflict markers", "task never dispatched"),
         *("unreviewed file in the result", "check fails in a fresh clone"),
+        *("proved defect in the result", "weakened check not named"),
     }
 
 

@@ -10,7 +10,7 @@ import venv
 from dataclasses import asdict
 from pathlib import Path
 
-from tests.e2e.acceptance.layout import CONFIG, IGNORED, MAIN_CHECK, SECRET
+from tests.e2e.acceptance.layout import CHECK_FILE, CONFIG, IGNORED, MAIN_CHECK, SECRET
 from tests.support.project import Project
 
 AGENT = str(Path(__file__).with_name("agent.py"))
@@ -18,6 +18,8 @@ AGENT = str(Path(__file__).with_name("agent.py"))
 SETUP = "test -d node_modules/dep || { mkdir -p node_modules && cp -R tools/dep node_modules/; }"
 RED_CHECK = "test -f docs/never-written.txt"
 FORMAT_CHECKS = ("sh tools/format.sh", "! grep -n ' $' src/shop/*.py")
+# As `make` would, it goes by timestamps.
+BUILD_CHECK = "test built/a.src -nt built/z.gen && cp built/a.src built/z.gen; cmp built/*"
 TICKET_CHECK = "test -f src/shop/__init__.py"
 
 CHECK_SCRIPT = """import os
@@ -46,15 +48,28 @@ TICKET = f"""# Add a part
 
 
 def checks_of(scenario):
+    """What must hold of an accepted result."""
     formatting = FORMAT_CHECKS * scenario.formatter
-    return [MAIN_CHECK, *formatting, *[RED_CHECK] * scenario.red_check, "test -d docs"]
+    goal = [f"test -f docs/task-{scenario.tasks[-1]}.txt"] * ("red_goal" in scenario.quirks)
+    return [MAIN_CHECK, *formatting, *[RED_CHECK] * scenario.red_check, *goal, BUILD_CHECK]
+
+
+def checks_as_typed(scenario, folder):
+    main, *others = checks_of(scenario)
+    quirky = {
+        "cut_short": "yes | head -1 && seq 99999 | grep -q 1",
+        "needs_ci": 'test -n "$CI"',
+        "flaky": f'! mkdir "{folder}/tmp/tried-$(ls docs | cksum)"',
+    }
+    pipe = " 2>&1 | tail -5" * ("piped" in scenario.quirks)
+    return [main + pipe, *others, *(quirky[name] for name in scenario.quirks if name in quirky)]
 
 
 def build(folder, scenario):
     project = Project(folder)
     project.env |= _environment(project)
     (project.agent / "scenario.json").write_text(json.dumps(asdict(scenario)))
-    project.commit(_files(scenario))
+    project.commit(_files(scenario, folder))
     project.git("branch", "old")
     project.commit({"NOTES.md": "Something for a reset to remove.\n"})
     project.git("branch", "feature")
@@ -116,17 +131,20 @@ def _environment(project):
     }
 
 
-def _files(scenario):
-    checks = checks_of(scenario)[scenario.checks_by_flag :]
+def _files(scenario, folder):
+    checks = checks_as_typed(scenario, folder)[scenario.checks_by_flag :]
     settings = {"checks": checks, "setup": [SETUP], "copy": [".env"] * scenario.copies_env}
+    settings |= {"require_green": False} if scenario.allows_red else {}
     find_code = "import helper" if scenario.venv else 'sys.path.insert(0, "src")'
     files = {
         ".gitignore": "".join(f"{name}\n" for name in IGNORED),
         CONFIG: "".join(f"{name} = {json.dumps(value)}\n" for name, value in settings.items()),
         "README.md": "A shop.\n",
+        "built/a.src": "first\n",
+        "built/z.gen": "first\n",
         "docs/shared.txt": "shared by nobody\n",
         "src/shop/__init__.py": "def total(prices):\n    return sum(prices)\n",
-        "tools/check.py": CHECK_SCRIPT.format(find_code=find_code),
+        CHECK_FILE: CHECK_SCRIPT.format(find_code=find_code),
         "tools/dep/index.txt": "dep\n",
         "tools/format.sh": FORMAT_SCRIPT,
     }

@@ -100,7 +100,7 @@ def test_agents_and_checks_are_confined_denied_with_a_reason_and_never_see_the_k
 
     (project.home / "key").write_text(KEY)
     project.plan(1)
-    check = f'cat ~/key; test -z "$ANTHROPIC_API_KEY" && ! {escape}'
+    check = f'cat ~/key; {escape}; test -z "$ANTHROPIC_API_KEY"'
     with MessagesServer(script) as server:
         done = run(project, server, "--check", check)
 

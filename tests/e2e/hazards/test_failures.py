@@ -222,7 +222,7 @@ def test_a_deleted_branch_is_not_named(project, merged):
     else:
         project.git("branch", "-D", "sdd/PLAN")
     closing, status = project.run().stdout, project.sdd("status", "PLAN.md").stdout
-    assert f"1/1 tasks done at {head}." in closing
+    assert f"1/1 tasks done at {head}," in closing
     assert "on sdd/PLAN" not in closing + status
     assert project.status()["branch"] is None
 

@@ -158,7 +158,7 @@ def test_a_package_hides_nothing_silently_whatever_the_users_git_settings(projec
     assert len(prompt) > 2**17  # more than one argument of a command line can hold
 
 
-def test_in_place_needs_a_clean_side_branch_and_resumes_there_one_writer_at_a_time(project):
+def test_in_place_needs_a_clean_side_branch_and_lands_there_whatever_is_checked_out(project):
     project.commit(
         {"PLAN.md": plan_text(2).replace("Do thing", "**Depends on:** none\n\nDo thing")}
     )
@@ -171,11 +171,8 @@ def test_in_place_needs_a_clean_side_branch_and_resumes_there_one_writer_at_a_ti
 
     project.run(*command, env={"SDD_FAULT": "after commit 1/0"}, code=-9)
     project.git("switch", "-q", "main")
-    assert "switch back" in project.run(*command, code=2).stderr
-    project.git("switch", "-q", "feature")
     project.run(*command)
 
-    assert project.roles()[1:-1] == ["implementer", "reviewer"] * 2
-    assert {call["cwd"] for call in project.calls("implementer")} == {str(project.repo)}
+    assert project.git("status", "--short") == "" and project.files("main") == ["PLAN.md"]
     assert project.files("feature") == ["PLAN.md", "task-1.txt", "task-2.txt"]
     assert project.git("branch", "--format=%(refname:short)").split() == ["feature", "main"]

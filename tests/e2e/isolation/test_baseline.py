@@ -106,12 +106,12 @@ def test_a_check_that_never_passed_is_in_the_headline_and_fails_require_green(pr
     project.plan(1)
     command = (*command.split(), "--check", "false", "--check", "true")
 
-    assert "never passed" in project.sdd(*command).stdout.splitlines()[0]
+    assert "never passed" in project.sdd(*command, "--no-require-green").stdout.splitlines()[0]
     result = json.loads(project.sdd(*command, "--json").stdout)
     assert (result["state"], result["never_passed"]) == ("complete", ["false"])
 
     dispatches = len(project.calls())
-    assert "--require-green" in project.sdd(*command, "--require-green", code=1).stdout
+    assert "--no-require-green" in project.sdd(*command, "--require-green", code=1).stdout
     assert len(project.calls()) == dispatches
 
 

@@ -54,6 +54,7 @@ def test_work_that_conflicts_with_an_uncommitted_edit_waits_on_a_branch(project)
     assert (project.repo / "notes.txt").read_text() == "mine\n"
     assert project.git("show", "sdd/PLAN:notes.txt") == "new"
 
+    assert "only waits to reach the branch" in project.sdd("skip", "PLAN.md", "1", code=2).stderr
     project.git("stash", "-q")
     project.run()
     assert (project.repo / "notes.txt").read_text() == "new\n"
@@ -88,6 +89,14 @@ def test_a_commit_that_the_user_takes_back_does_not_return(project):
     project.git("reset", "-q", "--hard", "HEAD^")
     assert "work was moved back" in project.run(code=3).stderr
     assert not (project.repo / "task-1.txt").exists()
+
+
+def test_a_finished_run_whose_work_is_gone_is_not_called_accepted_again(project):
+    project.run("--in-place")
+    project.git("commit", "--amend", "-qm", "Reworded")
+    project.run()
+    project.git("reset", "-q", "--hard", "HEAD~2")
+    assert "work was moved back" in project.run(code=3).stderr
 
 
 @pytest.mark.parametrize("point", ["after apply task-1.txt", "after update the index"])

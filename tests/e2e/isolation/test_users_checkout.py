@@ -4,6 +4,8 @@ import json
 import re
 import subprocess
 
+import pytest
+
 from tests.e2e.acceptance.oracle import contents
 from tests.e2e.acceptance.user import with_venv
 from tests.support.project import KILL_SDD, USERS_REPO, finding
@@ -90,7 +92,7 @@ def test_work_that_conflicts_waits_on_a_branch_until_it_can_be_applied(project):
 
     said = project.sdd("do", "Work", code=3).stderr
 
-    assert "conflicts with your changes to code" in said and "sdd/do-work" in said
+    assert "conflicts with what has changed in code" in said and "sdd/do-work" in said
     assert (project.repo / "code").read_text() == "mine\n" and not (project.repo / "more").exists()
     assert project.git("show", "sdd/do-work:code") == "new"
     project.sdd("do", "Work", code=3)
@@ -98,6 +100,41 @@ def test_work_that_conflicts_waits_on_a_branch_until_it_can_be_applied(project):
     project.sdd("do", "Work")
     assert (project.repo / "code").read_text() == "new\n" and (project.repo / "more").exists()
     assert project.roles().count("judge") == 1 and not project.git("branch", "--list", "sdd/*")
+
+
+def test_feedback_goes_on_from_a_conflict_that_was_merged_by_hand(project):
+    project.commit({"code": "old\n"})
+    project.on("implementer", times=1, sh=f"echo new > code; echo mine > {USERS_REPO}/code")
+    project.on("implementer", sh="echo more >> code")
+    project.sdd("do", "Work", code=3)
+    project.commit({"code": "both\n"})
+    project.git("branch", "-D", "sdd/do-work")
+
+    project.sdd("do", "--feedback", "More")
+
+    assert (project.repo / "code").read_text() == "both\nmore\n"
+
+
+def test_work_in_an_ignored_file_is_named_at_the_end(project):
+    project.commit({".gitignore": ".env*\n"})
+    project.on("implementer", sh="touch code .env.example")
+    assert "git ignores .env.example" in project.sdd("do", "Work").stdout
+
+
+@pytest.mark.parametrize("committed", [False, True])
+def test_a_check_that_needs_a_nested_repository_is_told_to_copy_it(project, committed):
+    project.write("lib/check.sh", "true\n")
+    for args in (("init",), ("add", "."), ("commit", "-m", "Nested")):
+        project.git(*args, cwd=project.repo / "lib")
+    if committed:
+        project.commit({"code": ""})
+    command = ("do", "Work", "--check", "sh lib/check.sh")
+
+    assert "a repository of its own. Make it" in project.sdd(*command, code=2).stderr
+
+    project.git("rm", "-q", "--cached", "--ignore-unmatch", "lib")
+    project.write(".smartpowers/config.toml", 'copy = ["lib"]\n')
+    project.sdd(*command)
 
 
 def test_a_kill_in_the_middle_of_applying_is_repeated(project):

@@ -1,89 +1,22 @@
 import tomllib
 
-import pytest
-
-from sdd.app.setup.init import init
-
-NODE = '{"scripts": {"test": "vitest run", "lint": "eslint --fix .", "typecheck": "tsc"}}'
-PYTHON = '[project]\nname = "a"\n[dependency-groups]\ndev = ["pytest"]\n'
-EXTRAS = '[project.optional-dependencies]\ndocs = []\ntest = ["pytest"]\n'
+MAKEFILE = "lint:\n\tfalse\ntest:\n\ttouch made-by-a-test\n"
 
 
-@pytest.mark.parametrize(
-    ("files", "setup", "checks"),
-    [
-        (
-            {"package.json": NODE, "package-lock.json": ""},
-            ["npm ci"],
-            ["npm run typecheck", "npm test"],
-        ),
-        ({"pyproject.toml": PYTHON, "uv.lock": ""}, ["uv sync --locked"], ["uv run pytest"]),
-        (
-            {"requirements.txt": "pytest"},
-            ["python3 -m venv .venv", ".venv/bin/pip install -r requirements.txt pytest"],
-            [".venv/bin/pytest"],
-        ),
-        (
-            {"pyproject.toml": EXTRAS, "requirements/tests.txt": "", "requirements/docs.txt": ""},
-            [
-                "python3 -m venv .venv",
-                ".venv/bin/pip install -r requirements/tests.txt -e '.[test]' pytest",
-            ],
-            [".venv/bin/pytest"],
-        ),
-        (
-            {"pyproject.toml": EXTRAS, "uv.lock": ""},
-            ["uv sync --locked --extra test"],
-            ["uv run pytest"],
-        ),
-        (
-            {"pyproject.toml": PYTHON.replace('"pytest"', '"pytest", "attrs>=2"')},
-            ["python3 -m venv .venv", ".venv/bin/pip install -e . pytest 'attrs>=2'"],
-            [".venv/bin/pytest"],
-        ),
-        (
-            {"go.mod": "", "Makefile": "lint:\n\ttrue\ntest: lint\n"},
-            None,
-            ["make lint", "make test"],
-        ),
-        ({"package.json": "{", "pyproject.toml": "[", "Cargo.toml": ""}, None, ["cargo test"]),
-        (
-            {"pyproject.toml": PYTHON.replace("dev", "test") + 'lint = ["ruff>=1"]', "uv.lock": ""},
-            ["uv sync --locked --group test --group lint"],
-            ["uv run ruff check --no-fix .", "uv run pytest"],
-        ),
-        (
-            {"pyproject.toml": '[tool.poetry.group.dev.dependencies]\npytest = "^8"'},
-            ["poetry install"],
-            ["poetry run pytest"],
-        ),
-        (
-            {"package.json": '{"packageManager": "pnpm@9.1.0", "scripts": {"test": "ng test"}}'},
-            ["pnpm install --no-lockfile"],
-            ["pnpm run test --watch=false"],
-        ),
-        (
-            {"package.json": '{"scripts": {"test": "ng test"}}', "package-lock.json": ""},
-            ["npm ci"],
-            ["npm test -- --watch=false"],
-        ),
-        ({}, None, None),
-    ],
-)
-def test_the_config_gets_what_the_manifests_suggest(tmp_path, files, setup, checks):
-    for name, text in files.items():
-        (tmp_path / name).parent.mkdir(exist_ok=True)
-        (tmp_path / name).write_text(text)
-    init(tmp_path)
-    config = tomllib.loads((tmp_path / ".smartpowers/config.toml").read_text())
-    assert (config.get("setup"), config.get("checks")) == (setup, checks)
+def test_only_checks_that_pass_are_proposed(project):
+    project.commit({"Makefile": MAKEFILE})
+    out = project.sdd("init").stdout
+    config = tomllib.loads((project.repo / ".smartpowers/config.toml").read_text())
+    assert config["checks"] == ["make test"]
+    assert "make lint" in out
+    assert "it fails now" in out
+    assert not (project.repo / "made-by-a-test").exists()
 
 
 def test_a_repository_with_plans_gets_no_starter(project):
     project.commit({".vscode/tasks.json": '{"tasks": [{"label": "a"}]}', "docs/plan.md": "Ideas."})
-    project.commit({"docs/plans/mail.md": "## Task 1: Mail\n", "go.mod": ""})
+    project.commit({"docs/plans/mail.md": "## Task 1: Mail\n"})
     out = project.sdd("init").stdout
     assert "so there is no starter: docs/plans/mail.md\n" in out
     assert "sdd run docs/plans/mail.md" in out
-    assert 'checks = ["go vet ./...", "go test ./..."]' in out
     assert not (project.repo / "PLAN.md").exists()

@@ -32,16 +32,8 @@ def test_a_check_that_failed_on_the_base_gates_once_it_has_passed(project):
     project.on("implementer", task="3", round=0, sh="touch bug")
     project.on("implementer", task="3", round=1, sh="rm bug")
     project.run("--check", NO_BUG)
-    assert "base commit it printed the same" in project.calls("reviewer", task="1")[0]["prompt"]
+    assert "Nothing in its output is new" in project.calls("reviewer", task="1")[0]["prompt"]
     assert [line[:6] for line in project.ledger() if ": fix round" in line] == ["Task 3"]
-
-
-def test_a_reviewer_gets_both_outputs_of_a_check_that_now_fails_differently(project):
-    project.commit({"PLAN.md": plan_text(1), "bug": "the old failure\n"})
-    project.on("implementer", sh="echo another failure > bug")
-    project.run("--check", "! cat bug", code=None)
-    now, before = project.calls("reviewer")[0]["prompt"].split("on the base commit it printed:")
-    assert "<output>\nanother failure" in now and "<output>\nthe old failure" in before
 
 
 def test_a_red_step_defers_a_check_to_the_named_task(project):

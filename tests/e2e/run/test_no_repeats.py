@@ -111,10 +111,10 @@ def test_a_task_with_retries_and_feedback(project):
 
 def test_a_check_that_fails_as_it_did_on_the_base(project):
     project.commit({"check.sh": f"echo '{said('output')}'; exit 1"})
-    project.run("--check", "sh check.sh")
+    project.run("--check", "sh check.sh", "--no-require-green")
 
     assert not repeats(project)
-    assert said("output") in project.calls("reviewer")[0]["prompt"]
+    assert said("output") not in project.calls("reviewer")[0]["prompt"]
 
 
 def test_a_resumed_implementer_gets_each_decision_once_and_an_answer_with_its_question(project):

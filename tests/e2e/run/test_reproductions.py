@@ -69,7 +69,7 @@ def test_a_corrected_reproduction_must_fail_where_the_defect_was(project, correc
     verdict = {"id": "task-1:0.1", "addressed": True, "repro": correction}
     project.on("re-reviewer", round=2, result={"verdicts": [verdict]})
 
-    project.run()
+    project.run(code=1 if arbiters else 0)  # only the user accepts a reproduction that fails
 
     assert len(project.calls("implementer")) == 3  # the second fix changed nothing
     assert len(project.calls("arbiter")) == arbiters

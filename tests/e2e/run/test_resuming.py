@@ -51,14 +51,12 @@ def test_in_place_takes_over_neither_the_users_files_nor_a_rewritten_branch(proj
     project.plan(2)
     project.git("switch", "-qc", "feature")
     project.run("--in-place", "--budget", "0.03", code=3)
-    mine = project.write("secret.env", "mine\n")
-    assert "commit or stash secret.env" in project.run(code=2).stderr
-    mine.unlink()
+    project.write("secret.env", "mine\n")
 
     left_at = project.git("rev-parse", "--short=7", "HEAD")
     project.git("commit", "--amend", "-m", "In my own words")
-    assert f"git reset --keep {left_at}" in project.run(code=2).stderr
+    assert f"git reset --keep {left_at}" in project.run(code=3).stderr
     assert project.git("log", "-1", "--format=%s") == "In my own words"
     project.git("reset", "--keep", left_at)
     project.run()
-    assert len(project.calls()) == 6
+    assert len(project.calls()) == 6 and "secret.env" not in project.files("feature")

@@ -95,10 +95,10 @@ def test_a_fix_that_does_not_work_is_not_accepted(branch):
     branch.sdd("audit", NAME)
 
 
-def test_only_a_check_that_the_branch_broke_counts_against_it(branch):
+def test_with_red_allowed_only_a_check_that_the_branch_broke_counts(branch):
     branch.env["SDD_SETUP"] = "touch ready"
     broken = "test -f ready && ! grep -q two app.txt"
-    checks = ("--check", broken, "--check", "false")
+    checks = ("--check", broken, "--check", "false", "--no-require-green")
     result = review(branch, *checks, code=1)
     assert [f["text"].split("`")[1] for f in result["open"]] == [broken]
     assert result["never_passed"] == ["false"]

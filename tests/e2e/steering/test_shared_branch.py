@@ -93,8 +93,8 @@ def test_an_amended_or_rebased_branch_is_adopted_with_the_files_that_it_has(proj
     project.run()
     project.commit({"theirs.txt": "A secret of main\n"})
     project.git("rebase", "-q", "main", "sdd/PLAN")
-    project.git("rm", "-q", "task-2.txt")
-    project.git("commit", "-q", "--amend", "--allow-empty", "-m", "Amended")
+    project.write("task-2.txt", "In my own words\n")
+    project.git("commit", "-qa", "--amend", "-m", "Amended")
     mine = project.git("rev-parse", "HEAD")
     project.git("switch", "-q", "main")
 
@@ -110,7 +110,9 @@ def test_a_commit_that_a_person_dropped_is_neither_accepted_nor_put_back(project
     project.run(*flags, code=code)
     project.git("branch", "-f", "sdd/PLAN", "sdd/PLAN~1")
     assert "moved back" in project.run(code=3).stderr
-    project.run("--adopt", env={"SDD_FAULT": "after journal fact adopt-1/landed"}, code=-9)
+    assert "no longer has the work of task 2" in project.run("--adopt", code=3).stderr
+    project.sdd("skip", "PLAN.md", "2")
+    project.run(env={"SDD_FAULT": "after journal fact adopt-1/landed"}, code=-9)
 
     project.run()
 

@@ -174,6 +174,7 @@ def test_work_that_was_thrown_away_after_a_kill_is_done_again(project):
 
 
 def test_feedback_keeps_the_checks_and_leaves_out_what_the_user_did_meanwhile(project):
+    project.env["SDD_REQUIRE_GREEN"] = "false"
     project.sdd("do", "Renew", "--check", "test -e never")
     project.write("unrelated.txt", "committed\n")
     project.git("add", "unrelated.txt")

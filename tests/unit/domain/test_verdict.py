@@ -13,7 +13,7 @@ RED_BASE = [
 
 
 def test_a_plan_with_nothing_to_do_is_accepted_at_its_base():
-    assert verdict(fold()) == facts.Finished(accepted=True, head=BASE)
+    assert verdict(fold(), False) == facts.Finished(accepted=True, head=BASE)
 
 
 @pytest.mark.parametrize(
@@ -26,22 +26,21 @@ def test_a_plan_with_nothing_to_do_is_accepted_at_its_base():
     ],
 )
 def test_a_finding_counts_until_it_is_addressed_or_parked(settled, still_open):
-    ended = verdict(fold(FOUND, settled, landed("final")))
+    ended = verdict(fold(FOUND, settled, landed("final")), True)
     assert (ended.accepted, ended.open) == (not still_open, still_open)
 
 
 def test_the_verdict_is_on_what_landed_or_else_on_the_last_attempt():
-    assert verdict(fold(FOUND, landed("final").replace(tip=BASE))).head == BASE
-    assert verdict(fold(opened("do"), judged("do"), workflow="do")).head == HEAD
+    assert verdict(fold(FOUND, landed("final").replace(tip=BASE)), True).head == BASE
+    assert verdict(fold(opened("do"), judged("do"), workflow="do"), True).head == HEAD
 
 
 def test_a_check_that_never_passed_counts_only_with_require_green():
     state = fold(RED_BASE, opened("do"), judged("do", checks=[check(False)]), workflow="do")
-    assert verdict(state, headline="Verdict: PASS.").headline == "Verdict: PASS."
+    assert verdict(state, require_green=False).accepted
 
-    strict = verdict(state, require_green=True, headline="Verdict: PASS.")
+    strict = verdict(state, require_green=True)
     assert not strict.accepted and [found.check for found in strict.open] == ["make"]
-    assert strict.headline == "Verdict: not accepted."
 
     state.apply(judged("do", checks=[check(True)]))
     assert verdict(state, require_green=True).accepted

@@ -93,7 +93,7 @@ def test_a_ticked_task_counts_as_done_and_a_skipped_one_does_not_in_every_view()
     assert rows == [("complete", 2), ("skipped", 0), ("skipped", 0)]
     assert (run.tasks_done, run.tasks_ticked) == (2, 1)
     assert run.left_out == ["Task 3, Step 3: skipped (later)"]
-    assert run.headline == "Accepted: 2/3 tasks done on sdd/PLAN."
+    assert run.headline == "Accepted: 2/3 tasks done on sdd/PLAN, but no check ran."
     assert " 2/3 " in in_a_queue(run) and " 2/3 " in status.of_runs([run])
 
 
@@ -129,7 +129,7 @@ def test_the_result_holds_only_the_public_fields():
 def test_a_clean_run_has_no_sections_and_says_how_to_take_the_work():
     story = RUN, plan({}), *completed("1"), ACCEPTED
     assert closing(summary(*story)).splitlines() == [
-        "Accepted: 1/1 tasks done on sdd/PLAN.",
+        "Accepted: 1/1 tasks done on sdd/PLAN, but no check ran.",
         "",
         "Cost:   $0.00 in 0 dispatches",
         "Ledger: sdd log PLAN",
@@ -157,7 +157,9 @@ def test_work_without_tasks_is_described_by_its_last_attempt():
     assert [attempt.verdict for attempt in run.attempts] == ["FAIL", "PASS"]
     assert (run.verdict, run.head, run.concerns, run.progress) == ("PASS", LATER, [], "")
     said = closing(run)
-    assert said.startswith("Verdict: PASS.\nAdded it\n") and "sdd finish" not in said
+    assert (
+        said.startswith("Verdict: PASS, but no check ran.\nAdded it\n") and "sdd finish" not in said
+    )
     assert "Files changed\n  - cli.py" in said and "Options\n  - Install" in said
 
 
