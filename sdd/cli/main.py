@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 import click
 
 from sdd.app.errors import InternalError, explaining_os_errors, pausing_on_bugs
+from sdd.cli.output import print_failure
 from sdd.cli.streams import prepare_streams, wants_colour, warn
 from sdd.domain.errors import SddError
 
@@ -118,6 +119,7 @@ def main(command: click.Command = cli) -> None:
             sys.exit(command.main(prog_name="sdd", standalone_mode=False, color=colour))
     except click.ClickException as error:
         error.show()
+        print_failure(error.format_message(), 2)
         sys.exit(2)
     except (click.Abort, KeyboardInterrupt):
         _fail("interrupted; run the same command to resume", 130)
@@ -129,4 +131,5 @@ def main(command: click.Command = cli) -> None:
 
 def _fail(message: str, exit_code: int) -> None:
     warn(message)
+    print_failure(message, exit_code)
     sys.exit(exit_code)

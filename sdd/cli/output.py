@@ -1,6 +1,8 @@
 """Prints a command's result on stdout, and sets the exit code."""
 
 import json
+import sys
+from itertools import takewhile
 from pathlib import Path
 from typing import TYPE_CHECKING, NoReturn
 
@@ -14,9 +16,23 @@ if TYPE_CHECKING:
     from sdd.views.queue import QueueResult
 
 
+_STATE_OF_EXIT_CODE = {3: "paused", 130: "interrupted"}
+_has_printed_json = False
+
+
 def print_json(result: object) -> None:
     """`result` is made of dataclasses, whose fields are the keys."""
+    global _has_printed_json
+    _has_printed_json = True
     click.echo(json.dumps(result, default=vars))
+
+
+def print_failure(message: str, exit_code: int) -> None:
+    """With `--json`, a command that has printed no result prints this instead."""
+    # Not from click, which may have refused the arguments.
+    options = takewhile(lambda argument: argument != "--", sys.argv[1:])
+    if "--json" in options and not _has_printed_json:
+        print_json({"state": _STATE_OF_EXIT_CODE.get(exit_code, "error"), "message": message})
 
 
 def print_receipt(result: "MessageResult", as_json: bool) -> None:

@@ -120,17 +120,24 @@ class Provenance:
     """What each file, variable and the command line said. A later one outranks an earlier."""
     rules_at: Commit | None = None
     """The commit whose config, templates and instructions count, if not the checkout's."""
+    kept: tuple[str, ...] = ()
+    """The keys whose values are an earlier command's."""
+    queue_budget: float | None = None
+    """What a queue's plans share. The budget is then what the others have left of it."""
 
 
 class Applies(Enum):
     ON_WORKERS = auto()
     """On Temporal the client's value holds on every worker. Other settings are each machine's."""
     ON_WORKERS_IF_SET = auto()
+    ON_RESUMES = auto()
+    """A run keeps any value of it. Of other settings, it keeps those that need no trust."""
     AS_PEJ_VARIABLE = auto()
     """`sdd plan` and `sdd auto` also read it from `PEJ_<NAME>`."""
 
 
 _WORKERS, _PEJ, _FREE = Applies.ON_WORKERS, Applies.AS_PEJ_VARIABLE, Free()
+_KEPT = Applies.ON_RESUMES
 _WORKFLOWS: tuple[str, ...] = get_args(WorkflowName)
 _AGENTS, _PLANNING = (*_WORKFLOWS, "doctor"), ("plan", "auto")
 
@@ -148,6 +155,7 @@ class Config(Table):
         Applies.ON_WORKERS_IF_SET,
         _PEJ,
         Free(limits.is_built_in),
+        _KEPT,
     ] = "anthropic"
     agent_command: Annotated[
         Text | None,
@@ -157,6 +165,7 @@ class Config(Table):
             section=Section.AGENTS,
             commands=(*_AGENTS, "worker"),
         ),
+        _KEPT,
     ] = None
     provider: Annotated[Literal["anthropic", "bedrock", "vertex", "foundry"], _FREE] = "anthropic"
     model: Annotated[
@@ -195,9 +204,9 @@ class Config(Table):
         _FREE,
     ] = "opus"
     models: Annotated[dict[BackendName, dict[Tier, Text]], _WORKERS, _FREE] = {}
-    roles: Annotated[dict[Role, RoleConfig], _WORKERS, Free(limits.are_built_in)] = {}
-    planners: Annotated[tuple[RoleConfig, ...], Free(limits.are_built_in)] = ()
-    researchers: Annotated[tuple[RoleConfig, ...], Free(limits.are_built_in)] = ()
+    roles: Annotated[dict[Role, RoleConfig], _WORKERS, Free(limits.are_built_in), _KEPT] = {}
+    planners: Annotated[tuple[RoleConfig, ...], Free(limits.are_built_in), _KEPT] = ()
+    researchers: Annotated[tuple[RoleConfig, ...], Free(limits.are_built_in), _KEPT] = ()
     user_plugins: Annotated[bool, Free(limits.is_off)] = False
 
     jobs: Annotated[
@@ -229,11 +238,12 @@ class Config(Table):
 
     budget: Annotated[
         Amount | None,
-        Flag("Pause once this many dollars are spent.", "USD", commands=_WORKFLOWS),
+        Flag("Pause at this many dollars.  [default: 25 + 15 a task]", "USD", commands=_WORKFLOWS),
         _WORKERS,
         Free(limits.is_lower_budget),
+        _KEPT,
     ] = None
-    prices: Annotated[dict[str, Price], _WORKERS, Free(limits.are_no_cheaper)] = {}
+    prices: Annotated[dict[str, Price], _WORKERS, Free(limits.are_no_cheaper), _KEPT] = {}
     max_turns: Annotated[PositiveInt, _WORKERS, _FREE] = 200
     dispatch_timeout: Annotated[Positive, _WORKERS, _FREE] = 3600
     check_timeout: Annotated[Positive, _WORKERS, _FREE] = 1800
@@ -249,6 +259,15 @@ class Config(Table):
         _WORKERS,
         _FREE,
     ] = 6 * 3600
+
+    reset_settings: Annotated[
+        bool,
+        Flag(
+            "Forget the settings that the run has kept.",
+            section=Section.STOPPING,
+            commands=_WORKFLOWS,
+        ),
+    ] = False
 
     sandbox: Annotated[Literal["auto", "on", "off"], Free(limits.is_stricter_sandbox)] = "auto"
     sandbox_caches: Annotated[Names, Free(limits.is_subset)] = DEFAULT_CACHES
@@ -321,11 +340,6 @@ class Config(Table):
         config = self.model_copy()
         config._provenance = replace(self._provenance, **changes)
         return config
-
-    @property
-    def checks_by_source(self) -> dict[str, tuple[str, ...]]:
-        said = self.provenance.sources.items()
-        return {s: Config.model_validate(table).checks for s, table in said if "checks" in table}
 
     @property
     def backend_object(self) -> Backend | None:

@@ -19,6 +19,8 @@ class Workflow:
     """A judge reads each fix and then the whole branch, or every attempt in full."""
     writer_partial: str = ""
     """The template that tells an implementer what its work is."""
+    budgeted_tasks: int = 1
+    """How many tasks the default budget allows for, unless a plan is run task by task."""
 
     @property
     def has_tasks(self) -> bool:
@@ -55,7 +57,12 @@ WORKFLOWS: dict[WorkflowName, Workflow] = {
         "writer-checkout",
     ),
     "auto": Workflow(
-        (*_PLANNING, *_WRITING, "verifier"), "task", "checkout", "each attempt", "writer-auto"
+        (*_PLANNING, *_WRITING, "verifier"),
+        "task",
+        "checkout",
+        "each attempt",
+        "writer-auto",
+        budgeted_tasks=5,
     ),
     "ticket": Workflow(
         (*_WRITING, "evaluator"), "ticket", "checkout", "each attempt", "writer-ticket"

@@ -211,7 +211,11 @@ def _is_users_act(fact: facts.Fact) -> bool:
 
 def _settings(before: facts.Configured, now: facts.Configured) -> list[str]:
     def limits(settings: facts.Configured) -> str:
-        budget = "no budget" if settings.budget is None else f"budget {dollars(settings.budget)}"
+        budget = (
+            "the default budget"
+            if settings.budget is None
+            else f"budget {dollars(settings.budget)}"
+        )
         model = f", model {settings.model}" if settings.model else ""
         effort = f", effort {settings.effort}" if settings.effort else ""
         return f"{budget}, highest tier {settings.max_tier}{model}{effort}"

@@ -11,6 +11,7 @@ from sdd.domain.task_graph import critical_path, why_waiting
 from sdd.domain.tiers import Tier
 from sdd.domain.workflows import RUN_ROLES
 from sdd.effects.agents.model_router import ModelRouter
+from sdd.effects.agents.usage_meter import budget_of
 from sdd.flows.preflight import declared_checks
 from sdd.flows.run import pending_groups
 from sdd.flows.task import implementer_tier
@@ -38,6 +39,7 @@ class DryRun:
     setup: list[str]
     preflight_done: bool
     estimate: Estimate = field(default_factory=Estimate)
+    budget: float = 0
 
 
 def dry_run_of(
@@ -71,4 +73,5 @@ def dry_run_of(
         setup=list(options.setup or state.checks.setup),
         preflight_done=state.tasks.preflight is not None,
         estimate=estimate_of(state, config, chosen, past),
+        budget=budget_of(state, config),
     )

@@ -109,13 +109,18 @@ def _references(
     named = [home / plan.spec for home in (folder, root)] if plan.spec else []
     siblings = [file for pattern in plan.siblings for file in sorted(folder.glob(pattern))]
     # A plan may not send the provider any file it likes, such as ../../.ssh/id_rsa.
-    return [
+    files = [
         file
         for file in dict.fromkeys(file.resolve() for file in (*named, *siblings))
         if file.is_relative_to(root) or file.is_relative_to(folder)
         if users(file).is_file() and file != path.resolve()
-        if users(file).stat().st_size <= MAX_BYTES
     ]
+    for file in files:
+        if users(file).stat().st_size > MAX_BYTES:
+            raise UsageError(
+                f"{file}, which goes with the plan, is over the limit of 10 MB; split it"
+            )
+    return files
 
 
 def needs_new_run(known: Run, file: PlanFile) -> bool:

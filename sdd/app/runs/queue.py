@@ -17,9 +17,11 @@ from sdd.app.runs.queue_start import QueuedPlan, admit, require_several_can_run
 from sdd.app.runs.run import RunRequest, dry_run, start_or_resume
 from sdd.app.runs.start import take_turn
 from sdd.app.session.notifications import notify_of_queue
+from sdd.app.session.resume import keep_settings, was_in_queue, with_kept_settings
+from sdd.config.settings import Config
 from sdd.domain.errors import Paused, SddError, UsageError
 from sdd.domain.frozen import Commit
-from sdd.effects.agents.usage_meter import spent_by
+from sdd.effects.agents.usage_meter import budget_reached, spent_by
 from sdd.store.run import Run, locked
 from sdd.views import costs, summary
 from sdd.views.estimate import Estimate
@@ -77,6 +79,7 @@ class _Queue:
     def __init__(self, caller: Caller, request: QueueRequest, plans: list[QueuedPlan]) -> None:
         self._caller, self._repository, self.config = caller, caller.repository, caller.config()
         self._each, self._plans = request.each, plans
+        self._budget = self._shared_budget()
         self._below = dict(zip(plans[1:], plans, strict=False)) if request.stack else {}
         # Read once, since the user may commit or switch branches while the queue is at work.
         self._base = self._repository.git.commit_of(request.each.base or "HEAD")
@@ -84,11 +87,29 @@ class _Queue:
         self._held: dict[QueuedPlan, str] = {}
         self._stopped: dict[QueuedPlan, SddError] = {}
 
+    def _shared_budget(self) -> float | None:
+        """As named now, or for the queue's last command. With None, each plan has its own."""
+        runs = (plan.read() for plan in self._plans)
+        shared = next((run for run in runs if was_in_queue(run, self.config)), None)
+        return with_kept_settings(self.config, shared).budget
+
+    def _with_share(self, budget: float | None) -> Config:
+        if budget is None:
+            return self.config
+        config = self.config.model_copy(update={"budget": budget})
+        return config.with_provenance(queue_budget=self._budget)
+
+    def _config_of(self, plan: QueuedPlan) -> Config:
+        return with_kept_settings(self._with_share(self._budget), plan.read())
+
     def size(self) -> int:
         journals = (plan.paths.journal for plan in self._plans)
         return sum(journal.stat().st_size for journal in journals if journal.exists())
 
     def run(self) -> QueueResult:
+        for plan in self._plans:  # now, since some may not get their turn in this command
+            if not plan.read().state.finished:
+                keep_settings(plan.read(), self._config_of(plan))
         # A workflow that is still on Temporal is spending, so the others must know how much first.
         for plan in sorted(self._plans, key=lambda plan: not plan.paths.temporal_file.exists()):
             try:
@@ -100,14 +121,14 @@ class _Queue:
                 self._stopped[plan] = error
             if plan in self._stopped:
                 self._caller.warn(f"{plan.file}: {self._stopped[plan]}")
-        return QueueResult.of(list(map(self._entry, self._plans)), self.config.budget)
+        return QueueResult.of(list(map(self._entry, self._plans)), self._budget)
 
     def _reason_to_hold(self, plan: QueuedPlan) -> str:
         if plan.paths.temporal_file.exists():
             return ""
         if blocker := self._blocker(plan):
             return f"it is stacked on {blocker.file}, which is not accepted"
-        if self.config.budget is None:
+        if self._budget is None:
             return ""
         for other in self._plans:
             if other.paths.temporal_file.exists():
@@ -124,23 +145,21 @@ class _Queue:
         return None if is_accepted else below
 
     def _budget_reached(self) -> str:
-        budget = self.config.budget
+        budget = self._budget
         if budget is None or (spent := self._spent(self._plans)) < budget:
             return ""
-        return (
-            f"the queue's budget of {costs.dollars(budget)} is reached "
-            f"({costs.dollars(spent)} spent); run again with a higher --budget"
-        )
+        return f"the queue's budget {budget_reached(budget, spent)}"
 
     def _spent(self, plans: Sequence[QueuedPlan]) -> float:
-        return round(sum(spent_by(plan.read().state, self.config) for plan in plans), 9)
+        each = (spent_by(plan.read().state, self._config_of(plan)) for plan in plans)
+        return round(sum(each), 9)
 
     def _give_turn(self, plan: QueuedPlan) -> None:
         config, share = self.config, ""
-        if config.budget is not None:
+        if self._budget is not None:
             others = self._spent([other for other in self._plans if other != plan])
-            left = max(round(config.budget - others, 9), 0)
-            config = config.model_copy(update={"budget": left})
+            left = max(round(self._budget - others, 9), 0)
+            config = self._with_share(left)
             share = f"; the other plans leave it a budget of {costs.dollars(left)}"
         if not (seen := plan.read()).state.finished:
             number = self._plans.index(plan) + 1

@@ -10,6 +10,7 @@ from sdd.app.records.find import NoSuchRun, paths_for_plan, up_to_date
 from sdd.app.runs import temporal
 from sdd.app.runs.plan_sync import sync_plan
 from sdd.app.runs.run import RunRequest, look_up
+from sdd.app.session.resume import with_kept_settings
 from sdd.config.settings import Config
 from sdd.domain.errors import UsageError
 from sdd.domain.plan_snapshot import NO_PLAN
@@ -59,13 +60,15 @@ def admit(
     resumed = [known for known, _, start in found if not start]
     if len({run.paths for run in resumed}) < len(resumed):
         raise UsageError("two of these plans are copies of one that was moved; name one of them")
-    _require_engine(caller, config, resumed, has_new=len(resumed) < len(plans))
+    configs = [with_kept_settings(config, run) for run in resumed]
+    has_new = len(resumed) < len(plans)
+    for each_config in [*configs, config] if has_new else configs:
+        _require_engine(caller, each_config, resumed, has_new)
     repository.require_committer()
-    for run in resumed:
+    for run, kept in zip(resumed, configs, strict=True):
         with locked(up_to_date(repository, run.paths, caller.warn), run):
             _claim(run.paths, claims)
-        if config.budget is not None:
-            spent_by(run.state, config)  # refuses a model that has no price
+        spent_by(run.state, kept)  # under a budget, refuses a model that has no price
 
     queued = []
     for plan, (known, file, start) in zip(plans, found, strict=True):

@@ -18,7 +18,7 @@ from sdd.app.runs.plan_watch import PlanWatch
 from sdd.app.runs.start import RunStart, read_foreign_ledger, take_turn
 from sdd.app.session.budget_warning import budget_warning
 from sdd.app.session.lifecycle import RunOutcome, load_runtime, run_flow, run_to_outcome
-from sdd.app.session.resume import note_settings, with_earlier_checks
+from sdd.app.session.resume import note_settings, with_kept_settings
 from sdd.config.flags import Flag, Section
 from sdd.config.rule_files import RuleFiles
 from sdd.config.settings import Config
@@ -26,7 +26,6 @@ from sdd.domain.errors import UsageError
 from sdd.domain.facts import CheckpointPassed, ChecksAdded, Requested, Started
 from sdd.domain.run_options import RunOptions
 from sdd.domain.selection import chosen_tasks
-from sdd.domain.state import State
 from sdd.domain.text import some_of
 from sdd.domain.workflows import RUN_ROLES
 from sdd.effects.checkouts.setup.dependencies import install_advice
@@ -98,13 +97,12 @@ def start_or_resume(caller: Caller, request: RunRequest) -> RunOutcome:
     config, paths = caller.config(), known.paths
     if paths.temporal_file.exists():
         revising = bool(request.redo or request.work) or request.accept_plan or request.in_place
-        same_checks = with_earlier_checks(config, known.state)
-        outcome = temporal.attach(caller, paths, file, same_checks, revising)
+        outcome = temporal.attach(caller, paths, file, with_kept_settings(config, known), revising)
         if outcome and (outcome.pause or outcome.run.state.finished):
             return outcome
         known, file = _find_run_and_plan(caller, request)
     is_new = needs_new_run(known, file)
-    config = with_earlier_checks(config, State() if is_new else known.state)
+    config = with_kept_settings(config, None if is_new else known)
     if (options := request.options(config, file)).only:
         chosen_tasks(_synced_in_memory(caller, request, known, file, ignore).state, options)
 
@@ -172,7 +170,7 @@ def dry_run(caller: Caller, request: RunRequest) -> DryRun:
     repository = caller.repository
     known, file = _find_run_and_plan(caller, request)
     config, run = caller.config(), _synced_in_memory(caller, request, known, file, caller.warn)
-    config = with_earlier_checks(config, run.state)
+    config = with_kept_settings(config, None if needs_new_run(known, file) else known)
     if warning := budget_warning(repository, config):
         caller.warn(warning)
     chosen = chosen_tasks(run.state, request.options(config, file))

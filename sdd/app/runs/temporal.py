@@ -10,10 +10,13 @@ from sdd.app.records.temporal import WarningsOnly, catch_up, refresh
 from sdd.app.runs.adopt import require_own_branch
 from sdd.app.runs.plan_sync import PlanFile
 from sdd.app.runs.plan_watch import PlanWatch
+from sdd.app.session.budget_warning import budget_line
 from sdd.app.session.lifecycle import RunOutcome, run_to_outcome
 from sdd.config.settings import Config
 from sdd.domain.errors import NeedsPerson, UsageError
 from sdd.domain.run_options import RunOptions
+from sdd.domain.workflows import RUN_ROLES
+from sdd.effects.agents.model_router import ModelRouter
 from sdd.effects.checks.user_trial import UserTrial
 from sdd.effects.reporting import Progress
 from sdd.effects.shell import Shell, check_argv
@@ -56,6 +59,7 @@ def prepare(caller: Caller, config: Config, in_place: bool, is_new: bool) -> Dri
 
     def drive(run: LockedRun, options: RunOptions, inputs_changed: Callable[[], bool]) -> None:
         async def work(progress: Progress) -> "WorkflowResult | None":
+            progress.say(budget_line(run.state, config, ModelRouter(config, RUN_ROLES)))
             passing = await _checks_that_pass_here(run, repository, config, progress)
             client = await launch(
                 run,

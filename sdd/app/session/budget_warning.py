@@ -1,13 +1,16 @@
-"""Says, before anything is spent, whether a budget can be enforced with an agent command."""
+"""Says, before anything is spent, what the budget is and whether it can be enforced."""
 
 from itertools import islice
 
 from sdd.app.records.past_runs import past_runs
 from sdd.config.settings import Config
 from sdd.domain.attempts import Attempt
+from sdd.domain.state import State
+from sdd.domain.text import dollars
 from sdd.domain.usage import Usage
 from sdd.domain.workflows import RUN_ROLES
 from sdd.effects.agents.model_router import ModelRouter, cost_of
+from sdd.effects.agents.usage_meter import budget_of
 from sdd.git.repository import Repository
 
 _RUNS_READ = 5
@@ -19,6 +22,18 @@ _ACP_MAY_STOP = (
     "with a budget, the run stops after the agent's first answer unless it reports its cost, or "
     "reports tokens whose price is in the config's `prices`"
 )
+
+
+def budget_line(state: State, config: Config, router: ModelRouter) -> str:
+    line = f"Budget: {dollars(budget_of(state, config))}"
+    if config.budget is not None:
+        return line
+    line += ", the default; --budget sets another"
+    if unpriced := router.unpriced_models():
+        return f"{line}. sdd cannot count what {', '.join(unpriced)} uses: it has no known price"
+    if not all(router.spec(name).priced_by_sdd for name in router.backends):
+        return f"{line}. sdd cannot count costs that the agent does not report"
+    return line
 
 
 def budget_warning(repository: Repository | None, config: Config) -> str:

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from sdd.app.caller import Caller
 from sdd.app.errors import explaining_os_errors, pausing_on_bugs
 from sdd.app.records.signing import sign_record
+from sdd.app.session.budget_warning import budget_line
 from sdd.app.session.command_record import note_ending, note_start
 from sdd.app.session.notifications import notify
 from sdd.backends.table import backend_spec
@@ -47,7 +48,7 @@ class RunOutcome:
 
 
 def load_runtime(caller: Caller, config: Config, roles: Iterable[Role]) -> Runtime:
-    """Also warns of what may surprise the user, such as a config that is not read."""
+    """Also warns of what may surprise the user."""
     repository = caller.repository
     runtime = Runtime.load(config, roles, repository)
     for server in servers_in(repository.root):
@@ -64,9 +65,6 @@ def load_runtime(caller: Caller, config: Config, roles: Iterable[Role]) -> Runti
             f"{', '.join(overridden)}. To keep a role's own, drop --model or the `model` setting, "
             "and name the others under [roles] or [models]"
         )
-    for folder in (repository.folder, *repository.folder.parents):
-        if repository.root in folder.parents and (folder / CONFIG).exists():
-            caller.warn(f"{folder / CONFIG} is not read; move it to {repository.root / CONFIG}")
     for run, name in RuleFiles(repository.root).undone():
         caller.warn(
             f"an agent of the run {run} changed {name}, so sdd goes by your version; "
@@ -85,6 +83,7 @@ def run_flow(
     """On the local engine."""
     runtime = replace(runtime, before_dispatch=caller.before_dispatch)
     with caller.progress(run) as progress:
+        progress.say(budget_line(run.state, runtime.config, runtime.router))
         caller.run(LocalEngine(run, caller.repository, runtime, progress, inputs_changed).run(flow))
 
 
@@ -95,6 +94,7 @@ def run_to_outcome(
     ended_before = run.state.finished
     error: SddError | None = None
     caller.watch(run)
+    _warn_of_unread_configs(caller, run)
     note_start(caller.repository, run)
     try:
         with explaining_os_errors(), pausing_on_bugs():
@@ -117,6 +117,16 @@ def run_to_outcome(
     if error and error.exit_code != Paused.exit_code:
         raise error
     return RunOutcome(run, error)
+
+
+def _warn_of_unread_configs(caller: Caller, run: Run) -> None:
+    """Those between the repository's root and the current folder, or the plan or ticket."""
+    root, started = caller.repository.root, run.state.started
+    inputs = (started.source,) if started.kind.has_tasks else started.inputs
+    files = (caller.repository.folder / CONFIG, *(root / name for name in inputs))
+    for folder in sorted({folder for file in files for folder in file.parents}):
+        if root in folder.parents and (folder / CONFIG).exists():
+            caller.warn(f"{folder / CONFIG} is not read; move it to {root / CONFIG}")
 
 
 def _lost_commits(repository: Repository, run: Run) -> UsageError | None:

@@ -15,7 +15,7 @@ from sdd.app.records.earlier_runs import (
 )
 from sdd.app.records.old_checkouts import take_over_checkout
 from sdd.app.session.lifecycle import RunOutcome, load_runtime, run_flow, run_to_outcome
-from sdd.app.session.resume import note_settings, with_earlier_checks
+from sdd.app.session.resume import note_settings, with_kept_settings
 from sdd.app.work.delivery import Delivery
 from sdd.config.settings import Config
 from sdd.domain.facts import Applied, Feedback, Finished, Started
@@ -27,6 +27,7 @@ from sdd.domain.run_options import RunOptions
 from sdd.domain.text import one_line, some_of
 from sdd.domain.workflows import WORKFLOWS, WorkflowName
 from sdd.flows.context import Context
+from sdd.git.repository import Repository
 from sdd.git.snapshot import snapshot
 from sdd.store.paths import RunPaths
 from sdd.store.run import LockedRun, Run, locked
@@ -55,22 +56,29 @@ class CheckoutRequest:
         return same_ticket or (other == self.owner and other.kind == "do")
 
 
+def latest_run(repository: Repository, request: CheckoutRequest) -> Run | None:
+    paths = repository.index.find(request.owner)
+    return run if paths and (run := Run(paths)).entries else None
+
+
 class CheckoutRun:
     def __init__(
         self, caller: Caller, config: Config, roles: Iterable[Role], inputs: tuple[str, ...] = ()
     ) -> None:
         """`inputs` are the files that are about the work and no part of it, such as a ticket."""
         self._caller, self.repository, self._config = caller, caller.repository, config
-        self._runtime, self._inputs = load_runtime(caller, config, roles), inputs
+        self._roles, self._inputs = tuple(roles), inputs
         self._git = self.repository.git
 
     @property
     def options(self) -> RunOptions:
         return self._config.run_options
 
+    def config_for(self, run: Run | None) -> Config:
+        return with_kept_settings(self._config, run)
+
     def latest(self, request: CheckoutRequest) -> Run | None:
-        paths = self.repository.index.find(request.owner)
-        return run if paths and (run := Run(paths)).entries else None
+        return latest_run(self.repository, request)
 
     def is_current(self, run: Run) -> bool:
         """Whether to go on with the run, or to repeat its verdict, and not to start anew."""
@@ -81,7 +89,7 @@ class CheckoutRun:
             return False
         is_unchanged = not self._git.changed_paths(applied.checkout, self.snapshot)
         if state.finished:
-            had, has = state.configured, with_earlier_checks(self._config, state)
+            had, has = state.configured, self.config_for(run)
             return is_unchanged and (had.checks, had.model) == (has.checks, has.model)
         if not (state.work.opened or state.draft):  # a new snapshot costs nothing yet
             return is_unchanged
@@ -122,13 +130,14 @@ class CheckoutRun:
         self, request: CheckoutRequest, resume: Run | None, work: Callable[[LockedRun], None]
     ) -> RunOutcome:
         """Does `work` in the run `resume`, or in a new one."""
+        self._config = self.config_for(resume)
+        self._runtime = load_runtime(self._caller, self._config, self._roles)
         with locked(resume.paths if resume else self._claim(request)) as run:
             if not run.entries:
                 self._start(run, request)
             take_over_checkout(self.repository, run)
             if run.state.work.opened and not run.state.finished:
                 self._warn_of_unseen(run)
-            self._config = with_earlier_checks(self._config, run.state)
             return run_to_outcome(self._caller, run, self._config, lambda: work(run))
 
     def run_flow(self, run: LockedRun, flow: Callable[[Context], Awaitable[None]]) -> None:

@@ -10,7 +10,8 @@ from sdd.app.caller import Caller
 from sdd.app.inputs import read_text, require_text, runnable_plan
 from sdd.app.records.find import local_runs
 from sdd.app.session.lifecycle import RunOutcome
-from sdd.app.work.checkout_run import CheckoutRequest, CheckoutRun
+from sdd.app.session.resume import with_kept_settings
+from sdd.app.work.checkout_run import CheckoutRequest, CheckoutRun, latest_run
 from sdd.config.flags import Flag
 from sdd.config.rule_files import RuleFiles
 from sdd.config.settings import Config
@@ -64,11 +65,13 @@ def plan(caller: Caller, request: PlanRequest) -> RunOutcome:
 
 def auto(caller: Caller, request: PlanRequest) -> RunOutcome:
     planner = Planner(caller, request, "auto")
-    checkout, max_rounds = planner.checkout, planner.config.max_rounds
+    checkout = planner.checkout
     known = checkout.latest(planner.request)
+    max_rounds = checkout.config_for(known).max_rounds
     if known:
         goes_on = _has_rounds_left(known.state, max_rounds) and checkout.still_has_work(known)
         known = known if goes_on or checkout.is_current(known) else None
+        max_rounds = checkout.config_for(known).max_rounds
     planner.require_free_output(known)
 
     def work(run: LockedRun) -> None:
@@ -108,6 +111,10 @@ class Planner:
             self.output = _beside_earlier_plans(caller.repository, self.output, request_for)
         self.request = request_for(self.output)
         self._path = caller.repository.relative(self.output)
+        known = latest_run(caller.repository, self.request)
+        if known and not known.state.draft:
+            kept = with_kept_settings(self.config, known)
+            self._options = _planning_options(kept, asked.notes, caller.cwd)
         needed = {
             "researcher": self._options.sources or asked.notes,
             "refiner": self._options.planners > 1,
@@ -130,7 +137,7 @@ class Planner:
     def approved_plan(self, run: LockedRun) -> PlanDrafted:
         """Drafts, saves and approves the plan, from wherever it has got to."""
         if not run.state.draft:
-            options = self.config.run_options
+            options = self.checkout.options
             self.checkout.run_flow(run, lambda ctx: draft_plan(ctx, options, self._options))
         draft = run.state.draft
         assert draft, "draft_plan notes one"

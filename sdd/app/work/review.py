@@ -7,7 +7,7 @@ from typing import Annotated
 
 from sdd.app.caller import Caller
 from sdd.app.session.lifecycle import RunOutcome, load_runtime, run_flow, run_to_outcome
-from sdd.app.session.resume import note_settings, with_earlier_checks
+from sdd.app.session.resume import note_settings, with_kept_settings
 from sdd.app.work.fork_point import fork_point
 from sdd.config.flags import Flag
 from sdd.config.settings import Config
@@ -53,13 +53,14 @@ def review(
 ) -> RunOutcome:
     repository, change = caller.repository, _find_change(caller, base)
     config = caller.config(rules_at=change.base)  # a branch does not choose how it is judged
+    known = _earlier_review(repository, change, config, fix)
+    config = with_kept_settings(config, known)
     roles = roles_of("review") if fix else ("final-reviewer", "arbiter")
     runtime = load_runtime(caller, config, roles)
     if fix:
         repository.require_committer()
         if repository.git.commit_of("refs/heads/sdd"):
             raise UsageError("a branch named sdd is in the way of the fixes' branch; rename it")
-    known = _earlier_review(repository, change, config, fix)
 
     def work() -> None:
         state, options = run.state, config.run_options
@@ -74,7 +75,6 @@ def review(
 
     with locked(known.paths if known else _claim(repository, change), known) as run:
         _begin(run, repository, change)
-        config = with_earlier_checks(config, run.state)
         return run_to_outcome(caller, run, config, work)
 
 
@@ -114,7 +114,7 @@ def _still_holds(run: Run, config: Config, fix: bool) -> bool:
     state = run.state
     if not (state.checks.choices or state.work.passes):
         return True
-    has = with_earlier_checks(config, state)
+    has = with_kept_settings(config, run)
     if (has.checks, has.setup) != (state.checks.commands, state.checks.setup):
         return False
     if state.finished and has.model != state.configured.model:

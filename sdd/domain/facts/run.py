@@ -137,7 +137,7 @@ class ChecksChosen(Fact):
 
 
 class Configured(Fact):
-    """The settings that a later command could drop by mistake."""
+    """The settings that the ledger shows, and that a verdict depends on."""
 
     checks: tuple[str, ...] = ()
     budget: float | None = None
@@ -145,7 +145,7 @@ class Configured(Fact):
     model: str | None = None
     effort: str | None = None
     checks_by_source: dict[str, tuple[str, ...]] | None = None
-    """What each config file and variable said, to tell later whether the user changed it."""
+    """Only in older records: what each config file and variable said."""
 
 
 class Baseline(Fact):

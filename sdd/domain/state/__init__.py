@@ -5,6 +5,7 @@ Each subject is a class with its own `apply`, and reads only the subjects that i
 
 from sdd.domain import facts
 from sdd.domain.attempts import RunUsage
+from sdd.domain.budget import default_budget
 from sdd.domain.findings import CheckRun, Finding
 from sdd.domain.frozen import BlobId, Commit, digest
 from sdd.domain.keys import Key
@@ -39,6 +40,7 @@ class State:
         self.synced: Commit | None = None
         """The newest commit of the target branch that has been merged in."""
         self.configured = facts.Configured()
+        self.default_budget = default_budget(tasks=1)
         self.triage: facts.Triaged | None = None
         self.feedback: list[facts.Feedback] = []
         self.draft: facts.PlanDrafted | None = None
@@ -74,6 +76,7 @@ class State:
         match fact:
             case facts.Started():
                 self.started, self.tip = fact, fact.base
+                self.default_budget = default_budget(fact.kind.budgeted_tasks)
             case facts.PlanMoved():
                 self.started = self.started.replace(source=fact.source)
             case facts.TurnTaken(base=base, user_branch=user_branch):
@@ -85,6 +88,7 @@ class State:
                 self.started, self.finished = self.started.replace(branch=fact.branch), None
             case facts.PlanRead():
                 self.user.follow_plan(self.plan, fact.plan)
+                self.default_budget = default_budget(len(fact.plan.tasks))
                 decided = len(self.rulings.all), len(self.questions.answers)
                 self.user.edits.update(dict.fromkeys(fact.edited, decided))
                 self.stopped = None

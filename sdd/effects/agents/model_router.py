@@ -13,6 +13,8 @@ from sdd.domain.tiers import TIERS, Tier, TierLimits, highest
 from sdd.domain.usage import Usage
 from sdd.system.sandbox import Sandbox
 
+DROP_THE_BUDGET = "Drop the budget (on a resume, add --reset-settings)"
+
 
 @dataclass(frozen=True)
 class ModelChoice:
@@ -103,11 +105,15 @@ class ModelRouter:
                 if highest(tier, spec.tier) == tier or (spec.follows_task and tasks_get_tiers):
                     yield role, self.choice(role, limits.allow(tier), limits.model, index)
 
-    def require_prices(self) -> None:
+    def unpriced_models(self) -> list[str]:
+        """Those that sdd would have to price, and cannot."""
         priced_by_sdd = (c.model for c in self.choices() if self.spec(c.backend).priced_by_sdd)
-        for model in dict.fromkeys(priced_by_sdd):
-            if cost_of(self._config, model, Usage(input_tokens=1)) is None:
-                raise no_price(model)
+        token = Usage(input_tokens=1)
+        return [m for m in dict.fromkeys(priced_by_sdd) if cost_of(self._config, m, token) is None]
+
+    def require_prices(self) -> None:
+        if unpriced := self.unpriced_models():
+            raise no_price(unpriced[0])
 
 
 def cost_of(config: Config, model: str, usage: Usage) -> float | None:
@@ -127,6 +133,6 @@ def cost_of(config: Config, model: str, usage: Usage) -> float | None:
 
 def no_price(model: str) -> UsageError:
     return UsageError(
-        f"a budget is set, but the price of {model} is not known. Drop the budget, or give "
+        f"a budget is set, but the price of {model} is not known. {DROP_THE_BUDGET}, or give "
         f'dollars per million tokens in the config: prices."{model}" = {{ input = 2, output = 10 }}'
     )

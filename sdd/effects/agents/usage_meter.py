@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import math
 from collections.abc import Iterator
 from contextlib import contextmanager
 from itertools import count
@@ -15,7 +16,7 @@ from sdd.domain.facts import AttemptEnded, AttemptFact, AttemptStarted, UsageRec
 from sdd.domain.frozen import digest
 from sdd.domain.state import State
 from sdd.domain.usage import Usage
-from sdd.effects.agents.model_router import cost_of, no_price
+from sdd.effects.agents.model_router import DROP_THE_BUDGET, cost_of, no_price
 from sdd.effects.reporting import Progress, Recorder
 from sdd.store.chain import sha256
 from sdd.system import clock
@@ -30,34 +31,43 @@ def transcript_path(folder: Path, fact: AttemptFact) -> Path:
 
 
 def spent_by(state: State, config: Config) -> float:
-    """What counts against a budget."""
+    """What counts against the budget. The default one leaves out what cannot be counted."""
     return state.usage.cost_usd + sum(_unpriced_usage_costs(state, config))
 
 
+def budget_of(state: State, config: Config) -> float:
+    return state.default_budget if config.budget is None else config.budget
+
+
 def require_budget(state: State, config: Config) -> None:
-    if config.budget is None:
-        return
-    spent = spent_by(state, config)
-    if round(spent, 9) >= config.budget:
-        raise Paused(
-            f"the budget of ${config.budget:,.2f} is reached (${spent:,.2f} spent); "
-            "run again with a higher --budget"
-        )
+    budget, spent = budget_of(state, config), spent_by(state, config)
+    if round(spent, 9) >= budget:
+        which = "default budget" if config.budget is None else "budget"
+        raise Paused(f"the {which} {budget_reached(budget, spent)}")
+
+
+def budget_reached(budget: float, spent: float) -> str:
+    return (
+        f"of ${budget:,.2f} is reached (${spent:,.2f} spent); run again with a higher --budget, "
+        f"such as `--budget {math.ceil(max(spent + budget, 1))}`"
+    )
 
 
 def _unpriced_usage_costs(state: State, config: Config) -> Iterator[float]:
     """The costs of usage that was recorded before its model had a price."""
     for attempt in state.usage.attempts if state.usage.unpriced else ():
         for spent in attempt.spent:
-            if spent.usage.unreported:
+            if spent.usage.cost_usd is not None and not spent.usage.unreported:
+                continue
+            if (cost := cost_of(config, attempt.began.model, spent.usage)) is not None:
+                yield cost
+            elif config.budget is not None and spent.usage.unreported:
                 raise UsageError(
                     f"a budget is set, but the {attempt.began.role} did not report all that it "
-                    "used, so what this run has spent is not known. Drop the budget to go on."
+                    f"used, so what this run has spent is not known. {DROP_THE_BUDGET} to go on."
                 )
-            if spent.usage.cost_usd is None:
-                if (cost := cost_of(config, attempt.began.model, spent.usage)) is None:
-                    raise no_price(attempt.began.model)
-                yield cost
+            elif config.budget is not None:
+                raise no_price(attempt.began.model)
 
 
 class UsageMeter:

@@ -34,11 +34,16 @@ def records_in(lines: Iterable[Line], format: int) -> list[Record]:
 
 
 def spending_of(state: State) -> Spending:
-    return Spending(cost_usd=state.usage.cost_usd, unpriced=tuple(sorted(state.usage.unpriced)))
+    return Spending(
+        cost_usd=state.usage.cost_usd,
+        unpriced=tuple(sorted(state.usage.unpriced)),
+        default_budget=state.default_budget,
+    )
 
 
 def set_spending(state: State, spending: Spending) -> None:
     state.usage.cost_usd, state.usage.unpriced = spending.cost_usd, set(spending.unpriced)
+    state.default_budget = spending.default_budget
 
 
 def _completed_work_items(state: State) -> set[str]:

@@ -3,6 +3,7 @@
 import json
 from typing import Self, TypeAlias
 
+from sdd.domain.budget import default_budget
 from sdd.domain.errors import NeedsPerson, Paused, SddError, UsageError
 from sdd.domain.facts import Started
 from sdd.domain.frozen import Frozen
@@ -25,6 +26,8 @@ class Spending(Frozen):
 
     cost_usd: float = 0
     unpriced: tuple[str, ...] = ()
+    default_budget: float = default_budget(tasks=1)
+    """A worker has no plan to compute it from."""
 
 
 class RecordPage(Frozen):

@@ -81,9 +81,10 @@ class Reporter:
         async def rounds() -> None:
             for round in count(1):
                 await asyncio.sleep(self._round_seconds)
-                if not round % _ROUNDS_PER_REPORT or self._is_urgent(budgeted):
+                is_due = not round % _ROUNDS_PER_REPORT  # often enough for the default budget
+                if is_due or self._is_urgent(budgeted):
                     await self.deliver(ship)
-                if budgeted:
+                if is_due or budgeted:
                     await self._refresh_cost()
 
         async with in_background(rounds()):

@@ -60,7 +60,7 @@ class ChatTools:
             float | None,
             Field(
                 description="The dollars that the user allows the whole run, counting what it has "
-                "spent. With null, the config's budget holds, or there is no limit."
+                "spent. With null, the config's budget holds, or the default: 25 + 15 a task."
             ),
         ],
         jobs: Annotated[int | None, Field(description="Tasks at once.")] = None,

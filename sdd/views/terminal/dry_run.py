@@ -39,6 +39,7 @@ def as_text(dry_run: DryRun) -> str:
             *section("Setup", dry_run.setup),
             "",
             *_estimate_lines(dry_run.estimate),
+            f"Budget: {dollars(dry_run.budget)}; the run pauses there. --budget sets another.",
             *([] if dry_run.preflight_done else ["", _BEFORE_PREFLIGHT]),
         )
     )
@@ -67,6 +68,6 @@ def _estimate_lines(estimate: Estimate, label: str = "Estimate") -> list[str]:
         why = _BASIS_IN_WORDS[tuple(estimate.basis)]
     return [
         heading(f"{label}: {count(estimate.dispatches, 'dispatch')} to come; {cost}"),
-        f"  With fix rounds, about {estimate.high_dispatches}. Only --budget is a limit.",
+        f"  With fix rounds, about {estimate.high_dispatches}. Only the budget is a limit.",
         f"  {one_line(why)}",
     ]

@@ -76,7 +76,7 @@ def test_a_reviewer_may_run_the_checks_but_one_that_edits_tracked_files_is_void(
     project.on("reviewer", sh=looks, result={"findings": [finding("No.")]})
 
     project.run("--budget", "0.02", code=3)  # so that the checks ran in an earlier process
-    project.run()
+    project.run("--budget", 9)
 
     edits, move = project.lines("Task 1: reviewer: its verdict is void")
     assert "changed deps.lock, task-1.txt;" in edits and "changed PLAN.md;" in move

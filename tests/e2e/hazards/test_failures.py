@@ -108,7 +108,7 @@ def closed_pipe():
 
 def test_a_closed_pipe_changes_no_exit_code(project, closed_pipe):
     project.plan(1)
-    for flags, code in ((["--budget", "0.01"], 3), ([], 0)):
+    for flags, code in ((["--budget", "0.01"], 3), (["--budget", "9"], 0)):
         with project.start("run", "PLAN.md", *flags, stdout=closed_pipe, stderr=closed_pipe) as sdd:
             assert sdd.wait() == code
 

@@ -1,12 +1,13 @@
 """Whatever an agent spends is counted, and a budget that cannot hold is known early."""
 
 import json
+import re
 import shlex
 import signal
 
 import pytest
 
-from tests.support.bench import Finish, bench_for
+from tests.support.bench import Finish, Shell, bench_for
 from tests.support.project import wait_until
 
 USAGE = '"usage": {"cost_usd": 1}'
@@ -28,6 +29,35 @@ def test_a_refused_reply_counts_against_the_budget(project, kind):
     result = json.loads(project.run("--budget", 2, "--json", code=3).stdout)
     assert (result["cost_usd"], len(project.calls())) == (2, 2)
     assert "the budget of $2.00 is reached" in result["paused_because"]
+
+
+def test_the_default_budget_is_shown_grows_with_the_plan_and_says_how_to_go_on(project):
+    project.plan(2)
+    assert json.loads(project.run("--dry-run", "--json").stdout)["budget"] == 55
+    project.on("implementer", usage={"cost_usd": 60})
+    said = project.run(code=3).stderr
+    assert "Budget: $55.00, the default" in said and "cannot count" in said
+    assert "the default budget of $55.00 is reached ($60.01 spent)" in said
+    project.run(*re.search(r"`(--budget \d+)`", said)[1].split(), code=3)
+    assert len(project.calls("implementer")) == 2
+
+
+def test_the_default_budget_stops_one_dispatch(project):
+    project.plan(1)
+    project.configure("prices.claude-opus-5-6 = { input = 0, output = 2000000 }")
+    with bench_for(project, "anthropic") as bench:
+        bench.steps = [Shell(f"echo {number}") for number in range(9)]
+        result = json.loads(project.run("--json", code=3).stdout)
+    assert "the default budget of $40.00" in result["paused_because"]
+    assert result["cost_usd"] <= 60 and result["roles"]["preflight"]["dispatches"] == 1
+
+
+def test_only_a_budget_that_the_user_set_refuses_a_model_with_no_price(project):
+    project.plan(1)
+    project.on("preflight", usage={"input_tokens": 1000})
+    assert "--reset-settings" in project.run("--budget", 1, code=2).stderr
+    project.run(code=2)
+    project.run("--reset-settings")
 
 
 def test_a_lone_surrogate_does_not_spoil_a_result(project):

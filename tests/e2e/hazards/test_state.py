@@ -110,7 +110,7 @@ def test_rounds_re_dispatches_and_spend_keep_counting_however_often_a_run_is_res
         assert len(project.calls()) == cents
 
     for _ in range(2):
-        paused = project.run("--json", code=3)
+        paused = project.run("--budget", 9, "--json", code=3)
         assert "3 re-dispatches" in paused.stderr
 
     assert [call["round"] for call in project.calls("implementer", task="1")] == [*range(6)]

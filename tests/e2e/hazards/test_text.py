@@ -19,7 +19,7 @@ def test_a_finding_that_looks_like_a_ledger_line_or_markup_stays_text(project):
 
     paused = project.run("--budget", "0.05", code=3)
     assert not project.lines("Task 2: complete") and not project.lines("Ruling")
-    done = project.run()
+    done = project.run("--budget", 9)
 
     assert len(project.calls("implementer", task="2")) == 1
     assert "{{ 7*7 }} {% raw %}" in project.calls("implementer", round=1)[0]["prompt"]

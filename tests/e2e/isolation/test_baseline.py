@@ -164,5 +164,5 @@ def test_a_check_that_is_meant_for_a_subfolder_stops_the_run(project, folder, pl
     check = ("--check", "test -e package.json")
     said = project.sdd("run", plan, *check, cwd=project.repo / folder, code=2).stderr
     assert "`cd app && test -e package.json`" in said
-    assert ("config.toml is not read" in said) == (folder == "app")
+    assert "app/.smartpowers/config.toml is not read" in said
     assert not project.calls()

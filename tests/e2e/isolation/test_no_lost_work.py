@@ -37,8 +37,8 @@ def test_two_worktrees_with_their_own_plans_have_two_runs(project):
     project.git("commit", "-qam", "Another plan", cwd=other)
 
     project.run("--budget", "0.02", code=3)
-    project.run(cwd=other)
-    project.run()
+    project.run("--budget", 9, cwd=other)
+    project.run("--budget", 9)
     for checkout in (other, project.repo):
         project.sdd("finish", "PLAN.md", "--merge", cwd=checkout)
 
@@ -50,7 +50,7 @@ def test_a_paused_plan_that_is_renamed_is_not_paid_for_again(project):
     project.plan(2)
     project.run("--budget", "0.03", code=3)
     project.git("mv", "PLAN.md", "NEXT.md")
-    project.sdd("run", "NEXT.md")
+    project.sdd("run", "NEXT.md", "--budget", 9)
     assert len(project.calls()) == 6
     assert project.status("NEXT.md")["state"] == "complete"
 

@@ -83,7 +83,7 @@ def test_the_api_takes_a_list_and_detaches_anything_but_a_backend_object(project
         both = sdd.run(["A.md", "B.md"], cwd=repo, backend=Agent(), budget=1)
         assert isinstance(both, sdd.QueueResult) and both.exit_code == 3
         assert [entry.state for entry in both.plans] == ["complete", "held"]
-        going = sdd.run("B.md", cwd=repo, detach=True, checks=["true"])
+        going = sdd.run("B.md", cwd=repo, detach=True, checks=["true"], budget=9)
         assert isinstance(going, sdd.DetachedRun) and os.path.exists(going.log)
         print(going.pid)
     """

@@ -19,14 +19,15 @@ def test_an_estimate_counts_what_is_left_and_learns_from_past_runs(project):
     first = estimate(project)
     assert (first["dispatches"], first["low_usd"], first["high_usd"]) == (6, None, None)
     assert first["unpriced_models"] == ["opus", "sonnet"]
-    assert "cost unknown" in (shown := project.run("--dry-run").stdout) and "$" not in shown
+    shown = project.run("--dry-run").stdout
+    assert "cost unknown" in shown and "$" not in shown.replace("Budget: $55.00", "")
     assert estimate(project, "--only", 1)["dispatches"] == 3
 
     left = []
     for cents in (2, 3, 4, 7):  # before a review, a fix, its re-review and the final review
         project.run("--budget", cents / 100, code=3)
         left.append(estimate(project)["dispatches"])
-    project.run()
+    project.run("--budget", 9)
     assert len(project.calls()) == 8
     assert left == [4, 5, 4, 1]  # nothing foretold the fix round
     assert "nothing is left to dispatch" in project.run("--dry-run").stdout

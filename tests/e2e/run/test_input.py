@@ -95,3 +95,20 @@ def test_the_example_folder_works_as_it_is_and_with_every_setting_on(project, py
     project.write(CONFIG, "\n".join(settings))
     project.trust()
     assert "npm run lint" in project.run("--dry-run").stdout
+
+
+def test_a_spec_over_the_limit_is_named(project):
+    project.plan(1, "**Spec:** SPEC.md")
+    project.write("SPEC.md", "x" * 10_200_000)
+    assert "SPEC.md, which goes with the plan, is over the limit" in project.run(code=2).stderr
+
+
+@pytest.mark.parametrize(
+    "arguments", [("run", "NONE.md"), ("run", "PLAN.md", "--no-such-flag"), ("status", "NONE.md")]
+)
+def test_an_error_is_one_json_object_too(project, arguments):
+    project.plan(1)
+    done = project.sdd(*arguments, "--json", code=2)
+    printed = json.loads(done.stdout)
+    assert printed == {"state": "error", "message": printed["message"]}
+    assert printed["message"] and printed["message"] in done.stderr

@@ -123,6 +123,8 @@ def test_a_plan_does_not_begin_once_the_budget_is_spent(three):
     assert states(result) == ["complete", "held", "held"]
     assert "budget of $0.04 is reached" in result["plans"][1]["reason"]
     assert three.git("branch", "--list", "sdd/*") == "sdd/A"
+    again = queue(three, code=3)
+    assert (again["budget"], again["cost_usd"]) == (0.04, 0.04)
 
 
 @pytest.mark.slow

@@ -5,20 +5,20 @@ from tests.support.project import finding, plan_text
 BLOCKED = {"status": "BLOCKED"}
 
 
-def test_forgotten_flags_close_no_finding_and_are_pointed_out(project):
+def test_forgotten_flags_close_no_finding(project):
     project.plan(1, "## Validation Commands\n- `true`")
     project.on("implementer", round=0, sh="touch bad")
     project.on("implementer", round=2, sh="rm bad")
     project.run("--check", "test ! -e bad", "--budget", "0.03", "--max-tier", "sonnet", code=3)
-    said = project.run().stderr
-    assert "had a budget of $0.03" in said and "had --max-tier sonnet" in said
+    assert "this run keeps its max_tier, checks" in project.run("--budget", 9).stderr
+    assert "opus" not in {call["tier"] for call in project.calls()}
     assert "bad" not in project.files()
 
 
 def test_a_check_that_the_user_drops_gets_a_line(project):
     project.plan(1)
     project.run("--check", "echo one", "--budget", "0.01", code=3)
-    project.run("--check", "echo two")
+    project.run("--check", "echo two", "--budget", 9)
     assert project.lines("Note: the user dropped the check `echo one`")
 
 
@@ -58,5 +58,5 @@ def test_in_place_takes_over_neither_the_users_files_nor_a_rewritten_branch(proj
     assert f"git reset --keep {left_at}" in project.run(code=3).stderr
     assert project.git("log", "-1", "--format=%s") == "In my own words"
     project.git("reset", "--keep", left_at)
-    project.run()
+    project.run("--budget", 9)
     assert len(project.calls()) == 6 and "secret.env" not in project.files("feature")

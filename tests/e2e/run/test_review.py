@@ -123,7 +123,7 @@ def test_a_fix_survives_kills_and_the_budget_and_pays_for_nothing_twice(branch):
     assert review(branch, "--fix", "--budget", "0.02", code=3)["state"] == "paused"
     branch.sdd("audit", NAME)
     for point in ("before branch to *", "after step final/advance"):
-        branch.sdd("review", "--fix", env={"SDD_FAULT": point}, code=None)
+        branch.sdd("review", "--fix", "--budget", 9, env={"SDD_FAULT": point}, code=None)
     assert review(branch, "--fix")["head"] == branch.git("rev-parse", FIXES)
     assert branch.roles() == ["final-reviewer", "implementer", "re-reviewer"]
     branch.sdd("audit", NAME)

@@ -21,7 +21,7 @@ def test_a_queue_takes_names_and_knows_them_for_their_plans(project):
     project.sdd("run", "A.md", "--budget", "0.01", code=3)
     assert "twice" in project.sdd("run", "A", "A.md", code=2).stderr
     assert "there is no plan at B" in project.sdd("run", "A", "B", code=2).stderr
-    queue = json.loads(project.sdd("run", "A", "B.md", "--json").stdout)
+    queue = json.loads(project.sdd("run", "A", "B.md", "--budget", 9, "--json").stdout)
     assert [plan["run"]["name"] for plan in queue["plans"]] == ["A", "B"]
 
 
@@ -32,7 +32,7 @@ def test_a_name_never_starts_or_resumes_another_run(project):
     assert "another plan" in project.sdd("run", "PLAN", code=2).stderr
     project.run("--budget", "0.01", code=3)
     assert "another plan" in project.sdd("run", "PLAN", code=2).stderr
-    project.sdd("run", "PLAN-2")
+    project.sdd("run", "PLAN-2", "--budget", 9)
 
 
 def test_the_name_of_another_commands_run_says_which(project):

@@ -181,7 +181,7 @@ def test_feedback_keeps_the_checks_and_leaves_out_what_the_user_did_meanwhile(pr
     project.git("commit", "-m", "Other work")
     project.write("wip.txt", "not committed\n")
     project.sdd("do", "--feedback", "Shorter", "--budget", "0.01", code=3)
-    closing = project.sdd("do", "--feedback", "Shorter").stdout
+    closing = project.sdd("do", "--feedback", "Shorter", "--budget", 9).stdout
 
     assert "Failing since before the run\n  - test -e never" in closing
     assert "Files changed\n  - task-change.txt\n\n" in closing

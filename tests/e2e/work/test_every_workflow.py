@@ -55,7 +55,7 @@ def test_the_budget_and_questions_pause_work_in_a_repository_with_no_commit(proj
     project.on("arbiter", decide={"action": "stop"})
     assert "budget" in project.sdd("do", "Renew", "--budget", "0.01", code=3).stderr
     assert project.roles() == ["triage"]
-    assert "sdd answer do-renew" in project.sdd("do", "Renew", code=3).stdout
+    assert "sdd answer do-renew" in project.sdd("do", "Renew", "--budget", 9, code=3).stdout
     project.sdd("answer", "do-renew", "Go on")
     project.sdd("do", "Renew")
     assert project.git("status", "--short") == "?? task-change.txt"

@@ -1,0 +1,56 @@
+"""A run keeps its settings across resumes, until the user names others."""
+
+import json
+
+import pytest
+
+CONFIG = ".smartpowers/config.toml"
+
+
+@pytest.mark.parametrize("command", [("run", "PLAN.md"), ("do", "Work")])
+def test_a_resume_without_flags_keeps_the_backend_model_and_budget(project, command):
+    project.plan(1)
+    agent = (project.env.pop("SDD_BACKEND"), project.env.pop("SDD_AGENT_COMMAND"))
+    flags = ("--backend", agent[0], "--agent-command", agent[1], "--model", "mine")
+    project.sdd(*command, *flags, "--budget", 0.01, code=3)
+    paid = len(project.calls())
+    assert "budget of $0.01" in project.sdd(*command, code=3).stderr
+    assert len(project.calls()) == paid
+    project.sdd(*command, "--budget", 1)
+    assert {call["model"] for call in project.calls()} == {"mine"}
+
+
+def test_an_edit_to_the_config_counts_and_an_unchanged_one_does_not(project):
+    project.plan(2)
+    project.write(CONFIG, 'budget = 5\nmodel = "first"\n')
+    project.run("--budget", 0.01, code=3)
+    project.run(code=3)
+    project.write(CONFIG, 'budget = 0.02\nmodel = "second"\n')
+    project.run(code=3)
+    project.write(CONFIG, "")
+    project.run()
+    assert [call["model"] for call in project.calls()][:3] == ["first", "second", "sonnet"]
+
+
+def test_what_widens_or_holds_a_secret_is_not_kept(project):
+    project.plan(1)
+    secret = "made-up-4f9c2e7b1d"
+    env = {"SDD_NOTIFY_COMMAND": f'touch "$HOME/told" # {secret}', "SDD_PASS_ENV": "WIDER"}
+    project.run("--budget", 0.01, env=env, code=3)
+    stored = "".join(
+        file.read_text() for file in project.journal().parent.rglob("*") if file.is_file()
+    )
+    assert secret not in stored and "WIDER" not in stored
+    (project.home / "told").unlink()
+    project.run("--budget", 1)
+    assert not (project.home / "told").exists()
+
+
+def test_a_run_with_only_a_journal_keeps_what_that_recorded(project):
+    project.plan(1)
+    project.run("--budget", 0.01, "--model", "mine", "--check", "echo mine", code=3)
+    (project.journal().parent / "settings.json").unlink()
+    del project.env["SDD_BACKEND"]
+    kept = json.loads(project.run("--dry-run", "--json").stdout)
+    assert (kept["budget"], kept["checks"]) == (0.01, ["echo mine"])
+    assert set(kept["models"].values()) == {"mine (command)"}
