@@ -7,7 +7,7 @@ import signal
 
 import pytest
 
-from tests.support.bench import Finish, Shell, bench_for
+from tests.support.bench import Finish, Run, bench_for
 from tests.support.project import wait_until
 
 USAGE = '"usage": {"cost_usd": 1}'
@@ -46,7 +46,7 @@ def test_the_default_budget_stops_one_dispatch(project):
     project.plan(1)
     project.configure("prices.claude-opus-5-6 = { input = 0, output = 2000000 }")
     with bench_for(project, "anthropic") as bench:
-        bench.steps = [Shell(f"echo {number}") for number in range(9)]
+        bench.steps = [Run(f"echo {number}") for number in range(9)]
         result = json.loads(project.run("--json", code=3).stdout)
     assert "the default budget of $40.00" in result["paused_because"]
     assert result["cost_usd"] <= 60 and result["roles"]["preflight"]["dispatches"] == 1
