@@ -1,6 +1,7 @@
 """Parses a text into a Plan. Faults in the text are returned as Problems, never raised."""
 
 import math
+import re
 from collections import Counter
 from dataclasses import replace
 from itertools import islice
@@ -32,6 +33,9 @@ from sdd.plans.preamble import read_preamble
 from sdd.plans.tasks import read_tasks
 
 MAX_TASKS = 5_000
+MAX_ENTRIES = 100_000
+"""Parsing takes time for each, so this limit keeps the refusal of a huge plan quick."""
+_ENTRY = re.compile(r"^[ \t]*(?:[-*+]|\d+[.)]|#+) |<task\b|[\[,]\s*+\{", re.MULTILINE)
 
 # The first dialect that finds tasks wins, so the most explicit forms come first.
 DIALECTS = (
@@ -58,6 +62,10 @@ DIALECTS = (
 )
 
 TOO_MANY = f"the plan is over the limit of {MAX_TASKS:,} tasks; split it"
+TOO_LONG = (
+    f"the plan is over the limit of {MAX_TASKS:,} tasks, or of {MAX_ENTRIES:,} headings and list "
+    "items; split it"
+)
 NO_TASKS = """no tasks found; start each task in one of these ways, outside code fences:
   ### Task 1: Title        any heading level; also Iteration 1, Task 2a, Task 1.1, T1
   **Task 1: Title**        or - [ ] Task 1: Title
@@ -72,6 +80,8 @@ NO_TASKS = """no tasks found; start each task in one of these ways, outside code
 
 
 def parse_plan(text: str) -> Plan:
+    if next(islice(_ENTRY.finditer(text), MAX_ENTRIES, None), None):
+        return _error_plan(TOO_LONG)
     try:
         data = find_data(text)
     except BadData as error:

@@ -52,6 +52,7 @@ def test_check_lists_the_tasks_before_it_fails_on_a_cycle(project):
         pytest.param(b"# Ideas\n", "### Task 1: Title", id="no tasks"),
         pytest.param("## Task 1: Café".encode("cp1252"), "not UTF-8", id="not UTF-8"),
         pytest.param(plan_text(5001).encode(), "limit of 5,000 tasks", id="too many tasks"),
+        pytest.param(b"- [ ] Add a thing\n" * 500_000, "100,000 headings", id="too many items"),
         pytest.param(b"x" * 10_000_001, "limit of 10 MB", id="too large"),
     ],
 )

@@ -26,6 +26,7 @@ def needing_trust(toml, users=""):
         ('sandbox = "auto"', 'sandbox = "on"'),
         ('sandbox_caches = ["~"]', ""),
         ('pass_env = ["A", "B"]', 'pass_env = ["A"]'),
+        ('sandbox_allow = ["~/.ssh"]', ""),
         ("user_plugins = true", ""),
         ('engine = "temporal"', ""),
         ('remote = "elsewhere"', ""),
