@@ -83,15 +83,8 @@ def _is_dated(document: Markdown, entry: TaskSpan) -> bool:
     return any(_DONE_ON.match(document.prose[row]) for row in rows)
 
 
-def overview_ticks(
-    document: Markdown, entries: list[TaskSpan], free: list[bool]
-) -> dict[int, bool]:
-    """Maps a task's position to its tick in an overview list, such as `- [x] Step 1: Title`."""
-    rows = overview_rows(document, entries, free)
-    return {at: is_ticked(document, row) for at, row in rows.items()}
-
-
 def overview_rows(document: Markdown, entries: list[TaskSpan], free: list[bool]) -> dict[int, int]:
+    """Maps a task's position to its row in an overview list, such as `- [x] Step 1: Title`."""
     listed = {}
     for row, line in enumerate(document.prose):
         if free[row] and (box := CHECKBOX.match(line)):

@@ -26,10 +26,6 @@ class NoSuchRun(UsageError):
     pass
 
 
-def current_repository() -> Repository:
-    return Repository.around(Path.cwd())
-
-
 def plan_owner(repository: Repository, plan: Path) -> str:
     return f"plan:{repository.recorded_name(plan)}"
 
