@@ -39,6 +39,7 @@ _TOOL_HOMES = {
     "POETRY_VIRTUALENVS_PATH": "~/.cache/pypoetry/virtualenvs",
     "PRE_COMMIT_HOME": "~/.cache/pre-commit",
     "UV_CACHE_DIR": "~/.cache/uv",
+    "UV_PYTHON_INSTALL_DIR": "~/.local/share/uv/python",
     "UV_TOOL_DIR": "~/.local/share/uv/tools",
 }
 _GRADLE_SETTINGS = ("gradle.properties", "init.gradle", "init.gradle.kts", "init.d")
@@ -69,6 +70,8 @@ def tool_homes(caches: Collection[Path]) -> dict[str, Path]:
         users = expanded(f"${variable}") or expanded(usual)
         if users is None or any(map(users.resolve().is_relative_to, caches)):
             continue
+        if variable == "UV_PYTHON_INSTALL_DIR" and any(users.glob("*-*")):
+            continue  # reading the user's Pythons saves downloading them
         home = homes[variable] = (user_cache_path("sdd") / "tools").resolve() / variable.lower()
         home.mkdir(parents=True, exist_ok=True)
         for name in _GRADLE_SETTINGS if variable == "GRADLE_USER_HOME" else ():

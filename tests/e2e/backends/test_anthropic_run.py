@@ -11,6 +11,7 @@ from sdd.domain.roles import RESULTS, schema
 from tests.support.messages_agent import DONE, bash, submit
 from tests.support.messages_server import KEY, Failure, MessagesServer, Reply, text, tool
 from tests.support.project import finding
+from tests.support.sandboxes import working_sandbox
 
 APPROVED = {"spec_compliant": True, "quality_approved": True, "findings": []}
 
@@ -53,6 +54,7 @@ def test_a_plan_completes_with_a_fix_round_on_the_same_conversation(project):
             return submit({"verdicts": [{"id": "task-1:0.1", "addressed": True}]})
         return agreeable(call)
 
+    working_sandbox()
     project.commit({"AGENTS.md": "Prefer short words."})
     project.plan(2)
     with MessagesServer(script) as server:

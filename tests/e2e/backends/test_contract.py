@@ -99,7 +99,8 @@ def test_a_crash_of_the_runtime_is_spoiled_and_leaves_no_child(bench):
 
     async def crash(_):
         await asyncio.to_thread(wait_until, lambda: bench.calls and is_running(child))
-        own = ["pgrep", "-P", str(os.getpid()), "-x", bench.process_name]
+        supervisors = subprocess.check_output(["pgrep", "-d,", "-P", str(os.getpid())]).strip()
+        own = ["pgrep", "-P", supervisors, "-x", bench.process_name]
         os.kill(int(subprocess.check_output(own)), signal.SIGKILL)
 
     with pytest.raises(BackendFailure) as failure:

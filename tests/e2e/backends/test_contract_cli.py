@@ -96,6 +96,7 @@ def test_an_acp_agent_fixes_what_another_vendor_finds_and_judges_in_the_sandbox(
 @pytest.mark.parametrize("bench", ["claude"], indirect=True)
 def test_one_vendor_implements_and_another_reviews_both_confined_by_default(bench, project):
     skip_without("codex")
+    bench.confine()
     project.plan(tasks=1)
     project.commit({"check.sh": 'echo checked; touch "$HOME/escaped-$1"'})
     project.configure('[roles.reviewer]\nbackend = "codex"\n')
@@ -113,7 +114,6 @@ def test_one_vendor_implements_and_another_reviews_both_confined_by_default(benc
     assert [call.model for call in bench.model_checks] == reviewer
     assert "+by Claude" in bench.sent(4)
     assert "checked" in bench.result_of(2) and "checked" in bench.result_of(4)
-    bench.confine()  # skips the rest where no sandbox works
     assert [path.name for path in project.home.glob("escaped-*")] == []
 
 

@@ -30,15 +30,15 @@ def test_a_reftable_repository_is_run_merged_and_audited(project):
 
 @needs_new_git
 @pytest.mark.parametrize("scope", ["--local", "--global"])
-def test_a_hook_in_the_config_runs_an_agents_script_only_in_the_sandbox(project, scope):
-    project.commit({"hook.sh": "true\n"})
+def test_a_hook_in_the_config_runs_an_agents_script_only_in_the_sandbox(sandboxed, scope):
+    (project := sandboxed).commit({"hook.sh": "true\n"})
     project.plan(1)
     project.git("config", scope, "hook.lint.command", "sh hook.sh")
     for event in ("commit-msg", "post-index-change", "reference-transaction"):
         project.git("config", scope, "--add", "hook.lint.event", event)
     script = 'touch "$HOME/outside"; case "$1" in *MSG) echo Linted >>"$1";; esac'
     project.on("implementer", sh=f"echo '{script}' >hook.sh")
-    project.run(env={"SDD_SANDBOX": "on"})
+    project.run()
     assert "Linted" in project.git("log", "-1", "--format=%B", "sdd/PLAN")
     assert not (project.home / "outside").exists()
 

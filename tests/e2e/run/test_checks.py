@@ -64,8 +64,9 @@ def test_checks_run_once_per_tree_and_never_come_from_task_prose(project):
     project.commit({"PLAN.md": plan_text(3).replace("Do thing 1.", prose)})
     project.on("implementer", task="3", sh="git rm -q task-2.txt")
     project.run("--check", f"git rev-parse HEAD^{{tree}} >> {log}")
-    trees = log.read_text().split()
+    *trees, as_in_a_clone = log.read_text().split()
     assert len(trees) == len(set(trees)) == 3
+    assert as_in_a_clone == project.git("rev-parse", "sdd/PLAN^{tree}")
     assert not (project.home / "prose").exists()
 
 
