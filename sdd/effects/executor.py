@@ -11,6 +11,7 @@ from sdd.effects.agents.dispatcher import Dispatcher
 from sdd.effects.agents.model_check import ModelCheck
 from sdd.effects.agents.research_sources import SourceFetcher
 from sdd.effects.agents.runner import AgentRunner
+from sdd.effects.checkouts.own_commits import merge_commit
 from sdd.effects.checkouts.pool import Pool
 from sdd.effects.checks.old_tests import OldTestRunner
 from sdd.effects.checks.prover import Prover
@@ -118,7 +119,7 @@ class Executor:
             case steps.Merge():
                 private, setup = self.pool[step.slot.number], step.slot.setup
                 message = self._commit_style().apply("chore", step.message)
-                commit, trouble = await private.merge(step.tip, step.head, message, setup)
+                commit, trouble = await merge_commit(private, step.tip, step.head, message, setup)
                 if commit:
                     self._repository.pin(self._paths.refs, commit)
                 return steps.MergeResult(commit=commit, trouble=trouble)

@@ -10,6 +10,7 @@ from sdd.domain.commit_style import CommitStyle
 from sdd.domain.errors import Declined
 from sdd.domain.facts import Squashed, Ticked
 from sdd.domain.frozen import Commit, digest
+from sdd.effects.checkouts.own_commits import commit_exactly
 from sdd.effects.checkouts.pool import Pool
 from sdd.effects.shell import Shell
 from sdd.git.repository import Repository
@@ -46,7 +47,7 @@ class FinishCommits:
         ref = f"{self.run.paths.refs}/finish/{digest(tree, parents, message, self._signs)}"
         commit = self.repository.git.commit_of(ref)
         if not commit:
-            commit, trouble = await self.pool[0].commit_exactly(tree, parents, message, self.setup)
+            commit, trouble = await commit_exactly(self.pool[0], tree, parents, message, self.setup)
         if not commit:
             raise Declined(
                 f'"{message.splitlines()[0]}" could not be committed. Nothing was changed. If the '

@@ -16,6 +16,7 @@ from sdd.domain.facts import Squashed
 from sdd.domain.frozen import Commit
 from sdd.domain.steps import CheckoutSlot, CheckResults, RunChecks
 from sdd.domain.text import count, one_line, some_of
+from sdd.effects.checkouts.own_commits import merge_commit
 from sdd.effects.checks.runner import CheckRunner
 from sdd.effects.reporting import NoProgress
 from sdd.git.checkout_change import CheckoutChange
@@ -165,7 +166,9 @@ class Merger:
             tree, conflicts = tree_on(self.repository.git, head, [old], earlier)
             require_no_conflicts(self.run, self.target, conflicts)
             return await self.commits.make(tree, [old, head], message)
-        merged, trouble = await self.commits.pool[0].merge(old, head, message, self.commits.setup)
+        merged, trouble = await merge_commit(
+            self.commits.pool[0], old, head, message, self.commits.setup
+        )
         if merged is None:
             raise Declined(
                 f"{branch} does not merge into {self.target}: {trouble}. Nothing "

@@ -14,8 +14,9 @@ from sdd.domain.facts import Started
 from sdd.domain.frozen import digest
 from sdd.domain.text import slug
 from sdd.effects.checkouts.origin import Origin
-from sdd.effects.checkouts.private_repository import PoolContext, PrivateRepository, save_work
+from sdd.effects.checkouts.private_repository import PoolContext, PrivateRepository
 from sdd.effects.checkouts.private_tree import PrivateTree
+from sdd.effects.checkouts.saved_work import save_work
 from sdd.effects.checkouts.setup.copies import Copies
 from sdd.effects.checkouts.setup.dependencies import Installs
 from sdd.effects.checkouts.slot_state import SlotState

@@ -1,20 +1,20 @@
 """A private repository: a copy of one commit, with its own branch, stash, config and hooks."""
 
 import asyncio
-import json
 from collections.abc import Collection, Sequence
 from contextlib import suppress
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from sdd.domain.errors import Paused
 from sdd.domain.frozen import Commit, digest
 from sdd.domain.steps import Dispatch
 from sdd.domain.text import one_line, some_of
-from sdd.effects.checkouts.commit import Collected, Committer, commit_tree, signed
+from sdd.effects.checkouts.commit import Collected, Committer
 from sdd.effects.checkouts.hooks import CommitHooks
 from sdd.effects.checkouts.origin import Origin
 from sdd.effects.checkouts.private_tree import PrivateTree
+from sdd.effects.checkouts.saved_work import load_work, save_work
 from sdd.effects.checkouts.setup.copies import Copies, link_neighbours
 from sdd.effects.checkouts.setup.environment import Environment
 from sdd.effects.checkouts.setup.installed import PYTHON, InstalledFiles
@@ -31,7 +31,6 @@ from sdd.git.repository import Repository
 from sdd.git.status import Status
 from sdd.system import folders
 from sdd.system.faults import fault_points
-from sdd.system.os_text import from_os
 from sdd.system.processes import Exited
 from sdd.system.rights import WRITER, Isolation
 from sdd.system.sandbox.policy import empty_temp_folder
@@ -178,6 +177,11 @@ class PrivateRepository:
         if self._status_clean_at != commit:
             await self._reset(commit)
 
+    async def show_clean(self, commit: Commit, setup: tuple[str, ...], exact: bool = False) -> None:
+        """As `show`, but it also removes what `git status` misses."""
+        self._status_clean_at = self._clean_at
+        await self.show(commit, setup, exact)
+
     async def show_early(self, commit: Commit, setup: tuple[str, ...]) -> None:
         """Saves a later `show` its time, if that needs no setup. Failures are left to `show`."""
         with suppress(GitError, OSError, Paused):
@@ -220,8 +224,7 @@ class PrivateRepository:
         timeout: float | None = None,
     ) -> tuple[Exited, bool]:
         """Runs a check. Also returns whether it saw exactly what it would in a fresh clone."""
-        self._status_clean_at = self._clean_at
-        await self.show(commit, setup, exact)
+        await self.show_clean(commit, setup, exact)
         is_exact = not self._untracked.hand_to("checks", restore=not exact)
         self._prepare_for_command()
         self.installed_files.apply_rewrites()
@@ -284,7 +287,7 @@ class PrivateRepository:
         if merging and (given_up or git.is_ancestor(merging, tree.head or dispatch.commit)):
             merging = None
         elif merging and not snapshot:
-            await self._merge(merging)
+            await self.begin_merge(merging)
         self._untracked.hand_to("writers")
         self._prepare_for_command()
         if merging:
@@ -293,7 +296,7 @@ class PrivateRepository:
         self._collected = False
         return partial is not None
 
-    async def _merge(self, commit: Commit) -> tuple[list[str], str]:
+    async def begin_merge(self, commit: Commit) -> tuple[list[str], str]:
         """Merges `commit`. First removes installed files that it adds, or git would refuse."""
         self._mark_dirty()
         self._fresh_at = None
@@ -357,63 +360,3 @@ class PrivateRepository:
             self._status_clean_at = collected.head
         self._collected = True
         return collected
-
-    async def merge(
-        self, tip: Commit, head: Commit, message: str, setup: tuple[str, ...] = ()
-    ) -> tuple[Commit | None, str]:
-        """Returns the merge commit, or None and the reason why an implementer is needed."""
-        tree, git = self.tree, self.tree.git
-        for older, newer in ((tip, head), (head, tip)):
-            if git.is_ancestor(older, newer):
-                return newer, ""
-        self._status_clean_at = self._clean_at
-        await self.show(tip, setup)
-        conflicts, refusal = await self._merge(head)
-        if conflicts or refusal:
-            git_error = f"`git merge` said: {refusal}"
-            return None, f"conflicts in {', '.join(conflicts)}" if conflicts else git_error
-        merged = git("write-tree")
-        if not self.hooks.exist():
-            return await commit_tree(tree, merged, [tip, head], message), ""
-        await tree.check_out(tip, tip)
-        done = await self.hooks.merge(tip, head, message)
-        work = await tree.read_work(tip, message)
-        self.installed_files.edited()
-        if done.code != 0:
-            return None, f"`git merge` said: {done.output.strip()[-1000:]}"
-        if git.tree_of(work.head) != merged:
-            return None, "a hook changed the merge"
-        return await signed(tree, work.head, [tip, head]), ""
-
-    async def commit_exactly(
-        self, files: str, parents: Sequence[Commit], message: str, setup: tuple[str, ...]
-    ) -> tuple[Commit | None, str]:
-        """Commits the tree `files`, or returns None and the reason. Hooks may edit the message."""
-        tree, git = self.tree, self.tree.git
-        if setup or self.hooks.exist():  # `setup` may install hooks
-            await self.show(git.snapshot_commit(files, parents[0], "To be committed"), setup)
-        if self.hooks.exist():
-            done = await self.hooks.commit(parents[0], next(iter(parents[1:]), None), message)
-            work = await tree.read_work(parents[0], message)
-            self.installed_files.edited()
-            if done.code != 0 or work.head == parents[0]:
-                said = "(it timed out)" if done.code is None else done.output.strip()[-1000:]
-                return None, f"`git commit` said: {said}"
-            if changed := git.changed_paths(files, work.head):
-                return None, f"A hook changed reviewed files: {one_line(', '.join(changed), 300)}"
-            message = from_os(git("log", "-1", "--format=%B", work.head, "--"))
-        return await commit_tree(tree, files, [*parents], message), ""
-
-
-def save_work(repository: Repository, ref: str, work: Work) -> None:
-    """Saves `work` as a snapshot commit at `ref`, with its metadata in the commit message."""
-    message = f"Work of an interrupted dispatch\n\n{json.dumps(asdict(work))}"
-    repository.git("update-ref", ref, repository.git.snapshot_commit(work.tree, work.head, message))
-
-
-def load_work(repository: Repository, snapshot: Commit) -> Work | None:
-    body = repository.git("log", "-1", "--format=%b", snapshot, "--").strip()
-    if not body:  # an earlier release wrote none
-        return None
-    work = Work(**json.loads(body))
-    return replace(work, side_commits=list(filter(repository.git.commit_of, work.side_commits)))

@@ -5,6 +5,7 @@ No agent could make such a check pass, so the run would be paid for and never ac
 
 import json
 import os
+import re
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -29,6 +30,7 @@ _HIDDEN_CHECKOUT = (
     "it reaches into your checkout, which the sandbox hides so that the agents' work is tested and "
     "not your files. Use paths relative to the repository, and have `setup` install into the copy"
 )
+_MAY_START_A_SERVER = re.compile(r"(?<![&>|])&(?![&>])|daemon|start|serv|\bup\b")
 _MESSAGE_HOOKS = ("prepare-commit-msg", "commit-msg")
 # The hook gets a file with the last commit's message, which it has presumably passed before.
 _WITH_MESSAGE = 'file=$(mktemp) && printf "%s\\n" "$0" >"$file" && "$@" "$file"; exit'
@@ -63,7 +65,8 @@ class BaselineVerifier:
         return False
 
     async def _passes_beside_setup(self, command: str, commit: Commit) -> bool:
-        if not (setup := self.private.installed_files.setup):
+        setup = self.private.installed_files.setup
+        if not any(map(_MAY_START_A_SERVER.search, setup)):  # the trial costs two more setups
             return False
         together = "".join(f"(\n{line}\n)\n" for line in setup) + command
         done, _ = await self.private.check(together, commit, setup, exact=True)

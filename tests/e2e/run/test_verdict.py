@@ -32,7 +32,7 @@ def test_a_red_check_may_be_the_goal_of_the_plan(project):
     project.plan(2)
     project.run("--check", "test -e task-2.txt")
     assert len(project.calls("implementer")) == 2
-    assert "(it fails already)" in project.calls("implementer")[0]["prompt"]
+    assert "(it fails already:" in project.calls("implementer")[0]["prompt"]
 
 
 def test_a_check_that_no_task_will_mend_pauses_before_the_first_implementer(red):
