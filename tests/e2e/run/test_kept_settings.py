@@ -1,8 +1,12 @@
 """A run keeps its settings across resumes, until the user names others."""
 
 import json
+import re
 
 import pytest
+
+from tests.e2e.api.test_api import output_of
+from tests.stored_formats.releases import releases, restore
 
 CONFIG = ".smartpowers/config.toml"
 
@@ -54,3 +58,20 @@ def test_a_run_with_only_a_journal_keeps_what_that_recorded(project):
     kept = json.loads(project.run("--dry-run", "--json").stdout)
     assert (kept["budget"], kept["checks"]) == (0.01, ["echo mine"])
     assert set(kept["models"].values()) == {"mine (command)"}
+
+
+def test_an_old_run_that_has_spent_more_than_the_default_budget_says_how_to_go_on(project):
+    restore(releases()[0], project)
+    journal = project.journal()
+    journal.write_text(re.sub(r'("cost_usd": ?)0\.01', r"\g<1>10", journal.read_text()))
+    said = project.run(code=3).stderr
+    assert "default budget of $70.00 is reached ($90.00 spent)" in said and "--budget 160" in said
+    assert not project.calls()
+
+
+def test_a_run_on_a_backend_object_does_not_fall_back_to_a_vendor(project):
+    project.plan(1)
+    output_of(project, "sdd.run('PLAN.md', cwd=repo, backend=Agent(), budget=0.1)")
+    del project.env["SDD_BACKEND"]
+    assert "used a backend object" in project.run("--budget", 9, code=2).stderr
+    project.run("--budget", 9, "--backend", "command")

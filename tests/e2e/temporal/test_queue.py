@@ -27,3 +27,11 @@ def test_a_stack_keeps_one_budget_when_its_client_is_killed(fleet):
     assert json.loads(fleet.run(*flags, "1").stdout)["cost_usd"] == 0.08
     assert project.git("show", "sdd/B:work.txt") == "x\nx"
     project.sdd("audit", "B.md")
+
+
+@pytest.mark.slow
+def test_a_worker_holds_the_default_budget_of_the_whole_plan(fleet):
+    fleet.project.plan(2)
+    fleet.project.on("implementer", usage={"cost_usd": 45})
+    fleet.hire()
+    assert "the default budget of $55.00 is reached ($90.02 spent)" in fleet.run(code=3).stderr
