@@ -29,7 +29,6 @@ def test_a_stack_keeps_one_budget_when_its_client_is_killed(fleet):
     project.sdd("audit", "B.md")
 
 
-@pytest.mark.slow
 def test_a_worker_holds_the_default_budget_of_the_whole_plan(fleet):
     fleet.project.plan(2)
     fleet.project.on("implementer", usage={"cost_usd": 45})
