@@ -8,6 +8,12 @@ from sdd.domain.usage import Usage
 _PRICED_AS = {"claude-sonnet-5-6": "claude-sonnet-5-5", "claude-opus-5-6": "claude-opus-5-5"}
 # Bedrock and gateways qualify the name: `us.anthropic.claude-x-v1:0`, `anthropic/claude-x`.
 _CLAUDE = re.compile(r"(?:.*[./])?(claude-[\w-]+?)(?:[-@]\d{8})?(?:-v\d+(?::\d+)?)?")
+_ONLY_HOSTED = re.compile(r"(?:.*[./])?(claude-|gemini-|gpt-\d|o\d)")
+
+
+def price_if_hosted(model: str, usage: Usage) -> float:
+    """Stands in for an unknown price. These families are always billed; others may be local."""
+    return (price("claude-opus-5-6", usage) or 0) if _ONLY_HOSTED.match(model) else 0
 
 
 def split_usage(all_input: int, output: int, cache_read: int, cache_write: int = 0) -> Usage:

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 from sdd.backends.table import RUNS_A_PROGRAM
 from sdd.domain.budget import default_budget
+from sdd.domain.tiers import Tier, highest
 from sdd.domain.usage import Usage
 
 if TYPE_CHECKING:
@@ -34,7 +35,16 @@ def is_stricter_sandbox(value: str, users: str) -> bool:
     return value == "on" or users == "off"
 
 
-def is_built_in(backend: str | None, users: object = None) -> bool:
+def is_no_higher_tier(value: Tier, users: Tier) -> bool:
+    return highest(value, users) == users
+
+
+def may_replace_backend(value: str, users: str) -> bool:
+    """A user who has chosen a backend has chosen who gets their code."""
+    return is_built_in(value) and users == "anthropic"
+
+
+def is_built_in(backend: str | None) -> bool:
     return backend not in RUNS_A_PROGRAM
 
 

@@ -154,7 +154,7 @@ class Config(Table):
         ),
         Applies.ON_WORKERS_IF_SET,
         _PEJ,
-        Free(limits.is_built_in),
+        Free(limits.may_replace_backend),
         _KEPT,
     ] = "anthropic"
     agent_command: Annotated[
@@ -201,7 +201,7 @@ class Config(Table):
             commands=_WORKFLOWS,
         ),
         _WORKERS,
-        _FREE,
+        Free(limits.is_no_higher_tier),
     ] = "opus"
     models: Annotated[dict[BackendName, dict[Tier, Text]], _WORKERS, _FREE] = {}
     roles: Annotated[dict[Role, RoleConfig], _WORKERS, Free(limits.are_built_in), _KEPT] = {}

@@ -9,7 +9,7 @@ from sdd.domain.commit_style import CommitStyle
 from sdd.domain.errors import UsageError
 from sdd.domain.frozen import Commit
 from sdd.git.command import Git, GitError
-from sdd.git.secrets import settings_of
+from sdd.git.secrets import RepositorySecrets
 from sdd.store.paths import RunIndex
 from sdd.system import secrets
 from sdd.system.os_text import from_os, to_os
@@ -26,7 +26,7 @@ class Repository:
         self.git = Git(root)
         self.conversations = common_dir / "sdd" / "conversations"
         self.index = RunIndex(root, common_dir, git_dir)
-        secrets.learn(root, lambda: settings_of(self.git))
+        secrets.learn(root, RepositorySecrets(self.git))
 
     @classmethod
     def around(cls, folder: Path) -> "Repository":
@@ -90,7 +90,9 @@ class Repository:
         """Deletes the branch of `keep_waiting`, unless it has work that has not `arrived`."""
         if not (found := self.git.commit_of(f"refs/heads/{branch}")):
             return
-        if self.git.is_ancestor(found, arrived) or not self.git.changed_paths(found, arrived):
+        lacking = set(self.git.changed_paths(found, arrived))
+        is_there = self.git.is_ancestor(found, arrived)
+        if is_there or lacking.isdisjoint(self.git.changed_paths(f"{found}^", found)):
             self.git.maybe("branch", "--delete", "--force", branch)
 
     def join(self, commit: Commit, others: Iterable[Commit], message: str) -> Commit:

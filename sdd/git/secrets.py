@@ -3,6 +3,7 @@
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import cached_property
 
 from sdd.domain.frozen import Commit
 from sdd.domain.text import one_line
@@ -10,21 +11,41 @@ from sdd.git.command import Git, nul_join, nul_split
 from sdd.git.files import file_mode, read_file
 from sdd.system import secrets
 from sdd.system.os_text import from_os, os_bytes, to_os
+from sdd.system.secret_values import Setting, env_file_settings, is_env_file
 
 MAX_FILE_BYTES = 100 * 2**20  # GitHub and GitLab refuse a push with a larger file
 _BATCH_BYTES = 2**24
 
 
-def settings_of(git: Git) -> Iterator[secrets.Setting]:
-    """Git's config, and the `.env` files outside wholly untracked folders, as `node_modules` is."""
-    for entry in nul_split(git.maybe("config", "--list", "-z") or ""):
-        name, _, value = entry.partition("\n")
-        yield name, value
-    files = git.maybe("ls-files", "-z", "--cached", "--others", "--directory") or ""
-    for path in filter(secrets.is_env_file, nul_split(files)):
-        with suppress(OSError):
-            if (file := git.cwd / path).is_file():  # a secrets manager may serve it as a pipe
-                yield from secrets.env_file_settings(file.read_text("utf-8-sig", "replace"))
+class RepositorySecrets:
+    def __init__(self, git: Git) -> None:
+        self._git = git
+
+    @cached_property
+    def settings(self) -> tuple[Setting, ...]:
+        config = nul_split(self._git.maybe("config", "--list", "-z") or "")
+        return *(Setting(*entry.partition("\n")[::2]) for entry in config), *self._env_settings()
+
+    def _env_settings(self) -> Iterator[Setting]:
+        """Of a folder with no tracked file, as `node_modules` is, only the top is searched."""
+        listed = self._git.maybe("ls-files", "-zt", "--cached", "--others", "--directory") or ""
+        for entry in nul_split(listed):
+            name, is_tracked = entry[2:], not entry.startswith("?")
+            if not (name.endswith("/") or is_env_file(name)):
+                continue
+            with suppress(OSError):
+                path = self._git.cwd / name
+                for file in path.iterdir() if name.endswith("/") else [path]:
+                    # A secrets manager may serve it as a pipe.
+                    if is_env_file(file.name) and file.is_file():
+                        text = file.read_text("utf-8-sig", "replace")
+                        yield from env_file_settings(text, is_tracked)
+
+    def in_tracked_files(self, texts: Collection[str]) -> set[str]:
+        patterns = to_os("\n".join(text for text in texts if "\n" not in text))
+        search = ("grep", "-h", "-o", "-I", "-F", "--no-color", "--no-line-number", "--no-column")
+        found = patterns and self._git.maybe(*search, "-f", "-", stdin=patterns)
+        return set(from_os(found or "").split("\n"))
 
 
 @dataclass(frozen=True)
@@ -126,7 +147,7 @@ def _was_there(git: Git, secret: str, path: str, known: Sequence[Commit]) -> boo
     search = ("grep", "-z", "-l", "-F", "-f", "-", *known, "--")
     holders = nul_split(git.maybe(*search, stdin=pattern) or "") if known else []
     paths = (holder.partition(":")[2] for holder in holders)
-    return any(other == path or not secrets.is_env_file(other) for other in paths)
+    return any(other == path or not is_env_file(other) for other in paths)
 
 
 def without(git: Git, tree: str, files: Sequence[Refused]) -> str:

@@ -30,7 +30,7 @@ def budget_line(state: State, config: Config, router: ModelRouter) -> str:
         return line
     line += ", the default; --budget sets another"
     if unpriced := router.unpriced_models():
-        return f"{line}. sdd cannot count what {', '.join(unpriced)} uses: it has no known price"
+        return f"{line}. sdd cannot count what {', '.join(unpriced)} costs: it has no known price"
     if not all(router.spec(name).priced_by_sdd for name in router.backends):
         return f"{line}. sdd cannot count costs that the agent does not report"
     return line

@@ -16,7 +16,7 @@ from sdd.domain.facts import Configured
 from sdd.domain.frozen import digest
 from sdd.store.run import LockedRun, Run
 from sdd.system.files import write_atomically
-from sdd.system.secrets import mask
+from sdd.system.secrets import mask, mask_data
 
 _FILE = "settings.json"
 
@@ -69,7 +69,7 @@ def keep_settings(run: Run, config: Config) -> None:
     if (queue_budget := config.provenance.queue_budget) is not None:
         named["budget"] = queue_budget
     values = {key: value for key, value in named.items() if _may_keep(key, value, config)}
-    kept = _Kept(values, _said(config), queue_budget is not None)
+    kept = _Kept(mask_data(values), _said(config), queue_budget is not None)
     write_atomically(run.paths.folder / _FILE, json.dumps(asdict(kept)), durable=True)
 
 

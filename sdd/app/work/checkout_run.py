@@ -31,6 +31,7 @@ from sdd.git.repository import Repository
 from sdd.git.snapshot import snapshot
 from sdd.store.paths import RunPaths
 from sdd.store.run import LockedRun, Run, locked
+from sdd.system.secrets import mask
 
 _EARLIER_FILES = 30
 
@@ -163,7 +164,9 @@ class CheckoutRun:
 
     def _claim(self, request: CheckoutRequest) -> RunPaths:
         index, latest = self.repository.index, self.latest(request)
-        stem = f"{request.workflow}-{one_line(request.source.removesuffix('.md'))[:32].lower()}"
+        stem = (
+            f"{request.workflow}-{one_line(mask(request.source).removesuffix('.md'))[:32].lower()}"
+        )
         after = latest.paths if latest else None
 
         def is_taken(paths: RunPaths) -> bool:
@@ -182,7 +185,7 @@ class CheckoutRun:
         file = f"{WORKFLOWS[request.workflow].given}.md"
         started = Started(
             workflow=request.workflow,
-            source=one_line(request.source, 80),
+            source=one_line(mask(request.source), 80),
             base=base,
             snapshot=now,
             inputs=self._inputs,

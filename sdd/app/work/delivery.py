@@ -49,7 +49,11 @@ class Delivery:
     def _held_up(self, held: Commit, head: Commit, conflicts: list[str]) -> Paused:
         git = self.repository.git
         subject = one_line(self.run.state.started.source, 72)
-        work = git.snapshot_commit(git.tree_of(head), held, subject)
+        # The branch gets none of the user's uncommitted files but those that the work changes.
+        committed, paths = git.commit_of("HEAD"), git.changed_paths(held, head)
+        files = git.tree_with(committed or self.repository.empty_tree(), paths, held)
+        before = git.snapshot_commit(files, committed, "The files before the work")
+        work = git.snapshot_commit(git.tree_with(before, paths, head), before, subject)
         self.repository.pin(self.run.paths.refs, work)
         name = self.repository.keep_waiting(self.run.paths.branch, work)
         self.run.note(f"held-up-{len(self.run.entries)}", HeldUp(branch=name))

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 from sdd.backends.base import Activity, BackendFailure, Event, Said, Turn
+from sdd.backends.prices import price_if_hosted
 from sdd.config.settings import Config
 from sdd.domain.errors import Paused, UsageError
 from sdd.domain.facts import AttemptEnded, AttemptFact, AttemptStarted, UsageRecorded
@@ -68,6 +69,8 @@ def _unpriced_usage_costs(state: State, config: Config) -> Iterator[float]:
                 )
             elif config.budget is not None:
                 raise no_price(attempt.began.model)
+            else:
+                yield price_if_hosted(attempt.began.model, spent.usage)
 
 
 class UsageMeter:

@@ -18,14 +18,18 @@ from sdd.system.faults import fault_points
 from sdd.system.files import require_room
 from sdd.system.folders import is_within
 from sdd.system.os_text import from_os, to_os
-from sdd.system.secrets import MARKER, mask
+from sdd.system.secret_values import MARKER
+from sdd.system.secrets import mask
 
 _SIGNING_SECONDS = 60
 _NO_SECRETS = (
     "No commit may hold a secret, or the mask that sdd shows in place of one. Each new secret in "
     "these files is now a mask: replace it with code that reads the value from the environment. "
     "If the file had a value there before, restore that line with git. If it is a made-up value "
-    f"for a test, write it again with `{MARKER}` on its line or the line above."
+    f"for a test, write it again with `{MARKER}` on its line or the line above; where the "
+    "format has no comments, have the test put it together from parts. That does not excuse a "
+    f"value of the user's. If one of those is no secret, ask them to put `{MARKER}` on its line "
+    "in their `.env` file."
 )
 _NO_LARGE_FILES = (
     "Hosts refuse so large a file, so it was removed. Generate it when it is needed, and ignore it."

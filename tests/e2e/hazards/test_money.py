@@ -42,6 +42,13 @@ def test_the_default_budget_is_shown_grows_with_the_plan_and_says_how_to_go_on(p
     assert len(project.calls("implementer")) == 2
 
 
+@pytest.mark.parametrize(("model", "code"), [("claude-opus-next", 3), ("qwen-on-my-desk", 0)])
+def test_a_hosted_model_with_no_known_price_is_still_bounded(project, model, code):
+    project.plan(1)
+    project.on("implementer", usage={"output_tokens": 10_000_000})
+    project.run("--model", model, code=code)
+
+
 def test_the_default_budget_stops_one_dispatch(project):
     project.plan(1)
     project.configure("prices.claude-opus-5-6 = { input = 0, output = 2000000 }")

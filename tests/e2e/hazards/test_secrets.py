@@ -171,6 +171,16 @@ def test_a_check_and_a_plan_with_a_secret_run_and_resume_as_written(project):
     finish(project, "--merge")
 
 
+def test_a_kept_check_stays_masked_where_its_variable_is_not_set(project):
+    project.plan(2)
+    secret = password(1)
+    project.run("--check", f"echo {secret}", "--step", env={"API_TOKEN": secret}, code=3)
+    project.run()
+    project.sdd("do", f"Use {secret}", env={"API_TOKEN": secret})
+    left = record(project) + project.git("for-each-ref") + json.dumps(project.calls()[-1]["cwd"])
+    assert secret.lower() not in (left + json.dumps([c["prompt"] for c in project.calls()])).lower()
+
+
 def test_a_models_words_are_masked_and_inert_in_commits_findings_and_notifications(project):
     project.plan(1)
     words = f"Fixes #12, thanks @someone, with {TOKEN}"

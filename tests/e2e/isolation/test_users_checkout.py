@@ -88,6 +88,7 @@ def test_what_the_user_changes_meanwhile_is_neither_judged_nor_reverted(project)
 
 def test_work_that_conflicts_waits_on_a_branch_until_it_can_be_applied(project):
     project.commit({"code": "old\n"})
+    project.write("private.txt", "Not for a branch.\n")
     project.on("implementer", sh=f"echo new > code; touch more; echo mine > {USERS_REPO}/code")
 
     said = project.sdd("do", "Work", code=3).stderr
@@ -95,6 +96,7 @@ def test_work_that_conflicts_waits_on_a_branch_until_it_can_be_applied(project):
     assert "conflicts with what has changed in code" in said and "sdd/do-work" in said
     assert (project.repo / "code").read_text() == "mine\n" and not (project.repo / "more").exists()
     assert project.git("show", "sdd/do-work:code") == "new"
+    assert "private.txt" not in project.git("rev-list", "--objects", "sdd/do-work")
     project.sdd("do", "Work", code=3)
     project.git("stash", "-q")
     project.sdd("do", "Work")

@@ -57,3 +57,10 @@ def test_what_widens_needs_trust(toml, users):
 )
 def test_what_is_ordinary_or_stricter_needs_none(toml, users):
     assert needing_trust(toml, users) == []
+
+
+def test_the_users_backend_and_tier_cap_are_not_the_repositorys_to_replace():
+    table = {"backend": "anthropic", "max_tier": "sonnet"}
+    theirs, own = Config.model_validate(table), Config(backend="openai", max_tier="haiku")
+    assert [key for key in table if not is_free(key, theirs, own)] == [*table]
+    assert all(is_free(key, theirs, Config()) for key in table)

@@ -4,8 +4,8 @@ from urllib.parse import quote
 import pytest
 
 from sdd.domain.text import inert
-from sdd.system import secrets
-from sdd.system.secrets import MARKER, mask, mask_data, unmask, unmask_command
+from sdd.system.secret_values import MARKER, env_file_settings, is_env_file
+from sdd.system.secrets import mask, mask_data, unmask, unmask_command
 from tests.support.made_up import password, private_key, token
 
 SECRET = password(1)
@@ -37,6 +37,7 @@ def test_a_variables_secret_is_masked_wherever_it_turns_up(monkeypatch, name, va
         ("MAX_TOKENS", "10000000"),
         ("TOKEN_URL", "https://example.com/oauth2/token"),
         ("SSH_KEY", "/etc/id_ed25519"),
+        ("SSL_KEY", "certs/server.key"),
         ("CACHE_KEY", "linux-1a2b3c4d"),
         ("API_TOKEN", "${OTHER_TOKEN}"),
     ],
@@ -94,9 +95,9 @@ def test_a_command_gets_its_secrets_back_but_no_providers_key(monkeypatch):
 
 def test_env_files():
     names = [".env", "api/.env.local", "prod.env", ".envrc", ".env.example", "env.py"]
-    assert list(filter(secrets.is_env_file, names)) == names[:4]
+    assert list(filter(is_env_file, names)) == names[:4]
     text = f'export A="x y" # note\nnot a setting\nB=made-up # {MARKER}\nC=z\n'
-    assert list(secrets.env_file_settings(text)) == [("A", "x y"), ("C", "z")]
+    assert [setting[:2] for setting in env_file_settings(text, False)] == [("A", "x y"), ("C", "z")]
 
 
 @pytest.mark.parametrize(
