@@ -164,9 +164,8 @@ class CheckoutRun:
 
     def _claim(self, request: CheckoutRequest) -> RunPaths:
         index, latest = self.repository.index, self.latest(request)
-        stem = (
-            f"{request.workflow}-{one_line(mask(request.source).removesuffix('.md'))[:32].lower()}"
-        )
+        words = one_line(mask(request.source).removesuffix(".md"))
+        stem = f"{request.workflow}-{words[:32].lower()}"
         after = latest.paths if latest else None
 
         def is_taken(paths: RunPaths) -> bool:

@@ -34,5 +34,6 @@ def command(location: str, as_json: bool, **options: Any) -> None:
             if found and found.commit
             else ""
         )
-        click.echo(one_line(f"No run that is recorded here wrote {location}.{source}"))
+        unless = "unless it was squashed in another clone"
+        click.echo(one_line(f"No run that is recorded here wrote {location}, {unless}.{source}"))
     raise click.exceptions.Exit(0 if isinstance(found, LineOrigin) else 1)

@@ -57,6 +57,7 @@ def test_other_commands_work_in_a_locale_that_is_not_utf8(project, locale):
     plan = f"{TEXT}/{TEXT}.md"
     config = 'tick_plan = true\nnotify_command = \'echo "$SDD_MESSAGE" 漢 > "$HOME"/told\''
     project.configure(config)
+    printed(project, locale, "trust")
     project.commit({plan: f"# {TEXT}\n\n### Task 1: {TEXT}\n\n- [ ] {TEXT}\n"})
     project.on("implementer", sh=f"echo '{TEXT}' >> '{TEXT}.txt'")
     for command in (

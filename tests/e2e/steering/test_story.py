@@ -67,4 +67,5 @@ def test_steer_overrule_publish_adopt_fix_sync_squash_and_audit(project, tmp_pat
             "main": "main's",
         }
         assert audit(project)["ok"] and audit(project, cwd=clone)["ok"]
-        assert "Fix 2" in project.sdd("why", "comment.txt:1", cwd=clone).stdout
+        assert "Fix 2" in project.sdd("why", "comment.txt:1").stdout
+        assert "squashed" in project.sdd("why", "comment.txt:1", cwd=clone, code=1).stdout

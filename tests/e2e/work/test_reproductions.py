@@ -121,7 +121,7 @@ def test_a_later_judge_corrects_a_broken_reproduction(flow, project, correction,
     corrections = [{"id": f"{flow.args[0]}:0.1", "repro": correction}]
     project.on(flow.role, result={"corrections": corrections})
 
-    flow.run()
+    flow.run(code=1 if arbiters else 0)  # only the user accepts a reproduction that fails
 
     assert flow.rounds("implementer") == [0, 1]
     assert len(project.calls("arbiter")) == arbiters
