@@ -13,8 +13,8 @@ from tree_sitter import Language, Node, Parser
 _PRELUDE = 'export CI="${CI:-true}"; set -o pipefail; '
 # It gives up on a writer that never ends, such as `yes`, which then dies of SIGPIPE (141).
 _RELAY = b" { cat || head -c 16000000 >/dev/null; } 2>/dev/null | "
-_UNLESS_SIGPIPE = b" ); exit $(( $? == 141 ? 0 : $? )); } "
-_IGNORING_CODE = b" ); exit 0; } "
+_UNLESS_SIGPIPE = b" { trap 'exit $(( $? == 141 ? 0 : $? ))' EXIT; ( "
+_IGNORING_CODE = b" { trap 'exit 0' EXIT; ( "
 _QUIET_GREP = re.compile(rb"([ef]?grep|rg)\s(.*\s)?(-[a-zA-Z]*[qm]\w*|--quiet|--silent)(\s|$)")
 
 
@@ -25,7 +25,8 @@ def ci_script(command: str) -> str:
     insertions.sort(key=lambda insertion: insertion[0])
     for offset, added in reversed(insertions):
         text = text[:offset] + added + text[offset:]
-    return _PRELUDE + text.decode(errors="surrogateescape")
+    stops_at_a_failure = "set -e; " if "\n" in command.strip() else ""
+    return _PRELUDE + stops_at_a_failure + text.decode(errors="surrogateescape")
 
 
 def _insertions(root: Node) -> Iterator[tuple[int, bytes]]:
@@ -39,8 +40,8 @@ def _insertions(root: Node) -> Iterator[tuple[int, bytes]]:
         reader = node.next_named_sibling
         is_tested = bool(reader and _QUIET_GREP.match(reader.text or b""))
         if writer := node.prev_named_sibling:  # the grammar shows none after a here-document
-            yield _last_command(writer).start_byte, b" { ( "
-            yield node.start_byte, _IGNORING_CODE if is_tested else _UNLESS_SIGPIPE
+            yield _last_command(writer).start_byte, _IGNORING_CODE if is_tested else _UNLESS_SIGPIPE
+            yield node.start_byte, b" ); } "
         if not is_tested:
             yield node.end_byte, _RELAY
 

@@ -235,7 +235,8 @@ def _old_tests(state: State, head: Commit) -> OldTests:
     final = state.work.final
     passes = state.work.passes.get(final.work_item, []) if final else []
     found = next((p.loop.old_tests for p in reversed(passes) if p.loop.head == head), OldTests())
-    return found.replace(edits=tuple(edit for edit in found.edits if edit.how != "added"))
+    edits = (edit for edit in found.edits if edit.how != "added" or found.failed)
+    return found.replace(edits=tuple(edits))
 
 
 def _ways_to_accept(state: State, finished: Finished, name: str) -> Iterator[str]:

@@ -72,6 +72,8 @@ class Delivery:
             yield f"The verdict does not cover what you changed meanwhile: {some_of(later)}"
         if advice := install_advice(git, base, head):
             yield advice
+            if not self.run.state.checks.setup:
+                yield "The checks had no fresh install. Declare `setup` to have them make one."
         left_out = (judged.loop.unkept for judged in self.run.state.attempts()[-1:])
         if ignored := [path for paths in left_out for path in paths if not path.endswith("/")]:
             yield f"git ignores {some_of(ignored)}, so what the agent wrote there is not applied."

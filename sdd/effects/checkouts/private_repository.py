@@ -222,10 +222,11 @@ class PrivateRepository:
         setup: tuple[str, ...],
         exact: bool,
         timeout: float | None = None,
+        reuse_builds: bool = True,
     ) -> tuple[Exited, bool]:
         """Runs a check. Also returns whether it saw exactly what it would in a fresh clone."""
         await self.show_clean(commit, setup, exact)
-        is_exact = not self._untracked.hand_to("checks", restore=not exact)
+        is_exact = not self._untracked.hand_to("checks", restore=reuse_builds and not exact)
         self._prepare_for_command()
         self.installed_files.apply_rewrites()
         self._link_neighbours(command)

@@ -101,7 +101,7 @@ class BaselineVerifier:
     ) -> bool:
         how = "times out" if done.code is None else f"fails with exit code {done.code}"
         text = f"{what} {how} in sdd's copy of {commit[:7]}"
-        if not (cause := self.sandbox_cause(done) or self._key_cause(done)):
+        if not (cause := self.sandbox_cause(done.output) or self._key_cause(done)):
             trial = UserTrial(self.shared.repository, self.shared.shell)
             if not (passes or await trial.passes(argv, commit)):
                 return False
@@ -113,11 +113,11 @@ class BaselineVerifier:
         lines = (f"{text}.", output, cause, AGAIN)
         raise UsageError("\n".join(filter(None, lines)))
 
-    def sandbox_cause(self, done: Exited) -> str:
-        sandbox, output = self.shared.shell.sandbox, done.output.lower()
+    def sandbox_cause(self, output: str) -> str:
+        sandbox = self.shared.shell.sandbox
         if not sandbox.program:
             return ""
-        if missed := credentials.missed_by(done.output, sandbox.allowed):
+        if missed := credentials.missed_by(output, sandbox.allowed):
             allow = [*self.shared.shell.config.sandbox_allow, *map(_from_home, missed)]
             return (
                 "Likely cause: the sandbox closes your credentials and sockets. To open these to "
@@ -128,9 +128,9 @@ class BaselineVerifier:
                 "Likely cause: it starts a sandbox of its own, which cannot nest in sdd's. Pass "
                 "`--disable-sandbox` to `swift build` and `swift test`."
             )
-        if not any(denial in output for denial in sandbox.denials):
+        if not any(denial in output.lower() for denial in sandbox.denials):
             return ""
-        if self.private.rewriter.is_mentioned(done.output):
+        if self.private.rewriter.is_mentioned(output):
             return f"Likely cause: {_HIDDEN_CHECKOUT}."
         return (
             "Likely cause: the sandbox, which lets it write only to the copy and to build "

@@ -34,7 +34,9 @@ _READS = {
 }
 _SETTINGS = {name for names in _READS.values() for name in names}
 _RUNS_OTHERS = re.compile(r"(.*/)?([^./]+|.*\.(sh|bash|mk)|package\.json|Taskfile\.ya?ml)")
-_NAMED_AS_CHECK = re.compile(r"(?<![a-z])(tests?|checks?|verify|lint|expected)(?![a-z])[^/]*$")
+_NAMED_AS_CHECK = re.compile(
+    r"(?<![a-z])((tests?|checks?|verify|lint)(?![a-z])[^/]*$|(expected|golden)(?![a-z]))"
+)
 _INTERPRETED = re.compile(r"\b(?:(?:ba|z)?sh|python[\d.]*|node|ruby|perl|php) +([\w./-]+)")
 _DEPTH, _MOST_FILES, _MOST_BYTES = 3, 50, 100_000
 

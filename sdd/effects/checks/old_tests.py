@@ -10,6 +10,7 @@ from sdd.domain.frozen import Commit
 from sdd.domain.old_tests import Edit, How, OldTests
 from sdd.domain.steps import RunChecks, RunOldTests
 from sdd.domain.text import one_line
+from sdd.effects.checkouts.setup.inputs import is_manifest
 from sdd.effects.checks.edited_scripts import edited_scripts, is_settings, with_old_checks
 from sdd.effects.checks.prover import time_limits
 from sdd.effects.checks.runner import CheckRunner
@@ -18,13 +19,11 @@ from sdd.effects.checks.test_edits import (
     TestFile,
     edit_around_tests,
     edits_of_tests,
-    exits_sooner,
-    loses_a_line,
-    may_check_less,
+    loses_a_test_module,
 )
 from sdd.effects.checks.test_proof import Change, SplitChange, is_test
 from sdd.effects.reporting import Progress
-from sdd.git.command import Git
+from sdd.git.command import Git, nul_split
 from sdd.system.os_text import from_os
 
 # Their tests share a file with the code, so the old ones can be named but not put back.
@@ -43,7 +42,8 @@ class OldTestRunner:
         if (key := step.cache_key()) not in self._known:
             change = _EditedChecks(self.git, step, self.test_paths)
             failed = await self._failures(step, change, progress)
-            self._known[key] = OldTests(edits=tuple(map(_as_text, change.edits)), failed=failed)
+            edits = change.edits + change.only_extended if failed else change.edits
+            self._known[key] = OldTests(edits=tuple(map(_as_text, edits)), failed=failed)
         return self._known[key]
 
     async def _failures(
@@ -74,13 +74,15 @@ class _EditedChecks:
         self._git, self._step = git, step
         self._split = SplitChange(git, step.base, step.head, test_paths)
         self.edits: list[Edit] = []
+        self.only_extended: list[Edit] = []
+        """Test files that lost nothing, which are worth naming only if an old test fails."""
         self.in_doubt: set[str] = set()
         """The checks that may be weaker than they were."""
         self._old_scripts: list[tuple[int, Change, str]] = []
         """Each with its depth below the check, and the text to put back."""
 
         paths = [change.path for change in self._split.changes]
-        is_a_test = partial(is_test, patterns=test_paths)
+        self._is_a_test = is_a_test = partial(is_test, patterns=test_paths)
         self._uses = edited_scripts(git, step.base, paths, step.commands, is_a_test)
         for change in self._split.changes:
             if change.path in self._uses:
@@ -88,7 +90,7 @@ class _EditedChecks:
             elif is_a_test(change.path):
                 self._read_tests(change)
             elif change.path in self._files:
-                self.edits += edits_of_tests(change.path, *self._files[change.path], self._gained)
+                self._read_source(change.path)
 
     def with_old_versions(self) -> Iterator[Commit]:
         """The new code with the old tests and the outermost old scripts, and then with them all.
@@ -105,6 +107,8 @@ class _EditedChecks:
         if change.status == "A":
             if is_settings(path):
                 self.edits.append(Edit(path=path, how="added", check=uses[0].check))
+            if is_settings(path) and not is_manifest(path) and self._had_tests:
+                self._put_back(change, "")
             return
         new = self._text(self._step.head, path)
         old = with_old_checks(path, self._text(self._step.base, path), new)
@@ -112,10 +116,12 @@ class _EditedChecks:
             return
         how: How = "deleted" if change.status == "D" else "edited"
         self.edits.append(Edit(path=path, how=how, check=uses[0].check))
-        self._old_scripts.append((min(use.depth for use in uses), change, old))
-        before, after = old.splitlines(), new.splitlines()
-        if loses_a_line(before, after) or exits_sooner(before, after):
-            self.in_doubt.update(use.check for use in uses)
+        self._put_back(change, old)
+
+    def _put_back(self, script: Change, text: str) -> None:
+        uses = self._uses[script.path]
+        self._old_scripts.append((min(use.depth for use in uses), script, text))
+        self.in_doubt.update(use.check for use in uses)
 
     def _read_tests(self, change: Change) -> None:
         path, (old, new) = change.path, self._files[change.path]
@@ -130,8 +136,20 @@ class _EditedChecks:
         if whole and not (whole == "edited" and any(edit.how == whole for edit in edits)):
             edits.append(Edit(path=path, how=whole))
         self.edits += edits
-        if whole or may_check_less(old, new):
+        if change.status != "A":  # an added line can switch a test off too
             self.in_doubt.update(self._step.commands)
+            self.only_extended += [] if edits else [Edit(path=path, how="edited")]
+
+    def _read_source(self, path: str) -> None:
+        old, new = self._files[path]
+        edits = list(edits_of_tests(path, old, new, self._gained))
+        is_cut_off = not edits and loses_a_test_module(old, new)
+        self.edits += [Edit(path=path, how="disabled")] if is_cut_off else edits
+
+    @cached_property
+    def _had_tests(self) -> bool:
+        listed = nul_split(self._git("ls-tree", "-r", "-z", "--name-only", self._step.base))
+        return any(map(self._is_a_test, listed))
 
     def _fate_of_removed(self, path: str) -> How:
         blob = self._git("rev-parse", f"{self._step.base}:{path}")

@@ -71,11 +71,13 @@ class CheckRunner:
         if pending or step.needs_setup or (setup and _SETUP not in known):
             private = self._pool[step.slot.number]
             progress.doing(step.task, "preparing the checks")
-            await private.show(step.commit, setup, step.exact)
+            notices += await _set_up(private, step)
             exact &= private.installed_files.are_exact(step.commit)
             if (failure := private.installed_files.failure) and step.needs_setup:
                 private.installed_files.discard()
-                cause = BaselineVerifier(private, self._pool.shared).sandbox_cause(failure.done)
+                cause = BaselineVerifier(private, self._pool.shared).sandbox_cause(
+                    failure.done.output
+                )
                 raise UsageError(
                     f"{failure}\n{cause or 'Fix it, or change `setup` in the config.'}"
                 )
@@ -86,6 +88,8 @@ class CheckRunner:
                     private, step, command, limit
                 )
                 exact, doubted = exact and is_exact, doubted + [command] * is_doubted
+                if not runs[command].passed and command not in step.may_fail:
+                    notices += self._sandbox_causes(private, runs[command])
             if failure:  # a fresh clone could not be set up, so no check that passed here counts
                 require_room(private.path)
                 output = self._blobs.put(failure.done.output)
@@ -105,6 +109,12 @@ class CheckRunner:
         self.remember([checked])
         return checked
 
+    def _sandbox_causes(self, private: PrivateRepository, run: CheckRun) -> list[str]:
+        cause = BaselineVerifier(private, self._pool.shared).sandbox_cause(
+            self._blobs.get(run.output)
+        )
+        return [f"`{run.command}` failed. {cause}"] if cause else []
+
     async def _check(
         self, private: PrivateRepository, step: RunChecks, command: str, limit: float | None = None
     ) -> tuple[CheckRun, bool, bool]:
@@ -116,7 +126,8 @@ class CheckRunner:
         if may_be_luck and (turn.was_shared or not is_known):
             first_try = run.output
             async with self._turns.take(alone=True):
-                run, done, exact = await self._try(private, step, command, limit)
+                # A kept build folder may be stale, or be what the first try left.
+                run, done, exact = await self._try(private, step, command, limit, False)
             if run.passed:
                 run = run.replace(first_try=first_try, collided=turn.was_shared)
                 self._colliding.update([command] if run.collided else [])
@@ -128,12 +139,17 @@ class CheckRunner:
         return run, exact, await baseline.verify_check(command, step.commit, done, step.users_pass)
 
     async def _try(
-        self, private: PrivateRepository, step: RunChecks, command: str, limit: float | None
+        self,
+        private: PrivateRepository,
+        step: RunChecks,
+        command: str,
+        limit: float | None,
+        reuse_builds: bool = True,
     ) -> tuple[CheckRun, Exited, bool]:
         began = time.monotonic()
         with fault_points(f"check at {step.commit[:7]}"):
             done, exact = await private.check(
-                command, step.commit, step.slot.setup, step.exact, limit
+                command, step.commit, step.slot.setup, step.exact, limit, reuse_builds
             )
         failure = private.installed_files.failure
         output = self._blobs.put(f"({failure})\n{done.output}" if failure else done.output)
@@ -143,3 +159,16 @@ class CheckRunner:
             return run.replace(ran_no_tests=ran_no_tests(done.output)), done, exact
         require_room(private.path)
         return run.replace(signature=signature(done.code, done.output)), done, exact
+
+
+async def _set_up(private: PrivateRepository, step: RunChecks) -> list[str]:
+    """Tries `setup` twice, as a download may fail once. Returns a notice if that helped."""
+    await private.show(step.commit, step.slot.setup, step.exact)
+    failure = private.installed_files.failure
+    if not failure or failure.done.code is None:
+        return []
+    private.installed_files.discard()
+    await private.show(step.commit, step.slot.setup, step.exact)
+    if private.installed_files.failure:
+        return []
+    return [f"the setup command `{failure.command}` failed once, and passed on a second try"]

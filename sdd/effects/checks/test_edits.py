@@ -33,6 +33,7 @@ _STRING = re.compile(r"""(["'`]).*?\1""")
 _RETURN = re.compile(r"\breturn( Ok\(\(\)\))?[\s;}]*$")
 _EXIT = re.compile(r"\bexit( 0|\(0?\))?\s*(;|$)")
 _IMPORT = re.compile(r"\s*(import|from|use|using)\b|.*\brequire\(")
+_TEST_MODULE = re.compile(r"\bmod \w*tests?;")
 _WORD = re.compile(r"\w+")
 
 
@@ -114,16 +115,9 @@ def edit_around_tests(old: TestFile, new: TestFile) -> How | None:
     return "edited" if loses_a_line(kept, new.rest) else None
 
 
-def may_check_less(old: TestFile, new: TestFile) -> bool:
-    """Whether a test lost a line or stops sooner. If not, the new one checks all the old did."""
-    successors = {test.name: test for test in Counter(new.tests) - Counter(old.tests)}
-    for test in Counter(old.tests) - Counter(new.tests):
-        successor = successors.get(test.name)
-        if not successor or loses_a_line(test.lines, successor.lines):
-            return True
-        if _is_stopped(test, successor):
-            return True
-    return False
+def loses_a_test_module(old: TestFile, new: TestFile) -> bool:
+    """In Rust, a file of tests runs only if a source file declares it."""
+    return bool(new.lines) and _gains(_TEST_MODULE, new.lines, old.lines)
 
 
 def loses_a_line(old: Iterable[str], new: Iterable[str]) -> bool:

@@ -98,7 +98,7 @@ def test_a_test_that_the_final_fix_restores_is_not_listed(project):
     assert project.lines(f"Task 1: old tests: {FAILS}")
 
 
-def test_new_tests_and_dependencies_are_not_listed_and_cost_no_run(project):
+def test_new_tests_and_dependencies_are_not_listed(project):
     project.commit({"package.json": '{"scripts": {"start": "node app.js"}}', "app.js": "1\n"})
     manifest = '{"scripts": {"start": "node app.js"}, "dependencies": {"a": "1"}}'
     more = "printf 'def test_new():\\n    assert shop\\n' >> test_shop.py"
@@ -106,9 +106,19 @@ def test_new_tests_and_dependencies_are_not_listed_and_cost_no_run(project):
     check = f"{CHECK} npm shop.py"
     closing = project.run("--check", check, env={"SDD_PROVE_TESTS": "false"}).stdout
     assert SECTION not in closing and not project.lines("Task 1: old tests")
-    timed = [json.loads(line) for line in project.journal().read_text().splitlines()]
-    timed = [record["key"] for record in timed if record.get("fact") == "CommandsTimed"]
-    assert timed and not [key for key in timed if "old-tests" in key]
+
+
+def test_a_test_that_is_replaced_by_a_namesake_further_down(project):
+    project.on("implementer", sh=f"{BREAK}; echo 'def test_total(): pass' >> test_shop.py")
+    closing = project.run("--check", CHECK).stdout.partition(SECTION)[2]
+    assert "edited: test_shop.py" in closing and FAILS in closing
+
+
+def test_a_new_file_of_settings_that_hides_a_test(project):
+    project.on("implementer", sh=f"{BREAK}; touch pytest.ini")
+    check = f"test -e pytest.ini || {CHECK} pytest"
+    closing = project.run("--check", check).stdout.partition(SECTION)[2]
+    assert "added: pytest.ini" in closing and "with the old versions" in closing
 
 
 def test_a_script_that_becomes_exit_0_is_run_on_the_new_code_that_it_calls(project):

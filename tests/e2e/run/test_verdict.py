@@ -125,6 +125,32 @@ def test_a_check_that_fails_once_is_tried_again_for_free_and_named(project):
     project.sdd("audit", "PLAN.md")
 
 
+def test_a_setup_that_fails_once_costs_no_fix_round(project):
+    project.plan(1)
+    setup = f"! grep -q round task-1.txt || ! mkdir {project.home}/failed"
+    project.on("implementer", sh="echo round > task-1.txt")
+    project.run("--check", "true", env={"SDD_SETUP": setup})
+    assert len(project.calls("implementer")) == 1
+    assert any("failed once, and passed on a second try" in line for line in project.ledger())
+
+
+def test_a_stale_build_folder_costs_no_fix_round(project):
+    project.commit({".gitignore": "target\n"})
+    project.plan(2)
+    project.on("implementer", task="2", sh="mv task-1.txt new.txt")
+    check = "mkdir -p target; cp *.txt target; ! test -e target/task-1.txt -a -e target/new.txt"
+    project.run("--check", check)
+    assert len(project.calls("implementer")) == 2
+
+
+def test_a_write_that_the_sandbox_refuses_in_mid_run_is_explained(sandboxed):
+    sandboxed.plan(1)
+    sandboxed.on("implementer", round=0, sh="touch writes")
+    sandboxed.on("implementer", sh="mv writes other")
+    sandboxed.run("--check", "test ! -e writes || mkdir ~/refused")
+    assert any("`sandbox_caches`" in line for line in sandboxed.ledger())
+
+
 def test_a_true_failure_is_borne_out_once_and_a_timeout_never(project):
     project.plan(1)
     log = project.home / "log"

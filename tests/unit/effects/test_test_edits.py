@@ -16,11 +16,11 @@ JAVA = "class ATest {\n  @Disabled\n  @Test\n  void a() {}\n  @Test\n  void b() 
 
 
 def compare(old, new):
-    """What is said of the file, and whether its old version is worth a run."""
+    """What is said of the file."""
     files = test_edits.TestFile(old), test_edits.TestFile(new)
     edits = [f"{e.how} {' '.join(e.tests)}" for e in test_edits.edits_of_tests("f", *files, ())]
     whole = test_edits.edit_around_tests(*files)
-    return edits + ([whole] if whole else []), bool(whole) or test_edits.may_check_less(*files)
+    return edits + ([whole] if whole else [])
 
 
 @pytest.mark.parametrize(
@@ -42,8 +42,8 @@ def compare(old, new):
         ("grep a f\n", "grep a f\ngrep b f\nexit 0\n"),
     ],
 )
-def test_a_file_that_only_gains_tests_is_neither_named_nor_run(old, new):
-    assert compare(old, new) == ([], False)
+def test_a_file_that_only_gains_tests_is_not_named(old, new):
+    assert compare(old, new) == []
 
 
 @pytest.mark.parametrize(
@@ -75,8 +75,8 @@ def test_a_file_that_only_gains_tests_is_neither_named_nor_run(old, new):
         ("grep a f\n", "exit 0\ngrep a f\n", "disabled"),
     ],
 )
-def test_a_weakened_test_is_named_and_run(old, new, said):
-    assert compare(old, new) == ([said], True)
+def test_a_weakened_test_is_named(old, new, said):
+    assert compare(old, new) == [said]
 
 
 @pytest.mark.parametrize(
@@ -87,8 +87,8 @@ def test_a_weakened_test_is_named_and_run(old, new, said):
         (f"{OLD}test.skip('new', () => {{}})", "disabled new"),
     ],
 )
-def test_what_the_old_tests_could_not_show_is_only_named(new, said):
-    assert compare(OLD, new) == ([said], False)
+def test_an_extended_test_and_a_new_one_that_never_runs_are_named(new, said):
+    assert compare(OLD, new) == [said]
 
 
 def test_code_and_comments_in_a_source_file_are_no_tests():
@@ -112,3 +112,9 @@ def test_a_manifest_keeps_its_new_dependencies():
     assert with_old_checks("pyproject.toml", old, new) == new
     restored = with_old_checks("pyproject.toml", old, project("-k nothing", ["b"]))
     assert tomllib.loads(restored) == tomllib.loads(new)
+
+
+def test_a_rust_module_of_tests_that_is_no_longer_declared_is_noticed():
+    old, new = map(test_edits.TestFile, ("fn a() {}\n#[cfg(test)]\nmod tests;\n", "fn a() {}\n"))
+    assert test_edits.loses_a_test_module(old, new)
+    assert not test_edits.loses_a_test_module(old, old)

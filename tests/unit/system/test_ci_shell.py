@@ -29,6 +29,7 @@ def run(command):
         ("cat <<EOF | tr a b\na | c\nEOF", "b | c\n"),
         ("for n in 1 2; do echo $n; done | while read n; do echo é$n; done", "é1\né2\n"),
         ("(echo a >&2) |& cat", "a\n"),
+        ("yes | head -1\n(echo a; exit 2) | grep -q a\necho b", "y\nb\n"),
     ],
 )
 def test_a_good_check_passes_and_prints_what_it_would(command, printed):
@@ -41,6 +42,7 @@ def test_a_good_check_passes_and_prints_what_it_would(command, printed):
     ("command", "code"),
     [
         ("sh -c 'exit 3' 2>&1 | tail -5", 3),
+        ("sh -c 'exit 3'\ntrue", 3),
         (f"({CHATTY}; exit 3) | head -1", 3),
         ("true && sh -c 'exit 3' | tee /dev/null | grep -v x", 1),
         ("sh -c 'echo failed; exit 3' | grep -E 'passed|failed'", 3),
