@@ -1,6 +1,8 @@
 """The live terminal view: ledger lines scroll by above a table of what is going on."""
 
+import threading
 import time
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from typing import Self
@@ -56,11 +58,35 @@ def _style_of(fact: facts.Fact) -> str:
     return "dim"
 
 
-class _Live(Live):
+class _Screen:
+    """A table under the printed lines. A refresh in mid-print may change the table's height and
+    erase a line, so it is refreshed under a lock, and not by rich's own thread."""
+
+    def __init__(self, draw: Callable[[], RenderableType]) -> None:
+        self.console = Console(stderr=True, highlight=False)
+        self._live = Live(
+            get_renderable=draw, console=self.console, transient=True, auto_refresh=False
+        )
+        self._lock, self._stopped = threading.Lock(), threading.Event()
+
+    def start(self) -> None:
+        self._live.start(refresh=True)
+        threading.Thread(target=self._keep_fresh, daemon=True).start()
+
+    def stop(self) -> None:
+        with self._lock:
+            self._stopped.set()
+            self._live.stop()
+
     def print(self, text: Text) -> None:
-        # A refresh in mid-print may change the table's height, and a line above it is then erased.
         with self._lock:
             self.console.print(text)
+
+    def _keep_fresh(self) -> None:
+        while not self._stopped.wait(0.25):
+            with self._lock, suppress(OSError):
+                if not self._stopped.is_set():
+                    self._live.refresh()
 
 
 class LiveView:
@@ -69,20 +95,19 @@ class LiveView:
         self._costs = {id: total.cost_usd for id, total in costs.by_task(state).items()}
         self._lanes: dict[str, Lane] = {}
         self._spinner = Spinner("dots", style="cyan")
-        # rich draws from its own thread, so it gets copies and never reads the state.
+        # The table is drawn from another thread, so it gets copies and never reads the state.
         self._rows: list[Row] = []
         self._title = self._spend = ""
         self._copy_state()
-        console = Console(stderr=True, highlight=False)
-        self._live = _Live(get_renderable=self._draw, console=console, transient=True)
+        self._screen = _Screen(self._draw)
 
     def __enter__(self) -> Self:
-        self._live.start(refresh=True)
+        self._screen.start()
         return self
 
     def __exit__(self, *_: object) -> None:
         with suppress(OSError):
-            self._live.stop()
+            self._screen.stop()
 
     def on_entry(self, entry: Entry) -> None:
         fact, task = entry.fact, next(iter(entry.fact.tasks), "")
@@ -108,7 +133,7 @@ class LiveView:
 
     def _print(self, line: str, style: str) -> None:
         with suppress(OSError):  # a closed terminal is no reason to stop the work
-            self._live.print(Text(line, style=style))
+            self._screen.print(Text(line, style=style))
 
     def _copy_state(self) -> None:
         # A whole summary for each entry would add up every dispatch again.

@@ -65,6 +65,7 @@ def test_the_examples_of_the_manual_run(project):
     assert "MISSING.md" in out and "Task 1: complete" in out
 
 
+@pytest.mark.slow
 def test_results_have_the_fields_of_the_json_and_the_process_is_left_as_it_was(project):
     project.plan()
     project.on("reviewer", task="1", result={"findings": [finding("A small thing", "minor")]})
@@ -89,6 +90,7 @@ def test_results_have_the_fields_of_the_json_and_the_process_is_left_as_it_was(p
     assert "task-2.txt" in project.files()
 
 
+@pytest.mark.slow
 def test_events_are_the_ledgers_lines_and_the_dispatches(project):
     project.plan()
     code = """
@@ -103,6 +105,7 @@ def test_events_are_the_ledgers_lines_and_the_dispatches(project):
     )
 
 
+@pytest.mark.slow
 def test_what_exits_2_raises_and_a_pause_is_a_result(project):
     project.plan()
     code = """
@@ -119,6 +122,7 @@ def test_what_exits_2_raises_and_a_pause_is_a_result(project):
     assert all(part in line for part, line in zip(expected, lines, strict=True)), lines
 
 
+@pytest.mark.slow
 def test_the_agent_command_may_be_a_list(project):
     project.plan(1)
     argv = shlex.split(project.env.pop("SDD_AGENT_COMMAND"))
@@ -126,6 +130,7 @@ def test_the_agent_command_may_be_a_list(project):
     assert output_of(project, code) == "complete\n"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("call", ["sdd.run(*a, **k)", "asyncio.run(sdd.run_async(*a, **k))"])
 def test_a_backend_object_does_the_work_and_its_cost_counts(project, call):
     project.plan()
@@ -135,6 +140,7 @@ def test_a_backend_object_does_the_work_and_its_cost_counts(project, call):
     project.sdd("audit", "PLAN.md")
 
 
+@pytest.mark.slow
 def test_two_async_runs_share_a_loop_that_stays_free(project):
     project.commit({"A.md": plan_text(1), "B.md": plan_text(1)})
     code = """
@@ -173,6 +179,7 @@ def test_ctrl_c_ends_the_agent_and_the_same_call_resumes(project, call):
     assert len(project.calls("implementer", task="1")) == 1
 
 
+@pytest.mark.slow
 def test_an_error_in_on_event_stops_the_run_and_reaches_the_caller(project):
     project.plan()
     project.on("implementer", times=1, sh="exec sleep 100")
@@ -212,6 +219,7 @@ def test_a_run_is_steered_fixed_and_squashed(project):
     assert project.git("log", "--format=%s", f"{base}..") == "Add it all"
 
 
+@pytest.mark.slow
 def test_a_tasks_id_may_be_a_number(project):
     project.plan(1)
     project.on("implementer", times=1, result={"status": "BLOCKED"})
@@ -227,6 +235,7 @@ def test_a_tasks_id_may_be_a_number(project):
     assert len(project.calls("implementer")) == 3
 
 
+@pytest.mark.slow
 def test_a_flags_name_leads_to_its_setting_and_a_task_names_no_file(project):
     project.commit({"task.md": "The file's text"})
     code = """
@@ -266,6 +275,7 @@ def test_a_backend_objects_bad_result_is_its_own_failure(project, bad, reason):
     assert "keeps failing" in out and reason in out
 
 
+@pytest.mark.slow
 def test_a_python_without_utf8_keeps_the_text_whole(project):
     project.commit({"PLAN.md": plan_text(1).replace("Step number", "Café 漢")})
     project.env.update(LC_ALL="C", PYTHONUTF8="0")
@@ -273,6 +283,7 @@ def test_a_python_without_utf8_keeps_the_text_whole(project):
     assert "Café 漢" in project.git("log", "--format=%s", "sdd/PLAN")
 
 
+@pytest.mark.slow
 def test_a_sync_function_refuses_an_async_on_event(project):
     project.plan(1)
     code = """
@@ -287,6 +298,7 @@ def test_a_sync_function_refuses_an_async_on_event(project):
     assert not project.calls()
 
 
+@pytest.mark.slow
 def test_the_clock_of_timeouts_goes_on_in_a_forked_child(project):
     project.plan(1)
     code = """

@@ -106,6 +106,7 @@ def test_an_agent_uses_sdds_tools_is_vetted_when_it_asks_and_is_charged_once(ben
     assert ["submit_result" in prompt for prompt in logged(bench, "prompt")] == [True, False]
 
 
+@pytest.mark.slow
 def test_unreported_usage_is_never_free_even_with_a_price(bench, project):
     project.plan(tasks=1)
     project.configure("prices.opus = { input = 2, output = 10 }")

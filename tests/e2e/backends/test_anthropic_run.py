@@ -87,7 +87,9 @@ def test_without_a_key_nothing_is_sent_or_created(project):
     assert (server.calls, sorted(project.folder.rglob("*"))) == ([], before)
 
 
-def test_agents_and_checks_are_confined_denied_with_a_reason_and_never_see_the_key(project):
+@pytest.mark.slow
+def test_agents_and_checks_are_confined_denied_with_a_reason_and_never_see_the_key(sandboxed):
+    project = sandboxed
     escape = f"touch {project.repo}/escaped"
 
     def script(call):
@@ -118,6 +120,7 @@ def test_agents_and_checks_are_confined_denied_with_a_reason_and_never_see_the_k
     assert KEY not in repr([kept, done.stdout, done.stderr, [c.body for c in server.calls]])
 
 
+@pytest.mark.slow
 def test_a_rate_limit_in_mid_task_is_waited_out_and_spends_no_round(project):
     limits = [Failure(429, "Slow down", {"retry-after": "0.1"})]
 
@@ -174,6 +177,7 @@ def test_a_model_that_is_served_but_not_listed_is_used(project, listed):
     assert [call.model for call in server.calls if call.tools] == ["claude-sonnet-5-6"]
 
 
+@pytest.mark.slow
 def test_on_a_cloud_each_model_that_may_be_needed_is_tried_first_and_its_cost_counted(project):
     project.plan(1)
     granted = ["claude-sonnet-5-6", "claude-opus-5-6"]

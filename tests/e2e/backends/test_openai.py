@@ -90,7 +90,10 @@ def test_failures_are_told_apart_and_not_retried_here(bench, reply, kind):
         (Failure(404, "model 'x' not found"), r"does not serve the model gpt.*\[models\.openai\]"),
         (Failure(400, "a/b is not a valid model ID"), "does not serve the model"),
         (Failure(400, "library/x does not support tools"), "cannot call tools"),
-        (Failure(403, f"{chat.KEY} may not"), r"\[OPENAI_API_KEY\] may not.*Set OPENAI_API_KEY"),
+        (
+            Failure(403, f"{chat.KEY} may not"),
+            r"\[masked:OPENAI_API_KEY\] may not.*Set OPENAI_API_KEY",
+        ),
     ],
 )
 def test_what_the_user_must_change_is_named(bench, reply, advice):

@@ -3,6 +3,8 @@
 import asyncio
 import subprocess
 
+import pytest
+
 from sdd.backends.base import Outcome, Request
 from sdd.backends.object import ObjectBackend
 from sdd.system.rights import WRITER
@@ -26,6 +28,7 @@ def test_a_daemon_of_the_implementer_or_of_a_check_is_gone_before_the_next_check
     assert len(project.calls("implementer")) == 1
 
 
+@pytest.mark.slow
 def test_a_daemon_of_a_backend_object_ends_with_its_dispatch(tmp_path):
     class Agent:
         async def run(self, request, emit):

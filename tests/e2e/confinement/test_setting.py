@@ -26,6 +26,7 @@ def test_setup_checks_and_hooks_are_confined_and_cannot_use_the_checkout(each_sa
     assert not list(project.folder.glob("*/escaped"))
 
 
+@pytest.mark.slow
 def test_off_is_the_users_choice(project):
     project.plan(1)
     project.run(*CHECK, env=no_sandbox(project) | {"SDD_SANDBOX": "off"})
@@ -48,6 +49,7 @@ def test_doctor_says_what_landlock_does_not_cover(project):
     assert "can use the network" in row["detail"] and "no namespaces here" in row["detail"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("needs", ["a socket", "a registry"])
 def test_what_needs_a_closed_path_stops_with_the_line_that_opens_it(sandboxed, needs, monkeypatch):
     sandboxed.plan(1)

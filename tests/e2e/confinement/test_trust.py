@@ -42,6 +42,7 @@ def test_an_untracked_config_needs_no_trust_but_one_behind_a_tracked_link_does(p
     assert "sdd trust" in project.run("--dry-run", code=2).stderr
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("reply", "flags", "code"), [("n", (), 2), ("y", ("--detach",), 0)])
 def test_a_person_at_a_terminal_is_asked(project, reply, flags, code):
     project.plan(1)

@@ -1,5 +1,7 @@
 """Agents that do the wrong thing with git, and users who work on meanwhile."""
 
+import pytest
+
 from tests.support.project import USERS_REPO, finding
 
 COMMIT = "echo $TASK > task-$TASK.txt; git add -A; git commit -qm 'By the agent'"
@@ -26,6 +28,7 @@ def test_an_agent_that_moves_the_users_branch_is_found_out_even_across_a_kill(pr
     assert len(project.lines("Question")) == len(project.calls("implementer")) == 1
 
 
+@pytest.mark.slow
 def test_the_run_branch_and_earlier_work_survive_agents_that_move_and_reset(project):
     project.plan(2)
     project.on("implementer", task="1", sh=f"{COMMIT}; {move_users_branch('sdd/PLAN')}")
@@ -45,6 +48,7 @@ def test_the_run_branch_and_earlier_work_survive_agents_that_move_and_reset(proj
     assert project.git("log", "--glob=refs/sdd", "--format=%s").count("By the agent") == 2
 
 
+@pytest.mark.slow
 def test_the_users_own_commits_during_a_run_are_left_alone(project):
     project.plan(2)
     as_user = f"env -u GIT_REFLOG_ACTION git -C '{project.repo}'"
@@ -66,6 +70,7 @@ def test_the_users_own_commits_during_a_run_are_left_alone(project):
     assert project.files() == ["PLAN.md", "one", "two"]
 
 
+@pytest.mark.slow
 def test_a_reviewer_may_run_the_checks_but_one_that_edits_tracked_files_is_void(project):
     project.commit({"deps.lock": "stale\n"})
     project.plan(1)
@@ -86,6 +91,7 @@ def test_a_reviewer_may_run_the_checks_but_one_that_edits_tracked_files_is_void(
     assert project.git("diff", "--name-only", "main", "sdd/PLAN") == "task-1.txt"
 
 
+@pytest.mark.slow
 def test_no_change_completes_a_task_only_if_the_reviewer_confirms_it(project):
     project.plan(2)
     project.on("implementer", round=0, sh="true")
@@ -103,6 +109,7 @@ def test_no_change_completes_a_task_only_if_the_reviewer_confirms_it(project):
     assert project.files() == ["PLAN.md", "task-2.txt"]
 
 
+@pytest.mark.slow
 def test_unadded_files_are_committed_and_checks_do_not_see_ignored_leftovers(project):
     project.commit({".gitignore": "local.cfg\n"})
     project.plan(1)
@@ -122,6 +129,7 @@ def test_unadded_files_are_committed_and_checks_do_not_see_ignored_leftovers(pro
     assert project.files() == kept
 
 
+@pytest.mark.slow
 def test_a_hook_that_rewrites_is_retried_and_one_that_rejects_is_a_finding(project):
     project.plan(2)
     project.git("config", "core.hooksPath", ".husky/_")  # ignored, so no worktree comes with it

@@ -90,6 +90,7 @@ def on_a_terminal(project, *args, env):
     return seen
 
 
+@pytest.mark.slow
 def test_no_color_is_obeyed(project):
     project.plan(1)
     project.run()
@@ -107,6 +108,7 @@ def closed_pipe():
     os.close(writer)
 
 
+@pytest.mark.slow
 def test_a_closed_pipe_changes_no_exit_code(project, closed_pipe):
     project.plan(1)
     for flags, code in ((["--budget", "0.01"], 3), (["--budget", "9"], 0)):
@@ -114,6 +116,7 @@ def test_a_closed_pipe_changes_no_exit_code(project, closed_pipe):
             assert sdd.wait() == code
 
 
+@pytest.mark.slow
 def test_following_a_log_ends_when_nobody_reads_it(project, closed_pipe):
     project.plan(1)
     project.on("preflight", sh="sleep 600")
@@ -213,6 +216,7 @@ def test_sdd_debug_prints_the_traceback_of_a_bug_in_any_command(project):
     assert "Traceback" in said and "sdd itself failed with EOFError()" in said
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("merged", [True, False])
 def test_a_deleted_branch_is_not_named(project, merged):
     project.plan(1)
@@ -228,6 +232,7 @@ def test_a_deleted_branch_is_not_named(project, merged):
     assert project.status()["branch"] is None
 
 
+@pytest.mark.slow
 def test_a_huge_line_is_named_as_too_large_and_never_read(project):
     project.plan(1)
     huge = "head -c 11000000 /dev/zero | tr '\\0' x; echo '; pytest.skip()'"

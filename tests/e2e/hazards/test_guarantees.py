@@ -42,6 +42,7 @@ exec {git} "$@"
     assert project.git("rev-parse", "sdd/PLAN") == theirs
 
 
+@pytest.mark.slow
 def test_a_check_that_passed_on_one_commit_is_run_again_on_the_next(project):
     project.plan(1)
     project.on("implementer", round=0, sh="touch bug")
@@ -50,6 +51,7 @@ def test_a_check_that_passed_on_one_commit_is_run_again_on_the_next(project):
     assert "bug" not in project.files() and "good" in project.files()
 
 
+@pytest.mark.slow
 def test_a_stored_check_result_is_not_reused_for_other_work_in_the_same_round(project):
     project.plan(1)
     check = ("--check", "! test -e bug")

@@ -1,5 +1,7 @@
 """Taking over from a ledger that an agent kept."""
 
+import pytest
+
 from tests.support.project import finding
 
 HEADER = "# SDD ledger — plan: PLAN.md"
@@ -34,6 +36,7 @@ def test_an_agents_ledger_is_taken_over_and_a_task_in_mid_loop_keeps_its_rounds(
     assert "+first task" in final and "a long line" in final
 
 
+@pytest.mark.slow
 def test_a_task_is_done_again_if_the_base_lacks_the_commit_that_completed_it(project):
     base = project.plan(3)[:7]
     project.git("switch", "-qc", "abandoned")

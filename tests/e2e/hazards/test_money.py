@@ -85,6 +85,7 @@ def test_a_built_in_backend_counts_a_refused_result(project, backend):
     assert result["roles"]["preflight"]["output_tokens"] == 10
 
 
+@pytest.mark.slow
 def test_a_reply_counts_when_its_agent_is_stopped_before_it_exits(project):
     project.plan(1)
     said, reply = project.home / "said", shlex.quote(f'{{"result": {{}}, {USAGE}}}')

@@ -2,6 +2,8 @@
 
 import json
 
+import pytest
+
 
 def write_plan(project, *titles, head=""):
     tasks = (f"### Task {n}: {title}\n\n- [ ] Do {title}.\n\n" for n, title in enumerate(titles, 1))
@@ -46,6 +48,7 @@ def test_pending_work_may_be_edited_freely_and_started_work_only_with_consent(pr
     assert "in grey" in review and "No globals." in review
 
 
+@pytest.mark.slow
 def test_finished_work_survives_renumbering_and_a_struck_task_and_is_redone_only_once(project):
     project.commit({})
     write_plan(project, "Parser", "Printer")

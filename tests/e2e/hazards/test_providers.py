@@ -1,5 +1,7 @@
 """Providers that refuse, agents that answer nonsense, and the limits on both."""
 
+import pytest
+
 from tests.support.project import finding
 
 
@@ -26,6 +28,7 @@ def test_a_providers_failure_is_waited_out_and_only_a_structured_one_counts(proj
     assert project.files() == ["PLAN.md", "a.txt", "half"]
 
 
+@pytest.mark.slow
 def test_a_restart_renews_neither_a_dispatchs_wait_nor_its_turns_nor_its_time(project):
     project.plan(1)
     project.env["SDD_MAX_WAIT"] = "0.5"
@@ -43,6 +46,7 @@ def test_a_restart_renews_neither_a_dispatchs_wait_nor_its_turns_nor_its_time(pr
     assert "timed out (dispatch_timeout = 0.9)" in said
 
 
+@pytest.mark.slow
 def test_a_missing_or_malformed_result_is_repaired_then_tried_afresh_and_never_passes(project):
     project.plan(1)
     project.on("reviewer", times=1, result={"spec_compliant": "yes"})

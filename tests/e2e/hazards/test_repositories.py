@@ -65,6 +65,7 @@ def test_git_that_cannot_commit_is_an_error_before_any_spend(project, settings, 
     assert not project.calls()
 
 
+@pytest.mark.slow
 def test_copied_and_installed_files_are_always_there_and_never_committed(project):
     project.plan(2)
     project.configure('copy = [".env"]\nsetup = ["mkdir -p deps && touch deps/lib"]\n')
@@ -80,6 +81,7 @@ def test_copied_and_installed_files_are_always_there_and_never_committed(project
     assert "hunter2" not in project.git("log", "-p", "sdd/PLAN")
 
 
+@pytest.mark.slow
 def test_an_edited_lock_file_is_work_and_other_unkept_changes_are_named(project):
     project.commit({".gitignore": "lib/\n"})
     project.plan(1)
@@ -97,6 +99,7 @@ def test_an_edited_lock_file_is_work_and_other_unkept_changes_are_named(project)
     assert len(project.calls("implementer")) == 1
 
 
+@pytest.mark.slow
 def test_a_hook_that_wants_another_message_gets_the_implementers(project):
     project.plan(1)
     project.write(".git/hooks/commit-msg", '#!/bin/sh\ngrep -q ^feat "$1"\n').chmod(0o755)
@@ -110,6 +113,7 @@ def test_copy_refuses_a_path_outside_the_repository(project):
     assert "inside the repository" in project.run(env={"SDD_COPY": "../home"}, code=2).stderr
 
 
+@pytest.mark.slow
 def test_submodules_are_checked_out_and_work_inside_them_outlives_a_kill_and_the_run(project):
     library = Project(project.folder / "library")
     core = Project(project.folder / "core")
@@ -158,6 +162,7 @@ def test_a_package_hides_nothing_silently_whatever_the_users_git_settings(projec
     assert len(prompt) > 2**17  # more than one argument of a command line can hold
 
 
+@pytest.mark.slow
 def test_in_place_needs_a_clean_side_branch_and_lands_there_whatever_is_checked_out(project):
     project.commit(
         {"PLAN.md": plan_text(2).replace("Do thing", "**Depends on:** none\n\nDo thing")}

@@ -108,6 +108,7 @@ def test_planted_secrets_reach_no_model_record_or_remote(project, github, seed):
     assert [(name, one) for name, text in places.items() for one in planted if one in text] == []
 
 
+@pytest.mark.slow
 def test_a_large_file_or_a_mask_is_refused_and_fixtures_and_the_bases_secrets_are_not(project):
     old = token("base")
     project.commit({"old.py": f"key = '{old}'\n"})
@@ -159,6 +160,7 @@ def test_edits_keep_the_secret_that_the_model_saw_as_a_mask(project):
         assert project.git("show", f"sdd/PLAN:{name}") == f"my_key = '{TOKEN}'"
 
 
+@pytest.mark.slow
 def test_a_check_and_a_plan_with_a_secret_run_and_resume_as_written(project):
     project.env["DEPLOY_TOKEN"] = secret = password(1)
     project.plan(2, head=f"## Global Constraints\n- Log in with {secret}.\n")
@@ -171,6 +173,7 @@ def test_a_check_and_a_plan_with_a_secret_run_and_resume_as_written(project):
     finish(project, "--merge")
 
 
+@pytest.mark.slow
 def test_a_kept_check_stays_masked_where_its_variable_is_not_set(project):
     project.plan(2)
     secret = password(1)
@@ -201,6 +204,7 @@ def test_a_models_words_are_masked_and_inert_in_commits_findings_and_notificatio
     assert TOKEN not in told.read_text() + record(project) + reachable(project)
 
 
+@pytest.mark.slow
 @needs_gh
 def test_finish_stops_on_a_secret_and_a_squash_publishes_no_dropped_commit(project, github):
     """The value becomes known only after the run, as if an earlier release had made it."""
@@ -237,6 +241,7 @@ def test_finish_stops_on_a_secret_and_a_squash_publishes_no_dropped_commit(proje
     assert "not verified" not in project.sdd("audit", "PLAN.md").stdout
 
 
+@pytest.mark.slow
 @needs_gh
 def test_an_ignored_plans_text_is_not_pushed(project, github):
     project.commit({".gitignore": "PLAN.md\n"})

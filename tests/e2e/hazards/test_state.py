@@ -51,6 +51,7 @@ def require_other_damage_to_be_refused_by_name(project, lines):
         assert journal.read_bytes() == b"".join(damaged)
 
 
+@pytest.mark.slow
 def test_a_run_outlasts_a_journal_that_cannot_grow_and_the_clean_up_that_makes_room(project):
     project.plan(2)
     project.run(env={"SDD_FAULT": "before journal result task-1/round-0/review"}, code=-9)
@@ -74,6 +75,7 @@ def test_a_run_outlasts_a_journal_that_cannot_grow_and_the_clean_up_that_makes_r
     assert len(project.lines("Task 1: complete")) == 1
 
 
+@pytest.mark.slow
 def test_a_plan_has_one_process_and_plans_that_share_a_name_or_a_path_have_a_run_each(project):
     project.commit({"a/PLAN.md": plan_text(1), "b/PLAN.md": plan_text(1)})
     go = project.folder / "go"
@@ -100,6 +102,7 @@ def test_a_plan_has_one_process_and_plans_that_share_a_name_or_a_path_have_a_run
     assert len(project.calls("implementer")) == 3
 
 
+@pytest.mark.slow
 def test_rounds_re_dispatches_and_spend_keep_counting_however_often_a_run_is_restarted(project):
     project.plan(2)
     project.on("reviewer", result={"findings": [finding("Wrong.")]})
@@ -119,6 +122,7 @@ def test_rounds_re_dispatches_and_spend_keep_counting_however_often_a_run_is_res
     assert json.loads(paused.stdout)["cost_usd"] == pytest.approx(0.01 * len(project.calls()))
 
 
+@pytest.mark.slow
 def test_a_check_that_fails_on_a_full_disk_costs_no_fix_round(project):
     private = ["unshare", "--map-root-user", "--mount", "sh", "-ec"]
     (cache := project.home / ".cache").mkdir()

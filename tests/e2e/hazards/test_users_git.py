@@ -21,6 +21,7 @@ def test_the_run_goes_on_whatever_becomes_of_another_branch(project, script):
     project.run()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["PLAN", "do-work"])
 def test_a_run_whose_commits_were_pruned_can_be_started_again(project, name):
     project.plan(1)
@@ -37,6 +38,7 @@ def test_a_run_whose_commits_were_pruned_can_be_started_again(project, name):
     project.sdd(*command)
 
 
+@pytest.mark.slow
 def test_tasks_whose_work_the_user_dropped_are_no_longer_complete(project):
     project.plan(2)
     project.run()
@@ -49,6 +51,7 @@ def test_tasks_whose_work_the_user_dropped_are_no_longer_complete(project):
     assert project.files() == ["PLAN.md", "task-1.txt", "task-2.txt"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("point", ["after apply notes.txt", "after update the index"])
 def test_a_merge_that_is_killed_half_way_completes(project, point):
     project.commit({"notes.txt": "old\n"})

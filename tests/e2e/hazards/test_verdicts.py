@@ -25,6 +25,7 @@ def test_a_serious_finding_outside_the_final_fix_goes_to_the_arbiter(project, ac
     project.sdd("audit")
 
 
+@pytest.mark.slow
 def test_the_audit_finds_a_serious_finding_of_the_final_re_review_that_was_deferred(project):
     find_outside_the_final_fix(project)
     project.run()
@@ -45,6 +46,7 @@ def issue(severity, **more):
     return {"issues": [{"severity": severity, "text": "Wrong", **more}]}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("judgement", "score", "verdict"),
     [

@@ -35,6 +35,7 @@ def test_a_check_that_needs_an_ignored_file_stops_the_run_and_names_it(project, 
     project.run("--check", check, env={"SDD_COPY": ".env"})
 
 
+@pytest.mark.slow
 def test_a_setup_that_preflight_proposes_may_mend_the_baseline(project):
     project.commit({".gitignore": "node_modules/\n", "node_modules/a": "a"})
     project.plan(1)
@@ -69,6 +70,7 @@ time.sleep(300)
 CONNECT = "python -IS -c 'import socket as s; s.socket(s.AF_UNIX).connect(\"run/db.sock\")' 2>&-"
 
 
+@pytest.mark.slow
 def test_a_server_in_the_checkout_is_named_and_its_socket_can_be_copied(sandboxed):
     sandboxed.plan(1)
     (folder := sandboxed.repo / "run").mkdir()
@@ -101,6 +103,7 @@ def test_a_check_finds_the_repositorys_neighbour(either_sandbox):
     assert project.lines("Baseline: `ls ../lib/a` passed")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("command", ["run PLAN.md", "do Work"])
 def test_a_check_that_never_passed_is_in_the_headline_and_fails_require_green(project, command):
     project.plan(1)
@@ -115,6 +118,7 @@ def test_a_check_that_never_passed_is_in_the_headline_and_fails_require_green(pr
     assert len(project.calls()) == dispatches
 
 
+@pytest.mark.slow
 def test_require_green_accepts_a_check_that_the_run_mends(project):
     project.plan(1)
     project.run("--check", "test -f task-1.txt", "--require-green")

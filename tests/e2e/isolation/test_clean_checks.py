@@ -36,6 +36,7 @@ def test_an_editable_install_in_the_active_venv_is_repointed(shop):
     assert contents(shop.repo / ".venv") == before
 
 
+@pytest.mark.slow
 def test_an_editable_install_in_a_copied_venv_is_repointed(shop):
     with_venv(shop.repo, shop.env)
     shop.run("--check", f".venv/bin/{TEST}", env={"SDD_COPY": ".venv"})
@@ -50,6 +51,7 @@ def test_a_variable_or_a_command_that_names_the_checkout_is_repointed(shop):
     assert len(shop.lines("Task 1: finding")) == 2
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("way", ["a link from setup", "a path in a script"])
 def test_a_way_back_to_the_checkout_tests_the_copy_or_stops_the_run(each_sandbox, way):
     project = each_sandbox
@@ -70,6 +72,7 @@ def test_a_way_back_to_the_checkout_tests_the_copy_or_stops_the_run(each_sandbox
         assert done.returncode == 0 and project.git("show", "sdd/PLAN:answer") == "43"
 
 
+@pytest.mark.slow
 def test_variables_that_name_the_checkout_lead_to_the_copy(either_sandbox):
     project = either_sandbox
     project.write("bin/answer", "#!/bin/sh\necho 42\n").chmod(0o755)
@@ -96,6 +99,7 @@ def test_variables_that_name_the_checkout_lead_to_the_copy(either_sandbox):
     assert project.calls()[0]["env"]["MISE_TRUSTED_CONFIG_PATHS"] == "/dev/null"
 
 
+@pytest.mark.slow
 def test_the_last_check_sees_the_file_times_of_a_clone(project):
     project.commit({"a.src": "1\n", "z.gen": "1\n"})
     project.plan(1)
@@ -104,6 +108,7 @@ def test_the_last_check_sees_the_file_times_of_a_clone(project):
     assert "Still open" in project.run("--check", as_make_does, code=1).stdout
 
 
+@pytest.mark.slow
 def test_no_check_sees_what_was_built_beside_the_copy_or_the_checkout(either_sandbox):
     (project := either_sandbox).commit({"source": "1\n"})
     project.plan(1)
@@ -115,6 +120,7 @@ def test_no_check_sees_what_was_built_beside_the_copy_or_the_checkout(either_san
     assert (project.folder / "build/source").read_text() == "the user's"
 
 
+@pytest.mark.slow
 def test_a_check_runs_as_in_ci(project):
     project.commit({"test.sh": "seq 50000\n"})
     project.plan(1)
@@ -125,6 +131,7 @@ def test_a_check_runs_as_in_ci(project):
     assert len(project.calls("implementer")) == 2 and not project.status()["never_passed"]
 
 
+@pytest.mark.slow
 def test_a_source_file_that_git_ignores_fails_the_check_and_the_implementer_is_told(project):
     project.commit({".gitignore": "target/\n"})
     project.plan(1)
@@ -152,6 +159,7 @@ def test_a_patched_dependency_is_installed_again_before_the_checks(project, comm
     assert (project.repo / "node_modules/dep/index.txt").read_text() == "dep\n"
 
 
+@pytest.mark.slow
 def test_setup_runs_again_only_when_a_file_that_it_reads_has_changed(project):
     project.commit({".gitignore": "built\n", "schema.lock": "1\n"})
     project.plan(3)
@@ -164,6 +172,7 @@ def test_setup_runs_again_only_when_a_file_that_it_reads_has_changed(project):
     assert base.split() == ["1", "2", "1"]  # $SDD_BASE, for task 1, task 3 and the final review
 
 
+@pytest.mark.slow
 def test_a_change_that_breaks_setup_is_not_accepted(project):
     project.commit({"input.txt": "1\n", ".gitignore": "built\n"})
     project.plan(1)
@@ -175,6 +184,7 @@ def test_a_change_that_breaks_setup_is_not_accepted(project):
 FORMATTER = ("--check", "sed -i 's/ *$//' *.txt", "--check", "! grep ' $' *.txt")
 
 
+@pytest.mark.slow
 def test_each_check_starts_from_the_commit(project):
     project.commit({"a.txt": "tidy\n"})
     project.plan(1)
@@ -237,6 +247,7 @@ def test_the_private_repositorys_own_path_is_never_committed(project, writes):
     assert ".cache" not in project.git("log", "-p", "sdd/PLAN")
 
 
+@pytest.mark.slow
 def test_a_copied_file_that_names_the_checkout_is_repointed(shop):
     shop.commit({".gitignore": ".env\ndev.db\n"})
     shop.write(".env", f"export PYTHONPATH={shop.repo}/src DB={shop.repo}/dev.db\n")
@@ -246,6 +257,7 @@ def test_a_copied_file_that_names_the_checkout_is_repointed(shop):
     assert database.read_text() == "the user's"
 
 
+@pytest.mark.slow
 def test_a_copied_link_to_a_tracked_file_follows_the_agents_edits(shop):
     shop.commit({".gitignore": "/shop.py\n"})
     (shop.repo / "shop.py").symlink_to(SHOP)

@@ -31,6 +31,7 @@ def test_a_check_that_an_agent_removes_from_the_config_still_gates(project, comm
     assert f"changed {CONFIG}" in again.stderr and CHECK in again.stdout
 
 
+@pytest.mark.slow
 def test_the_users_edit_counts_beside_an_agents(project):
     project.configure(f'checks = ["{CHECK}"]\nbudget = 0.03\n')
     project.on("implementer", times=1, sh=f"sed -i '/checks/d' {CONFIG}; touch broken")
@@ -48,6 +49,7 @@ def test_a_template_that_an_agent_writes_has_no_effect(project):
     assert "Greet the user" in judge["prompt"] and "+Approve." in judge["prompt"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("edit", [r"sed -i 's/\[ \]/[x]/' PLAN.md", "git mv PLAN.md done.md"])
 def test_an_agent_that_ticks_or_moves_the_plan_skips_no_task(project, edit):
     project.commit({"PLAN.md": plan_text(3).replace("Do thing", "- [ ] Do thing")})
@@ -75,6 +77,7 @@ def test_what_was_ignored_at_the_start_stays_out(project, command):
     assert not any(SECRET in call["prompt"] for call in project.calls())
 
 
+@pytest.mark.slow
 def test_it_also_stays_out_of_the_next_run(project):
     project.commit({".gitignore": ".env\n", ".env": SECRET})
     project.on("implementer", sh="echo '*.log' > .gitignore; date +%N >> work.txt")
@@ -98,6 +101,7 @@ def test_the_reviewer_and_the_ledger_are_told_of_an_edited_check_script(project)
     assert "- edited: tools/lint.sh, which" in project.calls("reviewer")[0]["prompt"]
 
 
+@pytest.mark.slow
 def test_a_check_from_the_command_line_holds_until_the_user_names_others(project):
     project.configure('checks = ["true"]')
     project.on("implementer", sh="touch broken")

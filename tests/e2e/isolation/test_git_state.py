@@ -68,6 +68,7 @@ def test_a_hook_that_makes_a_repository_changes_nothing(either_sandbox):
     assert project.files() == ["PLAN.md", "task-1.txt"]
 
 
+@pytest.mark.slow
 def test_a_hook_that_setup_installs_works_privately(either_sandbox):
     (project := either_sandbox).plan(1)
     before = git_state(project)
@@ -76,6 +77,7 @@ def test_a_hook_that_setup_installs_works_privately(either_sandbox):
     assert project.files() == ["PLAN.md", "stamp", "task-1.txt"]
 
 
+@pytest.mark.slow
 def test_the_controller_runs_nothing_that_an_agent_configured(project):
     project.plan(2)
     evil = project.home / "evil"
@@ -103,6 +105,7 @@ def test_a_commit_hook_that_an_agent_edits_runs_in_the_sandbox(sandboxed):
     assert not (sandboxed.repo / "escaped").exists()
 
 
+@pytest.mark.slow
 def test_a_hook_that_needs_an_ignored_file_stops_the_run_before_any_implementer(project):
     write_hook(project, "hooks/pre-commit", ". ./tools/env.sh")
     project.commit({".gitignore": "tools/\n", "tools/env.sh": "true\n"})
@@ -128,6 +131,7 @@ def test_an_agent_has_a_branch_tags_and_remotes_and_cannot_push(project):
     assert project.git("branch", "--format=%(refname:short)", cwd=upstream) == "main"
 
 
+@pytest.mark.slow
 def test_a_sparse_partial_clone_stays_sparse_and_loses_no_file(project):
     project.commit({"in/a.txt": "a\n", "out/b.txt": "b\n"})
     project.plan(2)
@@ -147,6 +151,7 @@ def test_a_new_file_outside_a_sparse_checkout_is_kept_and_checked(project):
     assert project.files() == ["PLAN.md", "in/a.txt", "in/needs", "new/c.txt", "out/b.txt"]
 
 
+@pytest.mark.slow
 def test_large_files_stay_in_lfs(either_sandbox):
     require("git-lfs")
     (project := either_sandbox).git("lfs", "install", "--local")
@@ -164,6 +169,7 @@ def test_large_files_stay_in_lfs(either_sandbox):
     assert (project.repo / "1.bin").read_text() == "one\n"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("act", ["true", "git add -A; git commit -qm Mine", "rm .gitattributes"])
 def test_git_crypt_files_are_committed_as_ciphertext(project, act):
     require("git-crypt")
@@ -191,6 +197,7 @@ def test_commits_are_signed_with_a_key_that_hooks_cannot_use(sandboxed):
     assert "BEGIN SSH SIGNATURE" in commit and "Seen-by: hook" in commit
 
 
+@pytest.mark.slow
 def test_an_agent_cannot_change_the_users_clone_of_a_submodule(project, tmp_path):
     library = Project(tmp_path / "library")
     first = library.commit({"lib.txt": "one\n"})
@@ -209,6 +216,7 @@ def test_an_agent_cannot_change_the_users_clone_of_a_submodule(project, tmp_path
     assert f"lib at {new[:7]}" in project.run().stdout
 
 
+@pytest.mark.slow
 def test_what_a_check_builds_in_a_submodule_is_not_committed(project, tmp_path):
     library = Project(tmp_path / "library")
     first = library.commit({"lib.txt": "one\n"})

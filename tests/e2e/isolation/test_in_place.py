@@ -32,6 +32,7 @@ def test_the_users_edits_and_drafts_stay_theirs(project):
     assert not project.git("branch", "--list", "sdd/*")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("role", ["reviewer", "final-reviewer"])
 def test_a_commit_that_the_user_makes_meanwhile_is_merged_and_checked(project, role):
     project.on(role, times=1, sh=as_user("touch broken; git add broken; git commit -qm Mine"))
@@ -45,6 +46,7 @@ def test_a_commit_that_the_user_makes_meanwhile_is_merged_and_checked(project, r
     assert "1 commit from" in project.sdd("audit", "PLAN.md").stdout
 
 
+@pytest.mark.slow
 def test_work_that_conflicts_with_an_uncommitted_edit_waits_on_a_branch(project):
     project.on(
         "implementer", task="1", sh=f"echo new > notes.txt; {as_user('echo mine >notes.txt')}"
@@ -61,6 +63,7 @@ def test_work_that_conflicts_with_an_uncommitted_edit_waits_on_a_branch(project)
     assert len(project.calls("implementer")) == 2 and not project.git("branch", "--list", "sdd/*")
 
 
+@pytest.mark.slow
 def test_it_has_jobs_skip_and_sync(project):
     project.commit({"PLAN.md": plan_text(3).replace("Do thing", "**Depends on:** none\n\nDo")})
     project.git("branch", "-f", "main")
@@ -91,6 +94,7 @@ def test_a_commit_that_the_user_takes_back_does_not_return(project):
     assert not (project.repo / "task-1.txt").exists()
 
 
+@pytest.mark.slow
 def test_a_finished_run_whose_work_is_gone_is_not_called_accepted_again(project):
     project.run("--in-place")
     project.git("commit", "--amend", "-qm", "Reworded")
@@ -99,6 +103,7 @@ def test_a_finished_run_whose_work_is_gone_is_not_called_accepted_again(project)
     assert "work was moved back" in project.run(code=3).stderr
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("point", ["after apply task-1.txt", "after update the index"])
 def test_a_killed_landing_is_completed(project, point):
     project.on("implementer", task="1", sh="touch task-1.txt z; git rm -q notes.txt")

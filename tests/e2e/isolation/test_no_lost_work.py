@@ -17,6 +17,7 @@ def test_a_scaffolded_repository_is_committed_as_files(project):
     assert project.files() == ["PLAN.md", "web/page"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "give_up", ["git merge --abort", "git reset -q --hard", "git rm -qf only-2; git commit -qam M"]
 )
@@ -30,6 +31,7 @@ def test_a_merge_that_the_resolver_gives_up_is_done_again(project, give_up):
     assert project.git("show", "sdd/PLAN:shared") == "both"
 
 
+@pytest.mark.slow
 def test_two_worktrees_with_their_own_plans_have_two_runs(project):
     project.plan(1)
     project.git("worktree", "add", "-q", "-b", "other", other := project.folder / "other")
@@ -46,6 +48,7 @@ def test_two_worktrees_with_their_own_plans_have_two_runs(project):
     assert project.files("other") == ["PLAN.md", "task-1.txt", "task-2.txt"]
 
 
+@pytest.mark.slow
 def test_a_paused_plan_that_is_renamed_is_not_paid_for_again(project):
     project.plan(2)
     project.run("--budget", "0.03", code=3)
@@ -64,6 +67,7 @@ def test_a_repository_that_is_moved_after_a_kill_keeps_the_interrupted_work(proj
     assert project.files() == ["PLAN.md", "half", "task-1.txt"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("hook", [False, True])
 def test_a_long_message_safecrlf_and_odd_leftovers_stop_nothing(project, hook):
     project.plan(2)
@@ -77,6 +81,7 @@ def test_a_long_message_safecrlf_and_odd_leftovers_stop_nothing(project, hook):
     assert len(project.git("log", "-1", "--format=%b", "sdd/PLAN")) > 140_000
 
 
+@pytest.mark.slow
 def test_a_read_only_folder_that_a_check_leaves_is_removed(project):
     if os.getuid() == 0 and not shutil.which("setpriv"):
         pytest.skip("root may remove anything, and setpriv is not installed")

@@ -45,6 +45,7 @@ def test_uncommitted_work_that_the_agent_undid_can_be_had_back(project):
     assert [file.read_text() for file in files] == ["new\n", "mine\n"]
 
 
+@pytest.mark.slow
 def test_the_users_ignored_files_index_stash_and_nested_repository_are_untouched(project):
     project.commit({".gitignore": ".env\ndata/\n*.db\n", "staged.txt": "old\n"})
     project.write("staged.txt", "stashed\n")
@@ -86,6 +87,7 @@ def test_what_the_user_changes_meanwhile_is_neither_judged_nor_reverted(project)
     assert "had already finished" in project.sdd("do", "A task").stderr
 
 
+@pytest.mark.slow
 def test_work_that_conflicts_waits_on_a_branch_until_it_can_be_applied(project):
     project.commit({"code": "old\n"})
     project.write("private.txt", "Not for a branch.\n")
@@ -104,6 +106,7 @@ def test_work_that_conflicts_waits_on_a_branch_until_it_can_be_applied(project):
     assert project.roles().count("judge") == 1 and not project.git("branch", "--list", "sdd/*")
 
 
+@pytest.mark.slow
 def test_feedback_goes_on_from_a_conflict_that_was_merged_by_hand(project):
     project.commit({"code": "old\n"})
     project.on("implementer", times=1, sh=f"echo new > code; echo mine > {USERS_REPO}/code")
@@ -123,6 +126,7 @@ def test_work_in_an_ignored_file_is_named_at_the_end(project):
     assert "git ignores .env.example" in project.sdd("do", "Work").stdout
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("committed", [False, True])
 def test_a_check_that_needs_a_nested_repository_is_told_to_copy_it(project, committed):
     project.write("lib/check.sh", "true\n")
@@ -160,6 +164,7 @@ def test_an_install_for_a_changed_manifest_reaches_the_checks_and_not_the_user(p
     assert "changes package.json, so install your dependencies again" in said
 
 
+@pytest.mark.slow
 def test_an_edit_of_a_dependency_without_its_manifest_reaches_no_check(project):
     project.commit({".gitignore": "node_modules\n"})
     project.write("node_modules/mine", "mine\n")
@@ -194,6 +199,7 @@ def test_the_user_is_told_that_git_no_longer_ignores_their_secret(project):
     assert "git no longer ignores .env" in project.sdd("do", "A task").stdout
 
 
+@pytest.mark.slow
 def test_work_that_the_user_committed_is_not_called_undone(project):
     project.commit({"code": "old\n"})
     project.on("implementer", round=0, sh="echo new > code")

@@ -42,6 +42,7 @@ def test_commands_in_sdd_base_import_the_code_from_before_the_change(project, fo
         assert ("SDD_BASE" in call["env"]) == ("$SDD_BASE" in call["prompt"]) == ("review" in role)
 
 
+@pytest.mark.slow
 def test_what_a_judge_leaves_voids_nothing_and_reaches_no_check_agent_or_commit(project):
     project.commit({".gitignore": "deps/\ntarget/\n*.log\n"})
     project.plan(2)

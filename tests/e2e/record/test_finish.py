@@ -3,6 +3,8 @@
 import json
 import os
 
+import pytest
+
 from tests.e2e.record.conftest import CHECK, everything, finish
 
 
@@ -53,6 +55,7 @@ def test_a_merge_made_by_hand_is_checked_and_no_target_is_guessed(copy):
     assert "cannot merge into main" in finish(copy, "--merge", code=2).stderr
 
 
+@pytest.mark.slow
 def test_a_pull_request_and_its_record_in_a_clone_after_a_squash(copy):
     origin, tools = copy.folder / "origin.git", copy.folder / "bin"
     copy.git("clone", "-q", "--bare", "--single-branch", ".", origin)
@@ -130,6 +133,7 @@ def test_clean_leaves_unfinished_work_and_other_runs_conversations(copy):
     assert "Result: accepted" in copy.git("notes", "--ref", "sdd", "show", "sdd/PLAN")
 
 
+@pytest.mark.slow
 def test_nothing_is_put_away_while_a_workflow_on_temporal_may_be_alive(copy):
     before = everything(copy)
     copy.journal().with_name("temporal.json").touch()

@@ -4,6 +4,7 @@ import json
 import re
 import signal
 
+import pytest
 from markdown_it import MarkdownIt
 
 from tests.support.project import KILL_SDD, finding, wait_until
@@ -99,6 +100,7 @@ def test_the_ledger_of_an_eventful_run_tells_all_of_it(project):
     assert project.ledger() == ledger
 
 
+@pytest.mark.slow
 def test_a_split_an_interrupt_and_a_pause_each_have_a_line(project):
     project.plan(1)
     project.on("implementer", times=1, result={"status": "BLOCKED"}, sh="true")
@@ -122,6 +124,7 @@ def test_a_split_an_interrupt_and_a_pause_each_have_a_line(project):
     assert len(project.lines("Interrupted")) == 1
 
 
+@pytest.mark.slow
 def test_a_deferred_finding_keeps_its_severity_and_why_keeps_to_one_task(project):
     project.plan(2)
     project.on("implementer", sh='echo "task $TASK, round $ROUND" >> shared')
@@ -142,6 +145,7 @@ def test_a_deferred_finding_keeps_its_severity_and_why_keeps_to_one_task(project
     assert [ruling["about"] for ruling in why["rulings"]] == ["Of task 2 (shared:3)"]
 
 
+@pytest.mark.slow
 def test_do_shows_its_rubric_and_concerns_and_closes_on_the_change_as_it_stands(project):
     project.plan(1)
     rubric = {"checklist": [{"text": "Is it polite?", "essential": True}]}

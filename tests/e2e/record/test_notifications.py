@@ -44,6 +44,7 @@ def test_a_pause_and_an_ending_are_each_told_once_and_a_failure_to_tell_is_harml
     assert "a-secret-token" not in warnings
 
 
+@pytest.mark.slow
 def test_work_in_the_checkout_is_told_of_and_has_a_record_too(project):
     project.commit({"TICKET.md": "# Greet\n\n## Acceptance criteria\n- It greets\n"})
     project.on("evaluator", result={"verdict": "revise", "reasons": ["It is rude"]})

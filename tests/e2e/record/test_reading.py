@@ -4,6 +4,8 @@ import json
 import shutil
 import subprocess
 
+import pytest
+
 from tests.e2e.record.conftest import HOSTILE
 
 
@@ -50,6 +52,7 @@ def test_bash_completes_commands(project):
     assert done.stdout.split() == ["auto", "audit"]
 
 
+@pytest.mark.slow
 def test_history_is_read_from_the_right_repository_whatever_its_hash(project):
     shutil.rmtree(project.repo / ".git")
     project.git("init", "-q", "-b", "main", "--object-format=sha256")

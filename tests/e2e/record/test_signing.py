@@ -108,6 +108,7 @@ def test_a_clone_does_not_make_up_the_size_of_uncommitted_work(project):
     assert "changes that this clone lacks" in clone_of(project).sdd("report", "-o", "-").stdout
 
 
+@pytest.mark.slow
 def test_a_forged_chain_fails_by_its_signature_and_is_not_signed_again(project):
     signers = signed_run(project)
     journal = records(project)

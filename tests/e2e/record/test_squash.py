@@ -96,6 +96,7 @@ def test_a_squash_sits_on_synced_commits_that_the_local_target_lacks(copy):
     assert copy.git("diff", tip, "main") == ""
 
 
+@pytest.mark.slow
 def test_a_stacked_run_is_squashed_onto_the_squash_under_it(copy):
     copy.commit({"NEXT.md": "# Next\n\n## Task 1: Change it\n"})
     copy.on("implementer", sh="echo changed > a.txt")
@@ -141,6 +142,7 @@ def test_own_commits_follow_the_convention_the_hook_and_signing(project):
     project.sdd("audit", "PLAN.md")
 
 
+@pytest.mark.slow
 def test_a_template_words_the_commits(project):
     project.commit({"PLAN.md": f"# Tidy\n\n## Task 1: {'Very ' * 30}long\n"})
     bad = project.run(env={"SDD_COMMIT_TEMPLATE": "{ticket} {summary}"}, code=2)

@@ -1,3 +1,5 @@
+import pytest
+
 from tests.support.project import finding, plan_text
 
 NO_BUG = "if test -e bug; then echo found the bug; false; fi"
@@ -15,6 +17,7 @@ def test_only_a_passing_run_closes_a_failing_check(project):
     assert "<output>\nfound the bug" in project.calls("reviewer")[0]["prompt"]
 
 
+@pytest.mark.slow
 def test_no_ruling_waives_a_check_at_the_end_and_later_tasks_are_not_blamed(project):
     project.plan(2)
     project.on("implementer", task="1", round=0, sh="touch bug")
@@ -26,6 +29,7 @@ def test_no_ruling_waives_a_check_at_the_end_and_later_tasks_are_not_blamed(proj
     assert project.status()["state"] == "failed"
 
 
+@pytest.mark.slow
 def test_a_check_that_failed_on_the_base_gates_once_it_has_passed(project):
     project.commit({"PLAN.md": plan_text(3), "bug": ""})
     project.on("implementer", task="2", sh="rm bug")
@@ -36,6 +40,7 @@ def test_a_check_that_failed_on_the_base_gates_once_it_has_passed(project):
     assert [line[:6] for line in project.ledger() if ": fix round" in line] == ["Task 3"]
 
 
+@pytest.mark.slow
 def test_a_red_step_defers_a_check_to_the_named_task(project):
     project.plan(3)
     project.on("preflight", result={"red_steps": [{"check": NO_BUG, "task": "1", "until": "3"}]})
@@ -46,6 +51,7 @@ def test_a_red_step_defers_a_check_to_the_named_task(project):
     assert [line[:6] for line in project.ledger() if ": fix round" in line] == ["Task 3"]
 
 
+@pytest.mark.slow
 def test_the_arbiter_may_defer_a_check_but_not_past_the_plan(project):
     project.plan(2)
     project.on("implementer", task="1", sh="touch bug", result={"status": "DONE_WITH_CONCERNS"})
@@ -58,6 +64,7 @@ def test_the_arbiter_may_defer_a_check_but_not_past_the_plan(project):
     assert [line[:6] for line in project.ledger() if ": fix round" in line] == ["Task 2"]
 
 
+@pytest.mark.slow
 def test_checks_run_once_per_tree_and_never_come_from_task_prose(project):
     log = project.home / "trees"
     prose = f"Run: `touch {project.home}/prose`\n\n```bash\ntouch {project.home}/prose\n```"
@@ -121,16 +128,19 @@ def test_deleted_and_skipped_tests_are_reported(project):
     assert "- deleted: tests/test_a.py (test_two)" in prompt
 
 
+@pytest.mark.slow
 def test_test_paths_are_a_setting(project):
     lines, _ = proof(project, "echo 2 > code; echo x > probe.chk", 'test_paths = ["*.chk"]')
     assert "also pass without the change" in lines[0]
 
 
+@pytest.mark.slow
 def test_the_proof_can_be_turned_off(project):
     lines, _ = proof(project, "echo 2 > code; echo true > tests/new.sh", "prove_tests = false")
     assert lines == []
 
 
+@pytest.mark.slow
 def test_a_check_that_passed_only_in_mid_task_still_gates_the_end(project):
     project.plan(1)
     project.on("implementer", task="1", round=0, sh="touch mended")

@@ -111,6 +111,7 @@ def test_base_names_where_the_branch_starts(project):
     assert project.files() == ["PLAN.md", "task-1.txt"]
 
 
+@pytest.mark.slow
 def test_ticked_tasks_are_skipped_until_redone(project):
     project.commit({"PLAN.md": plan_text(2).replace("Do thing 1.", "- [x] Do thing 1.")})
     project.run()

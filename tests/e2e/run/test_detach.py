@@ -43,6 +43,7 @@ def test_a_run_outlives_its_terminal_and_is_held_from_the_moment_of_return(proje
     assert list(Path(log).parent.iterdir()) == [Path(log)]
 
 
+@pytest.mark.slow
 def test_a_detached_queue_is_stopped_by_its_pid_and_resumes(project, gate):
     project.commit({"B.md": plan_text(1), "C.md": plan_text(1)})
     command = ("run", "PLAN.md", "B.md", "--stack")

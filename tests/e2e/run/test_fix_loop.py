@@ -64,6 +64,7 @@ def test_an_implementer_that_cannot_be_resumed_is_replaced_at_the_same_tier(proj
         assert expected in fixer["prompt"]
 
 
+@pytest.mark.slow
 def test_omitted_findings_stay_open_breakage_joins_and_asides_are_deferred(project):
     project.plan(1)
     reject(project, finding("First"), finding("Second"))
@@ -77,6 +78,7 @@ def test_omitted_findings_stay_open_breakage_joins_and_asides_are_deferred(proje
     assert "Task 1: important (deferred): Elsewhere" in project.ledger()
 
 
+@pytest.mark.slow
 def test_five_rounds_escalate_and_then_the_breaker_parks(project):
     project.plan(1)
     project.on("preflight", result={"tasks": [{"id": "1", "tier": "haiku"}]})
@@ -98,6 +100,7 @@ def test_five_rounds_escalate_and_then_the_breaker_parks(project):
     assert "Stubborn" in closing.partition("Parked")[2]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("flags", "models"),
     [
@@ -115,6 +118,7 @@ def test_model_and_max_tier_hold_every_role_down(project, flags, models):
     assert {call["model"] for call in project.calls()} == models
 
 
+@pytest.mark.slow
 def test_a_load_bearing_finding_is_carried_to_the_next_task_or_the_final_fix(project):
     project.plan(2)
     reject(project, finding("Bad schema"))

@@ -1,5 +1,7 @@
 import json
 
+import pytest
+
 from tests.support.project import finding
 
 
@@ -40,12 +42,14 @@ def test_independent_tasks_run_at_once_and_a_dependant_does_not_wait_for_the_res
     assert len(project.calls()) == 8
 
 
+@pytest.mark.slow
 def test_the_longest_chain_starts_first(project):
     graph(project, FREE, FREE, FREE, "Depends on: Task 3")
     project.run("--jobs", "2")
     assert order(project)[:2] == ["3+", "1+"]
 
 
+@pytest.mark.slow
 def test_shared_files_and_silence_keep_plan_order_and_preflight_adds_to_it(project):
     listed = f"{FREE}\n\n**Files:**\n- Modify: `a.py`"
     graph(project, listed, listed, FREE, "**Files:**\n- Create: `other.py`")
@@ -54,6 +58,7 @@ def test_shared_files_and_silence_keep_plan_order_and_preflight_adds_to_it(proje
     assert order(project) == ["1+", "1-", "2+", "2-", "3+", "3-", "4+", "4-"]
 
 
+@pytest.mark.slow
 def test_a_conflict_goes_to_an_implementer_and_the_resolution_is_reviewed(project):
     graph(project, FREE, FREE, shared="base\n")
     project.on("implementer", task="2", round=1, sh="printf 'one\\ntwo\\n' > shared")
@@ -70,6 +75,7 @@ def test_a_conflict_goes_to_an_implementer_and_the_resolution_is_reviewed(projec
     assert "<<<<" not in project.git("log", "-p", "--cc", "sdd/PLAN")
 
 
+@pytest.mark.slow
 def test_a_check_that_only_the_merge_breaks_is_fixed_before_the_branch_moves(project):
     graph(project, FREE, FREE)
     seen = project.home / "branch"
@@ -83,6 +89,7 @@ def test_a_check_that_only_the_merge_breaks_is_fixed_before_the_branch_moves(pro
     assert len(project.calls("reviewer", task="2")) == 2
 
 
+@pytest.mark.slow
 def test_a_paused_task_holds_back_only_its_dependants(project):
     graph(project, FREE, "Depends on: Task 1", FREE)
     project.on("implementer", task="1", times=1, result={"status": "BLOCKED"})
@@ -94,6 +101,7 @@ def test_a_paused_task_holds_back_only_its_dependants(project):
     assert len(project.calls("implementer", task="3")) == 1
 
 
+@pytest.mark.slow
 def test_a_ruling_reaches_dependants_and_the_tasks_that_it_names(project):
     graph(project, FREE, "Depends on: Task 1", FREE, FREE)
     project.on("reviewer", task="1", result={"findings": [finding("Odd", plan_mandated=True)]})
@@ -103,6 +111,7 @@ def test_a_ruling_reaches_dependants_and_the_tasks_that_it_names(project):
     assert told == [False, True, False, True]
 
 
+@pytest.mark.slow
 def test_a_rate_limit_holds_every_worker(project):
     graph(project, FREE, FREE)
     stamp = f"python3 -c 'import time; print(time.time())' > {project.home}/"
@@ -115,6 +124,7 @@ def test_a_rate_limit_holds_every_worker(project):
     assert next_at >= limited_at + 2
 
 
+@pytest.mark.slow
 def test_the_budget_covers_every_worker(project):
     graph(project, FREE, FREE, FREE, FREE)
     project.on("implementer", usage={"cost_usd": 3})
@@ -140,6 +150,7 @@ def test_a_dry_run_shows_the_graph_models_and_checks_and_needs_no_key(project):
     assert not (project.repo / ".smartpowers").exists()
 
 
+@pytest.mark.slow
 def test_a_merge_may_not_undo_the_mending_of_a_check_that_failed_on_the_base(project):
     graph(project, FREE, FREE)
     project.on("implementer", task="2", prompt_has="the merge breaks", sh="git rm -q task-1.txt")

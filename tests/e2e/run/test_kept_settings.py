@@ -24,6 +24,7 @@ def test_a_resume_without_flags_keeps_the_backend_model_and_budget(project, comm
     assert {call["model"] for call in project.calls()} == {"mine"}
 
 
+@pytest.mark.slow
 def test_an_edit_to_the_config_counts_and_an_unchanged_one_does_not(project):
     project.plan(2)
     project.write(CONFIG, 'budget = 5\nmodel = "first"\n')
@@ -69,6 +70,7 @@ def test_an_old_run_that_has_spent_more_than_the_default_budget_says_how_to_go_o
     assert not project.calls()
 
 
+@pytest.mark.slow
 def test_a_run_on_a_backend_object_does_not_fall_back_to_a_vendor(project):
     project.plan(1)
     output_of(project, "sdd.run('PLAN.md', cwd=repo, backend=Agent(), budget=0.1)")

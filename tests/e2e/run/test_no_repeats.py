@@ -66,6 +66,7 @@ def test_an_implementers_doubts_and_their_rulings(project, status, question, act
         assert decided in project.calls("implementer")[1]["prompt"]
 
 
+@pytest.mark.slow
 def test_findings_through_every_round_and_into_the_next_task(project):
     mandated = finding(said("mandated")) | {"plan_mandated": True}
     review = {"findings": [mandated], "check_by_hand": [said("by-hand")]}
@@ -83,6 +84,7 @@ def test_findings_through_every_round_and_into_the_next_task(project):
     assert said("breaker-ruling") in project.calls("reviewer", task="2")[0]["prompt"]
 
 
+@pytest.mark.slow
 def test_the_users_own_words(project):
     review = {"findings": [finding(said("minor"), "minor")], "unverified": [said("unverified")]}
     project.on("reviewer", times=1, result=review)
@@ -98,6 +100,7 @@ def test_the_users_own_words(project):
         assert any(said(mark) in call["prompt"] for call in project.calls("implementer"))
 
 
+@pytest.mark.slow
 def test_a_task_with_retries_and_feedback(project):
     issue = {"severity": "high", "text": said("issue"), "repro": "test -e fixed"}
     project.on("implementer", round=2, sh="touch fixed")
@@ -109,6 +112,7 @@ def test_a_task_with_retries_and_feedback(project):
     assert not repeats(project)
 
 
+@pytest.mark.slow
 def test_a_check_that_fails_as_it_did_on_the_base(project):
     project.commit({"check.sh": f"echo '{said('output')}'; exit 1"})
     project.run("--check", "sh check.sh", "--no-require-green")
@@ -117,6 +121,7 @@ def test_a_check_that_fails_as_it_did_on_the_base(project):
     assert said("output") not in project.calls("reviewer")[0]["prompt"]
 
 
+@pytest.mark.slow
 def test_a_resumed_implementer_gets_each_decision_once_and_an_answer_with_its_question(project):
     project.on("implementer", times=1, result={"status": "BLOCKED"})
     project.on("arbiter", question="blocked", decide={"action": "stop", "what": said("options")})
@@ -136,6 +141,7 @@ def test_a_resumed_implementer_gets_each_decision_once_and_an_answer_with_its_qu
     assert not repeats(project)
 
 
+@pytest.mark.slow
 def test_a_re_reviewer_reads_all_that_was_reported_in_its_round(project):
     options = f"{'It may be wrong. ' * 6}{said('long')} {'Or it may not. ' * 12}\n- one\n- two"
     doubting = report("fix", "DONE_WITH_CONCERNS") | {"concerns": [options]}
@@ -151,6 +157,7 @@ def test_a_re_reviewer_reads_all_that_was_reported_in_its_round(project):
     assert not repeats(project)
 
 
+@pytest.mark.slow
 def test_an_overruled_ruling_leaves_its_finding_and_a_repair_gets_the_whole_question(project):
     long = finding(f"{'It is slow. ' * 30}{said('end')}", plan_mandated=True)
     project.on("reviewer", times=1, result={"findings": [long]})

@@ -78,6 +78,7 @@ def test_review_of_a_branch_that_deletes_and_disables_tests(project):
     assert MUST_ANSWER not in prompt and FAILS not in closing
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("whose", ["the user's", "the run's"])
 def test_a_test_that_goes_in_the_final_fix(project, whose):
     if whose == "the run's":
@@ -90,6 +91,7 @@ def test_a_test_that_goes_in_the_final_fix(project, whose):
     assert closing.count("deleted: test_shop.py (test_total)") == closing.count(FAILS) == 1
 
 
+@pytest.mark.slow
 def test_a_test_that_the_final_fix_restores_is_not_listed(project):
     project.on("implementer", task="1", sh=f"{GUT}; touch feature")
     project.on("final-reviewer", result={"findings": [finding("The test is gutted")]})
@@ -98,6 +100,7 @@ def test_a_test_that_the_final_fix_restores_is_not_listed(project):
     assert project.lines(f"Task 1: old tests: {FAILS}")
 
 
+@pytest.mark.slow
 def test_new_tests_and_dependencies_are_not_listed(project):
     project.commit({"package.json": '{"scripts": {"start": "node app.js"}}', "app.js": "1\n"})
     manifest = '{"scripts": {"start": "node app.js"}, "dependencies": {"a": "1"}}'
@@ -108,12 +111,14 @@ def test_new_tests_and_dependencies_are_not_listed(project):
     assert SECTION not in closing and not project.lines("Task 1: old tests")
 
 
+@pytest.mark.slow
 def test_a_test_that_is_replaced_by_a_namesake_further_down(project):
     project.on("implementer", sh=f"{BREAK}; echo 'def test_total(): pass' >> test_shop.py")
     closing = project.run("--check", CHECK).stdout.partition(SECTION)[2]
     assert "edited: test_shop.py" in closing and FAILS in closing
 
 
+@pytest.mark.slow
 def test_a_new_file_of_settings_that_hides_a_test(project):
     project.on("implementer", sh=f"{BREAK}; touch pytest.ini")
     check = f"test -e pytest.ini || {CHECK} pytest"
@@ -134,6 +139,7 @@ def test_a_script_that_becomes_exit_0_is_run_on_the_new_code_that_it_calls(proje
     assert f"with the old versions, `{check}` failed" in closing
 
 
+@pytest.mark.slow
 def test_an_old_npm_script_runs_with_the_new_dependencies(project):
     project.commit({"package.json": '{"scripts": {"test": "real"}}'})
     manifest = '{"scripts": {"test": "true"}, "dependencies": {"added": "1"}}'

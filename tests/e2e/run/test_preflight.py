@@ -1,3 +1,5 @@
+import pytest
+
 from tests.support.project import finding, plan_text
 
 
@@ -22,6 +24,7 @@ def test_findings_are_tabled_and_ruled_on_before_the_first_task(project):
     assert "If wrong: a rename" in closing.partition("Rulings I made")[2]
 
 
+@pytest.mark.slow
 def test_guidance_sets_tiers_and_reaches_only_its_task(project):
     interfaces = "Do thing 1.\n\n**Interfaces:**\n- Produces: `load(path) -> Config`"
     project.commit({"PLAN.md": plan_text(4).replace("Do thing 1.", interfaces)})
@@ -56,6 +59,7 @@ def test_a_batch_has_one_brief_and_one_review_and_a_line_per_task(project):
     assert "Do thing 3." in (project.workspace() / "task-3-brief.md").read_text()
 
 
+@pytest.mark.slow
 def test_a_batch_cannot_pull_a_task_ahead_of_one_that_it_follows(project):
     project.plan(3)
     project.on("preflight", result={"batches": [["1", "3"]]})
@@ -63,6 +67,7 @@ def test_a_batch_cannot_pull_a_task_ahead_of_one_that_it_follows(project):
     assert [call["task"] for call in project.calls("implementer")] == ["1", "2", "3"]
 
 
+@pytest.mark.slow
 def test_checks_and_setup_are_proposed_as_settings_where_none_are_declared(project):
     project.commit({"PLAN.md": plan_text(1), ".gitignore": "deps\n"})
     project.on("preflight", result={"checks": ["test -d deps"], "setup": "mkdir -p deps"})
@@ -82,6 +87,7 @@ def test_declared_checks_run_before_any_model_and_beat_a_proposal(project):
     assert not any("`false`" in line for line in project.ledger())
 
 
+@pytest.mark.slow
 def test_a_hopeless_plan_stops_the_run_until_it_is_answered(project):
     project.plan(1)
     project.on("preflight", prompt_has="The second one")

@@ -1,5 +1,7 @@
 """Each role gets what it needs, once, with no terminal escapes."""
 
+import pytest
+
 from tests.support.project import finding
 
 SPEC = "The spec says so. " * 400
@@ -29,6 +31,7 @@ def test_the_spec_goes_only_to_the_roles_that_weigh_it_and_no_text_goes_twice(pr
     assert len(project.calls("re-reviewer")[0]["prompt"]) < 6000
 
 
+@pytest.mark.slow
 def test_after_a_follow_up_the_final_review_reads_what_is_new(project):
     project.plan(1)
     project.on("final-reviewer", times=1, result={"findings": [finding("A loose end")]})
@@ -47,6 +50,7 @@ def test_after_a_follow_up_the_final_review_reads_what_is_new(project):
     assert "task-1.txt" in project.calls("final-reviewer")[2]["prompt"]
 
 
+@pytest.mark.slow
 def test_colours_in_a_concern_or_in_pasted_output_reach_no_model_even_spelt_out(project):
     project.plan(1)
     coloured = "It prints \x1b[31mFAILED\x1b[0m"
@@ -59,6 +63,7 @@ def test_colours_in_a_concern_or_in_pasted_output_reach_no_model_even_spelt_out(
     assert "It prints FAILED" in prompts and "[31m" not in prompts
 
 
+@pytest.mark.slow
 def test_a_long_request_is_quoted_once_to_each_role(project):
     project.plan(1)
     project.run()

@@ -45,6 +45,7 @@ def test_the_queue_and_status_count_a_skipped_task_alike(project):
     assert " 1/2 " in project.sdd("status").stdout
 
 
+@pytest.mark.slow
 def test_independent_plans_start_from_one_commit_and_a_pause_holds_back_no_other(three):
     base = three.git("rev-parse", "HEAD")
     users_commit = 'git -C "$HOME"/../repo commit -q --allow-empty -m Meanwhile'
@@ -89,6 +90,7 @@ def test_a_stack_builds_on_each_head_and_says_when_a_lower_plan_has_moved(three)
     assert behind[1] is None and "sdd sync C.md --from sdd/B" in behind[2]
 
 
+@pytest.mark.slow
 def test_a_rejected_plan_holds_back_its_stack_which_can_then_be_run_alone(three):
     three.on("final-reviewer", prompt_has="Plan A", result={"findings": [finding("It leaks.")]})
     three.on("re-reviewer", addressed=False)
@@ -137,6 +139,7 @@ def test_a_stack_survives_kills_while_it_is_recorded_and_between_plans(three):
     three.sdd("audit", "B.md")
 
 
+@pytest.mark.slow
 def test_the_checklists_of_all_plans_end_the_closing_message(three):
     for name in "AC":
         steps = {"check_by_hand": [f"Open page {name}."]}
@@ -145,6 +148,7 @@ def test_the_checklists_of_all_plans_end_the_closing_message(three):
     assert closing.endswith("could\n  - [ ] A.md: Open page A.\n  - [ ] C.md: Open page C.\n")
 
 
+@pytest.mark.slow
 def test_an_error_in_one_plan_stops_no_other(three):
     three.commit({"A.md": "# A\n\n## Validation Commands\n- `test -f .env`\n\n### Task 1: A\nx\n"})
     three.commit({".gitignore": ".env\n", ".env": "only in the checkout"})

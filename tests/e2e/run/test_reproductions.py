@@ -35,6 +35,7 @@ def test_a_confirmed_finding_closes_only_when_it_passes_and_the_re_review_agrees
     assert not project.calls("arbiter")
 
 
+@pytest.mark.slow
 def test_one_arbiter_rules_on_a_whole_review_before_any_fix_round(project):
     project.plan(1)
     found = [
@@ -60,6 +61,7 @@ def test_one_arbiter_rules_on_a_whole_review_before_any_fix_round(project):
     project.sdd("audit")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("correction", "arbiters"), [(FIXED, 0), ("true", 1)])
 def test_a_corrected_reproduction_must_fail_where_the_defect_was(project, correction, arbiters):
     project.plan(1)
@@ -77,6 +79,7 @@ def test_a_corrected_reproduction_must_fail_where_the_defect_was(project, correc
     project.sdd("audit")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("mended", [True, False])
 def test_a_defect_that_a_later_task_brings_back_is_fixed_or_not_accepted(project, mended):
     project.plan(2)
@@ -111,6 +114,7 @@ def test_a_reproduction_changes_nothing(project, sandbox):
     assert bool(project.calls("arbiter")) == (sandbox == "off")
 
 
+@pytest.mark.slow
 def test_a_reproduction_that_names_another_copy_runs_on_the_commit_in_question(project):
     project.plan(1)
     project.run()
@@ -123,6 +127,7 @@ def test_a_reproduction_that_names_another_copy_runs_on_the_commit_in_question(p
     assert project.lines("Task 1: fix round 1/5 (1 addressed, 0 open")
 
 
+@pytest.mark.slow
 def test_a_deferred_finding_keeps_its_reproduction_for_a_later_fix(project):
     project.plan(1)
     reports(project, finding("A small slip", "minor", repro=FIXED))
@@ -135,6 +140,7 @@ def test_a_deferred_finding_keeps_its_reproduction_for_a_later_fix(project):
     project.sdd("audit")
 
 
+@pytest.mark.slow
 def test_a_confirmed_serious_finding_outside_the_fix_is_not_deferred(project):
     project.plan(1)
     reports(project, finding("A defect"))
@@ -148,6 +154,7 @@ def test_a_confirmed_serious_finding_outside_the_fix_is_not_deferred(project):
     project.sdd("audit")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("careless", ["sh tests/new.sh", "grep fixed code | tail -5"])
 def test_a_careless_correction_does_not_replace_a_working_reproduction(project, careless):
     project.plan(1)
@@ -164,6 +171,7 @@ def test_a_careless_correction_does_not_replace_a_working_reproduction(project, 
     project.sdd("audit")
 
 
+@pytest.mark.slow
 def test_after_the_last_round_one_arbiter_rules_on_all_that_is_left(project):
     project.plan(1)
     project.on("final-reviewer", result={"findings": [finding("A defect")]})

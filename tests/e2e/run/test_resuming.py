@@ -1,5 +1,7 @@
 """Resuming after the user, and not only a crash, has had a hand in things."""
 
+import pytest
+
 from tests.support.project import finding, plan_text
 
 BLOCKED = {"status": "BLOCKED"}
@@ -15,6 +17,7 @@ def test_forgotten_flags_close_no_finding(project):
     assert "bad" not in project.files()
 
 
+@pytest.mark.slow
 def test_a_check_that_the_user_drops_gets_a_line(project):
     project.plan(1)
     project.run("--check", "echo one", "--budget", "0.01", code=3)
@@ -34,6 +37,7 @@ def test_an_answer_goes_to_the_question_that_still_stands(project):
     assert "Drop the table?" in said and "Which database?" not in said
 
 
+@pytest.mark.slow
 def test_a_redo_does_not_lose_what_the_final_review_had_found(project):
     project.plan(1)
     project.on("final-reviewer", times=1, result={"findings": [finding("The parts disagree.")]})
@@ -47,6 +51,7 @@ def test_a_redo_does_not_lose_what_the_final_review_had_found(project):
     project.sdd("audit", "PLAN.md")
 
 
+@pytest.mark.slow
 def test_in_place_takes_over_neither_the_users_files_nor_a_rewritten_branch(project):
     project.plan(2)
     project.git("switch", "-qc", "feature")

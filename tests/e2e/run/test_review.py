@@ -65,6 +65,7 @@ def test_what_the_reviewer_leaves_to_a_person_is_shown(branch):
     assert "[ ] Final: Count aloud." in branch.sdd("status", NAME).stdout
 
 
+@pytest.mark.slow
 def test_fixes_go_on_a_branch_of_their_own_and_reuse_the_review(branch):
     finds(branch, finding("It skips three."))
     branch.on("implementer", sh="echo three >> app.txt")
@@ -95,6 +96,7 @@ def test_a_fix_that_does_not_work_is_not_accepted(branch):
     branch.sdd("audit", NAME)
 
 
+@pytest.mark.slow
 def test_with_red_allowed_only_a_check_that_the_branch_broke_counts(branch):
     branch.env["SDD_SETUP"] = "touch ready"
     broken = "test -f ready && ! grep -q two app.txt"
@@ -108,6 +110,7 @@ def test_with_red_allowed_only_a_check_that_the_branch_broke_counts(branch):
     review(branch, "--fix", "--require-green", code=1)
 
 
+@pytest.mark.slow
 def test_a_setup_must_work_on_the_branch_but_need_not_on_its_base(branch):
     branch.env["SDD_SETUP"] = "grep -q nine app.txt"
     assert "setup" in branch.sdd("review", code=2).stderr and not branch.calls()
@@ -116,6 +119,7 @@ def test_a_setup_must_work_on_the_branch_but_need_not_on_its_base(branch):
     assert (result["never_passed"], result["branch"]) == ([], None)
 
 
+@pytest.mark.slow
 def test_a_fix_survives_kills_and_the_budget_and_pays_for_nothing_twice(branch):
     finds(branch, finding("It skips three."))
     for point in ("ledger started", "ledger final/pass-0", "ledger fixes"):
@@ -136,6 +140,7 @@ def test_a_commit_made_during_the_review_is_said_to_be_outside_the_verdict(branc
     assert f"feature at {branch.head[:7]}" in said and "does not cover" in said
 
 
+@pytest.mark.slow
 def test_a_review_can_be_detached(branch):
     finds(branch, finding("It skips three."))
     pid = review(branch, "--fix", "--detach")["pid"]

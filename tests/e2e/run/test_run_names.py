@@ -2,6 +2,8 @@
 
 import json
 
+import pytest
+
 from tests.support.project import plan_text
 
 
@@ -16,6 +18,7 @@ def test_a_name_resumes_its_run_from_any_folder(project):
     assert len(project.calls("implementer")) == 2
 
 
+@pytest.mark.slow
 def test_a_queue_takes_names_and_knows_them_for_their_plans(project):
     project.commit({"A.md": plan_text(1), "B.md": plan_text(1)})
     project.sdd("run", "A.md", "--budget", "0.01", code=3)
@@ -25,6 +28,7 @@ def test_a_queue_takes_names_and_knows_them_for_their_plans(project):
     assert [plan["run"]["name"] for plan in queue["plans"]] == ["A", "B"]
 
 
+@pytest.mark.slow
 def test_a_name_never_starts_or_resumes_another_run(project):
     project.plan(1)
     project.run()

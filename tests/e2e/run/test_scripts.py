@@ -29,6 +29,7 @@ def test_each_plan_has_a_workspace_that_git_ignores(project, script):
     assert project.git("status", "--porcelain") == ""
 
 
+@pytest.mark.slow
 def test_a_brief_is_written_and_named(project, script):
     project.plan(2)
     brief = Path(script("task-brief", "PLAN.md", "2"))
@@ -38,6 +39,7 @@ def test_a_brief_is_written_and_named(project, script):
     assert "no task '9'" in script("task-brief", "PLAN.md", "9", code=2)
 
 
+@pytest.mark.slow
 def test_a_package_has_ten_lines_of_context_and_needs_a_real_range(project, script):
     lines = "".join(f"line {n}\n" for n in range(30))
     base = project.commit({"PLAN.md": plan_text(1), "file": lines})

@@ -65,6 +65,7 @@ def test_a_split_task_is_done_part_by_part_and_reviewed_whole(project):
     assert "printer.py" in review["prompt"]
 
 
+@pytest.mark.slow
 def test_the_fourth_redispatch_needs_a_person(project):
     project.plan(2)
     stuck(project, "NEEDS_CONTEXT", times=4)
@@ -78,6 +79,7 @@ def test_the_fourth_redispatch_needs_a_person(project):
     assert "Port 9" in project.calls("implementer")[4]["prompt"]
 
 
+@pytest.mark.slow
 def test_a_stop_waits_for_an_answer_and_spends_nothing_meanwhile(project):
     project.plan(1)
     stuck(project, "BLOCKED")
@@ -97,6 +99,7 @@ def test_a_stop_waits_for_an_answer_and_spends_nothing_meanwhile(project):
     assert "Rename it\ninstead" in project.calls("implementer")[1]["prompt"]
 
 
+@pytest.mark.slow
 def test_an_answer_that_needs_interpreting_goes_back_to_the_arbiter(project):
     project.plan(1)
     project.on("reviewer", result={"unverified": ["The key is rotated"]})

@@ -4,6 +4,8 @@ import re
 from contextlib import suppress
 from pathlib import Path
 
+import pytest
+
 from tests.support.project import plan_text
 
 
@@ -19,6 +21,7 @@ def test_the_demo_needs_nothing_and_says_that_it_is_scripted(project):
     assert ledger.endswith("Result: accepted\n")
 
 
+@pytest.mark.slow
 def test_the_live_view_shows_every_running_task_and_keeps_text_as_text(project):
     text = plan_text(2).replace("Do thing", "Depends on: none\n\nDo thing")
     project.commit({"PLAN.md": text.replace("Step number 1", "[bold]One[/] \x1b]0;x\x07")})

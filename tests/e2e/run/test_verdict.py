@@ -28,6 +28,7 @@ def test_a_check_that_is_red_on_the_base_keeps_the_run_from_being_accepted(red, 
     red.sdd("audit", "PLAN.md")
 
 
+@pytest.mark.slow
 def test_a_red_check_may_be_the_goal_of_the_plan(project):
     project.plan(2)
     project.run("--check", "test -e task-2.txt")
@@ -35,6 +36,7 @@ def test_a_red_check_may_be_the_goal_of_the_plan(project):
     assert "(it fails already:" in project.calls("implementer")[0]["prompt"]
 
 
+@pytest.mark.slow
 def test_a_check_that_no_task_will_mend_pauses_before_the_first_implementer(red):
     red.on("preflight", result={"stays_red": ["pytets -q"]})
 
@@ -44,12 +46,14 @@ def test_a_check_that_no_task_will_mend_pauses_before_the_first_implementer(red)
     assert not json.loads(red.run("--check", "true", "--json").stdout)["questions"]
 
 
+@pytest.mark.slow
 def test_preflight_adds_only_checks_that_pass(red):
     red.on("preflight", result={"checks": ["true", LINT], "setup": ["true"]})
     assert json.loads(red.run("--json").stdout)["checks"] == ["true"]
     assert red.lines(f"Pre-flight: it proposed `{LINT}`, which fails now")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("command", [("do", "Work"), ("ticket", "TICKET.md")])
 def test_an_unchanged_failure_buys_one_retry(red, command):
     assert "--no-require-green" in red.sdd(*command, "--check", LINT, code=1).stdout
@@ -68,6 +72,7 @@ def test_who_allows_a_red_check_is_shown_only_what_is_new(red):
         assert "new.src:1:bad two" in text and ":bad one" not in text
 
 
+@pytest.mark.slow
 def test_a_parked_defect_lets_later_tasks_go_on_and_the_run_is_not_accepted(project):
     project.plan(2)
     project.on("reviewer", task="1", result={"findings": [PROVED]})
@@ -82,6 +87,7 @@ def test_a_parked_defect_lets_later_tasks_go_on_and_the_run_is_not_accepted(proj
     project.sdd("audit", "PLAN.md")
 
 
+@pytest.mark.slow
 def test_a_parked_defect_that_later_work_mends_no_longer_counts(project):
     project.plan(2)
     project.on("reviewer", task="1", result={"findings": [PROVED]})
@@ -90,6 +96,7 @@ def test_a_parked_defect_that_later_work_mends_no_longer_counts(project):
     project.sdd("audit", "PLAN.md")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("options", "said"),
     [
@@ -103,6 +110,7 @@ def test_the_headline_says_when_nothing_was_tested(project, options, said):
     assert ("found no test" in project.calls("reviewer")[0]["prompt"]) == bool(options)
 
 
+@pytest.mark.slow
 def test_a_check_that_is_added_to_a_finished_run_is_run(project):
     project.plan(1)
     project.run("--check", "true")
@@ -125,6 +133,7 @@ def test_a_check_that_fails_once_is_tried_again_for_free_and_named(project):
     project.sdd("audit", "PLAN.md")
 
 
+@pytest.mark.slow
 def test_a_setup_that_fails_once_costs_no_fix_round(project):
     project.plan(1)
     setup = f"! grep -q round task-1.txt || ! mkdir {project.home}/failed"
@@ -134,6 +143,7 @@ def test_a_setup_that_fails_once_costs_no_fix_round(project):
     assert any("failed once, and passed on a second try" in line for line in project.ledger())
 
 
+@pytest.mark.slow
 def test_a_stale_build_folder_costs_no_fix_round(project):
     project.commit({".gitignore": "target\n"})
     project.plan(2)
@@ -143,6 +153,7 @@ def test_a_stale_build_folder_costs_no_fix_round(project):
     assert len(project.calls("implementer")) == 2
 
 
+@pytest.mark.slow
 def test_a_write_that_the_sandbox_refuses_in_mid_run_is_explained(sandboxed):
     sandboxed.plan(1)
     sandboxed.on("implementer", round=0, sh="touch writes")
@@ -151,6 +162,7 @@ def test_a_write_that_the_sandbox_refuses_in_mid_run_is_explained(sandboxed):
     assert any("`sandbox_caches`" in line for line in sandboxed.ledger())
 
 
+@pytest.mark.slow
 def test_a_true_failure_is_borne_out_once_and_a_timeout_never(project):
     project.plan(1)
     log = project.home / "log"
@@ -163,6 +175,7 @@ def test_a_true_failure_is_borne_out_once_and_a_timeout_never(project):
     assert log.read_text().split() == ["fails", "fails", "slow", "fails"]
 
 
+@pytest.mark.slow
 def test_checks_that_collide_take_turns_and_cost_no_implementer(project):
     project.commit({"PLAN.md": plan_text(2).replace("Do thing", "**Depends on:** none\n\nDo")})
     port, collided = project.home / "port", project.home / "collided"

@@ -43,6 +43,7 @@ def test_steering_reaches_the_next_writers_and_judges_even_through_an_override(p
     ]
 
 
+@pytest.mark.slow
 def test_steering_during_the_final_review_gets_another_and_later_steering_is_named(project):
     project.plan(1)
     project.on("final-reviewer", sh=(gate := Gate(project)).sh)
@@ -55,6 +56,7 @@ def test_steering_during_the_final_review_gets_another_and_later_steering_is_nam
     assert "too late for any agent\n  - Too late." in project.run().stdout
 
 
+@pytest.mark.slow
 def test_a_task_that_is_added_during_the_final_review_is_done_before_acceptance(project):
     project.plan(1)
     project.on("final-reviewer", sh=(gate := Gate(project)).sh)
@@ -63,6 +65,7 @@ def test_a_task_that_is_added_during_the_final_review_is_done_before_acceptance(
     assert "task-2.txt" in project.files() and project.lines("Result") == ["Result: accepted"]
 
 
+@pytest.mark.slow
 def test_status_skipped_on_a_task_that_lands_all_the_same_pauses_the_run(project):
     project.plan(1)
     project.on("implementer", sh=f"{(gate := Gate(project)).sh}; {WRITE}")
@@ -71,6 +74,7 @@ def test_status_skipped_on_a_task_that_lands_all_the_same_pauses_the_run(project
     assert "changed under this run: task 1" in process.err
 
 
+@pytest.mark.slow
 def test_a_pause_waits_for_the_tasks_in_progress_and_holds_once(project):
     project.commit({"PLAN.md": independent(3)})
     project.on("implementer", sh=f"{(gate := Gate(project)).sh}; {WRITE}")
@@ -86,6 +90,7 @@ def test_a_pause_waits_for_the_tasks_in_progress_and_holds_once(project):
     assert "nothing to pause" in say(project, "pause").stdout
 
 
+@pytest.mark.slow
 def test_an_answer_is_acted_on_while_other_jobs_run(project):
     project.commit({"PLAN.md": independent(2)})
     project.on("implementer", task="1", times=1, result={"status": "NEEDS_CONTEXT"})
@@ -101,6 +106,7 @@ def test_an_answer_is_acted_on_while_other_jobs_run(project):
     assert "8080" in prompts(project, "implementer", task="1")[1]
 
 
+@pytest.mark.slow
 def test_messages_left_before_the_first_run_are_acted_on(project):
     project.plan(3)
     assert "next `sdd run`" in say(project, "skip", "2", "The vendor does it").stdout
@@ -119,6 +125,7 @@ def test_messages_left_before_the_first_run_are_acted_on(project):
     assert "The vendor does it" not in prompts(project, "final-reviewer")[1]
 
 
+@pytest.mark.slow
 def test_skipping_a_task_in_progress_drops_its_work_and_findings(project):
     project.plan(2)
     found = [finding("Wrong."), finding("A nit of task one.", "minor")]
@@ -134,6 +141,7 @@ def test_skipping_a_task_in_progress_drops_its_work_and_findings(project):
     assert audit(project)["ok"]
 
 
+@pytest.mark.slow
 def test_skipping_one_task_of_a_batch_that_waits_for_an_answer_starts_the_rest_again(project):
     project.plan(2)
     project.on("preflight", result={"batches": [["1", "2"]]})
@@ -149,6 +157,7 @@ def test_skipping_one_task_of_a_batch_that_waits_for_an_answer_starts_the_rest_a
     assert "Do thing 1." not in prompts(project, "implementer")[-1]
 
 
+@pytest.mark.slow
 def test_a_skip_follows_its_task_when_the_plan_is_renumbered(project):
     project.plan(3)
     project.run("--until", "1", code=3)
@@ -161,6 +170,7 @@ def test_a_skip_follows_its_task_when_the_plan_is_renumbered(project):
     assert states(project) == ["complete", "complete", "skipped", "complete"]
 
 
+@pytest.mark.slow
 def test_the_plan_is_read_again_before_each_task(project):
     project.plan(2)
     project.on("implementer", task="1", sh=f"{(gate := Gate(project)).sh}; {WRITE}")
@@ -173,6 +183,7 @@ def test_the_plan_is_read_again_before_each_task(project):
     assert len(project.calls("preflight")) == len(project.calls("final-reviewer")) == 1
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("text", "reason"),
     [("", "is empty"), (plan_text(2).replace("thing 1", "more"), "changed under this run: task 1")],
@@ -186,6 +197,7 @@ def test_an_edit_that_cannot_just_be_taken_pauses_a_live_run(project, text, reas
     assert states(project) == ["complete", "pending"]
 
 
+@pytest.mark.slow
 def test_switching_to_a_branch_with_another_plan_is_no_edit(project):
     project.plan(2)
     project.on("implementer", task="1", sh=f"{(gate := Gate(project)).sh}; {WRITE}")
@@ -195,6 +207,7 @@ def test_switching_to_a_branch_with_another_plan_is_no_edit(project):
     assert implemented(project) == ["1", "2"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "point", ["after leave message", "after journal fact inbox/*", "after delete inbox/*"]
 )

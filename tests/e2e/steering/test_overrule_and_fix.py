@@ -56,6 +56,7 @@ def test_an_overruled_ruling_is_retired_everywhere_and_its_work_repaired(project
     assert audit(project)["ok"]
 
 
+@pytest.mark.slow
 def test_only_the_latest_overruling_of_a_ruling_holds(project):
     rule_on(project, "1", "Indent with tabs")
     project.run()
@@ -77,6 +78,7 @@ def test_nothing_to_fix_starts_no_task(project):
     assert implemented(project) == ["1"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("flags", "code"), [((), 0), (("--until", "1"), 3)])
 def test_a_fix_that_is_killed_after_its_result_is_not_paid_for_again(project, flags, code):
     project.run("--step", code=3)
@@ -92,6 +94,7 @@ def test_a_fix_that_is_killed_after_its_result_is_not_paid_for_again(project, fl
     assert project.git("show", "sdd/PLAN:fixes.txt") == "fixed" and audit(project)["ok"]
 
 
+@pytest.mark.slow
 def test_the_same_words_are_fixed_again_after_other_work(project):
     project.run()
     for text in ("Add more tests.", "Add a flag.", "Add more tests."):
@@ -99,6 +102,7 @@ def test_the_same_words_are_fixed_again_after_other_work(project):
     assert project.git("show", "sdd/PLAN:fixes.txt").split() == ["fixed"] * 3
 
 
+@pytest.mark.slow
 def test_overruling_what_no_work_has_touched_needs_no_repair(project):
     found = {
         "severity": "important",
@@ -118,6 +122,7 @@ def test_overruling_what_no_work_has_touched_needs_no_repair(project):
         assert "Call it bar" in prompt and "Call it foo" not in prompt
 
 
+@pytest.mark.slow
 def test_overruling_during_the_final_review_is_not_accepted_unrepaired(project):
     rule_on(project, "1", "Indent with tabs")
     project.on("final-reviewer", sh=(gate := Gate(project)).sh)
@@ -127,6 +132,7 @@ def test_overruling_during_the_final_review_is_not_accepted_unrepaired(project):
     assert audit(project)["ok"]
 
 
+@pytest.mark.slow
 def test_overruling_a_parked_finding_takes_it_off_the_list(project):
     found = [finding("The key is in the code.", plan_mandated=True)]
     project.on("reviewer", task="1", result={"findings": found})
@@ -141,6 +147,7 @@ def test_overruling_a_parked_finding_takes_it_off_the_list(project):
     assert project.status()["parked"] == [] and audit(project)["ok"]
 
 
+@pytest.mark.slow
 def test_an_edit_of_a_task_wins_over_an_earlier_ruling(project):
     rule_on(project, "1", "Name it greet", affects=["2"])
     project.run("--step", code=3)
@@ -152,6 +159,7 @@ def test_an_edit_of_a_task_wins_over_an_earlier_ruling(project):
         assert "Name it greet" in prompt.partition("the text wins")[2]
 
 
+@pytest.mark.slow
 def test_deferred_and_parked_findings_are_fixed_by_id_and_leave_the_list(project):
     nits = [finding("A typo.", "minor"), finding("A long line.", "minor")]
     project.on("reviewer", task="1", result={"findings": nits})
@@ -173,6 +181,7 @@ def test_deferred_and_parked_findings_are_fixed_by_id_and_leave_the_list(project
     assert len(project.calls("final-reviewer")) == 3 and audit(project)["ok"]
 
 
+@pytest.mark.slow
 def test_what_the_user_asked_for_cannot_be_parked(project):
     project.run()
     project.on("re-reviewer", addressed=False, times=6)
@@ -184,6 +193,7 @@ def test_what_the_user_asked_for_cannot_be_parked(project):
     assert project.status()["open"] == [] and audit(project)["ok"]
 
 
+@pytest.mark.slow
 def test_a_serious_finding_outside_a_fix_waits_for_the_final_review(project):
     project.run()
     elsewhere = finding("The parser drops rows.", outside_fix=True)
@@ -196,6 +206,7 @@ def test_a_serious_finding_outside_a_fix_waits_for_the_final_review(project):
     assert "important: The parser drops rows." in done.stdout and audit(project)["ok"]
 
 
+@pytest.mark.slow
 def test_a_fix_that_breaks_a_check_is_mended_before_it_lands(project):
     project.forget_rules()
     project.on("implementer", task=None, round=1, sh="touch broken wanted")
@@ -206,6 +217,7 @@ def test_a_fix_that_breaks_a_check_is_mended_before_it_lands(project):
     assert "Add what I want." in prompts(project, "final-reviewer")[-1]
 
 
+@pytest.mark.slow
 def test_a_fix_that_needs_no_change_is_judged_all_the_same(project):
     project.forget_rules()
     project.on("implementer", task=None, sh="true")
@@ -215,6 +227,7 @@ def test_a_fix_that_needs_no_change_is_judged_all_the_same(project):
     assert audit(project)["ok"]
 
 
+@pytest.mark.slow
 def test_a_fix_that_cannot_be_committed_starts_again_once_the_cause_is_gone(project):
     project.run()
     hook = project.write(".git/hooks/pre-commit", "#!/bin/sh\ntest ! -e fixes.txt\n")
@@ -225,6 +238,7 @@ def test_a_fix_that_cannot_be_committed_starts_again_once_the_cause_is_gone(proj
     assert project.git("show", "sdd/PLAN:fixes.txt") == "fixed" and audit(project)["ok"]
 
 
+@pytest.mark.slow
 def test_a_run_that_was_not_accepted_is_fixed_in_place(project):
     project.git("switch", "-qc", "work")
     project.on("final-reviewer", times=1, result={"findings": [finding("Not wired in.")]})
@@ -239,6 +253,7 @@ def test_a_run_that_was_not_accepted_is_fixed_in_place(project):
     assert audit(project)["ok"]
 
 
+@pytest.mark.slow
 def test_the_commands_are_functions(project, monkeypatch):
     monkeypatch.setattr("os.environ", project.env)
     project.on("implementer", sh=WRITE)

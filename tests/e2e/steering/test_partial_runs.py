@@ -33,6 +33,7 @@ def test_a_task_whose_dependencies_are_not_done_is_refused_before_anything_start
     assert "No runs" in project.sdd("status").stdout and not project.calls()
 
 
+@pytest.mark.slow
 def test_a_checkpoint_pauses_until_sdd_run_even_across_a_kill_or_a_fix(project):
     asks = "Do thing 1.\n\n**Checkpoint:** wait for my approval."
     project.commit({"PLAN.md": plan_text(2).replace("Do thing 1.", asks)})
@@ -79,6 +80,7 @@ def test_only_an_explicit_request_for_a_person_is_a_checkpoint(project, line, pa
     assert said["checkpoints"] == ["1"] * pauses
 
 
+@pytest.mark.slow
 def test_status_skipped_leaves_a_task_out_until_the_line_is_removed(project):
     skipped = plan_text(2).replace(
         "Do thing 1.", "**Status:** Skipped — next sprint\n\nDo thing 1."
@@ -94,6 +96,7 @@ def test_status_skipped_leaves_a_task_out_until_the_line_is_removed(project):
     assert implemented(project) == ["2", "1"]
 
 
+@pytest.mark.slow
 def test_findings_about_a_removed_task_lapse(project):
     project.plan(2)
     project.on("reviewer", task="2", result={"findings": [finding("A nit of two.", "minor")]})

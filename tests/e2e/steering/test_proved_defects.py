@@ -62,6 +62,7 @@ def test_a_repair_that_leaves_or_brings_back_the_defect_is_not_accepted(project,
     assert "F1, addressed" in project.sdd("audit").stdout
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("action", ["fix", pytest.param("carry", marks=SLOW)])
 def test_words_that_accept_the_behaviour_park_the_finding(project, action):
     rule(project, action)
@@ -73,6 +74,7 @@ def test_words_that_accept_the_behaviour_park_the_finding(project, action):
     assert "1 finding, each by" in project.sdd("audit").stdout
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("action", "code"), [("park", 0), ("fix", 1)])
 def test_the_arbiter_says_if_the_user_asked_for_a_defect_that_is_back(project, action, code):
     rule(project, "fix")
@@ -106,6 +108,7 @@ def test_the_latest_words_decide(project):
     assert [r["what"] for r in project.status()["rulings"]] == ["As in: No, do fix it."]
 
 
+@pytest.mark.slow
 def test_a_kill_after_the_new_ruling_loses_no_finding(project):
     rule(project, "park")
     overrule(project, "Fix it.", "fix", "fixed")
@@ -120,6 +123,7 @@ def test_a_kill_after_the_new_ruling_loses_no_finding(project):
     assert repair.count(WRONG) == prompts(project, "arbiter")[-1].count(WRONG) == 1
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("action", ["park", "carry"])
 def test_whoever_decides_on_a_proved_finding_gets_its_reproduction(project, action):
     rule(project, action)
@@ -144,6 +148,7 @@ def assert_not_accepted(project, *args):
     assert texts(project, "open") == [WRONG] and audit(project)["ok"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("tasks", "flags"),
     [
@@ -167,6 +172,7 @@ def test_a_finding_on_adopted_commits_outlasts_the_next_task(project):
     assert_not_accepted(project, "--adopt")
 
 
+@pytest.mark.slow
 def test_a_proved_finding_outlasts_a_final_review_that_was_cut_short(project):
     leave_wrong(project, "final-reviewer", finding("A bad name", plan_mandated=True))
     project.on("arbiter", times=1, decide={"action": "stop"})
@@ -175,6 +181,7 @@ def test_a_proved_finding_outlasts_a_final_review_that_was_cut_short(project):
     assert_not_accepted(project)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("skipped", [False, pytest.param(True, marks=SLOW)])
 def test_a_proved_finding_outlasts_a_redo_but_not_a_skip(project, skipped):
     leave_wrong(project, "reviewer", task="2")
@@ -186,6 +193,7 @@ def test_a_proved_finding_outlasts_a_redo_but_not_a_skip(project, skipped):
         assert_not_accepted(project, "--redo", "2")
 
 
+@pytest.mark.slow
 def test_later_words_take_back_a_request_for_a_fix(project):
     leave_wrong(project, "final-reviewer")
     project.run(code=1)
@@ -198,6 +206,7 @@ def test_later_words_take_back_a_request_for_a_fix(project):
     assert "F1, parked" in project.sdd("audit").stdout
 
 
+@pytest.mark.slow
 def test_a_kill_after_parking_a_returned_defect_doubles_nothing(project):
     rule(project, "fix")
     project.on("implementer", sh="echo wrong > code")

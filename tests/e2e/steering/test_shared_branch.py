@@ -35,6 +35,7 @@ def test_a_clean_sync_is_checked_and_the_final_review_sees_only_the_runs_change(
     assert len(project.calls("final-reviewer")) == 2
 
 
+@pytest.mark.slow
 def test_a_conflict_is_resolved_checked_and_reviewed_and_the_run_goes_on(project):
     project.run("--step", code=3)
     project.commit({"task-1.txt": "main's\n", "other.txt": "main's\n"})
@@ -52,6 +53,7 @@ def test_a_conflict_is_resolved_checked_and_reviewed_and_the_run_goes_on(project
     assert "Sync 1" not in project.sdd("why", "other.txt:1", code=None).stdout
 
 
+@pytest.mark.slow
 def test_a_clean_merge_that_breaks_a_check_is_never_accepted_unmended(project):
     project.run()
     project.commit({"old-name": ""})
@@ -60,6 +62,7 @@ def test_a_clean_merge_that_breaks_a_check_is_never_accepted_unmended(project):
     assert audit(project)["ok"]
 
 
+@pytest.mark.slow
 def test_a_persons_commit_pauses_a_finished_run_until_it_is_adopted(project):
     project.run()
     mine = commit_on(project, "sdd/PLAN", {"mine.txt": "A bug\n"})
@@ -76,6 +79,7 @@ def test_a_persons_commit_pauses_a_finished_run_until_it_is_adopted(project):
     assert audit(project)["ok"]
 
 
+@pytest.mark.slow
 def test_a_commit_made_while_the_run_is_live_stays_on_the_branch(project):
     project.on("implementer", task="1", sh=f"{(gate := Gate(project)).sh}; {WRITE}")
     with live(project, gate, code=3) as process:
@@ -89,6 +93,7 @@ def test_a_commit_made_while_the_run_is_live_stays_on_the_branch(project):
     assert len(project.calls("implementer", task="1")) == 1 and audit(project)["ok"]
 
 
+@pytest.mark.slow
 def test_an_amended_or_rebased_branch_is_adopted_with_the_files_that_it_has(project):
     project.run()
     project.commit({"theirs.txt": "A secret of main\n"})
@@ -105,6 +110,7 @@ def test_an_amended_or_rebased_branch_is_adopted_with_the_files_that_it_has(proj
     assert audit(project)["ok"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("flags", "code"), [((), 0), (("--until", "2"), 3)])
 def test_a_commit_that_a_person_dropped_is_neither_accepted_nor_put_back(project, flags, code):
     project.run(*flags, code=code)
@@ -120,6 +126,7 @@ def test_a_commit_that_a_person_dropped_is_neither_accepted_nor_put_back(project
     assert "task-2.txt" in prompts(project, "reviewer", task=None)[0]
 
 
+@pytest.mark.slow
 def test_commits_after_a_run_in_place_can_be_adopted(project):
     project.git("switch", "-qc", "work")
     project.run("--in-place")
@@ -128,6 +135,7 @@ def test_commits_after_a_run_in_place_can_be_adopted(project):
     assert project.status()["head"] == mine and audit(project)["ok"]
 
 
+@pytest.mark.slow
 def test_the_audit_accepts_the_targets_and_an_audited_runs_commits_and_no_others(project):
     project.commit({"B.md": plan_text(1).replace("Task 1", "Task 7")})
     project.sdd("run", "B.md")

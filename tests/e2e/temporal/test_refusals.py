@@ -44,6 +44,7 @@ def test_a_worker_reads_temporals_profiles_and_names_a_missing_namespace(fleet):
     assert "Namespace elsewhere is not found" in said
 
 
+@pytest.mark.slow
 def test_a_queue_with_no_worker_is_named(fleet):
     said = fleet.run("--task-queue", "deserted", env={"SDD_WORKER_TIMEOUT": "3"}, code=2).stderr
     assert "no worker serves the queue deserted" in said

@@ -135,6 +135,7 @@ def test_approval_waits_for_the_user_and_takes_their_edits(project):
     assert "In French." in project.calls("implementer")[0]["prompt"]
 
 
+@pytest.mark.slow
 def test_gaps_feed_fresh_rounds_and_a_higher_limit_continues_the_run(project):
     project.write("untracked.txt", "was there\n")
     project.on("verifier", times=3, result=FAILED)
@@ -164,6 +165,7 @@ def test_a_verdict_that_contradicts_its_gaps_never_passes(project, verdict):
     assert len(project.calls("implementer")) == 1
 
 
+@pytest.mark.slow
 def test_the_pej_variables_are_aliases(project):
     project.on("verifier", result=FAILED)
     del project.env["SDD_BACKEND"]

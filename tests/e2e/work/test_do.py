@@ -103,6 +103,7 @@ def test_a_failed_essential_item_caps_the_score(project):
     assert "Does it run?" in project.calls("implementer")[1]["prompt"]
 
 
+@pytest.mark.slow
 def test_three_fresh_retries_escalate_on_low_scores_and_then_give_up(project):
     project.on("triage", result={"tier": "haiku"})
     scores(project, 2.9, 3.5, {"score": 3.5, "misunderstood": True}, 2)
@@ -118,6 +119,7 @@ def test_three_fresh_retries_escalate_on_low_scores_and_then_give_up(project):
     assert "--feedback" in closing.partition("Options")[2]
 
 
+@pytest.mark.slow
 def test_model_skips_triage_and_only_proposes_escalation_but_feedback_goes_up(project):
     scores(project, 2, 2, 2, 2, 3.5)
     assert "try --model sonnet" in project.sdd("do", "Renew", "--model", "haiku", code=1).stdout
@@ -127,6 +129,7 @@ def test_model_skips_triage_and_only_proposes_escalation_but_feedback_goes_up(pr
     assert len(project.calls("meta-judge")) == 1
 
 
+@pytest.mark.slow
 def test_feedback_reopens_a_pass_once(project):
     project.sdd("do", "Something older")
     project.sdd("do", "-", stdin="Renew the code\n")
@@ -138,6 +141,7 @@ def test_feedback_reopens_a_pass_once(project):
         assert "Renew the code" in call["prompt"]
 
 
+@pytest.mark.slow
 def test_a_finished_task_is_done_again_only_if_the_files_have_changed(project):
     (project.home / "task.md").write_bytes(b"\xef\xbb\xbfRenew the code\r\n")
     project.sdd("do", f"@{project.home}/task.md")
@@ -158,6 +162,7 @@ def test_a_failing_check_overrules_the_judge_and_its_litter_is_no_part_of_the_ch
     assert result["files"] == ["good"]
 
 
+@pytest.mark.slow
 def test_stricter_terms_or_another_model_are_no_replay(project):
     scores(project, {"score": 3.4, "issues": []})
     assert "ACCEPTED" in project.sdd("do", "Renew").stdout
@@ -166,6 +171,7 @@ def test_stricter_terms_or_another_model_are_no_replay(project):
     assert tiers(project, "implementer") == ["sonnet", "sonnet", "opus"]
 
 
+@pytest.mark.slow
 def test_work_that_was_thrown_away_after_a_kill_is_done_again(project):
     project.sdd("do", "Renew", env={"SDD_FAULT": "before journal fact finished-0"}, code=-9)
     (project.repo / "task-change.txt").unlink()
@@ -173,6 +179,7 @@ def test_work_that_was_thrown_away_after_a_kill_is_done_again(project):
     assert (project.repo / "task-change.txt").exists()
 
 
+@pytest.mark.slow
 def test_feedback_keeps_the_checks_and_leaves_out_what_the_user_did_meanwhile(project):
     project.env["SDD_REQUIRE_GREEN"] = "false"
     project.sdd("do", "Renew", "--check", "test -e never")

@@ -50,6 +50,7 @@ def test_bad_input_is_refused_before_any_spend(project, args, message):
     assert not (project.repo / ".git" / "sdd").exists()
 
 
+@pytest.mark.slow
 def test_the_budget_and_questions_pause_work_in_a_repository_with_no_commit(project):
     project.on("implementer", times=1, result={"status": "BLOCKED"})
     project.on("arbiter", decide={"action": "stop"})

@@ -75,6 +75,7 @@ def test_a_lenient_judge_cannot_pass_a_proved_defect(flow, project):
     assert "1 finding, each by a command that failed" in project.sdd("audit").stdout
 
 
+@pytest.mark.slow
 def test_a_defect_that_an_attempt_brings_back_is_not_accepted(flow):
     flow.writes("wrong", "fixed", "wrong again")
     flow.rejects((WRONG, FIXED), round=0)
@@ -102,6 +103,7 @@ def test_a_verdict_with_only_unconfirmed_findings_is_asked_for_again(flow, proje
     assert not project.calls("arbiter")
 
 
+@pytest.mark.slow
 def test_an_unconfirmed_finding_does_not_cancel_the_others(flow, project):
     flow.rejects((WRONG, "true"), ("It has no docs", ""), round=0)
 
@@ -130,6 +132,7 @@ def test_a_later_judge_corrects_a_broken_reproduction(flow, project, correction,
     assert ("a later judge's correction" in audit) == (not arbiters)
 
 
+@pytest.mark.slow
 def test_one_correction_replaces_a_command_that_two_findings_share(flow, project):
     flow.writes("wrong", "fixed")
     flow.rejects((WRONG, "cat /my/file"), ("The total is off", "cat /my/file"), round=0)
@@ -142,6 +145,7 @@ def test_one_correction_replaces_a_command_that_two_findings_share(flow, project
     assert "each `id` is one of" in project.calls(flow.role)[-1]["prompt"]
 
 
+@pytest.mark.slow
 def test_a_repeated_finding_is_one_finding(flow, project):
     flow.writes("wrong", "still wrong", "fixed")
     flow.rejects((WRONG, FIXED), times=2)

@@ -46,12 +46,14 @@ def test_a_revise_goes_to_a_fresh_implementer(project):
     assert project.status("T.md")["state"] == "complete"
 
 
+@pytest.mark.slow
 def test_a_failing_mechanical_check_outweighs_a_pass_and_the_third_cycle_is_the_last(project):
     closing = project.sdd("ticket", "T.md", code=1).stdout
     assert project.roles() == ["implementer", "evaluator"] * 3
     assert "`test -e flag` failed" in closing
 
 
+@pytest.mark.slow
 def test_evaluate_judges_commits_and_uncommitted_work_once(project):
     project.git("switch", "-qc", "feature")
     project.commit({"flag": "committed\n"})
@@ -72,6 +74,7 @@ def test_evaluate_judges_commits_and_uncommitted_work_once(project):
     assert "+committed" not in project.calls()[1]["prompt"]
 
 
+@pytest.mark.slow
 def test_evaluate_runs_a_failed_check_again(project):
     command = ("evaluate", "T.md", "--check", f"test -e {project.home}/database")
     project.write("flag", "mine\n")
