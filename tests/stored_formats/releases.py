@@ -168,7 +168,8 @@ def _keep_run(project, run, kept):
     (kept / "run" / "journal.jsonl").write_bytes(b"".join(map(as_line, records)))
     for file in run.iterdir():
         if file.name == "owner" or file.suffix == ".json":
-            text = file.read_text().replace(str(project.folder), "/project")
+            text = file.read_text().replace(project.env["SDD_AGENT_COMMAND"], "agent")
+            text = text.replace(str(project.folder), "/project")
             (kept / "run" / file.name).write_text(text)
     if any(run.glob("inbox/*")):
         shutil.copytree(run / "inbox", kept / "run" / "inbox")
