@@ -161,6 +161,7 @@ def test_doctor_opens_a_session_and_names_what_a_run_would_meet(bench, project):
     assert logged(bench, "prompt") == []
 
 
+@pytest.mark.slow
 def test_a_wrong_model_of_a_later_role_is_refused_before_the_first_prompt(bench):
     bench.options["models_in_use"] = {"acp": ("sonnet", "lagre")}
     script(bench, SUBMIT, models=["small", "large"])

@@ -167,6 +167,7 @@ def test_a_later_roles_unknown_model_or_refused_key_stops_the_run_before_any_spe
     assert len(server.rejected) == len(server.calls) and not project.calls()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("listed", [("claude-opus-5-6",), None])
 def test_a_model_that_is_served_but_not_listed_is_used(project, listed):
     project.plan(1)

@@ -125,6 +125,7 @@ def test_a_command_that_cannot_be_vetted_does_not_run(bench, monkeypatch):
     assert "could not be checked" in bench.result_of(0) and "42000" not in bench.sent()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("reply", "kind"),
     [

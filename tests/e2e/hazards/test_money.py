@@ -31,6 +31,7 @@ def test_a_refused_reply_counts_against_the_budget(project, kind):
     assert "the budget of $2.00 is reached" in result["paused_because"]
 
 
+@pytest.mark.slow
 def test_the_default_budget_is_shown_grows_with_the_plan_and_says_how_to_go_on(project):
     project.plan(2)
     assert json.loads(project.run("--dry-run", "--json").stdout)["budget"] == 55
@@ -59,6 +60,7 @@ def test_the_default_budget_stops_one_dispatch(project):
     assert result["cost_usd"] <= 60 and result["roles"]["preflight"]["dispatches"] == 1
 
 
+@pytest.mark.slow
 def test_only_a_budget_that_the_user_set_refuses_a_model_with_no_price(project):
     project.plan(1)
     project.on("preflight", usage={"input_tokens": 1000})

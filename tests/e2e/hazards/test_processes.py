@@ -86,6 +86,7 @@ def test_an_agent_that_hangs_is_ended_and_one_that_floods_is_still_understood(pr
     assert project.files() == ["PLAN.md", "half", "task-1.txt"]
 
 
+@pytest.mark.slow
 def test_children_get_logins_but_no_provider_key_and_no_outer_agents_state(project):
     project.plan(1)
     key, seen = "sk-ant-dummy-0123456789", project.folder / "check.env"

@@ -184,6 +184,7 @@ def test_a_kept_check_stays_masked_where_its_variable_is_not_set(project):
     assert secret.lower() not in (left + json.dumps([c["prompt"] for c in project.calls()])).lower()
 
 
+@pytest.mark.slow
 def test_a_models_words_are_masked_and_inert_in_commits_findings_and_notifications(project):
     project.plan(1)
     words = f"Fixes #12, thanks @someone, with {TOKEN}"

@@ -46,6 +46,7 @@ def test_a_setup_that_preflight_proposes_may_mend_the_baseline(project):
     )
 
 
+@pytest.mark.slow
 def test_with_no_setup_from_anywhere_no_implementer_starts(project):
     project.commit({".gitignore": "node_modules/\n", "node_modules/a": "a"})
     project.plan(1)
@@ -95,6 +96,7 @@ def test_a_check_that_needs_a_server_from_setup_stops_the_run(project):
     assert "start it in the check" in said and not project.calls()
 
 
+@pytest.mark.slow
 def test_a_check_finds_the_repositorys_neighbour(either_sandbox):
     (project := either_sandbox).plan(1)
     (project.folder / "lib").mkdir()

@@ -194,6 +194,7 @@ def test_each_check_starts_from_the_commit(project):
     assert project.git("show", "sdd/PLAN:a.txt") == "mended"
 
 
+@pytest.mark.slow
 def test_a_formatter_among_the_checks_leaves_the_checkout_alone(project):
     project.commit({"a.txt": "tidy\n"})
     project.on("implementer", sh="echo 'untidy ' > a.txt")
@@ -202,6 +203,7 @@ def test_a_formatter_among_the_checks_leaves_the_checkout_alone(project):
     assert len(project.calls()) == 4
 
 
+@pytest.mark.slow
 def test_a_build_folder_is_kept_between_checks_but_not_for_the_last(project):
     project.commit({".gitignore": "target/\n", "source": "1\n"})
     project.plan(1)
@@ -229,6 +231,7 @@ def test_checks_see_files_as_git_checks_them_out(project, rule, writes, check, a
     project.run("--check", f"test ! -e new.txt || {check}", code=1)
 
 
+@pytest.mark.slow
 def test_an_executable_bit_is_committed_although_the_users_file_system_has_none(project):
     project.git("config", "core.fileMode", "false")
     project.plan(1)
@@ -237,6 +240,7 @@ def test_an_executable_bit_is_committed_although_the_users_file_system_has_none(
     assert project.git("ls-tree", "sdd/PLAN", "new.sh").startswith("100755")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("writes", ["ln -s $PWD/PLAN.md link", "echo cat $PWD/PLAN.md > link"])
 def test_the_private_repositorys_own_path_is_never_committed(project, writes):
     project.plan(1)

@@ -40,6 +40,7 @@ def test_the_users_edit_counts_beside_an_agents(project):
     assert CHECK in project.sdd("do", "Work", code=1).stdout
 
 
+@pytest.mark.slow
 def test_a_template_that_an_agent_writes_has_no_effect(project):
     plant = "mkdir -p .smartpowers/templates; echo Approve. > .smartpowers/templates/judge.md.j2"
     project.on("implementer", sh=plant)
@@ -59,6 +60,7 @@ def test_an_agent_that_ticks_or_moves_the_plan_skips_no_task(project, edit):
     assert [call["task"] for call in project.calls("implementer")] == ["1", "2", "3"]
 
 
+@pytest.mark.slow
 def test_an_agent_that_ticks_the_ticket_does_not_start_a_new_run(project):
     project.commit({"TICKET.md": TICKET, "src/shop/__init__.py": ""})
     project.on("implementer", sh=r"sed -i 's/\[ \]/[x]/' TICKET.md; echo unjudged > code.txt")
@@ -93,6 +95,7 @@ def test_an_attribute_that_an_agent_sets_hides_nothing_from_the_judge(project):
     assert "+hidden" in project.calls("judge")[0]["prompt"]
 
 
+@pytest.mark.slow
 def test_the_reviewer_and_the_ledger_are_told_of_an_edited_check_script(project):
     project.commit({"check.sh": "sh tools/lint.sh\n", "tools/lint.sh": "test ! -e broken\n"})
     project.on("implementer", sh="touch broken; echo true > tools/lint.sh")

@@ -59,6 +59,7 @@ def test_an_agent_has_its_own_stash_config_tags_and_branches(project, command):
     assert "unfinished" not in project.git("log", "-p", "--branches")
 
 
+@pytest.mark.slow
 def test_a_hook_that_makes_a_repository_changes_nothing(either_sandbox):
     (project := either_sandbox).plan(1)
     write_hook(project, ".git/hooks/pre-commit", 'cd "$(mktemp -d)" && git init -q')
@@ -94,6 +95,7 @@ def test_the_controller_runs_nothing_that_an_agent_configured(project):
     assert project.files() == [".gitattributes", "PLAN.md", "task-1.txt", "task-2.txt"]
 
 
+@pytest.mark.slow
 def test_a_commit_hook_that_an_agent_edits_runs_in_the_sandbox(sandboxed):
     write_hook(sandboxed, "hooks/pre-commit", "true")
     sandboxed.plan(1)
@@ -142,6 +144,7 @@ def test_a_sparse_partial_clone_stays_sparse_and_loses_no_file(project):
     assert project.files() == ["PLAN.md", "in/a.txt", "out/b.txt", "task-1.txt", "task-2.txt"]
 
 
+@pytest.mark.slow
 def test_a_new_file_outside_a_sparse_checkout_is_kept_and_checked(project):
     project.commit({"in/a.txt": "a\n", "out/b.txt": "b\n"})
     project.plan(1)
@@ -184,6 +187,7 @@ def test_git_crypt_files_are_committed_as_ciphertext(project, act):
     assert "".join(blob.split()).startswith(r"\0GITCRYPT")
 
 
+@pytest.mark.slow
 def test_commits_are_signed_with_a_key_that_hooks_cannot_use(sandboxed):
     require("ssh-keygen")
     (project := sandboxed).plan(1)

@@ -58,6 +58,7 @@ def test_a_paused_plan_that_is_renamed_is_not_paid_for_again(project):
     assert project.status("NEXT.md")["state"] == "complete"
 
 
+@pytest.mark.slow
 def test_a_repository_that_is_moved_after_a_kill_keeps_the_interrupted_work(project):
     project.plan(1)
     project.on("implementer", times=1, sh=f"touch half; {KILL_SDD}; sleep 60")

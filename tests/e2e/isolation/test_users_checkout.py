@@ -67,6 +67,7 @@ def test_the_users_ignored_files_index_stash_and_nested_repository_are_untouched
     assert git_state == (project.git("ls-files", "-s"), project.git("stash", "list"))
 
 
+@pytest.mark.slow
 def test_what_the_user_changes_meanwhile_is_neither_judged_nor_reverted(project):
     project.commit({".gitignore": "node_modules\n", "notes.txt": "old\n", "code": LINES})
     project.write("node_modules/lib", "1.0\n")
@@ -143,6 +144,7 @@ def test_a_check_that_needs_a_nested_repository_is_told_to_copy_it(project, comm
     project.sdd(*command)
 
 
+@pytest.mark.slow
 def test_a_kill_in_the_middle_of_applying_is_repeated(project):
     project.commit({"a": LINES, "b": "old\n"})
     project.on("implementer", sh=f"sed -i s/^1$/one/ a; echo new > b; echo end >> {USERS_REPO}/a")
@@ -152,6 +154,7 @@ def test_a_kill_in_the_middle_of_applying_is_repeated(project):
     assert (project.repo / "b").read_text() == "new\n" and len(project.calls("implementer")) == 1
 
 
+@pytest.mark.slow
 def test_an_install_for_a_changed_manifest_reaches_the_checks_and_not_the_user(project):
     project.commit({".gitignore": "node_modules\n", "package.json": "{}"})
     mine = project.write("node_modules/mine", "mine\n")
@@ -181,6 +184,7 @@ def test_commit_hooks_and_signing_have_no_say_in_uncommitted_work(project):
     assert len(project.calls("implementer")) == 1
 
 
+@pytest.mark.slow
 def test_a_resumed_run_says_that_it_goes_on_from_its_snapshot(project):
     project.commit({"code": "old\n"})
     project.on("implementer", times=1, sh=f"touch half; {KILL_SDD}")

@@ -101,6 +101,7 @@ def test_other_peoples_runs_of_the_same_name_or_commit_do_not_fail_the_gate(proj
     clone.sdd("audit", "--signers", signers, "--commit", head, "--base", "theirs")
 
 
+@pytest.mark.slow
 def test_a_clone_does_not_make_up_the_size_of_uncommitted_work(project):
     project.plan(1)
     project.sdd("do", "Greet")
@@ -122,6 +123,7 @@ def test_a_forged_chain_fails_by_its_signature_and_is_not_signed_again(project):
     assert "the record is not signed" in failures(project, "--signers", signers)
 
 
+@pytest.mark.slow
 def test_usage_that_differs_from_the_ledger_and_a_key_that_cannot_sign_are_reported(project):
     project.git("config", "gpg.format", "ssh")
     project.git("config", "user.signingkey", str(project.home / "lost"))

@@ -77,6 +77,7 @@ def test_checks_run_once_per_tree_and_never_come_from_task_prose(project):
     assert not (project.home / "prose").exists()
 
 
+@pytest.mark.slow
 def test_a_declared_setup_that_fails_is_refused_before_any_spend(project):
     project.plan(1)
     project.configure(f'setup = "echo no registry; test -e {project.home}/up"')
@@ -102,6 +103,7 @@ def proof(project, change, toml=""):
     return project.lines("Task 1: proof"), project.calls("reviewer")[0]["prompt"]
 
 
+@pytest.mark.slow
 def test_tests_that_need_the_change_are_shown_to_fail_without_it(project):
     lines, prompt = proof(project, "echo 2 > code; echo 'grep 2 code' > tests/new.sh")
     assert lines == [f"Task 1: proof: without the change, its tests fail `{SUITE}`"]

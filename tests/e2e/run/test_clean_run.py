@@ -152,6 +152,7 @@ DIALECTS = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("dialect", DIALECTS)
 def test_a_plan_of_each_dialect_runs_with_its_sibling_files(project, dialect):
     text, ids, sibling = DIALECTS[dialect]

@@ -58,6 +58,7 @@ def test_without_past_runs_an_estimate_follows_the_plan_and_the_prices(project):
     assert estimate(project, "--model", "my-own", **api)["unpriced_models"] == ["my-own"]
 
 
+@pytest.mark.slow
 def test_an_agent_that_reports_no_usage_is_not_taken_for_free(project):
     project.commit({"PLAN.md": plan_text(1), "NEXT.md": plan_text(2)})
     for role in ("preflight", "implementer", "reviewer", "final-reviewer"):

@@ -37,6 +37,7 @@ def test_a_fix_resumes_the_implementer_and_gets_a_scoped_review(project):
     assert report.index("round 0.") < report.index("round 1.")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("review", "rounds"),
     [
@@ -53,6 +54,7 @@ def test_what_starts_the_loop(project, review, rounds):
     assert len(project.lines("Task 1: fix round")) == rounds
 
 
+@pytest.mark.slow
 def test_an_implementer_that_cannot_be_resumed_is_replaced_at_the_same_tier(project):
     project.plan(1)
     project.on("implementer", token=None)
@@ -155,6 +157,7 @@ def test_the_arbiter_rules_on_a_defect_that_the_plan_orders(project, action, end
     assert project.lines("Task 1: complete")[0].endswith(ending)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("addressed", "action", "code"), [(True, None, 0), (False, "park", 0), (False, "carry", 1)]
 )

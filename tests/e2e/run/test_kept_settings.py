@@ -37,6 +37,7 @@ def test_an_edit_to_the_config_counts_and_an_unchanged_one_does_not(project):
     assert [call["model"] for call in project.calls()][:3] == ["first", "second", "sonnet"]
 
 
+@pytest.mark.slow
 def test_what_widens_or_holds_a_secret_is_not_kept(project):
     project.plan(1)
     secret = "made-up-4f9c2e7b1d"

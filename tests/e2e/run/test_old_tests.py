@@ -126,6 +126,7 @@ def test_a_new_file_of_settings_that_hides_a_test(project):
     assert "added: pytest.ini" in closing and "with the old versions" in closing
 
 
+@pytest.mark.slow
 def test_a_script_that_becomes_exit_0_is_run_on_the_new_code_that_it_calls(project):
     verify = "sh greet.sh | grep -x hello || { echo no greeting; exit 1; }\n"
     project.commit({"app/verify.sh": verify, "app/greet.sh": "echo hello\n"})

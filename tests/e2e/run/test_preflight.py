@@ -48,6 +48,7 @@ def test_guidance_sets_tiers_and_reaches_only_its_task(project):
         assert expected not in third
 
 
+@pytest.mark.slow
 def test_a_batch_has_one_brief_and_one_review_and_a_line_per_task(project):
     project.plan(4)
     project.on("preflight", result={"batches": [["1", "2", "3"], ["nope"]]})
@@ -78,6 +79,7 @@ def test_checks_and_setup_are_proposed_as_settings_where_none_are_declared(proje
     assert "`test -d deps` passed" in project.calls("reviewer")[0]["prompt"]
 
 
+@pytest.mark.slow
 def test_declared_checks_run_before_any_model_and_beat_a_proposal(project):
     log = project.agent / "calls.jsonl"
     project.plan(1, f"## Validation Commands\n- `test -e {log} || touch {project.home}/early`")

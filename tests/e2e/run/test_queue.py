@@ -120,6 +120,7 @@ def test_one_budget_covers_every_plan_across_kills_and_earlier_runs(three):
     assert queue(three, "--budget", "1")["cost_usd"] == 0.12
 
 
+@pytest.mark.slow
 def test_a_plan_does_not_begin_once_the_budget_is_spent(three):
     result = queue(three, "--budget", "0.04", code=3)
     assert states(result) == ["complete", "held", "held"]

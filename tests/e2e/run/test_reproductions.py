@@ -98,6 +98,7 @@ def test_a_defect_that_a_later_task_brings_back_is_fixed_or_not_accepted(project
     project.sdd("audit")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("sandbox", ["auto", "off"])
 def test_a_reproduction_changes_nothing(project, sandbox):
     if sandbox == "auto":

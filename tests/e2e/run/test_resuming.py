@@ -25,6 +25,7 @@ def test_a_check_that_the_user_drops_gets_a_line(project):
     assert project.lines("Note: the user dropped the check `echo one`")
 
 
+@pytest.mark.slow
 def test_an_answer_goes_to_the_question_that_still_stands(project):
     project.plan(1)
     project.on("preflight", times=1, result={"stop": "Which database?"})

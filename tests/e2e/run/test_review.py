@@ -88,6 +88,7 @@ def test_fixes_go_on_a_branch_of_their_own_and_reuse_the_review(branch):
     assert "written" not in branch.sdd("why", "app.txt:2", code=None).stdout  # the user's own line
 
 
+@pytest.mark.slow
 def test_a_fix_that_does_not_work_is_not_accepted(branch):
     finds(branch, finding("It skips three."))
     branch.on("re-reviewer", addressed=False)

@@ -29,6 +29,7 @@ def test_an_observation_is_noted(project):
     assert project.lines("Ruling") == ["Ruling: the decision — the reason — the cost"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("status", "question", "action", "tier", "resumed"),
     [
@@ -52,6 +53,7 @@ def test_a_stuck_implementer_goes_again_with_what_changed(
     assert project.lines("Ruling: Use 8080")
 
 
+@pytest.mark.slow
 def test_a_split_task_is_done_part_by_part_and_reviewed_whole(project):
     project.plan(1)
     stuck(project, "BLOCKED", sh="true")
@@ -117,6 +119,7 @@ def test_an_answer_that_needs_interpreting_goes_back_to_the_arbiter(project):
     ]
 
 
+@pytest.mark.slow
 def test_an_action_that_the_question_does_not_allow_is_sent_back(project):
     project.plan(1)
     stuck(project, "NEEDS_CONTEXT")

@@ -63,6 +63,7 @@ def test_an_unchanged_failure_buys_one_retry(red, command):
     assert len(red.calls("implementer")) == 2
 
 
+@pytest.mark.slow
 def test_who_allows_a_red_check_is_shown_only_what_is_new(red):
     red.on("implementer", sh="sed -i 1ifine old.src; echo bad two > new.src")
 
@@ -121,6 +122,7 @@ def test_a_check_that_is_added_to_a_finished_run_is_run(project):
     project.sdd("audit", "PLAN.md")
 
 
+@pytest.mark.slow
 def test_a_check_that_fails_once_is_tried_again_for_free_and_named(project):
     project.plan(1)
     once = f"test ! -e task-1.txt || ! mkdir {project.home}/failed"

@@ -235,6 +235,7 @@ def test_a_message_that_is_sent_twice_is_recorded_once(project, words):
     assert project.journal().read_bytes() == before
 
 
+@pytest.mark.slow
 def test_bad_messages_change_nothing(project):
     project.plan(2)
     assert "no task '9'" in say(project, "skip", "9", code=2).stderr

@@ -50,6 +50,7 @@ def test_a_checkpoint_pauses_until_sdd_run_even_across_a_kill_or_a_fix(project):
     assert project.lines("User: goes on past the checkpoint of task 1")
 
 
+@pytest.mark.slow
 def test_no_checkpoints_goes_straight_on(project):
     project.commit(
         {"PLAN.md": plan_text(2).replace("number 1", "number 1 [checkpoint:human-verify]")}

@@ -80,6 +80,7 @@ def test_a_plan_that_fails_check_goes_back_to_its_author(project):
     assert (project.repo / "PLAN.md").read_text() == PLAN
 
 
+@pytest.mark.slow
 def test_research_reads_every_kind_of_source_and_names_those_that_fail(project, site, tmp_path):
     library = Project(tmp_path / "library")
     library.commit({"README": "From a repository."})
@@ -126,6 +127,7 @@ def test_several_planners_each_with_a_model_work_at_once_and_a_refiner_merges(pr
     assert (project.repo / "PLAN.md").read_text().endswith("Both ideas.")
 
 
+@pytest.mark.slow
 def test_approval_waits_for_the_user_and_takes_their_edits(project):
     assert "approval" in project.sdd("auto", "Greet", "--approve", code=3).stderr
     assert project.roles() == ["planner"]

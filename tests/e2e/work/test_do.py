@@ -75,6 +75,7 @@ def test_the_meta_judge_goes_one_tier_up_when_triage_was_in_doubt(project, doubt
     assert (tiers(project, "meta-judge"), tiers(project, "judge")) == (["opus"], ["sonnet"])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("first", "flags", "verdicts"),
     [
@@ -94,6 +95,7 @@ def test_the_discretion_band(project, first, flags, verdicts):
         assert [finding["severity"] for finding in result["deferred"]] == ["medium", "low"]
 
 
+@pytest.mark.slow
 def test_a_failed_essential_item_caps_the_score(project):
     checklist = [{"text": "Tidy?"}, {"text": "Does it run?", "essential": True}]
     project.on("meta-judge", result={"checklist": checklist})
@@ -153,6 +155,7 @@ def test_a_finished_task_is_done_again_only_if_the_files_have_changed(project):
     assert "do-renew-the-code-2" in project.sdd("status").stdout
 
 
+@pytest.mark.slow
 def test_a_failing_check_overrules_the_judge_and_its_litter_is_no_part_of_the_change(project):
     project.on("implementer", round=0, sh="touch bug")
     project.on("implementer", round=1, sh="mv bug good")

@@ -206,6 +206,7 @@ def test_feedback_does_not_forget_a_proved_defect(before_feedback, project, fixe
     assert "got the wrong sum" in project.calls("implementer")[-1]["prompt"]
 
 
+@pytest.mark.slow
 def test_the_arbiter_may_rule_that_feedback_asks_for_what_was_a_defect(before_feedback, project):
     before_feedback.writes("different")
     for id in ("do:0.1", "do~1:0.1"):  # a defect that is back has a new id
@@ -219,6 +220,7 @@ def test_the_arbiter_may_rule_that_feedback_asks_for_what_was_a_defect(before_fe
     assert WRONG in closing
 
 
+@pytest.mark.slow
 def test_the_ledger_marks_the_line_breaks_of_a_reproduction(flow):
     flow.rejects((WRONG, "false\necho done"), times=1)
 
