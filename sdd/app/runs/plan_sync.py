@@ -44,7 +44,8 @@ class PlanFile:
         """An unchanged text is not parsed again: quicker, and no upgrade can regroup its tasks."""
         users = RuleFiles(root).users_version if root else Path
         text = read_text(users(path), "plan")
-        unchanged = blob_id(text) == known.text.blob
+        # An id needs the secret scanner, which would delay the refusal of a huge plan.
+        unchanged = bool(known.tasks) and blob_id(text) == known.text.blob
         file = cls(path, known, {known.text.blob: text}) if unchanged else cls._parse(path, text)
         references = _references(path, file.plan, root, users) if root else []
         return file._with_references(references, users)
