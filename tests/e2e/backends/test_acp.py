@@ -250,6 +250,7 @@ def test_a_stray_child_that_holds_the_programs_pipes_does_not_hide_its_exit(benc
         bench.dispatch()
 
 
+@pytest.mark.slow
 def test_a_program_that_hangs_or_exits_in_the_handshake_is_named_and_ended(bench, monkeypatch):
     use(bench, "sh -c 'echo unknown flag --acp >&2; exit 1'")
     with pytest.raises(UsageError, match=r"exited before .* It printed: unknown flag --acp"):

@@ -64,6 +64,7 @@ class Tokens(BaseHTTPRequestHandler):
         self.wfile.write(json.dumps({"access_token": KEY, "expires_in": 3600}).encode())
 
 
+@pytest.mark.slow
 def test_vertex_works_with_default_credentials_and_names_the_regions(cloud, bench, monkeypatch):
     pytest.importorskip("google.auth")
     from google.oauth2.credentials import Credentials

@@ -136,6 +136,7 @@ def test_a_rate_limit_in_mid_task_is_waited_out_and_spends_no_round(project):
     assert project.lines("Task 1: complete") and "task-1.txt" in project.files()
 
 
+@pytest.mark.slow
 def test_the_budget_stops_an_agent_between_two_calls(project):
     def script(call):
         if role_of(call) == "implementer":
@@ -150,6 +151,7 @@ def test_the_budget_stops_an_agent_between_two_calls(project):
     assert project.status()["cost_usd"] == pytest.approx(1.2, abs=0.01)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("has_list", [True, False])
 def test_a_later_roles_unknown_model_or_refused_key_stops_the_run_before_any_spend(
     project, has_list

@@ -75,6 +75,7 @@ def test_a_file_is_read_masked_and_written_back_with_its_secret(bench):
     assert secret not in bench.sent()
 
 
+@pytest.mark.slow
 def test_only_a_writers_cache_lasts_an_hour_and_is_counted_so(bench):
     split = {"ephemeral_1h_input_tokens": 8, "ephemeral_5m_input_tokens": 1}
     usage = {"cache_creation_input_tokens": 9, "cache_creation": split}

@@ -65,6 +65,7 @@ def test_hooks_and_mcp_servers_run_only_when_asked_for_and_the_config_is_unchang
     assert "spawn_agent" not in bench.sent()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("policy", ['exclude = ["MINE"]', 'filters = { MINE = "exclude" }'])
 def test_a_providers_own_key_is_hidden_beside_what_the_user_hides(bench, policy):
     config = bench.codex_config.read_text().replace("OPENAI_API_KEY", "GATEWAY")
@@ -84,6 +85,7 @@ def test_codex_api_key_logs_in_without_being_stored(bench):
     assert [path for path in files if KEY.encode() in path.read_bytes()] == []
 
 
+@pytest.mark.slow
 def test_a_command_that_cannot_be_vetted_does_not_run(bench):
     broken = bench.project.folder / "broken"
     broken.mkdir()
@@ -93,6 +95,7 @@ def test_a_command_that_cannot_be_vetted_does_not_run(bench):
     assert "refused by sdd" in bench.result_of(0) and not (bench.project.repo / "ran").exists()
 
 
+@pytest.mark.slow
 def test_a_file_name_that_is_not_utf8_and_minimal_effort_are_sent_as_codex_takes_them(bench):
     bench.dispatch(Finish(DONE), prompt=os.fsdecode(b"Read caf\xe9.txt"), effort="minimal")
     assert "Read caf?.txt" in bench.sent()
@@ -121,6 +124,7 @@ def test_a_sandbox_that_does_not_work_costs_no_model_call(bench):
     assert bench.calls == []
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("reply", "kind"),
     [

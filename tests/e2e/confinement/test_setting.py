@@ -33,6 +33,7 @@ def test_off_is_the_users_choice(project):
     assert (project.home / "escaped").exists()
 
 
+@pytest.mark.slow
 def test_without_a_sandbox_nothing_runs_but_the_demo(project):
     project.plan(1)
     env = no_sandbox(project) | {"TMPDIR": str(project.folder)}

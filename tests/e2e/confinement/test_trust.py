@@ -70,6 +70,7 @@ def test_a_program_needs_trust_too(project, monkeypatch):
     assert sdd.run("PLAN.md", dry_run=True, cwd=project.repo).state == "dry-run"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("through_a_link", [False, True])
 def test_a_review_takes_its_rules_from_the_base(project, through_a_link):
     config = "rules.toml" if through_a_link else CONFIG

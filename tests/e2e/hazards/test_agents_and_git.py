@@ -153,6 +153,7 @@ def test_a_hook_that_rewrites_is_retried_and_one_that_rejects_is_a_finding(proje
     assert "wanted" in project.calls("reviewer", task="2")[0]["prompt"]
 
 
+@pytest.mark.slow
 def test_an_agent_that_deletes_dot_git_cannot_turn_sdd_on_a_repository_further_up(project):
     project.plan(1)
     project.git("init", "-q", cwd=project.home)

@@ -208,6 +208,7 @@ def test_a_bug_pauses_the_run_and_saves_its_traceback(project, function, error):
     project.run()
 
 
+@pytest.mark.slow
 def test_sdd_debug_prints_the_traceback_of_a_bug_in_any_command(project):
     env = with_bug(project, "sdd.views.terminal.status.of_runs", "EOFError()") | {"SDD_DEBUG": "1"}
     with project.start("status", env=env) as sdd:

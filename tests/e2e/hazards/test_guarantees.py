@@ -19,6 +19,7 @@ def test_contradictory_verdicts_leave_a_finding_open(project, order):
     assert project.lines("Task 1: fix round 2/5 (1 addressed, 0 open")
 
 
+@pytest.mark.slow
 def test_a_landing_does_not_overwrite_a_commit_that_reached_the_branch_just_before(project):
     base = project.plan(1)
     theirs = project.git("commit-tree", "-p", base, "-m", "Somebody's work", f"{base}^{{tree}}")

@@ -43,6 +43,7 @@ def test_the_default_budget_is_shown_grows_with_the_plan_and_says_how_to_go_on(p
     assert len(project.calls("implementer")) == 2
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("model", "code"), [("claude-opus-next", 3), ("qwen-on-my-desk", 0)])
 def test_a_hosted_model_with_no_known_price_is_still_bounded(project, model, code):
     project.plan(1)
@@ -50,6 +51,7 @@ def test_a_hosted_model_with_no_known_price_is_still_bounded(project, model, cod
     project.run("--model", model, code=code)
 
 
+@pytest.mark.slow
 def test_the_default_budget_stops_one_dispatch(project):
     project.plan(1)
     project.configure("prices.claude-opus-5-6 = { input = 0, output = 2000000 }")
@@ -69,6 +71,7 @@ def test_only_a_budget_that_the_user_set_refuses_a_model_with_no_price(project):
     project.run("--reset-settings")
 
 
+@pytest.mark.slow
 def test_a_lone_surrogate_does_not_spoil_a_result(project):
     project.plan(1)
     project.on("implementer", result={"report": "Half \ud800 a pair"})

@@ -76,6 +76,7 @@ def test_finished_work_survives_renumbering_and_a_struck_task_and_is_redone_only
     assert project.git("show", "sdd/PLAN:task-1.txt") == "round 0\nagain"
 
 
+@pytest.mark.slow
 def test_a_dry_run_knows_a_finished_task_under_its_new_number_and_records_nothing(project):
     project.commit({})
     write_plan(project, "Parser", "Printer")

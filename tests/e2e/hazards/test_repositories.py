@@ -36,6 +36,7 @@ def test_a_repository_with_no_commit_and_an_awkward_path_works_from_a_subfolder(
     assert project.git("branch", "--format=%(refname:short)") == "sdd/été-1"
 
 
+@pytest.mark.slow
 def test_a_run_starts_detached_in_a_shallow_clones_worktree_and_resumes_from_the_clone(project):
     project.commit({"old.txt": "old\n"})
     project.plan(1)
@@ -139,6 +140,7 @@ def test_submodules_are_checked_out_and_work_inside_them_outlives_a_kill_and_the
     assert project.git("status", "--porcelain") == ""
 
 
+@pytest.mark.slow
 def test_a_package_hides_nothing_silently_whatever_the_users_git_settings(project):
     project.plan(1)
     settings = {"diff.external": "echo EXTERNAL", "color.ui": "always", "diff.noprefix": "true"}

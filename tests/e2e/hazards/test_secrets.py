@@ -127,6 +127,7 @@ def test_a_large_file_or_a_mask_is_refused_and_fixtures_and_the_bases_secrets_ar
     assert " big" not in project.git("rev-list", "--all", "--objects")
 
 
+@pytest.mark.slow
 def test_do_does_not_copy_an_env_files_secret_into_the_checkout(project):
     project.commit({"README.md": "Hello\n"})
     project.write(".env", f"MAIL_PASSWORD={password(1)}\n")
@@ -138,6 +139,7 @@ def test_do_does_not_copy_an_env_files_secret_into_the_checkout(project):
     assert (project.repo / ".env").read_text() == f"MAIL_PASSWORD={password(1)}\nA=1\n"
 
 
+@pytest.mark.slow
 def test_edits_keep_the_secret_that_the_model_saw_as_a_mask(project):
     project.commit({"a.py": f"key = '{TOKEN}'\n", "b.py": f"key = '{TOKEN}'\n"})
     project.plan(1)

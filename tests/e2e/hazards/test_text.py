@@ -1,5 +1,6 @@
 """Text from plans and models that looks like something else."""
 
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
@@ -35,6 +36,7 @@ PIECES = [*"`*_~<>[]()!\\&#;| a1é", "``", "<b>", "<!--", "-->", "&amp;", "](x)"
 TEXTS = st.lists(st.sampled_from(PIECES), max_size=12).map("".join)
 
 
+@pytest.mark.slow
 @settings(derandomize=True, max_examples=500, deadline=None)
 @given(TEXTS, TEXTS)
 def test_a_rendered_ledger_hides_and_changes_nothing(question, ruling):
@@ -51,6 +53,7 @@ def _without_backticks(text):
     return "".join(text.replace("`", "").split())
 
 
+@pytest.mark.slow
 def test_a_name_like_a_path_or_an_option_escapes_nothing(project):
     name = "--force ..lock.md"
     project.commit({name: plan_text(1) + "### Task ../../x: Escape\n\nDo it.\n"})

@@ -69,6 +69,7 @@ def test_the_controller_works_out_the_verdict_of_do(project, judgement, score, v
     assert (first["score"], first["verdict"]) == (score, verdict)
 
 
+@pytest.mark.slow
 def test_a_failed_checklist_item_that_does_not_exist_is_sent_back(project):
     project.commit({"code.txt": "old\n"})
     project.on("meta-judge", result={"checklist": [{"text": "Does it run?", "essential": True}]})

@@ -88,6 +88,7 @@ def test_a_server_in_the_checkout_is_named_and_its_socket_can_be_copied(sandboxe
             server.kill()
 
 
+@pytest.mark.slow
 def test_a_check_that_needs_a_server_from_setup_stops_the_run(project):
     project.commit({".gitignore": "pid\n"})
     project.plan(1)
@@ -137,6 +138,7 @@ def test_a_check_that_an_earlier_run_broke_is_never_excused(project, task):
     project.sdd("do", task, "--check", "test ! -e broken", code=1)
 
 
+@pytest.mark.slow
 def test_a_judge_has_the_users_dependencies_without_any_config(project):
     project.commit({".gitignore": "node_modules/\n", "node_modules/a": "dependency"})
     project.on("judge", sh=f"cp node_modules/a {project.home}/seen; rm -r node_modules")
@@ -145,6 +147,7 @@ def test_a_judge_has_the_users_dependencies_without_any_config(project):
     assert (project.repo / "node_modules/a").exists()
 
 
+@pytest.mark.slow
 def test_doctor_tries_setup_checks_and_hooks_and_changes_nothing(project):
     project.commit({".gitignore": ".env\n", ".env": "A=1\n"})
     project.configure('setup = ["touch made"]\nchecks = ["ls made", "false", "cat .env"]')

@@ -70,6 +70,7 @@ def test_an_agent_that_ticks_the_ticket_does_not_start_a_new_run(project):
     assert "+unjudged" in project.calls("evaluator")[0]["prompt"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("command", [*IN_CHECKOUT, "run PLAN.md"])
 def test_what_was_ignored_at_the_start_stays_out(project, command):
     project.commit({".gitignore": ".env\n", ".env": SECRET})
@@ -89,6 +90,7 @@ def test_it_also_stays_out_of_the_next_run(project):
     assert not (project.home / "seen").read_text()
 
 
+@pytest.mark.slow
 def test_an_attribute_that_an_agent_sets_hides_nothing_from_the_judge(project):
     project.on("implementer", sh="echo '* -diff' > .gitattributes; echo hidden > code.txt")
     project.sdd("do", "Work")
@@ -115,12 +117,14 @@ def test_a_check_from_the_command_line_holds_until_the_user_names_others(project
     assert project.lines(f"Note: the user dropped the check `{CHECK}`")
 
 
+@pytest.mark.slow
 def test_a_verdict_names_the_files_that_the_judge_did_not_see(project):
     project.on("judge", times=1, sh=f"touch {project.repo}/broken")
     said = project.sdd("do", "Work", "--check", CHECK).stdout
     assert "does not cover what you changed meanwhile: broken" in said
 
 
+@pytest.mark.slow
 def test_the_ledger_says_that_the_branch_edits_the_config(project):
     project.plan(1)
     project.on(

@@ -122,6 +122,7 @@ def test_a_hook_that_needs_an_ignored_file_stops_the_run_before_any_implementer(
     assert "task-1.txt" in project.files()
 
 
+@pytest.mark.slow
 def test_an_agent_has_a_branch_tags_and_remotes_and_cannot_push(project):
     project.plan(1)
     project.git("tag", "-am", "First", "v1")

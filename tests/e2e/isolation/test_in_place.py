@@ -87,6 +87,7 @@ def test_it_has_jobs_skip_and_sync(project):
     assert not (project.repo / "task-1.txt").exists() and not project.git("status", "--short")
 
 
+@pytest.mark.slow
 def test_a_commit_that_the_user_takes_back_does_not_return(project):
     project.run("--in-place", "--step", code=3)
     project.git("reset", "-q", "--hard", "HEAD^")

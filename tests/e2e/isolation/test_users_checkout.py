@@ -26,6 +26,7 @@ def test_an_accepted_edit_of_the_config_counts_only_once_the_user_commits_it(pro
     assert "Checks: `true`" in project.sdd("do", "Third").stderr
 
 
+@pytest.mark.slow
 def test_an_active_venv_that_is_named_through_the_checkout_is_not_changed(project):
     project.plan(1)
     (outside := project.folder / "outside").mkdir()
@@ -36,6 +37,7 @@ def test_an_active_venv_that_is_named_through_the_checkout_is_not_changed(projec
     assert contents(outside / ".venv") == before
 
 
+@pytest.mark.slow
 def test_uncommitted_work_that_the_agent_undid_can_be_had_back(project):
     project.commit({"notes.txt": "old\n"})
     files = project.write("notes.txt", "new\n"), project.write("my scratch.txt", "mine\n")
@@ -121,6 +123,7 @@ def test_feedback_goes_on_from_a_conflict_that_was_merged_by_hand(project):
     assert (project.repo / "code").read_text() == "both\nmore\n"
 
 
+@pytest.mark.slow
 def test_work_in_an_ignored_file_is_named_at_the_end(project):
     project.commit({".gitignore": ".env*\n"})
     project.on("implementer", sh="touch code .env.example")
@@ -175,6 +178,7 @@ def test_an_edit_of_a_dependency_without_its_manifest_reaches_no_check(project):
     project.sdd("do", "A task", "--check", "test ! -e work || ls node_modules/patch", code=1)
 
 
+@pytest.mark.slow
 def test_commit_hooks_and_signing_have_no_say_in_uncommitted_work(project):
     project.commit({"code": "old\n"})
     project.write(".git/hooks/pre-commit", "#!/bin/sh\nexit 1\n").chmod(0o755)
@@ -196,6 +200,7 @@ def test_a_resumed_run_says_that_it_goes_on_from_its_snapshot(project):
     assert (project.repo / "half").exists() and (project.repo / "draft").exists()
 
 
+@pytest.mark.slow
 def test_the_user_is_told_that_git_no_longer_ignores_their_secret(project):
     project.commit({".gitignore": ".env\n"})
     project.write(".env", "SECRET=1\n")

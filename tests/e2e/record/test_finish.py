@@ -116,6 +116,7 @@ def test_discarding_asks_first_and_keeps_the_commits_within_reach(copy):
     assert copy.status()["taken"] == "discarded"
 
 
+@pytest.mark.slow
 def test_clean_leaves_unfinished_work_and_other_runs_conversations(copy):
     copy.commit({"OTHER.md": "## Task 1: Ask\n"})
     copy.on("preflight", result={"stop": "Really?"}, token="other")

@@ -175,6 +175,7 @@ def test_do_shows_its_rubric_and_concerns_and_closes_on_the_change_as_it_stands(
     project.sdd("audit")
 
 
+@pytest.mark.slow
 def test_an_evaluators_reasons_for_passing_are_evidence(project):
     ticket = "## Acceptance criteria\n- It greets\n\n## Mechanical checks\n- `true`\n"
     project.commit({"TICKET.md": ticket})

@@ -71,6 +71,7 @@ def test_one_checked_commit_goes_on_the_target_and_the_audit_verifies_it(copy):
     assert "does not have the files of" in audit_of_finish(copy, code=1)["exceptions"][0]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("conflict", [False, True])
 def test_one_commit_for_each_task_across_a_sync(copy, conflict):
     main = copy.commit({"a.txt" if conflict else "other.txt": "from main\n"}, "On main")

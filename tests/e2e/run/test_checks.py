@@ -110,6 +110,7 @@ def test_tests_that_need_the_change_are_shown_to_fail_without_it(project):
     assert "That shows the tests need the change" in prompt
 
 
+@pytest.mark.slow
 def test_tests_that_pass_without_the_change_are_reported(project):
     lines, prompt = proof(project, "echo 2 > code; echo true > tests/new.sh")
     assert lines == ["Task 1: proof: the changed tests also pass without the change"]
@@ -117,6 +118,7 @@ def test_tests_that_pass_without_the_change_are_reported(project):
     assert project.git("show", "sdd/PLAN:code") == "2"
 
 
+@pytest.mark.slow
 def test_deleted_and_skipped_tests_are_reported(project):
     change = (
         "printf '@pytest.mark.skip\\ndef test_one(): ...\\n' > tests/test_a.py; rm tests/old.sh"

@@ -136,6 +136,7 @@ def test_a_load_bearing_finding_is_carried_to_the_next_task_or_the_final_fix(pro
         assert [item["text"] for item in last["items"]] == ["Bad index Ruling: Add the column"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("action", "rounds"), [("fix", 1), ("note", 0)])
 def test_the_arbiter_resolves_what_the_reviewer_could_not_verify(project, action, rounds):
     project.plan(1)
@@ -146,6 +147,7 @@ def test_the_arbiter_resolves_what_the_reviewer_could_not_verify(project, action
     assert len(project.lines("Ruling")) == 1
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("action", "ending"), [("fix", "review clean)"), ("park", "1 parked)")])
 def test_the_arbiter_rules_on_a_defect_that_the_plan_orders(project, action, ending):
     project.plan(1)

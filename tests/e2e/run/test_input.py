@@ -63,6 +63,7 @@ def test_a_flag_beats_a_variable_then_the_repository_then_the_user(project):
     assert model("--model", "flags", SDD_MODEL="variables") == "flags"
 
 
+@pytest.mark.slow
 def test_each_role_may_have_its_own_model_and_effort(project):
     project.plan(1)
     project.configure(
@@ -78,6 +79,7 @@ def test_each_role_may_have_its_own_model_and_effort(project):
     ]
 
 
+@pytest.mark.slow
 def test_templates_are_overridden_file_by_file(project):
     project.commit(PLAN | {f"{TEMPLATES}/reviewer.md.j2": "Ours, for task {{ task }}."})
     project.run()
@@ -85,6 +87,7 @@ def test_templates_are_overridden_file_by_file(project):
     assert "Do thing 1." in project.calls("implementer")[0]["prompt"]
 
 
+@pytest.mark.slow
 def test_the_example_folder_works_as_it_is_and_with_every_setting_on(project, pytestconfig):
     shutil.copytree(pytestconfig.rootpath / ".smartpowers.example", project.repo / ".smartpowers")
     project.plan(1)

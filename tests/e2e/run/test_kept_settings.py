@@ -52,6 +52,7 @@ def test_what_widens_or_holds_a_secret_is_not_kept(project):
     assert not (project.home / "told").exists()
 
 
+@pytest.mark.slow
 def test_a_run_with_only_a_journal_keeps_what_that_recorded(project):
     project.plan(1)
     project.run("--budget", 0.01, "--model", "mine", "--check", "echo mine", code=3)

@@ -175,6 +175,7 @@ def test_an_overruled_ruling_leaves_its_finding_and_a_repair_gets_the_whole_ques
     assert said("end") in repair and not repeats(project)
 
 
+@pytest.mark.slow
 def test_a_steer_that_repeats_a_line_of_the_plan_is_still_quoted(project):
     project.commit(
         {"PLAN.md": "# A plan\n\n### Task 1: Indent\n\n- [ ] Use tabs\n- [ ] Use spaces\n"}

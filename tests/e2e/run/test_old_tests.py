@@ -59,6 +59,7 @@ def test_workflows_without_a_plan(project, command, judge):
     assert result["old_tests_fail"] == [CHECK]
 
 
+@pytest.mark.slow
 def test_review_of_a_branch_that_deletes_and_disables_tests(project):
     rust = "pub fn a() {}\n#[test]\nfn adds() {\n    a();\n}\n"
     java = "class ATest {\n  @Disabled\n  @Test\n  void a() {}\n  @Test\n  void b() {}\n}\n"

@@ -39,6 +39,7 @@ def test_a_name_never_starts_or_resumes_another_run(project):
     project.sdd("run", "PLAN-2", "--budget", 9)
 
 
+@pytest.mark.slow
 def test_the_name_of_another_commands_run_says_which(project):
     project.plan(1)
     name = json.loads(project.sdd("do", "Greet", "--json").stdout)["name"]

@@ -21,6 +21,7 @@ def test_a_concern_about_correctness_is_fixed_before_review(project):
     assert not project.lines("Task 1: fix round")
 
 
+@pytest.mark.slow
 def test_an_observation_is_noted(project):
     project.plan(1)
     project.on("implementer", result={"status": "DONE_WITH_CONCERNS", "concerns": ["Big file"]})

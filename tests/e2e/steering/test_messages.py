@@ -222,6 +222,7 @@ def test_a_message_is_recorded_once_whatever_is_killed(project, point):
     assert prompts(project, "implementer", task="2")[0].count("Use tabs.") == 1
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("words", [("skip", "2", "Not now"), ("steer", "Use tabs."), ("pause",)])
 def test_a_message_that_is_sent_twice_is_recorded_once(project, words):
     project.plan(3)

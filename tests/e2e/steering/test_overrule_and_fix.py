@@ -72,6 +72,7 @@ def test_only_the_latest_overruling_of_a_ruling_holds(project):
     assert "Two spaces" in final and "Four spaces" not in final and audit(project)["ok"]
 
 
+@pytest.mark.slow
 def test_nothing_to_fix_starts_no_task(project):
     project.run("--step", code=3)
     assert "nothing new" in fix(project, "--deferred", code=2).stderr

@@ -160,6 +160,7 @@ def test_gaps_feed_fresh_rounds_and_a_higher_limit_continues_the_run(project):
     assert project.git("rev-list", "--count", "HEAD") == "1"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("verdict", [{"pass": True, "gaps": [GAP]}, {"pass": False, "gaps": []}])
 def test_a_verdict_that_contradicts_its_gaps_never_passes(project, verdict):
     project.on("verifier", result=verdict)

@@ -58,6 +58,7 @@ def test_a_task_is_done_uncommitted_and_the_users_changes_are_left_alone(project
         assert expected in closing
 
 
+@pytest.mark.slow
 def test_the_rubric_is_written_meanwhile_from_the_files_as_they_were(project):
     mark, seen = project.home / "written", project.home / "seen"
     wait = "for _ in $(seq 900); do test -e {} && break; sleep 0.02; done".format
@@ -68,6 +69,7 @@ def test_the_rubric_is_written_meanwhile_from_the_files_as_they_were(project):
     assert "there before" not in project.calls("judge")[0]["prompt"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("doubt", [{"tie_break": True}, {"checkable": False}])
 def test_the_meta_judge_goes_one_tier_up_when_triage_was_in_doubt(project, doubt):
     project.on("triage", result=doubt)

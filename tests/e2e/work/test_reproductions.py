@@ -155,6 +155,7 @@ def test_a_repeated_finding_is_one_finding(flow, project):
     assert "1 finding: 1 addressed" in project.sdd("audit").stdout
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("severity", "attempts"), [("high", 2), ("low", 1)])
 def test_a_good_score_passes_only_small_proved_defects(project, severity, attempts):
     project.commit({"code": "old\n"})
@@ -165,6 +166,7 @@ def test_a_good_score_passes_only_small_proved_defects(project, severity, attemp
     assert len(json.loads(project.sdd("do", "Add sums", "--json").stdout)["attempts"]) == attempts
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("verdict", [{"verdict": "pass"}, {"verdict": "revise", "reasons": ["A"]}])
 def test_an_evaluator_repairs_a_reproduction_that_names_no_unmet_reason(project, verdict):
     project.commit({"T.md": "Make the sums right.\n"})

@@ -83,6 +83,7 @@ def test_evaluate_runs_a_failed_check_again(project):
     project.sdd(*command)
 
 
+@pytest.mark.slow
 def test_an_evaluator_that_edits_cannot_reach_the_checkout_and_revise_needs_a_reason(project):
     project.write("flag", "mine\n")
     project.on("evaluator", times=1, sh="echo theirs > flag")
