@@ -168,6 +168,7 @@ def test_an_install_for_a_changed_manifest_reaches_the_checks_and_not_the_user(p
 
     assert len(project.calls("implementer")) == 1 and list(mine.parent.iterdir()) == [mine]
     assert "changes package.json, so install your dependencies again" in said
+    assert "The checks had no fresh install" in said
 
 
 @pytest.mark.slow

@@ -149,3 +149,11 @@ def test_an_old_npm_script_runs_with_the_new_dependencies(project):
     check = ": npm; ! { grep -q real package.json && grep -q added package.json; }"
     project.run("--check", check)
     assert project.status()["old_tests_fail"] == [check]
+
+
+@pytest.mark.slow
+def test_expected_output_that_a_check_compares_with_is_named(project):
+    project.commit({"expected/out.txt": "3\n", "result.txt": "3\n"})
+    project.on("implementer", sh="echo 4 | tee result.txt > expected/out.txt")
+    closing = project.run("--check", "cmp result.txt expected/out.txt").stdout.partition(SECTION)[2]
+    assert "edited: expected/out.txt" in closing and "with the old versions" in closing
