@@ -3,17 +3,9 @@
 import sys
 from importlib import import_module
 
-NAMES = ("controller", "parsing", "limits", "report", "cost", "workers")
+from benchmarks.figures import show
 
-
-def show(figures: dict, indent: str) -> None:
-    for name, value in figures.items():
-        if isinstance(value, dict):
-            print(f"{indent}{name}")
-            show(value, indent + "  ")
-        else:
-            print(f"{indent}{name}: {round(value, 3) if isinstance(value, float) else value}")
-
+NAMES = ("chain", "controller", "parsing", "limits", "report", "cost", "workers")
 
 if unknown := set(sys.argv[1:]) - set(NAMES):
     sys.exit(f"no benchmark {min(unknown)!r}; choose from {', '.join(NAMES)}")

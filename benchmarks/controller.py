@@ -26,10 +26,12 @@ done
 
 
 @contextmanager
-def scratch(plan: str, files: int = 0) -> Iterator[Project]:
+def scratch(plan: str, files: int = 0, scripted: bool = False) -> Iterator[Project]:
+    """The agent is `AGENT`, unless it is to be `scripted` with `Project.on`."""
     with tempfile.TemporaryDirectory() as folder:
         project = Project(Path(folder))
-        project.env["SDD_AGENT_COMMAND"] = str(AGENT)
+        if not scripted:
+            project.env["SDD_AGENT_COMMAND"] = str(AGENT)
         project.git("config", "gc.auto", "0")
         sources = {f"src/{n // 100}/{n}.txt": f"{n}\n" for n in range(files)}
         project.commit(sources | {"PLAN.md": plan})

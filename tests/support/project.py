@@ -46,6 +46,9 @@ class Project:
     warm = None
     """A `WarmStarter` under pytest. Benchmarks start every command cold."""
 
+    program = SDD
+    """A benchmark may time another release."""
+
     wrapper = ()
     """A command to start sdd through."""
 
@@ -127,7 +130,7 @@ class Project:
     def start(self, *args, env=None, cwd=None, **options):
         pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
         return subprocess.Popen(
-            [*self.wrapper, SDD, *map(str, args)],
+            [*self.wrapper, self.program, *map(str, args)],
             cwd=cwd or self.repo,
             env=self.env | (env or {}),
             text=True,
