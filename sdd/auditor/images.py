@@ -11,8 +11,8 @@ from sdd.store.run import Run
 def audit_images(run: Run) -> Iterator[Section]:
     """Yields nothing for a run without images."""
     names: dict[str, list[str]] = {"intact": [], "missing": [], "altered": []}
-    for image in stored_images(run):
-        names[image.state].append(f"{image.name} of {image.saved.step}")
+    for saved, image in stored_images(run):
+        names[image.state].append(f"{image.name} of {saved.step}")
     if any(names.values()):
         missing = f"{count(len(names['missing']), 'image')} not in this copy of the record"
         yield Section(

@@ -1,14 +1,9 @@
 """Images that a judge saved as evidence."""
 
 from sdd.domain.facts.base import Fact
-from sdd.domain.frozen import BlobId, Commit, Frozen
+from sdd.domain.findings import Image
+from sdd.domain.frozen import Commit
 from sdd.domain.roles import Role
-
-
-class Image(Frozen):
-    name: str
-    blob: BlobId
-    """The file's bytes in base64, since blobs hold text."""
 
 
 class ImagesSaved(Fact):

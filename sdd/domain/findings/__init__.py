@@ -6,6 +6,12 @@ from sdd.domain.frozen import BlobId, Commit, Frozen
 from sdd.domain.text import one_line, without_escapes
 
 
+class Image(Frozen):
+    name: str
+    blob: BlobId
+    """The file's bytes in base64, since blobs hold text."""
+
+
 class CheckRun(Frozen):
     COULD_NOT_RUN: ClassVar = (126, 127)
     """The shell's exit codes for a program that is missing or may not be run."""
@@ -21,6 +27,8 @@ class CheckRun(Frozen):
     """The output of a failure on the same files. The check is flaky, as it then passed alone."""
     collided: bool = False
     """Another check was running during that failure."""
+    images: tuple[Image, ...] = ()
+    """What a reproduction saved in `$SDD_EVIDENCE`, such as screenshots."""
 
     @property
     def passed(self) -> bool:

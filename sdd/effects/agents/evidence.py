@@ -1,4 +1,4 @@
-"""The folder `$SDD_EVIDENCE`, in which a judge saves images for the report."""
+"""The folder `$SDD_EVIDENCE`, in which a judge or a reproduction saves images for the report."""
 
 import os
 import stat
@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
 
-from sdd.domain.facts import Image
+from sdd.domain.findings import Image
 from sdd.domain.text import one_line
 from sdd.store.blobs import Blobs
 from sdd.system import folders

@@ -59,11 +59,13 @@ class Workbench:
         base: Commit | None,
         setup: tuple[str, ...],
         timeout: float | None = None,
+        more: Isolation | None = None,
     ) -> Exited:
         """Runs a judge's command on a clean workbench, in the sandbox if the run has one."""
         async with self.opened(commit, base, setup, hide_checkout=True) as isolation:
             path = self.checkout.path
             command = self._repointed(command)
+            isolation = isolation.plus(more or Isolation())
             return await self.shell.run(command, path, isolation, CONFINED_JUDGE, timeout)
 
     def _repointed(self, command: str) -> str:

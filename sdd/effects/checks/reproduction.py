@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from sdd.domain.findings import CheckRun
 from sdd.domain.frozen import Commit
 from sdd.domain.steps import Reproduce, Reproduced
+from sdd.effects.agents.evidence import EvidenceFolder
 from sdd.effects.checkouts.pool import Pool
 from sdd.effects.checks.test_proof import SplitChange
 from sdd.effects.reporting import Progress
@@ -12,6 +13,7 @@ from sdd.effects.shell import Shell
 from sdd.effects.timing import timed
 from sdd.git.command import Git
 from sdd.store.blobs import Blobs
+from sdd.system import folders
 from sdd.system.files import require_room
 from sdd.system.rights import CONFINED_JUDGE, JUDGE
 from sdd.system.vetting import denial
@@ -31,21 +33,31 @@ class Reproducer:
         return SplitChange(self.git, step.commit, step.tests_of, test_paths).tests_alone()
 
     async def run(self, step: Reproduce, progress: Progress) -> Reproduced:
-        shell = self.shell
-        code: int | None = CheckRun.COULD_NOT_RUN[0]
-        output = denial(step.command, CONFINED_JUDGE if shell.sandbox.program else JUDGE)
-        if output is None:
+        refusal = denial(step.command, CONFINED_JUDGE if self.shell.sandbox.program else JUDGE)
+        if refusal is None:
             progress.doing(step.task, f"reproduction: {step.command}")
-            bench = self.pool.workbench(step.slot.number)
-            with timed("check", step.command):
-                done = await bench.run(
-                    step.command,
-                    self._files_for(step),
-                    step.base,
-                    step.slot.setup,
-                    shell.config.command_timeout,
-                )
-            require_room(bench.checkout.path)
-            code, output = done.code, done.output
-        run = CheckRun(command=step.command, code=code, output=self.blobs.put(output))
+            return Reproduced(commit=step.commit, run=await self._run_command(step))
+        code, output = CheckRun.COULD_NOT_RUN[0], self.blobs.put(refusal)
+        run = CheckRun(command=step.command, code=code, output=output)
         return Reproduced(commit=step.commit, run=run)
+
+    async def _run_command(self, step: Reproduce) -> CheckRun:
+        bench = self.pool.workbench(step.slot.number)
+        evidence = EvidenceFolder(self.pool.folder / "evidence" / f"slot-{step.slot.number}")
+        evidence.empty()
+        with timed("check", step.command):
+            done = await bench.run(
+                step.command,
+                self._files_for(step),
+                step.base,
+                step.slot.setup,
+                self.shell.config.command_timeout,
+                evidence.isolation,
+            )
+        require_room(bench.checkout.path)
+        images, left_out = evidence.collect(self.blobs)
+        folders.remove(evidence.path)
+        output = done.output + "".join(f"\n(not kept: {name})" for name in left_out[:5])
+        return CheckRun(
+            command=step.command, code=done.code, output=self.blobs.put(output), images=images
+        )

@@ -28,10 +28,10 @@ class Figure:
 def figures_by_work_item(run: Run) -> dict[str, list[Figure]]:
     figures: dict[str, list[Figure]] = defaultdict(list)
     room = _MAX_PAGE_BYTES
-    for image in stored_images(run):
+    for saved, image in stored_images(run):
         url = image.url if len(image.url) <= room else ""
         room -= len(url)
-        source = f"{image.saved.role}, at {image.saved.commit[:7]}"
+        source = f"{saved.role}, at {saved.commit[:7]}"
         figure = Figure(image.name, source, url, "" if url else _NOT_SHOWN[image.state])
-        figures[Key(image.saved.step).work_item].append(figure)
+        figures[Key(saved.step).work_item].append(figure)
     return figures
