@@ -56,8 +56,11 @@ class Briefing(Frozen):
     """The ids of the proved items whose behaviour the user's later words may ask for."""
     earlier_review: tuple[str, ...] = ()
     """The verdict of the last final review, when this one reads only what is new."""
-    by_hand: tuple[str, ...] = ()
+    by_hand: tuple[Item, ...] = ()
     """What is already on the user's checklist."""
+    before_release: tuple[str, ...] = ()
+    overview: str = ""
+    """What the last final review says was built."""
 
     news: tuple[str, ...] = ()
     """What changed since the last dispatch for the same work."""

@@ -51,6 +51,11 @@ class LoopState(Frozen):
     """Why the judge passed the work."""
     by_hand: tuple[str, ...] = ()
     """What its judges say that only a person can verify."""
+    verified: dict[str, str] = {}  # noqa: RUF012
+    """Its judge's evidence for steps that earlier judges left to a person, by their ids."""
+    overview: str = ""
+    before_release: tuple[str, ...] = ()
+    learned: tuple[str, ...] = ()
 
     @property
     def outcome(self) -> str:

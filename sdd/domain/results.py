@@ -29,6 +29,7 @@ def _listed(value: object) -> object:
 
 Prose = Annotated[str, BeforeValidator(_joined)]
 Commands = Annotated[tuple[str, ...], BeforeValidator(_listed)]
+Notes = Annotated[tuple[str, ...], BeforeValidator(_listed)]
 Statement = Annotated[str, Field(pattern=r"\S")]
 ByHand = Annotated[tuple[str, ...], Field(description="What only a person can verify, and how.")]
 Repro = Annotated[str, Field(description="A shell command that fails while the defect is there.")]
@@ -107,6 +108,8 @@ class ImplementerResult(Result):
         (), description="Names, signatures and choices that later work must know."
     )
     key_changes: tuple[str, ...] = ()
+    before_release: Notes = Field((), description="What a person must do when this ships.")
+    learned: Notes = Field((), description="Lasting facts about working in this repository.")
     commit_message: str = Field("", description="For what you leave uncommitted; may be empty.")
 
 
@@ -134,9 +137,16 @@ class ReReviewerResult(Result):
     findings: tuple[FixFinding, ...] = ()
 
 
+class Verified(Result):
+    id: str
+    evidence: Prose = Field(description="What you ran or read, and what it showed.")
+
+
 class FinalReviewerResult(Result):
     findings: tuple[ReportedFinding, ...]
+    overview: Prose = Field("", description="What was built, in a few sentences.")
     check_by_hand: ByHand = ()
+    verified: tuple[Verified, ...] = Field((), description="Listed steps that you did yourself.")
 
 
 class Decision(Result):

@@ -5,11 +5,13 @@ from dataclasses import dataclass, field, replace
 from itertools import count
 from typing import Protocol
 
+from sdd.domain import handover
 from sdd.domain.errors import NeedsPerson
 from sdd.domain.facts import Deferred, RoundJudged
 from sdd.domain.findings import Finding
 from sdd.domain.frozen import Commit, digest
 from sdd.domain.loop_state import LoopState
+from sdd.domain.state import State
 from sdd.domain.steps import Dispatch, Reply
 from sdd.domain.text import count as counted
 from sdd.flows.arbiter import arbitrate, to_fix
@@ -173,8 +175,7 @@ async def _decide(
     """Returns the new loop state, and the findings that their reproductions show to be fixed."""
     ctx, key, work, loop = repros.ctx, repros.key, repros.work, assessment.loop
     not_deferred = await _defer(repros, assessment.minor, base)
-    by_hand = (f"check by hand: {text}" for text in loop.by_hand)
-    await notice(ctx, work.key, work.label, work.tasks, by_hand)
+    await notice(ctx, work.key, work.label, work.tasks, _for_the_user(ctx.state, loop))
 
     # A confirmed finding closes only if the judge says so and its reproduction passes.
     addressed = {f.id for f in judged.open} - {f.id for f in loop.open}
@@ -204,6 +205,15 @@ async def _decide(
         maybe_wanted,
     )
     return loop.replace(open=loop.open + to_fix(decided)), fixed
+
+
+def _for_the_user(state: State, loop: LoopState) -> Iterator[str]:
+    if loop.overview:
+        yield f"what was built: {loop.overview}"
+    for step in handover.by_hand(state) if loop.verified else ():
+        if evidence := loop.verified.get(step.id):
+            yield f"verified, so no longer by hand: {step.text} Evidence: {evidence}"
+    yield from (f"check by hand: {text}" for text in handover.worth_saying(loop.by_hand))
 
 
 async def _defer(

@@ -2,7 +2,8 @@
 
 from collections.abc import Iterator
 
-from sdd.domain.briefing import Briefing
+from sdd.domain import handover
+from sdd.domain.briefing import Briefing, Item
 from sdd.domain.facts import Fact, FinalReviewOutdated, Parked, WorkStarted
 from sdd.domain.findings import Finding
 from sdd.domain.keys import Key
@@ -77,7 +78,8 @@ async def open_final(ctx: Context, options: RunOptions) -> WorkItem:
     )
     await ctx.note(key / "open", opened)
     briefing = Briefing(
-        by_hand=tuple(state.by_hand()),
+        by_hand=tuple(Item(id=step.id, text=step.text) for step in handover.by_hand(state)),
+        overview=handover.overview(state),
         set_aside=(
             *(
                 line + _decided(fact) + _reproduction(fact.finding)

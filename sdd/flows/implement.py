@@ -4,6 +4,7 @@ from itertools import count
 
 from sdd.domain.decisions import STUCK
 from sdd.domain.findings import Finding
+from sdd.domain.handover import worth_saying
 from sdd.domain.keys import Key
 from sdd.domain.loop_state import LoopState
 from sdd.domain.results import Decision, ImplementerResult
@@ -30,9 +31,14 @@ async def implement(
         loop = _apply_reply(loop, reply, result)
         dispatch = dispatch.replace(commit=reply.head, leftover=reply.leftover, resume=reply.resume)
         dispatch = dispatch.with_briefing(report=reply.report, unkept=reply.unkept, told=reply.told)
+        if not ctx.state.started.kind.has_final_review:  # whose reviewer says what was built
+            loop = loop.replace(overview=result.summary.strip())
 
         observed = (f"the implementer's observation: {text}" for text in result.observations)
         await notice(ctx, key, work.label, work.tasks, observed)
+        notes = [f"before release: {text}" for text in loop.before_release]
+        notes += [f"learned about the repository: {text}" for text in loop.learned]
+        await notice(ctx, work.key, work.label, work.tasks, notes)
 
         decision, is_stuck = None, result.status in _BLOCKERS
         if not (is_stuck or (arbitrate_concerns and result.status == "DONE_WITH_CONCERNS")):
@@ -86,6 +92,8 @@ def _apply_reply(loop: LoopState, reply: Reply, result: ImplementerResult) -> Lo
         rejection=reply.rejection,
         unkept=reply.unkept,
         decisions=tuple(dict.fromkeys(loop.decisions + result.decisions)),
+        before_release=worth_saying(loop.before_release + result.before_release),
+        learned=worth_saying(loop.learned + result.learned),
         key_changes=tuple(
             dict.fromkeys(loop.key_changes + (result.key_changes or (result.summary,)))
         ),

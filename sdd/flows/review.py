@@ -115,7 +115,12 @@ class FinalPolicy(TaskPolicy):
 
     def first_assessment(self, loop: LoopState, reply: Reply, ids: Iterator[str]) -> Assessment:
         result = reply.read(FinalReviewerResult)
-        return _classified(loop.replace(by_hand=result.check_by_hand), result.findings, ids)
+        loop = loop.replace(
+            overview=result.overview.strip(),
+            by_hand=result.check_by_hand,
+            verified={step.id.strip("[] "): step.evidence.strip() for step in result.verified},
+        )
+        return _classified(loop, result.findings, ids)
 
     def describe(self, before: LoopState, after: LoopState, base: Commit, addressed: int) -> str:
         return super().describe(before, after, self.since or base, addressed)

@@ -7,6 +7,7 @@ from sdd.domain.briefing import Briefing, Item
 from sdd.domain.decisions import earlier_decisions, without_overruled
 from sdd.domain.facts import WorkStarted
 from sdd.domain.findings import Finding
+from sdd.domain.handover import before_release
 from sdd.domain.keys import Key
 from sdd.domain.loop_state import LoopState
 from sdd.domain.roles import ROLES, Role
@@ -125,6 +126,7 @@ class WorkItem:
         dispatch = dispatch.with_briefing(
             rulings=tuple(found.text for found in decided if not found.outranked),
             outranked=tuple(found.text for found in decided if found.outranked),
+            before_release=tuple(note.text for note in before_release(ctx.state)),
             baseline=tuple(ctx.state.checks.baseline.values()),
         )
         dispatch = _without_overruled(ctx.state, dispatch)

@@ -143,6 +143,9 @@ class RunResult:
     check_by_hand: list[str]
     edited_tests: list[EditedTestSummary]
     old_tests_fail: list[str]
+    overview: str
+    before_release: list[str]
+    learned: list[str]
 
     @property
     def exit_code(self) -> int:

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, fields
 
+from sdd.domain import handover
 from sdd.domain.decisions import left_out
 from sdd.domain.facts import Finished, Parked, Started
 from sdd.domain.frozen import Commit
@@ -55,11 +56,12 @@ class Summary(RunResult):
     left_out: list[str]
     proposed_settings: list[str]
     description: str
-    """With `key_changes`, what was said of the last attempt."""
+    """What the judge said of the last attempt."""
     key_changes: list[str]
     options: list[str]
-    by_hand: dict[str, str]
-    """Each of `check_by_hand`, and where it was raised."""
+    by_hand: list[handover.Note]
+    """`check_by_hand`, with where each was raised."""
+    verified: list[handover.Note]
     old_tests: list[str]
     """`old_tests_fail` and `edited_tests`, in words."""
     spend: str
@@ -121,7 +123,8 @@ def result_of(run: Run) -> RunResult:
 
 
 def summarize(state: State, surroundings: Surroundings) -> Summary:
-    started, usage, by_hand = state.started, state.usage, state.by_hand()
+    started, usage, by_hand = state.started, state.usage, handover.by_hand(state)
+    overview = handover.overview(state)
     finished = state.finished or Finished(accepted=False, head=state.tip)
     loops = [judged.loop for judged in state.attempts()]
     last = loops[-1] if loops else None
@@ -165,9 +168,12 @@ def summarize(state: State, surroundings: Surroundings) -> Summary:
         plan=state.draft.path if state.draft else None,
         evidence=list(last.evidence) if last else [],
         concerns=list(last.concerns) if last else [],
-        check_by_hand=list(by_hand),
+        check_by_hand=[step.text for step in by_hand],
         edited_tests=[EditedTestSummary.of(edit) for edit in old_tests.edits],
         old_tests_fail=[run.command for run in old_tests.failed],
+        overview=overview,
+        before_release=[note.text for note in handover.before_release(state)],
+        learned=[note.text for note in handover.learned(state)],
         started=started,
         surroundings=surroundings,
         title=state.plan.title or started.source,
@@ -178,9 +184,10 @@ def summarize(state: State, surroundings: Surroundings) -> Summary:
         left_out=list(left_out(state)),
         proposed_settings=_proposed_settings(state.checks),
         description=last.summary if last else "",
-        key_changes=list(last.key_changes) if last else [],
+        key_changes=[text for text in last.key_changes if text.strip() != overview] if last else [],
         options=[*finished.options, *_ways_to_accept(state, finished, surroundings.name)],
         by_hand=by_hand,
+        verified=handover.verified(state),
         old_tests=old_tests.remarks,
         spend=costs.spend(state),
         dispatches=len(usage.attempts),

@@ -8,7 +8,6 @@ from sdd.domain.attempts import RunUsage
 from sdd.domain.budget import default_budget
 from sdd.domain.findings import CheckRun, Finding
 from sdd.domain.frozen import BlobId, Commit, digest
-from sdd.domain.keys import Key
 from sdd.domain.plan_snapshot import PlanSnapshot
 from sdd.domain.state.checks import Checks
 from sdd.domain.state.commands import Commands
@@ -151,16 +150,6 @@ class State:
     def base(self) -> Commit:
         """The commit against which the tip shows the run's own change."""
         return self.synced or self.started.base
-
-    def by_hand(self) -> dict[str, str]:
-        """What only a person can verify in the work that stands, and where it was raised."""
-        return {
-            text: passes[-1].label
-            for key, passes in self.work.passes.items()
-            if Key(key).root in self.work.landed or self.work.is_current(key)
-            if not self.tasks.were_redone(key)
-            for text in passes[-1].loop.by_hand
-        }
 
     def last_checks(self) -> tuple[CheckRun, ...]:
         """The checks of the work that the verdict is on."""

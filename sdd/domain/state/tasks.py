@@ -71,10 +71,11 @@ class Tasks:
         return [id for id, by in done if getattr(by, "work_item", None) == Key(work_item).root]
 
     def were_redone(self, work_item: str) -> bool:
-        """Whether other work has since completed any of this work item's tasks."""
-        done = map(self.completed.get, self._work.opened[work_item].tasks)
+        """Whether other work has since completed all of this work item's tasks."""
+        done = [self.completed.get(task) for task in self._work.opened[work_item].tasks]
         root = Key(work_item).root
-        return any(isinstance(by, facts.Completed) and by.work_item != root for by in done)
+        by_others = (isinstance(by, facts.Completed) and by.work_item != root for by in done)
+        return bool(done) and all(by_others)
 
     def is_skipped(self, task: PlannedTask) -> bool:
         touched = task.id in self._work.underway or task.id in self.completed

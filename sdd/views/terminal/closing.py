@@ -19,10 +19,8 @@ def closing_message(run: Summary) -> str:
     if run.tasks_ticked:
         ticked = count(run.tasks_ticked, "task")
         lines.append(f"sdd did not run or review {ticked} that the plan marks done.")
-    if run.description:
-        lines.append(one_line(run.description))
+    lines += (one_line(text) for text in (run.overview, run.description) if text)
     lines += [*sections(run), "", *footer(run), *_next_steps(run)]
-    lines += checklist(f"{label}: {text}" for text, label in run.by_hand.items())
     return "\n".join(lines)
 
 
@@ -30,6 +28,8 @@ def sections(run: Summary) -> list[str]:
     """What the closing message and `sdd status` both say of the work."""
     submodules = run.submodule_commits.items()
     return [
+        *section("Before release", (f"[ ] {step}" for step in run.before_release)),
+        *checklist(f"{step.source}: {step.text}" for step in run.by_hand),
         *_attempt_table(run),
         *section("Rulings I made", map(ruling_line, run.rulings)),
         *section("Overruled by you", (f"[{id}] {text}" for id, text in run.overruled.items())),
@@ -51,6 +51,7 @@ def sections(run: Summary) -> list[str]:
         *section("Key changes", run.key_changes),
         *section("Evidence", run.evidence),
         *section("The implementer's concerns", run.concerns),
+        *section("Lines that you could add to AGENTS.md", run.learned),
         *section("Options", run.options),
     ]
 

@@ -23,7 +23,6 @@ def of_run(run: Summary) -> str:
         roles = ((role, *total.cells()) for role, total in run.roles.items())
         lines += ["", *table(("role", *costs.HEADINGS), roles, 5)]
     lines += closing.sections(run)
-    lines += closing.checklist(f"{label}: {text}" for text, label in run.by_hand.items())
     lines += section("Questions", (f"{q.label}: {q.text}" for q in run.questions))
     return "\n".join((*lines, "", *closing.footer(run)))
 

@@ -55,7 +55,7 @@ def test_one_arbiter_rules_on_a_whole_review_before_any_fix_round(project):
     assert "Task 1: a new finding is not confirmed: Imagined" in project.ledger()
     assert len(project.lines("Task 1: parked")) == 3
     assert "Task 1: the implementer's observation: The file is long" in project.ledger()
-    assert closing.endswith("  - [ ] Task 1: Look at the login page\n")
+    assert "  - [ ] Task 1: Look at the login page\n" in closing
     assert project.sdd("report", "-o", "-").stdout.strip().endswith("Look at the login page")
     assert project.status()["check_by_hand"] == ["Look at the login page"]
     project.sdd("audit")
