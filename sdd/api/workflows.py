@@ -17,6 +17,7 @@ from sdd.app.session.lifecycle import RunOutcome
 from sdd.app.setup import demo as demos
 from sdd.app.steering import fix as fixes
 from sdd.app.steering import sync as syncs
+from sdd.app.steering.messages import MessageResult
 from sdd.app.work import do as tasks
 from sdd.app.work import planning
 from sdd.app.work import review as reviews
@@ -87,11 +88,11 @@ def fix(
     *,
     detach: Literal[False] = False,
     **options: Any,
-) -> RunResult: ...
+) -> RunResult | MessageResult: ...
 @overload
 def fix(
     plan: StrPath, findings: str | Sequence[str] = (), *, detach: Literal[True], **options: Any
-) -> DetachedRun | RunResult: ...
+) -> DetachedRun | RunResult | MessageResult: ...
 @keywords_of(fixes.FixRequest, ResumeOptions, carry_out)
 def fix(
     plan: StrPath,
@@ -100,7 +101,7 @@ def fix(
     cwd: StrPath | None = None,
     on_event: OnEvent | None = None,
     **given: Any,
-) -> RunResult | DetachedRun:
+) -> RunResult | DetachedRun | MessageResult:
     """Has findings, a pull request's feedback or `message` acted on, then goes on as `run` does."""
     options, each, how, settings = split(given, fixes.FixRequest, ResumeOptions, carry_out)
     wanted = fixes.FixRequest(several(findings), **options)
@@ -109,13 +110,17 @@ def fix(
 
 
 @overload
-def sync(plan: StrPath, *, detach: Literal[False] = False, **options: Any) -> RunResult: ...
+def sync(
+    plan: StrPath, *, detach: Literal[False] = False, **options: Any
+) -> RunResult | MessageResult: ...
 @overload
-def sync(plan: StrPath, *, detach: Literal[True], **options: Any) -> DetachedRun | RunResult: ...
+def sync(
+    plan: StrPath, *, detach: Literal[True], **options: Any
+) -> DetachedRun | RunResult | MessageResult: ...
 @keywords_of(syncs.sync, ResumeOptions, carry_out)
 def sync(
     plan: StrPath, *, cwd: StrPath | None = None, on_event: OnEvent | None = None, **given: Any
-) -> RunResult | DetachedRun:
+) -> RunResult | DetachedRun | MessageResult:
     """Merges the target in, then goes on as `run` does. `source` is the command's `--from`."""
     options, each, how, settings = split(given, syncs.sync, ResumeOptions, carry_out)
     work = partial(syncs.sync, request=RunRequest(Path(plan), **each), **options)

@@ -52,7 +52,7 @@ def print_path(path: Path) -> None:
 
 def exit_or_leave_going(
     caller: "Caller",
-    ending: "RunOutcome | QueueResult | DetachedRun",
+    ending: "RunOutcome | QueueResult | DetachedRun | MessageResult",
     as_json: bool,
     is_queue: bool = False,
 ) -> NoReturn:
@@ -69,12 +69,16 @@ def exit_or_leave_going(
     raise click.exceptions.Exit(ending.exit_code)
 
 
-def exit_with(outcome: "RunOutcome | QueueResult", as_json: bool) -> NoReturn:
+def exit_with(outcome: "RunOutcome | QueueResult | MessageResult", as_json: bool) -> NoReturn:
+    from sdd.app.steering.messages import MessageResult
     from sdd.domain.errors import Paused
     from sdd.views.queue import QueueResult
     from sdd.views.terminal.closing import closing_message
     from sdd.views.terminal.queue import queue_message
 
+    if isinstance(outcome, MessageResult):
+        print_receipt(outcome, as_json)
+        raise click.exceptions.Exit
     if isinstance(outcome, QueueResult):
         print_json(outcome) if as_json else click.echo(queue_message(outcome))
         raise click.exceptions.Exit(outcome.exit_code)

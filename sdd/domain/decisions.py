@@ -52,6 +52,8 @@ def without_overruled(state: State, text: str) -> str:
 
 def instructions(state: State, tasks: Collection[str], uses: Collection[str]) -> Iterator[str]:
     """The user's own words for these tasks, oldest first. `uses` are their dependencies."""
+    # Work in progress must not take up a fix that is waiting for its own turn.
+    waiting = [r for key, r in state.user.requests.items() if key not in state.work.opened]
     for fact in state.user.instructions:
         if isinstance(fact, facts.Steered):
             if _applies(fact.tasks, tasks):
@@ -59,7 +61,7 @@ def instructions(state: State, tasks: Collection[str], uses: Collection[str]) ->
         elif ruling := fact.overruled:
             if _applies(ruling.named, {*tasks, *uses}):
                 yield fact.findings[0].text + (f"{ON}{ruling.about})" if ruling.about else "")
-        else:
+        elif fact.kind != "fix" or fact not in waiting:
             yield from _of_request(fact)
 
 

@@ -31,11 +31,12 @@ class InboxMessage:
         return Key("inbox") / self.file.stem
 
 
-def leave(paths: RunPaths, fact: Fact) -> None:
+def leave(paths: RunPaths, fact: Fact) -> Path:
     file = paths.folder / "inbox" / f"{time.time_ns()}-{os.urandom(3).hex()}.json"
     record = {"format": FORMAT, "fact": fact.tag, "data": fact.model_dump(mode="json")}
     with fault_points("leave message"):
         write_atomically(file, as_line(mask_data(record)).decode(), durable=True)
+    return file
 
 
 def waiting(paths: RunPaths) -> list[InboxMessage]:

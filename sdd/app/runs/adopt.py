@@ -9,12 +9,17 @@ from sdd.git.branches import foreign_commits, is_foreign, last_position, ref_of
 from sdd.git.command import Git
 from sdd.git.repository import Repository
 from sdd.store.archive import finish_outcome
+from sdd.store.paths import RunPaths
 from sdd.store.run import LockedRun, Run
 
 
-def note_request(repository: Repository, run: LockedRun, request: Requested) -> None:
+def pin_request(repository: Repository, paths: RunPaths, request: Requested) -> None:
     for commit in filter(None, (request.commit, request.head, request.base)):
-        repository.pin(run.paths.refs, commit)
+        repository.pin(paths.refs, commit)
+
+
+def note_request(repository: Repository, run: LockedRun, request: Requested) -> None:
+    pin_request(repository, run.paths, request)
     run.note(f"requested-{len(run.entries)}", request)
 
 

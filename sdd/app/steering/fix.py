@@ -1,15 +1,15 @@
 """`sdd fix`: sends findings, the user's words or a pull request's comments through the loop."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import dropwhile, takewhile
 from typing import Annotated
 
 from sdd.app.caller import Caller
-from sdd.app.records.find import find_plan_run
-from sdd.app.runs.run import RunRequest, start_or_resume
+from sdd.app.runs.run import RunRequest
 from sdd.app.session.lifecycle import RunOutcome
-from sdd.app.steering.messages import message_text
+from sdd.app.steering.messages import MessageResult, message_text
+from sdd.app.steering.requests import run_to_change, submit
 from sdd.config.flags import Flag
 from sdd.domain import facts
 from sdd.domain.errors import UsageError
@@ -17,6 +17,7 @@ from sdd.domain.findings import Finding
 from sdd.domain.frozen import digest
 from sdd.domain.state import State
 from sdd.store.run import Run
+from sdd.views.surroundings import is_live
 
 
 @dataclass(frozen=True)
@@ -29,9 +30,9 @@ class FixRequest:
     ] = None
 
 
-def fix(caller: Caller, request: RunRequest, wanted: FixRequest) -> RunOutcome:
+def fix(caller: Caller, request: RunRequest, wanted: FixRequest) -> RunOutcome | MessageResult:
     """With nothing named, fixes what kept the run from being accepted."""
-    run = find_plan_run(caller.repository, request.plan, caller.warn)
+    run = run_to_change(caller, request.plan)
     state, recent = run.state, _unfinished_requests(run)
     if wanted.message and not recent and (recent := _just_fixed(run, message_text(wanted.message))):
         caller.warn("that has just been fixed, so it is not sent again; reword it to ask for more")
@@ -40,14 +41,12 @@ def fix(caller: Caller, request: RunRequest, wanted: FixRequest) -> RunOutcome:
     chosen = {f.id: f for f in _chosen(caller, run, wanted, recent) if f.id not in taken}
     # The re-review answers for each by id, even for one that began as a failing check.
     findings = tuple(finding.replace(source="judge") for finding in chosen.values())
-    if not (findings or recent):
+    if not (findings or recent or is_live(run)):
         if not state.finished:  # going on with the tasks would spend money that nobody asked for
             raise UsageError("there is nothing new to fix; `sdd run` goes on with the run")
         caller.warn("there is nothing new to fix")
     work = facts.Requested(kind="fix", findings=findings, all_deferred=wanted.deferred)
-    plan = caller.repository.recorded_file(state.started.source)
-    request = replace(request, plan=plan, work=work if findings else None, approves=False)
-    return start_or_resume(caller, request)
+    return submit(caller, run, request, work if findings else None)
 
 
 def _chosen(
@@ -55,7 +54,8 @@ def _chosen(
 ) -> Iterator[Finding]:
     state = run.state
     own = [_named(state, name) for name in wanted.findings]
-    if wanted.deferred and not any(request.all_deferred for request in recent):
+    resumes_deferred = not is_live(run) and any(request.all_deferred for request in recent)
+    if wanted.deferred and not resumes_deferred:
         own += (life.finding for life in state.findings.having("deferred"))
     if wanted.message is not None:
         text = message_text(wanted.message)

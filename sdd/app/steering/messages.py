@@ -93,9 +93,10 @@ def overrule(caller: Caller, plan: Path, id: str, text: str) -> MessageResult:
         return to.send(None, f"{id} is overruled already.")
     fact, requests = Overruled(tasks=ruling.named, ruling=id, text=text), set(state.user.requests)
     state.apply(fact)
-    repair = " The work that it touched will be repaired and reviewed."
     said = f"Overruled {id} ({one_line(ruling.what, 200)})."
-    return to.send(fact, said + repair * bool(state.user.requests.keys() - requests))
+    if state.user.requests.keys() - requests:
+        said += " The work that it touched will be repaired and reviewed."
+    return to.send(fact, said)
 
 
 def message_text(text: str) -> str:

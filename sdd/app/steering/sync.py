@@ -1,13 +1,13 @@
 """`sdd sync`: merges the target branch into the run branch."""
 
-from dataclasses import replace
 from typing import Annotated
 
 from sdd.app.caller import Caller
 from sdd.app.records.earlier_squashes import earlier_squashes
-from sdd.app.records.find import find_plan_run
-from sdd.app.runs.run import RunRequest, start_or_resume
+from sdd.app.runs.run import RunRequest
 from sdd.app.session.lifecycle import RunOutcome
+from sdd.app.steering.messages import MessageResult
+from sdd.app.steering.requests import run_to_change, submit
 from sdd.config.flags import Flag
 from sdd.domain.errors import UsageError
 from sdd.domain.facts import Requested
@@ -22,9 +22,10 @@ def sync(
         str | None,
         Flag("What to merge in.  [default: the branch it started from]", "REF", ("--from",)),
     ] = None,
-) -> RunOutcome:
+) -> RunOutcome | MessageResult:
     repository, git = caller.repository, caller.repository.git
-    state = find_plan_run(repository, request.plan, caller.warn).state
+    run = run_to_change(caller, request.plan)
+    state = run.state
     own = None if state.started.in_place else state.started.user_branch
     if not (target := source or own or repository.default_branch()):
         raise UsageError("this run has no target branch; name what to merge in with --from")
@@ -44,8 +45,7 @@ def sync(
             message = f"Merge the commits that {target} holds as a squash"
             joined = repository.join(commit, newest(git, originals), message)
             work = work.replace(commit=joined, squashes=True)
-    plan = repository.recorded_file(state.started.source)
-    return start_or_resume(caller, replace(request, plan=plan, work=work, approves=False))
+    return submit(caller, run, request, work)
 
 
 def _warn_if_behind(caller: Caller, target: str) -> None:

@@ -25,7 +25,7 @@ def command(plan: Path, findings: tuple[str, ...], as_json: bool, **given: Any) 
     """Have each FINDING, such as F5, fixed, checked and reviewed on the branch of PLAN's run.
 
     With nothing named, fixes what kept the run from being accepted. The run then goes on as under
-    `sdd run`, with the same exit codes.
+    `sdd run`, with the same exit codes. A live run is left a message instead.
     """
     options, each, how, settings = split(given, FixRequest, ResumeOptions, carry_out)
     work = partial(fix, request=RunRequest(plan, **each), wanted=FixRequest(findings, **options))

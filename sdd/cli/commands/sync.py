@@ -21,7 +21,8 @@ from sdd.config.flags import split
 def command(plan: Path, as_json: bool, **given: Any) -> None:
     """Merge the target into the branch of PLAN's run, with conflicts resolved and reviewed.
 
-    Nothing is fetched. The run then goes on as under `sdd run`, with the same exit codes.
+    Nothing is fetched. The run then goes on as under `sdd run`, with the same exit codes. A live
+    run is left a message instead.
     """
     options, each, how, settings = split(given, sync, ResumeOptions, carry_out)
     work = partial(sync, request=RunRequest(plan, **each), **options)

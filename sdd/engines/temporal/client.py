@@ -21,7 +21,8 @@ from sdd.domain.keys import Key
 from sdd.domain.state import State
 from sdd.domain.text import one_line
 from sdd.effects.reporting import Progress
-from sdd.engines.temporal import server
+from sdd.engines.temporal import artifacts, server
+from sdd.engines.temporal.artifacts import Artifacts
 from sdd.engines.temporal.journal import as_line
 from sdd.engines.temporal.journal_sync import JournalSync
 from sdd.engines.temporal.messages import (
@@ -145,9 +146,12 @@ class RunClient:
             message for message in inbox.waiting(run.paths) if message.key not in self._forwarded
         ]
         if new:
-            lines = tuple(as_line(Entry.now(m.key, m.fact).record()) for m in new)
+            records = [Entry.now(message.key, message.fact).record() for message in new]
+            needed = Artifacts.of(records)  # such as what a sync merges in
+            blobs = artifacts.load(run.paths.folder, needed.blobs)
+            await self._store.send(blobs, self._store.held(needed.commits))
             with suppress(RPCError):  # the workflow has ended or is out of reach; `_poll` tells
-                report = StepReport(lines=lines, sender=FROM_USER)
+                report = StepReport(lines=tuple(map(as_line, records)), sender=FROM_USER)
                 await self._handle.signal(PlanRun.report, report, rpc_timeout=RPC_TIMEOUT)
                 self._forwarded.update(message.key for message in new)
 

@@ -70,14 +70,20 @@ class PlanRun:
                 activity.cancel()
             await workflow.wait_condition(lambda: not self._running)
             failure = Failure.of(Paused(CANCELLED))
-        while self._journal.page(0).lines and await self._archive():
-            pass
+            await self._archive_all()
         page = self._journal.unarchived().replace(remarks=tuple(self._remarks))
         return WorkflowResult(news=page, failure=failure)
 
     async def _until_ended(self) -> Failure | None:
         await self._load_journal()
-        flow = asyncio.create_task(self._flow())
+        while True:
+            failure = await self._until_done(asyncio.create_task(self._flow()))
+            await self._archive_all()
+            # A request may have come since the verdict, with no client there to take it up.
+            if failure or self._inputs_changed or self.state.finished:
+                return failure
+
+    async def _until_done(self, flow: asyncio.Task[Failure | None]) -> Failure | None:
         while True:
             await workflow.wait_condition(
                 lambda: flow.done() or self._is_drained() or self._should_archive()
@@ -182,6 +188,10 @@ class PlanRun:
 
     def _should_archive(self) -> bool:
         return self._has_remote and self._journal.has_a_full_page()
+
+    async def _archive_all(self) -> None:
+        while self._journal.page(0).lines and await self._archive():
+            pass
 
     async def _archive(self) -> bool:
         """Pushes a page of records to the remote, to outlast Temporal's retention period.

@@ -2,6 +2,7 @@
 
 import asyncio
 import time
+from collections.abc import Callable
 from importlib.metadata import version
 from inspect import getdoc
 from pathlib import Path
@@ -30,6 +31,13 @@ _LOG_CHARACTERS = 1500
 
 Task = Annotated[str | int | None, Field(description="A task's id.")]
 Words = Annotated[str, Field(description="The user's words.")]
+Budget = Annotated[
+    float | None,
+    Field(
+        description="The dollars that the user allows the whole run, counting what it has "
+        "spent. With null, the config's budget holds, or the default: 25 + 15 a task."
+    ),
+]
 
 
 class ChatTools:
@@ -56,13 +64,7 @@ class ChatTools:
     def run(
         self,
         plan: Plan,
-        budget: Annotated[
-            float | None,
-            Field(
-                description="The dollars that the user allows the whole run, counting what it has "
-                "spent. With null, the config's budget holds, or the default: 25 + 15 a task."
-            ),
-        ],
+        budget: Budget,
         jobs: Annotated[int | None, Field(description="Tasks at once.")] = None,
         redo: Annotated[Task, Field(description="A task that the user wants done again.")] = None,
         accept_plan: Annotated[
@@ -73,19 +75,36 @@ class ChatTools:
 
         Resuming a run that paused for the user to look at a task counts as their approval.
         """
+        options = {"budget": budget, "jobs": jobs, "redo": redo, "accept_plan": accept_plan}
+        return self._detached(workflows.run, plan, **options)
+
+    def fix(
+        self,
+        plan: Plan,
+        findings: Annotated[tuple[str, ...], Field(description="Their ids, such as F5.")] = (),
+        text: Annotated[
+            str | None, Field(description="What to change, in the user's words.")
+        ] = None,
+        deferred: Annotated[bool, Field(description="Every deferred finding.")] = False,
+        from_pr: Annotated[bool, Field(description="The pull request's feedback.")] = False,
+        budget: Budget = None,
+    ) -> Json:
+        """Has a change made and reviewed, and returns while the run goes on. Spends money.
+
+        With nothing named, fixes what kept the run from being accepted. The run may be live.
+        """
+        wanted = {"findings": findings, "message": text, "deferred": deferred, "from_pr": from_pr}
+        return self._detached(workflows.fix, plan, budget=budget, **wanted)
+
+    def sync(self, plan: Plan, budget: Budget = None) -> Json:
+        """Merges the run's target branch in, and returns while the run goes on. Spends money."""
+        return self._detached(workflows.sync, plan, budget=budget)
+
+    def _detached(self, command: Callable[..., object], plan: str, **options: object) -> Json:
         result = tool_result(
-            lambda tell: workflows.run(
-                plan,
-                cwd=self._folder,
-                on_event=tell,
-                detach=True,
-                budget=budget,
-                jobs=jobs,
-                redo=redo,
-                accept_plan=accept_plan,
-            )
+            lambda tell: command(plan, cwd=self._folder, on_event=tell, detach=True, **options)
         )
-        if result["state"] == "detached":
+        if result.get("state") == "detached":
             self._logs[result["run"]["name"]] = Path(result["log"])
         return result
 
@@ -171,8 +190,9 @@ def create_server(folder: Path) -> MCPServer:
     )
     tools = ChatTools(folder)
     reading = (tools.check, tools.dry_run, tools.status, tools.list_runs, tools.log)
-    changing = (tools.run, tools.answer, tools.steer, tools.overrule, tools.pause)
-    for tool in (*reading, *changing, finish_tool(folder)):
+    spending = (tools.run, tools.fix, tools.sync)
+    messages = (tools.answer, tools.steer, tools.overrule, tools.pause)
+    for tool in (*reading, *spending, *messages, finish_tool(folder)):
         hints = ToolAnnotations(read_only_hint=tool in reading)
         server.add_tool(tool, description=getdoc(tool), annotations=hints)
     return server

@@ -59,6 +59,9 @@ def test_a_run_is_started_answered_steered_and_overruled_but_not_merged(project)
             await call("overrule", ruling="R1", text="Use B")
             await call("run", budget=5)
             assert (await call("status", wait_seconds=120))["state"] == "complete"
+            assert (await call("fix", text="Say $HOME"))["state"] == "detached"
+            assert (await call("status", wait_seconds=120))["state"] == "complete"
+            assert "already holds all of main" in (await call("sync"))["warnings"][0]
             assert (await call("list_runs"))["runs"][0]["source"] == "PLAN.md"
             assert "Task 2: complete" in json.dumps(await call("log", task=2))
             for action in ("merge", "pr", "discard"):
@@ -72,6 +75,7 @@ def test_a_run_is_started_answered_steered_and_overruled_but_not_merged(project)
     assert "Yes, drop it" in project.calls("implementer", task="1")[-1]["prompt"]
     prompt = project.calls("implementer", task="2")[0]["prompt"]
     assert "Use $(tabs)" in prompt and "Use B" in prompt
+    assert "Say $HOME" in project.calls("implementer")[-1]["prompt"]
     assert not any(HOST.keys() & call["env"].keys() for call in project.calls())
 
 

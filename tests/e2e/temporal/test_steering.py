@@ -3,6 +3,7 @@
 import pytest
 
 from tests.e2e.steering.conftest import (
+    APPEND,
     WRITE,
     Gate,
     audit,
@@ -73,3 +74,25 @@ def test_an_edit_an_overruling_a_persons_commit_and_a_sync_on_workers(fleet):
 
     assert {"mine.txt", "task-change.txt"} <= set(project.files())
     assert project.git("show", "sdd/PLAN:task-1.txt") == "both" and audit(project)["ok"]
+
+
+def test_a_fix_and_a_sync_join_a_workflow_that_has_no_client(fleet):
+    project = fleet.project
+    project.plan(1)
+    project.on("final-reviewer", sh=(gate := Gate(project)).sh)
+    project.on("implementer", task=None, sh=APPEND)
+    fleet.hire()
+    client = fleet.start()
+    gate.wait()
+    client.kill()
+    client.wait()
+
+    project.commit({"news.txt": "Only this clone has it\n"})
+    assert "will merge in main" in project.sdd("sync", "PLAN.md").stdout
+    assert "will fix 1 finding" in project.sdd("fix", "PLAN.md", "-m", "Rename it.").stdout
+    gate.open()
+    wait_until(lambda: project.status()["state"] == "complete")
+
+    assert "news.txt" in project.files() and project.git("show", "sdd/PLAN:fixes.txt") == "fixed"
+    assert audit(project)["ok"]
+    fleet.replay(fleet.histories())
