@@ -51,6 +51,10 @@ COMMANDS = {
         "why": "Show the task, findings and rulings behind a line of code.",
         "audit": "Check a run's record against git.",
     },
+    "Try the program": {
+        "serve": "Start the services, of this folder or of a run's result.",
+        "browser": "Run a Playwright script on their pages.",
+    },
     "Set up and tidy": {
         "doctor": "Find out whether a run could start here, and what to mend.",
         "trust": "Accept this repository's config as it is now.",

@@ -1,5 +1,6 @@
 """Every setting, with its default, its flag and where it applies."""
 
+import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from enum import Enum, auto
@@ -24,6 +25,7 @@ from sdd.domain.commit_style import FIELDS
 from sdd.domain.frozen import Commit
 from sdd.domain.roles import Role
 from sdd.domain.run_options import RunOptions
+from sdd.domain.services import DEFAULT_TIMEOUT, NAME_PATTERN, Service
 from sdd.domain.text import parse_json
 from sdd.domain.tiers import Tier, TierLimits
 from sdd.domain.usage import Usage
@@ -69,6 +71,20 @@ def _with_summary(template: str) -> str:
     return template
 
 
+def _url_path(path: str) -> str:
+    if path and not re.fullmatch(r"/[!-~]*", path):
+        raise ValueError('give the path of a URL, such as "/health"')
+    return path
+
+
+def _named_like_variables(services: dict[str, Any]) -> dict[str, Any]:
+    if not all(re.fullmatch(NAME_PATTERN, name) for name in services):
+        raise ValueError("name a service with a letter, then letters, digits, - or _")
+    if len({name.upper().replace("-", "_") for name in services}) < len(services):
+        raise ValueError("give the services names that differ in more than case, - and _")
+    return services
+
+
 Text = Annotated[
     str, Field(pattern=r"\S"), BeforeValidator(_as_typed), AfterValidator(_without_nul)
 ]
@@ -89,6 +105,15 @@ class RoleConfig(Table):
     backend: BackendName | None = None
     model: Text | None = None
     effort: Effort | None = None
+
+
+class ServiceConfig(Table):
+    command: Text
+    ready: Annotated[str, AfterValidator(_url_path)] = ""
+    timeout: Positive = DEFAULT_TIMEOUT
+
+
+Services = Annotated[dict[str, ServiceConfig], AfterValidator(_named_like_variables)]
 
 
 class Price(Table):
@@ -221,6 +246,7 @@ class Config(Table):
         _FREE,
     ] = ()
     setup: Annotated[Commands, _FREE] = ()
+    services: Annotated[Services, _WORKERS, _FREE] = {}
     copy_files: Annotated[Names, Field(alias="copy"), _FREE] = ()
     keep: Annotated[Names, _WORKERS, _FREE] = KEPT_FOLDERS
     require_green: Annotated[
@@ -353,6 +379,10 @@ class Config(Table):
     def values_for(self, names: Iterable[str]) -> dict[str, Any]:
         """The settings that have one of these names."""
         return {name: getattr(self, name) for name in names if name in Config.model_fields}
+
+    @property
+    def declared_services(self) -> tuple[Service, ...]:
+        return tuple(Service(name=name, **dict(table)) for name, table in self.services.items())
 
     @property
     def run_options(self) -> RunOptions:

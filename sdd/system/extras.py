@@ -6,6 +6,7 @@ from sdd.domain.errors import UsageError
 
 _MODULES = {
     "bedrock": "boto3",
+    "browser": "playwright",
     "notify": "apprise",
     "temporal": "temporalio",
     "vertex": "google.auth",

@@ -3,6 +3,8 @@
 When the program exits, or nobody holds the pipe LIFELINE open for writing, it ends every process
 that the program started. On Linux it adopts the orphans, so a daemon cannot get away. Other
 systems have no such call, and there it finds them by a variable that they inherit.
+
+With `--service` first, a program that exits with 0 may leave a daemon, which runs on in its place.
 """
 
 import ctypes
@@ -14,6 +16,7 @@ import time
 
 # Agent programs answer TERM by ending their own shells and saving the conversation.
 _GRACE_SECONDS = 0.5
+_SERVICE_GRACE_SECONDS = 3  # for a database to close its files
 _KILL_SECONDS = 2
 SECONDS_TO_END = _GRACE_SECONDS + _KILL_SECONDS + 1
 _POLL_SECONDS = 0.01
@@ -50,9 +53,12 @@ class _Family:
                 code = os.waitstatus_to_exitcode(status)
                 self.code = code if code >= 0 else 128 - code  # as a shell reports a signal
 
-    def end(self) -> None:
+    def has_daemon(self) -> bool:
+        return self.code == 0 and self._signal(0)
+
+    def end(self, grace: float) -> None:
         self._signal(signal.SIGTERM)
-        for number, seconds in ((0, _GRACE_SECONDS), (signal.SIGKILL, _KILL_SECONDS)):
+        for number, seconds in ((0, grace), (signal.SIGKILL, _KILL_SECONDS)):
             deadline = time.monotonic() + seconds
             while self._signal(number) and time.monotonic() < deadline:
                 time.sleep(_POLL_SECONDS)
@@ -99,7 +105,7 @@ def _stop_when_closed(lifeline: int) -> None:
     os.kill(os.getpid(), signal.SIGTERM)
 
 
-def main(lifeline_path: str, *argv: str) -> int:
+def main(lifeline_path: str, *argv: str, is_service: bool = False) -> int:
     lifeline = os.open(lifeline_path, os.O_RDONLY | os.O_NONBLOCK)  # sdd may be gone already
     os.set_blocking(lifeline, True)
     if os.getsid(0) != os.getpid():
@@ -114,11 +120,15 @@ def main(lifeline_path: str, *argv: str) -> int:
     for stream in (0, 1, 2):  # or its reader would not see the end of the program's output
         os.dup2(nothing, stream)
     threading.Thread(target=_stop_when_closed, args=[lifeline], daemon=True).start()
-    while family.code is None and signal.sigwait(_AWAITED) == signal.SIGCHLD:
+    while signal.sigwait(_AWAITED) == signal.SIGCHLD:
         family.reap()
-    family.end()
+        if family.code is not None and not (is_service and family.has_daemon()):
+            break
+    family.end(_SERVICE_GRACE_SECONDS if is_service else _GRACE_SECONDS)
     return 128 + signal.SIGKILL if family.code is None else family.code
 
 
 if __name__ == "__main__":
+    if sys.argv[1] == "--service":
+        os._exit(main(*sys.argv[2:], is_service=True))
     os._exit(main(*sys.argv[1:]))

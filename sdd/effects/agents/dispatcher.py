@@ -23,6 +23,7 @@ from sdd.effects.agents.research_sources import SourceFetcher
 from sdd.effects.agents.runner import AgentResult, AgentRunner, PreparedDispatch
 from sdd.effects.checkouts.pool import Pool
 from sdd.effects.checkouts.private_repository import PrivateRepository
+from sdd.effects.checkouts.setup.launcher import has_browser
 from sdd.effects.checks.baseline import BaselineVerifier
 from sdd.effects.reporting import Progress, Recorder
 from sdd.git.branches import BranchWatch
@@ -174,6 +175,8 @@ class Dispatcher:
             loopback=backend.loopback,
             has_base=_base(dispatch) is not None,
             takes_images=_takes_images(dispatch),
+            services=self.pool.services,
+            has_browser=has_browser(),
         )
         named = (
             briefing.brief,

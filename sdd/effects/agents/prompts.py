@@ -23,6 +23,7 @@ from sdd.domain.frozen import BlobId, Frozen
 from sdd.domain.plan_snapshot import Document, PlannedTask
 from sdd.domain.results import ImplementerResult
 from sdd.domain.roles import RESULTS
+from sdd.domain.services import Service
 from sdd.domain.steps import Dispatch
 from sdd.domain.text import without_escapes
 from sdd.domain.workflows import WORKFLOWS, WorkflowName
@@ -63,6 +64,8 @@ class PromptContext(Frozen):
     """`$SDD_BASE` is set."""
     takes_images: bool = False
     """`$SDD_EVIDENCE` is set."""
+    services: tuple[Service, ...] = ()
+    has_browser: bool = False
 
 
 class Prompts:

@@ -43,6 +43,7 @@ class Pool:
         self.folder = pool_folder(repository, paths)
         self._repository, self._paths, self._config, self._shell = repository, paths, config, shell
         self._started = started
+        self.services = config.declared_services
         self._slots: dict[int, PrivateRepository] = {}
         self._workbenches: dict[int, Workbench] = {}
 
@@ -65,6 +66,7 @@ class Pool:
             shell=self._shell,
             copies=Copies(origin, self._config.copy_files, installs),
             submodules=SubmoduleStore(repository.git, repository.common_dir, paths.refs, timeout),
+            services=lambda: self.services,
             source=started.source if started else "",
             commits=not started or started.commits,
         )

@@ -1,13 +1,14 @@
 """A private repository: a copy of one commit, with its own branch, stash, config and hooks."""
 
 import asyncio
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from sdd.domain.errors import Paused
 from sdd.domain.frozen import Commit, digest
+from sdd.domain.services import Service
 from sdd.domain.steps import Dispatch
 from sdd.domain.text import one_line, some_of
 from sdd.effects.checkouts.commit import Collected, Committer
@@ -18,6 +19,7 @@ from sdd.effects.checkouts.saved_work import load_work, save_work
 from sdd.effects.checkouts.setup.copies import Copies, link_neighbours
 from sdd.effects.checkouts.setup.environment import Environment
 from sdd.effects.checkouts.setup.installed import PYTHON, InstalledFiles
+from sdd.effects.checkouts.setup.launcher import needed_from, write_launcher
 from sdd.effects.checkouts.setup.path_rewriting import PathRewriter
 from sdd.effects.checkouts.slot_state import SlotState
 from sdd.effects.checkouts.staging import Work
@@ -47,6 +49,7 @@ class PoolContext:
     shell: Shell
     copies: Copies
     submodules: SubmoduleStore
+    services: Callable[[], Sequence[Service]]
     source: str = ""
     """The plan's or ticket's path in the repository."""
     commits: bool = True
@@ -97,7 +100,7 @@ class PrivateRepository:
         isolation = Isolation(
             env=environment.variables(self.rewriter),
             writable=(self.path.parent, self.path, *environment.writable),  # as for `../build`
-            readable=(*environment.readable, *neighbours),
+            readable=(*environment.readable, *neighbours, *needed_from(self.rewriter.checkouts)),
         )
         if not hide_checkout:
             return isolation.plus(Isolation(readable=(repository.common_dir,)))
@@ -211,7 +214,10 @@ class PrivateRepository:
         self._tracked_clean_at = None
 
     def _prepare_for_command(self) -> None:
-        self._environment.write_git_wrapper()
+        environment = self._environment
+        environment.write_git_wrapper()
+        path = environment.variables(self.rewriter)["PATH"]
+        write_launcher(environment.bin, self.path, path, self._shared.services(), self.rewriter)
         self.tree.rebuild_agent_git()
         self._mark_dirty()
 

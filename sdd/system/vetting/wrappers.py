@@ -21,6 +21,7 @@ _WRAPPERS = {
     "flock": "-w -E --timeout",
     "ionice": "-c -n",
     "nice": "-n --adjustment",
+    "sdd serve": "",
     "stdbuf": "-i -o -e",
     "time": "-f -o --format --output",
     "timeout": "-s -k --signal --kill-after",
