@@ -1,0 +1,157 @@
+"""`sdd serve`, in the user's folder and in a run's copies."""
+
+import json
+import signal
+import sys
+from importlib.util import find_spec
+
+import psutil
+import pytest
+
+from sdd.system.browser import find_chromium
+from tests.support.project import finding, wait_until
+
+WEB = f"{sys.executable} -IS -m http.server -b 127.0.0.1 $PORT"
+GET = """sdd serve -- sh -c 'curl -fsS "$SDD_WEB_URL/index.html"'"""
+needs_browser = pytest.mark.skipif(
+    not (find_spec("playwright") and find_chromium()), reason="needs Playwright and Chromium"
+)
+
+
+def services(**tables):
+    lines = []
+    for name, table in tables.items():
+        fields = {"command": table} if isinstance(table, str) else table
+        lines += [f"[services.{name}]", *(f"{k} = {json.dumps(v)}" for k, v in fields.items())]
+    return "\n".join(lines) + "\n"
+
+
+def left_running(project):
+    return [
+        process.cmdline()
+        for process in psutil.process_iter(["cwd"])
+        if str(project.folder) in (process.info["cwd"] or "")
+    ]
+
+
+def test_services_start_in_order_and_end_with_the_command(project):
+    daemon = f"setsid {WEB} &"
+    web = {"command": f"curl -fsS $SDD_MY_DB_URL/data > index.html && {WEB}", "ready": "/"}
+    project.commit({"data": "from the database\n", "sub/file": ""})
+    project.commit({".smartpowers/config.toml": services(**{"my-db": daemon, "web": web})})
+    command = 'sleep 600 & cat; curl -fsS "127.0.0.1:$SDD_WEB_PORT"; basename "$PWD"; exit 7'
+
+    done = project.sdd(
+        *("serve", "--", "sh", "-c", command),
+        code=7,
+        stdin="typed\n",
+        cwd=project.repo / "sub",
+        env={"http_proxy": "unusable://"},
+    )
+
+    assert done.stdout == "typed\nfrom the database\nsub\n"
+    assert "the end of the log of my-db" in done.stderr and "GET /data" in done.stderr
+    assert left_running(project) == []
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("service", "said"),
+    [
+        ("no-such-server", ("exited with code 127", "no-such-server")),
+        ("echo done already", ("exited with code 0", "done already")),
+        ({"command": "yes flood", "timeout": 0.2}, ("nothing listens on its $PORT", "flood")),
+        ({"command": WEB, "ready": "/health", "timeout": 3}, ("/health answers 404",)),
+    ],
+)
+def test_a_service_that_does_not_get_ready_shows_its_log(project, service, said):
+    project.configure(services(web=service))
+
+    done = project.sdd("serve", "--", "echo", "ran", code=125)
+
+    assert all(text in done.stderr for text in said), done.stderr
+    assert done.stdout == "" and len(done.stderr) < 5000
+    assert left_running(project) == []
+
+
+@pytest.mark.parametrize(
+    ("config", "said"),
+    [
+        ("", "no services are declared"),
+        ("[services.web]\n", "`services.web.command`"),
+        (services(web={"command": "x", "ready": "health"}), 'such as "/health"'),
+        (services(**{'"my app"': "x"}), "name a service with a letter"),
+        (services(a_b="x", **{"A-b": "y"}), "names that differ"),
+    ],
+)
+def test_missing_and_bad_services_are_explained(project, config, said):
+    project.configure(config)
+    assert said in project.sdd("serve", "--", "true", code=2).stderr
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGKILL])
+def test_without_a_command_it_stays_up_and_no_signal_leaves_anything(either_sandbox, number):
+    project = either_sandbox
+    project.configure(services(web=f"(trap '' TERM; exec sleep 600) & {WEB}"))
+
+    with project.start("serve") as process:
+        assert process.stdout.readline().startswith("web: http://127.0.0.1:")
+        process.send_signal(number)
+        assert process.wait() == (130 if number == signal.SIGINT else -number)
+
+    wait_until(lambda: not left_running(project))
+
+
+@pytest.mark.slow
+def test_a_repositorys_services_are_confined_as_its_checks_are(sandboxed):
+    project = sandboxed
+    project.configure(services(web=f"touch ~/outside .git/inside own; {WEB}"))
+
+    project.sdd("serve", "--", "touch", project.home / "users")
+
+    assert (project.repo / "own").exists() and (project.home / "users").exists()
+    assert not (project.home / "outside").exists() and not (project.repo / ".git/inside").exists()
+
+
+@pytest.mark.slow
+def test_checks_agents_and_reproductions_get_the_runs_services(each_sandbox):
+    project = each_sandbox
+    project.commit({"index.html": "old\n"})
+    project.plan(1)
+    project.configure(f"checks = [{json.dumps(GET)}]\n" + services(web=WEB))
+    edit = "echo '[services.web]\ncommand = \"false\"' > .smartpowers/config.toml"
+    project.on("implementer", round=0, sh=f"{edit}; echo wrong > index.html; {GET} > seen")
+    project.on("implementer", sh="echo right > index.html")
+    repro = f'(cd "$SDD_BASE" && {GET}) | grep -x old || exit 0; {GET} | grep -x right'
+    project.on("reviewer", result={"findings": [finding("The page is wrong", repro=repro)]})
+
+    project.run()
+
+    assert project.git("show", "sdd/PLAN:seen") == "wrong"
+    assert "Task 1: a new finding is confirmed: The page is wrong" in project.ledger()
+    assert "`$SDD_WEB_URL`" in project.calls("implementer")[0]["prompt"]
+
+
+@pytest.mark.slow
+@needs_browser
+def test_a_reproduction_uses_a_browser_and_its_screenshots_are_kept(sandboxed):
+    project = sandboxed
+    project.plan(1)
+    project.configure(services(web=WEB))
+    for round, text in enumerate(("Wrong", "Right")):
+        page = f"<button onclick=\\\"this.textContent='{text}'\\\">Go</button>"
+        project.on("implementer", round=round, sh=f'echo "{page}" > index.html')
+    repro = """sdd serve -- sdd browser <<'PY'
+page.goto("/")
+page.click("button")
+assert page.inner_text("button") == "Right"
+page.screenshot(path=evidence / "clicked.png")
+PY"""
+    project.on("reviewer", result={"findings": [finding("The button is wrong", repro=repro)]})
+
+    project.run()
+
+    assert 'assert page.inner_text("button")' in project.calls("implementer", round=1)[0]["prompt"]
+    journal = project.journal().read_text()
+    assert journal.index('"failure.png"') < journal.index('"clicked.png"')
