@@ -84,7 +84,7 @@ def _unanswered(
         statuses = {
             tracked.fate
             for tracked in findings
-            if tracked.finding.text.startswith(reported["text"])
+            if reported["text"] in tracked.finding.text  # a ruling or a second reviewer adds to it
         }
         outside_fix = bool(reported.get("outside_fix"))
         can_wait = may_wait(reported["severity"], outside_fix, not work_item.is_final)

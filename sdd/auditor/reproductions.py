@@ -1,9 +1,9 @@
-"""Verifies that each reproduction did what the ledger says, and passed once it was fixed."""
+"""Verifies that reproductions and probes did what the ledger says, and passed once fixed."""
 
 from collections.abc import Iterator, Sequence
 
 from sdd.auditor.evidence import Evidence, Section
-from sdd.domain.facts import ReproRun
+from sdd.domain.facts import Probed, ReproRun
 from sdd.domain.findings.fates import TrackedFinding
 from sdd.domain.findings.proved import must_pass
 from sdd.domain.steps import Reproduce, Reproduced
@@ -16,7 +16,7 @@ def audit_reproductions(evidence: Evidence, findings: Sequence[TrackedFinding]) 
     claims = [entry.fact for entry in run.entries if isinstance(entry.fact, ReproRun)]
     records = (r["data"] for r in run.contents.results.values() if r["step"] == Reproduce.tag)
     stored = set(map(Reproduced.model_validate, records))
-    if not (claims or stored):
+    if not (claims or stored or evidence.state.requirements.tries):
         return []
     proved = [tracked for tracked in findings if tracked.proved_by]
     section = Section("proved", f"{count(len(proved), 'finding')}, each by a command that failed")
@@ -26,6 +26,7 @@ def audit_reproductions(evidence: Evidence, findings: Sequence[TrackedFinding]) 
             section.exceptions.append(
                 f"{claim.label}: no run of `{command}` on {claim.commit[:7]} is recorded"
             )
+    section.exceptions += _unrecorded_probes(evidence, stored)
     section.exceptions += _unfixed(evidence, proved, stored)
     corrected = {claim.finding for claim in claims if claim.meaning == "corrected"}
     section.remarks += (
@@ -34,6 +35,18 @@ def audit_reproductions(evidence: Evidence, findings: Sequence[TrackedFinding]) 
         for t in proved
     )
     return [section]
+
+
+def _unrecorded_probes(evidence: Evidence, stored: set[Reproduced]) -> Iterator[str]:
+    for probed in (entry.fact for entry in evidence.run.entries if isinstance(entry.fact, Probed)):
+        for tried in probed.requirements:
+            for commit, run in ((probed.commit, tried.run), (probed.base, tried.on_base)):
+                if run and Reproduced(commit=commit, run=run) not in stored:
+                    yield f"{tried.id}: no such run of its probe on {commit[:7]} is recorded"
+    finished, requirements = evidence.state.finished, evidence.state.requirements
+    is_due = finished and finished.accepted and requirements.table()
+    if finished and is_due and requirements.tried_on != finished.head:
+        yield "the run is accepted, but its probes did not run on its result"
 
 
 def _unfixed(

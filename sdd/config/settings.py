@@ -232,6 +232,9 @@ class Config(Table):
     roles: Annotated[dict[Role, RoleConfig], _WORKERS, Free(limits.are_built_in), _KEPT] = {}
     planners: Annotated[tuple[RoleConfig, ...], Free(limits.are_built_in), _KEPT] = ()
     researchers: Annotated[tuple[RoleConfig, ...], Free(limits.are_built_in), _KEPT] = ()
+    final_reviewers: Annotated[
+        tuple[RoleConfig, ...], Field(max_length=16), _WORKERS, Free(limits.are_built_in), _KEPT
+    ] = ()
     user_plugins: Annotated[bool, Free(limits.is_off)] = False
 
     jobs: Annotated[
@@ -388,7 +391,9 @@ class Config(Table):
     def run_options(self) -> RunOptions:
         limits = TierLimits.of(self.model, self.max_tier)
         # Masked, so that a flow can compare its checks with those in the record.
-        return mask_model(RunOptions(limits=limits, **self.values_for(RunOptions.model_fields)))
+        values = self.values_for(RunOptions.model_fields)
+        reviewers = len(self.final_reviewers) or 1
+        return mask_model(RunOptions(limits=limits, final_reviewer_count=reviewers, **values))
 
 
 FIELD_OF_KEY = {field.alias or name: name for name, field in Config.model_fields.items()}

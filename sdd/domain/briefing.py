@@ -35,6 +35,10 @@ class Briefing(Frozen):
     outline: tuple[Item, ...] = ()
     """The pending tasks, listed for pre-flight."""
     fits: str = ""
+    requirements: tuple[Item, ...] = ()
+    """Those that touch the work."""
+    revises: bool = False
+    """Pre-flight only brings `requirements` up to date."""
     upstream: tuple[UpstreamTask, ...] = ()
     rulings: tuple[str, ...] = ()
     told: tuple[str, ...] = ()

@@ -27,6 +27,8 @@ def outcome_of(kind: type[results.Result], stored: object) -> str:
             return f"{addressed} of {len(result.verdicts)} addressed, {new}"
         case results.FinalReviewerResult() | results.PreflightResult():
             return f"done, {_findings(result.findings)}"
+        case results.TesterResult():
+            return f"done, {count(sum(bool(probe.command) for probe in result.probes), 'probe')}"
         case results.ArbiterResult():
             return f"chose {', '.join(decision.action for decision in result.decisions)}"
         case results.JudgeResult():

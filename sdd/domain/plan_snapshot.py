@@ -33,6 +33,8 @@ class PlannedTask(Frozen):
     checkpoint: bool = False
     brief: str = ""
     """The task as Markdown, if its lines are JSON or YAML."""
+    acceptance: tuple[str, ...] = ()
+    """Commands that must pass once it is done."""
 
 
 class PlanSnapshot(Frozen):

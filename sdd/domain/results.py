@@ -74,6 +74,9 @@ class TaskGuidance(Result):
         None, description="Tasks whose work this one needs. Empty: none. Leave out if unsure."
     )
     fits: str = Field("", description="One line on where the task fits in the whole.")
+    requirements: tuple[int, ...] = Field(
+        (), description="The places in `requirements`, from 1, of those that it touches."
+    )
     question: Prose = Field("", description="What is ambiguous in this task, if anything.")
     answers: Prose = Field("", description="Your answer to it, which becomes a ruling.")
     why: Prose = ""
@@ -87,6 +90,7 @@ class RedStep(Result):
 
 
 class PreflightResult(Result):
+    requirements: tuple[Statement, ...] = Field((), description="Each is observable behaviour.")
     findings: tuple[PlanFinding, ...] = ()
     tasks: tuple[TaskGuidance, ...] = ()
     batches: tuple[tuple[TaskId, ...], ...] = Field((), description="Each is a list of task ids.")
@@ -147,6 +151,16 @@ class FinalReviewerResult(Result):
     overview: Prose = Field("", description="What was built, in a few sentences.")
     check_by_hand: ByHand = ()
     verified: tuple[Verified, ...] = Field((), description="Listed steps that you did yourself.")
+
+
+class Probe(Result):
+    id: str
+    command: str = Field("", description="Exits with 0 only if the program meets the requirement.")
+    by_hand: str = Field("", description="If no command can tell: how a person can check it.")
+
+
+class TesterResult(Result):
+    probes: tuple[Probe, ...] = ()
 
 
 class Decision(Result):
@@ -269,6 +283,7 @@ class EvaluatorResult(Result):
     )
     repros: tuple[ReasonRepro, ...] = Field((), description="For `revise`; at most one a reason.")
     corrections: Corrections = ()
+    probes: tuple[Probe, ...] = ()
 
     @model_validator(mode="after")
     def _revise_has_a_reason(self) -> Self:

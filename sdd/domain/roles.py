@@ -35,7 +35,14 @@ ROLES: dict[str, RoleSpec] = {
     "implementer": RoleSpec(results.ImplementerResult, "writes", "sonnet", follows_task=True),
     "reviewer": RoleSpec(results.ReviewerResult, "reviews", "sonnet"),
     "re-reviewer": RoleSpec(results.ReReviewerResult, "reviews", "sonnet"),
-    "final-reviewer": RoleSpec(results.FinalReviewerResult, "reviews", "opus", effort="high"),
+    "final-reviewer": RoleSpec(
+        results.FinalReviewerResult,
+        "reviews",
+        "opus",
+        agents_setting="final_reviewers",
+        effort="high",
+    ),
+    "tester": RoleSpec(results.TesterResult, "reviews", "sonnet"),
     "arbiter": RoleSpec(results.ArbiterResult, "rules", "opus"),
     "triage": RoleSpec(results.TriageResult, "plans", "sonnet", effort="low"),
     "meta-judge": RoleSpec(results.Rubric, "plans", "sonnet", follows_task=True),
@@ -97,6 +104,10 @@ def validate(
             raise InvalidResult(f"the actions for this question are: {', '.join(actions)}")
     if ids and any(given.id not in ids for given in getattr(result, "corrections", ())):
         raise InvalidResult(f"corrections: each `id` is one of: {', '.join(ids)}")
+    if ids and isinstance(result, results.TesterResult):
+        given = [probe.id for probe in result.probes]
+        if len(set(given).intersection(ids)) < len(given):
+            raise InvalidResult(f"probes: give at most one for each of: {', '.join(ids)}")
     # These are not pydantic validators, because results in existing journals must still load.
     for command in _commands_in(result):
         if "\0" in command or len(command.encode(errors="replace")) > _MAX_COMMAND_BYTES:
@@ -110,7 +121,8 @@ def _commands_in(result: results.Result) -> list[str]:
     if isinstance(result, results.PreflightResult):
         return [*result.checks, *result.setup]
     lists = ("findings", "verdicts", "issues", "gaps", "repros", "corrections")
-    return [part.repro for name in lists for part in getattr(result, name, ())]
+    repros = [part.repro for name in lists for part in getattr(result, name, ())]
+    return repros + [probe.command for probe in getattr(result, "probes", ())]
 
 
 @cache

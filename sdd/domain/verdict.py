@@ -20,13 +20,15 @@ def verdict(state: State, require_green: bool) -> Finished:
         return ending
     loop, has_landed = state.work.loop_of(final.work_item), final.work_item in state.work.landed
     head = state.tip if has_landed else loop.head
-    red = state.checks.failing() if has_landed else failing(loop.checks)
+    acceptance = state.tasks.acceptance(state.tasks.completed)
+    red = state.checks.failing(acceptance) if has_landed else failing(loop.checks)
     excused = () if require_green else state.checks.never_green
     still_open = (
         *(f for f in loop.open if f.source != "check" and state.findings.status(f.id) != "parked"),
         *_parked_and_failing(state, head),
         *(_failing_check(loop, check) for check in red if check not in excused),
     )
+    still_open += tuple(_failed_requirements(state, still_open))
     return ending.replace(accepted=not still_open, head=head, open=still_open)
 
 
@@ -36,12 +38,22 @@ def parked_defects(state: State) -> list[Finding]:
         ruling.finding
         for ruling in state.findings.set_aside()
         if isinstance(ruling, Parked) and ruling.proved and ruling.finding.severity != "minor"
-        if not ruling.has_users_word
+        if not (ruling.has_users_word or ruling.finding.correction)
     ]
 
 
 def _parked_and_failing(state: State, head: Commit) -> Iterator[Finding]:
     return (f for f in parked_defects(state) if (head, f.repro) not in state.proofs.passed)
+
+
+def _failed_requirements(state: State, reported: tuple[Finding, ...]) -> Iterator[Finding]:
+    """Whatever became of its finding, a probe that fails on the result counts."""
+    parked = (ruling for ruling in state.findings.set_aside() if isinstance(ruling, Parked))
+    accepted = [ruling.finding for ruling in parked if ruling.has_users_word]
+    settled = {finding.requirement for finding in (*reported, *accepted)}
+    for tried in state.requirements.table():
+        if tried.state == "failed" and tried.id not in settled:
+            yield tried.as_finding(f"result:{tried.id}")
 
 
 def _failing_check(loop: LoopState, check: str) -> Finding:

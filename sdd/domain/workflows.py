@@ -46,7 +46,11 @@ _FINAL = ("re-reviewer", "final-reviewer")
 
 WORKFLOWS: dict[WorkflowName, Workflow] = {
     "run": Workflow(
-        ("preflight", *_WRITING, "reviewer", *_FINAL), "plan", "branch", "each fix", "writer-plan"
+        ("preflight", *_WRITING, "reviewer", *_FINAL, "tester"),
+        "plan",
+        "branch",
+        "each fix",
+        "writer-plan",
     ),
     "review": Workflow((*_WRITING, *_FINAL), "branch", "branch", "each fix", "writer-branch"),
     "do": Workflow(

@@ -1,9 +1,7 @@
 """Shared by `do`, `auto`, `ticket` and `evaluate`, which judge each new attempt in full."""
 
-import asyncio
-from collections.abc import Awaitable, Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
-from typing import TypeVar
 
 from sdd.domain.briefing import Briefing
 from sdd.domain.facts import Finished, WorkStarted
@@ -22,8 +20,6 @@ from sdd.domain.verdict import verdict
 from sdd.flows.context import Context
 from sdd.flows.converge import Assessment
 from sdd.flows.work_item import WorkItem, items
-
-T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -121,16 +117,6 @@ def read_only_dispatch(
         commit=state.started.base,
         briefing=Briefing(brief=state.started.brief),
     )
-
-
-async def gather_all(*work: Awaitable[T]) -> list[T]:
-    """Like `asyncio.gather`, but on a failure lets the others finish: they are already paid for."""
-    results = []
-    for result in await asyncio.gather(*work, return_exceptions=True):
-        if isinstance(result, BaseException):
-            raise result
-        results.append(result)
-    return results
 
 
 def finished_from(

@@ -17,13 +17,12 @@ from sdd.flows.attempts import (
     assessed,
     attempt_judge,
     finished_from,
-    gather_all,
     read_only_dispatch,
     replace_findings,
     start_work,
 )
 from sdd.flows.checks import adopt_checks
-from sdd.flows.context import Context, dispatch_agent, notice
+from sdd.flows.context import Context, dispatch_agent, gather_all, notice
 from sdd.flows.converge import Assessment, converge
 from sdd.flows.work_item import WorkItem
 
@@ -102,9 +101,14 @@ class AutoPolicy(AttemptPolicy):
 
 
 async def execute_plan(
-    ctx: Context, options: RunOptions, plan: Document, base: Commit, max_rounds: int
+    ctx: Context,
+    options: RunOptions,
+    plan: Document,
+    acceptance: tuple[str, ...],
+    base: Commit,
+    max_rounds: int,
 ) -> Finished:
-    await adopt_checks(ctx, base, options.checks, options.setup, True, options)
+    await adopt_checks(ctx, base, options.checks, options.setup, True, options, required=acceptance)
     start = LoopState(
         head=base, tier=options.limits.allow("sonnet"), excused=ctx.state.checks.never_green
     )

@@ -1,7 +1,8 @@
 """The interface through which flows run steps and record facts, and helpers that use it."""
 
-from collections.abc import Collection, Iterable
-from typing import Protocol
+import asyncio
+from collections.abc import Awaitable, Collection, Iterable
+from typing import Protocol, TypeVar
 
 from sdd.domain.decisions import instructions, left_out
 from sdd.domain.errors import NeedsPerson
@@ -12,6 +13,8 @@ from sdd.domain.run_options import RunOptions
 from sdd.domain.state import State
 from sdd.domain.steps import Dispatch, Reply, Returned_co, Step
 from sdd.domain.verdict import verdict
+
+T = TypeVar("T")
 
 
 class Context(Protocol):
@@ -37,6 +40,16 @@ async def notice(
 ) -> None:
     for text in texts:
         await ctx.note(key / f"notice-{digest(text)}", Notice(tasks=tasks, label=label, text=text))
+
+
+async def gather_all(*work: Awaitable[T]) -> list[T]:
+    """Like `asyncio.gather`, but on a failure lets the others finish: they are already paid for."""
+    results = []
+    for result in await asyncio.gather(*work, return_exceptions=True):
+        if isinstance(result, BaseException):
+            raise result
+        results.append(result)
+    return results
 
 
 async def finish(ctx: Context, options: RunOptions) -> None:

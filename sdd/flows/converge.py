@@ -11,14 +11,17 @@ from sdd.domain.facts import Deferred, RoundJudged
 from sdd.domain.findings import Finding
 from sdd.domain.frozen import Commit, digest
 from sdd.domain.loop_state import LoopState
+from sdd.domain.results import Probe
 from sdd.domain.state import State
 from sdd.domain.steps import Dispatch, Reply
 from sdd.domain.text import count as counted
 from sdd.flows.arbiter import arbitrate, to_fix
 from sdd.flows.checks import check, is_worth_a_round, mechanical_findings
-from sdd.flows.context import Context, notice
+from sdd.flows.context import Context, gather_all, notice
 from sdd.flows.evidence import old_tests_of_result, with_evidence
 from sdd.flows.implement import implement
+from sdd.flows.judges import ask_judges
+from sdd.flows.probes import ask_tester, failing_probes, note_probes
 from sdd.flows.reproductions import Reproductions
 from sdd.flows.work_item import WorkItem, items
 
@@ -34,6 +37,8 @@ class Assessment:
     unverified: tuple[Finding, ...] = ()
     corrections: dict[str, str] = field(default_factory=dict)
     """New reproductions, by the id of a finding whose own is broken."""
+    probes: tuple[Probe, ...] | None = None
+    """From a judge that is its workflow's tester too."""
     verdict_rests_on: frozenset[str] | None = None
     """Finding ids. None in workflows where the arbiter, not the judge, gets unconfirmed ones."""
 
@@ -115,9 +120,15 @@ async def _judge(
         dispatch = await with_evidence(ctx, key, work, loop, dispatch)
         if may_end_the_run:
             loop = loop.replace(old_tests=await old_tests_of_result(ctx, key, work, loop, dispatch))
-        assessment = await _review(repros, policy, loop, dispatch, ids)
+        reviewing = _review(repros, policy, loop, dispatch, ids)
+        assessment, _ = await gather_all(reviewing, ask_tester(ctx, key, work, loop))
+        assert assessment
+        if assessment.probes is not None:
+            await note_probes(ctx, key, assessment.probes)
         is_last = loop.round == policy.rounds > 0
         loop, fixed = await _decide(repros, loop, assessment, dispatch.since or loop.head, is_last)
+        if may_end_the_run:
+            loop = loop.replace(open=loop.open + await failing_probes(repros, loop, ids))
         loop = loop.replace(reviewed=loop.head)
     loop = loop.replace(open=loop.open + mechanical_findings(ctx.state, work, loop))
 
@@ -147,7 +158,7 @@ async def _review(
     ctx, key, work = repros.ctx, repros.key, repros.work
 
     async def ask(name: str, question: Dispatch) -> tuple[Assessment, tuple[Finding, ...]]:
-        found = policy.assess(loop, await work.dispatch_agent(ctx, key / name, question), ids)
+        found = policy.assess(loop, await ask_judges(ctx, key / name, work, question), ids)
         if found.verdict_rests_on is None:
             return found, ()
         _, unconfirmed = await repros.confirm(found.loop.open, question.since or loop.head)

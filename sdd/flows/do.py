@@ -19,13 +19,12 @@ from sdd.flows.attempts import (
     assessed,
     attempt_judge,
     finished_from,
-    gather_all,
     read_only_dispatch,
     replace_findings,
     start_work,
 )
 from sdd.flows.checks import adopt_checks
-from sdd.flows.context import Context, dispatch_agent, notice
+from sdd.flows.context import Context, dispatch_agent, gather_all, notice
 from sdd.flows.converge import Assessment, converge
 from sdd.flows.implement import implement
 from sdd.flows.work_item import WorkItem

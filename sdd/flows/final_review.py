@@ -1,6 +1,7 @@
 """The review of the whole branch, its one round of fixes, and the run's verdict."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 from sdd.domain import handover
 from sdd.domain.briefing import Briefing, Item
@@ -16,7 +17,10 @@ from sdd.flows.arbiter import arbitrate
 from sdd.flows.context import Context, finish
 from sdd.flows.converge import converge
 from sdd.flows.land import advance, note_landing
+from sdd.flows.preflight import revise_requirements
+from sdd.flows.probes import try_requirements
 from sdd.flows.reproductions import Reproductions
+from sdd.flows.requirements import are_outdated, as_items
 from sdd.flows.review import FinalPolicy
 from sdd.flows.work_item import WorkItem
 
@@ -24,8 +28,11 @@ FINAL = Key("final")
 
 
 async def final_review(ctx: Context, options: RunOptions) -> None:
-    if (final := ctx.state.work.final) and ctx.state.work.final_is_outdated:
+    is_outdated = are_outdated(ctx.state)
+    if (final := ctx.state.work.final) and (is_outdated or ctx.state.work.final_is_outdated):
         await ctx.note(Key(final.work_item) / "outdated", FinalReviewOutdated())
+    if is_outdated:
+        await revise_requirements(ctx, options)
     work = await open_final(ctx, options)
     earlier = ctx.state.work.landed.get(work.opened.follows)
     verdict = tuple(_verdict_of(ctx.state, work.opened.follows))
@@ -50,7 +57,9 @@ async def fix_and_finish(
     await advance(ctx, work)
 
     # Later work may have fixed a parked defect, which then no longer counts.
-    await Reproductions(ctx, work.key, work, ctx.state.tip).repeat(parked_defects(ctx.state))
+    repros = Reproductions(ctx, work.key, work, ctx.state.tip)
+    await repros.repeat(parked_defects(ctx.state))
+    await try_requirements(replace(repros, key=work.key.round(loop.round)))  # a ruling may mend one
     if ctx.state.work.open_requests() or ctx.state.work.final_is_outdated or ctx.inputs_changed():
         return  # the user has overruled, steered or edited meanwhile
     await finish(ctx, options)
@@ -78,6 +87,7 @@ async def open_final(ctx: Context, options: RunOptions) -> WorkItem:
     )
     await ctx.note(key / "open", opened)
     briefing = Briefing(
+        requirements=as_items(state.requirements.table()),
         by_hand=tuple(Item(id=step.id, text=step.text) for step in handover.by_hand(state)),
         overview=handover.overview(state),
         set_aside=(

@@ -14,6 +14,7 @@ from sdd.domain.state import State
 from sdd.domain.steps import CheckoutSlot, Dispatch
 from sdd.flows.checks import adopt_checks
 from sdd.flows.context import Context, ask_person, dispatch_agent, notice
+from sdd.flows.requirements import as_items, basis_of, list_once, list_requirements
 
 LABEL = "Pre-flight"
 _HOPELESS = (
@@ -39,6 +40,7 @@ async def prepare(ctx: Context, options: RunOptions) -> None:
     if state.work.opened:
         return
     await ctx.note(Key("preflight"), PreflightDone(result=result))
+    await list_once(ctx, result.requirements, result.tasks)
     for name, ruling in _rulings(state, result):
         await ctx.note(Key(f"preflight/{name}"), ruling)
     await _adopt_proposals(ctx, options, result)
@@ -82,7 +84,31 @@ async def _read_plan(ctx: Context, options: RunOptions) -> PreflightResult:
         checks=tuple(state.checks.baseline.values()),
         rulings=decided(state),
     )
-    dispatch = Dispatch(
+    key, dispatch = Key("preflight") / "read", _dispatch(state, options, briefing)
+    while (result := (await dispatch_agent(ctx, key, dispatch, LABEL)).read(PreflightResult)).stop:
+        await ask_person(ctx, key, LABEL, (), result.stop)
+        key, dispatch = key / "answered", dispatch.with_briefing(rulings=decided(state))
+    return result
+
+
+async def revise_requirements(ctx: Context, options: RunOptions) -> None:
+    state = ctx.state
+    briefing = Briefing(
+        brief=state.plan.text,
+        background=state.plan.background,
+        requirements=as_items(state.requirements.table()),
+        rulings=decided(state),
+        revises=True,
+    )
+    # The user may say more while this runs, and the list is true only for what they had said.
+    basis = basis_of(state)
+    key = Key("preflight") / f"revise-{basis}"
+    reply = await dispatch_agent(ctx, key, _dispatch(state, options, briefing), LABEL)
+    await list_requirements(ctx, reply.read(PreflightResult).requirements, basis)
+
+
+def _dispatch(state: State, options: RunOptions, briefing: Briefing) -> Dispatch:
+    return Dispatch(
         role="preflight",
         tier=options.limits.allow(ROLES["preflight"].tier),
         model=options.limits.model,
@@ -90,11 +116,6 @@ async def _read_plan(ctx: Context, options: RunOptions) -> PreflightResult:
         commit=state.tip,
         briefing=briefing,
     )
-    key = Key("preflight") / "read"
-    while (result := (await dispatch_agent(ctx, key, dispatch, LABEL)).read(PreflightResult)).stop:
-        await ask_person(ctx, key, LABEL, (), result.stop)
-        key, dispatch = key / "answered", dispatch.with_briefing(rulings=decided(state))
-    return result
 
 
 def _summary(task: PlannedTask) -> str:

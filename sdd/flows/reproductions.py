@@ -1,7 +1,7 @@
 """Runs the commands that judges give to show a defect, and holds findings to what they do."""
 
 from collections.abc import Container, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from sdd.domain.facts import ReproRun
 from sdd.domain.findings import CheckRun, Confirmation, Finding
@@ -32,13 +32,13 @@ class Reproductions:
             if not finding.repro or finding.confirmed:
                 standing.append(finding)
                 continue
-            run = await self._run(finding.repro, self.head, base)
+            run = await self.run(finding.repro, self.head, base)
             if _shows_defect(run):
                 confirmed = Confirmation(commit=self.head, base=base, latest=run)
                 standing.append(finding.replace(confirmed=confirmed))
-                await self._note(standing[-1], run, "confirmed")
+                await self.note(standing[-1], run, "confirmed")
             else:
-                await self._note(finding, run, "unconfirmed")
+                await self.note(finding, run, "unconfirmed")
                 unconfirmed.append(_unconfirmed(finding, run))
         return tuple(standing), tuple(unconfirmed)
 
@@ -90,34 +90,56 @@ class Reproductions:
                 standing.append(finding)
                 continue
             # Without the fix's tests, a command that names one would fail for the lack of it.
-            run = await self._run(command, was.commit, was.base, tests_of=self.head)
+            run = await self.run(command, was.commit, was.base, tests_of=self.head)
             meaning = "corrected" if _shows_defect(run) else "correction unconfirmed"
-            await self._note(finding.replace(repro=command), run, meaning, was.commit)
+            await self.note(finding.replace(repro=command), run, meaning, was.commit)
             # One that passed once is not broken, but feedback may ask for what it rejects.
             may_be_dismissed = not (finding.required or finding.reopens) or self.ctx.state.feedback
             if _shows_defect(run):
                 standing.append(await self._repeated(finding.replace(repro=command)))
             elif finding.still_fails and finding.id in addressed and may_be_dismissed:
-                disputed.append(_disputed(finding, run))
+                disputed.append(await self._disputed(finding, run))
             else:
                 standing.append(finding)
         return tuple(standing), tuple(disputed)
 
+    async def _disputed(self, finding: Finding, correction: CheckRun) -> Finding:
+        """A broken probe may fail on sound work, where its correction can only fail on the base."""
+        command = correction.command
+        text = (
+            f"{finding.text} (Its reproduction `{finding.repro}` still fails. A later judge "
+            "holds that the command shows no defect now, but its correction "
+            f"`{command}` does not fail on the commit where the defect was found."
+        )
+        if not (finding.requirement and finding.confirmed):
+            return finding.replace(text=f"{text})")
+        now = await self.run(command, self.head, finding.confirmed.base)
+        before = await self.run(command, finding.confirmed.base, finding.confirmed.base)
+        if before.passed or not now.passed:
+            return finding.replace(text=f"{text})")
+        then = " If you set this aside, the correction becomes the requirement's probe.)"
+        return finding.replace(text=text + then, correction=command)
+
     async def _repeated(self, finding: Finding, when_failing: str = "still fails") -> Finding:
         if not (confirmed := finding.confirmed):
             return finding
-        run = await self._run(finding.repro, self.head, confirmed.base)
-        await self._note(finding, run, "passes" if run.passed else when_failing)
+        run = await self.run(finding.repro, self.head, confirmed.base)
+        await self.note(finding, run, "passes" if run.passed else when_failing)
         return finding.replace(confirmed=confirmed.replace(latest=run))
 
-    async def _run(
+    async def run(
         self, command: str, commit: Commit, base: Commit, tests_of: Commit | None = None
     ) -> CheckRun:
         step = Reproduce(command=command, commit=commit, base=base, tests_of=tests_of)
         step = step.replace(slot=self.work.slot, task=self.work.task)
         return (await self.ctx.do(self.key / f"repro-{step.cache_key()}", step)).run
 
-    async def _note(
+    async def run_on_base(self, command: str) -> CheckRun:
+        """Under the work item's key, so that its later passes reuse the result."""
+        base = self.work.opened.base
+        return await replace(self, key=self.work.key).run(command, base, base)
+
+    async def note(
         self, finding: Finding, run: CheckRun, meaning: str, commit: Commit | None = None
     ) -> None:
         fact = ReproRun(
@@ -143,11 +165,3 @@ def _unconfirmed(finding: Finding, run: CheckRun) -> Finding:
     outcome = "passed" if run.passed else "could not run"
     text = f"{finding.text} (Its reproduction `{run.command}` {outcome}, so it shows no defect.)"
     return finding.replace(text=text, repro="", confirmed=None)
-
-
-def _disputed(finding: Finding, correction: CheckRun) -> Finding:
-    return finding.replace(
-        text=f"{finding.text} (Its reproduction `{finding.repro}` still fails. A later judge "
-        "holds that the command shows no defect now, but its correction "
-        f"`{correction.command}` does not fail on the commit where the defect was found.)"
-    )

@@ -22,6 +22,7 @@ from sdd.flows.checks import due_checks
 from sdd.flows.context import Context
 from sdd.flows.converge import converge_and_rule
 from sdd.flows.land import land
+from sdd.flows.requirements import as_items
 from sdd.flows.review import TaskPolicy
 from sdd.flows.work_item import SkippedByUser, WorkItem
 
@@ -139,5 +140,6 @@ def _briefing(state: State, group: TaskGroup) -> Briefing:
     )
     return Briefing(
         fits=" ".join(g.fits for g in guidance).strip(),
+        requirements=as_items(state.requirements.touching(group.tasks)),
         upstream=tuple(task for task in upstream if task.interfaces or task.decisions),
     )

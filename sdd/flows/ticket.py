@@ -1,7 +1,7 @@
 """`sdd ticket` and `sdd evaluate`: an evaluator judges a change against a ticket."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from sdd.domain.briefing import Briefing
 from sdd.domain.facts import Finished
@@ -24,6 +24,7 @@ from sdd.flows.attempts import (
 from sdd.flows.checks import adopt_checks
 from sdd.flows.context import Context, notice
 from sdd.flows.converge import Assessment, converge
+from sdd.flows.requirements import as_items, list_once
 from sdd.flows.work_item import WorkItem
 
 CYCLES = 3
@@ -42,10 +43,12 @@ class TicketPolicy(AttemptPolicy):
         loop = replace_findings(loop, ids, (("important", reason) for reason in unmet), repros)
         summary = ran and f"The evaluator ran {ran}"
         loop = loop.replace(verdict=result.verdict, summary=summary, evidence=evidence)
-        return assessed(loop, result.corrections)
+        return replace(assessed(loop, result.corrections), probes=result.probes)
 
 
-async def work_ticket(ctx: Context, run_options: RunOptions, commands: tuple[str, ...]) -> Finished:
+async def work_ticket(
+    ctx: Context, run_options: RunOptions, commands: tuple[str, ...], criteria: tuple[str, ...]
+) -> Finished:
     state, base = ctx.state, ctx.state.started.base
     run_options = _with_checks(run_options, commands)
     await _note_checks(ctx, commands)
@@ -56,7 +59,9 @@ async def work_ticket(ctx: Context, run_options: RunOptions, commands: tuple[str
     excused = tuple(check for check in state.checks.never_green if check not in commands)
     head = state.started.snapshot or base
     start = LoopState(head=head, tier=run_options.limits.allow("sonnet"), excused=excused)
-    work = await start_work(ctx, run_options, Key("ticket"), base, start, Briefing())
+    work = await start_work(
+        ctx, run_options, Key("ticket"), base, start, await _briefing(ctx, criteria)
+    )
     loop = await converge(ctx, work, TicketPolicy(CYCLES - 1))
     options = (
         "Mend the rest yourself, then check it: sdd evaluate TICKET",
@@ -69,6 +74,7 @@ async def evaluate(
     ctx: Context,
     options: RunOptions,
     commands: tuple[str, ...],
+    criteria: tuple[str, ...],
     head: Commit,
     handoff: Document | None,
 ) -> Finished:
@@ -83,9 +89,16 @@ async def evaluate(
         )
         await ctx.do(Key("evaluate/round-0/checks"), trial)
     start = LoopState(head=head, tier=options.limits.allow("opus"), written=True, report=handoff)
-    work = await start_work(ctx, options, Key("evaluate"), base, start, Briefing())
+    work = await start_work(
+        ctx, options, Key("evaluate"), base, start, await _briefing(ctx, criteria)
+    )
     loop = await converge(ctx, work, TicketPolicy(rounds=0))
     return verdict(ctx.state, options.require_green).replace(headline=f"Verdict: {loop.outcome}.")
+
+
+async def _briefing(ctx: Context, criteria: tuple[str, ...]) -> Briefing:
+    await list_once(ctx, criteria)
+    return Briefing(requirements=as_items(ctx.state.requirements.table()))
 
 
 async def _note_checks(ctx: Context, commands: tuple[str, ...]) -> None:

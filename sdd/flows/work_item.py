@@ -41,6 +41,7 @@ class WorkItem:
     """Tasks whose rulings apply to this work item."""
     must_be_green: bool = False
     """The verdict is on this work, and excuses no check that failed before the run."""
+    final_reviewers: int = 1
 
     @classmethod
     def on_branch(
@@ -54,17 +55,20 @@ class WorkItem:
     ) -> "WorkItem":
         """Work that lands on the run branch, under the run's plan and checks."""
         name = f"task-{opened.tasks[0]}" if opened.tasks else opened.work_item.partition("~")[0]
+        is_final = Key(opened.work_item).is_final
+        acceptance = state.tasks.acceptance(state.tasks.completed if is_final else opened.tasks)
         return cls(
             opened=opened,
             label=label,
             briefing=briefing.replace(plan=state.plan.text, background=state.plan.background),
             limits=options.limits,
             slot=CheckoutSlot(setup=state.checks.setup),
-            checks=state.checks.commands,
+            checks=tuple(dict.fromkeys((*state.checks.commands, *acceptance))),
             prove_tests=options.prove_tests and bool(opened.tasks),
             report_file=f"{name}-report.md",
             message=message,
-            must_be_green=options.require_green and Key(opened.work_item).is_final,
+            must_be_green=options.require_green and is_final,
+            final_reviewers=options.final_reviewer_count,
         )
 
     @property

@@ -1,4 +1,4 @@
-"""Finds the commands in a `Validation Commands` section. Strict, because they are executed."""
+"""Finds a plan's checks and a task's acceptance commands. Strict, because they are executed."""
 
 import re
 
@@ -14,6 +14,9 @@ _NOT_A_CHECK = re.compile(
 )
 _REMARK = re.compile(r"[*_]*(?:$|[.,;:]| ?[(（#→—–-]| (?:must|should|passes|to|for)\b)")
 _CONJUNCTION = re.compile(r",? (?:and|then|&&) |, ")
+_PASSES = re.compile(r"(?: (?:must |should )?(?:pass(?:es)?|succeeds?|exits? (?:with )?0))?\.?")
+# Code spans also hold placeholders, routes, calls, comparisons and file names.
+_NO_COMMAND = re.compile(r"<|[A-Z]+ /|[\w.]+\(|\S+ [=<>!]= |(?!\./)\S*\.(?!sh$)\w+$")
 # Lines that would fail or behave differently if each ran in its own shell.
 _STATEFUL = re.compile(
     r"(?:cd|pushd|export|source|set|\.|if|for|while|case|function) |\w+=(?:\S*|\$\(.*\)|\".*\")$"
@@ -41,6 +44,20 @@ def find_checks(document: Markdown, field: Field) -> tuple[list[str], list[Probl
             message = "this is not taken as a check; write each one as - `command`"
             problems.append(Problem("warning", row + 1, message))
     return checks, problems
+
+
+def find_acceptance(document: Markdown, field: Field) -> list[str]:
+    """Only a field that holds a command and nothing else counts, as most are prose."""
+    if not field.value:
+        fence = document.fences.get(next((row for row in field.body if document.lines[row]), -1))
+        opening = fence and FENCE.match(document.lines[fence.start])
+        # A block that names no shell, or shows a session, is usually expected output.
+        is_script = opening and opening[2].lower() in ("sh", "bash", "zsh", "shell")
+        return commands_in_fence(document, fence) if fence and is_script else []
+    span = CODE_SPAN.match(field.value)
+    if not span or not _PASSES.fullmatch(field.value, span.end()):
+        return []
+    return [] if _NO_COMMAND.match(span[2].strip()) else [span[2].strip()]
 
 
 def _in_line(text: str) -> list[str]:

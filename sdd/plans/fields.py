@@ -31,6 +31,7 @@ class Name(Enum):
         r"|archivos?|arquivos?|fichiers?|dateien|файлы|(?:输出|涉及|修改)?文件|(?:対象)?ファイル|파일"
     )
     STATUS = "status"
+    ACCEPTANCE = "acceptance(?: command| test| check)?"
     TITLE = "title"
     SPEC = r"(?:\w+ )?spec(?:ification)?(?: (?:reference|ref|file|path|doc|document))?"
     DESIGN = r"design(?: (?:reference|doc|document))?"

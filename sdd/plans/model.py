@@ -29,6 +29,8 @@ class Task:
     """The plan asks for a person's approval after this task."""
     brief: str = ""
     """The task as Markdown, if its lines are JSON or YAML."""
+    acceptance: tuple[str, ...] = ()
+    """Commands that must pass once it is done."""
 
 
 Use = Literal["context", "phase", "constraints", "rules", "checks", "none"]

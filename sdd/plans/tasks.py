@@ -3,6 +3,7 @@
 from collections import Counter
 
 from sdd.plans.checkpoints import find_checkpoints
+from sdd.plans.checks import find_acceptance
 from sdd.plans.completion import Completion
 from sdd.plans.dependencies import find_dependencies
 from sdd.plans.document import Markdown
@@ -52,6 +53,7 @@ def read_tasks(
             context="\n\n".join(filter(None, context)),
             skip=skip,
             checkpoint=at in checkpoints,
+            acceptance=_acceptance(document, fields[at]),
         )
         tasks.append(task)
     return tuple(tasks), [*problems, *completion.problems, *completion.doubts()]
@@ -92,6 +94,11 @@ def _files(
     if listed or not terse:
         return listed
     return mentioned_files(" ".join(document.prose[row] for row in entry.rows))
+
+
+def _acceptance(document: Markdown, fields: list[Field]) -> tuple[str, ...]:
+    own = (field for field in fields if field.name is Name.ACCEPTANCE)
+    return tuple(command for field in own for command in find_acceptance(document, field))
 
 
 def _interfaces(document: Markdown, fields: list[Field]) -> str:

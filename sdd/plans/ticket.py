@@ -1,8 +1,9 @@
-"""Parses a ticket: its check commands and the number of its acceptance criteria."""
+"""Parses a ticket: its check commands and its acceptance criteria."""
 
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import zip_longest
 
 from sdd.plans.checks import commands_in_fence
 from sdd.plans.document import Markdown, read_document, split_lines
@@ -18,6 +19,8 @@ _OTHER_PART = re.compile(
 # The lists of a bug report are not criteria.
 _BUG_REPORT = re.compile(r"\W*(?:(?:steps |how )?to reproduce|repro|environment)", re.IGNORECASE)
 _THEN = re.compile(r"\W*(?:Then\b|THEN\b|(?i:given\b.*\bthen\b))")
+_STEP = re.compile(r"\W*(?:scenario|given|when|then|and|but)\b", re.IGNORECASE)
+_NEW_SCENARIO = re.compile(r"\W*(?:Scenario|Given)\b")
 _PLACEHOLDER = re.compile(r"[\W_]*+(?:tb[dc]|todo|n/?a|none|no response)?[\W_]*", re.IGNORECASE)
 _LABEL = re.compile(r"(\*\*|__).+\1:?|[^`.:]+:")
 _BEFORE = re.compile(
@@ -49,7 +52,7 @@ _CLAUSE = re.compile(rf"(?:{CODE_SPAN.pattern}|[^;])+")
 @dataclass(frozen=True)
 class Ticket:
     commands: tuple[str, ...]
-    criteria: int
+    criteria: tuple[str, ...]
 
 
 def parse_ticket(text: str) -> Ticket:
@@ -63,10 +66,10 @@ def parse_ticket(text: str) -> Ticket:
         elif section == "mechanical":
             commands += _commands_in_line(line)
         else:  # a scenario is often fenced or indented
-            lines.append(line or document.lines[row] * bool(_THEN.match(document.lines[row])))
+            lines.append(line or (document.lines[row] if _STEP.match(document.lines[row]) else ""))
     stated = found.get("acceptance")
     criteria = _listed(found[""]) if stated is None else _listed(stated) or _in_prose(stated)
-    return Ticket(tuple(dict.fromkeys(commands)), criteria)
+    return Ticket(tuple(dict.fromkeys(commands)), tuple(criteria))
 
 
 def _sections(document: Markdown) -> Iterator[tuple[int, str, str]]:
@@ -92,16 +95,36 @@ def _ends_label(line: str) -> bool:
     return line[0] in "*_" or _OTHER_PART.match(line) is not None
 
 
-def _listed(lines: list[str]) -> int:
-    """List items, scenarios, and the rows of a table below its header."""
-    rows = [line for line in lines if line.startswith("|") and not line.startswith("||")]
-    rules = sum(not line.strip("|-: ") for line in rows)
-    others = sum(bool(LIST_ITEM.match(line) or _THEN.match(line)) for line in lines)
-    return others + max(0, len(rows) - 2 * rules)
+def _listed(lines: list[str]) -> list[str]:
+    """List items and scenarios, each with its wrapped lines, then the rows of tables."""
+    passages: list[str] = []
+    for before, line in zip(["", *lines], lines, strict=False):
+        if not before or LIST_ITEM.match(line) or _NEW_SCENARIO.match(line):
+            passages.append(line)
+        elif not line.startswith("|"):
+            passages[-1] += f"\n{line}"
+    listed = [p for p in passages if LIST_ITEM.match(p) or any(map(_THEN.match, p.split("\n")))]
+    texts = (LIST_ITEM.sub("", p, count=1) if LIST_ITEM.match(p) else p for p in listed)
+    return [" ".join(text.split()) for text in texts if text.strip()] + list(_table_rows(lines))
 
 
-def _in_prose(lines: list[str]) -> int:
-    return sum(not _PLACEHOLDER.fullmatch(line) for line in lines)
+def _table_rows(lines: list[str]) -> Iterator[str]:
+    header: list[str] = []
+    for line, below in zip(lines, [*lines[1:], ""], strict=False):
+        if not line.startswith("|") or not line.strip("|-: "):
+            continue
+        cells = [cell.strip() for cell in re.split(r"(?<!\\)\|+", line.strip("| "))]
+        if line.startswith("||") or (below.startswith("|") and not below.strip("|-: ")):
+            header = cells
+        else:
+            named = zip_longest(header[: len(cells)], cells, fillvalue="")
+            yield "; ".join(f"{name}: {cell}" if name else cell for name, cell in named)
+
+
+def _in_prose(lines: list[str]) -> list[str]:
+    """Each paragraph."""
+    text = "\n".join("" if _PLACEHOLDER.fullmatch(line) else line for line in lines)
+    return [" ".join(paragraph.split()) for paragraph in text.split("\n\n") if paragraph.strip()]
 
 
 def _commands_in_line(line: str) -> list[str]:

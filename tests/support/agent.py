@@ -57,6 +57,7 @@ def default_result(request, rule):
             "verdicts": [{"id": id, "addressed": rule.get("addressed", True)} for id in ids]
         },
         "final-reviewer": {"findings": []},
+        "tester": {"probes": []},
         "arbiter": {"decisions": [decision | rule.get("decide", {}) | {"id": id} for id in ids]},
         "triage": {"tier": "sonnet"},
         "meta-judge": {"criteria": [{"name": "correctness", "weight": 1}], "checklist": []},

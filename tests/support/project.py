@@ -188,5 +188,14 @@ class Project:
     def journal(self, name="PLAN"):
         return self.repo / ".git" / "sdd" / "runs" / name / "journal.jsonl"
 
+    def state(self, name="PLAN"):
+        from sdd.domain.state import State
+        from sdd.store.journal import read_journal
+
+        state = State()
+        for entry in read_journal(self.journal(name)).entries:
+            state.apply(entry.fact)
+        return state
+
     def files(self, ref="sdd/PLAN"):
         return self.git("ls-tree", "-r", "--name-only", ref).splitlines()

@@ -78,11 +78,13 @@ def auto(caller: Caller, request: PlanRequest) -> RunOutcome:
         if run.state.finished and not _has_rounds_left(run.state, max_rounds):
             return
         draft = planner.approved_plan(run)
-        checks = checkout.options.checks + parse_plan(run.blobs.get(draft.plan.blob)).checks
+        plan = parse_plan(run.blobs.get(draft.plan.blob))
+        acceptance = tuple(command for task in plan.tasks for command in task.acceptance)
+        checks = checkout.options.checks + plan.checks + acceptance
         options = checkout.options.replace(checks=tuple(dict.fromkeys(checks)))
         base = draft.snapshot or run.state.started.base
         checkout.run_to_verdict(
-            run, lambda ctx: execute_plan(ctx, options, draft.plan, base, max_rounds)
+            run, lambda ctx: execute_plan(ctx, options, draft.plan, acceptance, base, max_rounds)
         )
 
     return checkout.start_or_resume(planner.request, known, work)

@@ -94,7 +94,10 @@ def ticket(
     def work(run: LockedRun) -> None:
         if not run.state.finished:
             checkout.run_to_verdict(
-                run, lambda ctx: flows.work_ticket(ctx, checkout.options, parsed.commands)
+                run,
+                lambda ctx: flows.work_ticket(
+                    ctx, checkout.options, parsed.commands, parsed.criteria
+                ),
             )
 
     return checkout.start_or_resume(
@@ -134,7 +137,9 @@ def evaluate(
             report = Document(file="handoff.md", blob=run.blobs.put(note)) if note else None
             checkout.run_to_verdict(
                 run,
-                lambda ctx: flows.evaluate(ctx, checkout.options, parsed.commands, head, report),
+                lambda ctx: flows.evaluate(
+                    ctx, checkout.options, parsed.commands, parsed.criteria, head, report
+                ),
             )
 
     return checkout.start_or_resume(request, known, work)

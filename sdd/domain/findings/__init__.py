@@ -71,6 +71,10 @@ class Finding(Frozen):
     confirmed: Confirmation | None = None
     reopens: str = ""
     """The id of an earlier finding whose reproduction fails at the end of the run."""
+    requirement: str = ""
+    """The id of the requirement whose probe is its reproduction."""
+    correction: str = ""
+    """A judge's better probe, which passes. It replaces `repro` only if the arbiter agrees."""
 
     @property
     def original_id(self) -> str:

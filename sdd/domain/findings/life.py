@@ -15,7 +15,7 @@ Status: TypeAlias = Literal[
     "carried",  # a ruling leaves it to the next work item
     "handed on",  # that work item has it, and its review checks it
     "overruled",  # the user withdrew the ruling, and their own words stand for it
-    "lapsed",  # the user took a task out
+    "lapsed",  # the user took a task or a requirement out
     "dropped",  # a later verdict, or later words of the user, replaced it
 ]
 SetAside: TypeAlias = facts.Deferred | facts.Parked | facts.Imported

@@ -12,7 +12,8 @@ from sdd.domain.state import State
 def must_pass(state: State, final: str, reported: Collection[Finding]) -> dict[str, Finding]:
     """Every serious or fixed defect that was proved in the run, by its original id.
 
-    `reported` are the findings that are open, deferred or parked, which are left out.
+    `reported` are the findings that are open, deferred or parked, which are left out. So are
+    those of probes, which all run at the end anyway.
     """
     due = _fixed(state, final)
     if state.started.kind.has_final_review:
@@ -25,7 +26,7 @@ def must_pass(state: State, final: str, reported: Collection[Finding]) -> dict[s
             if Key.of_finding(id) != final and not _task_was_taken_out(state, id)
         } | due
     left_out = {finding.original_id for finding in reported}
-    return {id: finding for id, finding in due.items() if id not in left_out}
+    return {id: f for id, f in due.items() if id not in left_out and not f.requirement}
 
 
 def _fixed(state: State, final: str) -> dict[str, Finding]:

@@ -14,6 +14,7 @@ from sdd.domain.state.commands import Commands
 from sdd.domain.state.findings import Findings
 from sdd.domain.state.proofs import Proofs
 from sdd.domain.state.questions import Questions
+from sdd.domain.state.requirements import Requirements
 from sdd.domain.state.rulings import Rulings
 from sdd.domain.state.tasks import Tasks
 from sdd.domain.state.user import UserInput
@@ -32,6 +33,7 @@ class State:
         self.questions = Questions(self.work)
         self.findings = Findings(self.user, self.work, self.tasks)
         self.proofs = Proofs(self.rulings)
+        self.requirements = Requirements()
         self.checks = Checks()
         self.commands = Commands()
         self.usage = RunUsage()
@@ -64,6 +66,7 @@ class State:
         self.rulings.apply(fact)
         self.tasks.apply(fact)
         self.work.apply(fact)
+        self.requirements.apply(fact)
         self.checks.apply(fact)
         self.commands.apply(fact)
         if isinstance(fact, facts.PlanRead) and self.tasks.pending():

@@ -57,9 +57,9 @@ class Checks:
     def _note_flaky(self, runs: tuple[CheckRun, ...]) -> None:
         self.flaky.update({run.command: run for run in runs if run.first_try})
 
-    def failing(self) -> tuple[str, ...]:
-        """The run's checks and setup commands that fail at the tip."""
-        return tuple(check for check in self.red if check in self.commands + self.setup)
+    def failing(self, also: tuple[str, ...] = ()) -> tuple[str, ...]:
+        """Those of the run's checks, its setup commands and `also` that fail at the tip."""
+        return tuple(check for check in self.red if check in self.commands + self.setup + also)
 
     def never_passed(self) -> tuple[str, ...]:
         """The run's checks that were failing before it, and have not passed since."""

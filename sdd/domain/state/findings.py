@@ -56,6 +56,11 @@ class Findings:
                 self._lapse([task.id for task in fact.removed])
                 if self._work.final and self._work.ends_final(fact):
                     self._lapse_final(self._work.final.work_item)
+            case facts.RequirementsListed():
+                withdrawn = {requirement.id for requirement in fact.withdrawn}
+                for life in self.lives.values():
+                    if life.finding.requirement in withdrawn:
+                        life.move("lapsed", detail="its requirement was withdrawn")
             case facts.Finished():
                 self._report(fact)
 

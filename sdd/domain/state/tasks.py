@@ -65,6 +65,11 @@ class Tasks:
             self.completed.pop(task, None)
             self.imported_rounds.pop(task, None)
 
+    def acceptance(self, ids: Collection[str]) -> tuple[str, ...]:
+        """These tasks' acceptance commands."""
+        tasks = (self.plan.by_id[id] for id in ids if id in self.plan.by_id)
+        return tuple(command for task in tasks for command in task.acceptance)
+
     def completed_by(self, work_item: str) -> list[str]:
         """The present ids of its tasks, since the plan may have been renumbered."""
         done = self.completed.items()

@@ -102,7 +102,8 @@ class Prompts:
         variables = _variables(dispatch, context, read_plain, retry)
         # Apart, so that an override of the role's template cannot leave them out.
         added = (*["reproductions"] * (dispatch.role in _ATTEMPT_JUDGES), "from-user")
-        names = ("nudge",) if retry.nudge else (dispatch.role, *added)
+        own = "revise-requirements" if dispatch.briefing.revises else dispatch.role
+        names = ("nudge",) if retry.nudge else (own, *added)
 
         def render(**changes: object) -> str:
             texts = (self._render(name, variables | changes) for name in names)
@@ -140,7 +141,7 @@ class Prompts:
         )
         for name in self._texts:
             self._require_known_names(name, set(variables))
-        for name in (*RESULTS, "reproductions", "from-user"):
+        for name in (*RESULTS, "revise-requirements", "reproductions", "from-user"):
             self._render(name, variables)
         self.request_brief(Requested(kind="fix"), "")
         self.brief("", (), "")

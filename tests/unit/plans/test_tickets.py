@@ -44,7 +44,7 @@ Export by date,APP-7,"* `make test`","* Old rows are left out
 )
 def test_the_forms_of_a_ticket(text, commands, criteria):
     ticket = parse_ticket(text)
-    assert (ticket.commands, ticket.criteria) == (commands, criteria)
+    assert (ticket.commands, len(ticket.criteria)) == (commands, criteria)
 
 
 def test_a_paragraph_on_stdin_runs_with_a_note_and_stays_data(project):
