@@ -80,8 +80,5 @@ class Program(Caller):
             progress.on_entry(entry)
         run.listeners.append(progress.on_entry)
 
-    def approves_plan(self, path: Path) -> bool:
-        return False
-
     def approves_discard(self, what_is_lost: str) -> bool:
         return False

@@ -154,14 +154,29 @@ def do(
     return call(lambda caller: tasks.do(caller, task, **options).result(), cwd, on_event, settings)
 
 
-@keywords_of(planning.PlanRequest)
+@overload
 def plan(
-    task: str, *, cwd: StrPath | None = None, on_event: OnEvent | None = None, **given: Any
-) -> RunResult:
-    """Writes a plan for a task. `approve` pauses once the file is written."""
-    options, settings = split(given, planning.PlanRequest)
-    request = planning.PlanRequest(task, **options)
-    return call(lambda caller: planning.plan(caller, request).result(), cwd, on_event, settings)
+    task: str | None = None, *, detach: Literal[False] = False, **options: Any
+) -> RunResult: ...
+@overload
+def plan(
+    task: str | None = None, *, detach: Literal[True], **options: Any
+) -> DetachedRun | RunResult: ...
+@keywords_of(planning.PlanRequest, planning.plan, carry_out)
+def plan(
+    task: str | None = None,
+    *,
+    cwd: StrPath | None = None,
+    on_event: OnEvent | None = None,
+    **given: Any,
+) -> RunResult | DetachedRun:
+    """Writes a plan for a task, or revises the last one by `feedback`.
+
+    The result's `draft` has the planner's questions. `approve` pauses once the file is written.
+    """
+    asked, options, how, settings = split(given, planning.PlanRequest, planning.plan, carry_out)
+    work = partial(planning.plan, request=planning.PlanRequest(task or "", **asked), **options)
+    return call(lambda caller: _result(carry_out(caller, work, **how)), cwd, on_event, settings)
 
 
 @keywords_of(planning.PlanRequest)

@@ -6,7 +6,7 @@ from collections.abc import Awaitable, Callable, Mapping
 from contextlib import AbstractContextManager
 from copy import copy
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self, TypeAlias, TypeVar
+from typing import TYPE_CHECKING, Any, Literal, Protocol, Self, TypeAlias, TypeVar
 
 from sdd.git.repository import Repository
 
@@ -14,9 +14,24 @@ if TYPE_CHECKING:
     from sdd.config.settings import Config
     from sdd.effects.reporting import Progress
     from sdd.store.run import LockedRun
+    from sdd.views.draft import DraftSummary
 
 T = TypeVar("T")
 Warn: TypeAlias = Callable[[str], None]
+PlanReply: TypeAlias = Literal["agreed", "approved", "revise", "declined", "none"]
+"""A person has `agreed` with the planner's answers too. A script has only `approved`."""
+
+
+class PlanInQuestion(Protocol):
+    """A plan that agents wrote, and that waits for the user's word."""
+
+    @property
+    def output(self) -> Path: ...
+
+    def summary(self) -> "DraftSummary":
+        """Raises UsageError if the file is no longer a plan."""
+
+    def add_feedback(self, text: str) -> None: ...
 
 
 def ignore(warning: str) -> None:
@@ -94,6 +109,10 @@ class Caller(ABC):
     def trusts(self, description: str) -> bool:
         return False
 
+    def discusses_plan(self, plan: PlanInQuestion, needs_approval: bool) -> PlanReply:
+        """Gives `plan` any feedback as it is said."""
+        return "none"
+
     def approves_commands(self) -> bool:
         """Asked once a warning has shown commands that somebody else wrote."""
         return False
@@ -111,9 +130,6 @@ class Caller(ABC):
     @abstractmethod
     def progress(self, run: "LockedRun") -> "AbstractContextManager[Progress]":
         """Shows what the run does, for the length of the block."""
-
-    @abstractmethod
-    def approves_plan(self, path: Path) -> bool: ...
 
     @abstractmethod
     def approves_discard(self, what_is_lost: str) -> bool: ...

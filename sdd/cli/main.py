@@ -23,7 +23,7 @@ _CLICKS_OWN = (click.ClickException, click.Abort, click.exceptions.Exit)
 COMMANDS = {
     "Start here": {
         "demo": "Watch a small run with a scripted agent; needs no key.",
-        "init": "Write a commented config and a starter plan.",
+        "init": "Write a commented config, with proposed checks.",
         "plan": "Write a plan for a task.",
         "run": "Implement, check and review every task of a plan, on a branch.",
         "status": "Show a run's tasks, decisions and cost, or list the runs.",

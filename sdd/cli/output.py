@@ -27,11 +27,14 @@ def print_json(result: object) -> None:
     click.echo(json.dumps(result, default=vars))
 
 
+def wants_json() -> bool:
+    """Not from click, which may have refused the arguments."""
+    return "--json" in takewhile(lambda argument: argument != "--", sys.argv[1:])
+
+
 def print_failure(message: str, exit_code: int) -> None:
     """With `--json`, a command that has printed no result prints this instead."""
-    # Not from click, which may have refused the arguments.
-    options = takewhile(lambda argument: argument != "--", sys.argv[1:])
-    if "--json" in options and not _has_printed_json:
+    if wants_json() and not _has_printed_json:
         print_json({"state": _STATE_OF_EXIT_CODE.get(exit_code, "error"), "message": message})
 
 
@@ -43,7 +46,8 @@ def print_receipt(result: "MessageResult", as_json: bool) -> None:
         return
     click.echo(one_line(result.detail))
     if result.recorded:
-        click.echo("The run is live." if result.live else "It takes effect at the next `sdd run`.")
+        later = f"It takes effect at the next `sdd {result.workflow}`."
+        click.echo("The run is live." if result.live else later)
 
 
 def print_path(path: Path) -> None:

@@ -10,9 +10,8 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from sdd.app.caller import Caller
+from sdd.app.caller import Caller, PlanInQuestion, PlanReply
 from sdd.cli.streams import warn
-from sdd.domain.errors import UsageError
 
 if TYPE_CHECKING:
     from sdd.effects.reporting import Progress
@@ -42,14 +41,17 @@ class Terminal(Caller):
 
         return progress(run)
 
-    def approves_plan(self, path: Path) -> bool:
-        question = f"Read {path}, and edit it if you like. Go on? [y/e(dit)/N] "
+    def discusses_plan(self, plan: PlanInQuestion, needs_approval: bool) -> PlanReply:
+        from sdd.cli.conversation import discuss, edit, is_attended
+
+        if is_attended():
+            return discuss(plan, needs_approval)
+        if not needs_approval:
+            return "none"
+        question = f"Read {plan.output}, and edit it if you like. Go on? [y/e(dit)/N] "
         while (reply := _ask(question)) in ("e", "edit"):
-            try:
-                click.edit(filename=str(path))
-            except click.ClickException as error:
-                raise UsageError(error.message) from error
-        return reply in ("y", "yes")
+            edit(plan.output)
+        return "approved" if reply in ("y", "yes") else "declined"
 
     def trusts(self, description: str) -> bool:
         """Only a person is asked: piped text may be a task, or meant for another question."""

@@ -12,6 +12,7 @@ from platformdirs import user_config_path
 from pydantic import ValidationError
 
 from sdd.config import trust
+from sdd.config.bad_values import bad_value
 from sdd.config.flags import Flag
 from sdd.config.rule_files import CONFIG, RuleFiles
 from sdd.config.settings import FIELD_OF_KEY, Applies, Config, RoleConfig, settings_that
@@ -110,8 +111,7 @@ def _valid(origin: str, layer: dict[str, Any]) -> dict[str, Any]:
         fault = error.errors()[0]
         key = ".".join(str(part) for part in fault["loc"] if part != "[key]")
         if fault["type"] != "extra_forbidden":
-            said = f"{fault['msg']}, not {fault['input']!r:.200}"
-            raise UsageError(f"bad value for `{key}` in {origin}: {said}") from error
+            raise UsageError(bad_value(fault, origin)) from error
         similar = get_close_matches(str(fault["loc"][-1]), [*FIELD_OF_KEY, *_KEY_OF_FLAG], n=1)
         remedy = "remove it"
         if similar:

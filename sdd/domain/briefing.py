@@ -23,6 +23,14 @@ class UpstreamTask(Frozen):
     decisions: tuple[str, ...]
 
 
+class Revision(Frozen):
+    """What goes with a plan that is to be revised."""
+
+    edits: str
+    """A diff of what the user changed by hand."""
+    earlier_feedback: tuple[str, ...]
+
+
 class Briefing(Frozen):
     brief: Document | None = None
     """What was asked for: a task's brief, a ticket, or the task of `do` and `auto`."""
@@ -31,6 +39,12 @@ class Briefing(Frozen):
     background: tuple[Document, ...] = ()
     drafts: tuple[Document, ...] = ()
     sources: tuple[str, ...] = ()
+    assumptions: tuple[str, ...] = ()
+    """With `questions`, what was said of the plans that are to be merged or revised."""
+    questions: tuple[str, ...] = ()
+    revision: Revision | None = None
+    earlier_runs: Document | None = None
+    """What the repository's earlier runs left unfixed, and what the user overruled in them."""
 
     outline: tuple[Item, ...] = ()
     """The pending tasks, listed for pre-flight."""

@@ -26,6 +26,8 @@ def earlier_decisions(state: State, tasks: Collection[str]) -> Iterator[EarlierD
     for number, ruling in enumerate(state.rulings.all, 1):
         if facts.ruling_id(number) in in_force and _applies(ruling.named, tasks):
             text = f"{ruling.what}{ON}{ruling.about})" if ruling.about else ruling.what
+            if isinstance(ruling, facts.PlannersAnswer):  # the user may have edited it out
+                text = f"Unless the plan says otherwise: {text}"
             outranked = state.user.edited_after((number, 0), ruling.named, tasks)
             yield EarlierDecision(text, outranked, isinstance(ruling, facts.Parked))
     for number, (id, answer) in enumerate(state.questions.answers.items(), 1):

@@ -245,6 +245,15 @@ class MarkdownResult(Result):
     markdown: Statement
 
 
+class PlanResult(MarkdownResult):
+    assumptions: Annotated[tuple[str, ...], BeforeValidator(_listed)] = Field(
+        (), description="What you assumed or left out, a sentence each."
+    )
+    questions: Annotated[tuple[str, ...], BeforeValidator(_listed)] = Field(
+        (), description="Each is a question, and then the answer that the plan takes."
+    )
+
+
 class Gap(Result):
     kind: Literal["implementation_gap", "plan_gap"]
     requirement: str

@@ -48,8 +48,8 @@ ROLES: dict[str, RoleSpec] = {
     "meta-judge": RoleSpec(results.Rubric, "plans", "sonnet", follows_task=True),
     "judge": RoleSpec(results.JudgeResult, "reviews", "sonnet", follows_task=True),
     "researcher": RoleSpec(results.MarkdownResult, "plans", "sonnet", agents_setting="researchers"),
-    "planner": RoleSpec(results.MarkdownResult, "plans", "opus", True, "planners", effort="high"),
-    "refiner": RoleSpec(results.MarkdownResult, "plans", "opus", returns_plan=True),
+    "planner": RoleSpec(results.PlanResult, "plans", "opus", True, "planners", effort="high"),
+    "refiner": RoleSpec(results.PlanResult, "plans", "opus", returns_plan=True),
     "verifier": RoleSpec(results.VerifierResult, "reviews", "opus", effort="high"),
     "evaluator": RoleSpec(results.EvaluatorResult, "reviews", "opus", effort="high"),
 }

@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Sequence
+from difflib import unified_diff
 from typing import Any
 
 # C0 and C1 controls except tab and newline, bidirectional overrides, and lone surrogates.
@@ -55,6 +56,11 @@ def slug(text: str) -> str:
     """A name that is safe as a file name, as part of a git ref and as an argument."""
     name = re.sub(r"\.{2,}", ".", re.sub(r"[^\w.-]+", "-", text))[:60].strip(".-")
     return re.sub(r"\.lock$", "-lock", name) or "plan"
+
+
+def line_diff(old: str, new: str) -> list[str]:
+    """The hunks of a unified diff, without the two lines that name the files."""
+    return list(unified_diff(old.splitlines(), new.splitlines(), n=1, lineterm=""))[2:]
 
 
 def count(number: int, noun: str) -> str:

@@ -16,6 +16,7 @@ from typing import NamedTuple
 
 from sdd.domain.frozen import Commit
 from sdd.git.command import Git, nul_join, nul_split
+from sdd.git.files import merge_texts
 from sdd.git.status import GITLINK, WorkingTree
 from sdd.system import folders
 from sdd.system.faults import fault_points
@@ -180,14 +181,11 @@ def _merge(git: Git, was: Entry, own: Entry, now: Entry) -> Entry | None:
 
 
 def _merge_text(git: Git, was: str, own: str, now: str) -> str | None:
-    with tempfile.TemporaryDirectory() as scratch:
-        files = [Path(scratch, name) for name in ("own", "was", "now")]
-        for file, blob in zip(files, (own, was, now), strict=True):
-            text = git("cat-file", "--batch", stdin=f"{blob}\n").partition("\n")[2]
-            file.write_bytes(os.fsencode(text))
-        if git.maybe("merge-file", "-q", *map(str, files)) is None:
-            return None
-        return git("hash-object", "-w", "--no-filters", str(files[0]))
+    replies = (git("cat-file", "--batch", stdin=f"{blob}\n") for blob in (was, own, now))
+    merged = merge_texts(git, *(os.fsencode(reply.partition("\n")[2]) for reply in replies))
+    if merged is None:
+        return None
+    return git("hash-object", "-w", "--no-filters", "--stdin", stdin=os.fsdecode(merged))
 
 
 def _replace(source: Path, target: Path) -> None:

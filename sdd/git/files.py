@@ -1,6 +1,8 @@
 """Reads and replaces one file of a commit, byte for byte."""
 
 import re
+import tempfile
+from pathlib import Path
 
 from sdd.domain.frozen import Commit
 from sdd.git.command import Git
@@ -42,3 +44,13 @@ def _entry(git: Git, commit: Commit, path: str) -> tuple[str, str] | None:
         return None
     mode, _, blob = listed.partition("\t")[0].split()
     return mode, blob
+
+
+def merge_texts(git: Git, base: bytes, ours: bytes, theirs: bytes) -> bytes | None:
+    """None if the two changes conflict."""
+    with tempfile.TemporaryDirectory() as scratch:
+        files = [Path(scratch, name) for name in ("ours", "base", "theirs")]
+        for file, text in zip(files, (ours, base, theirs), strict=True):
+            file.write_bytes(text)
+        is_clean = git.maybe("merge-file", "-q", *map(str, files)) is not None
+        return files[0].read_bytes() if is_clean else None

@@ -1,6 +1,7 @@
 """Keeps runs' records in git notes, and shares one with a remote."""
 
 import asyncio
+from collections.abc import Iterator
 
 from sdd.domain.frozen import Commit
 from sdd.git.command import BOOKKEEPER, Git
@@ -13,20 +14,35 @@ from sdd.system.os_text import from_os, to_os
 NOTES = "refs/notes/sdd"
 NETWORK_SECONDS = 600
 _NEXT_NOTE = "\x1e"
+_LATEST_COMMITS = 200
 
 
-def every_archive(git: Git) -> list[Archive]:
-    """Every record in the local and fetched notes. A run may have several."""
+def every_archive(git: Git, most_bytes: int | None = None) -> list[Archive]:
+    """Every record in the local and fetched notes, or the latest. A run may have several."""
     refs = git("for-each-ref", "--format=%(refname)", NOTES, "refs/notes/*/sdd").split()
     notes = (line for ref in refs for line in git("notes", "--ref", ref, "list").splitlines())
-    blobs = "".join(dict.fromkeys(f"{note.split()[0]}\n" for note in notes))
-    texts = git("cat-file", f"--batch={_NEXT_NOTE}", stdin=blobs) if blobs else ""
+    ids = list(dict.fromkeys(note.split()[0] for note in notes))
+    if ids and most_bytes is not None:
+        ids = list(_latest(git, refs, set(ids), most_bytes))
+    texts = git("cat-file", f"--batch={_NEXT_NOTE}", stdin="\n".join(ids)) if ids else ""
     return [archive for text in from_os(texts).split(_NEXT_NOTE) for archive in parse_notes(text)]
 
 
-def read_archives(git: Git) -> list[Archive]:
+def _latest(git: Git, refs: list[str], notes: set[str], room: int) -> Iterator[str]:
+    """Of the `notes`, those that were written last, as far as they fit."""
+    commits = git("rev-list", "--first-parent", f"--max-count={_LATEST_COMMITS}", *refs, "--")
+    changes = git("diff-tree", "--stdin", "-r", "--root", stdin=f"{commits}\n")
+    written = dict.fromkeys(word for word in changes.split() if word in notes)
+    sizes = git("cat-file", "--batch-check=%(objectsize)", stdin="\n".join(written))
+    for id, size in zip(written, sizes.splitlines(), strict=True):
+        if size.isdigit() and int(size) <= room:
+            room -= int(size)
+            yield id
+
+
+def read_archives(git: Git, most_bytes: int | None = None) -> list[Archive]:
     """The longest record of each run, oldest run first."""
-    found = sorted(every_archive(git), key=lambda archive: len(archive.journal))
+    found = sorted(every_archive(git, most_bytes), key=lambda archive: len(archive.journal))
     longest = {archive.identity: archive for archive in found}
     return sorted(longest.values(), key=lambda archive: archive.started_at)
 

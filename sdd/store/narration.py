@@ -162,6 +162,7 @@ class Narrator:
             scope = "the final review" if key.is_final else "the whole run"
         is_preflight = key.root == "preflight"
         who = "pre-flight" if is_preflight else "the arbiter"
+        who = "the planner" if isinstance(ruling, facts.PlannersAnswer) else who
         for attempt in reversed(self.state.usage.attempts):
             began = attempt.began
             if began.role == "preflight" if is_preflight else began.step == key.parent:

@@ -13,6 +13,7 @@ from sdd.domain.state import State
 from sdd.domain.text import one_line
 from sdd.domain.workflows import WORKFLOWS, WorkflowName
 from sdd.views import costs
+from sdd.views.draft import DraftSummary
 
 _EXIT_CODES = {"complete": 0, "failed": 1}
 _WORDS = {"complete": "accepted", "failed": "not accepted", "held": "held back"}
@@ -138,6 +139,7 @@ class RunResult:
     attempts: list[AttemptSummary]
     files: list[str]
     plan: str | None
+    draft: DraftSummary | None
     evidence: list[str]
     concerns: list[str]
     check_by_hand: list[str]

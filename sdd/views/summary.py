@@ -14,6 +14,7 @@ from sdd.domain.state.checks import Checks
 from sdd.domain.text import count
 from sdd.store.run import Run
 from sdd.views import costs
+from sdd.views.draft import DraftSummary
 from sdd.views.run_result import (
     AttemptSummary,
     EditedTestSummary,
@@ -166,6 +167,7 @@ def summarize(state: State, surroundings: Surroundings) -> Summary:
         attempts=[AttemptSummary(loop.tier, loop.score, loop.outcome) for loop in loops],
         files=list(finished.files),
         plan=state.draft.path if state.draft else None,
+        draft=DraftSummary.of(state.draft) if state.draft else None,
         evidence=list(last.evidence) if last else [],
         concerns=list(last.concerns) if last else [],
         check_by_hand=[step.text for step in by_hand],

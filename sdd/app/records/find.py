@@ -7,6 +7,7 @@ from pathlib import Path
 from sdd.app.caller import Warn, ignore
 from sdd.app.inputs import read_text
 from sdd.app.records.ledger_import import plan_named_by
+from sdd.app.records.planning_runs import auto_run_of
 from sdd.app.records.temporal import refresh
 from sdd.domain.errors import UsageError
 from sdd.domain.facts import PlanMoved
@@ -95,8 +96,10 @@ def find_paths(repository: Repository, name: Path, warn: Warn = ignore) -> RunPa
     """By the path of its plan or ticket, or by the name that `sdd status` lists."""
     index, path = repository.index, repository.recorded_name(name)
     started = [paths for paths in index.all() if paths.journal.exists()]
+    of_the_plan = index.find(plan_owner(repository, name))
     candidates = (
-        index.find(plan_owner(repository, name)),
+        auto_run_of(repository, name, since=of_the_plan if of_the_plan in started else None),
+        of_the_plan,
         *(paths for paths in started if paths.name == str(name)),
         *(paths for paths in reversed(started) if paths.owner.path == path),
     )

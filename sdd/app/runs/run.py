@@ -9,8 +9,10 @@ from typing import Annotated
 
 from sdd.app.caller import Caller, Warn, ignore
 from sdd.app.records.find import follow_rename, paths_for_plan, plan_owner, renamed_run
+from sdd.app.records.left_over import note_left_over
 from sdd.app.records.old_checkouts import take_over_checkout
 from sdd.app.records.past_runs import past_runs
+from sdd.app.records.planning_runs import note_planners_answers
 from sdd.app.runs import temporal
 from sdd.app.runs.adopt import adopt, note_request, require_own_branch
 from sdd.app.runs.plan_sync import PlanChanged, PlanFile, needs_new_run, sync_plan
@@ -121,6 +123,9 @@ def start_or_resume(caller: Caller, request: RunRequest) -> RunOutcome:
     def work() -> None:
         take_over_checkout(repository, run)
         sync_plan(run, repository, file, request.accept_plan, request.redo)
+        if not (run.state.tasks.preflight or run.state.work.opened or run.state.finished):
+            note_planners_answers(repository, run)
+            note_left_over(repository, run)
         run.take_messages()
         _note_request(caller, run, request)
         if (

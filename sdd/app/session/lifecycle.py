@@ -23,6 +23,7 @@ from sdd.git.command import GitError
 from sdd.git.repository import Repository
 from sdd.store.run import LockedRun, Run
 from sdd.system.servers import servers_in
+from sdd.views.draft import DraftSummary
 from sdd.views.run_result import RunResult
 from sdd.views.summary import Summary, summary_of
 
@@ -34,9 +35,13 @@ class RunOutcome:
     run: Run
     pause: SddError | None = None
     """Why the run stopped before its end. The same command resumes it."""
+    draft: DraftSummary | None = None
+    """The plan that the command wrote, with more than the record says of it."""
 
     def summary(self) -> Summary:
         summary = summary_of(self.run)
+        if self.draft:
+            summary = replace(summary, draft=self.draft)
         if not self.pause:
             return summary
         # A workflow that cannot be reached may still be running.

@@ -1,6 +1,7 @@
-"""`sdd init`: writes a commented config and, where there are no plans, a starter plan."""
+"""`sdd init`: writes a commented config and, in an empty project, a starter plan."""
 
 import json
+import os
 import re
 from dataclasses import dataclass, field
 from itertools import islice
@@ -60,7 +61,7 @@ def init(caller: Caller) -> InitResult:
         left_out=left_out,
     )
     files = {(root or here) / CONFIG: _config(result)}
-    if not result.plans or (here / "PLAN.md").exists():
+    if _is_empty(root or here) or (here / "PLAN.md").exists():
         files[here / "PLAN.md"] = _example("PLAN.md")
     for target, text in files.items():
         (result.written if _write_new(target, text) else result.kept).append(target)
@@ -80,6 +81,15 @@ def _not_passing(caller: Caller, setup: list[str], checks: list[str]) -> dict[st
     if broken := [command for command in setup if command in failing]:
         return dict.fromkeys((*setup, *checks), f"`{broken[0]}` fails")
     return dict.fromkeys(failing, "it fails now")
+
+
+def _is_empty(folder: Path) -> bool:
+    """Whether it has no more than a host puts in a new repository."""
+    for _, folders, files in os.walk(folder):
+        folders[:] = [name for name in folders if not name.startswith(".")]
+        if not all(name.upper().startswith(("README", "LICEN", ".")) for name in files):
+            return False
+    return True
 
 
 def _plans(root: Path) -> list[Path]:

@@ -16,6 +16,7 @@ from sdd.domain.errors import UsageError
 from sdd.domain.facts import Fact, Overruled, PauseRequested, SentByUser, SkipRequested, Steered
 from sdd.domain.plan_snapshot import PlannedTask
 from sdd.domain.text import one_line
+from sdd.domain.workflows import WorkflowName
 from sdd.store import inbox
 from sdd.store.journal import Contents
 from sdd.store.paths import RunPaths
@@ -32,6 +33,8 @@ class MessageResult:
     live: bool
     """A process or a workflow is at work on the run, and acts on the message."""
     detail: str
+    workflow: WorkflowName = "run"
+    """The command that goes on with the run."""
 
 
 def steer(
@@ -82,7 +85,8 @@ def skip(caller: Caller, plan: Path, id: str, reason: str | None) -> MessageResu
 
 def overrule(caller: Caller, plan: Path, id: str, text: str) -> MessageResult:
     text, to = message_text(text), _Recipient.find(caller, plan)
-    state = to.of_a_plan("use `sdd do --feedback`, or start it again with your own words").run.state
+    remedy = "use `sdd steer`, `sdd plan --feedback` or `sdd do --feedback`"
+    state = to.of_a_plan(remedy).run.state
     id = f"R{id}" if id.isdigit() else id.upper()
     if not (ruling := state.rulings.by_id().get(id)):
         known = f"`sdd status {plan}` lists them" if state.rulings.all else "it has made none"
@@ -153,7 +157,7 @@ class _Recipient:
                 if not needs_new_run(run, file):
                     return cls(caller, run, file)
                 plan, follows = file.path, run.paths
-            elif run.paths.owner.kind != "plan":
+            elif run.entries and not run.state.started.kind.has_tasks:
                 return cls(caller, run, None)
         file = PlanFile.read(caller.cwd / plan, repository.root)
         paths = paths_for_plan(repository, file.path, claim=False, after=follows)
@@ -188,7 +192,9 @@ class _Recipient:
         if self.file and not (paths.folder / "owner").exists():
             repository = self.caller.repository
             paths = paths_for_plan(repository, self.file.path, claim=True, after=self.follows)
-        return MessageResult(paths.name, bool(fact), deliver(self.caller, paths, fact), said)
+        is_live = deliver(self.caller, paths, fact)
+        workflow = "run" if self.file else self.run.state.started.workflow
+        return MessageResult(paths.name, bool(fact), is_live, said, workflow)
 
 
 def _plan_as_edited(caller: Caller, run: Run) -> PlanFile:

@@ -1,33 +1,37 @@
 """`sdd plan` and `sdd auto`: have agents write a plan and, for `auto`, carry it out."""
 
+import os
 import shlex
 from collections.abc import Callable
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Annotated
 
 from sdd.app.caller import Caller
-from sdd.app.inputs import read_text, require_text, runnable_plan
+from sdd.app.inputs import read_text, require_text
 from sdd.app.records.find import local_runs
+from sdd.app.records.planning_runs import planning_runs
 from sdd.app.session.lifecycle import RunOutcome
 from sdd.app.session.resume import with_kept_settings
 from sdd.app.work.checkout_run import CheckoutRequest, CheckoutRun, latest_run
+from sdd.app.work.draft_summary import summarize_draft
+from sdd.app.work.drafting import Drafting
 from sdd.config.flags import Flag
-from sdd.config.rule_files import RuleFiles
 from sdd.config.settings import Config
 from sdd.domain.errors import Paused, UsageError
-from sdd.domain.facts import Finished, PlanDrafted
+from sdd.domain.facts import Finished
 from sdd.domain.frozen import digest
-from sdd.domain.plan_snapshot import Document
 from sdd.domain.state import State
 from sdd.domain.text import count
 from sdd.domain.workflows import WorkflowName, roles_of
 from sdd.effects.agents.research_sources import is_remote
-from sdd.flows.auto import PlanningOptions, draft_plan, execute_plan
+from sdd.flows.auto import execute_plan
+from sdd.flows.planning import PlanningOptions
 from sdd.git.repository import Repository
 from sdd.plans.parse import parse_plan
+from sdd.store.blobs import blob_id
 from sdd.store.run import LockedRun, Run
-from sdd.system.files import write_atomically
 
 DEFAULT_OUTPUT = Path("PLAN.md")
 
@@ -36,31 +40,102 @@ DEFAULT_OUTPUT = Path("PLAN.md")
 class PlanRequest:
     task: str
     output: Annotated[
-        Path, Flag("The plan's file.  [default: PLAN.md]", "FILE", ("-o", "--output"))
-    ] = DEFAULT_OUTPUT
+        Path | None, Flag("The plan's file.  [default: PLAN.md]", "FILE", ("-o", "--output"))
+    ] = None
     notes: Annotated[tuple[str, ...], Flag("What research should find out.", "TEXT")] = ()
-    approve: Annotated[bool, Flag("Let me read and edit the plan first.")] = False
+    approve: Annotated[bool, Flag("Wait until I have agreed with the plan.")] = False
     force: Annotated[bool, Flag("Overwrite an existing plan file.")] = False
 
 
-def plan(caller: Caller, request: PlanRequest) -> RunOutcome:
+def plan(
+    caller: Caller,
+    request: PlanRequest,
+    feedback: Annotated[str | None, Flag("Revise the last plan.", "TEXT")] = None,
+) -> RunOutcome:
+    """With `feedback`, the request's task and file only choose among the plans written here."""
+    if feedback is not None:
+        return _revise(caller, request, require_text(feedback, "feedback"))
     planner = Planner(caller, request, "plan")
     known = planner.checkout.latest(planner.request)
     unfinished = known if known and not known.state.finished else None
     planner.require_free_output(unfinished)
 
     def work(run: LockedRun) -> None:
-        tasks = parse_plan(run.blobs.get(planner.approved_plan(run).plan.blob)).tasks
-        file = shlex.quote(str(request.output))
-        finished = Finished(
-            accepted=True,
-            head=run.state.started.base,
-            headline=f"Wrote {request.output}, with {count(len(tasks), 'task')}.",
-            options=(f"See how it is read: sdd check {file}", f"Carry it out: sdd run {file}"),
-        )
-        run.note("finished", finished)
+        _finish_plan(planner.drafting(run), request)
 
-    return planner.checkout.start_or_resume(planner.request, unfinished, work)
+    outcome = planner.checkout.start_or_resume(planner.request, unfinished, work)
+    return _with_draft(outcome, caller, planner.output)
+
+
+def _revise(caller: Caller, asked: PlanRequest, feedback: str) -> RunOutcome:
+    known, output = _last_plan(caller, asked)
+    started = known.state.started
+    if asked.notes or caller.settings.get("research_sources"):
+        raise UsageError("a revision does no research; put what it must know in the feedback")
+    if known.state.work.opened:
+        raise UsageError(
+            f"`sdd auto` has begun to carry out {output}, the last plan. Use `sdd steer` or edit "
+            "the file, or name another plan with -o FILE"
+        )
+    read_text(output, "plan")
+    checkout = CheckoutRun(caller, caller.config(pej=True), ("planner",), started.inputs)
+
+    def work(run: LockedRun) -> None:
+        drafting = Drafting(caller, checkout, run, output)
+        if run.state.finished or feedback not in run.state.plan_feedback:
+            drafting.add_feedback(feedback)
+        if started.workflow == "auto":
+            drafting.write_file()
+            raise Paused(f"{output} is revised. Your `sdd auto` command goes on from it.")
+        _finish_plan(drafting, asked)
+
+    request = CheckoutRequest(started.workflow, known.paths.owner.path, started.source, "")
+    return _with_draft(checkout.start_or_resume(request, known, work), caller, output)
+
+
+def _last_plan(caller: Caller, asked: PlanRequest) -> tuple[Run, Path]:
+    repository = caller.repository
+    wanted = asked.output and repository.relative(caller.cwd / asked.output)
+    for run in planning_runs(repository):
+        draft, brief = run.state.draft, run.state.started.brief
+        assert draft and brief
+        is_of_task = not asked.task or brief.blob == blob_id(require_text(asked.task, "task"))
+        if is_of_task and wanted in (None, draft.path):
+            here = repository.root / draft.path
+            return run, caller.cwd / os.path.relpath(here, caller.cwd.resolve())
+    which = "such plan" if asked.task or wanted else "plan"
+    raise UsageError(
+        f"sdd has written no {which} here, so there is nothing to give feedback on; run `sdd plan "
+        "TASK` first, or `sdd plan @FILE -o NEW.md` to start from a file of yours"
+    )
+
+
+def _finish_plan(drafting: Drafting, asked: PlanRequest) -> None:
+    draft, run = drafting.approved(asked.approve, discusses=True), drafting.run
+    tasks = count(len(parse_plan(run.blobs.get(draft.plan.blob)).tasks), "task")
+    name = os.path.relpath(drafting.output, drafting.caller.cwd)
+    file = shlex.quote(name)
+    finished = Finished(
+        accepted=True,
+        head=run.state.started.base,
+        headline=f"{'Revised' if draft.revises else 'Wrote'} {name}, with {tasks}.",
+        options=(
+            'Have it revised: sdd plan --feedback "your answers, or what to change"',
+            f"See how it is read: sdd check {file}",
+            f"Carry it out: sdd run {file}",
+        ),
+    )
+    run.note(f"finished-{len(run.entries)}", finished)
+
+
+def _with_draft(outcome: RunOutcome, caller: Caller, output: Path) -> RunOutcome:
+    """Adds the tasks, estimate and changes of a plan that is written and not yet carried out."""
+    run, state = outcome.run, outcome.run.state
+    is_current = state.draft and state.draft.feedback_taken == len(state.plan_feedback)
+    if is_current and not state.work.opened:
+        with suppress(UsageError):  # the user may be in the middle of an edit
+            return replace(outcome, draft=summarize_draft(caller, run, output))
+    return outcome
 
 
 def auto(caller: Caller, request: PlanRequest) -> RunOutcome:
@@ -77,7 +152,7 @@ def auto(caller: Caller, request: PlanRequest) -> RunOutcome:
     def work(run: LockedRun) -> None:
         if run.state.finished and not _has_rounds_left(run.state, max_rounds):
             return
-        draft = planner.approved_plan(run)
+        draft = planner.drafting(run).approved(request.approve, discusses=request.approve)
         plan = parse_plan(run.blobs.get(draft.plan.blob))
         acceptance = tuple(command for task in plan.tasks for command in task.acceptance)
         checks = checkout.options.checks + plan.checks + acceptance
@@ -87,7 +162,8 @@ def auto(caller: Caller, request: PlanRequest) -> RunOutcome:
             run, lambda ctx: execute_plan(ctx, options, draft.plan, acceptance, base, max_rounds)
         )
 
-    return checkout.start_or_resume(planner.request, known, work)
+    outcome = checkout.start_or_resume(planner.request, known, work)
+    return _with_draft(outcome, caller, planner.output)
 
 
 def _has_rounds_left(state: State, max_rounds: int) -> bool:
@@ -96,7 +172,7 @@ def _has_rounds_left(state: State, max_rounds: int) -> bool:
 
 
 class Planner:
-    """Takes a plan from its draft to the user's approval."""
+    """Finds the run and the file of a task's plan, and has its first draft written."""
 
     def __init__(self, caller: Caller, asked: PlanRequest, workflow: WorkflowName) -> None:
         self._caller, self._asked = caller, asked
@@ -108,8 +184,8 @@ class Planner:
             identity = digest((task, self._options.sources, asked.notes), path)
             return CheckoutRequest(workflow, identity, task, task)
 
-        self.output = caller.cwd / asked.output
-        if workflow == "auto" and asked.output == DEFAULT_OUTPUT and not asked.force:
+        self.output = caller.cwd / (asked.output or DEFAULT_OUTPUT)
+        if workflow == "auto" and asked.output in (None, DEFAULT_OUTPUT) and not asked.force:
             self.output = _beside_earlier_plans(caller.repository, self.output, request_for)
         self.request = request_for(self.output)
         self._path = caller.repository.relative(self.output)
@@ -132,40 +208,17 @@ class Planner:
             return
         if run and (draft := run.state.draft):
             written = run.blobs.get(draft.plan.blob).encode()
-            if draft.stage != "drafted" or self.output.read_bytes() == written:
+            if draft.path or self.output.read_bytes() == written:
                 return
         raise UsageError(f"{self.output} exists; choose another file with -o, or pass --force")
 
-    def approved_plan(self, run: LockedRun) -> PlanDrafted:
-        """Drafts, saves and approves the plan, from wherever it has got to."""
+    def drafting(self, run: LockedRun) -> Drafting:
+        """With a first draft, which may yet have to be saved."""
+        drafting = Drafting(self._caller, self.checkout, run, self.output)
         if not run.state.draft:
-            options = self.checkout.options
-            self.checkout.run_flow(run, lambda ctx: draft_plan(ctx, options, self._options))
-        draft = run.state.draft
-        assert draft, "draft_plan notes one"
-        is_editable = (run.state.finished or not run.state.work.opened) and self.output.exists()
-        if draft.stage == "approved" and not is_editable:
-            return draft
-        if draft.stage == "drafted":
+            drafting.start(self._options)
             self.require_free_output(run)
-            write_atomically(self.output, run.blobs.get(draft.plan.blob))
-            run.note("saved", draft.replace(stage="saved", path=self._path))
-        needs_approval = self._asked.approve and draft.stage != "approved"
-        if needs_approval and not self._caller.approves_plan(self.output):
-            raise Paused(
-                f"{self.output} waits for your approval. Edit it if you like, then run the same "
-                "command and answer y, or run it without --approve."
-            )
-        users = RuleFiles(self._caller.repository.root).users_version(self.output)
-        runnable_plan(self.output, text := read_text(users, "plan"))
-        plan = Document(file="plan.md", blob=run.blobs.put(text))
-        snapshot = draft.snapshot
-        if not run.state.work.opened:  # the user may have changed more than the plan meanwhile
-            snapshot = self.checkout.pinned(run, self.checkout.new_snapshot())
-        approved = PlanDrafted(plan=plan, stage="approved", path=self._path, snapshot=snapshot)
-        if approved != draft:
-            run.note(f"approved-{len(run.entries)}", approved)
-        return approved
+        return drafting
 
 
 def _beside_earlier_plans(

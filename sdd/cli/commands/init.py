@@ -12,11 +12,11 @@ from sdd.domain.text import printable
 
 @click.command("init")
 def command() -> None:
-    """Write a commented config and a starter plan. Files that exist are left as they are.
+    """Write a commented config. Files that exist are left as they are.
 
     The config goes to .smartpowers/ at the repository's root, with the setup and checks that the
-    manifests there suggest and that pass when they are tried in a copy. PLAN.md goes to this
-    folder, unless the repository has plans.
+    manifests there suggest and that pass when they are tried in a copy. In an empty project, a
+    starter PLAN.md goes to this folder.
     """
     result = init(Terminal())
     for path in result.written:
@@ -28,7 +28,11 @@ def command() -> None:
     _show_proposals(result)
     plan = shlex.quote(_shown(result.plans[0])) if result.plans else "PLAN.md"
     steps = {} if result.in_repository else {"git init": "sdd works in a git repository"}
-    steps |= {} if result.plans else {"edit PLAN.md": "say what is to be done, and how to check it"}
+    if not result.plans:
+        if any(path.name == "PLAN.md" for path in (*result.written, *result.kept)):
+            steps["edit PLAN.md"] = "say what is to be done, and how to check it"
+        else:
+            steps['sdd plan "TASK"'] = "have PLAN.md written for what you want"
     steps[f"sdd check {plan}"] = "see how sdd reads it"
     steps[f"sdd run {plan}"] = "have it implemented, on a branch"
     click.echo("\nNext:")

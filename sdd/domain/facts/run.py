@@ -236,24 +236,6 @@ class Triaged(Fact):
         return [f"Triage: {said.tier}, {said.persona} persona ({reasons or 'no reason given'})"]
 
 
-class PlanDrafted(Fact):
-    """A plan that agents wrote, and the stage that it has reached."""
-
-    plan: Document
-    stage: Literal["drafted", "saved", "approved"]
-    path: str = ""
-    snapshot: Commit | None = None
-    """The checkout as it was when the plan was approved."""
-
-    def lines(self) -> list[str]:
-        said = {
-            "drafted": "drafted",
-            "saved": f"saved as {self.path}",
-            "approved": f"{self.path} is final, with any edits of the user's",
-        }
-        return [f"Plan: {said[self.stage]}"]
-
-
 class DocumentSaved(Fact):
     """A document is added to the workspace, replacing any with the same name."""
 

@@ -8,7 +8,7 @@ from sdd.domain.attempts import RunUsage
 from sdd.domain.budget import default_budget
 from sdd.domain.findings import CheckRun, Finding
 from sdd.domain.frozen import BlobId, Commit, digest
-from sdd.domain.plan_snapshot import PlanSnapshot
+from sdd.domain.plan_snapshot import Document, PlanSnapshot
 from sdd.domain.state.checks import Checks
 from sdd.domain.state.commands import Commands
 from sdd.domain.state.findings import Findings
@@ -45,6 +45,8 @@ class State:
         self.triage: facts.Triaged | None = None
         self.feedback: list[facts.Feedback] = []
         self.draft: facts.PlanDrafted | None = None
+        self.drafts = 0
+        self.plan_feedback: list[str] = []
         self.files: dict[str, BlobId] = {}
         self.stopped: str | None = None
         self.finished: facts.Finished | None = None
@@ -107,7 +109,10 @@ class State:
             case facts.Triaged():
                 self.triage = fact
             case facts.PlanDrafted():
-                self.draft = fact
+                self.draft, self.drafts = fact, self.drafts + 1
+            case facts.PlanFeedback():
+                self.plan_feedback.append(fact.text)
+                self.finished = None
             case facts.Feedback():
                 self.feedback.append(fact)
                 self.finished = None
@@ -153,6 +158,10 @@ class State:
     def base(self) -> Commit:
         """The commit against which the tip shows the run's own change."""
         return self.synced or self.started.base
+
+    def document(self, file: str) -> Document | None:
+        """The workspace's file of that name."""
+        return Document(file=file, blob=self.files[file]) if file in self.files else None
 
     def last_checks(self) -> tuple[CheckRun, ...]:
         """The checks of the work that the verdict is on."""

@@ -24,6 +24,8 @@ class Rulings:
             case facts.Requested():
                 sent_back = {finding.id for finding in fact.findings}
                 self._retire(lambda r: isinstance(r, facts.Parked) and r.finding.id in sent_back)
+            case facts.PlanFeedback():
+                self._retire(lambda r: isinstance(r, facts.PlannersAnswer))
             case facts.Abandoned():
                 self._retire(lambda r: _all_among(r.tasks, set(fact.tasks)))
             case facts.PlanRead() if fact.removed:

@@ -9,6 +9,7 @@ from sdd.domain.ledger import span
 from sdd.domain.text import count, one_line
 from sdd.views.run_result import FindingSummary, RulingSummary
 from sdd.views.summary import BranchReview, Summary
+from sdd.views.terminal.draft import draft_lines, question_lines
 from sdd.views.terminal.layout import heading, labelled, section, table
 
 
@@ -31,7 +32,7 @@ def sections(run: Summary) -> list[str]:
         *section("Before release", (f"[ ] {step}" for step in run.before_release)),
         *checklist(f"{step.source}: {step.text}" for step in run.by_hand),
         *_attempt_table(run),
-        *section("Rulings I made", map(ruling_line, run.rulings)),
+        *_decisions(run),
         *section("Overruled by you", (f"[{id}] {text}" for id, text in run.overruled.items())),
         *section("Left out", run.left_out),
         *section("Fixed", map(finding_line, run.review.fixed if run.review else ())),
@@ -54,6 +55,15 @@ def sections(run: Summary) -> list[str]:
         *section("Lines that you could add to AGENTS.md", run.learned),
         *section("Options", run.options),
     ]
+
+
+def _decisions(run: Summary) -> list[str]:
+    """A plan that the user has agreed with is not shown again."""
+    draft = run.draft if run.draft and not run.draft.agreed else None
+    lines = draft_lines(draft) if draft else []
+    if draft and (run.workflow == "plan" or not run.rulings):  # its rulings are these answers
+        return [*lines, *question_lines(draft)]
+    return [*lines, *section("Rulings I made", map(ruling_line, run.rulings))]
 
 
 def footer(run: Summary) -> list[str]:

@@ -38,7 +38,7 @@ def as_text(dry_run: DryRun) -> str:
             *section("Checks", dry_run.checks or ["none declared; pre-flight will propose some"]),
             *section("Setup", dry_run.setup),
             "",
-            *_estimate_lines(dry_run.estimate),
+            *estimate_lines(dry_run.estimate),
             f"Budget: {dollars(dry_run.budget)}; the run pauses there. --budget sets another.",
             *([] if dry_run.preflight_done else ["", _BEFORE_PREFLIGHT]),
         )
@@ -51,10 +51,10 @@ def dry_run_text(queue: QueueDryRun) -> str:
         + f"\n{as_text(entry.run)}"
         for entry in queue.plans
     )
-    return "\n\n".join((*plans, "\n".join(_estimate_lines(queue.estimate, "All plans"))))
+    return "\n\n".join((*plans, "\n".join(estimate_lines(queue.estimate, "All plans"))))
 
 
-def _estimate_lines(estimate: Estimate, label: str = "Estimate") -> list[str]:
+def estimate_lines(estimate: Estimate, label: str = "Estimate") -> list[str]:
     if not estimate.high_dispatches:
         return [heading(f"{label}: nothing is left to dispatch.")]
     if estimate.low_usd is None or estimate.high_usd is None:

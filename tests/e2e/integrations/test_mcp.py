@@ -154,3 +154,19 @@ def test_an_agent_of_a_run_cannot_start_the_server(project):
     project.on("preflight", sh='sdd mcp </dev/null 2>"$HOME/said"')
     project.run()
     assert "an agent of a run cannot" in (project.home / "said").read_text()
+
+
+@pytest.mark.slow
+def test_a_chat_gets_the_planners_questions_and_passes_on_feedback(project):
+    project.commit({"code.txt": ""})
+    project.on("planner", times=1, result={"questions": ["Tags too? No tags."]})
+
+    async def talk():
+        async with chat(project) as call:
+            assert "outside the project" in await call("plan", task="Likes", plan="../PLAN.md")
+            questions = (await call("plan", task="Likes"))["draft"]["questions"]
+            assert questions == [{"text": "Tags too?", "answer": "No tags."}]
+            assert (await call("plan", feedback="With tags"))["draft"]["questions"] == []
+
+    asyncio.run(talk())
+    assert "- With tags" in project.calls("planner")[1]["prompt"]

@@ -20,3 +20,9 @@ def test_a_repository_with_plans_gets_no_starter(project):
     assert "so there is no starter: docs/plans/mail.md\n" in out
     assert "sdd run docs/plans/mail.md" in out
     assert not (project.repo / "PLAN.md").exists()
+
+
+def test_an_existing_project_gets_no_starter(project):
+    project.commit({"src/shop.py": ""})
+    assert 'sdd plan "TASK"' in project.sdd("init").stdout
+    assert not (project.repo / "PLAN.md").exists()
