@@ -83,9 +83,11 @@ class Outcome:
 FailureKind: TypeAlias = Literal[
     "rate_limit",  # wait, together with every other worker
     "transient",  # wait and try again
-    "spoiled",  # a crash, a refusal, a full context or a lost conversation: start a new one
-    "fatal",  # trying again now cannot help: pause
+    "spoiled",  # a crash, a full context or a lost conversation: start a new one
+    "refused",  # by the model or a content filter: take a fallback, or start a new conversation
+    "fatal",  # trying again now cannot help: take a fallback, or pause
 ]
+ENDS_CONVERSATION: tuple[FailureKind, ...] = ("spoiled", "refused")
 
 
 class BackendFailure(Exception):

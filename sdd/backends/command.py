@@ -26,7 +26,7 @@ _INTERPRETER = re.compile(r"python[\d.]*|(ba|z)?sh|node|ruby")
 
 
 class _Error(BaseModel):
-    kind: Literal["rate_limit", "transient", "fatal"]
+    kind: Literal["rate_limit", "transient", "refused", "fatal"]
     message: str = ""
     retry_after_s: _Amount | None = None
 

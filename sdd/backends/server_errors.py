@@ -17,6 +17,7 @@ Cause: TypeAlias = Literal[
     "size",  # one request is larger than a whole minute's allowance, so no wait lets it through
     "credit",
     "rate",
+    "filter",  # a content filter blocked the request or the reply
     "context",
     "outage",
     "history",  # the server will never take this conversation again
@@ -26,6 +27,7 @@ KINDS: dict[Cause | None, FailureKind] = {
     "credit": "fatal",
     "rate": "rate_limit",
     "outage": "transient",
+    "filter": "refused",
     "context": "spoiled",
     "history": "spoiled",
 }
@@ -51,6 +53,7 @@ _FULL_CONTEXT = re.compile(
     r"|too large to compact",
     re.I,
 )
+_FILTERED = re.compile(r"content.(filter|policy|management policy)|violat\w+ our usage polic", re.I)
 _EXCEEDED_QUOTA = re.compile(r"Quota exceeded for metric: (?:\S+/)?(.*)")
 
 
@@ -74,6 +77,7 @@ class ServerError(Exception):
         is_unknown = status == 400 and _UNKNOWN_MODEL.search(text)
         in_order: dict[Cause, object] = {
             "tools": _NO_TOOLS.search(text),
+            "filter": status < 429 and _FILTERED.search(text),
             "model": status == 404 or code == "model_not_found" or is_unknown,
             "key": status in (401, 403) or _REFUSED_KEY.search(text),
             "size": _ABOVE_THE_RATE.search(text),

@@ -53,6 +53,11 @@ def are_built_in(agents: "Mapping[str, RoleConfig] | Iterable[RoleConfig]", user
     return all(is_built_in(agent.backend) for agent in listed)
 
 
+def add_no_backend(entries: "Iterable[RoleConfig]", users: "Iterable[RoleConfig]") -> bool:
+    """A fallback on another backend gets the code while nobody watches."""
+    return {entry.backend for entry in entries} <= {None, *(entry.backend for entry in users)}
+
+
 def is_lower_budget(value: float, users: float | None) -> bool:
     return value <= (default_budget(tasks=1) if users is None else users)
 

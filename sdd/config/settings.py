@@ -235,6 +235,7 @@ class Config(Table):
     final_reviewers: Annotated[
         tuple[RoleConfig, ...], Field(max_length=16), _WORKERS, Free(limits.are_built_in), _KEPT
     ] = ()
+    fallback: Annotated[tuple[RoleConfig, ...], _WORKERS, Free(limits.add_no_backend), _KEPT] = ()
     user_plugins: Annotated[bool, Free(limits.is_off)] = False
 
     jobs: Annotated[

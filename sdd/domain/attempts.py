@@ -50,7 +50,7 @@ class DispatchUsage:
     failures: int = 0
     waited: float = 0
     turns: int = 0
-    """`turns` and `seconds` count from the last failure, so a restart does not reset the limits."""
+    """`turns` and `seconds` count from the last failure or move, so a restart resets no limit."""
     seconds: float = 0
 
 
@@ -110,4 +110,5 @@ class RunUsage:
             self.unended.pop(attempt.number, None)
             if attempt.failed:
                 meter.failures += 1
+            if fact.outcome in ("failed", "moved"):
                 meter.turns, meter.seconds = 0, 0

@@ -29,11 +29,10 @@ class Shell:
     @property
     def confines_agents(self) -> bool:
         """Whether the implementer's own commands run in the sandbox."""
-        backend = (
-            self.config.roles.get("implementer") or RoleConfig()
-        ).backend or self.config.backend
-        spec = backend_spec(backend, self.config.agent_command)
-        return self.sandbox.program is not None and spec.confined
+        config = self.config
+        agents = (config.roles.get("implementer", RoleConfig()), *config.fallback)
+        specs = (backend_spec(a.backend or config.backend, config.agent_command) for a in agents)
+        return self.sandbox.program is not None and all(spec.confined for spec in specs)
 
     async def run(
         self,

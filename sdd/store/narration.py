@@ -124,6 +124,8 @@ class Narrator:
         began, seconds = attempt.began, (at or attempt.seen_at) - attempt.began_at
         at_least = "" if ended else "at least "
         who = f"{began.role}{self._subject(began)}, on {began.model}"
+        if began.in_place_of:
+            who += f" ({began.backend}) in place of {began.in_place_of}"
         used = f"{at_least}{elapsed(max(seconds, 0))}, {at_least}{_cost([attempt])}"
         return (
             f"{DETAIL}dispatch {attempt.number} at {moment(attempt.began_at)}: {who}; {used}; "
@@ -149,7 +151,10 @@ class Narrator:
             return "interrupted before it gave a result"
         if ended.result:
             return outcome_of(ROLES[began.role].result, json.loads(self.read(ended.result)))
-        said = {"waiting": "the provider failed, so sdd waits", "stopped": "stopped"}
+        said = {
+            "waiting": "the provider failed, so sdd waits",
+            "moved": "the provider failed, so another model takes over",
+        }
         return ": ".join(filter(None, (said.get(ended.outcome, ended.outcome), ended.detail)))
 
     def _decision(self, key: Key, ruling: facts.Ruling, when: str) -> str:

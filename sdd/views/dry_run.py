@@ -51,8 +51,7 @@ def dry_run_of(
     router = ModelRouter(config, RUN_ROLES)
 
     def model(role: Role, tier: Tier) -> str:
-        choice = router.choice(role, options.limits.allow(tier), options.limits.model)
-        return f"{choice.model} ({choice.backend})"
+        return str(router.choice(role, options.limits.allow(tier), options.limits.model))
 
     def row(task: PlannedTask) -> DryRunTask:
         if not (group := group_of.get(task.id)):

@@ -15,7 +15,7 @@ from sdd.backends.table import OBJECT, BackendName, find_login, load_backend
 from sdd.config.flags import Flag
 from sdd.config.loading import config_files
 from sdd.config.rule_files import TEMPLATES, RuleFiles
-from sdd.config.settings import Config
+from sdd.config.settings import Config, RoleConfig
 from sdd.domain.errors import SddError, UsageError
 from sdd.domain.roles import RESULTS
 from sdd.domain.workflows import RUN_ROLES
@@ -136,17 +136,21 @@ class Diagnosis:
             self.checks.append(DoctorCheck("checks", "problem", str(error)))
 
     def _try_runtime(self, config: Config) -> None:
-        router = ModelRouter(config, RESULTS)
+        own = config.model_copy(update={"fallback": ()})
+        router = ModelRouter(own, RESULTS)
         # Workers have their own backends, and the other workflows' roles stop no `sdd run`.
         needed = ModelRouter(config, RUN_ROLES).backends if config.engine == "local" else set()
         options = router.options(self._root, Sandbox(), self._caller.cwd)
         for name in sorted(router.backends):
             failure: CheckStatus = "problem" if name in needed else "warning"
-            if self._try(f"backend {name}", partial(_backend, name, config, options), failure):
+            if self._try(f"backend {name}", partial(_backend, name, own, options), failure):
                 self._try(f"credentials {name}", partial(_credentials, name, options), failure)
             if warning := router.spec(name).warning:
                 self.checks.append(DoctorCheck(f"rules {name}", "warning", warning))
-        self._try("sandbox", partial(_sandbox, config), "problem" if needed else "warning")
+        failure = "problem" if needed else "warning"
+        for number, entry in enumerate(config.fallback, 1):
+            self._try(f"fallback {number}", partial(_fallback, entry, config, options), failure)
+        self._try("sandbox", partial(_sandbox, config), failure)
         if config.budget is not None:
             self._try("budget", partial(_budget, self._repository, config))
         if config.engine == "temporal":
@@ -174,6 +178,16 @@ def _backend(name: BackendName, config: Config, options: Options) -> str:
     if not router.spec(name).priced_by_sdd:  # the models are the user's own program's affair
         return "an object" if name == OBJECT else config.agent_command or name
     return ", ".join(router.models(name))
+
+
+def _fallback(entry: RoleConfig, config: Config, options: Options) -> str:
+    router = ModelRouter(config.model_copy(update={"fallback": (entry,)}), RESULTS)
+    name = entry.backend or config.backend
+    options = router.options(options.state, options.sandbox, options.cwd)
+    load_backend(name, options)
+    login = find_login(name, options) or "a login that only a request can try"
+    models = dict.fromkeys(router.stand_in(entry, own).model for own in router.own_choices())
+    return f"{', '.join(models)} on {name}, with {login}"
 
 
 def _credentials(name: BackendName, options: Options) -> str:

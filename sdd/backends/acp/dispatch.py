@@ -12,7 +12,17 @@ from sdd.backends.acp.failures import failure_of
 from sdd.backends.acp.session import Session, open_session, resume_token
 from sdd.backends.acp.tool_server import ToolServer
 from sdd.backends.acp.transcript import Transcript
-from sdd.backends.base import BackendFailure, Emit, Options, Outcome, Request, Said, Turn
+from sdd.backends.base import (
+    ENDS_CONVERSATION,
+    BackendFailure,
+    Emit,
+    FailureKind,
+    Options,
+    Outcome,
+    Request,
+    Said,
+    Turn,
+)
 from sdd.backends.direct.tools import (
     SUBMIT,
     Toolbox,
@@ -65,7 +75,7 @@ class AcpDispatch:
                 await self._converse()
             except BackendFailure as failure:
                 if self._toolbox.submitted is None:
-                    if failure.kind != "spoiled" and self._has_advanced:
+                    if failure.kind not in ENDS_CONVERSATION and self._has_advanced:
                         failure.resume = resume_token(self._session, agent)
                     raise
                 self._emit(Said("runtime", f"after the result: {failure}"))
@@ -82,7 +92,8 @@ class AcpDispatch:
             message = f"{agent.name} stopped answering ({error}).{session.last_words()}"
             raise BackendFailure("spoiled", message) from error
         if problem := _STOPPED_SHORT.get(stop_reason):
-            raise BackendFailure("spoiled", f"{agent.name} stopped: {problem}")
+            kind: FailureKind = "refused" if stop_reason == "refusal" else "spoiled"
+            raise BackendFailure(kind, f"{agent.name} stopped: {problem}")
 
     async def _prompt(self) -> str:
         request, session = self._request, self._session

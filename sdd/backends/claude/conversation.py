@@ -9,9 +9,18 @@ from typing import Any
 
 import claude_agent_sdk as sdk
 
-from sdd.backends.base import Activity, BackendFailure, Emit, FailureKind, Outcome, Said, Turn
+from sdd.backends.base import (
+    ENDS_CONVERSATION,
+    Activity,
+    BackendFailure,
+    Emit,
+    FailureKind,
+    Outcome,
+    Said,
+    Turn,
+)
 from sdd.backends.retention import is_about_retention, retention_error
-from sdd.backends.server_errors import ServerError, unusable_model
+from sdd.backends.server_errors import KINDS, ServerError, unusable_model
 from sdd.domain.errors import UsageError
 from sdd.domain.usage import Usage
 
@@ -168,7 +177,7 @@ class MessageReader:
 
     def _outcome(self, result: sdk.ResultMessage) -> Outcome:
         if result.stop_reason == "refusal":
-            raise BackendFailure("spoiled", "the model refused to go on")
+            raise BackendFailure("refused", "the model refused to go on")
         if result.is_error and result.subtype != "error_max_structured_output_retries":
             cause = result.result or "; ".join(result.errors or [result.subtype])
             if self._error == "unknown" and result.api_error_status in (400, 413, 422):
@@ -195,9 +204,9 @@ class MessageReader:
         kind = _KINDS.get(error, "spoiled")
         if kind == "rate_limit" and self._resets_at:
             wait = max(self._resets_at - time.time(), 0)
-        elif ServerError(cause).cause == "credit":
-            kind = "fatal"
-        resume = self._session if self._answered and kind != "spoiled" else None
+        elif (said := ServerError(cause)).cause in ("credit", "filter"):
+            kind = KINDS[said.cause]
+        resume = self._session if self._answered and kind not in ENDS_CONVERSATION else None
         return BackendFailure(kind, f"Claude Code: {cause}", retry_after_s=wait, resume=resume)
 
 

@@ -6,9 +6,18 @@ from typing import NamedTuple
 
 from openai_codex.generated import v2_all as codex
 
-from sdd.backends.base import Activity, BackendFailure, Emit, FailureKind, Outcome, Said, Turn
+from sdd.backends.base import (
+    ENDS_CONVERSATION,
+    Activity,
+    BackendFailure,
+    Emit,
+    FailureKind,
+    Outcome,
+    Said,
+    Turn,
+)
 from sdd.backends.prices import split_usage
-from sdd.backends.server_errors import unusable_model
+from sdd.backends.server_errors import ServerError, unusable_model
 from sdd.domain.errors import UsageError
 from sdd.domain.text import parse_json
 
@@ -22,8 +31,8 @@ _KINDS: dict[codex.CodexErrorInfoValue | int | None, FailureKind] = {
     _Code.policy_capacity_unavailable: "transient",
     _Code.internal_server_error: "transient",
     _Code.context_window_exceeded: "spoiled",
-    _Code.cyber_policy: "spoiled",
-    _Code.misalignment_policy_violation: "spoiled",
+    _Code.cyber_policy: "refused",
+    _Code.misalignment_policy_violation: "refused",
 }
 # `insufficient_quota` and `usage_not_included` come with the code of a limit that resets.
 _NO_RESET = re.compile(r"Quota exceeded|To use Codex with your ChatGPT plan")
@@ -140,7 +149,9 @@ class TurnReader:
         kind = _KINDS.get(code, "transient" if dropped else "fatal")
         if code == _Code.usage_limit_exceeded and _NO_RESET.search(message):
             kind = "fatal"
-        resume = str(self._context) if self._answered and kind != "spoiled" else None
+        if ServerError(message).cause == "filter":
+            kind = "refused"
+        resume = str(self._context) if self._answered and kind not in ENDS_CONVERSATION else None
         return BackendFailure(kind, f"Codex: {message}", resume=resume)
 
 

@@ -35,6 +35,8 @@ class Caller:
                 reply = await self.model.reply(conversation, without)
                 break
             except ServerError as error:
+                if error.cause == "filter":
+                    return Reply("filtered", str(error))
                 suspects = self._suspects(error, without)
                 without = without.union(suspects)
                 left_out = ", ".join(suspects) or _shorten(conversation, error)

@@ -3,7 +3,16 @@
 from collections import defaultdict
 from collections.abc import Mapping
 
-from sdd.backends.base import BackendFailure, Emit, Options, Outcome, Request, Said, Turn
+from sdd.backends.base import (
+    ENDS_CONVERSATION,
+    BackendFailure,
+    Emit,
+    Options,
+    Outcome,
+    Request,
+    Said,
+    Turn,
+)
 from sdd.backends.direct import saved
 from sdd.backends.direct.caller import Caller, Refusals
 from sdd.backends.direct.conversation import Answer, Conversation, Message
@@ -22,6 +31,11 @@ _ADVICE: dict[Ending, str] = {
     "malformed": (
         "Your last reply did not match a tool's schema and is lost; none of its tool calls ran. "
         "Try again."
+    ),
+    "filtered": (
+        "The provider's content filter blocked your last reply; none of its tool calls ran. Do not "
+        "write that text again. If it was a standard text, such as a licence or a code of conduct, "
+        "copy it from a file with a command. Otherwise leave it out, and say so in your result."
     ),
 }
 _MAX_DISCARDED_IN_A_ROW = 3
@@ -61,7 +75,7 @@ class DirectBackend:
                 await _converse(caller, conversation, toolbox, emit)
             except BackendFailure as failure:
                 has_advanced = any(isinstance(e, Message) for e in conversation.entries[start:])
-                if failure.kind != "spoiled" and has_advanced:
+                if failure.kind not in ENDS_CONVERSATION and has_advanced:
                     failure.resume = copies.save()
                 raise
         return Outcome(toolbox.submitted, copies.save())
@@ -78,6 +92,8 @@ async def _converse(
         if advice := _ADVICE.get(reply.ending):
             discarded += 1
             if discarded == _MAX_DISCARDED_IN_A_ROW:
+                if reply.ending == "filtered":
+                    raise BackendFailure("refused", f"reply after reply was blocked ({reply.why})")
                 raise BackendFailure("spoiled", f"reply after reply ended in {reply.why}")
             emit(Said("runtime", advice))
             conversation.tell(advice)
@@ -102,5 +118,4 @@ def _raise_if_cannot_continue(reply: Reply) -> None:
             raise BackendFailure("spoiled", "the model's context is full")
         case "refused":
             why = f" ({reply.why})" if reply.why else ""
-            message = f"the model refused{why}; another --model may take the work"
-            raise BackendFailure("spoiled", message)
+            raise BackendFailure("refused", f"the model refused{why}")

@@ -16,7 +16,8 @@ Ending: TypeAlias = Literal[
     "paused",  # the model goes on when it is asked again
     "cut off",  # for its length
     "malformed",
-    "refused",
+    "refused",  # by the model
+    "filtered",  # by the server, which may take another reply
     "context full",
     "broken",  # the stream ended before the reply did
 ]

@@ -9,6 +9,8 @@ from sdd.domain.roles import Role
 from sdd.domain.tiers import Tier
 from sdd.domain.usage import Usage
 
+AttemptOutcome = Literal["done", "failed", "waiting", "moved", "stopped"]
+
 
 class AttemptFact(Fact):
     """The facts about one attempt at a dispatch. Its ledger line is written when it ends."""
@@ -24,6 +26,8 @@ class AttemptStarted(AttemptFact):
     tier: Tier
     model: str
     backend: str
+    in_place_of: str = ""
+    """The role's own model, if this one is a fallback."""
     prompt: BlobId
     documents: tuple[Document, ...] = ()
 
@@ -36,7 +40,7 @@ class UsageRecorded(AttemptFact):
 
 
 class AttemptEnded(AttemptFact):
-    outcome: Literal["done", "failed", "waiting", "stopped"]
+    outcome: AttemptOutcome
     detail: str = ""
     result: BlobId | None = None
     resume: str | None = None

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from pathlib import Path
 
+from sdd.backends.table import BackendName
 from sdd.config.rule_files import CONFIG, INSTRUCTIONS, TEMPLATES, RuleFiles
 from sdd.domain.commit_style import CommitStyle
 from sdd.domain.facts import DocumentSaved, ImagesSaved, Started
@@ -18,7 +19,7 @@ from sdd.domain.steps import Dispatch, Reply
 from sdd.domain.text import inert, one_line, printable
 from sdd.effects.agents.evidence import EvidenceFolder
 from sdd.effects.agents.model_router import ModelRouter
-from sdd.effects.agents.prompts import PromptContext, Prompts
+from sdd.effects.agents.prompts import PromptContext, Prompts, RetryContext
 from sdd.effects.agents.research_sources import SourceFetcher
 from sdd.effects.agents.runner import AgentResult, AgentRunner, PreparedDispatch
 from sdd.effects.checkouts.pool import Pool
@@ -160,19 +161,12 @@ class Dispatcher:
     ) -> PreparedDispatch:
         briefing = dispatch.briefing
         choice = self.router.choice(dispatch.role, dispatch.tier, dispatch.model, dispatch.seat)
-        backend = self.router.spec(choice.backend)
-        confined = backend.confined and self.pool.shared.shell.sandbox.program is not None
         context = PromptContext(
             workflow=self.started.workflow,
             folder=self.workspace.folder,
             package=await self._review_package(dispatch),
-            instructions=self._instructions
-            if backend.needs_instructions or self.router.rules_at
-            else "",
             fetched=await self.sources.fetch(briefing.sources),
             unfetched=tuple(self.sources.failures),
-            sandboxed=confined,
-            loopback=backend.loopback,
             has_base=_base(dispatch) is not None,
             takes_images=_takes_images(dispatch),
             services=self.pool.services,
@@ -192,13 +186,29 @@ class Dispatcher:
         return PreparedDispatch(
             key=key,
             dispatch=dispatch,
-            choice=choice,
+            choices=self.router.with_fallbacks(choice),
             checkout=checkout,
-            rights=replace(rights, confined=confined),
+            rights=lambda backend: replace(rights, confined=self._confines(backend)),
             readable=(self.workspace.folder, *([self.sources.folder] if context.fetched else [])),
             documents=documents,
-            prompt=partial(self.prompts.prompt, dispatch, context, self.blobs.get),
+            prompt=partial(self._prompt, dispatch, context),
         )
+
+    def _prompt(
+        self, dispatch: Dispatch, context: PromptContext, backend: BackendName, retry: RetryContext
+    ) -> str:
+        spec = self.router.spec(backend)
+        needs_instructions = spec.needs_instructions or self.router.rules_at
+        context = context.replace(
+            instructions=self._instructions if needs_instructions else "",
+            sandboxed=self._confines(backend),
+            loopback=spec.loopback,
+        )
+        return self.prompts.prompt(dispatch, context, self.blobs.get, retry)
+
+    def _confines(self, backend: BackendName) -> bool:
+        has_sandbox = self.pool.shared.shell.sandbox.program is not None
+        return has_sandbox and self.router.spec(backend).confined
 
     async def _review_package(self, dispatch: Dispatch) -> Document | None:
         since, head = dispatch.since, dispatch.commit

@@ -42,14 +42,15 @@ class ModelCheck:
         """Raises UsageError for a refused key or model. `emit` gets the cost of the requests."""
         async with self._lock:
             for name, model in () if self._is_done else self._to_try(role, choice):
-                user = self._router.first_role(name, model)
+                user = self._router.first_user(name, model)
                 progress.say(f"trying {model} on {name}, for the {user}")
                 try:
                     failure = await self._try(self._backends[name], model, emit)
                 except UsageError as error:
                     raise UsageError(f"the {user} could not run: {error}") from error
                 cause = failure and one_line(mask(str(failure)), 600)
-                if failure and failure.kind == "fatal":
+                # With a fallback, an empty quota stops only the model that has it.
+                if failure and failure.kind == "fatal" and not self._config.fallback:
                     raise Paused(f"the {user} could not run: {cause}. Run this again to retry.")
                 if failure:
                     progress.say(f"{model} could not be checked, and the run goes on: {cause}")

@@ -23,6 +23,9 @@ class ModelChoice:
     model: str
     effort: str | None
 
+    def __str__(self) -> str:
+        return f"{self.model} ({self.backend})"
+
 
 class ModelRouter:
     def __init__(self, config: Config, roles: Iterable[Role]) -> None:
@@ -30,9 +33,11 @@ class ModelRouter:
         self._role_indexes = [
             (role, index) for role in roles for index in range(len(self._agent_configs(role)) or 1)
         ]
-        self.backends = {
+        self._own_backends = {
             self.choice(role, "sonnet", None, n).backend for role, n in self._role_indexes
         }
+        fallbacks = {entry.backend or config.backend for entry in config.fallback}
+        self.backends = self._own_backends | fallbacks
 
     def choice(
         self, role: Role, tier: Tier, model: str | None = None, seat: int = 0
@@ -43,8 +48,28 @@ class ModelRouter:
         if not config.model and (chosen := next((c.model for c in choices if c.model), None)):
             limits = TierLimits.of(chosen, config.max_tier)
             tier, model = tier if limits.model else limits.allow(tier), limits.model
-        models = {**self.spec(backend).models, **config.models.get(backend, {})}
-        return ModelChoice(backend, tier, model or models[tier], effort)
+        return ModelChoice(backend, tier, model or self._tiers(backend)[tier], effort)
+
+    def with_fallbacks(self, own: ModelChoice) -> tuple[ModelChoice, ...]:
+        """`own`, and then each entry of `fallback` that comes to another model."""
+        choices = {(own.backend, own.model): own}
+        for entry in self._config.fallback:
+            choice = self.stand_in(entry, own)
+            choices.setdefault((choice.backend, choice.model), choice)
+        return tuple(choices.values())
+
+    def stand_in(self, entry: RoleConfig, own: ModelChoice) -> ModelChoice:
+        backend, effort = entry.backend or self._config.backend, entry.effort or own.effort
+        models = self._tiers(backend)
+        # A tier's model counts as that tier, so that `max_tier` holds for it too.
+        named = (tier for tier in TIERS if entry.model in (tier, models[tier]))
+        if not (tier := next(named, None)) and entry.model:
+            return ModelChoice(backend, own.tier, entry.model, effort)
+        tier = TierLimits(ceiling=self._config.max_tier).allow(tier or own.tier)
+        return ModelChoice(backend, tier, models[tier], effort)
+
+    def _tiers(self, backend: BackendName) -> dict[Tier, str]:
+        return {**self.spec(backend).models, **self._config.models.get(backend, {})}
 
     def spec(self, backend: BackendName) -> BackendSpec:
         return backend_spec(backend, self._config.agent_command)
@@ -79,22 +104,32 @@ class ModelRouter:
         return Options(state, cwd=cwd, backend_object=self._config.backend_object, **settings)
 
     def load(self, options: Options) -> dict[BackendName, Backend]:
-        backends = {name: load_backend(name, options) for name in sorted(self.backends)}
+        backends = {}
+        for name in sorted(self.backends):
+            try:
+                backends[name] = load_backend(name, options)
+                if len(self.backends) > 1:  # or one would spend before another's dispatch fails
+                    find_login(name, options)
+            except UsageError as error:
+                if name in self._own_backends:
+                    raise
+                raise UsageError(f"the fallback {name} could not run: {error}") from error
         if self._config.budget is not None:
             self.require_prices()
-        if len(backends) > 1:  # or one would spend before another's first dispatch fails
-            for name in backends:
-                find_login(name, options)
         return backends
+
+    def own_choices(self) -> Iterator[ModelChoice]:
+        """Every choice that a run could make while no provider fails."""
+        return (choice for _, choice in self._choices_by_role())
 
     def choices(self) -> Iterator[ModelChoice]:
         """Every choice that a run could make."""
-        return (choice for _, choice in self._choices_by_role())
+        return (choice for own in self.own_choices() for choice in self.with_fallbacks(own))
 
-    def first_role(self, backend: BackendName, model: str) -> Role:
-        """The first role that could ask that backend for that model."""
+    def first_user(self, backend: BackendName, model: str) -> str:
+        """The first role whose own model this is, or else "fallback"."""
         pairs = self._choices_by_role()
-        return next(role for role, c in pairs if (c.backend, c.model) == (backend, model))
+        return next((r for r, c in pairs if (c.backend, c.model) == (backend, model)), "fallback")
 
     def _choices_by_role(self) -> Iterator[tuple[Role, ModelChoice]]:
         limits = self._config.run_options.limits

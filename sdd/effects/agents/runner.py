@@ -1,9 +1,9 @@
-"""Gets one valid result from any backend, with repairs, retries and waits."""
+"""Gets one valid result from any backend, with repairs, retries, waits and fallbacks."""
 
 import asyncio
 import json
 import time
-from collections.abc import Awaitable, Callable, Mapping
+from collections.abc import Awaitable, Callable, Hashable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -13,7 +13,7 @@ from sdd.backends.table import BackendName
 from sdd.config.settings import Config
 from sdd.domain import roles
 from sdd.domain.errors import Paused
-from sdd.domain.facts import AttemptStarted
+from sdd.domain.facts import AttemptEnded, AttemptStarted
 from sdd.domain.plan_snapshot import Document
 from sdd.domain.results import JudgeResult, MarkdownResult, Result
 from sdd.domain.steps import Dispatch
@@ -21,6 +21,7 @@ from sdd.domain.text import one_line, parse_json
 from sdd.effects.agents.model_check import ModelCheck
 from sdd.effects.agents.model_router import ModelChoice
 from sdd.effects.agents.prompts import RetryContext
+from sdd.effects.agents.route import Outage, Route, marked_token
 from sdd.effects.agents.usage_meter import TICK_SECONDS, UsageMeter, require_budget
 from sdd.effects.reporting import Progress, Recorder
 from sdd.store.blobs import Blobs
@@ -31,7 +32,11 @@ from sdd.system.rights import Isolation, Rights
 from sdd.system.secrets import mask, mask_data
 
 MAX_FAILURES = 3
-_MAX_BACKOFF_SECONDS = 300
+_TRY_AGAIN = "Run the same command to try again."
+_AFTER_A_REFUSAL = (
+    "Name another model with --model or in the `fallback` setting, or reword the task, and run "
+    "this again."
+)
 
 
 @dataclass(frozen=True)
@@ -40,12 +45,13 @@ class PreparedDispatch:
 
     key: str
     dispatch: Dispatch
-    choice: ModelChoice
+    choices: tuple[ModelChoice, ...]
+    """The role's own model, and then the fallback entries."""
     checkout: Path
-    rights: Rights
+    rights: Callable[[BackendName], Rights]
     readable: tuple[Path, ...]
     documents: tuple[Document, ...]
-    prompt: Callable[[RetryContext], str]
+    prompt: Callable[[BackendName, RetryContext], str]
     interrupted: bool = False
     """The checkout holds the work of an attempt that an earlier process made."""
     undo_edits: Callable[[], Awaitable[str]] | None = None
@@ -71,7 +77,7 @@ class AgentRunner:
     ) -> None:
         self._backends, self._config, self._blobs, self._folder = backends, config, blobs, folder
         self._before_dispatch, self._model_check = before_dispatch, model_check
-        self._rate_limited_until: dict[BackendName, float] = {}
+        self._outages: dict[Hashable, Outage] = {}
 
     async def run(
         self, prepared: PreparedDispatch, recorder: Recorder, progress: Progress
@@ -81,44 +87,59 @@ class AgentRunner:
         if last and last.result and (prepared.interrupted or not prepared.dispatch.writes):
             # The agent had finished when the last process died.
             with suppress(roles.InvalidResult):  # checked like any reply, and else asked for again
-                return AgentResult(
-                    _valid(prepared, json.loads(self._blobs.get(last.result))), last.resume
-                )
+                result = _valid(prepared, json.loads(self._blobs.get(last.result)))
+                return AgentResult(result, _token(meter.attempts[-1].began, last))
 
-        resume, backoff = prepared.dispatch.resume, 1.0
+        route = Route(prepared.choices, self._outages)
+        while (delay := route.start()) > 0:  # for a limit that another dispatch has met
+            if meter.waited + delay > self._config.max_wait:
+                break  # its own call will say why the run pauses
+            await asyncio.sleep(delay)
+        resume = route.own_token(prepared.dispatch.resume)
         retry = RetryContext(
             resumed=bool(resume), interrupted=prepared.interrupted and bool(meter.attempts)
         )
         while True:
-            await self._wait_out_rate_limit(prepared.choice.backend)
             require_budget(recorder.state, self._config)
             require_room(self._folder)
             require_room(prepared.checkout)
-            prompt = mask(prepared.prompt(retry))
-            started = self._attempt_started(prepared, len(meter.attempts), prompt)
+            choice = route.choice
+            prompt = mask(prepared.prompt(choice.backend, retry))
+            started = self._attempt_started(prepared, route, len(meter.attempts), prompt)
             usage_meter = UsageMeter(started, recorder, progress, self._config, self._folder)
             try:
-                await self._check_models(prepared, usage_meter, progress)
-                result, resume = await self._attempt(prepared, prompt, resume, usage_meter)
+                await self._check_models(prepared, choice, usage_meter, progress)
+                result, resume = await self._attempt(prepared, choice, prompt, resume, usage_meter)
             except BackendFailure as caught:
                 failure = caught
             except BaseException as error:
                 usage_meter.end("stopped", detail=str(error))
                 raise
             else:
+                route.succeeded()
                 stored = self._blobs.put(result.model_dump_json(by_alias=True, indent=1))
-                usage_meter.end("done", result=stored, resume=resume)
-                return AgentResult(result, resume)
+                ended = usage_meter.end("done", result=stored, resume=resume)
+                return AgentResult(result, _token(started, ended))
 
             reason = one_line(mask(str(failure)), 600)
+            # A wrapper may report a lost conversation as fatal, so a new one is tried first.
+            is_fatal = failure.kind == "fatal" and not resume
+            may_wait, wait = self._config.max_wait - meter.waited, None
             if failure.kind in ("rate_limit", "transient"):
-                usage_meter.end("waiting", detail=reason, resume=failure.resume)
-                delay = (
-                    backoff if failure.retry_after_s is None else max(failure.retry_after_s, 0.1)
+                wait = route.after_outage(failure, may_wait)
+            elif is_fatal or failure.kind == "refused":
+                wait = route.after_rejection()
+
+            if wait is not None:
+                has_moved = route.choice != choice
+                usage_meter.end(
+                    "moved" if has_moved else "waiting", detail=reason, resume=failure.resume
                 )
-                backoff = min(backoff * 2, _MAX_BACKOFF_SECONDS)
-                await self._wait(prepared, failure, delay, meter.waited, usage_meter, progress)
-                if failure.resume:
+                cause = _cause(prepared, failure, choice, route.choice)
+                await self._wait(prepared, cause, wait, may_wait, usage_meter, progress)
+                if has_moved:  # the files stay, but no other model can take up the conversation
+                    resume, retry = None, RetryContext(interrupted=prepared.dispatch.writes)
+                elif failure.resume:
                     resume, retry = failure.resume, RetryContext(nudge=True)
                 elif prepared.dispatch.writes:
                     retry = retry.replace(interrupted=True)
@@ -130,11 +151,9 @@ class AgentRunner:
                 resume=failure.resume,
                 voided=isinstance(failure, _JudgeEditedFiles),
             )
-            # A wrapper may report a lost conversation as fatal, so a new one is tried first.
-            if (failure.kind == "fatal" and not resume) or meter.failures >= MAX_FAILURES:
-                raise Paused(
-                    f"{_who(prepared)} keeps failing: {reason}. Run the same command to try again."
-                )
+            if is_fatal or meter.failures >= MAX_FAILURES:
+                advice = _AFTER_A_REFUSAL if failure.kind == "refused" else _TRY_AGAIN
+                raise Paused(f"{_who(prepared)} keeps failing: {reason}. {advice}")
             progress.say(f"{_who(prepared)} is tried again: {reason}")
             resume = failure.resume if meter.failures == 1 else None
             retry = RetryContext(
@@ -142,20 +161,25 @@ class AgentRunner:
             )
 
     async def _check_models(
-        self, prepared: PreparedDispatch, meter: UsageMeter, progress: Progress
+        self, prepared: PreparedDispatch, choice: ModelChoice, meter: UsageMeter, progress: Progress
     ) -> None:
         if check := self._model_check:
             with meter.not_timing():
-                await check.run(prepared.dispatch.role, prepared.choice, meter.emit, progress)
+                await check.run(prepared.dispatch.role, choice, meter.emit, progress)
 
     async def _attempt(
-        self, prepared: PreparedDispatch, prompt: str, resume: str | None, meter: UsageMeter
+        self,
+        prepared: PreparedDispatch,
+        choice: ModelChoice,
+        prompt: str,
+        resume: str | None,
+        meter: UsageMeter,
     ) -> tuple[Result, str | None]:
         if self._before_dispatch:
             with meter.not_timing():
                 await self._before_dispatch()
         try:
-            outcome = await self._call(prepared, prompt, resume, meter)
+            outcome = await self._call(prepared, choice, prompt, resume, meter)
         finally:
             edited = await prepared.undo_edits() if prepared.undo_edits else ""
         if edited:
@@ -169,17 +193,22 @@ class AgentRunner:
             raise BackendFailure("spoiled", message, resume=outcome.resume) from error
 
     async def _call(
-        self, prepared: PreparedDispatch, prompt: str, resume: str | None, meter: UsageMeter
+        self,
+        prepared: PreparedDispatch,
+        choice: ModelChoice,
+        prompt: str,
+        resume: str | None,
+        meter: UsageMeter,
     ) -> Outcome:
         dispatch = prepared.dispatch
         request = Request(
             role=dispatch.role,
-            tier=prepared.choice.tier,
-            model=prepared.choice.model,
-            effort=prepared.choice.effort,
+            tier=choice.tier,
+            model=choice.model,
+            effort=choice.effort,
             prompt=prompt,
             schema=roles.schema(dispatch.role),
-            rights=prepared.rights,
+            rights=prepared.rights(choice.backend),
             checkout=prepared.checkout,
             readable=prepared.readable,
             resume=resume,
@@ -193,7 +222,7 @@ class AgentRunner:
         try:
             with fault_points(f"agent {prepared.key}"):
                 async with clock.timeout(meter.seconds_left):
-                    return await self._backends[prepared.choice.backend].run(request, meter.emit)
+                    return await self._backends[choice.backend].run(request, meter.emit)
         except TimeoutError:
             limit = f"dispatch_timeout = {self._config.dispatch_timeout:g}"
             raise BackendFailure("spoiled", f"it timed out ({limit})") from None
@@ -201,9 +230,9 @@ class AgentRunner:
             ticking.cancel()
 
     def _attempt_started(
-        self, prepared: PreparedDispatch, attempt: int, prompt: str
+        self, prepared: PreparedDispatch, route: Route, attempt: int, prompt: str
     ) -> AttemptStarted:
-        dispatch, choice = prepared.dispatch, prepared.choice
+        dispatch, choice = prepared.dispatch, route.choice
         return AttemptStarted(
             tasks=(dispatch.task,) if dispatch.task else (),
             step=prepared.key,
@@ -214,6 +243,7 @@ class AgentRunner:
             tier=choice.tier,
             model=choice.model,
             backend=choice.backend,
+            in_place_of=route.in_place_of,
             prompt=self._blobs.put(prompt),
             documents=prepared.documents,
         )
@@ -221,25 +251,23 @@ class AgentRunner:
     async def _wait(
         self,
         prepared: PreparedDispatch,
-        failure: BackendFailure,
+        cause: str,
         delay: float,
-        waited: float,
+        may_wait: float,
         meter: UsageMeter,
         progress: Progress,
     ) -> None:
-        kind = "a rate limit" if failure.kind == "rate_limit" else "a passing failure"
-        cause = f"{_who(prepared)} met {kind} ({one_line(mask(str(failure)), 200)})"
-        if waited + delay > self._config.max_wait:
+        if not delay:
+            progress.say(cause)
+            return
+        if delay > may_wait:
             raise Paused(
                 f"{cause}; waiting {delay:,.0f} s more would pass max_wait = "
-                f"{self._config.max_wait:g}. Run the same command to try again."
+                f"{self._config.max_wait:g}. {_TRY_AGAIN}"
             )
         until = time.strftime("%H:%M:%S", time.localtime(time.time() + delay))
         progress.say(f"{cause}; waiting {delay:,.0f} s, until {until}")
         progress.doing(prepared.dispatch.task, f"waiting until {until}")
-        if failure.kind == "rate_limit":
-            known = self._rate_limited_until.get(prepared.choice.backend, 0)
-            self._rate_limited_until[prepared.choice.backend] = max(known, time.monotonic() + delay)
         while delay > 0:
             interval, since = min(delay, TICK_SECONDS), time.monotonic()
             try:
@@ -247,10 +275,6 @@ class AgentRunner:
             finally:
                 meter.waited(min(interval, time.monotonic() - since))
             delay -= interval
-
-    async def _wait_out_rate_limit(self, backend: BackendName) -> None:
-        while (remaining := self._rate_limited_until.get(backend, 0) - time.monotonic()) > 0:
-            await asyncio.sleep(remaining)
 
 
 class _JudgeEditedFiles(BackendFailure):
@@ -260,6 +284,21 @@ class _JudgeEditedFiles(BackendFailure):
 def _who(prepared: PreparedDispatch) -> str:
     task = prepared.dispatch.task
     return f"the {prepared.dispatch.role}" + (f" of task {task}" if task else "")
+
+
+def _cause(
+    prepared: PreparedDispatch, failure: BackendFailure, failed: ModelChoice, next: ModelChoice
+) -> str:
+    kinds = {"rate_limit": "a rate limit", "transient": "a passing failure"}
+    said = one_line(mask(str(failure)), 200)
+    cause = f"{_who(prepared)} met {kinds.get(failure.kind, 'a refusal')} ({said})"
+    return cause if next == failed else f"{cause}, and moves from {failed} to {next}"
+
+
+def _token(began: AttemptStarted, ended: AttemptEnded) -> str | None:
+    if began.in_place_of:
+        return marked_token(ended.resume, began.backend, began.model)
+    return ended.resume
 
 
 def _storable(raw: object) -> object:

@@ -7,13 +7,14 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from itertools import count
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any
 
 from sdd.backends.base import Activity, BackendFailure, Event, Said, Turn
 from sdd.backends.prices import price_if_hosted
 from sdd.config.settings import Config
 from sdd.domain.errors import Paused, UsageError
 from sdd.domain.facts import AttemptEnded, AttemptFact, AttemptStarted, UsageRecorded
+from sdd.domain.facts.attempts import AttemptOutcome
 from sdd.domain.frozen import digest
 from sdd.domain.state import State
 from sdd.domain.usage import Usage
@@ -132,14 +133,14 @@ class UsageMeter:
             await asyncio.sleep(TICK_SECONDS)
             self._record(Usage(cost_usd=0))
 
-    def end(self, outcome: Literal["done", "failed", "waiting", "stopped"], **more: Any) -> None:
+    def end(self, outcome: AttemptOutcome, **more: Any) -> AttemptEnded:
         if outcome != "done":
             self._record(Usage(cost_usd=0))
         if self._transcript.exists():
             more["transcript"] = sha256(self._transcript.read_bytes())
-        self._recorder.note(
-            f"{self._key}/end", AttemptEnded(outcome=outcome, **self._attempt_fields(), **more)
-        )
+        ended = AttemptEnded(outcome=outcome, **self._attempt_fields(), **more)
+        self._recorder.note(f"{self._key}/end", ended)
+        return ended
 
     def waited(self, seconds: float) -> None:
         self._note(UsageRecorded(waited=seconds, **self._attempt_fields()))

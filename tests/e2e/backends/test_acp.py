@@ -134,13 +134,13 @@ def test_a_budget_stops_an_agent_in_mid_prompt(bench, project):
 
 
 @pytest.mark.slow
-def test_an_agent_that_cannot_resume_gets_no_token_and_one_that_stops_short_is_spoiled(bench):
+def test_an_agent_that_cannot_resume_gets_no_token_and_one_that_stops_short_fails(bench):
     script(bench, SUBMIT, can_resume=False)
     assert bench.dispatch().resume is None
     script(bench, ["stop", "refusal"])
     with pytest.raises(BackendFailure, match="the model refused") as failure:
         bench.dispatch()
-    assert failure.value.kind == "spoiled"
+    assert failure.value.kind == "refused"
 
 
 @pytest.mark.slow

@@ -109,10 +109,12 @@ def test_the_tools_of_an_unfinished_reply_never_run(bench, stop):
     assert not (bench.project.repo / "ran").exists()
 
 
-@pytest.mark.parametrize("stop", ["refusal", "model_context_window_exceeded"])
-def test_a_refusal_or_a_full_context_spoils_the_conversation(bench, stop):
+@pytest.mark.parametrize(
+    ("stop", "kind"), [("refusal", "refused"), ("model_context_window_exceeded", "spoiled")]
+)
+def test_a_refusal_or_a_full_context_ends_the_conversation(bench, stop, kind):
     failure = failure_of(bench, Reply(bash("true")), Reply(TOUCH, stop=stop))
-    assert (failure.kind, failure.resume) == ("spoiled", None)
+    assert (failure.kind, failure.resume) == (kind, None)
     assert not (bench.project.repo / "ran").exists()
 
 
@@ -141,7 +143,7 @@ def test_what_a_classifier_declines_goes_to_the_fallback_model_at_its_own_price(
 def test_a_refusal_that_stands_names_its_category(bench, lacks):
     bench.server.lacks = lacks
     failure = failure_of(bench, CYBER, CYBER)
-    assert failure.kind == "spoiled" and "refused (cyber)" in str(failure)
+    assert failure.kind == "refused" and "refused (cyber)" in str(failure)
 
 
 def test_a_model_that_needs_data_retention_names_one_that_does_not(bench):

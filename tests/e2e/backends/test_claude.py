@@ -136,7 +136,7 @@ def test_a_command_that_cannot_be_vetted_does_not_run(bench, monkeypatch):
         (Failure(400, "Your credit balance is too low to access the API"), "fatal"),
         (Failure(400, "prompt is too long: 300000 tokens > 200000 maximum"), "spoiled"),
         (Failure(400, "tools.0: bad request"), "spoiled"),
-        (Reply(text("No."), stop="refusal"), "spoiled"),
+        (Reply(text("No."), stop="refusal"), "refused"),
     ],
 )
 def test_failures_are_told_apart(bench, reply, kind):

@@ -76,7 +76,7 @@ def test_each_roles_schema_is_offered_whole_and_no_tool_is_forced(bench):
         (Failure(503), "transient"),
         (Failure(200, "a page, not a stream"), "spoiled"),
         (chat.context_full(), "spoiled"),
-        (Reply(TOUCH, finish="content_filter"), "spoiled"),
+        (Reply(TOUCH, finish="content_filter"), "refused"),
     ],
 )
 def test_failures_are_told_apart_and_not_retried_here(bench, reply, kind):

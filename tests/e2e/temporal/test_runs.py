@@ -181,3 +181,18 @@ def test_a_large_plan_loses_no_work_to_a_cancel_a_change_of_worker_or_the_loss_o
     assert project.roles() == [*earlier, "final-reviewer"]
     assert spent == 0.06
     assert project.files() == ["PLAN.md", "half.txt", "task-T50.txt"]
+
+
+@pytest.mark.exhaustive
+def test_workers_follow_the_clients_fallback(fleet):
+    project = fleet.project
+    project.plan(1)
+    limit = {"kind": "rate_limit", "message": "not now", "retry_after_s": 3600}
+    project.on("implementer", times=1, reply={"error": limit})
+    project.on("reviewer", result={"findings": [finding("It lacks a test.")]})
+    fleet.hire(1)
+    project.configure('fallback = [{ model = "b" }]')
+    finish(fleet.start())
+    asked = [(call["model"], call["resume"]) for call in project.calls("implementer")]
+    assert asked == [("sonnet", None), ("b", None), ("b", "implementer-1")]
+    assert "on b (command) in place of sonnet" in "\n".join(project.ledger())

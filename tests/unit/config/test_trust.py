@@ -21,6 +21,8 @@ def needing_trust(toml, users=""):
         ('roles.reviewer.backend = "acp"', ""),
         ('planners = [{ model = "a" }, { backend = "command" }]', ""),
         ('researchers = [{ backend = "command" }]', ""),
+        ('fallback = [{ model = "a" }, { backend = "openai" }]', ""),
+        ('fallback = [{ backend = "codex" }]', 'fallback = [{ backend = "openai" }]'),
         ('research_sources = ["../secret"]', ""),
         ('sandbox = "off"', ""),
         ('sandbox = "auto"', 'sandbox = "on"'),

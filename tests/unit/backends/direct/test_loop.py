@@ -104,6 +104,13 @@ def test_a_limit_stops_the_next_call(agent):
     assert len(agent.sent) == 1
 
 
+def test_a_model_is_told_of_a_blocked_reply_and_three_in_a_row_are_a_refusal(agent):
+    blocked = ServerError("Output blocked by content filtering policy", 400)
+    assert agent.run(blocked, blocked).result and agent.left_out == [set()] * 3
+    assert "content filter blocked" in agent.sent[1].entries[-1].text
+    assert agent.failure(blocked, blocked, blocked).kind == "refused"
+
+
 @pytest.mark.parametrize("ending", ["cut off", "malformed"])
 def test_a_lost_reply_runs_nothing_and_three_in_a_row_spoil_the_conversation(agent, ending):
     lost = writing(ending)
@@ -117,7 +124,7 @@ def test_a_lost_reply_runs_nothing_and_three_in_a_row_spoil_the_conversation(age
 @pytest.mark.parametrize(
     ("last", "kind"),
     [
-        (writing("refused"), "spoiled"),
+        (writing("refused"), "refused"),
         (writing("context full"), "spoiled"),
         (writing("broken"), "transient"),
         (ServerError("Slow down", 429), "rate_limit"),
@@ -127,7 +134,7 @@ def test_a_lost_reply_runs_nothing_and_three_in_a_row_spoil_the_conversation(age
 def test_a_failure_can_be_resumed_if_there_was_progress_and_nothing_is_spoiled(agent, last, kind):
     assert agent.failure(last).resume is None
     failure = agent.failure(calling("glob", pattern="*"), last)
-    assert (failure.kind, bool(failure.resume)) == (kind, kind != "spoiled")
+    assert (failure.kind, bool(failure.resume)) == (kind, kind not in ("spoiled", "refused"))
     assert not agent.has_written
 
 
