@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 import httpx2
 
 from sdd.domain.errors import UsageError
+from sdd.system.secrets import mask
 
 GEMINI_URL = "https://generativelanguage.googleapis.com"
 _SECONDS = 10
@@ -51,6 +52,16 @@ class ModelList:
                 f"cannot connect to {url.netloc.decode()} ({error}). Start the model's server, or "
                 "correct its base URL."
             ) from error
+
+
+def require_usable_proxy() -> None:
+    try:
+        httpx2.Client(verify=False).close()  # it sends nothing, so it need load no certificates
+    except (ValueError, httpx2.InvalidURL) as error:
+        raise UsageError(
+            "ALL_PROXY, HTTPS_PROXY and HTTP_PROXY must be URLs that start with http://, https://, "
+            f"socks5:// or socks5h://, and NO_PROXY a list of hosts ({mask(str(error))})"
+        ) from error
 
 
 def openai_list(base_url: str, key: str) -> ModelList:

@@ -40,7 +40,11 @@ _UNKNOWN_MODEL = re.compile(
     r"|model\b.* (not found|does not exist)",
     re.I,
 )
-_REFUSED_KEY = re.compile(r"API key (not valid|expired)|(invalid|incorrect)[ _](x-)?api.key", re.I)
+_REFUSED_KEY = re.compile(
+    r"API key (not valid|expired)|(invalid|incorrect)[ _](x-)?api.key"
+    r"|no longer supported for Gemini Code Assist",
+    re.I,
+)
 _ABOVE_THE_RATE = re.compile(r"request too large.* tokens per ", re.I)
 _NO_CREDIT = re.compile(
     r"insufficient.(quota|credit|balance)|credit balance|spend(ing)?.(cap|limit)|API usage limits",

@@ -65,8 +65,8 @@ def require_listed(models: Sequence[str]) -> bool:
     listed = gemini_list(url or GEMINI_URL, key).names()
     if listed == []:
         raise UsageError(
-            "Gemini's API refused GEMINI_API_KEY. Set a valid key, or unset it to use Gemini CLI's "
-            "own login."
+            "Gemini's API refused GEMINI_API_KEY. Set a valid key, or unset it to use a Code "
+            "Assist licence."
         )
     for model in models:
         if listed and model not in listed and not _ALIAS.fullmatch(model):
@@ -92,7 +92,10 @@ def _may_have_own_login() -> bool:
 
 class Gemini(Agent):
     name = "Gemini CLI"
-    login_remedy = "Set GEMINI_API_KEY, or run `gemini` once and log in."
+    login_remedy = (
+        "Set GEMINI_API_KEY. Google accepts a login to `gemini` only with a Code Assist Standard "
+        "or Enterprise licence."
+    )
     own_arguments = ("wait_for_previous",)
 
     def __init__(self, argv: Sequence[str], request: Request, options: Options) -> None:

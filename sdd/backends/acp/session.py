@@ -20,6 +20,7 @@ from sdd.backends.acp.tool_server import ToolServer
 from sdd.backends.base import BackendFailure, Options, Request
 from sdd.backends.effort import nearest_effort
 from sdd.backends.runtime.launch import launching
+from sdd.backends.server_errors import ServerError
 from sdd.domain.errors import UsageError
 from sdd.domain.text import one_line, without_escapes
 from sdd.system import clock
@@ -82,7 +83,7 @@ class Session:
         words = str(error)
         if isinstance(error, RequestError):
             explained = self._agent.explain(error)
-            if explained.status:
+            if explained.status or ServerError(explained.message).cause == "key":
                 return failure_of(explained, self._agent, self._request.model)
             words = explained.message
         return UsageError(mask(f"{self._agent.name} could not {awaited}: {one_line(words, 600)}"))

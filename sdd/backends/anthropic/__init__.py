@@ -7,12 +7,13 @@ from sdd.backends.anthropic.clients import Client, client_for
 from sdd.backends.anthropic.model import connect
 from sdd.backends.base import Backend, Options
 from sdd.backends.direct.loop import DirectBackend
-from sdd.backends.model_lists import ModelList
+from sdd.backends.model_lists import ModelList, require_usable_proxy
 from sdd.backends.table import DEFAULT_MODELS
 from sdd.system.environment import ANTHROPIC_KEYS, first_set
 
 
 def create(options: Options) -> Backend:
+    require_usable_proxy()
     client = client_for(options.provider)  # fails early if credentials are missing
     is_on_cloud = options.provider != "anthropic"
     lists = {} if is_on_cloud else _lists(client, options)  # the clouds have none

@@ -1,5 +1,6 @@
 """The SDK's client for each provider. Each reads its usual variables."""
 
+import os
 from typing import TypeAlias
 
 from anthropic import (
@@ -58,10 +59,23 @@ def client_for(provider: str) -> Client:
         raise UsageError(f"{url_variable} must not end in /v1, which is added to it")
     if isinstance(client, AsyncAnthropic):
         _strip_and_check_key(client)
-        is_gateway = client_class is AsyncAnthropic and client.base_url.host != "api.anthropic.com"
-        if is_gateway and client.api_key:  # the SDK sends only a bearer token, which some ignore
-            return client.with_options(default_headers={"X-Api-Key": client.api_key})
+        if client_class is AsyncAnthropic and (client.api_key or client.auth_token):
+            return client.with_options(default_headers=_headers_for_key(client))
     return client
+
+
+def _headers_for_key(client: AsyncAnthropic) -> dict[str, str]:
+    headers = {}
+    if client.api_key and client.base_url.host != "api.anthropic.com":
+        headers["X-Api-Key"] = (
+            client.api_key
+        )  # the SDK sends only a bearer token, which some ignore
+    # A key for several workspaces must name one. The SDK reads this variable only for its profiles.
+    if workspace := os.environ.get("ANTHROPIC_WORKSPACE_ID", "").strip():
+        if not (workspace.isascii() and workspace.isprintable()):
+            raise UsageError("ANTHROPIC_WORKSPACE_ID holds a stray character")
+        headers["anthropic-workspace-id"] = workspace
+    return headers
 
 
 def _strip_and_check_key(client: AsyncAnthropic) -> None:

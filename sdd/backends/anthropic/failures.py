@@ -45,6 +45,11 @@ def translated(error: Exception, server: Server, model: str) -> ServerError | Us
     )
     if refusal.status in (400, 403) and is_about_retention(words):
         return retention_error("anthropic", model, str(refusal))
+    if refusal.status == 400 and "anthropic-workspace-id" in words:
+        return UsageError(
+            f"{server.name} wants the key's workspace ({refusal}). Set ANTHROPIC_WORKSPACE_ID to "
+            "its id, which starts with wrkspc_"
+        )
     return refusal
 
 

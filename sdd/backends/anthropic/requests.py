@@ -87,6 +87,8 @@ def _block(entry: Prompt | Answer) -> dict[str, Any]:
     if media := entry.result.media:
         source = {"type": "base64", "media_type": media.type, "data": media.base64}
         block["content"] = [{"type": "image" if media.is_image else "document", "source": source}]
+        if media.caption:
+            block["content"].append({"type": "text", "text": media.caption})
     if entry.result.is_error:
         block["is_error"] = True
     return block

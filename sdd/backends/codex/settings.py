@@ -81,7 +81,8 @@ def process_settings(request: Request, options: Options) -> list[str]:
 def thread_params(
     request: Request, options: Options, user: UserConfig, hooks: JsonObject, scratch: Path
 ) -> JsonObject:
-    variables: JsonObject = {"TMPDIR": str(scratch)}
+    # zsh writes its here-documents under TMPPREFIX, whatever TMPDIR says.
+    variables: JsonObject = {"TMPDIR": str(scratch), "TMPPREFIX": str(scratch / "zsh")}
     if is_sandboxed(options):
         variables |= options.sandbox.writable()[1]
     config: JsonObject = {

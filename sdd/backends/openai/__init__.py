@@ -2,6 +2,7 @@
 
 from sdd.backends.base import Backend, Options
 from sdd.backends.direct.loop import DirectBackend
+from sdd.backends.model_lists import require_usable_proxy
 from sdd.backends.openai.endpoints import Endpoint, endpoint_of
 from sdd.system.extras import require_extra
 
@@ -9,6 +10,7 @@ from sdd.system.extras import require_extra
 def create(options: Options) -> Backend:
     for module in ("openai", "google.genai"):  # pydantic-ai may have come without them
         require_extra("openai", module)
+    require_usable_proxy()
     lists = {model: endpoint.model_list for model, endpoint in _endpoints(options).items()}
     from sdd.backends.openai.model import connect  # slow to import
 

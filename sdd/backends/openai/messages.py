@@ -61,7 +61,8 @@ def _part(entry: Prompt | Answer) -> ModelRequestPart:
         return UserPromptPart(entry.text)
     if media := entry.result.media:
         content = BinaryContent(base64.b64decode(media.base64), media_type=media.type)
-        return ToolReturnPart(entry.tool, content, entry.call_id)
+        shown = [content, media.caption] if media.caption else content
+        return ToolReturnPart(entry.tool, shown, entry.call_id)
     return ToolReturnPart(entry.tool, entry.result.text, entry.call_id)
 
 

@@ -18,6 +18,7 @@ from sdd.domain.roles import ROLES
 from sdd.domain.steps import Dispatch, Reply
 from sdd.domain.text import inert, one_line, printable
 from sdd.effects.agents.evidence import EvidenceFolder
+from sdd.effects.agents.folder_instructions import FolderInstructions, InstructionFiles
 from sdd.effects.agents.model_router import ModelRouter
 from sdd.effects.agents.prompts import PromptContext, Prompts, RetryContext
 from sdd.effects.agents.research_sources import SourceFetcher
@@ -165,6 +166,7 @@ class Dispatcher:
             workflow=self.started.workflow,
             folder=self.workspace.folder,
             package=await self._review_package(dispatch),
+            folder_instructions=self._folder_instructions(dispatch),
             fetched=await self.sources.fetch(briefing.sources),
             unfetched=tuple(self.sources.failures),
             has_base=_base(dispatch) is not None,
@@ -232,6 +234,20 @@ class Dispatcher:
         files = (rules.users_version(root / name) for name in INSTRUCTIONS)
         found = next((file for file in files if file.is_file()), None)
         return found.read_text("utf-8-sig", errors="replace") if found else ""
+
+    @cached_property
+    def _instruction_files(self) -> InstructionFiles:
+        return InstructionFiles(self.repository.git, self.router.rules_at or self.started.base)
+
+    def _folder_instructions(self, dispatch: Dispatch) -> FolderInstructions:
+        if not self._instruction_files.by_folder:
+            return FolderInstructions()
+        brief, since = dispatch.briefing.brief, dispatch.since or dispatch.base
+        return self._instruction_files.for_work(
+            self.blobs.get(brief.blob) if brief else "",
+            self.repository.git.changed_paths(since, dispatch.commit) if since else (),
+            dispatch.writes,
+        )
 
     async def _collect(
         self,

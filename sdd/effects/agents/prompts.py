@@ -27,6 +27,7 @@ from sdd.domain.services import Service
 from sdd.domain.steps import Dispatch
 from sdd.domain.text import without_escapes
 from sdd.domain.workflows import WORKFLOWS, WorkflowName
+from sdd.effects.agents.folder_instructions import FolderInstructions
 from sdd.effects.agents.repeats import without_repeats
 from sdd.system.files import shipped
 
@@ -54,6 +55,7 @@ class PromptContext(Frozen):
     folder: Path = Path()
     package: Document | None = None
     instructions: str = ""
+    folder_instructions: FolderInstructions = FolderInstructions()
     fetched: tuple[tuple[str, str], ...] = ()
     """Each research source, and the path of its copy."""
     unfetched: tuple[str, ...] = ()

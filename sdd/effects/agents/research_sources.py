@@ -115,7 +115,7 @@ async def _download(url: str) -> bytes:
                     raise Unavailable("it is over the limit of 10 MB")
     except TimeoutError as error:
         raise Unavailable(f"it took over {FETCH_SECONDS} s") from error
-    except (httpx2.HTTPError, httpx2.InvalidURL) as error:
+    except (httpx2.HTTPError, httpx2.InvalidURL, ValueError) as error:  # the last, for a bad proxy
         raise Unavailable(str(error) or type(error).__name__) from error
     return bytes(data)
 

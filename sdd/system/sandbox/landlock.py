@@ -55,4 +55,5 @@ def arguments(policy: SandboxPolicy) -> list[str]:
     rules = json.dumps({str(path): access for path, access in paths.items()})
     libraries = Path(landlockpy.__file__).parent.parent
     temp = (f"{name}={policy.temp}" for name in ("TMPDIR", "TMP", "TEMP"))
-    return ["-IS", str(_SCRIPT), str(libraries), rules, "/usr/bin/env", *temp]
+    for_zsh = f"TMPPREFIX={policy.temp}/zsh"
+    return ["-IS", str(_SCRIPT), str(libraries), rules, "/usr/bin/env", *temp, for_zsh]

@@ -10,7 +10,7 @@ import pytest
 from sdd.domain.errors import UsageError
 from tests.support import messages_agent
 from tests.support.messages_agent import DONE, bash
-from tests.support.messages_server import KEY, Reply
+from tests.support.messages_server import KEY, Failure, Reply
 
 bench = messages_agent.bench
 
@@ -130,3 +130,12 @@ def test_a_mistyped_base_url_is_refused_before_any_request(bench, monkeypatch, u
     monkeypatch.setenv("ANTHROPIC_BASE_URL", typed)
     with pytest.raises(UsageError, match="ANTHROPIC_BASE_URL must"):
         bench.backend()
+
+
+def test_a_key_for_several_workspaces_names_one(bench, monkeypatch):
+    with pytest.raises(UsageError, match="Set ANTHROPIC_WORKSPACE_ID"):
+        bench.run(Failure(400, "anthropic-workspace-id is required for this key"))
+    monkeypatch.setenv("ANTHROPIC_WORKSPACE_ID", "wrkspc_01\n")
+    bench.run()
+    sent = [call.headers.get("anthropic-workspace-id") for call in bench.server.calls]
+    assert sent == [None, "wrkspc_01"]

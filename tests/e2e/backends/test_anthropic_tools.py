@@ -7,6 +7,7 @@ from sdd.backends.base import Activity, Said
 from sdd.system.rights import JUDGE
 from sdd.system.sandbox import Sandbox
 from tests.support import messages_agent
+from tests.support.images import png
 from tests.support.messages_agent import bash, in_turn
 from tests.support.messages_server import KEY, Reply, tool
 from tests.support.project import is_alive, wait_until
@@ -131,10 +132,10 @@ def test_empty_and_undecodable_output_can_be_sent_back(bench):
 
 
 def test_an_image_reaches_the_model_as_an_image(bench):
-    (bench.project.repo / "shot.png").write_bytes(png := b"\x89PNG\r\n\x1a\n pixels")
+    (bench.project.repo / "shot.png").write_bytes(png())
     bench.results(tool("read", file_path="shot.png"))
     (image,) = bench.server.calls[-1].messages[-1]["content"][0]["content"]
-    assert base64.b64decode(image["source"]["data"]) == png
+    assert base64.b64decode(image["source"]["data"]) == png()
 
 
 @pytest.mark.parametrize("sandbox", ["off", "auto"])
@@ -183,3 +184,8 @@ def test_pass_env_hands_a_key_to_commands(bench, monkeypatch):
     monkeypatch.setenv("OPENAI_API_KEY", "dummy")
     backend = bench.backend(pass_env=("OPENAI_API_KEY",))
     assert bench.results(bash("echo $OPENAI_API_KEY"), backend=backend) == ["dummy\n"]
+
+
+def test_a_scaled_image_comes_with_its_real_size(bench):
+    (bench.project.repo / "shot.png").write_bytes(png(10, 9000))
+    assert "of 10 by 9000 pixels" in bench.results(tool("read", file_path="shot.png"))[0]

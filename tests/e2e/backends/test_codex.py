@@ -1,6 +1,7 @@
 """What is particular to Codex. test_contract.py has the rest."""
 
 import os
+import re
 import sys
 from unittest import mock
 
@@ -74,6 +75,7 @@ def test_a_providers_own_key_is_hidden_beside_what_the_user_hides(bench, policy)
     bench.dispatch(Run("env"), Finish(DONE))
     seen = bench.result_of(0)
     assert "OTHER=shown" in seen and KEY not in seen and "hidden-by-me" not in seen
+    assert re.search(r"TMPPREFIX=\S+/zsh", seen)
 
 
 def test_codex_api_key_logs_in_without_being_stored(bench):

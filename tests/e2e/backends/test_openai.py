@@ -17,6 +17,7 @@ from tests.support import gemini_server as gemini
 from tests.support import responses_server as responses
 from tests.support.bench import DONE, Finish, Limit, Run, Write, bench_for
 from tests.support.chat_server import Failure, Reply, tool
+from tests.support.images import png
 
 GEMINI = "gemini-3.8-flash"
 TOO_LARGE = "Request too large for gpt on tokens per min (TPM): Limit 30000, Requested 41000."
@@ -167,7 +168,7 @@ def test_a_full_context_loses_the_oldest_output_first(bench):
 
 
 def test_effort_and_images_are_left_out_for_a_model_that_refuses_them(bench):
-    (bench.project.repo / "shot.png").write_bytes(b"\x89PNG\r\n\x1a\n pixels")
+    (bench.project.repo / "shot.png").write_bytes(png(2, 2001))
     outcome = bench.dispatch(
         Failure(400, '"coder" does not support thinking'),
         Reply(tool("read", file_path="shot.png")),
@@ -181,7 +182,7 @@ def test_effort_and_images_are_left_out_for_a_model_that_refuses_them(bench):
 
 
 def test_an_image_survives_a_resume(bench):
-    (bench.project.repo / "shot.png").write_bytes(b"\x89PNG\r\n\x1a\n pixels")
+    (bench.project.repo / "shot.png").write_bytes(png(2, 2001))
     first = bench.dispatch(Reply(tool("read", file_path="shot.png")), Finish(DONE))
     before = bench.calls[-1].body["messages"]
     bench.dispatch(Finish(DONE), resume=first.resume)
@@ -240,7 +241,7 @@ def test_gemini_works_resumes_and_names_its_failures(bench):
         touch = gemini.tool("bash", command="touch ran")
         for reply, kind in (
             (gemini.Reply(touch, finish=None), "transient"),
-            (gemini.Reply(touch, finish="SAFETY"), "spoiled"),
+            (gemini.Reply(touch, finish="SAFETY"), "refused"),
             (gemini.Failure(503), "transient"),
             (gemini.no_quota(), "fatal"),
             (gemini.context_full(), "spoiled"),

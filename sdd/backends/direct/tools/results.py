@@ -1,6 +1,6 @@
 """What a tool call gives back."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from sdd.system.secrets import mask
 
@@ -15,6 +15,8 @@ class Media:
 
     type: str
     base64: str
+    caption: str = ""
+    """What the model is told with it."""
 
     @property
     def is_image(self) -> bool:
@@ -27,6 +29,10 @@ class ToolResult:
     is_error: bool = False
     media: Media | None = None
     """If set, `text` only names the file, for a model that cannot be shown it."""
+
+    def with_note(self, note: str) -> "ToolResult":
+        media = self.media and replace(self.media, caption=f"{self.media.caption} {note}".strip())
+        return replace(self, text=f"{self.text}\n\n{note}", media=media)
 
 
 def sendable(text: str) -> str:

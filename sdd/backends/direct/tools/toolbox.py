@@ -13,6 +13,7 @@ from sdd.backends.base import Activity, Emit, Options, Request, Said
 from sdd.backends.direct.tools.descriptions import SUBMIT, definitions
 from sdd.backends.direct.tools.files import FileTools
 from sdd.backends.direct.tools.folders import Folders
+from sdd.backends.direct.tools.repetition import Repetition
 from sdd.backends.direct.tools.results import ToolFailure, ToolResult, sendable
 from sdd.backends.direct.tools.shell import OUTPUT_BYTES, SERVER_ARGV, SharedShell
 from sdd.domain.text import one_line, without_escapes
@@ -39,7 +40,7 @@ class Toolbox:
         argv = request.confine(SERVER_ARGV, options.sandbox)
         self._shell = SharedShell(argv, request.checkout, self._env)
         self._names = [definition.name for definition in definitions(request)]
-        self._one_at_a_time = asyncio.Lock()
+        self._one_at_a_time, self._repetition = asyncio.Lock(), Repetition()
         self.submitted: object = None
         """The arguments of the last call to `submit_result`, unvalidated."""
 
@@ -61,6 +62,8 @@ class Toolbox:
                 result = ToolResult(_reason(error), is_error=True)
             text = sendable(without_escapes(result.text))
             result = replace(result, text=text if text.strip() else "(nothing)")
+            if warning := self._repetition.warning(name, arguments, result):
+                result = result.with_note(warning)
             self._emit(Said("tool_result", result.text))
             return result
 

@@ -14,6 +14,7 @@ from sdd.backends.server_errors import ServerError
 from sdd.domain.errors import Paused, UsageError
 from sdd.domain.usage import Usage
 from sdd.system.rights import WRITER
+from tests.support.images import png
 
 FULL = ServerError("prompt is too long", 400)
 
@@ -139,7 +140,7 @@ def test_a_failure_can_be_resumed_if_there_was_progress_and_nothing_is_spoiled(a
 
 
 def test_a_token_restores_every_entry_each_time(agent):
-    token = agent.run(agent.reading("a.png", b"\x89PNG\r\n\x1a\n\xff", is_signed=True)).resume
+    token = agent.run(agent.reading("a.png", png(), is_signed=True)).resume
     before = agent.sent[-1].entries
     for _ in range(2):
         assert agent.failure(ServerError("Busy", 503), resume=token).resume is None
@@ -185,7 +186,7 @@ def test_nothing_before_a_signed_reply_changes(agent):
 
 
 def test_an_image_that_the_server_refuses_is_left_out(agent):
-    agent.run(agent.reading("a.png", b"\x89PNG\r\n\x1a\n"), ServerError("No image input", 400))
+    agent.run(agent.reading("a.png", png()), ServerError("No image input", 400))
     assert agent.sent[1].entries[-1].result.media and not agent.results[0].media
 
 
