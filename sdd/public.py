@@ -21,6 +21,8 @@ from sdd.api.commands import trust as trust
 from sdd.api.commands import why as why
 from sdd.api.commands import workspace as workspace
 from sdd.api.events import Event as Event
+from sdd.api.services import browser as browser
+from sdd.api.services import serve as serve
 from sdd.api.workflows import auto as auto
 from sdd.api.workflows import auto_async as auto_async
 from sdd.api.workflows import demo as demo

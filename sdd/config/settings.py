@@ -25,7 +25,7 @@ from sdd.domain.commit_style import FIELDS
 from sdd.domain.frozen import Commit
 from sdd.domain.roles import Role
 from sdd.domain.run_options import RunOptions
-from sdd.domain.services import DEFAULT_TIMEOUT, NAME_PATTERN, Service
+from sdd.domain.services import DEFAULT_TIMEOUT, NAME_PATTERN, PATH_PATTERN, Service
 from sdd.domain.text import parse_json
 from sdd.domain.tiers import Tier, TierLimits
 from sdd.domain.usage import Usage
@@ -72,7 +72,7 @@ def _with_summary(template: str) -> str:
 
 
 def _url_path(path: str) -> str:
-    if path and not re.fullmatch(r"/[!-~]*", path):
+    if not re.fullmatch(PATH_PATTERN, path):
         raise ValueError('give the path of a URL, such as "/health"')
     return path
 
@@ -392,7 +392,7 @@ class Config(Table):
     def run_options(self) -> RunOptions:
         limits = TierLimits.of(self.model, self.max_tier)
         # Masked, so that a flow can compare its checks with those in the record.
-        values = self.values_for(RunOptions.model_fields)
+        values = self.values_for(RunOptions.model_fields) | {"has_services": bool(self.services)}
         reviewers = len(self.final_reviewers) or 1
         return mask_model(RunOptions(limits=limits, final_reviewer_count=reviewers, **values))
 

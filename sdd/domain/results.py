@@ -7,6 +7,7 @@ from pydantic import AfterValidator, BeforeValidator, ConfigDict, Field, StrictB
 from pydantic.json_schema import SkipJsonSchema
 
 from sdd.domain.frozen import Frozen
+from sdd.domain.services import NAME_PATTERN, PATH_PATTERN
 from sdd.domain.tiers import Tier
 
 Severity: TypeAlias = Literal["critical", "important", "minor"]
@@ -89,6 +90,12 @@ class RedStep(Result):
     until: TaskId = Field(description="The later task that must make it pass.")
 
 
+class ProposedService(Result):
+    name: str = Field(pattern=NAME_PATTERN)
+    command: Statement = Field(description="A shell command that listens on $PORT.")
+    ready: str = Field("", pattern=PATH_PATTERN, description="A path that answers once it is up.")
+
+
 class PreflightResult(Result):
     requirements: tuple[Statement, ...] = Field((), description="Each is observable behaviour.")
     findings: tuple[PlanFinding, ...] = ()
@@ -96,6 +103,7 @@ class PreflightResult(Result):
     batches: tuple[tuple[TaskId, ...], ...] = Field((), description="Each is a list of task ids.")
     checks: Commands = ()
     setup: Commands = ()
+    services: tuple[ProposedService, ...] = ()
     red_steps: tuple[RedStep, ...] = ()
     stays_red: Commands = Field((), description="Failing checks that no task will make pass.")
     stop: str = Field("", description="A question for the plan's owner. Nearly always empty.")

@@ -10,6 +10,7 @@ class RunOptions(Frozen):
     final_reviewer_count: int = 1
     checks: tuple[str, ...] = ()
     setup: tuple[str, ...] = ()
+    has_services: bool = False
     prove_tests: bool = True
     require_green: bool = True
     users_pass: tuple[str, ...] = ()

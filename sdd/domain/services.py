@@ -3,7 +3,10 @@
 from sdd.domain.frozen import Frozen
 
 NAME_PATTERN = r"^[A-Za-z][A-Za-z0-9_-]*$"
+PATH_PATTERN = r"^(/[!-~]*)?$"
 DEFAULT_TIMEOUT = 60
+TRIAL = "sdd serve -- true"
+"""Passes if the services get ready."""
 
 
 class Service(Frozen):

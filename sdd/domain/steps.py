@@ -15,6 +15,7 @@ from sdd.domain.plan_snapshot import Document, PlannedTask
 from sdd.domain.proof import Proof
 from sdd.domain.results import Result
 from sdd.domain.roles import ROLES, Role, Topic
+from sdd.domain.services import Service
 from sdd.domain.tiers import Tier
 
 Returned_co = TypeVar("Returned_co", bound=Frozen, covariant=True)
@@ -37,6 +38,8 @@ class CheckoutSlot(Frozen):
 
     number: int = 0
     setup: tuple[str, ...] = ()
+    services: tuple[Service, ...] = ()
+    """Those that pre-flight chose. They count unless the settings declare any."""
     beside_writer: bool = False
     """A writer is at work in the slot, so this step gets the slot's copy of the base."""
 

@@ -84,6 +84,8 @@ class Executor:
     async def execute(
         self, key: str, step: steps.AnyStep, recorder: Recorder, progress: Progress
     ) -> Frozen:
+        if slot := getattr(step, "slot", None):
+            self.pool.offer_services(slot.services)
         with collecting_times() as times:
             result = await self._execute(key, step, recorder, progress)
         if times:

@@ -58,6 +58,13 @@ class Shell:
         limit = min(timeout or math.inf, self.config.check_timeout)
         return await processes.run(confined, cwd=checkout, env=env, timeout=limit, supervised=True)
 
+    async def attached(self, argv: Sequence[str], checkout: Path, isolation: Isolation) -> int:
+        """As `execute`, but on sdd's own streams, and for as long as it takes."""
+        confined = self.sandbox.wrap(argv, checkout, WRITER, isolation=isolation)
+        env = child_environment(self.config.pass_env) | dict(isolation.env)
+        async with processes.guarded(confined, cwd=checkout, env=env, supervised=True) as process:
+            return await process.wait()
+
 
 def find_sandbox(config: Config) -> Sandbox:
     """Raises UsageError if none works here and the user has not turned it off."""

@@ -38,7 +38,7 @@ async def adopt_checks(
         step = RunChecks(
             commit=commit,
             commands=unseen,
-            slot=CheckoutSlot(setup=setup),
+            slot=CheckoutSlot(setup=setup, services=state.checks.services),
             needs_setup=declared,
             exact=True,
             baseline="provisional" if may_get_setup else "final",

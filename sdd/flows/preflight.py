@@ -15,6 +15,7 @@ from sdd.domain.steps import CheckoutSlot, Dispatch
 from sdd.flows.checks import adopt_checks
 from sdd.flows.context import Context, ask_person, dispatch_agent, notice
 from sdd.flows.requirements import as_items, basis_of, list_once, list_requirements
+from sdd.flows.services import adopt_services
 
 LABEL = "Pre-flight"
 _HOPELESS = (
@@ -44,6 +45,7 @@ async def prepare(ctx: Context, options: RunOptions) -> None:
     for name, ruling in _rulings(state, result):
         await ctx.note(Key(f"preflight/{name}"), ruling)
     await _adopt_proposals(ctx, options, result)
+    await adopt_services(ctx, options, result, LABEL)
     if not state.checks.commands:
         await notice(ctx, Key("preflight"), LABEL, (), ["no checks; only reviews gate this run"])
     hopeless = [check for check in state.checks.never_passed() if check in state.checks.stays_red]
@@ -113,7 +115,7 @@ def _dispatch(state: State, options: RunOptions, briefing: Briefing) -> Dispatch
         role="preflight",
         tier=options.limits.allow(ROLES["preflight"].tier),
         model=options.limits.model,
-        slot=CheckoutSlot(setup=state.checks.setup),
+        slot=CheckoutSlot(setup=state.checks.setup, services=state.checks.services),
         commit=state.tip,
         briefing=briefing,
     )

@@ -62,7 +62,7 @@ class WorkItem:
             label=label,
             briefing=briefing.replace(plan=state.plan.text, background=state.plan.background),
             limits=options.limits,
-            slot=CheckoutSlot(setup=state.checks.setup),
+            slot=CheckoutSlot(setup=state.checks.setup, services=state.checks.services),
             checks=tuple(dict.fromkeys((*state.checks.commands, *acceptance))),
             prove_tests=options.prove_tests and bool(opened.tasks),
             report_file=f"{name}-report.md",

@@ -32,7 +32,9 @@ class FinishCommits:
     @cached_property
     def pool(self) -> Pool:
         shell, started = Shell.for_run(self.config), self.run.state.started
-        return Pool(self.repository, self.run.paths, self.config, shell, started)
+        pool = Pool(self.repository, self.run.paths, self.config, shell, started)
+        pool.offer_services(self.run.state.checks.services)
+        return pool
 
     @contextmanager
     def fresh_pool(self) -> Iterator[None]:

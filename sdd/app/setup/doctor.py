@@ -51,7 +51,7 @@ class DoctorResult:
 def doctor(
     caller: Caller,
     try_checks: Annotated[
-        bool, Flag("Try setup, checks and hooks in a copy.", names=("--checks",))
+        bool, Flag("Try setup, services, checks and hooks in a copy.", names=("--checks",))
     ] = False,
 ) -> DoctorResult:
     diagnosis = Diagnosis(caller, try_checks or bool(caller.settings.get("checks")))

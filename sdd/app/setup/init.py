@@ -10,7 +10,9 @@ from pathlib import Path
 from sdd.app.caller import Caller
 from sdd.app.inputs import read_text
 from sdd.app.setup.manifests import proposals
+from sdd.app.setup.web_apps import web_command
 from sdd.config.rule_files import CONFIG
+from sdd.config.settings import ServiceConfig
 from sdd.domain.errors import SddError, UsageError
 from sdd.domain.text import one_line
 from sdd.git.command import Git, nul_split
@@ -25,6 +27,7 @@ _NAMED_LIKE_A_PLAN = re.compile(
 )
 _NOT_THE_PROJECTS = re.compile(r"(?:^|/)(?:node_modules|vendor|fixtures|templates?)/")
 _MOST_READ, _MOST_NAMED = 50, 3
+_SECONDS_TO_START = 30
 
 
 @dataclass(frozen=True)
@@ -37,6 +40,8 @@ class InitResult:
     """The first few plans that were there."""
     setup: list[str] = field(default_factory=list)
     checks: list[str] = field(default_factory=list)
+    services: dict[str, str] = field(default_factory=dict)
+    """The command of each."""
     manifests: list[str] = field(default_factory=list)
     """Where `setup` and `checks` come from. A new config holds them; a kept one is not changed."""
     left_out: dict[str, str] = field(default_factory=dict)
@@ -48,8 +53,9 @@ def init(caller: Caller) -> InitResult:
     found = proposals(root or here)
     setup = [command for proposal in found for command in proposal.setup]
     checks = [command for proposal in found for command in proposal.checks]
+    web = web_command(root or here, found)
     is_new = not ((root or here) / CONFIG).exists()
-    left_out = _not_passing(caller, setup, checks) if found and is_new else {}
+    left_out = _not_passing(caller, setup, checks, web) if (found or web) and is_new else {}
     result = InitResult(
         written=[],
         kept=[],
@@ -57,6 +63,7 @@ def init(caller: Caller) -> InitResult:
         plans=_plans(root) if root else [],
         setup=[command for command in setup if command not in left_out],
         checks=[command for command in checks if command not in left_out],
+        services={"web": web} if web and web not in left_out else {},
         manifests=[proposal.manifest for proposal in found],
         left_out=left_out,
     )
@@ -68,19 +75,24 @@ def init(caller: Caller) -> InitResult:
     return result
 
 
-def _not_passing(caller: Caller, setup: list[str], checks: list[str]) -> dict[str, str]:
+def _not_passing(
+    caller: Caller, setup: list[str], checks: list[str], web: str | None
+) -> dict[str, str]:
     """A check that fails already would keep every run from being accepted."""
     from sdd.app.setup.doctor_checks import failing_commands  # slow to import
 
+    services = {"web": ServiceConfig(command=web, timeout=_SECONDS_TO_START)} if web else {}
+    commands = (*setup, *checks, *([web] if web else []))
     try:
-        config = caller.config().model_copy(update={"setup": (*setup,), "checks": (*checks,)})
+        proposed = {"setup": (*setup,), "checks": (*checks,), "services": services}
+        config = caller.config().model_copy(update=proposed)
         caller.warn("trying what the manifests suggest, in a copy of your files")
         failing = failing_commands(caller, config)
     except SddError as error:
-        return dict.fromkeys((*setup, *checks), f"not tried: {one_line(str(error), 200)}")
+        return dict.fromkeys(commands, f"not tried: {one_line(str(error), 200)}")
     if broken := [command for command in setup if command in failing]:
-        return dict.fromkeys((*setup, *checks), f"`{broken[0]}` fails")
-    return dict.fromkeys(failing, "it fails now")
+        return dict.fromkeys(commands, f"`{broken[0]}` fails")
+    return failing
 
 
 def _is_empty(folder: Path) -> bool:
@@ -116,6 +128,9 @@ def _config(result: InitResult) -> str:
         at = next(at for at, line in enumerate(lines) if line.startswith(f"# {name} = "))
         if commands:
             lines[at] = f"{name} = {json.dumps(commands)}   #{lines[at].rpartition('#')[2]}"
+    for name, command in result.services.items():
+        at = lines.index(f"# [services.{name}]")
+        lines[at : at + 2] = f"[services.{name}]", f"command = {json.dumps(command)}"
     return "\n".join(lines)
 
 

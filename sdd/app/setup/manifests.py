@@ -5,7 +5,7 @@ import re
 import shlex
 import tomllib
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -51,13 +51,15 @@ class Proposal:
     manifest: str
     setup: tuple[str, ...] = ()
     checks: tuple[str, ...] = ()
+    runner: str = ""
+    """What starts the project's tools: its package manager, or a prefix for Python's."""
 
 
 def proposals(root: Path) -> list[Proposal]:
     """A Makefile's `test` says how the project tests itself, so it replaces the other checks."""
     found = [proposal for read in _READERS for proposal in _tolerant(read, root)]
     if made := _tolerant(_make, root):
-        found = [*(Proposal(other.manifest, other.setup) for other in found), *made]
+        found = [*(replace(other, checks=()) for other in found), *made]
     return [proposal for proposal in found if proposal.setup or proposal.checks]
 
 
@@ -89,7 +91,7 @@ def _node(root: Path) -> Iterator[Proposal]:
         for name in ("lint", "typecheck", "test")
         if name in scripts and not _NOT_A_CHECK.search(str(scripts[name]))
     )
-    yield Proposal("package.json", (install,), tuple(checks))
+    yield Proposal("package.json", (install,), tuple(checks), program)
 
 
 def _script(program: str, name: str, script: str) -> str:
@@ -125,7 +127,9 @@ def _python(root: Path) -> Iterator[Proposal]:
         prefix = ".venv/bin/"
         setup = ["python3 -m venv .venv", f"{prefix}pip install {install}"] if tools else []
     checks = tuple(prefix + _PYTHON_CHECKS[tool] for tool in tools)
-    yield Proposal("pyproject.toml" if project else lists[0], tuple(setup), checks)
+    yield Proposal(
+        "pyproject.toml" if project else lists[0], tuple(setup), checks, prefix if setup else ""
+    )
 
 
 def _requirement_lists(root: Path) -> list[str]:

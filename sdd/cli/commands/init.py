@@ -14,9 +14,9 @@ from sdd.domain.text import printable
 def command() -> None:
     """Write a commented config. Files that exist are left as they are.
 
-    The config goes to .smartpowers/ at the repository's root, with the setup and checks that the
-    manifests there suggest and that pass when they are tried in a copy. In an empty project, a
-    starter PLAN.md goes to this folder.
+    The config goes to .smartpowers/ at the repository's root, with the setup, checks and service
+    that the manifests there suggest and that pass when they are tried in a copy. In an empty
+    project, a starter PLAN.md goes to this folder.
     """
     result = init(Terminal())
     for path in result.written:
@@ -41,14 +41,16 @@ def command() -> None:
 
 
 def _show_proposals(result: InitResult) -> None:
-    if not result.manifests:
+    if not (result.manifests or result.services or result.left_out):
         return
     is_written = any(path.name == "config.toml" for path in result.written)
     advice = "now in the config; correct them there" if is_written else "not added to your config"
-    click.echo(f"\nProposed from {', '.join(result.manifests)} ({advice}):")
+    click.echo(f"\nProposed from {', '.join(result.manifests) or 'your files'} ({advice}):")
     for name, commands in (("setup", result.setup), ("checks", result.checks)):
         if commands:
             click.echo(f"  {name} = {json.dumps(commands)}")
+    for name, command in result.services.items():
+        click.echo(f"  services.{name}.command = {json.dumps(command)}")
     for command, why in result.left_out.items():
         click.echo(printable(f"  left out: {command} ({why})"))
 

@@ -31,4 +31,12 @@ def command(words: list[str], plan: Path | None) -> None:
 
     Exits with COMMAND's code, or 125 if a service does not get ready, and leaves nothing running.
     """
-    raise click.exceptions.Exit(serve_folder(Terminal(), words))
+    if plan is None:
+        raise click.exceptions.Exit(serve_folder(Terminal(), words))
+    from sdd.app.setup.serve_result import serve_result  # slow to import
+
+    try:
+        code = serve_result(Terminal(), plan, words)
+    except KeyboardInterrupt:  # the usual way to stop it, and there is nothing to resume
+        code = 130
+    raise click.exceptions.Exit(code)

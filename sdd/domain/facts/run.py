@@ -8,6 +8,7 @@ from sdd.domain.frozen import BlobId, Commit, Frozen, digest
 from sdd.domain.ledger import table_row
 from sdd.domain.plan_snapshot import Document, PlanSnapshot
 from sdd.domain.results import PreflightResult, TriageResult
+from sdd.domain.services import Service
 from sdd.domain.text import count, one_line
 from sdd.domain.tiers import Tier
 from sdd.domain.workflows import WORKFLOWS, Workflow, WorkflowName
@@ -134,6 +135,14 @@ class ChecksChosen(Fact):
             for name, commands in named.items()
             if commands
         ]
+
+
+class ServicesChosen(Fact):
+    services: tuple[Service, ...]
+
+    def lines(self) -> list[str]:
+        why = "a setting that pre-flight proposed, as none was declared"
+        return [f"Service {s.name}: `{s.command}` ({why})" for s in self.services]
 
 
 class Configured(Fact):

@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 
 from sdd.domain import facts
 from sdd.domain.findings import CheckRun, failing
+from sdd.domain.services import Service
 
 
 @dataclass
@@ -12,6 +13,8 @@ class Checks:
     setup: tuple[str, ...] = ()
     proposed: tuple[str, ...] = ()
     """The checks and setup commands that pre-flight chose."""
+    services: tuple[Service, ...] = ()
+    """The services that pre-flight chose."""
     choices: int = 0
     baseline: dict[str, CheckRun] = field(default_factory=dict)
     red: tuple[str, ...] = ()
@@ -29,6 +32,8 @@ class Checks:
                 self.commands, self.setup = fact.checks, fact.setup
                 self.proposed = tuple(dict.fromkeys(self.proposed + fact.proposed))
                 self.choices += 1
+            case facts.ServicesChosen():
+                self.services = fact.services
             case facts.Baseline():
                 self._take_baseline(fact)
                 self._note_flaky(fact.runs)

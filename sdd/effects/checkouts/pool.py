@@ -12,6 +12,7 @@ from platformdirs import user_cache_path
 from sdd.config.settings import Config
 from sdd.domain.facts import Started
 from sdd.domain.frozen import digest
+from sdd.domain.services import Service
 from sdd.domain.text import slug
 from sdd.effects.checkouts.origin import Origin
 from sdd.effects.checkouts.private_repository import PoolContext, PrivateRepository
@@ -70,6 +71,10 @@ class Pool:
             source=started.source if started else "",
             commits=not started or started.commits,
         )
+
+    def offer_services(self, proposed: tuple[Service, ...]) -> None:
+        """Commands get these from now on, unless the user has declared any."""
+        self.services = self._config.declared_services or proposed
 
     def __getitem__(self, slot: int) -> PrivateRepository:
         if slot not in self._slots:

@@ -111,6 +111,7 @@ class PrivateRepository:
 
     async def _run_setup(self, command: str) -> Exited:
         self._link_neighbours(command)
+        self._write_launcher()
         return await self.execute(shell_argv(self.rewriter.text(command)))
 
     async def execute(self, argv: Sequence[str], timeout: float | None = None) -> Exited:
@@ -213,11 +214,13 @@ class PrivateRepository:
         self._clean_at = self._status_clean_at = commit
         self._tracked_clean_at = None
 
+    def _write_launcher(self) -> None:
+        folder, path = self._environment.bin, self._environment.variables(self.rewriter)["PATH"]
+        write_launcher(folder, self.path, path, self._shared.services(), self.rewriter)
+
     def _prepare_for_command(self) -> None:
-        environment = self._environment
-        environment.write_git_wrapper()
-        path = environment.variables(self.rewriter)["PATH"]
-        write_launcher(environment.bin, self.path, path, self._shared.services(), self.rewriter)
+        self._environment.write_git_wrapper()
+        self._write_launcher()
         self.tree.rebuild_agent_git()
         self._mark_dirty()
 
@@ -252,6 +255,11 @@ class PrivateRepository:
         done = await self.execute(argv)
         self.installed_files.edited()
         return done
+
+    async def run_for_user(self, argv: Sequence[str]) -> int:
+        """Runs a program on the files that are checked out, with sdd's streams and no timeout."""
+        self._prepare_for_command()
+        return await self._shell.attached(argv, self.path, self.isolation(hide_checkout=True))
 
     async def _status_after_command(self) -> Status:
         self._restore_folder()

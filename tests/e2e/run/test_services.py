@@ -1,6 +1,7 @@
 """`sdd serve`, in the user's folder and in a run's copies."""
 
 import json
+import re
 import signal
 import sys
 from importlib.util import find_spec
@@ -8,6 +9,7 @@ from importlib.util import find_spec
 import psutil
 import pytest
 
+import sdd
 from sdd.system.browser import find_chromium
 from tests.support.project import finding, wait_until
 
@@ -155,3 +157,85 @@ PY"""
     assert 'assert page.inner_text("button")' in project.calls("implementer", round=1)[0]["prompt"]
     journal = project.journal().read_text()
     assert journal.index('"failure.png"') < journal.index('"clicked.png"')
+
+
+@pytest.mark.slow
+def test_pre_flights_services_serve_two_jobs_at_once_and_then_the_user(sandboxed):
+    project = sandboxed
+    project.plan(2)
+    project.configure('setup = ["echo prepared > index.html"]\n')
+    project.commit({".gitignore": "index.html\n"})
+    (meeting := project.home / ".cache" / "meeting").mkdir(parents=True)
+    project.env["SDD_SANDBOX_CACHES"] = str(meeting)
+    independent = [{"id": id, "depends_on": []} for id in "12"]
+    proposed = [{"name": "web", "command": WEB, "ready": "/"}]
+    project.on("preflight", result={"services": proposed, "tasks": independent})
+    both_up = f"touch {meeting}/$TASK; until [ $(ls {meeting} | wc -l) = 2 ]; do sleep 0.05; done"
+    fetch = "curl -fsS $SDD_WEB_URL/own-$TASK > seen-$TASK"
+    project.on("implementer", sh=f"echo $TASK > own-$TASK; sdd serve -- sh -c '{both_up}; {fetch}'")
+
+    project.run("--jobs", "2")
+
+    assert len(project.lines("Service web: ")) == 1
+    fetch = "for page in index.html seen-1 seen-2; do curl -fsS $SDD_WEB_URL/$page; done; exit 9"
+    done = project.sdd("serve", "PLAN.md", "--", "sh", "-c", fetch, code=9)
+    assert done.stdout == "prepared\n1\n2\n"
+    assert not list(project.home.glob(".cache/sdd/worktrees/*/trial*"))
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("declared", ["", services(own=WEB)])
+def test_a_proposal_that_fails_or_is_not_needed_is_not_used(project, declared):
+    project.plan(1)
+    project.configure(declared)
+    project.on("preflight", result={"services": [{"name": "web", "command": "exit 3"}]})
+
+    project.run()
+
+    prompt = project.calls("implementer")[0]["prompt"]
+    assert "SDD_WEB_URL" not in prompt and ("SDD_OWN_URL" in prompt) == bool(declared)
+    assert bool(project.lines("Pre-flight: it proposed to serve `exit 3`")) == (not declared)
+
+
+@pytest.mark.slow
+def test_a_live_runs_result_is_served_without_disturbing_it(project):
+    project.plan(2)
+    project.configure(services(web=WEB))
+    go = project.folder / "go"
+    project.on("implementer", task="1", sh="echo first > index.html")
+    waits = f"echo second > index.html; until [ -e {go} ]; do sleep 0.05; done"
+    project.on("implementer", task="2", sh=waits)
+
+    with project.start("run", "PLAN.md") as run:
+        try:
+            wait_until(
+                lambda: project.calls("implementer", task="2") and project.lines("Task 1: c")
+            )
+            done = project.sdd("serve", "PLAN.md", "--", "sh", "-c", "curl -fsS $SDD_WEB_URL")
+        finally:
+            go.touch()
+        run.communicate()
+
+    assert (done.stdout, run.returncode) == ("first\n", 0)
+
+
+@pytest.mark.slow
+def test_init_proposes_a_service_that_works_and_doctor_tries_it(project):
+    project.commit({"Procfile": f"web: cat needed && {WEB}\n", "needed": ""})
+
+    assert "services.web.command" in project.sdd("init").stdout
+    assert re.search(r"ok +services +web", project.sdd("doctor", "--checks").stdout)
+
+    project.git("rm", "-q", "needed")
+    project.commit({})
+    assert "cat: needed" in project.sdd("doctor", "--checks").stdout
+    (project.repo / ".smartpowers/config.toml").unlink()
+    assert "(it does not get ready)" in project.sdd("init").stdout
+
+
+@pytest.mark.slow
+def test_a_program_gets_the_commands_exit_code(project, monkeypatch):
+    project.configure(services(web=WEB))
+    for name, value in project.env.items():
+        monkeypatch.setenv(name, value)
+    assert sdd.serve(command=["sh", "-c", "exit 4"], cwd=project.repo) == 4

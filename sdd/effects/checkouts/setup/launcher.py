@@ -21,9 +21,8 @@ from sdd.system.secrets import unmask_command
 
 _SCRIPT = """\
 #!/bin/sh
-services=%(services)s
 case $1 in
-  serve) shift; exec %(serve)s "${SDD_TRIAL_SERVICES:-$services}" "$@" ;;
+  serve) shift; exec %(serve)s "$@" ;;
   browser) shift; exec %(browser)s "$@" ;;
 esac
 other=$(PATH=%(path)s command -v sdd) && exec "$other" "$@"
@@ -42,9 +41,9 @@ def write_launcher(
         shutil.copy(str(module.__file__), scripts)
     python = [serve.PYTHON, "-IS"]
     here = (s.replace(command=rewriter.text(unmask_command(s.command))) for s in services)
+    declared = json.dumps([service.model_dump() for service in here])
     words = {
-        "services": [json.dumps([service.model_dump() for service in here])],
-        "serve": [*python, str(scripts / "serve.py"), str(checkout)],
+        "serve": [*python, str(scripts / "serve.py"), str(checkout), declared],
         "browser": [*python, str(scripts / "browser.py"), _libraries(), _chromium()],
         "path": [path.removeprefix(f"{folder}:")],
     }
