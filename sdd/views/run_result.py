@@ -3,6 +3,7 @@
 Fields may be added, never removed.
 """
 
+from collections import Counter
 from dataclasses import dataclass
 
 from sdd.domain.facts import Carried, Parked, Question, Ruling
@@ -10,17 +11,28 @@ from sdd.domain.findings import Finding
 from sdd.domain.frozen import Commit
 from sdd.domain.old_tests import Edit
 from sdd.domain.state import State
-from sdd.domain.text import one_line
+from sdd.domain.text import count, one_line
 from sdd.domain.workflows import WORKFLOWS, WorkflowName
 from sdd.views import costs
 from sdd.views.draft import DraftSummary
 
 _EXIT_CODES = {"complete": 0, "failed": 1}
-_WORDS = {"complete": "accepted", "failed": "not accepted", "held": "held back"}
+_UNPROVED = {
+    "failed": "failed",
+    "holds": "held before too",
+    "by_hand": "to check by hand",
+    "pending": "not tried yet",
+}
+_WORDS = {
+    "complete": "accepted",
+    "failed": "not accepted",
+    "held": "held back",
+    "by_hand": "by hand",
+}
 
 
 def in_words(state: str) -> str:
-    """The state of a run, or of a plan in a queue, as people read it."""
+    """The state of a run, a plan in a queue or a requirement, as people read it."""
     return _WORDS.get(state, state)
 
 
@@ -75,6 +87,14 @@ class FindingSummary:
     @property
     def in_full(self) -> str:
         return f"{self.text} ({self.location})" if self.location else self.text
+
+
+@dataclass(frozen=True)
+class RequirementSummary:
+    id: str
+    text: str
+    state: str
+    probe: str
 
 
 @dataclass(kw_only=True)
@@ -145,6 +165,7 @@ class RunResult:
     check_by_hand: list[str]
     edited_tests: list[EditedTestSummary]
     old_tests_fail: list[str]
+    requirements: list[RequirementSummary]
     overview: str
     before_release: list[str]
     learned: list[str]
@@ -162,6 +183,16 @@ class RunResult:
     def progress(self) -> str:
         """Such as `2/3`. Empty for a run without tasks."""
         return f"{self.tasks_done}/{len(self.tasks)}" if self.tasks else ""
+
+    @property
+    def proved(self) -> str:
+        """Such as `3 of 4 requirements proved, 1 failed`. Empty if none has been tried."""
+        states = Counter(requirement.state for requirement in self.requirements)
+        if states["pending"] == len(self.requirements):
+            return ""
+        proved = f"{states['proved']} of {count(len(self.requirements), 'requirement')} proved"
+        rest = (f"{states[state]} {words}" for state, words in _UNPROVED.items() if states[state])
+        return ", ".join((proved, *rest))
 
     @property
     def caveat(self) -> str:

@@ -9,6 +9,7 @@ from sdd.domain.facts import Finished, Parked, Started
 from sdd.domain.frozen import Commit
 from sdd.domain.old_tests import OldTests
 from sdd.domain.plan_snapshot import PlannedTask
+from sdd.domain.requirements import Requirement
 from sdd.domain.state import State
 from sdd.domain.state.checks import Checks
 from sdd.domain.text import count
@@ -20,6 +21,7 @@ from sdd.views.run_result import (
     EditedTestSummary,
     FindingSummary,
     QuestionSummary,
+    RequirementSummary,
     RulingSummary,
     RunResult,
     TaskSummary,
@@ -60,6 +62,8 @@ class Summary(RunResult):
     """What the judge said of the last attempt."""
     key_changes: list[str]
     options: list[str]
+    probed: tuple[Requirement, ...]
+    """`requirements`, with what each probe did."""
     by_hand: list[handover.Note]
     """`check_by_hand`, with where each was raised."""
     verified: list[handover.Note]
@@ -75,6 +79,11 @@ class Summary(RunResult):
 
     @property
     def headline(self) -> str:
+        is_tried = self.has_ended and self.proved
+        return f"{self._verdict} {self.proved}." if is_tried else self._verdict
+
+    @property
+    def _verdict(self) -> str:
         if not self.has_ended:
             return f"Paused with {self.progress} tasks complete." if self.tasks else "Paused."
         if self.ending:
@@ -124,8 +133,9 @@ def result_of(run: Run) -> RunResult:
 
 
 def summarize(state: State, surroundings: Surroundings) -> Summary:
-    started, usage, by_hand = state.started, state.usage, handover.by_hand(state)
-    overview = handover.overview(state)
+    started, usage, overview = state.started, state.usage, handover.overview(state)
+    requirements = state.requirements.table()
+    by_hand = [*_unprobed(requirements), *handover.by_hand(state)]
     finished = state.finished or Finished(accepted=False, head=state.tip)
     loops = [judged.loop for judged in state.attempts()]
     last = loops[-1] if loops else None
@@ -173,6 +183,7 @@ def summarize(state: State, surroundings: Surroundings) -> Summary:
         check_by_hand=[step.text for step in by_hand],
         edited_tests=[EditedTestSummary.of(edit) for edit in old_tests.edits],
         old_tests_fail=[run.command for run in old_tests.failed],
+        requirements=[RequirementSummary(r.id, r.text, r.state, r.probe) for r in requirements],
         overview=overview,
         before_release=[note.text for note in handover.before_release(state)],
         learned=[note.text for note in handover.learned(state)],
@@ -188,6 +199,7 @@ def summarize(state: State, surroundings: Surroundings) -> Summary:
         description=last.summary if last else "",
         key_changes=[text for text in last.key_changes if text.strip() != overview] if last else [],
         options=[*finished.options, *_ways_to_accept(state, finished, surroundings.name)],
+        probed=requirements,
         by_hand=by_hand,
         verified=handover.verified(state),
         old_tests=old_tests.remarks,
@@ -238,6 +250,13 @@ def _task(state: State, task: PlannedTask, by_task: dict[str, costs.Total]) -> T
         rounds=state.work.loop_of(work_item).round if work_item else 0,
         **vars(by_task.get(task.id, costs.Total())),
     )
+
+
+def _unprobed(requirements: Iterable[Requirement]) -> Iterator[handover.Note]:
+    for requirement in requirements:
+        if requirement.state == "by_hand":
+            why = " (Its command could not run here.)" if requirement.run else ""
+            yield handover.Note((requirement.by_hand or requirement.text) + why, (requirement.id,))
 
 
 def _old_tests(state: State, head: Commit) -> OldTests:

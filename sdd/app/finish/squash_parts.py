@@ -1,13 +1,15 @@
 """Divides a run's commits into the parts that a squash turns into one commit each."""
 
+import textwrap
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
+from sdd.domain import handover
 from sdd.domain.commit_style import SUBJECT_LIMIT, CommitStyle, type_of
 from sdd.domain.facts import Landed
 from sdd.domain.frozen import Commit
 from sdd.domain.state import State
-from sdd.domain.text import one_line
+from sdd.domain.text import inert, one_line
 from sdd.git.command import Git
 from sdd.git.squash import merged_in
 from sdd.system.os_text import from_os
@@ -19,6 +21,7 @@ _OTHER_WORK = {
     "sync": ("chore", "Bring the work up to date with its target"),
 }
 _MAX_LISTED = 100
+_MAX_PARAGRAPH = 2000
 
 
 @dataclass(frozen=True)
@@ -47,6 +50,11 @@ def _kind(landed: Landed) -> str:
     return landed.work_item.partition("~")[0].partition("-")[0]
 
 
+def _filled(text: str) -> str:
+    line = inert(one_line(text, _MAX_PARAGRAPH))
+    return textwrap.fill(line, SUBJECT_LIMIT, break_long_words=False, break_on_hyphens=False)
+
+
 @dataclass(frozen=True)
 class SquashParts:
     git: Git
@@ -61,7 +69,15 @@ class SquashParts:
         type = type_of(self._logged("%s", self.head), "feat")
         subject = title or self.style.apply(type, one_line(plan_title(state), SUBJECT_LIMIT))
         done = [card.id for card in state.plan.tasks if card.id in state.tasks.completed]
-        return self._part(self.head, None, subject, self._named(done))
+        opening = "\n\n".join((subject, *self._what_was_built()))
+        return self._part(self.head, None, opening, self._named(done))
+
+    def _what_was_built(self) -> Iterator[str]:
+        # A review's overview is of the user's own commits, and not of the fixes.
+        if self.state.started.kind.has_tasks and (overview := handover.overview(self.state)):
+            yield _filled(overview)
+        for note in handover.before_release(self.state):
+            yield _filled(f"Before release: {note.text}")
 
     def by_task(self) -> list[SquashPart]:
         """One for each landing, so work that is no task is a part of its own."""
@@ -91,14 +107,15 @@ class SquashParts:
         return self._part(landed.tip, since, self.style.apply(type, summary), [])
 
     def _part(
-        self, tip: Commit, since: Commit | None, subject: str, items: list[str]
+        self, tip: Commit, since: Commit | None, opening: str, items: list[str]
     ) -> SquashPart:
         listed = [f"- {one_line(item, SUBJECT_LIMIT - 2)}" for item in items[:_MAX_LISTED]]
-        listed += [f"- and {len(items) - _MAX_LISTED} more"] * (len(items) > _MAX_LISTED)
+        if len(items) > _MAX_LISTED:
+            listed.append(f"- and {len(items) - _MAX_LISTED} more")
         me = self.git("var", "GIT_AUTHOR_IDENT").rsplit(" ", 2)[0]
         authors = dict.fromkeys(self._logged("%an <%ae>", tip, since))
         trailers = [f"Co-authored-by: {one_line(author)}" for author in authors if author != me]
-        paragraphs = (subject, "\n".join(listed), "\n".join(trailers))
+        paragraphs = (opening, "\n".join(listed), "\n".join(trailers))
         return SquashPart(tip, "\n\n".join(filter(None, paragraphs)))
 
     def _title(self, id: str) -> str:

@@ -58,6 +58,7 @@ def _message(run: Summary, ending: str, error: SddError | None, repository: str)
     if ending in ("complete", "failed"):
         still_open = (without_escapes(finding.in_full) for finding in run.open[:5])
         lines = [run.headline, *(f"Open: {one_line(text, 240)}" for text in still_open)]
+        lines += (f"Before release: {one_line(step, 240)}" for step in run.before_release[:5])
     else:
         lines = [mask(str(error))[:1500]]
         if run.tasks:

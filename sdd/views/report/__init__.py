@@ -9,12 +9,14 @@ from sdd.domain.facts import Steered
 from sdd.domain.findings import CheckRun
 from sdd.domain.findings.fates import Fate, TrackedFinding, track_findings
 from sdd.domain.ledger import label_of
-from sdd.domain.text import count
+from sdd.domain.text import count, without_escapes
 from sdd.git.command import Git
 from sdd.git.diffs import FileChange, changed_files
+from sdd.store.archive import text_of
 from sdd.store.run import Run
 from sdd.views import costs
 from sdd.views.report.chart import Chart, chart_of
+from sdd.views.report.figures import Figures
 from sdd.views.report.markup import render
 from sdd.views.report.timeline import Timeline, timeline_of
 from sdd.views.report.work_items import WorkSummary, work_summaries
@@ -22,6 +24,7 @@ from sdd.views.run_result import RulingSummary
 from sdd.views.summary import summary_of
 
 _LEFT_UNFIXED = {"parked": "parked a finding", "carried": "carried a finding forward"}
+_MAX_OUTPUT = 3000
 _SEVERITIES = ("critical", "high", "important", "medium", "minor", "low")
 
 
@@ -55,6 +58,13 @@ class Report:
         alerts += (("Flaky", f"`{check}`") for check in run.flaky)
         alerts += (("Existing tests and check scripts", said) for said in run.old_tests)
         return alerts + [("Audit", exception) for exception in self.audit.exceptions]
+
+    @property
+    def built(self) -> list[str]:
+        """What stands beside the overview, or in its place if no agent gave one."""
+        run = self.summary
+        titles = [task.title for task in run.tasks if task.state == "complete"]
+        return run.key_changes if run.overview else titles
 
     @property
     def rulings(self) -> list[tuple[str, RulingSummary]]:
@@ -112,7 +122,16 @@ class Report:
 
     @cached_property
     def works(self) -> list[WorkSummary]:
-        return work_summaries(self.record, self._git)
+        return work_summaries(self.record, self._git, self.figures)
+
+    @cached_property
+    def figures(self) -> Figures:
+        return Figures(self.record)
+
+    def output_of(self, run: CheckRun) -> str:
+        """Its end. A clone's copy of the record may lack it."""
+        text = without_escapes(text_of(self.record, run.output) or "").strip()
+        return text if len(text) <= _MAX_OUTPUT else f"…{text[-_MAX_OUTPUT:]}"
 
     @cached_property
     def timeline(self) -> Timeline:

@@ -10,10 +10,12 @@ from functools import cache
 from jinja2 import Environment, PackageLoader, StrictUndefined, select_autoescape
 from markupsafe import Markup, escape
 
-from sdd.domain.text import count, dollars, elapsed, one_line, printable
+from sdd.domain.text import command_line, count, dollars, elapsed, one_line, printable
+from sdd.views.run_result import in_words
 
 _CODE_SPAN = re.compile(r"(?<!`)`([^`|\\\n]+)`(?!`)")
-_ACTIVE = re.compile(r"[\\`*\[\]<>|~&$#]|(?<![^\W_])_|_(?![^\W_])|:(?=//)|(?<=www)\.", re.I)
+# GitLab obeys a line that starts with a slash.
+_ACTIVE = re.compile(r"[\\`*\[\]<>|~&$#]|(?<![^\W_])_|_(?![^\W_])|:(?=//)|(?<=www)\.|^/", re.I)
 # GitHub finds these after it has parsed the Markdown, so a backslash would not stop them.
 _MENTION = re.compile(r"(@|#|\bGH-)(?=\w)", re.I)
 
@@ -37,8 +39,15 @@ def markdown_text(text: str, limit: int = 600) -> str:
 
 def markdown_code(text: str) -> str:
     """Formats a code span. Unsafe in a table, where a pipe ends the cell even inside the span."""
-    fence = "`" + max(re.findall("`+", text := one_line(text, 600)), default="")
+    text = one_line(text, 600)
+    fence = "`" + max(re.findall("`+", text), default="")
     return f"{fence} {text} {fence}" if "`" in text else f"`{text}`"
+
+
+def markdown_block(text: str) -> str:
+    """Formats a code block, with a fence that nothing in the text can close."""
+    fence = "```" + max(re.findall("`+", text), default="")
+    return f"{fence}\n{text.strip()}\n{fence}\n"
 
 
 def at_most(block: str, size: int) -> str:
@@ -80,6 +89,9 @@ def _environment() -> Environment:
         text=html_text,
         md=markdown_text,
         md_code=markdown_code,
+        md_block=markdown_block,
+        command_line=command_line,
+        in_words=in_words,
         at_most=at_most,
         counted=count,
         dollars=dollars,

@@ -12,7 +12,7 @@ from sdd.domain.state import State
 from sdd.git.command import Git
 from sdd.git.diffs import FileChange, changed_files, with_patches
 from sdd.store.run import Run
-from sdd.views.report.figures import Figure, figures_by_work_item
+from sdd.views.report.figures import Figure, Figures
 
 
 @dataclass(frozen=True)
@@ -31,14 +31,14 @@ class WorkSummary:
     figures: Sequence[Figure] = ()
 
 
-def work_summaries(run: Run, git: Git) -> list[WorkSummary]:
+def work_summaries(run: Run, git: Git, figures: Figures) -> list[WorkSummary]:
     state, ledger = run.state, _ledger_by_work_item(run)
     ranges = [_range(state, opened) for opened in state.work.opened.values()]
     changes = with_patches(git, ranges, changed_files(git, ranges))
     latest = {
         id: o.work_item for o in state.work.opened.values() for id in o.tasks if not o.merging
     }
-    tasks, figures = state.plan.by_id, figures_by_work_item(run)
+    tasks = state.plan.by_id
     return [
         WorkSummary(
             label=_label(state, opened),
@@ -50,7 +50,7 @@ def work_summaries(run: Run, git: Git) -> list[WorkSummary]:
             ledger=ledger[opened.work_item],
             files=files,
             anchors=tuple(id for id in opened.tasks if latest[id] == opened.work_item),
-            figures=figures[opened.work_item],
+            figures=figures.by_work_item[opened.work_item],
         )
         for opened, (base, head), files in zip(
             state.work.opened.values(), ranges, changes, strict=True

@@ -6,11 +6,14 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from sdd.domain.ledger import span
-from sdd.domain.text import count, one_line
-from sdd.views.run_result import FindingSummary, RulingSummary
+from sdd.domain.text import command_line, count, some_of
+from sdd.views.run_result import FindingSummary, RulingSummary, in_words
 from sdd.views.summary import BranchReview, Summary
 from sdd.views.terminal.draft import draft_lines, question_lines
-from sdd.views.terminal.layout import heading, labelled, section, table
+from sdd.views.terminal.layout import WIDTH, heading, labelled, section, styled, table, wrapped
+
+_COLOURS = {"proved": "green", "failed": "red", "by_hand": "yellow"}
+_STATE_WIDTH = len("by hand")
 
 
 def closing_message(run: Summary) -> str:
@@ -20,7 +23,8 @@ def closing_message(run: Summary) -> str:
     if run.tasks_ticked:
         ticked = count(run.tasks_ticked, "task")
         lines.append(f"sdd did not run or review {ticked} that the plan marks done.")
-    lines += (one_line(text) for text in (run.overview, run.description) if text)
+    for text in filter(None, (run.overview, run.description)):
+        lines += ["", *wrapped(text)]
     lines += [*sections(run), "", *footer(run), *_next_steps(run)]
     return "\n".join(lines)
 
@@ -29,16 +33,20 @@ def sections(run: Summary) -> list[str]:
     """What the closing message and `sdd status` both say of the work."""
     submodules = run.submodule_commits.items()
     return [
-        *section("Before release", (f"[ ] {step}" for step in run.before_release)),
+        *section("Still open", map(finding_line, run.open)),
+        *release_list(run.before_release),
+        *_requirement_table(run),
         *checklist(f"{step.source}: {step.text}" for step in run.by_hand),
-        *_attempt_table(run),
+        *section(
+            "No longer by hand: the final review verified these",
+            (f"{step.text} Evidence: {step.evidence}" for step in run.verified),
+        ),
         *_decisions(run),
         *section("Overruled by you", (f"[{id}] {text}" for id, text in run.overruled.items())),
         *section("Left out", run.left_out),
         *section("Fixed", map(finding_line, run.review.fixed if run.review else ())),
         *section("Parked", map(finding_line, run.parked)),
         *section("Deferred", map(finding_line, run.deferred)),
-        *section("Still open", map(finding_line, run.open)),
         *section("Existing tests and check scripts that changed", run.old_tests),
         *section("Settings that pre-flight proposed", run.proposed_settings),
         *section("Steering that came too late for any agent", run.surroundings.unread_steering),
@@ -48,6 +56,7 @@ def sections(run: Summary) -> list[str]:
             "Submodule commits that only your clone has; push them before you share the branch",
             (f"{path} at {commit[:7]}" for path, commit in submodules),
         ),
+        *_attempt_table(run),
         *section("Files changed", run.files),
         *section("Key changes", run.key_changes),
         *section("Evidence", run.evidence),
@@ -74,6 +83,10 @@ def footer(run: Summary) -> list[str]:
     ]
 
 
+def release_list(steps: Iterable[str]) -> list[str]:
+    return section("Before release", (f"[ ] {step}" for step in steps))
+
+
 def checklist(steps: Iterable[str]) -> list[str]:
     return section("Check by hand; no agent could", (f"[ ] {step}" for step in steps))
 
@@ -91,6 +104,22 @@ def finding_line(finding: FindingSummary) -> str:
     # In the past tense, since one that was set aside is not run again.
     proved = "(proved: its reproduction failed) " if finding.proved_by else ""
     return f"[{finding.short_id}] {where}{finding.severity}: {proved}{finding.in_full}"
+
+
+def _requirement_table(run: Summary) -> list[str]:
+    if not run.probed:
+        return []
+    lines, width = ["", heading("Requirements")], max(len(tried.id) for tried in run.probed)
+    margin = " " * (width + _STATE_WIDTH + 6)
+    for tried in run.probed:
+        state = styled(in_words(tried.state).ljust(_STATE_WIDTH), _COLOURS.get(tried.state, "dim"))
+        first, *rest = wrapped(tried.text, len(margin)) or [""]
+        lines += [f"  {tried.id:<{width}}  {state}  {first}", *(margin + line for line in rest)]
+        details = [f"$ {command_line(tried.probe, WIDTH - len(margin) - 2)}"] if tried.probe else []
+        if tried.run and tried.run.images:
+            details.append(f"in the report: {some_of([image.name for image in tried.run.images])}")
+        lines += (margin + styled(detail, "dim") for detail in details)
+    return lines
 
 
 def _attempt_table(run: Summary) -> list[str]:

@@ -1,9 +1,11 @@
 """Plain text layout. A rich table takes a second for a thousand rows; this takes milliseconds."""
 
+import textwrap
 from collections.abc import Iterable, Sequence
 
 from sdd.domain.text import one_line
 
+WIDTH = 100
 _ANSI = {"bold": 1, "dim": 2, "red": 31, "green": 32, "yellow": 33, "magenta": 35, "cyan": 36}
 
 
@@ -14,6 +16,12 @@ def styled(text: str, *styles: str) -> str:
 
 def heading(text: str) -> str:
     return styled(one_line(text), "bold")
+
+
+def wrapped(text: str, margin: int = 0) -> list[str]:
+    """Paths and options stay whole, so that they can be copied."""
+    room = WIDTH - margin
+    return textwrap.wrap(one_line(text), room, break_long_words=False, break_on_hyphens=False)
 
 
 def section(title: str, items: Iterable[str]) -> list[str]:

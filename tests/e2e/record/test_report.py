@@ -10,7 +10,7 @@ from markdown_it import MarkdownIt
 from sdd.domain.text import one_line
 from sdd.views.report.markup import at_most, markdown_text
 from tests.e2e.record.browser import CHROMIUM, chromium
-from tests.e2e.record.conftest import HOSTILE, rechained, records, rewrite
+from tests.e2e.record.conftest import CHECK, HOSTILE, rechained, records, rewrite
 from tests.support.project import wait_until
 
 GITHUB = MarkdownIt("commonmark").enable(["table", "strikethrough"])
@@ -55,8 +55,12 @@ def test_the_page_tells_the_run_asks_for_nothing_and_fits_a_phone(copy, tab):
     assert tab.heard("Log.entryAdded") == []
     assert texts(tab, "script, img, h1 b") == []
     assert texts(tab, "h1, .verdict") == ["Ship <b>it</b> & go", "Accepted"]
-    assert texts(tab, ".tiles b") == ["3/3", "3", "5 files", "$0.12", "Holds"]
-    assert texts(tab, "section:first-child .risk") == [
+    tasks, files, check, findings, cost, _ = texts(tab, "nav a")
+    assert (tasks, files[:7], check, cost) == ("3/3 tasks", "5 files", f"✓ {CHECK}", "$0.12")
+    assert findings == "findings: 1 parked, 1 deferred"
+    assert texts(tab, "main > section > h2")[0] == "What was built"
+    assert texts(tab, "details[open]") == [] and "holds" in texts(tab, "#fold-audit h2")[0]
+    assert texts(tab, "#rulings .risk") == [
         f"If wrong Pain {AS_SHOWN}",
         "If wrong the cost",
     ]
@@ -70,8 +74,9 @@ def test_the_page_tells_the_run_asks_for_nothing_and_fits_a_phone(copy, tab):
     for part in ('b "<i>".txt', "mine.txt → moved.txt", "shown (generated)", "shown (long)"):
         assert part in changes
 
+    tab.value("document.querySelector('#fold-timeline').open = true")
     tab.value("document.querySelector('.graph a').dispatchEvent(new MouseEvent('click'))")
-    assert wait_until(lambda: texts(tab, "details[open] summary b")) == ["Task 1"]
+    assert wait_until(lambda: texts(tab, ".fold[open] details[open] b")) == ["Task 1"]
 
     colours = "(s => [s.color, s.backgroundColor])(getComputedStyle(document.body))"
     for scheme in ("light", "dark"):
@@ -106,10 +111,12 @@ def test_a_watched_page_and_a_followed_log_keep_up_with_the_run(project, tab):
     assert texts(tab, "script") == []
 
 
-def test_markdown_leads_with_the_rulings_and_never_replaces_the_plan(finished, tmp_path):
+def test_markdown_folds_the_record_away_and_never_replaces_the_plan(finished, tmp_path):
     finished.sdd("report", "PLAN.md", "-o", tmp_path / "pr.md")
     text = (tmp_path / "pr.md").read_text()
-    assert re.findall(r"^### (.*)", text, re.M) == ["Rulings", "Findings", "Tasks", "Cost"]
+    shown, folded = (re.findall(r"^### (.*)", part, re.M) for part in text.split("<details>"))
+    assert shown == ["What was built", "Rulings"]
+    assert folded == ["Findings", "Tasks", "Cost", "Audit"]
     html = GITHUB.render(text)
     assert "<td>Pain &lt;img" in html
     assert not re.search(r"<(img|script|a|b)\b|@someone|fixes #1|\x1b", html)

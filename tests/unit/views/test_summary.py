@@ -157,9 +157,8 @@ def test_work_without_tasks_is_described_by_its_last_attempt():
     assert [attempt.verdict for attempt in run.attempts] == ["FAIL", "PASS"]
     assert (run.verdict, run.head, run.concerns, run.progress) == ("PASS", LATER, [], "")
     said = closing(run)
-    assert (
-        said.startswith("Verdict: PASS, but no check ran.\nAdded it\n") and "sdd finish" not in said
-    )
+    assert said.startswith("Verdict: PASS, but no check ran.\n\nAdded it\n")
+    assert "sdd finish" not in said
     assert "Files changed\n  - cli.py" in said and "Options\n  - Install" in said
 
 
