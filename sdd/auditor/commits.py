@@ -32,6 +32,8 @@ def audit_commits(evidence: Evidence, audited_elsewhere: AuditedElsewhere | None
     on_branch = unreviewed = history.between(state.started.base, head)
     for commits in reviewed.values():
         unreviewed &= ~commits
+    if not (state.finished and state.finished.accepted):  # by then a final review covers them
+        unreviewed &= ~_checked_only(evidence)
     outside = outside_commits(evidence, section, on_branch, unreviewed, audited_elsewhere)
     before = len(section.exceptions)
     for node in history.listed(unreviewed & ~outside):
@@ -49,6 +51,10 @@ def audit_commits(evidence: Evidence, audited_elsewhere: AuditedElsewhere | None
     section.exceptions += _ending_exceptions(evidence, reviewed, outside)
     own = (on_branch & ~outside).bit_count()
     section.verified = f"{count(own, 'commit')}, each reviewed or a clean merge"
+    if lean := state.tasks.unreviewed():
+        section.remarks.append(f"{label_of(lean)}: checks only, and no review but the final one")
+        if not any(Key(key).is_final for key in reviewed):
+            section.verified = f"{count(own, 'commit')}, some still without a review"
     if imported := tuple(
         id for id, done in state.tasks.completed.items() if isinstance(done, Imported)
     ):
@@ -56,6 +62,15 @@ def audit_commits(evidence: Evidence, audited_elsewhere: AuditedElsewhere | None
             f"{label_of(imported)}: complete on the word of an imported ledger, before the base"
         )
     return section
+
+
+def _checked_only(evidence: Evidence) -> CommitSet:
+    """The commits of the landed tasks that had no review of their own."""
+    commits, work = 0, evidence.state.work
+    for key in work.landed.keys() & work.passes.keys():
+        if work.opened[key].tasks and not (loop := work.loop_of(key)).reviewed:
+            commits |= evidence.history.between(work.opened[key].base, loop.head)
+    return commits
 
 
 def _audit_squashed(evidence: Evidence, squash: Squashed) -> Section:
@@ -123,7 +138,7 @@ def _task_exceptions(
         if not history.holds(head, done.head):
             yield f"Task {id} is complete at {done.head[:7]}, which the branch does not hold"
         unseen = history.between(done.base, done.head) & ~reviewed.get(done.work_item, 0)
-        if unseen or done.work_item not in reviewed:
+        if (unseen or done.work_item not in reviewed) and not done.checks_only:
             work = span(done.base, done.head)
             yield f"Task {id} is complete, but its reviews do not cover {work}"
 

@@ -244,6 +244,15 @@ class Config(Table):
         Flag("Tasks at once.  [default: 1]", "N", ("--jobs", "-j"), commands=("run",)),
         _FREE,
     ] = 1
+    lean: Annotated[
+        bool,
+        Flag(
+            "Leave out most tasks' own reviews; the final review remains.",
+            names=("--lean/--no-lean",),
+            commands=("run",),
+        ),
+        _FREE,
+    ] = False
     checks: Annotated[
         Commands,
         Flag("A command that must pass; repeatable.", "CMD", ("--check",), commands=_AGENTS),

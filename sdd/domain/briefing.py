@@ -62,6 +62,8 @@ class Briefing(Frozen):
     from_user: tuple[str, ...] = ()
     left_out: tuple[str, ...] = ()
     """Tasks that the user skipped or removed."""
+    unreviewed: tuple[str, ...] = ()
+    """The ids of the tasks that had no review of their own."""
     set_aside: tuple[str, ...] = ()
     """The ledger's deferred and parked lines."""
     carried: tuple[Finding, ...] = ()

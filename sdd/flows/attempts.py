@@ -36,6 +36,9 @@ class AttemptPolicy:
         writer = work.writer(loop.tier, loop).with_briefing(report=None)
         return writer.replace(message=work.message)
 
+    def waives(self, judge: Dispatch) -> bool:
+        return False
+
     def describe(self, before: LoopState, after: LoopState, base: Commit, addressed: int) -> str:
         score = "" if after.score is None else f", score {after.score:g}"
         found = count(len(after.open), "open finding")

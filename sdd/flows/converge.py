@@ -61,6 +61,9 @@ class Policy(Protocol):
     def judge(self, work: WorkItem, loop: LoopState) -> Dispatch | None:
         """Returns the judge's dispatch, or None if no review is needed."""
 
+    def waives(self, judge: Dispatch) -> bool:
+        """Whether to do without this judge, now that its briefing has the evidence."""
+
     def assess(self, loop: LoopState, reply: Reply, ids: Iterator[str]) -> Assessment: ...
 
     def describe(self, before: LoopState, after: LoopState, base: Commit, addressed: int) -> str:
@@ -84,6 +87,7 @@ async def converge(ctx: Context, work: WorkItem, policy: Policy) -> LoopState:
             said = _change_of_writer(before, loop, writer)
             await notice(ctx, work.key.round(loop.round), work.label, work.tasks, said)
             loop = await implement(ctx, work, loop, writer, policy.arbitrates_concerns)
+            work.when_written(loop)
         loop = await _judge(ctx, work, policy, before, loop.replace(brief=brief))
     return loop
 
@@ -118,6 +122,8 @@ async def _judge(
     fixed: tuple[Finding, ...] = ()
     if dispatch := policy.judge(work, loop):
         dispatch = await with_evidence(ctx, key, work, loop, dispatch)
+        dispatch = None if policy.waives(dispatch) else dispatch
+    if dispatch:
         if may_end_the_run:
             loop = loop.replace(old_tests=await old_tests_of_result(ctx, key, work, loop, dispatch))
         reviewing = _review(repros, policy, loop, dispatch, ids)

@@ -1,4 +1,4 @@
-"""The review of the whole branch, its one round of fixes, and the run's verdict."""
+"""The review of the whole branch, its fixes, and the run's verdict."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -21,7 +21,7 @@ from sdd.flows.preflight import revise_requirements
 from sdd.flows.probes import try_requirements
 from sdd.flows.reproductions import Reproductions
 from sdd.flows.requirements import are_outdated, as_items
-from sdd.flows.review import FinalPolicy
+from sdd.flows.review import FinalPolicy, TaskPolicy
 from sdd.flows.work_item import WorkItem
 
 FINAL = Key("final")
@@ -37,6 +37,8 @@ async def final_review(ctx: Context, options: RunOptions) -> None:
     earlier = ctx.state.work.landed.get(work.opened.follows)
     verdict = tuple(_verdict_of(ctx.state, work.opened.follows))
     policy = FinalPolicy(since=earlier.tip if earlier else None, earlier_review=verdict)
+    if ctx.state.tasks.unreviewed():  # it finds what their reviews would have
+        policy = replace(policy, rounds=TaskPolicy.rounds)
     await fix_and_finish(ctx, options, work, policy)
 
 
@@ -87,6 +89,7 @@ async def open_final(ctx: Context, options: RunOptions) -> WorkItem:
     )
     await ctx.note(key / "open", opened)
     briefing = Briefing(
+        unreviewed=state.tasks.unreviewed(),
         requirements=as_items(state.requirements.table()),
         by_hand=tuple(Item(id=step.id, text=step.text) for step in handover.by_hand(state)),
         overview=handover.overview(state),

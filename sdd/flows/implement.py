@@ -13,6 +13,7 @@ from sdd.domain.steps import Dispatch, Reply
 from sdd.domain.tiers import above
 from sdd.flows.arbiter import arbitrate, to_fix
 from sdd.flows.context import Context, ask_person, notice
+from sdd.flows.early_start import early_work
 from sdd.flows.work_item import WorkItem
 
 MAX_REDISPATCHES = 3
@@ -26,7 +27,8 @@ async def implement(
     news: tuple[str, ...]
     for number in count():
         key = work.key.round(loop.round) / (f"write-{number}" if number else "write")
-        reply = await work.dispatch_agent(ctx, key, dispatch)
+        early = None if number else await early_work(ctx, work, dispatch)
+        reply = early.reply if early else await work.dispatch_agent(ctx, key, dispatch)
         result = reply.read(ImplementerResult)
         loop = _apply_reply(loop, reply, result)
         dispatch = dispatch.replace(commit=reply.head, leftover=reply.leftover, resume=reply.resume)
@@ -39,6 +41,11 @@ async def implement(
         notes = [f"before release: {text}" for text in loop.before_release]
         notes += [f"learned about the repository: {text}" for text in loop.learned]
         await notice(ctx, work.key, work.label, work.tasks, notes)
+
+        if early and early.unfinished:
+            dispatch = dispatch.replace(merging=early.merging, resume=None)
+            dispatch = dispatch.with_briefing(news=early.unfinished, told=())
+            continue
 
         decision, is_stuck = None, result.status in _BLOCKERS
         if not (is_stuck or (arbitrate_concerns and result.status == "DONE_WITH_CONCERNS")):

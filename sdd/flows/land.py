@@ -60,8 +60,8 @@ async def _merge(ctx: Context, key: Key, work: WorkItem, loop: LoopState, fork: 
     start = LoopState(
         head=tip, tier=highest("sonnet", loop.tier), excused=excused, report=loop.report
     )
-    message = f"Merge {work.message[:1].lower()}{work.message[1:]}"
-    merged = await ctx.do(key, Merge(tip=tip, head=loop.head, message=message, slot=work.slot))
+    step = Merge(tip=tip, head=loop.head, message=work.merge_message, slot=work.slot)
+    merged = await ctx.do(key, step)
     resolution = WorkStarted(
         tasks=work.tasks, work_item=key, base=tip, start=start, merging=loop.head, line=""
     )

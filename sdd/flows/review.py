@@ -32,6 +32,7 @@ class TaskPolicy:
     prefix: str = ""
     review_follows: bool = True
     """A final review will see what this one defers."""
+    lean: bool = False
 
     def next_round(self, work: WorkItem, loop: LoopState) -> LoopState:
         return loop
@@ -49,6 +50,12 @@ class TaskPolicy:
         if loop.reviewed is None:
             return self.first_judge(work, loop)
         return self.re_review(work, loop)
+
+    def waives(self, judge: Dispatch) -> bool:
+        old_tests = judge.briefing.old_tests
+        weakens = old_tests.failed or any(edit.how != "moved" for edit in old_tests.edits)
+        # Only a reviewer can close the findings in `items`.
+        return self.lean and judge.role == "reviewer" and not (weakens or judge.items)
 
     def re_review(self, work: WorkItem, loop: LoopState) -> Dispatch:
         tier = highest(ROLES["re-reviewer"].tier, _writer_tier(loop))
@@ -96,7 +103,8 @@ class TaskPolicy:
             fixed = f"{round_counts(addressed, after.open)}; {span(before.head, after.head)}"
             return f"{self.prefix}fix round {after.round}/{self.rounds} ({fixed})"
         found = ", ".join(filter(None, (after.verdict, count(len(after.open), "open finding"))))
-        what = "reviewed" if after.reviewed else "not reviewed yet"
+        unreviewed = "checked" if self.lean else "not reviewed yet"
+        what = "reviewed" if after.reviewed else unreviewed
         return f"{self.prefix}{what} ({found}; {span(base, after.head)})"
 
 

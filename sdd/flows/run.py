@@ -78,7 +78,7 @@ async def _run_tasks(ctx: Context, options: RunOptions, chosen: set[str] | None)
         return group.ids[0] in state.work.underway or not (user.wants_pause or user.checkpoints)
 
     scheduler = Scheduler(ctx, pending_groups(state, chosen), options.jobs, may_start)
-    await scheduler.run(lambda group, slot: run_task(ctx, options, group, slot, landing))
+    await scheduler.run(lambda group, slot: run_task(ctx, options, group, slot, landing, scheduler))
     await note_skips(ctx, state.tasks.skipped_by_user())
     return scheduler
 

@@ -1,12 +1,17 @@
-"""Starts each task as soon as what it depends on has landed."""
+"""Starts each task as soon as what it depends on has landed, and gives idle jobs early work."""
 
 import asyncio
 import heapq
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Awaitable, Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from typing import TypeAlias
 
 from sdd.domain.errors import NeedsPerson
 from sdd.domain.task_graph import TaskGroup
 from sdd.flows.context import Context
+
+Job: TypeAlias = Callable[[TaskGroup, int], Awaitable[None]]
+"""Work on a group, in a checkout slot."""
 
 
 class Scheduler:
@@ -23,7 +28,9 @@ class Scheduler:
         self._position = {group: index for index, group in enumerate(groups)}
         self._unmet = {group: len(group.after) for group in groups}
         self._ready: list[tuple[int, int]] = []
-        self._running = 0
+        self._early: list[tuple[TaskGroup, Job]] = []
+        self._free = set(range(jobs))
+        self._last_slot: dict[TaskGroup, int] = {}
         self._changed = asyncio.Event()
         self._waiting: dict[TaskGroup, tuple[str, set[str]]] = {}
         """Groups that need a person: why, and the ids of their open questions."""
@@ -35,9 +42,9 @@ class Scheduler:
     def questions(self) -> list[str]:
         return [why for why, _ in self._waiting.values()]
 
-    async def run(self, work: Callable[[TaskGroup, int], Awaitable[None]]) -> None:
+    async def run(self, work: Job) -> None:
         """Calls `work(group, slot)` for every group. After a failure, running groups may finish."""
-        workers = (self._worker(work, slot) for slot in range(self._jobs))
+        workers = (self._worker(work) for _ in range(self._jobs))
         listening = asyncio.ensure_future(self._listen())
         try:
             await asyncio.gather(*workers, return_exceptions=True)  # on Ctrl-C too, wait for all
@@ -45,6 +52,12 @@ class Scheduler:
             listening.cancel()
         if self._failures:
             raise self._failures[0]
+
+    def offer(self, group: TaskGroup, early: Job) -> None:
+        """An idle job may call `early` for each group that waits only for this one."""
+        if self._jobs > 1:
+            self._early += ((later, early) for later in group.before if self._unmet[later] == 1)
+            self._changed.set()
 
     async def _listen(self) -> None:
         while True:
@@ -67,34 +80,60 @@ class Scheduler:
             urgency = -group.chain if self._jobs > 1 else 0
             heapq.heappush(self._ready, (urgency, self._position[group]))
 
-    async def _worker(self, work: Callable[[TaskGroup, int], Awaitable[None]], slot: int) -> None:
-        while not self._failures and (self._ready or self._running):
-            if not self._ready:
+    async def _worker(self, work: Job) -> None:
+        while not self._failures and (self._ready or len(self._free) < self._jobs):
+            if self._ready:
+                await self._start(self._groups[heapq.heappop(self._ready)[1]], work)
+            elif self._early:
+                await self._start_early(*self._early.pop(0))
+            else:
                 self._changed.clear()
                 await self._changed.wait()
-                continue
-            group = self._groups[heapq.heappop(self._ready)[1]]
-            if not self._may_start(group):
-                self.held_back = True
-                continue
-            self._running += 1
+
+    async def _start(self, group: TaskGroup, work: Job) -> None:
+        if not self._may_start(group):
+            self.held_back = True
+            return
+        with self._slot_for(group) as slot:
             try:
                 await work(group, slot)
             except NeedsPerson as question:
                 asked = self._ctx.state.questions.open()
                 ids = {q.id for q in asked if group.ids[0] in q.tasks}
                 self._waiting[group] = str(question), ids
-            except Exception as failure:
-                self._failures.append(failure)
-            except BaseException as stop:  # if `run` was cancelled, it never reads this
-                self._failures.append(RuntimeError(f"task {group.ids[0]} ended with {stop!r}"))
-                self._failures[-1].__cause__ = stop
-                raise
             else:
                 for later in group.before:
-                    self._unmet[later] -= 1
-                    self._enqueue_if_ready(later)
-            finally:
-                self._running -= 1
-                self._wake_answered()
-                self._changed.set()
+                    self._meet_one_need(later)
+
+    async def _start_early(self, group: TaskGroup, early: Job) -> None:
+        if self._unmet[group] != 1 or not self._may_start(group):
+            return
+        self._unmet[group] += 1  # its turn waits for this too
+        with self._slot_for(group) as slot:
+            with suppress(NeedsPerson):  # its turn asks again
+                await early(group, slot)
+            self._meet_one_need(group)
+
+    def _meet_one_need(self, group: TaskGroup) -> None:
+        self._unmet[group] -= 1
+        self._enqueue_if_ready(group)
+
+    @contextmanager
+    def _slot_for(self, group: TaskGroup) -> Iterator[int]:
+        """Lends a slot, and keeps any failure for `run`. A conversation names its slot's paths."""
+        last = self._last_slot.get(group)
+        slot = last if last is not None and last in self._free else min(self._free)
+        self._last_slot[group] = slot
+        self._free.remove(slot)
+        try:
+            yield slot
+        except Exception as failure:
+            self._failures.append(failure)
+        except BaseException as stop:  # if `run` was cancelled, it never reads this
+            self._failures.append(RuntimeError(f"task {group.ids[0]} ended with {stop!r}"))
+            self._failures[-1].__cause__ = stop
+            raise
+        finally:
+            self._free.add(slot)
+            self._wake_answered()
+            self._changed.set()

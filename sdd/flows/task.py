@@ -1,9 +1,10 @@
 """Runs one task or batch of a plan: writes its brief, implements, reviews and lands it."""
 
 import asyncio
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 
 from sdd.domain.briefing import Briefing, UpstreamTask
 from sdd.domain.facts import Abandoned, Carried, Completed, Parked, Skipped, WorkStarted
@@ -21,23 +22,34 @@ from sdd.domain.tiers import Tier, highest
 from sdd.flows.checks import due_checks
 from sdd.flows.context import Context
 from sdd.flows.converge import converge_and_rule
+from sdd.flows.early_start import write_early
 from sdd.flows.land import land
 from sdd.flows.requirements import as_items
 from sdd.flows.review import TaskPolicy
+from sdd.flows.scheduler import Scheduler
 from sdd.flows.work_item import SkippedByUser, WorkItem
 
 
 async def run_task(
-    ctx: Context, options: RunOptions, group: TaskGroup, slot: int, landing: asyncio.Semaphore
+    ctx: Context,
+    options: RunOptions,
+    group: TaskGroup,
+    slot: int,
+    landing: asyncio.Semaphore,
+    scheduler: Scheduler,
 ) -> None:
     """If the user skips part of a batch, the rest starts again."""
+
+    def offer(opened: WorkStarted, loop: LoopState) -> None:
+        scheduler.offer(group, partial(_start_early, ctx, options, opened, loop))
+
     while True:
         await note_skips(ctx, list(filter(ctx.state.tasks.is_skipped, group.tasks)))
         if not (tasks := [task for task in group.tasks if not ctx.state.tasks.is_skipped(task)]):
             return None
         with suppress(SkippedByUser):
             return await _implement_and_land(
-                ctx, options, replace(group, tasks=tasks), slot, landing
+                ctx, options, replace(group, tasks=tasks), slot, landing, offer
             )
 
 
@@ -56,23 +68,73 @@ async def note_skips(ctx: Context, tasks: Sequence[PlannedTask]) -> None:
         await ctx.note(key, Skipped(tasks=(task.id,), why=why))
 
 
-async def _implement_and_land(
-    ctx: Context, options: RunOptions, group: TaskGroup, slot: int, landing: asyncio.Semaphore
+async def _start_early(
+    ctx: Context,
+    options: RunOptions,
+    earlier: WorkStarted,
+    written: LoopState,
+    group: TaskGroup,
+    slot: int,
 ) -> None:
-    state, first = ctx.state, group.tasks[0]
-    key = _key_of(state, first.id)
-    await ctx.note(key / "open", _work_started(state, options, key, group))
-    plan = state.plan
+    """Runs the group's first implementer on the earlier task's commit, if it is likely to land."""
+    state, after = ctx.state, Key(earlier.work_item)
+    is_in_first_review = state.work.is_current(after) and after not in state.work.passes
+    has_open_finding = earlier.carried or written.leftover or state.findings.carried()
+    # If other work has landed since it began, its commit may lack what this group needs.
+    if not is_in_first_review or has_open_finding or state.tip != earlier.base:
+        return
+    if _needs_the_user(state, options, earlier.tasks) or any(
+        state.tasks.is_skipped(task)
+        or task.id in (*state.work.underway, *state.tasks.imported_rounds)
+        for task in group.tasks
+    ):
+        return
+    opened = _work_started(state, options, _key_of(state, group.ids[0]), group)
+    opened = opened.replace(base=written.head, start=opened.start.replace(head=written.head))
+    work = await _work_item(
+        ctx, options, opened, group, slot, dict.fromkeys(earlier.tasks, written)
+    )
+    with suppress(SkippedByUser):
+        await write_early(ctx, work, after, TaskPolicy().writer(work, opened.start))
+
+
+def _needs_the_user(state: State, options: RunOptions, tasks: Sequence[str]) -> bool:
+    return options.checkpoints and any(state.plan.by_id[id].checkpoint for id in tasks)
+
+
+async def _work_item(
+    ctx: Context,
+    options: RunOptions,
+    opened: WorkStarted,
+    group: TaskGroup,
+    slot: int,
+    under_review: Mapping[str, LoopState],
+) -> WorkItem:
+    state, plan, first = ctx.state, ctx.state.plan, group.tasks[0]
     write_brief = WriteBrief(
         plan=plan.text, tasks=tuple(group.tasks), constraints=plan.constraints, rules=plan.rules
     )
-    brief = await ctx.do(key / "brief", write_brief)
-    briefing = _briefing(state, group).replace(brief=brief)
+    brief = await ctx.do(Key(opened.work_item) / "brief", write_brief)
+    briefing = _briefing(state, group, under_review).replace(brief=brief)
     message = one_line(f"Task {', '.join(group.ids)}: {first.title}", 72).rstrip(":")
-    opened = state.work.opened[key]
     work = WorkItem.on_branch(state, options, opened, f"Task {first.id}", briefing, message)
-    work = replace(work, slot=work.slot.replace(number=slot), uses=frozenset(group.uses))
-    loop = await converge_and_rule(ctx, work, TaskPolicy())
+    return replace(work, slot=work.slot.replace(number=slot), uses=frozenset(group.uses))
+
+
+async def _implement_and_land(
+    ctx: Context,
+    options: RunOptions,
+    group: TaskGroup,
+    slot: int,
+    landing: asyncio.Semaphore,
+    offer: Callable[[WorkStarted, LoopState], None],
+) -> None:
+    state, key = ctx.state, _key_of(ctx.state, group.ids[0])
+    await ctx.note(key / "open", _work_started(state, options, key, group))
+    work = await _work_item(ctx, options, state.work.opened[key], group, slot, {})
+    is_lean = options.lean and implementer_tier(state, group) != "opus"
+    offering = replace(work, when_written=partial(offer, work.opened))
+    loop = await converge_and_rule(ctx, offering, TaskPolicy(lean=is_lean))
     await land(ctx, work, loop, landing)
 
     ruled = [r.finding.id for r in state.rulings.all if isinstance(r, Parked | Carried)]
@@ -83,7 +145,8 @@ async def _implement_and_land(
         head=loop.head,
         parked=sum(Key.of_finding(id).root == key for id in ruled),
         decisions=loop.decisions,
-        checkpoint=options.checkpoints and any(task.checkpoint for task in group.tasks),
+        checkpoint=_needs_the_user(state, options, group.ids),
+        checks_only=loop.reviewed is None,
     )
     await ctx.note(key / "complete", completed)
 
@@ -125,7 +188,7 @@ def _work_started(state: State, options: RunOptions, key: Key, group: TaskGroup)
     )
 
 
-def _briefing(state: State, group: TaskGroup) -> Briefing:
+def _briefing(state: State, group: TaskGroup, under_review: Mapping[str, LoopState]) -> Briefing:
     guidance = [state.tasks.guidance[id] for id in group.ids if id in state.tasks.guidance]
     tasks = state.plan.by_id
     upstream = (
@@ -133,10 +196,10 @@ def _briefing(state: State, group: TaskGroup) -> Briefing:
             id=planned.id,
             title=planned.title,
             interfaces=planned.interfaces,
-            decisions=done.decisions if isinstance(done, Completed) else (),
+            decisions=done.decisions if isinstance(done, Completed | LoopState) else (),
         )
         for planned in sorted((tasks[id] for id in group.uses if id in tasks), key=lambda c: c.line)
-        for done in [state.tasks.completed.get(planned.id)]
+        for done in [under_review.get(planned.id) or state.tasks.completed.get(planned.id)]
     )
     return Briefing(
         fits=" ".join(g.fits for g in guidance).strip(),

@@ -1,5 +1,6 @@
 """A work item is what goes through the loop: a task, a merge, a whole branch or a ticket."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
@@ -42,6 +43,8 @@ class WorkItem:
     must_be_green: bool = False
     """The verdict is on this work, and excuses no check that failed before the run."""
     final_reviewers: int = 1
+    when_written: Callable[[LoopState], None] = lambda loop: None
+    """Called when an implementer has finished, before its work is checked."""
 
     @classmethod
     def on_branch(
@@ -82,6 +85,10 @@ class WorkItem:
     @property
     def task(self) -> str | None:
         return self.tasks[0] if self.tasks else None
+
+    @property
+    def merge_message(self) -> str:
+        return f"Merge {self.message[:1].lower()}{self.message[1:]}"
 
     def dispatch(
         self, role: Role, loop: LoopState, tier: Tier | None = None, **more: Any

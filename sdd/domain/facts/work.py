@@ -2,7 +2,7 @@
 
 from sdd.domain.facts.base import Fact
 from sdd.domain.findings import CheckRun, Finding
-from sdd.domain.frozen import Commit
+from sdd.domain.frozen import BlobId, Commit
 from sdd.domain.ledger import DETAIL, field, span
 from sdd.domain.loop_state import LoopState
 from sdd.domain.results import RedStep
@@ -49,6 +49,25 @@ class WorkStarted(Fact):
 
     def lines(self) -> list[str]:
         return [self.line]
+
+
+class StartedEarly(Fact):
+    """A task's implementer begins on the commit of the task before it, which is under review.
+
+    The task is not under way yet. Its work counts only if that commit lands.
+    """
+
+    work_item: str
+    after: str
+    """The earlier task's work item."""
+    base: Commit
+    brief: BlobId
+
+    def lines(self) -> list[str]:
+        return [
+            f"Task {self.tasks[0]}: implementer starts early, on {self.base[:7]}, "
+            "while that is checked and reviewed"
+        ]
 
 
 class RoundJudged(Fact):
@@ -215,9 +234,13 @@ class Completed(Fact):
     parked: int = 0
     decisions: tuple[str, ...] = ()
     checkpoint: bool = False
+    checks_only: bool = False
+    """It had no review of its own, so the final review is its first."""
 
     def lines(self) -> list[str]:
-        review = f"{self.parked} parked" if self.parked else "review clean"
+        parked = f"{self.parked} parked" if self.parked else ""
+        only = "checks only" if self.checks_only else ""
+        review = ", ".join(filter(None, (only, parked))) or "review clean"
         return [
             f"Task {id}: complete ({span(self.base, self.head)}, {review})" for id in self.tasks
         ]

@@ -65,6 +65,11 @@ class Tasks:
             self.completed.pop(task, None)
             self.imported_rounds.pop(task, None)
 
+    def unreviewed(self) -> tuple[str, ...]:
+        """The completed tasks that had no review of their own."""
+        done = self.completed.items()
+        return tuple(id for id, by in done if isinstance(by, facts.Completed) and by.checks_only)
+
     def acceptance(self, ids: Collection[str]) -> tuple[str, ...]:
         """These tasks' acceptance commands."""
         tasks = (self.plan.by_id[id] for id in ids if id in self.plan.by_id)

@@ -14,6 +14,7 @@ class WorkItems:
     opened: dict[str, facts.WorkStarted] = field(default_factory=dict)
     passes: dict[str, list[facts.RoundJudged]] = field(default_factory=dict)
     landed: dict[str, facts.Landed] = field(default_factory=dict)
+    started_early: dict[str, facts.StartedEarly] = field(default_factory=dict)
     underway: dict[str, facts.WorkStarted] = field(default_factory=dict)
     """Keyed by task id."""
 
@@ -39,6 +40,8 @@ class WorkItems:
                     self.underway.setdefault(task, fact)
                 if not (fact.tasks or fact.work_item in self._user.requests):
                     self.final = fact
+            case facts.StartedEarly():
+                self.started_early[fact.work_item] = fact
             case facts.RoundJudged():
                 self.passes.setdefault(fact.work_item, []).append(fact)
             case facts.Landed():

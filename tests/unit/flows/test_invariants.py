@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from sdd.domain import facts, steps
 from sdd.domain.findings.fates import track_findings
 from sdd.domain.keys import Key
-from tests.unit.flows.world import CHECK, Script, World
+from tests.unit.flows.world import CHECK, PROBE, Script, World
 
 STATUSES = ("DONE", "DONE", "DONE_WITH_CONCERNS", "NEEDS_CONTEXT", "BLOCKED")
 KINDS = ("important", "minor", "critical", "mandated", "unverified", "proved", "imagined")
@@ -22,7 +22,7 @@ def some(elements, most=6):
 @st.composite
 def graphs(draw):
     earlier = (range(1, task) for task in range(1, draw(st.integers(2, 4)) + 1))
-    return [tuple(str(n) for n in tasks if draw(st.integers(0, 3)) == 3) for tasks in earlier]
+    return [tuple(str(n) for n in tasks if draw(st.booleans())) for tasks in earlier]
 
 
 works = st.sampled_from(("good", "red", "empty", "rejected", "relapse"))
@@ -31,6 +31,8 @@ scripts = st.builds(
     depends_on=graphs(),
     batch=st.booleans(),
     red_base=st.booleans(),
+    lean=st.booleans(),
+    probe=st.sampled_from(("", "proved", "imagined")),
     writes=some(st.tuples(st.sampled_from(STATUSES), works), 16),
     reviews=some(st.tuples(st.booleans(), st.lists(st.sampled_from(KINDS), max_size=2)), 4),
     verdicts=some(st.sampled_from((True, False, None)), 3),
@@ -78,7 +80,7 @@ def require_nothing_paid_twice_and_caps_kept(world, state, noted):
         rounds = [judged.loop.round for judged in passes]
         first = 1 if subject in state.user.requests else 0  # its findings stand in for a review
         assert rounds == list(range(first, first + len(rounds)))
-        assert rounds[-1] <= (1 if Key(subject).is_final else 5)
+        assert rounds[-1] <= (1 if Key(subject).is_final and not state.tasks.unreviewed() else 5)
         answered = sum(id.startswith(f"{subject}/round") for id in state.questions.answers)
         assert passes[-1].loop.redispatches <= 3 + answered
 
@@ -88,11 +90,11 @@ def require_complete_to_mean_checked_reviewed_and_landed(world, state):
     checked = {step.commit for _, step in world.done if isinstance(step, steps.RunChecks)}
     assert {landed.tip for landed in state.work.landed.values()} <= checked
 
-    reviewed = set()
+    reviewed, lean = set(), state.tasks.unreviewed()
     for _, step in dispatches(world):
-        if step.role in ("reviewer", "re-reviewer"):
+        if step.role in ("reviewer", "re-reviewer") or (step.role == "final-reviewer" and lean):
             reviewed |= world.history(step.commit) - world.history(step.since)
-    assert on_branch.intersection(world.written) <= reviewed
+    assert on_branch.intersection(world.written) <= reviewed or (lean and not state.finished)
 
     ruled = {r.finding.id for r in state.rulings.all if isinstance(r, facts.Parked | facts.Carried)}
     for task, completed in state.tasks.completed.items():
@@ -111,7 +113,8 @@ def require_an_honest_ending(world, state, noted):
     assert len(state.tasks.completed) == len(world.script.depends_on)
     assert finished.head == world.branch and finished.accepted == (not finished.open)
     if finished.accepted:
-        assert set(world.written) <= world.history(world.branch)
+        assert world.written_in_turn <= world.history(world.branch)
+        assert not world.shows(PROBE, world.branch) or any(r.reconsiders for r in state.rulings.all)
         if not world.commits[world.branch].green:
             tips = (world.base, *(landed.tip for landed in state.work.landed.values()))
             assert not any(world.commits[tip].green for tip in tips)

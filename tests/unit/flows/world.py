@@ -20,7 +20,7 @@ from sdd.domain.state import State
 from sdd.flows.run import run_plan
 from sdd.store.journal import FORMAT, Entry, parse_journal, result_record
 
-CHECK = "make test"
+CHECK, PROBE = "make test", "try it"
 DOCUMENT = Document(file="text.md", blob="blob:" + "0" * 64)
 MOST_STEPS = 5000
 
@@ -32,6 +32,9 @@ class Script:
     depends_on: Sequence[tuple[str, ...]] = ((),)
     batch: bool = False
     red_base: bool = False
+    lean: bool = False
+    probe: str = ""
+    """What the probe of the one requirement shows: nothing if there is none, proved or imagined."""
     writes: Sequence[tuple[str, str]] = ()
     """A status, and what the commit is. After them, all is good.
 
@@ -65,6 +68,7 @@ class World:
     commits: dict[str, Commit] = field(default_factory=dict)
     done: list[tuple[str, steps.AnyStep]] = field(default_factory=list)
     written: list[str] = field(default_factory=list)
+    written_in_turn: set[str] = field(default_factory=set)
     raised: list[str] = field(default_factory=list)
     """Every finding has a text of its own."""
     addressed: list[str] = field(default_factory=list)
@@ -90,7 +94,9 @@ class World:
         for life in chain(lives, repeat(None)):
             process = Process(self, life)
             try:
-                asyncio.run(process.live(RunOptions(jobs=jobs, checks=(CHECK,))))
+                asyncio.run(
+                    process.live(RunOptions(jobs=jobs, lean=self.script.lean, checks=(CHECK,)))
+                )
             except asyncio.CancelledError:
                 continue
             except NeedsPerson as pause:
@@ -137,7 +143,10 @@ class World:
         assert len(self.done) < MOST_STEPS, "the run does not end"
         match step:
             case steps.Dispatch(role="implementer"):
-                return self._write(step)
+                reply = self._write(step)
+                if not key.endswith("early"):  # a hook's refusal may cost the merge with that
+                    self.written_in_turn.add(reply.head)
+                return reply
             case steps.Dispatch():
                 raw, ids = self._judge(step), [item.id for item in step.items]
                 roles.validate(step.role, raw, step.topic, ids, step.briefing.topics.values())
@@ -203,7 +212,15 @@ class World:
 
     def _judge(self, step):
         if step.role == "preflight":
-            return {"batches": [["1", "2"]] * self.script.batch}
+            return {
+                "batches": [["1", "2"]] * self.script.batch,
+                "requirements": ["It works."] if self.script.probe else [],
+            }
+        if step.role == "tester":
+            if self.script.probe == "proved":
+                self.repros.append(PROBE)
+                self.commits[step.commit].defects[PROBE] = True
+            return {"probes": [{"id": item.id, "command": PROBE} for item in step.items]}
         if step.role == "arbiter":
             topics = step.briefing.topics
             return {"decisions": [self._decide(topics[item.id], item) for item in step.items]}
