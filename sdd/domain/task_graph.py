@@ -87,6 +87,20 @@ def critical_path(units: Sequence[TaskGroup]) -> list[TaskGroup]:
     return path
 
 
+def time_with_jobs(groups: Sequence[TaskGroup], also: int = 2) -> dict[int, float]:
+    """By each number of jobs that gains something, the least share of one job's time it needs.
+
+    Assumes equal tasks, each half writing and half review. In a chain those halves overlap.
+    """
+    longest = (max((group.chain for group in groups), default=0) + 1) / 2
+    shares: dict[int, float] = {}
+    for jobs in sorted({2, 4, also}) if groups else ():
+        share = round(max(longest / len(groups), 1 / jobs), 2)
+        if share < min(shares.values(), default=1):
+            shares[jobs] = share
+    return shares
+
+
 _Needs = Mapping[str, tuple[str, ...] | None]
 
 

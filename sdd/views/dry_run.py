@@ -7,7 +7,7 @@ from sdd.config.settings import Config
 from sdd.domain.plan_snapshot import PlannedTask
 from sdd.domain.roles import ROLES, Role
 from sdd.domain.state import State
-from sdd.domain.task_graph import critical_path, why_waiting
+from sdd.domain.task_graph import critical_path, time_with_jobs, why_waiting
 from sdd.domain.tiers import Tier
 from sdd.domain.workflows import RUN_ROLES
 from sdd.effects.agents.model_router import ModelRouter
@@ -40,6 +40,11 @@ class DryRun:
     preflight_done: bool
     estimate: Estimate = field(default_factory=Estimate)
     budget: float = 0
+    lean: bool = False
+    other_estimate: Estimate = field(default_factory=Estimate)
+    """With `lean` the other way."""
+    time_with_jobs: dict[int, float] = field(default_factory=dict)
+    """By a number of jobs, the least share of the tasks' time with one job that they would take."""
 
 
 def dry_run_of(
@@ -63,6 +68,7 @@ def dry_run_of(
         implementer = model("implementer", implementer_tier(state, group))
         return DryRunTask(task.id, task.title, "pending", list(why), implementer, why)
 
+    other_mode = config.model_copy(update={"lean": not config.lean})
     return DryRun(
         state="dry-run",
         tasks=list(map(row, state.plan.tasks)),
@@ -73,4 +79,7 @@ def dry_run_of(
         preflight_done=state.tasks.preflight is not None,
         estimate=estimate_of(state, config, chosen, past),
         budget=budget_of(state, config),
+        lean=config.lean,
+        other_estimate=estimate_of(state, other_mode, chosen, past),
+        time_with_jobs=time_with_jobs(groups, config.jobs),
     )

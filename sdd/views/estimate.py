@@ -59,7 +59,9 @@ def estimate_of(
 
     @cache
     def of_dispatch(dispatch: PlannedDispatch, is_certain: bool) -> Estimate:
-        choice = router.choice(dispatch.role, limits.allow(dispatch.tier), limits.model)
+        choice = router.choice(
+            dispatch.role, limits.allow(dispatch.tier), limits.model, dispatch.seat
+        )
         cost = (
             history.cost(choice, dispatch.role)
             or _assumed_cost(config, choice.model, dispatch)
@@ -70,7 +72,7 @@ def estimate_of(
         return Estimate(is_certain, cost.low * is_certain, cost.high, 1, [cost.basis])
 
     parts = []
-    for item in remaining_items(state, chosen):
+    for item in remaining_items(state, config.run_options, chosen):
         parts += [of_dispatch(dispatch, True) for dispatch in item.dispatches]
         parts += [of_dispatch(dispatch, False) for dispatch in item.fix_round] * history.fix_rounds
     return Estimate.total(parts)

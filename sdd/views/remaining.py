@@ -1,11 +1,12 @@
 """The dispatches that a run still needs if no review finds anything more."""
 
 from collections.abc import Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from sdd.domain.plan_snapshot import PlannedTask
 from sdd.domain.roles import ROLES, Role
+from sdd.domain.run_options import RunOptions
 from sdd.domain.state import State
 from sdd.domain.tiers import Tier, highest
 from sdd.flows.run import pending_groups
@@ -17,6 +18,7 @@ class PlannedDispatch(NamedTuple):
     tier: Tier
     lines: int
     """How much of the plan it reads."""
+    seat: int = 0
 
 
 @dataclass(frozen=True)
@@ -25,10 +27,12 @@ class RemainingItem:
 
     dispatches: list[PlannedDispatch]
     fix_round: list[PlannedDispatch]
-    """What each further round would add."""
+    """What each further round would add, or what else may be needed."""
 
 
-def remaining_items(state: State, chosen: Collection[str] | None) -> list[RemainingItem]:
+def remaining_items(
+    state: State, options: RunOptions, chosen: Collection[str] | None
+) -> list[RemainingItem]:
     """A partial run, which has `chosen` tasks, gets no final review."""
     requests, groups = state.work.open_requests(), pending_groups(state, chosen)
     if state.finished or not (
@@ -40,13 +44,15 @@ def remaining_items(state: State, chosen: Collection[str] | None) -> list[Remain
     for group in groups:
         opened, tier = state.work.underway.get(group.ids[0]), implementer_tier(state, group)
         work_item = opened.work_item if opened else None
-        items.append(_item(state, work_item, "reviewer", tier, _lines(group.tasks)))
+        item = _item(state, work_item, "reviewer", tier, _lines(group.tasks))
+        items.append(_without_review(item) if options.lean and tier != "opus" else item)
     if chosen is None:
         final = None if items or state.work.final_is_outdated else state.work.final
         work_item = final.work_item if final else None
-        items.append(_item(state, work_item, "final-reviewer", ROLES["final-reviewer"].tier, whole))
+        item = _item(state, work_item, "final-reviewer", ROLES["final-reviewer"].tier, whole)
+        items.append(_with_companions(state, options, item))
     if not state.tasks.preflight:
-        items.append(RemainingItem([_dispatch("preflight", whole)], []))
+        items.append(RemainingItem([_dispatch("preflight", whole)], [_dispatch("tester", 0)]))
     return items
 
 
@@ -67,6 +73,19 @@ def _item(
         dispatches=[*[writer] * must_write, _dispatch(judge, lines, tier)],
         fix_round=[_dispatch("arbiter", lines), writer, _dispatch("re-reviewer", lines, tier)],
     )
+
+
+def _without_review(item: RemainingItem) -> RemainingItem:
+    """Its fix round stays, as the final review finds the same defects."""
+    return replace(item, dispatches=[d for d in item.dispatches if d.role != "reviewer"])
+
+
+def _with_companions(state: State, options: RunOptions, final: RemainingItem) -> RemainingItem:
+    """Adds the other final reviewers, and the tester once pre-flight has listed requirements."""
+    reviews = [d for d in final.dispatches if d.role == "final-reviewer"]
+    others = [r._replace(seat=n) for r in reviews for n in range(1, options.final_reviewer_count)]
+    tester = [_dispatch("tester", 0)] if state.requirements.untested() else []
+    return replace(final, dispatches=final.dispatches + others + tester)
 
 
 def _last_role(state: State, work_item: str) -> Role | None:

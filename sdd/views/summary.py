@@ -7,6 +7,7 @@ from sdd.domain import handover
 from sdd.domain.decisions import left_out
 from sdd.domain.facts import Finished, Parked, Started
 from sdd.domain.frozen import Commit
+from sdd.domain.ledger import label_of
 from sdd.domain.old_tests import OldTests
 from sdd.domain.plan_snapshot import PlannedTask
 from sdd.domain.requirements import Requirement
@@ -57,6 +58,8 @@ class Summary(RunResult):
     tasks_ticked: int
     """How many of `tasks_done` the plan marks done, so that sdd did not run them."""
     left_out: list[str]
+    unreviewed: list[str]
+    """The tasks that had checks only, and no review of their own."""
     proposed_settings: list[str]
     description: str
     """What the judge said of the last attempt."""
@@ -96,6 +99,19 @@ class Summary(RunResult):
         if self.head == self.review.seen:
             return f"{self.outcome}: {what}{self.caveat}."
         return f"{self.outcome} with fixes: {self.head[:7]}, on top of {what}{self.caveat}."
+
+    @property
+    def gaps_in_review(self) -> list[str]:
+        """A sentence for each kind of task that no reviewer of its own has read."""
+        said = []
+        if self.tasks_ticked:
+            ticked = count(self.tasks_ticked, "task")
+            said.append(f"sdd did not run or review {ticked} that the plan marks done.")
+        if self.unreviewed:
+            said.append(
+                f"{label_of(self.unreviewed)}: checks only, and no review but the final one."
+            )
+        return said
 
     @property
     def still_failing(self) -> list[str]:
@@ -195,6 +211,7 @@ def summarize(state: State, surroundings: Surroundings) -> Summary:
         review=_branch_review(state),
         tasks_ticked=len(state.tasks.skipped()) - len(state.tasks.skipped_by_user()),
         left_out=list(left_out(state)),
+        unreviewed=list(state.tasks.unreviewed()),
         proposed_settings=_proposed_settings(state.checks),
         description=last.summary if last else "",
         key_changes=[text for text in last.key_changes if text.strip() != overview] if last else [],

@@ -35,6 +35,7 @@ def command() -> None:
             steps['sdd plan "TASK"'] = "have PLAN.md written for what you want"
     steps[f"sdd check {plan}"] = "see how sdd reads it"
     steps[f"sdd run {plan}"] = "have it implemented, on a branch"
+    steps[f"sdd run {plan} --jobs 2"] = "the same, in as little as half the time"
     click.echo("\nNext:")
     for step, why in steps.items():
         click.echo(f"  {step:{max(map(len, steps)) + 4}}{why}")

@@ -20,9 +20,7 @@ def closing_message(run: Summary) -> str:
     lines = [heading(run.headline)]
     if run.review and run.has_ended:
         lines.append(f"Reviewed {span(run.base, run.review.seen)}.")
-    if run.tasks_ticked:
-        ticked = count(run.tasks_ticked, "task")
-        lines.append(f"sdd did not run or review {ticked} that the plan marks done.")
+    lines += (line for gap in run.gaps_in_review for line in wrapped(gap))
     for text in filter(None, (run.overview, run.description)):
         lines += ["", *wrapped(text)]
     lines += [*sections(run), "", *footer(run), *_next_steps(run)]

@@ -39,6 +39,8 @@ def as_text(dry_run: DryRun) -> str:
             *section("Setup", dry_run.setup),
             "",
             *estimate_lines(dry_run.estimate),
+            *_other_mode(dry_run),
+            *_time_saved(dry_run.time_with_jobs),
             f"Budget: {dollars(dry_run.budget)}; the run pauses there. --budget sets another.",
             *([] if dry_run.preflight_done else ["", _BEFORE_PREFLIGHT]),
         )
@@ -54,20 +56,37 @@ def dry_run_text(queue: QueueDryRun) -> str:
     return "\n\n".join((*plans, "\n".join(estimate_lines(queue.estimate, "All plans"))))
 
 
+def _time_saved(time_with_jobs: dict[int, float]) -> list[str]:
+    each = [f"{1 - share:.0%} with --jobs {jobs}" for jobs, share in time_with_jobs.items()]
+    return [f"Time saved on the tasks, against one job: up to {', '.join(each)}"] if each else []
+
+
+def _other_mode(dry_run: DryRun) -> list[str]:
+    other = dry_run.other_estimate
+    if other == dry_run.estimate:
+        return []
+    mode = "With --no-lean" if dry_run.lean else "With --lean, which leaves out tasks' own reviews"
+    return [f"{mode}: {count(other.dispatches, 'dispatch')}; {_cost(other)}"]
+
+
+def _cost(estimate: Estimate) -> str:
+    if estimate.low_usd is None or estimate.high_usd is None:
+        return "cost unknown"
+    return f"{dollars(estimate.low_usd)} to {dollars(estimate.high_usd)}"
+
+
 def estimate_lines(estimate: Estimate, label: str = "Estimate") -> list[str]:
     if not estimate.high_dispatches:
         return [heading(f"{label}: nothing is left to dispatch.")]
     if estimate.low_usd is None or estimate.high_usd is None:
-        cost = "cost unknown"
         why = (
             f"No price and no past cost is known for {', '.join(estimate.unpriced_models)}; "
             "the setting `prices` can give one."
         )
     else:
-        cost = f"{dollars(estimate.low_usd)} to {dollars(estimate.high_usd)}"
         why = _BASIS_IN_WORDS[tuple(estimate.basis)]
     return [
-        heading(f"{label}: {count(estimate.dispatches, 'dispatch')} to come; {cost}"),
+        heading(f"{label}: {count(estimate.dispatches, 'dispatch')} to come; {_cost(estimate)}"),
         f"  With fix rounds, about {estimate.high_dispatches}. Only the budget is a limit.",
         f"  {one_line(why)}",
     ]

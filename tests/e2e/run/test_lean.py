@@ -12,7 +12,11 @@ def test_only_a_hard_task_and_one_that_weakens_a_test_are_reviewed(project):
     project.plan(3)
     project.on("preflight", result={"tasks": [{"id": "2", "tier": "opus"}]})
     project.on("implementer", task="3", sh="printf 'def test_a():\\n    pass\\n' > test_a.py")
-    project.run("--lean", "--check", "true")
+    dry_run = project.run("--dry-run").stdout
+    assert "8 dispatches to come" in dry_run and "own reviews: 5 dispatches" in dry_run
+    assert "up to 33% with --jobs 2" in dry_run
+    assert "Task 1: checks only" in project.run("--lean", "--check", "true").stdout
+    assert "Task 1: checks only" in project.sdd("report", "PLAN.md", "-o", "-").stdout
     assert [call["task"] for call in project.calls("reviewer")] == ["2", "3"]
     endings = [project.lines(f"Task {n}: complete")[0].rpartition(", ")[2] for n in "123"]
     assert endings == ["checks only)", "review clean)", "review clean)"]
