@@ -14,14 +14,18 @@ _ESCAPE = re.compile(r"\x1b(\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b\n]*(\x07|\x1b\\)|[ 
 _MENTION = re.compile(r"(?<![\w.+-])@(?=[\w&])|<(?=![a-z])")
 _CLOSING = re.compile(
     r"\b(clos|fix|resolv|implement)(e|es|ed|s|ing)?\b:?\s*(issues?\s+)?"
-    r"\S{0,200}?(#|GH-|/issues/|/pull/)(?=\d)",
+    r"\S{0,200}?(#|GH-|/issues/|/work_items/|/pull/|\[issue:)(?=\d)",
     re.IGNORECASE,
 )
 
 
 def inert(text: str) -> str:
     """Adds zero-width spaces, so that a model's words call no person and close no issue."""
-    return _CLOSING.sub("\\g<0>\u200b", _MENTION.sub("\\g<0>\u200b", text))
+    return without_closing(_MENTION.sub("\\g<0>\u200b", text))
+
+
+def without_closing(text: str) -> str:
+    return _CLOSING.sub("\\g<0>\u200b", text)
 
 
 def without_escapes(text: str) -> str:

@@ -21,8 +21,14 @@ class RemoteBranch:
     def read_tip(self) -> Commit | None:
         """Where the branch is now. Its commits are fetched, and no ref is changed."""
         ref, source = f"refs/heads/{self.name}", self._push_address()
-        rows = (row.split("\t") for row in self._run("read", "ls-remote", "--", source, ref))
-        tip = next((row[0] for row in rows if row[1:] == [ref]), None)
+        # Git keeps a ref as a file, so `sdd` and `sdd/PLAN` cannot both be branches.
+        folders = [ref[:at] for at, character in enumerate(ref) if character == "/"][2:]
+        listed = self._run("read", "ls-remote", "--", source, ref, f"{ref}/*", *folders)
+        tips = {name: commit for commit, _, name in (row.partition("\t") for row in listed)}
+        for other in tips:
+            if other in folders or other.startswith(f"{ref}/"):
+                raise UsageError(self._name_clash(other.removeprefix("refs/heads/")))
+        tip = tips.get(ref)
         if tip and not self.git.commit_of(tip):
             self._run("fetched", "fetch", "-q", "--no-tags", "--refmap=", "--", source, ref)
             if not self.git.commit_of(tip):
@@ -61,16 +67,26 @@ class RemoteBranch:
     def push(self, head: Commit, seen: Commit | None) -> None:
         """Replaces the branch only if it is still at `seen`."""
         ref = f"refs/heads/{self.name}"
-        replaces = seen is not None and not self.git.is_ancestor(seen, head)
-        options = ("-q", "--no-follow-tags", *[f"--force-with-lease={ref}:{seen}"] * replaces)
+        options = ["-q", "--no-follow-tags"]
+        if seen and not self.git.is_ancestor(seen, head):
+            options.append(f"--force-with-lease={ref}:{seen}")
         self._run("pushed", "push", *options, "--", self.remote, f"{head}:{ref}")
 
+    def address(self) -> str:
+        """A remote may fetch from one repository and push to another. This is the latter."""
+        return self.git("remote", "get-url", "--push", "--", self.remote)
+
     def _push_address(self) -> str:
-        """A remote may fetch from one repository and push to another."""
-        fetch, push = (
-            self.git("remote", "get-url", *which, "--", self.remote) for which in ((), ("--push",))
+        fetches_there = self.git("remote", "get-url", "--", self.remote) == self.address()
+        return self.remote if fetches_there else self.address()
+
+    def _name_clash(self, other: str) -> str:
+        push = ["git", "push", self.remote, f"{self.name}:{self.name.replace('/', '-')}"]
+        return (
+            f"{self.remote} has a branch named {other}, so git cannot make {self.name} there. "
+            f"Rename or delete {other} on {self.remote}, and run this again; or open the pull "
+            f"request yourself, after `{shlex.join(push)}`"
         )
-        return self.remote if fetch == push else push
 
     def _run(self, done_to: str, *arguments: str) -> list[str]:
         done = asyncio.run(self.git.with_hooks(*arguments, timeout=NETWORK_SECONDS))

@@ -57,6 +57,15 @@ class HostedPull:
     def label(self):
         return f"{self.head_repository.split('/')[0]}:{self.branch}"
 
+    def as_json(self):
+        head = {"sha": self.head, "repo": {"full_name": self.head_repository}}
+        return {
+            "number": self.number,
+            "html_url": self.url,
+            "body": self.body or None,
+            "head": head,
+        }
+
     def comment(self, body, path, line=None, author="reviewer", reply_to=None):
         """Starts a review thread, or replies in that of the comment `reply_to`. Returns the id."""
         if not reply_to:
@@ -92,12 +101,16 @@ class HostedPull:
 
 
 class GitHubServer:
-    def __init__(self, folder):
+    hostname = HOST
+
+    def __init__(self, folder, handler=None):
+        self.organisations, self.forbidden = set(), set()
+        """`forbidden` holds the last parts of the paths that the token may not read."""
         self.folder, self.pulls, self.parents = folder, [], {}
         self.checks, self.statuses, self.logs, self.issues = {}, {}, {}, {}
         self.ids = count(3_000_000_001)  # as on GitHub, too large for 32 bits
         self._git_env = {"PATH": os.environ["PATH"], "GIT_CONFIG_NOSYSTEM": "1"}
-        self._http = ThreadingHTTPServer(("127.0.0.1", 0), _GitHubHandler)
+        self._http = ThreadingHTTPServer(("127.0.0.1", 0), handler or GitHubHandler)
         self._http.github = self
         proxy = f"http://127.0.0.1:{self._http.server_port}"
         self.env = {"GH_HOST": HOST, "GH_TOKEN": TOKEN, "HTTP_PROXY": proxy, "http_proxy": proxy}
@@ -137,7 +150,7 @@ class GitHubServer:
         return clone
 
     def url(self, name="acme/app"):
-        return f"http://{HOST}/{name}.git"
+        return f"http://{self.hostname}/{name}.git"
 
     def path(self, name="acme/app"):
         return self.folder / f"{name}.git"
@@ -163,6 +176,8 @@ class GitHubServer:
     def graphql(self, query, variables):
         name = f"{variables.get('owner')}/{variables.get('name') or variables.get('repo')}"
         if "createPullRequest" in query:
+            if variables["input"]["headRefName"].partition(":")[0] in self.organisations:
+                raise Refused("Head ref must be a branch")
             pull = self._create(variables["input"])
             return {"createPullRequest": {"pullRequest": {"id": pull.url, "url": pull.url}}}
         if name not in self.parents:
@@ -188,6 +203,7 @@ class GitHubServer:
             "name": short,
             "owner": {"login": owner},
             "url": f"http://{HOST}/{name}",
+            "isInOrganization": owner in self.organisations,
             "viewerPermission": "WRITE",
             "defaultBranchRef": {"name": self.git(name, "symbolic-ref", "--short", "HEAD")},
             "parent": parent and self._repository_node(parent),
@@ -204,11 +220,11 @@ class GitHubServer:
             "headRepositoryOwner": {"login": pull.head_repository.split("/")[0]},
         }
 
-    def _create(self, given):
+    def _create(self, given, source=None):
         name, base = given["repositoryId"], given["baseRefName"]
         owner, _, branch = given["headRefName"].rpartition(":")
         forks = (n for n, parent in self.parents.items() if parent == name)
-        source = next((fork for fork in forks if fork.startswith(f"{owner}/")), name)
+        source = source or next((fork for fork in forks if fork.startswith(f"{owner}/")), name)
         self.git(name, "rev-parse", "--verify", f"refs/heads/{base}")
         self.git(source, "rev-parse", "--verify", f"refs/heads/{branch}")
         text = given["title"], given["body"], given.get("draft", False)
@@ -244,23 +260,32 @@ class GitHubServer:
                 return {"login": VIEWER}, None
             case "GET", "repos", owner, name, "pulls":
                 pulls = (p for p in self._open(f"{owner}/{name}") if p.label == query["head"])
-                return [{"number": pull.number, "html_url": pull.url} for pull in pulls], None
+                return [pull.as_json() for pull in pulls], None
+            case "POST", "repos", owner, name, "pulls":
+                given = json.loads(body)
+                refs = {"baseRefName": given["base"], "headRefName": given["head"]}
+                given |= refs | {"repositoryId": f"{owner}/{name}"}
+                return self._create(given, given["head_repo"]).as_json(), None
             case "GET" | "PATCH", "repos", owner, name, "pulls", number:
                 pull = self._pull(f"{owner}/{name}", number)
                 vars(pull).update(json.loads(body or "{}"))
-                return {"html_url": pull.url, "head": {"sha": pull.head}}, None
+                return pull.as_json(), None
             case "GET", "repos", owner, name, "pulls", number, "reviews":
                 return self._pull(f"{owner}/{name}", number).reviews, None
             case "GET", "repos", _, _, "commits", commit, "check-runs":
                 return self.checks.get(commit, []), "check_runs"
             case "GET", "repos", _, _, "commits", commit, "status":
                 return self.statuses.get(commit, []), "statuses"
+            case "GET", "repos", _, _, "actions", "runs":
+                return [{"id": query["head_sha"]}], "workflow_runs"
+            case "GET", "repos", _, _, "actions", "runs", commit, "jobs":
+                return self.checks.get(commit, []), "jobs"
             case "GET", "repos", _, _, "actions", "jobs", job, "logs" if self.logs.get(int(job)):
                 return self.logs[int(job)], None
         raise Refused("Not Found")
 
 
-class _GitHubHandler(BaseHTTPRequestHandler):
+class GitHubHandler(BaseHTTPRequestHandler):
     def log_message(self, *args):
         pass
 
@@ -272,6 +297,8 @@ class _GitHubHandler(BaseHTTPRequestHandler):
             return self._json(502, {"message": "This proxy forwards nothing"})
         if self.headers.get("Authorization") != f"token {TOKEN}":
             return self._json(401, {"message": "Bad credentials"})
+        if url.path.rpartition("/")[2] in github.forbidden:
+            return self._json(403, {"message": "Resource not accessible by personal access token"})
         try:
             if url.path != "/graphql":
                 return self._rest(url, body)

@@ -10,7 +10,7 @@ from sdd.app.finish.commits import FinishCommits
 from sdd.app.finish.merge import Merger
 from sdd.app.finish.outgoing import ignored_input, require_clean_notes
 from sdd.app.finish.plan_ticks import tick_uncommitted_plan
-from sdd.app.finish.publish import Publisher
+from sdd.app.finish.publish import Destination, Publisher
 from sdd.app.finish.squash import SquashMode
 from sdd.app.records.archiving import (
     archive_run,
@@ -27,12 +27,10 @@ from sdd.config.flags import Flag
 from sdd.domain.errors import Declined, UsageError
 from sdd.domain.frozen import Commit
 from sdd.domain.text import count, one_line, printable
-from sdd.effects.gh import Gh
-from sdd.effects.pull_request import GitHub
 from sdd.git.notes import NOTES, push_note
 from sdd.git.repository import Repository
 from sdd.store.archive import ArchivedRun, FinishAction, FinishOutcome, finish_outcome
-from sdd.store.finish_record import heads_for, last_published
+from sdd.store.finish_record import heads_for
 from sdd.store.run import LockedRun, Run
 from sdd.views import summary
 
@@ -106,15 +104,15 @@ def finish(caller: Caller, request: FinishRequest) -> FinishResult:
         raise UsageError(
             f"only the notes of {request.plan} are here{was}, so there is nothing to finish"
         )
-    github = _github(repository, seen, request.remote) if request.pr else None
+    destination = Destination.find(repository, seen, request.remote) if request.pr else None
 
     with locked_idle(seen) as run:
         finishing = Finishing(caller, run, head_of(repository, run), request)
         try:
             if request.merge:
                 end = finishing.merge()
-            elif github:
-                end = finishing.publish(github)
+            elif destination:
+                end = finishing.publish(destination)
             else:
                 end = finishing.keep() if request.keep else finishing.discard(request.yes)
         except Declined as refusal:
@@ -126,21 +124,12 @@ def finish(caller: Caller, request: FinishRequest) -> FinishResult:
         if end.how == "merged":
             delete_branch(repository, run, end.head)
         archive_run(repository, run, caller.warn)
-        remote = github.remote if github and finishing.pushes_notes else None
+        remote = destination.remote if destination and finishing.pushes_notes else None
         if remote and (trouble := push_note(repository, run, end.head, remote)):
             caller.warn(f"the run's notes were not pushed to {remote}: {trouble}")
         if end.how == "discarded":
             delete_run(repository, run, end.head)
     return FinishResult.of(run, end)
-
-
-def _github(repository: Repository, run: Run, remote: str | None) -> GitHub:
-    """Raises UsageError, before anything is changed, if `gh` or the remote is missing."""
-    by_hand = "push the branch yourself and paste what `sdd report -o FILE.md` writes"
-    gh, last = Gh.find(repository.root, "--pr", by_hand), last_published(run)
-    if not remote and last and repository.git.maybe("config", f"remote.{last.remote}.url"):
-        remote = last.remote
-    return GitHub.find(repository, gh, remote)
 
 
 def _is_merged_and_archived(repository: Repository, run: Run, end: FinishOutcome) -> bool:
@@ -197,7 +186,7 @@ class Finishing:
             "merged", self.head, f"merged into {target} at {merged[:7]}{self._forced}"
         )
 
-    def publish(self, github: GitHub) -> FinishOutcome:
+    def publish(self, destination: Destination) -> FinishOutcome:
         state, branch = self.run.state, self.run.state.started.branch
         self._require_commits("publish")
         if not branch:
@@ -213,9 +202,9 @@ class Finishing:
         if self.pushes_notes:
             require_clean_notes(self.run)
         options = self.request.into, self.request.squash, self.request.title
-        address = Publisher(self.caller, self.commits, github, branch, *options).publish(self.head)
-        said = f"pushed {branch} to {github.remote}{self._forced}; pull request {address}"
-        return FinishOutcome("published", self.head, said.strip())
+        publisher = Publisher(self.caller, self.commits, destination, branch, *options)
+        said = f"pushed {branch} to {destination.remote}{self._forced}"
+        return FinishOutcome("published", self.head, f"{said}; {publisher.publish(self.head)}")
 
     def keep(self) -> FinishOutcome:
         self._require_finished()

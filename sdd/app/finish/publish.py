@@ -1,22 +1,32 @@
 """Pushes a run, and opens or updates its pull request."""
 
+import os
+from contextlib import suppress
 from dataclasses import dataclass
+from functools import cached_property
 
 from sdd.app.caller import Caller
 from sdd.app.finish.commits import FinishCommits
-from sdd.app.finish.outgoing import require_clean_commits
+from sdd.app.finish.outgoing import require_clean_commits, require_published_submodules
 from sdd.app.finish.plan_ticks import commit_ticks
 from sdd.app.finish.squash import Squasher, SquashMode
 from sdd.app.finish.squash_parts import plan_title
 from sdd.app.records.earlier_squashes import earlier_squashes
-from sdd.domain.errors import UsageError
+from sdd.domain.description import updated_description
+from sdd.domain.errors import Declined, UsageError
 from sdd.domain.facts import Published
 from sdd.domain.frozen import Commit
-from sdd.effects.gh import GhFailed
-from sdd.effects.pull_request import GitHub
+from sdd.domain.text import inert
+from sdd.effects.forges.cli import ForgeFailed, UnknownHost
+from sdd.effects.forges.find import SELF_HOSTED, choose_remote, find_forge
+from sdd.effects.forges.interface import Forge, PullRequest, open_request
 from sdd.git.remote_branch import RemoteBranch
+from sdd.git.repository import Repository
 from sdd.store.finish_record import last_published, rewrites
+from sdd.store.run import Run
 from sdd.system.faults import fault_points
+from sdd.system.files import write_atomically
+from sdd.system.secrets import mask
 from sdd.views import summary
 from sdd.views.report import Report
 
@@ -24,59 +34,94 @@ _TITLE_LIMIT = 200
 
 
 @dataclass(frozen=True)
+class Destination:
+    remote: str
+    forge: Forge | None
+
+    @classmethod
+    def find(cls, repository: Repository, run: Run, named: str | None) -> "Destination":
+        """Raises UsageError, before anything is changed, if the remote or a login is missing."""
+        last = last_published(run)
+        remote = choose_remote(repository, named, last.remote if last else None)
+        by_hand = "push the branch yourself and paste what `sdd report -o FILE.md` writes"
+        return cls(remote, find_forge(repository, remote, "--pr", by_hand))
+
+
+@dataclass(frozen=True)
 class Publisher:
     caller: Caller
     commits: FinishCommits
-    github: GitHub
+    destination: Destination
     branch: str
     into: str | None
     squash: SquashMode | None
     title: str | None
 
     def publish(self, head: Commit) -> str:
-        """Returns the pull request's URL."""
-        run, git = self.commits.run, self.caller.repository.git
-        last, started = last_published(run), run.state.started
-        existing = self.github.open_request_of(self.branch, last.url if last else "")
-        base = self.into or (None if started.in_place else started.user_branch)
+        """Says where the pull request is, or its description."""
+        run, git, forge = self.commits.run, self.caller.repository.git, self.destination.forge
+        last = last_published(run)
+        existing = forge and open_request(forge, self.branch, last.url if last else "")
         title = self.title or (last.title if last else "")
 
-        remote = RemoteBranch(git, self.github.remote, self.branch)
+        remote = RemoteBranch(git, self.destination.remote, self.branch)
         if seen := remote.read_tip():
             self._require_nothing_lost(remote, seen, head)
-        pushed = head
-        if not started.in_place and (self.squash or self.commits.config.tick_plan):
-            self.caller.repository.require_committer()
-            with self.commits.fresh_pool():
-                pushed = self.caller.run(self._rewritten(head, base, title))
+        pushed = self._to_push(head, title)
         fetched = git("for-each-ref", "--format=%(objectname)", f"refs/remotes/{remote.remote}")
-        there = [*fetched.split(), *([seen] if seen else [])]
-        require_clean_commits(git, pushed, there, "pushed")
-        self._warn_of_squashed_commits(pushed, base)
-        body = Report(run, git).markdown()
+        published_tips = [*self._published_targets, *([seen] if seen else [])]
+        require_clean_commits(git, pushed, [*fetched.split(), *published_tips], "pushed")
+        require_published_submodules(remote, pushed, published_tips)
+        report = mask(Report(run, git).markdown())
         with fault_points("push"):
             remote.push(pushed, seen)
 
         try:
             with fault_points("pull request"):
-                if existing:
-                    existing.update(body, self.title, self.into)
-                url = existing.url if existing else self._open(base, title, body)
-        except GhFailed as error:
+                url = self._update(existing, report) if existing else self._open(title, report)
+        except ForgeFailed as error:
             raise UsageError(
                 f"{self.branch} is pushed, but {error}\n"
                 "Run this again once that is put right, or close the run with --keep."
             ) from error
+        said = f"pull request {url}" if url else self._save_description(report)
         published = Published(remote=remote.remote, head=pushed, url=url, title=title)
         if published != last:
             run.note(f"published-{len(run.entries)}", published)
-        return url
+        return said
 
-    def _open(self, base: str | None, title: str, body: str) -> str:
-        run = self.commits.run
-        title = title or self.commits.style.apply("feat", plan_title(run.state), _TITLE_LIMIT)
-        draft = summary.run_state(run) != "complete"
-        return self.github.open_request(self.branch, base, title, body, draft)
+    @property
+    def _base(self) -> str | None:
+        """None stands for the default branch."""
+        started = self.commits.run.state.started
+        return self.into or (None if started.in_place else started.user_branch)
+
+    def _update(self, request: PullRequest, report: str) -> str:
+        description = updated_description(request.description(), report)
+        request.update(description, self.title and mask(self.title), self.into)
+        return request.url
+
+    def _open(self, title: str, report: str) -> str:
+        """Returns its URL, or nothing on a host that sdd cannot open one on."""
+        run, forge = self.commits.run, self.destination.forge
+        title = title or inert(
+            self.commits.style.apply("feat", plan_title(run.state), _TITLE_LIMIT)
+        )
+        description, draft = updated_description("", report), summary.run_state(run) != "complete"
+        with suppress(UnknownHost):
+            if forge:
+                return forge.create(self.branch, self._base, mask(title), description, draft)
+        return ""
+
+    def _save_description(self, report: str) -> str:
+        file = self.commits.run.paths.folder / "pull-request.md"
+        current = file.read_text("utf-8", "replace") if file.exists() else ""
+        write_atomically(file, f"{updated_description(current, report)}\n")
+        self.caller.warn(
+            f"sdd cannot open a pull request on {self.destination.remote}; {SELF_HOSTED}"
+        )
+        path = os.path.relpath(file, self.caller.repository.folder)
+        return f"open the pull request yourself, with the description in {path}"
 
     def _require_nothing_lost(self, remote: RemoteBranch, seen: Commit, head: Commit) -> None:
         run, git = self.commits.run, remote.git
@@ -90,28 +135,59 @@ class Publisher:
             rewritten = any(git.is_ancestor(commit, seen) for commit in own)
             raise UsageError(remote.refusal(missing, seen, rewritten, run.state.started.source))
 
-    async def _rewritten(self, head: Commit, base: str | None, title: str) -> Commit:
+    def _to_push(self, head: Commit, title: str) -> Commit:
+        repository, started = self.caller.repository, self.commits.run.state.started
+        earlier = self._squashes_in_target(head)
+        if earlier and started.in_place:
+            raise Declined(
+                f"nothing was pushed: {self._target} holds some of these commits as a squash, so "
+                "the pull request could undo later changes. Pull it, and then "
+                f"`sdd sync {started.source}` prevents that."
+            )
+        if started.in_place or not (self.squash or earlier or self.commits.config.tick_plan):
+            return head
+        repository.require_committer()
+        with self.commits.fresh_pool():
+            return self.caller.run(self._rewritten(head, earlier, title))
+
+    async def _rewritten(self, head: Commit, earlier: dict[Commit, Commit], title: str) -> Commit:
         squashed = None
-        if self.squash:
-            squasher = Squasher(self.commits, head, self._tips_of(base))
-            squashed = await squasher.for_pull_request(self.squash, title)
+        if self.squash or earlier:
+            squasher = Squasher(
+                self.commits, head, [*self._known_targets(), *self._published_targets]
+            )
+            squashed = await squasher.for_pull_request(self.squash, title, self._target, earlier)
         last = squashed.head if squashed else head
         ticked = await commit_ticks(self.commits, last, head)
         self.commits.record(squashed, ticked)
         return ticked.head if ticked else last
 
-    def _warn_of_squashed_commits(self, pushed: Commit, base: str | None) -> None:
-        repository, source = self.caller.repository, self.commits.run.state.started.source
-        if any(earlier_squashes(repository, pushed, tip) for tip in self._tips_of(base)):
-            self.caller.warn(
-                "the target holds some of these commits as a squash, so merging the pull request "
-                f"could undo later changes; `sdd sync {source}` prevents that"
-            )
-
-    def _tips_of(self, base: str | None) -> list[Commit]:
-        """Where the branch is, here and on each remote."""
+    def _squashes_in_target(self, head: Commit) -> dict[Commit, Commit]:
+        """Those that `head` lacks. Without them, a forge would merge from too old a base."""
         repository = self.caller.repository
-        if not (name := base or repository.default_branch()):
-            return []
-        refs = (f"refs/heads/{name}", f"refs/remotes/*/{name}")
-        return repository.git("for-each-ref", "--format=%(objectname)", *refs).split()
+        return {
+            original: squash
+            for tip in self._published_targets
+            for original, squash in earlier_squashes(repository, head, tip).items()
+            if not repository.git.is_ancestor(squash, head)
+        }
+
+    @cached_property
+    def _target(self) -> str:
+        return self._base or self.caller.repository.default_branch() or ""
+
+    @cached_property
+    def _published_targets(self) -> list[Commit]:
+        """Where the target is now on the remote, and on those that may be its upstream."""
+        git, tips = self.caller.repository.git, list[Commit | None]()
+        for remote in dict.fromkeys((self.destination.remote, "origin", "upstream")):
+            if self._target and git.maybe("config", f"remote.{remote}.url"):
+                with suppress(UsageError):  # a remote that is not pushed to may be out of reach
+                    tips.append(RemoteBranch(git, remote, self._target).read_tip())
+        return list(dict.fromkeys(filter(None, tips)))
+
+    def _known_targets(self) -> list[Commit]:
+        """Where the target is here, and was on each remote when that was last fetched."""
+        refs = (f"refs/heads/{self._target}", f"refs/remotes/*/{self._target}")
+        git = self.caller.repository.git
+        return git("for-each-ref", "--format=%(objectname)", *refs).split() if self._target else []

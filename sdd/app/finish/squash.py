@@ -1,7 +1,7 @@
 """Makes the commits of `sdd finish --squash`. The run branch stays as it is."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 from typing import Literal, TypeAlias
 
 from sdd.app.finish.commits import FinishCommits
@@ -50,25 +50,44 @@ class Squasher:
         )
         self._earlier = {r.commit: r.base for r in syncs if r.commit and r.base}
 
-    async def for_pull_request(self, mode: SquashMode, title: str | None) -> Squashed:
-        """The last commit has exactly the files of the run branch."""
-        git, base = self._git, self._run.state.started.base
+    async def for_pull_request(
+        self, mode: SquashMode | None, title: str, target: str, merged: Mapping[Commit, Commit]
+    ) -> Squashed:
+        """The last commit has the files of the run branch, and what the `merged` squashes add.
+
+        Those are in `target` and stand for commits of the branch. Without `mode`, the branch keeps
+        its commits, and one more merges the squashes in.
+        """
+        git, head = self._git, self._head
+        if mode:
+            self._earlier |= self._squash_of_base()
+        self._earlier |= merged
+        self._outside += merged
+        message = self._commits.style.apply("chore", f"Merge what {target} holds as a squash")
+        whole = self._plan(SquashPart(head, message), self._under(head))
+        require_no_conflicts(self._run, target, whole.conflicts)
+        if mode:
+            parts = self._parts(mode, title)
+            planned = self._in_line(parts, whole.onto) or self._as_landed(parts)
+        elif whole.tree in map(git.tree_of, whole.onto):
+            raise Declined(f"{target} has all of the run's work already, so nothing was pushed")
+        else:
+            planned = [replace(whole, onto=(head, *whole.onto))]
+        squashed = await self._commit(planned, first=head)
+        return squashed.replace(into="" if whole.tree == git.tree_of(head) else target)
+
+    def _squash_of_base(self) -> dict[Commit, Commit]:
+        """A stacked run goes on the squash of the run under it, even before that is merged."""
+        git, base, found = self._git, self._run.state.started.base, dict[Commit, Commit]()
 
         def in_a_target(commit: Commit) -> bool:
             return any(git.is_ancestor(commit, target) for target in self._targets)
 
-        for (
-            made
-        ) in self._recorded_squashes():  # a stacked run goes on the squash of the run under it
+        for made in self._recorded_squashes():
             is_copy = made.original == base and git.tree_of(made.head) == git.tree_of(base)
             if is_copy and (in_a_target(made.head) or not in_a_target(base)):
-                self._earlier[base] = made.head
-        for target in self._targets:
-            squash = earlier_squashes(self._commits.repository, base, target).get(base)
-            if squash and git.tree_of(squash) == git.tree_of(base):
-                self._earlier[base] = squash
-        parts, onto = self._parts(mode, title), self._under(self._head)
-        return await self._commit(self._in_line(parts, onto) or self._as_landed(parts))
+                found[base] = made.head
+        return found
 
     async def for_merge(
         self, mode: SquashMode, title: str | None, target: str, tip: Commit, merge_message: str

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from sdd.app.inputs import require_text
-from sdd.effects.gh import Gh, GhFailed
+from sdd.effects.forges.cli import Cli, ForgeFailed
 
 _URL = re.compile(
     r"https?://(?P<host>[\w.:-]+)/(?P<repository>[\w.-]+/[\w.-]+)/issues/(?P<number>\d+)"
@@ -18,7 +18,7 @@ _EDITOR = """query($owner: String!, $name: String!, $number: Int!) {
 
 @dataclass(frozen=True)
 class GitHubIssue:
-    gh: Gh
+    gh: Cli
     url: str
     text: str
     """Its title and body. Comments are left out, since anyone may write one."""
@@ -41,7 +41,7 @@ class GitHubIssue:
                 *("api", "graphql", *host, "-f", f"query={_EDITOR}", *asked),
                 select=".data.repository.issue.editor.login // empty",
             )
-        except GhFailed:
+        except ForgeFailed:
             return False
         return users == [self.author] and editors in ([], users)
 
@@ -51,7 +51,7 @@ def names_an_issue(argument: str) -> bool:
 
 
 def fetch_issue(reference: str, root: Path) -> GitHubIssue:
-    gh = Gh.find(root, "a GitHub issue", "save the issue's text in a file")
+    gh = Cli("gh", root).require("a GitHub issue", "save the issue's text in a file")
     which = [reference]
     if short := _SHORT.fullmatch(reference):
         which = [short["number"], *(["--repo", short["repository"]] if short["repository"] else [])]

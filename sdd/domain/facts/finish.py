@@ -56,6 +56,6 @@ class Published(Fact):
     head: Commit
     """What was pushed."""
     url: str
-    """The pull request's."""
+    """The pull request's. Empty if the user has to open it."""
     title: str = ""
     """The last one that the user gave."""

@@ -63,8 +63,7 @@ def test_a_pull_request_and_its_record_in_a_clone_after_a_squash(copy):
     tools.mkdir()
     on_path = (f"{folder}/git" for folder in copy.env["PATH"].split(os.pathsep))
     (tools / "git").symlink_to(next(filter(os.path.exists, on_path)))
-    assert "`gh` is not on PATH" in finish(copy, "--pr", env={"PATH": str(tools)}, code=2).stderr
-    assert "sdd" not in copy.git("ls-remote", "origin")
+    assert "pull-request.md" in finish(copy, "--pr", env={"PATH": str(tools)}).stdout
 
     (tools / "gh").write_text(
         '#!/bin/sh\nprintf "%s\\n" "$@" > ~/arguments; cp "${10}" ~/body; echo https://pr.test/7'

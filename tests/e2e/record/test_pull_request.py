@@ -13,6 +13,7 @@ from sdd.app.steering.pull_request_feedback import pull_request_findings
 from sdd.domain.errors import UsageError
 from tests.e2e.record.conftest import HOSTILE, finish, subjects
 from tests.support.github_server import GitHubServer, needs_gh
+from tests.support.project import Project
 
 pytestmark = [needs_gh, pytest.mark.slow]
 
@@ -102,6 +103,7 @@ def test_a_stacked_pull_request_holds_only_its_own_change_and_its_ticks(copy, gi
 
 @pytest.mark.parametrize("upstream", ["upstream", "origin", None])
 def test_from_a_fork_the_pull_request_goes_upstream(copy, github, upstream):
+    github.organisations = {"me"} if upstream == "origin" else set()
     fork = "mine" if upstream == "origin" else "origin"
     github.host(copy, remote=upstream or "gone")
     github.host(copy, "me/app", fork, fork_of="acme/app")
@@ -112,6 +114,60 @@ def test_from_a_fork_the_pull_request_goes_upstream(copy, github, upstream):
     (pull,) = github.pulls
     assert (pull.repository, pull.head_repository, pull.title) == ("acme/app", "me/app", "Again")
     assert github.git("acme/app", "for-each-ref", "--format=%(refname)") == "refs/heads/main"
+
+
+@pytest.mark.parametrize(
+    ("first", "second"),
+    [
+        (["--squash"], ["--squash"]),
+        pytest.param([], [], marks=pytest.mark.exhaustive),
+        pytest.param(["--squash"], [], marks=pytest.mark.exhaustive),
+        pytest.param([], ["--squash=task"], marks=pytest.mark.exhaustive),
+    ],
+)
+def test_a_pull_request_after_a_merged_squash_undoes_nothing(copy, github, first, second):
+    github.host(copy)
+    finish(copy, "--pr", *first)
+    theirs = github.clone(copy, "theirs")
+    (theirs / "meanwhile.txt").write_text("Another change\n")
+    script = (
+        "git add -A; git commit -m Meanwhile; git merge --squash origin/sdd/PLAN; "
+        "git commit -m Squashed; git rm long.txt; git commit -m Dropped; git push"
+    )
+    subprocess.run(["sh", "-ec", script], cwd=theirs, env=copy.env, check=True, capture_output=True)
+    github.pulls[0].state = "merged"
+    copy.on("implementer", sh="rm a.txt; echo new > new.txt")
+    copy.sdd("fix", "PLAN.md", "-m", "Replace a.txt")
+
+    finish(copy, "--pr", *second)  # nothing has been fetched
+
+    clone = github.clone(copy, "clone")
+    copy.git("merge", "--no-edit", "origin/sdd/PLAN", cwd=clone)
+    merged = copy.git("diff", "--name-status", "origin/main", cwd=clone)
+    assert (merged.split(), len(github.pulls)) == (["D", "a.txt", "A", "new.txt"], 2)
+    audit_in(copy, clone)
+    audit_in(copy, copy.repo)
+
+
+def test_a_submodules_commit_must_be_pushed_first(project, github):
+    library = Project(project.folder / "library")
+    library.commit({"lib.txt": "old\n"})
+    github.host(library, "acme/library")
+    project.plan(1)
+    github.host(project)
+    project.git("submodule", "add", "-q", "../library.git", "lib")
+    project.commit({})
+    project.on("implementer", sh="echo new > lib/lib.txt")
+    project.run()
+
+    said = finish(project, "--pr", code=1).stderr
+    assert "sdd" not in project.git("ls-remote", "origin")
+    project.git(*re.search(r"git (-C lib push .*)", said)[1].split())
+    finish(project, "--pr")
+
+    clone = project.folder / "clone"
+    project.git("clone", "-q", "--recurse-submodules", "-b", "sdd/PLAN", github.url(), clone)
+    assert (clone / "lib/lib.txt").read_text() == "new\n"
 
 
 def test_feedback_becomes_findings(copy, github, monkeypatch):
@@ -170,6 +226,11 @@ def test_feedback_becomes_findings(copy, github, monkeypatch):
     assert "A link is broken" in docs.text
     assert "It broke" in other.text
 
+    github.forbidden = {"check-runs", "status"}  # as for a fine-grained token
+    assert list(findings()) == list(found)[:-1]
+    assert "> line 499" in findings()[test.id].text
+
+    copy.git("remote", "set-url", "origin", "git@github.com:acme/app.git")
     monkeypatch.setattr("shutil.which", lambda name, path=None: None)
     with pytest.raises(UsageError, match="`gh` is not on PATH"):
         findings()
