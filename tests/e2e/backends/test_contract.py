@@ -14,7 +14,7 @@ from sdd.domain.errors import Paused, UsageError
 from sdd.domain.roles import validate
 from sdd.domain.usage import Usage
 from sdd.system.rights import JUDGE
-from tests.support import gemini_server, messages_server, responses_server
+from tests.support import chat_server, gemini_server, messages_server, responses_server
 from tests.support.bench import (
     ACP_PROGRAMS,
     DONE,
@@ -213,3 +213,26 @@ def test_a_refused_key_is_not_tried_again(bench):
     with pytest.raises(UsageError, match=r"login|(ANTHROPIC|OPENAI)_API_KEY"):
         bench.dispatch(Finish(DONE))
     assert len(bench.requests()) == 1
+
+
+@pytest.mark.exhaustive
+@built_in
+def test_a_content_filter_that_stands_is_a_refusal(bench):
+    words = "Output blocked by content filtering policy"
+    blocked = {
+        "openai": chat_server.Failure(400, words),
+        "opencode": chat_server.Failure(400, words),
+        "gemini": gemini_server.Failure(400, words),
+        "codex": responses_server.Failure(400, {"message": words}),
+    }.get(bench.program, messages_server.Failure(400, words))
+    with pytest.raises(BackendFailure) as failure:
+        bench.dispatch(Run("true"), *[blocked] * 9)
+    assert (failure.value.kind, failure.value.resume) == ("refused", None)
+
+
+@pytest.mark.exhaustive
+@pytest.mark.parametrize("bench", ["anthropic", "openai", *ACP_PROGRAMS], indirect=True)
+def test_a_model_that_repeats_a_call_of_sdds_tools_is_told_and_then_stopped(bench):
+    with pytest.raises(BackendFailure, match="repeated one call"):
+        bench.dispatch(*[Run("ls"), Run("pwd")] * 30)
+    assert "You have repeated" in bench.sent() and len(bench.calls) < 20

@@ -18,6 +18,10 @@ from sdd.backends.server_errors import ServerError
         (500, "the request exceeds the available context size", "context"),
         (400, "context_management: Extra inputs are not permitted", None),
         (501, "Not implemented", None),
+        (400, "Output blocked by content filtering policy", "filter"),
+        (400, "The prompt triggered the content management policy", "filter"),
+        (503, "The content filter is unavailable", "outage"),
+        (0, "This client is no longer supported for Gemini Code Assist for individuals", "key"),
     ],
 )
 def test_the_cause_comes_from_the_status_and_the_words(status, words, cause):
