@@ -51,12 +51,19 @@ class InstructionFiles:
             if len(text) > room:
                 named.append(path)
             elif text.strip():
-                quoted.append((path, text.encode(errors="replace").decode("utf-8-sig")))
+                quoted.append((_valid(path), _valid(text)))
                 room -= len(text)
         if writes:
             others = (path for path in self.by_folder.values() if path not in touched)
             named += sorted(others, key=lambda path: path.count("/"))
-        return FolderInstructions(quoted=tuple(quoted), named=tuple(named[:_MAX_NAMED]))
+        return FolderInstructions(
+            quoted=tuple(quoted), named=tuple(map(_valid, named[:_MAX_NAMED]))
+        )
+
+
+def _valid(text: str) -> str:
+    """Without a byte order mark, or the surrogates that stand for bytes which are not UTF-8."""
+    return text.encode(errors="replace").decode("utf-8-sig")
 
 
 def _names(text: str, folder: str) -> bool:

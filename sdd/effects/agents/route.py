@@ -49,12 +49,14 @@ class Route:
     def after_outage(self, failure: BackendFailure, may_wait: float) -> float:
         """Chooses again after a rate limit or a passing failure. Returns the seconds to wait."""
         now, outage, backoff = self._now(), self._outage(self.choice), self._backoff
+        if failure.resume:  # the model has answered meanwhile, so this is no long outage
+            outage.since, backoff = None, min(backoff, PATIENCE_SECONDS / 2)
         delay = backoff if failure.retry_after_s is None else max(failure.retry_after_s, 0.1)
         self._backoff = min(backoff * 2, _MAX_BACKOFF_SECONDS)
         self._retry_at[self.choice] = now + delay
         if failure.kind == "rate_limit":
             outage.limited_until = max(outage.limited_until, now + delay)
-        if outage.since is None or failure.resume:  # a model that has answered was not down
+        if outage.since is None:
             outage.since = now
         ends = self._ready_at(self.choice)
         if ends - outage.since > PATIENCE_SECONDS or ends - now > may_wait:

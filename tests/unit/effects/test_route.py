@@ -63,6 +63,7 @@ def test_an_outage_with_no_known_end_is_left_and_then_tried_once_in_five_minutes
 def test_a_model_that_answers_between_its_limits_is_kept(night):
     route = night.dispatch()
     assert {night.fail(route, 60, resume="token") for _ in range(9)} == {(A, 60)}
+    assert night.fail(route, kind="transient", resume="token") == (A, 60)
 
 
 def test_a_fallback_keeps_its_conversation_through_a_short_wait(night):
