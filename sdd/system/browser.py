@@ -23,7 +23,8 @@ _PROGRAMS = (
     "/Applications/Google Chrome.app/Contents/MacOS/Google Chrome",
 )
 _CACHE = "~/Library/Caches" if sys.platform == "darwin" else "~/.cache"
-_TIMEOUT_MS = 10_000
+_TIMEOUT_MS, _LOADING_MS = 10_000, 60_000  # a development server compiles at the first request
+_LAST_PAGE = "last-page.png"
 
 
 def find_chromium() -> str | None:
@@ -40,6 +41,9 @@ def run_file(chromium: str, file: str) -> int:
     if not source.strip():  # or a probe that lost its here-document would pass
         print("sdd: the script is empty", file=sys.stderr)
         return 2
+    if b"sync_playwright(" in source:
+        print("sdd: Playwright is running already; use `page`, which is open", file=sys.stderr)
+        return 2
     return _run_script(chromium, source.decode("utf-8-sig", "replace"))
 
 
@@ -47,6 +51,9 @@ def _run_script(chromium: str, source: str) -> int:
     from playwright.sync_api import Error, expect, sync_playwright
 
     evidence = Path(os.environ.get("SDD_EVIDENCE") or tempfile.gettempdir())
+    evidence.mkdir(parents=True, exist_ok=True)
+    before = _images_in(evidence)
+    expect.set_options(timeout=_TIMEOUT_MS)
     with sync_playwright() as playwright:
         try:
             browser = playwright.chromium.launch(executable_path=chromium)
@@ -55,12 +62,17 @@ def _run_script(chromium: str, source: str) -> int:
             return LACKS_PROGRAM
         page = browser.new_context(base_url=os.environ.get("SDD_URL")).new_page()
         page.context.set_default_timeout(_TIMEOUT_MS)
+        page.context.set_default_navigation_timeout(_LOADING_MS)
         page.on("pageerror", lambda error: print(f"error in the page: {error}", file=sys.stderr))
         passed = _passes(source, {"page": page, "expect": expect, "evidence": evidence})
-        if "SDD_EVIDENCE" in os.environ and not (passed and any(evidence.iterdir())):
+        if "SDD_EVIDENCE" in os.environ and not (passed and _images_in(evidence) != before):
             with suppress(Error):  # the script may have closed the page
-                page.screenshot(path=evidence / ("page.png" if passed else "failure.png"))
+                page.screenshot(path=evidence / _LAST_PAGE)
     return 0 if passed else 1
+
+
+def _images_in(folder: Path) -> dict[Path, int]:
+    return {file: file.lstat().st_mtime_ns for file in folder.glob("*.png")}
 
 
 def _passes(source: str, names: dict[str, object]) -> bool:

@@ -33,7 +33,9 @@ them. Without COMMAND, it prints their URLs and stays up."""
 _NONE_IN_RUN = "this run has no services, whatever the config in this copy says"
 _HOSTS = ("127.0.0.1", "::1")  # a server that binds `localhost` may get either
 _POLL_SECONDS = 0.02
-_LOG_BYTES, _LOG_LINES = 4000, 30
+_LOG_BYTES, _LOG_LINES = 3000, 30
+_LOG_BYTES_AFTER_COMMAND = 1000
+"""Agents see the end of a failure's output, which must still have the command's own."""
 
 
 class _NotReady(Exception):
@@ -61,14 +63,15 @@ class _Service:
             [shell, "-c", "--", self._command],
             [*sandbox, PYTHON, "-IS", SUPERVISOR, "--service"],
             cwd=root,
-            env={"PYTHONUNBUFFERED": "1", **env, "PORT": str(port)},
-            stdin=subprocess.DEVNULL,
+            env={"PYTHONUNBUFFERED": "1", **env, "PORT": str(port), "BROWSER": "none"},
+            stdin=subprocess.PIPE,  # Vite and others quit at the end of their input
             stdout=writer,
             stderr=writer,
         )
         self.process = stack.enter_context(starting)
         os.close(writer)
         host = self._await_ready(port)
+        self._log = b""  # how it started explains no later failure
         self.url = f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
         prefix = f"SDD_{self.name.upper().replace('-', '_')}"
         return {f"{prefix}_PORT": str(port), f"{prefix}_URL": self.url, "SDD_URL": self.url}
@@ -96,8 +99,11 @@ class _Service:
                     os.write(2, chunk)
         os.close(reader)
 
-    def show_end_of_log(self) -> None:
-        if lines := self._log.decode(errors="replace").strip().splitlines()[-_LOG_LINES:]:
+    def show_end_of_log(self, size: int) -> None:
+        lines = self._log[-size:].decode(errors="replace").strip().splitlines()[-_LOG_LINES:]
+        if len(self._log) >= size and len(lines) > 1:
+            lines[0] = "[...]"
+        if lines and not self.shows_log:
             _say("\n    ".join((f"the end of the log of {self.name}:", *lines)))
 
 
@@ -128,7 +134,7 @@ def serve(
                     _say(f"the service {service.name} exited with code {service.process.poll()}")
     if code:
         for service in services:
-            service.show_end_of_log()
+            service.show_end_of_log(_LOG_BYTES if code == NOT_READY else _LOG_BYTES_AFTER_COMMAND)
     return code
 
 
@@ -166,6 +172,8 @@ def _supervised(
     finally:
         os.close(held)
         process.wait()
+        if process.stdin:
+            process.stdin.close()
 
 
 def _free_port(stack: ExitStack) -> int:

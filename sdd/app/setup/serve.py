@@ -20,7 +20,12 @@ def serve_folder(caller: Caller, command: Sequence[str]) -> int:
     config = caller.config(root=root)
     if not config.services:
         raise UsageError(serve.NO_SERVICES)
-    read_only = (root / ".git", Path(sys.base_prefix), Path(serve.SUPERVISOR))
+    read_only = (
+        root / ".git",
+        root / ".smartpowers",
+        Path(sys.base_prefix),
+        Path(serve.SUPERVISOR),
+    )
     return serve.serve(
         [service.model_dump() for service in config.declared_services],
         str(root),

@@ -62,8 +62,13 @@ def test_services_start_in_order_and_end_with_the_command(project):
     [
         ("no-such-server", ("exited with code 127", "no-such-server")),
         ("echo done already", ("exited with code 0", "done already")),
-        ({"command": "yes flood", "timeout": 0.2}, ("nothing listens on its $PORT", "flood")),
-        ({"command": WEB, "ready": "/health", "timeout": 3}, ("/health answers 404",)),
+        ("yes flood | head -n 1000000; exit 1", ("exited with code 1", "flood")),
+        ({"command": "cat", "timeout": 0.2}, ("nothing listens on its $PORT",)),
+        pytest.param(
+            {"command": WEB, "ready": "/health", "timeout": 10},
+            ("/health answers 404",),
+            marks=pytest.mark.exhaustive,
+        ),
     ],
 )
 def test_a_service_that_does_not_get_ready_shows_its_log(project, service, said):
@@ -137,8 +142,11 @@ def test_checks_agents_and_reproductions_get_the_runs_services(each_sandbox):
 
 @pytest.mark.slow
 @needs_browser
-def test_a_reproduction_uses_a_browser_and_its_screenshots_are_kept(sandboxed):
-    project = sandboxed
+@pytest.mark.parametrize(
+    "each_sandbox", ["usual", pytest.param("Landlock", marks=pytest.mark.exhaustive)], indirect=True
+)
+def test_a_reproduction_uses_a_browser_and_its_screenshots_are_kept(each_sandbox):
+    project = each_sandbox
     project.plan(1)
     project.configure(services(web=WEB))
     for round, text in enumerate(("Wrong", "Right")):
@@ -156,7 +164,7 @@ PY"""
 
     assert 'assert page.inner_text("button")' in project.calls("implementer", round=1)[0]["prompt"]
     journal = project.journal().read_text()
-    assert journal.index('"failure.png"') < journal.index('"clicked.png"')
+    assert journal.index('"last-page.png"') < journal.index('"clicked.png"')
 
 
 @pytest.mark.slow
