@@ -1,6 +1,5 @@
 """Tells a planner and pre-flight what earlier runs left: unfixed findings, and overrulings."""
 
-import time
 from collections.abc import Iterable, Iterator
 
 from sdd.app.records.past_runs import past_runs
@@ -16,7 +15,7 @@ _PART_CHARACTERS, _LIST_CHARACTERS = 300, 3500
 
 def note_left_over(repository: Repository, run: LockedRun) -> None:
     """As a document, since a fact's own text would be published with this run's notes."""
-    earlier = sorted(past_runs(repository, but=run), key=lambda other: -other.entries[-1].at)
+    earlier = list(past_runs(repository, but=run))
     lists = {
         "Decisions that the owner overruled": _bounded(map(_overrulings, earlier)),
         "Findings that were left unfixed": _bounded(map(_findings, earlier)),
@@ -33,7 +32,7 @@ def _overrulings(run: Run) -> Iterator[tuple[str, str]]:
     for id, words in reversed(run.state.user.overruled.items()):
         ruling = rulings[id]
         about = f", on: {_cut(ruling.about)}" if ruling.about else ""
-        yield f'"{_cut(words)}", in place of "{_cut(ruling.what)}"{about}', _origin(run)
+        yield f'"{_cut(words)}", in place of "{_cut(ruling.what)}"{about}', f"run {run.paths.name}"
 
 
 def _findings(run: Run) -> Iterator[tuple[str, str]]:
@@ -43,11 +42,7 @@ def _findings(run: Run) -> Iterator[tuple[str, str]]:
         finding = fact.finding
         where = f"{_cut(finding.location)}: " if finding.location else ""
         fate = f"parked: {_cut(fact.why)}" if isinstance(fact, Parked) else "deferred"
-        yield f"{where}{_cut(finding.text)}", f"{finding.severity}, {fate}; {_origin(run)}"
-
-
-def _origin(run: Run) -> str:
-    return f"run {run.paths.name}, {time.strftime('%Y-%m-%d', time.gmtime(run.entries[-1].at))}"
+        yield f"{where}{_cut(finding.text)}", f"{finding.severity}, {fate}; run {run.paths.name}"
 
 
 def _cut(text: str) -> str:

@@ -5,14 +5,13 @@ from contextlib import suppress
 from functools import partial
 from itertools import islice
 
-from sdd.domain.errors import UsageError
 from sdd.git.command import GitError
 from sdd.git.notes import read_archives
 from sdd.git.repository import Repository
 from sdd.store.archive import identity
 from sdd.store.run import Run
 
-_MOST_RUNS, _MOST_BYTES = 50, 6_000_000
+_MOST_RUNS, _MOST_BYTES = 50, 4_000_000
 """So that a long history does not slow a start."""
 
 
@@ -20,7 +19,8 @@ def past_runs(repository: Repository, but: Run | None = None) -> Iterator[Run]:
     """Newest first, and then those that only the notes hold. Each is read when it is asked for."""
     seen = {identity(but)} if but else set()
     for read in islice(_readers(repository, but), _MOST_RUNS):
-        with suppress(UsageError, OSError):  # a damaged journal is reported when its run is used
+        # The notes may hold anything. A damaged record is reported when its own run is used.
+        with suppress(Exception):
             if (run := read()).entries and identity(run) not in seen:
                 seen.add(identity(run))
                 yield run

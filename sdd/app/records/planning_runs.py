@@ -6,10 +6,14 @@ from contextlib import suppress
 from itertools import islice
 from pathlib import Path
 
+from sdd.app.caller import Caller
 from sdd.domain.errors import UsageError
 from sdd.domain.facts import PlannersAnswer
+from sdd.domain.plan_snapshot import PlanSnapshot
+from sdd.domain.text import one_line
 from sdd.git.repository import Repository
-from sdd.store.archive import finish_outcome
+from sdd.plans.model import Plan
+from sdd.store.archive import finish_outcome, text_of
 from sdd.store.paths import RunPaths
 from sdd.store.run import LockedRun, Run
 
@@ -57,27 +61,28 @@ def _read(places: Iterable[RunPaths]) -> Iterator[Run]:
                 yield run
 
 
-def note_planners_answers(repository: Repository, run: LockedRun) -> None:
-    """If sdd wrote the run's plan, the answers that nobody confirmed become the run's rulings."""
-    writers = islice(planning_runs(repository), _MOST_READ)
-    with suppress(UsageError):  # its text is missing
-        if not (writer := next((other for other in writers if _wrote(other, run)), None)):
-            return
-        draft = writer.state.draft
+def writer_of(repository: Repository, file: Path, plan: Plan | PlanSnapshot) -> Run | None:
+    """The run that wrote this plan. The user may have edited it, moved it, or replaced it."""
+    for run in islice(planning_runs(repository), _MOST_READ):
+        draft = run.state.draft
         assert draft
-        for number, question in enumerate(() if draft.agreed else draft.questions, 1):
-            ruling = PlannersAnswer.to(question)
-            if draft.plan.blob != run.state.plan.text.blob:
-                ruling = ruling.replace(why=f"{ruling.why}; your edits of the plan outrank it")
-            run.note(f"planner/answer-{number}", ruling)
+        lines = (text_of(run, draft.plan.blob) or "").splitlines()
+        headings = [line.strip("# ") for line in lines if line.startswith("#")]
+        is_named_so = draft.path == repository.relative(file) or plan.title in headings
+        if is_named_so and any(line.endswith(t.title) for t in plan.tasks for line in headings):
+            return run
+    return None
 
 
-def _wrote(writer: Run, run: Run) -> bool:
-    """The user may have edited or moved the plan since, or put another in its place."""
-    draft, plan = writer.state.draft, run.state.plan
-    assert draft
-    text = writer.blobs.get(draft.plan.blob)
-    is_named_so = draft.path == run.state.started.source or f"# {plan.title}" in text.split("\n")
-    headings = [line for line in text.split("\n") if line.startswith("#")]
-    shares_a_task = any(line.endswith(f" {task.title}") for task in plan.tasks for line in headings)
-    return draft.plan.blob == plan.text.blob or (is_named_so and shares_a_task)
+def note_planners_answers(caller: Caller, run: LockedRun, file: Path) -> None:
+    """If sdd wrote the run's plan, the answers that nobody confirmed become the run's rulings."""
+    writer = writer_of(caller.repository, file, run.state.plan)
+    if not (writer and (draft := writer.state.draft)):
+        return
+    for text in writer.state.plan_feedback[draft.feedback_taken :]:
+        caller.warn(f"{file} was never revised for your feedback: {one_line(text, 200)}")
+    for number, question in enumerate(() if draft.agreed else draft.questions, 1):
+        ruling = PlannersAnswer.to(question)
+        if draft.plan.blob != run.state.plan.text.blob:
+            ruling = ruling.replace(why=f"{ruling.why}; your edits of the plan outrank it")
+        run.note(f"planner/answer-{number}", ruling)

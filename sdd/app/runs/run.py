@@ -124,7 +124,7 @@ def start_or_resume(caller: Caller, request: RunRequest) -> RunOutcome:
         take_over_checkout(repository, run)
         sync_plan(run, repository, file, request.accept_plan, request.redo)
         if not (run.state.tasks.preflight or run.state.work.opened or run.state.finished):
-            note_planners_answers(repository, run)
+            note_planners_answers(caller, run, file.path)
             note_left_over(repository, run)
         run.take_messages()
         _note_request(caller, run, request)

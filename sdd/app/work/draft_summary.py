@@ -1,5 +1,6 @@
 """Sets a plan's file beside its run's record: its tasks, its estimate, and who changed what."""
 
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
@@ -7,6 +8,7 @@ from sdd.app.caller import Caller
 from sdd.app.inputs import read_text, runnable_plan
 from sdd.app.runs.run import RunRequest, dry_run
 from sdd.config.rule_files import RuleFiles
+from sdd.domain.errors import UsageError
 from sdd.domain.facts import PlanDrafted
 from sdd.domain.text import line_diff
 from sdd.store.run import Run
@@ -22,7 +24,8 @@ def summarize_draft(caller: Caller, run: Run, file: Path) -> DraftSummary:
     summary = replace(DraftSummary.of(draft), tasks=tasks)
     if run.state.started.workflow == "plan":  # `auto` has other dispatches than `run`
         request = RunRequest(file.absolute(), accept_plan=True)
-        summary = replace(summary, estimate=dry_run(caller, request).estimate)
+        with suppress(UsageError):  # the settings may be enough to plan, and not yet to run
+            summary = replace(summary, estimate=dry_run(caller, request).estimate)
     if not draft.revises:
         return summary
     before = run.blobs.get(draft.revises.blob)

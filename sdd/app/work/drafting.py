@@ -104,7 +104,10 @@ class Drafting:
         text = self.run.blobs.get(draft.plan.blob)
         if draft.revises and self.output.exists():
             text = self._with_later_edits(self.run.blobs.get(draft.revises.blob), text)
+        mode = self.output.stat().st_mode if self.output.exists() else None
         write_atomically(self.output.resolve(), text)
+        if mode:
+            self.output.chmod(mode)
         path = self.caller.repository.relative(self.output)
         self._note("saved", draft.replace(stage="saved", path=path))
 

@@ -11,7 +11,7 @@ from typing import Annotated
 from sdd.app.caller import Caller
 from sdd.app.inputs import read_text, require_text
 from sdd.app.records.find import local_runs
-from sdd.app.records.planning_runs import planning_runs
+from sdd.app.records.planning_runs import planning_runs, writer_of
 from sdd.app.session.lifecycle import RunOutcome
 from sdd.app.session.resume import with_kept_settings
 from sdd.app.work.checkout_run import CheckoutRequest, CheckoutRun, latest_run
@@ -77,7 +77,8 @@ def _revise(caller: Caller, asked: PlanRequest, feedback: str) -> RunOutcome:
             f"`sdd auto` has begun to carry out {output}, the last plan. Use `sdd steer` or edit "
             "the file, or name another plan with -o FILE"
         )
-    read_text(output, "plan")
+    if not output.is_file():
+        raise UsageError(f"the last plan, {output}, is gone; if you moved it, name it with -o FILE")
     checkout = CheckoutRun(caller, caller.config(pej=True), ("planner",), started.inputs)
 
     def work(run: LockedRun) -> None:
@@ -103,6 +104,10 @@ def _last_plan(caller: Caller, asked: PlanRequest) -> tuple[Run, Path]:
         if is_of_task and wanted in (None, draft.path):
             here = repository.root / draft.path
             return run, caller.cwd / os.path.relpath(here, caller.cwd.resolve())
+    if asked.output:  # it may have been moved
+        file = caller.cwd / asked.output
+        if writer := writer_of(repository, file, parse_plan(read_text(file, "plan"))):
+            return writer, file
     which = "such plan" if asked.task or wanted else "plan"
     raise UsageError(
         f"sdd has written no {which} here, so there is nothing to give feedback on; run `sdd plan "
@@ -113,7 +118,7 @@ def _last_plan(caller: Caller, asked: PlanRequest) -> tuple[Run, Path]:
 def _finish_plan(drafting: Drafting, asked: PlanRequest) -> None:
     draft, run = drafting.approved(asked.approve, discusses=True), drafting.run
     tasks = count(len(parse_plan(run.blobs.get(draft.plan.blob)).tasks), "task")
-    name = os.path.relpath(drafting.output, drafting.caller.cwd)
+    name = str(asked.output or os.path.relpath(drafting.output, drafting.caller.cwd))
     file = shlex.quote(name)
     finished = Finished(
         accepted=True,

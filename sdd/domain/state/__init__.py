@@ -46,6 +46,7 @@ class State:
         self.feedback: list[facts.Feedback] = []
         self.draft: facts.PlanDrafted | None = None
         self.drafts = 0
+        """How often `draft` has changed."""
         self.plan_feedback: list[str] = []
         self.files: dict[str, BlobId] = {}
         self.stopped: str | None = None

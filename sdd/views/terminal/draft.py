@@ -4,7 +4,7 @@ import os
 
 from sdd.domain.text import count, printable
 from sdd.views.draft import DraftSummary
-from sdd.views.terminal.layout import heading, section, styled
+from sdd.views.terminal.layout import heading, section, styled, table
 
 _DIFF_LINES = 200
 _COLOURS = {"+": "green", "-": "red", "@": "dim"}
@@ -18,7 +18,8 @@ def draft_lines(draft: DraftSummary) -> list[str]:
     ]
     if draft.before and (draft.changed_edits or len(draft.changes) > _DIFF_LINES):
         lines.append(printable(f"Your version from before is in {os.path.relpath(draft.before)}"))
-    lines += section("Tasks", (f"{task.id}. {task.title}" for task in draft.tasks))
+    if draft.tasks:
+        lines += ["", *table(("task", "title"), ((task.id, task.title) for task in draft.tasks))]
     lines += section("Assumed or left out", draft.assumptions)
     if draft.estimate:
         from sdd.views.terminal.dry_run import estimate_lines  # `sdd status` needs no prices

@@ -67,7 +67,7 @@ def test_an_unattended_plan_shows_its_choices_and_its_answers_become_the_runs_ru
     script(project)
     project.configure('checks = ["test -f code.txt"]\nsetup = ["echo prepared"]')
     out = project.sdd("plan", "Like posts, maybe tags too").stdout
-    for shown in ("1. Write the greeting", *DRAFT["assumptions"], *DRAFT["questions"], "Estimate"):
+    for shown in ("Write the greeting", *DRAFT["assumptions"], *DRAFT["questions"], "Estimate"):
         assert shown in out
     prompt = project.calls("planner")[0]["prompt"]
     assert "`test -f code.txt`" in prompt and "`echo prepared`" in prompt
@@ -152,7 +152,9 @@ def test_a_failed_revision_keeps_the_file_and_the_feedback(project):
     project.sdd("plan", "--feedback", "Tags", code=3)
     assert plan_file(project) == MINE
     script(project)
-    project.sdd("plan", "--feedback", "And a feed")
+    (project.repo / "PLAN.md").rename(project.repo / "moved.md")
+    assert "name it with -o" in project.sdd("plan", "--feedback", "x", code=2).stderr
+    project.sdd("plan", "--feedback", "And a feed", "-o", "moved.md")
     assert "- Tags\n- And a feed\n" in project.calls()[-1]["prompt"]
 
 
@@ -201,7 +203,7 @@ def test_an_answer_outlasts_ctrl_c(project):
     assert plan_file(project) == PLAN + SECOND_TASK
 
 
-@pytest.mark.slow
+@pytest.mark.exhaustive
 def test_the_api_returns_the_draft_and_takes_feedback(project, monkeypatch):
     script(project)
     monkeypatch.setattr(os, "environ", project.env)
