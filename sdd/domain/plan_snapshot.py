@@ -4,9 +4,6 @@ from functools import cached_property
 
 from sdd.domain.frozen import BlobId, Frozen
 
-EARLIER_RUNS = "earlier-runs.md"
-"""The document that says what the repository's earlier runs left."""
-
 
 class Document(Frozen):
     """A text for agents to read, and its name in the workspace."""

@@ -6,7 +6,7 @@ from sdd.domain.briefing import Revision
 from sdd.domain.facts import PlanDrafted, PlanQuestion
 from sdd.domain.frozen import Commit, digest
 from sdd.domain.keys import Key
-from sdd.domain.plan_snapshot import EARLIER_RUNS, Document
+from sdd.domain.plan_snapshot import Document
 from sdd.domain.results import MarkdownResult, PlanResult
 from sdd.domain.roles import Role
 from sdd.domain.run_options import RunOptions
@@ -72,7 +72,7 @@ def _dispatch(
         report=research,
         commands=options.checks,
         setup=options.setup,
-        earlier_runs=state.document(EARLIER_RUNS),
+        earlier_runs=state.earlier_runs,
     )
 
 

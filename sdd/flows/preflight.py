@@ -6,7 +6,7 @@ from sdd.domain.briefing import Briefing, Item
 from sdd.domain.decisions import decided
 from sdd.domain.facts import AS_WRITTEN, PreflightDone, Ruling
 from sdd.domain.keys import Key
-from sdd.domain.plan_snapshot import EARLIER_RUNS, PlannedTask
+from sdd.domain.plan_snapshot import PlannedTask
 from sdd.domain.results import PreflightResult
 from sdd.domain.roles import ROLES
 from sdd.domain.run_options import RunOptions
@@ -85,7 +85,7 @@ async def _read_plan(ctx: Context, options: RunOptions) -> PreflightResult:
         setup=state.checks.setup,
         checks=tuple(state.checks.baseline.values()),
         rulings=decided(state),
-        earlier_runs=state.document(EARLIER_RUNS),
+        earlier_runs=state.earlier_runs,
     )
     key, dispatch = Key("preflight") / "read", _dispatch(state, options, briefing)
     while (result := (await dispatch_agent(ctx, key, dispatch, LABEL)).read(PreflightResult)).stop:

@@ -3,8 +3,8 @@
 from collections.abc import Iterable, Iterator
 
 from sdd.app.records.past_runs import past_runs
-from sdd.domain.facts import DocumentSaved, Parked
-from sdd.domain.plan_snapshot import EARLIER_RUNS, Document
+from sdd.domain.facts import EarlierRunsRead, Parked
+from sdd.domain.plan_snapshot import Document
 from sdd.domain.text import one_line
 from sdd.git.repository import Repository
 from sdd.store.archive import is_discarded
@@ -14,17 +14,16 @@ _PART_CHARACTERS, _LIST_CHARACTERS = 300, 3500
 
 
 def note_left_over(repository: Repository, run: LockedRun) -> None:
-    """As a document, since a fact's own text would be published with this run's notes."""
     earlier = list(past_runs(repository, but=run))
     lists = {
         "Decisions that the owner overruled": _bounded(map(_overrulings, earlier)),
         "Findings that were left unfixed": _bounded(map(_findings, earlier)),
     }
     text = "\n".join(f"{title}:\n{lines}" for title, lines in lists.items() if lines)
-    if text or EARLIER_RUNS in run.state.files:
-        document = Document(file=EARLIER_RUNS, blob=run.blobs.put(text))
-        if document != run.state.document(EARLIER_RUNS):
-            run.note(f"file/{EARLIER_RUNS}/{len(run.entries)}", DocumentSaved(document=document))
+    if text or run.state.earlier_runs:
+        document = Document(file="earlier-runs.md", blob=run.blobs.put(text))
+        if document != run.state.earlier_runs:
+            run.note(f"earlier-runs-{len(run.entries)}", EarlierRunsRead(document=document))
 
 
 def _overrulings(run: Run) -> Iterator[tuple[str, str]]:

@@ -251,6 +251,10 @@ class DocumentSaved(Fact):
     document: Document
 
 
+class EarlierRunsRead(DocumentSaved):
+    """The document says what the repository's earlier runs left. The notes do not publish it."""
+
+
 class RunPaused(Fact):
     reason: str
     requested: bool = False

@@ -48,6 +48,7 @@ class State:
         self.drafts = 0
         """How often `draft` has changed."""
         self.plan_feedback: list[str] = []
+        self.earlier_runs: Document | None = None
         self.files: dict[str, BlobId] = {}
         self.stopped: str | None = None
         self.finished: facts.Finished | None = None
@@ -107,6 +108,8 @@ class State:
                 self.configured = fact
             case facts.DocumentSaved():
                 self.files[fact.document.file] = fact.document.blob
+                if isinstance(fact, facts.EarlierRunsRead):
+                    self.earlier_runs = fact.document
             case facts.Triaged():
                 self.triage = fact
             case facts.PlanDrafted():
@@ -159,10 +162,6 @@ class State:
     def base(self) -> Commit:
         """The commit against which the tip shows the run's own change."""
         return self.synced or self.started.base
-
-    def document(self, file: str) -> Document | None:
-        """The workspace's file of that name."""
-        return Document(file=file, blob=self.files[file]) if file in self.files else None
 
     def last_checks(self) -> tuple[CheckRun, ...]:
         """The checks of the work that the verdict is on."""
