@@ -10,6 +10,7 @@ from sdd.domain.errors import UsageError
 from sdd.domain.frozen import Commit
 from sdd.git.command import Git, GitError
 from sdd.git.secrets import RepositorySecrets
+from sdd.git.sign_off import SignOff
 from sdd.store.paths import RunIndex
 from sdd.system import secrets
 from sdd.system.os_text import from_os, to_os
@@ -99,8 +100,8 @@ class Repository:
         """A merge that has the files of `commit`, and the history of `others` too."""
         signs = self.git.maybe("config", "--type=bool", "commit.gpgsign") == "true"
         parents = (word for parent in (commit, *others) for word in ("-p", parent))
-        tree = self.git.tree_of(commit)
-        return self.git("commit-tree", *["-S"] * signs, *parents, "-m", message, tree)
+        tree, message = self.git.tree_of(commit), SignOff.of(self.git, commit).apply(message)
+        return self.git("commit-tree", *(["-S"] if signs else []), *parents, "-m", message, tree)
 
     def commit_style(self, template: str | None, at: Commit) -> CommitStyle:
         """The user's `template`, or else the convention of the commits up to `at`."""

@@ -110,13 +110,13 @@ class Committer:
         return ""
 
     def _with_safe_messages(self, head: Commit, known: list[Commit]) -> Commit:
-        """Copies the agent's commits from the first whose message must be masked or made inert."""
+        """Copies the agent's commits from the first whose message is unsafe or not signed off."""
         git, copies = self._git, dict[Commit, Commit]()
         format = "--format=%H%n%P%n%an%n%ae%n%aI%n%B"
         log = git("log", "-z", "--reverse", "--topo-order", format, head, "--not", *known, "--")
         for entry in nul_split(log):
             commit, parents, name, email, date, message = entry.split("\n", 5)
-            safe = to_os(inert(mask(from_os(message))))
+            safe = to_os(self._tree.origin.sign_off.apply(inert(mask(from_os(message)))))
             if safe != message or copies.keys() & parents.split():
                 author = git.using(
                     GIT_AUTHOR_NAME=name, GIT_AUTHOR_EMAIL=email, GIT_AUTHOR_DATE=date
@@ -211,6 +211,7 @@ async def merged_tree(tree: PrivateTree, ours: Commit, theirs: Commit) -> tuple[
 
 
 async def commit_tree(tree: PrivateTree, files: str, parents: list[Commit], message: str) -> Commit:
+    message = tree.origin.sign_off.apply(message)
     arguments = ("commit-tree", *(word for parent in parents for word in ("-p", parent)), files)
     if not tree.origin.signs:
         return tree.git(*arguments, stdin=to_os(f"{message.strip()}\n"))

@@ -75,6 +75,7 @@ class CommitHooks:
     def _prepare(self, head: Commit, message: str) -> str:
         self._tree.set_head(head)
         self._tree.rebuild_agent_git()
+        message = self._tree.origin.sign_off.apply(message)
         return str(self._tree.agent.write("SDD_MESSAGE", f"{message}\n"))
 
     async def _git(self, *args: str) -> Exited:

@@ -9,6 +9,7 @@ from typing import TypeAlias
 
 from sdd.git.command import Git, nul_split
 from sdd.git.ignore_rules import filter_attributes
+from sdd.git.sign_off import SignOff
 from sdd.system import folders
 from sdd.system.os_text import os_bytes
 
@@ -64,6 +65,10 @@ class Origin:
     def signs(self) -> bool:
         is_set = any(key == "commit.gpgsign" for _, key, _ in self._settings)
         return is_set and self.git.maybe("config", "--type=bool", "commit.gpgsign") == "true"
+
+    @cached_property
+    def sign_off(self) -> SignOff:
+        return SignOff.of(self.git, self.rules_at or "HEAD")
 
     @cached_property
     def lfs_objects(self) -> Path:

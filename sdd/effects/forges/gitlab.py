@@ -46,7 +46,10 @@ class GitLab:
     @classmethod
     def find(cls, glab: Cli) -> "GitLab":
         api = _Api(glab)
-        project = api.get("projects/:fullpath")
+        try:
+            project = api.get("projects/:fullpath")
+        except ForgeFailed as error:  # without a login, a private project is "not found"
+            raise type(error)(f"{error}\n`glab auth status` shows your login.") from error
         parent = (
             None if project.get("mr_default_target_self") else project.get("forked_from_project")
         )
