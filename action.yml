@@ -26,6 +26,9 @@ inputs:
   token:
     description: Saves the run and opens the pull request. It is not given to the run.
     default: ${{ github.token }}
+  job_token:
+    description: Saves the run if `token` is an App's, which lasts only an hour.
+    default: ${{ github.token }}
 
 outputs:
   state:
@@ -59,6 +62,7 @@ runs:
         INPUT_PLAN: ${{ inputs.plan }}
         INPUT_PASSPHRASE: ${{ inputs.passphrase }}
         INPUT_TOKEN: ${{ inputs.token }}
+        INPUT_JOB_TOKEN: ${{ inputs.job_token }}
       run: exec "$RUNNER_TEMP/sdd/bin/python" -I -X utf8 -m sdd.integrations.action restore
     - id: run
       name: Run the plan
@@ -77,5 +81,6 @@ runs:
         INPUT_PLAN: ${{ inputs.plan }}
         INPUT_PASSPHRASE: ${{ inputs.passphrase }}
         INPUT_TOKEN: ${{ inputs.token }}
+        INPUT_JOB_TOKEN: ${{ inputs.job_token }}
         INPUT_TITLE: ${{ inputs.title }}
       run: exec "$RUNNER_TEMP/sdd/bin/python" -I -X utf8 -m sdd.integrations.action finish

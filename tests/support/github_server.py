@@ -104,8 +104,9 @@ class GitHubServer:
     hostname = HOST
 
     def __init__(self, folder, handler=None):
-        self.organisations, self.forbidden = set(), set()
-        """`forbidden` holds the last parts of the paths that the token may not read."""
+        self.tokens, self.organisations = {TOKEN}, set()
+        self.forbidden = set()
+        """The last parts of the paths that the token may not read."""
         self.folder, self.pulls, self.parents = folder, [], {}
         self.checks, self.statuses, self.logs, self.issues = {}, {}, {}, {}
         self.ids = count(3_000_000_001)  # as on GitHub, too large for 32 bits
@@ -295,7 +296,7 @@ class GitHubHandler(BaseHTTPRequestHandler):
             return self._send(*github.serve_git(self.command, url, self.headers, body))
         if url.hostname != f"api.{HOST}":
             return self._json(502, {"message": "This proxy forwards nothing"})
-        if self.headers.get("Authorization") != f"token {TOKEN}":
+        if self.headers.get("Authorization", "").removeprefix("token ") not in github.tokens:
             return self._json(401, {"message": "Bad credentials"})
         if url.path.rpartition("/")[2] in github.forbidden:
             return self._json(403, {"message": "Resource not accessible by personal access token"})

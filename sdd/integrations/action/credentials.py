@@ -43,10 +43,21 @@ def require_secrets_out_of_reach(git: Git) -> None:
                 )
 
 
+def is_from_an_app(token: str) -> bool:
+    """The job's own token is one too."""
+    return token.startswith("ghs_")
+
+
+def lasting_token() -> str:
+    """An App's token lasts an hour, and the job's own as long as the job."""
+    token = required_input("token")
+    return required_input("job_token") if is_from_an_app(token) else token
+
+
 @contextmanager
-def signed_in(git: Git) -> Iterator[None]:
+def signed_in(git: Git, token: str) -> Iterator[None]:
     """This process's children can use the token. No file holds it."""
-    token, server = required_input("token"), os.environ["GITHUB_SERVER_URL"]
+    server = os.environ["GITHUB_SERVER_URL"]
     usual = os.environ.get("GIT_CONFIG_GLOBAL") or str(Path.home() / ".gitconfig")
     with tempfile.TemporaryDirectory() as folder:
         config = str(Path(folder, "gitconfig"))
@@ -54,6 +65,11 @@ def signed_in(git: Git) -> Iterator[None]:
         # The empty helper turns off the others, which might store the token.
         for key, value in (("include.path", usual), (helper, ""), (helper, _HELPER)):
             git("config", "--file", config, "--add", key, value)
+        before = dict(os.environ)
         os.environ.update(GH_HOST=urlsplit(server).netloc, GIT_CONFIG_GLOBAL=config)
         os.environ.update(GH_TOKEN=token, GH_ENTERPRISE_TOKEN=token)
-        yield
+        try:
+            yield
+        finally:
+            os.environ.clear()
+            os.environ.update(before)

@@ -1,4 +1,4 @@
-"""Carries a run from job to job, as one encrypted file in a commit under `refs/sdd-action/`.
+"""Carries a run from job to job, as an encrypted file in a commit under `refs/sdd-action/`.
 
 The file holds sdd's folder and refs as they are, so nothing here depends on what is in them. Git
 notes would not do: they leave out the prompts, reports and conversations that resuming needs.
@@ -10,6 +10,7 @@ import tarfile
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 
 from sdd.domain.errors import UsageError
@@ -19,6 +20,7 @@ from sdd.git.command import GitError
 from sdd.git.repository import Repository
 
 _FILE = "run.tar.gpg"
+_PART_BYTES = 48 * 2**20  # GitHub warns of a file over 50 MiB, and refuses one over 100
 _REFS = ("refs/sdd", "refs/sdd-discarded", "refs/heads/sdd", "refs/notes/sdd", "refs/notes/*/sdd")
 _GPG = ("gpg", "--batch", "--quiet", "--no-autostart", "--no-symkey-cache")
 _ENCRYPT = ("--symmetric", "--cipher-algo", "AES256", "--s2k-count", "65011712")
@@ -61,16 +63,25 @@ class SavedRun:
                 archive.add(contents, ".")
                 archive.add(self._folder, "sdd")
             self._gpg(scratch, *_ENCRYPT, "--output", _FILE, "run.tar")
-            blob = git("hash-object", "-w", "--no-filters", str(scratch / _FILE))
-        commit = self._commit(git("mktree", stdin=f"100644 blob {blob}\t{_FILE}\n"))
+            commit = self._commit(git("mktree", stdin="".join(self._in_parts(scratch / _FILE))))
         self._push(commit)
         git("update-ref", self.ref, commit)
+
+    def _in_parts(self, file: Path) -> Iterator[str]:
+        """Stores the file as blobs, and yields their entries for `git mktree`."""
+        part = file.with_name("part")
+        with file.open("rb") as whole:
+            for number, data in enumerate(iter(partial(whole.read, _PART_BYTES), b"")):
+                part.write_bytes(data)
+                blob = self._git("hash-object", "-w", "--no-filters", str(part))
+                yield f"100644 blob {blob}\t{_FILE}.{number:04}\n"
 
     def _unpack(self) -> None:
         with self._scratch() as scratch:
             with (scratch / _FILE).open("wb") as file:
-                show = ("git", "cat-file", "blob", f"{self.ref}:{_FILE}")
-                subprocess.run(show, cwd=self._repository.root, stdout=file)  # gpg finds any fault
+                for name in self._git("ls-tree", "--name-only", self.ref).split():
+                    show = ("git", "cat-file", "blob", f"{self.ref}:{name}")
+                    subprocess.run(show, cwd=self._git.cwd, stdout=file)  # gpg finds any fault
             try:
                 self._gpg(scratch, "--output", "run.tar", "--decrypt", _FILE)
             except UsageError as error:

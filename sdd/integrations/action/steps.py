@@ -36,7 +36,7 @@ def restore(repository: Repository, plan: Path) -> int:
             raise UsageError(f"this action needs `{program}`, which is not on PATH; install it")
     credentials.require_secrets_out_of_reach(repository.git)
     saved = SavedRun(repository, plan, runner.required_input("passphrase"))
-    with credentials.signed_in(repository.git):
+    with credentials.signed_in(repository.git, credentials.lasting_token()):
         is_saved = saved.restore()
     print(f"Restored the run from {saved.ref}." if is_saved else f"No run is in {saved.ref} yet.")
     return 0
@@ -61,7 +61,7 @@ def finish(repository: Repository, plan: Path) -> int:
     if not (result := _status(plan)):
         return 0  # it was refused, and the step before has said why
     saved, code = SavedRun(repository, plan, runner.required_input("passphrase")), 0
-    with credentials.signed_in(repository.git):
+    with credentials.signed_in(repository.git, credentials.lasting_token()):
         saved.save()  # first, so that nothing below can lose what was paid for
         if result.state in ("complete", "failed") and result.taken != "published":
             code = _publish(repository, plan, as_draft=result.state == "failed")
@@ -91,11 +91,25 @@ def _answer(plan: Path, text: str) -> None:
 
 
 def _publish(repository: Repository, plan: Path, as_draft: bool) -> int:
-    # Ticking the plan would run the branch's setup and hooks, in a step that holds the token.
-    env = _identity(repository) | dict(os.environ) | {"SDD_TICK_PLAN": "false"}
-    title = runner.optional_input("title")
-    options = ["--remote=origin", *[f"--title={title}"] * bool(title), *["--force"] * as_draft]
-    return _sdd("finish", "--pr", *options, "--", str(plan), env=env)
+    git, token = repository.git, runner.required_input("token")
+    options = ["--remote=origin", *(["--force"] if as_draft else [])]
+    if title := runner.optional_input("title"):
+        options.append(f"--title={title}")
+    # A job's token reaches only its own repository, so on a fork the pull request stays there.
+    is_chosen = git.maybe("config", "--get-regexp", r"^remote\..*\.gh-resolved$")
+    if credentials.is_from_an_app(token) and not is_chosen:
+        git("config", "remote.origin.gh-resolved", "base")
+    with credentials.signed_in(git, token):
+        # Ticking the plan would run the branch's setup and hooks, in a step that holds the token.
+        env = _identity(repository) | dict(os.environ) | {"SDD_TICK_PLAN": "false"}
+        code = _sdd("finish", "--pr", *options, "--", str(plan), env=env)
+    if code and token != credentials.lasting_token():
+        runner.annotate(
+            "warning",
+            "An App's token lasts an hour. If it has expired, start another job: the run is saved, "
+            "so that one opens the pull request and pays nothing.",
+        )
+    return code
 
 
 def _status(plan: Path) -> RunResult | None:

@@ -1,6 +1,7 @@
 """The GitHub Action, with real git, `gh`, `gpg` and bubblewrap, and a loopback GitHub."""
 
 import json
+import os
 import re
 import shutil
 import signal
@@ -112,6 +113,34 @@ def test_a_cancelled_job_is_saved_and_rejected_work_becomes_a_draft(workflow):
     assert workflow.job(plan="./-my plan.md").run(0, 1, 0).outputs["state"] == "failed"
     assert [(pull.draft, pull.branch) for pull in github.pulls] == [(True, "sdd/my-plan-2")]
     assert len(project.calls(task="1")) == 2
+
+
+@pytest.mark.slow
+def test_a_run_on_a_fork_outlives_an_apps_token(workflow):
+    project, github = workflow.project, workflow.github
+    github.host(project, "other/app", "parent")
+    github.parents["acme/app"], github.tokens = "other/app", {"ghs_job", "ghs_app", "ghs_next"}
+    job = workflow.job(token="ghs_app", job_token="ghs_job")
+    assert (job.step("restore"), job.step("run")) == (0, 0), job.log
+    github.tokens.remove("ghs_app")
+    assert job.step("finish") == 2 and "lasts an hour" in job.log
+    paid = len(project.calls())
+
+    workflow.job(token="ghs_next", job_token="ghs_job").run()
+
+    assert [pull.repository for pull in github.pulls] == ["acme/app"]
+    assert len(project.calls()) == paid
+
+
+@pytest.mark.exhaustive
+def test_a_run_of_over_100_mib_is_saved(workflow):
+    job, data = workflow.job(budget="0.01"), os.urandom(101 * 2**20)
+    assert (job.step("restore"), job.step("run")) == (0, 0), job.log
+    (job.folder / ".git/sdd/runs/PLAN/large").write_bytes(data)
+    assert job.step("finish") == 0, job.log
+    later = workflow.job()
+    assert later.step("restore") == 0, later.log
+    assert (later.folder / ".git/sdd/runs/PLAN/large").read_bytes() == data
 
 
 @pytest.mark.slow

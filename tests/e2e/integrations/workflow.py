@@ -20,11 +20,19 @@ PASSPHRASE = "the $(secret) phrase"
 
 
 class GuardedGitHub(GitHubServer):
-    """A push needs the token."""
+    """A push needs a token, and has no file over the limit."""
+
+    def host(self, project, name="acme/app", *args, **options):
+        super().host(project, name, *args, **options)
+        sizes = "git cat-file --batch-all-objects --batch-check='%(objectsize)'"
+        hook = self.path(name) / "hooks" / "pre-receive"
+        hook.write_text(f"#!/bin/sh\ntest $({sizes} | sort -n | tail -1) -le {100 * 2**20}\n")
+        hook.chmod(0o755)
 
     def serve_git(self, method, url, headers, body):
-        login = base64.b64encode(f"x-access-token:{TOKEN}".encode()).decode()
-        if "receive-pack" in url.geturl() and headers.get("Authorization") != f"Basic {login}":
+        logins = (base64.b64encode(f"x-access-token:{token}".encode()) for token in self.tokens)
+        may_push = headers.get("Authorization") in [f"Basic {login.decode()}" for login in logins]
+        if "receive-pack" in url.geturl() and not may_push:
             return 401, {"WWW-Authenticate": 'Basic realm="GitHub"'}, b""
         return super().serve_git(method, url, headers, body)
 
