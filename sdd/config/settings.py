@@ -260,6 +260,7 @@ class Config(Table):
     ] = ()
     setup: Annotated[Commands, _FREE] = ()
     services: Annotated[Services, _WORKERS, _FREE] = {}
+    checks_at_once: Annotated[int, Field(ge=1, le=4), _WORKERS, _FREE] = 4
     copy_files: Annotated[Names, Field(alias="copy"), _FREE] = ()
     keep: Annotated[Names, _WORKERS, _FREE] = KEPT_FOLDERS
     require_green: Annotated[

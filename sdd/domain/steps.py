@@ -6,6 +6,8 @@ wording, tiers and slots, so an upgrade or a changed setting does not repeat a p
 
 from typing import Any, ClassVar, Literal, Protocol, TypeAlias, TypeVar
 
+from pydantic import Field
+
 from sdd.domain.briefing import Briefing, Item
 from sdd.domain.facts import Requested
 from sdd.domain.findings import CheckRun
@@ -115,28 +117,8 @@ class CheckResults(Frozen):
     """No setup or build folder of an earlier commit was reused."""
     doubted: tuple[str, ...] = ()
     """Checks that failed here but pass for the user, perhaps because a `setup` is missing."""
-
-
-class RunChecks(Tagged, registry=KINDS):
-    returns: ClassVar[type[CheckResults]] = CheckResults
-
-    commit: Commit
-    commands: tuple[str, ...]
-    slot: CheckoutSlot = CheckoutSlot()
-    task: str | None = None
-    needs_setup: bool = False
-    """Refuse to go on if setup fails: the user declared it, and nothing is spent yet."""
-    exact: bool = False
-    """Reuse no setup and no build folder, as a fresh clone would have none."""
-    baseline: Literal["", "provisional", "final"] = ""
-    """Refuse to go on if a check fails that passes for the user."""
-    users_pass: tuple[str, ...] = ()
-    """Checks that are known to pass for the user, who may be on another machine."""
-    may_fail: tuple[str, ...] = ()
-    """Nobody is paid to fix these, so a failure is not tried again."""
-
-    def cache_key(self) -> str:
-        return digest(self.commit, self.commands)
+    seconds: dict[str, float] = Field(default_factory=dict)
+    """How long each check takes to pass."""
 
 
 class ProveTests(Tagged, registry=KINDS):
@@ -164,11 +146,40 @@ class RunOldTests(Tagged, registry=KINDS):
     commands: tuple[str, ...]
     passing: tuple[str, ...]
     """Those that pass on `head`. Another would fail anyway."""
+    running_tests: tuple[str, ...] = ()
+    """Those that are enough if test files have only been added to."""
     slot: CheckoutSlot = CheckoutSlot()
     task: str | None = None
 
     def cache_key(self) -> str:
         return digest(self.base, self.head, self.commands, self.passing)
+
+
+class RunChecks(Tagged, registry=KINDS):
+    returns: ClassVar[type[CheckResults]] = CheckResults
+
+    commit: Commit
+    commands: tuple[str, ...]
+    slot: CheckoutSlot = CheckoutSlot()
+    task: str | None = None
+    needs_setup: bool = False
+    """Refuse to go on if setup fails: the user declared it, and nothing is spent yet."""
+    exact: bool = False
+    """Reuse no setup and no build folder, as a fresh clone would have none."""
+    baseline: Literal["", "provisional", "final"] = ""
+    """Refuse to go on if a check fails that passes for the user."""
+    users_pass: tuple[str, ...] = ()
+    """Checks that are known to pass for the user, who may be on another machine."""
+    may_fail: tuple[str, ...] = ()
+    """Nobody is paid to fix these, so a failure is not tried again."""
+    for_evidence: bool = False
+    """The commit is made up, of one change's tests and another's code."""
+    upcoming_old_tests: tuple[RunOldTests, ...] = ()
+    upcoming_proof: ProveTests | None = None
+    """Steps that follow if the checks pass. Their commands may run beside the checks."""
+
+    def cache_key(self) -> str:
+        return digest(self.commit, self.commands)
 
 
 class Reproduced(Frozen):

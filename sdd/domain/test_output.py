@@ -1,7 +1,9 @@
 """Reads from a test runner's output whether it ran a test."""
 
 import re
+from collections.abc import Iterable, Sequence
 
+from sdd.domain.findings import CheckRun
 from sdd.domain.text import without_escapes
 
 
@@ -44,6 +46,9 @@ _TOTALS = (
         r"^Tests: (\d{1,9}), Assertions: \d+(?:.*Skipped: (\d{1,9}))?", re.MULTILINE
     ),  # PHPUnit
 )
+_NAMES_TESTS = re.compile(r"test|spec|jest|mocha|tox|nox|cucumber|behave|bats|e2e", re.IGNORECASE)
+_TEST_FOLDER = re.compile(r"(?<=\s)(\./)?(tests/?|test/|specs?/)(?!\S)")
+"""As in `ruff check src tests`."""
 
 
 def ran_no_tests(output: str) -> bool:
@@ -51,7 +56,7 @@ def ran_no_tests(output: str) -> bool:
 
     False for output that shows no test runner, such as a linter's.
     """
-    text = "\n".join(line[:500].rstrip() for line in without_escapes(output).splitlines())
+    text = _plain(output)
     totals = [found for summary in _TOTALS for found in summary.findall(text)]
     if _SOME_RAN.search(text) or any(int(total) > int(skipped or 0) for total, skipped in totals):
         return False
@@ -59,3 +64,20 @@ def ran_no_tests(output: str) -> bool:
     if _GO_PACKAGE_PASSED.search(text) and "=== RUN" not in text:
         return False
     return bool(totals or _NONE_RAN.search(text))
+
+
+def shows_tests(output: str) -> bool:
+    """Whether the output is a test runner's, even if it ran no test."""
+    text = _plain(output)
+    return any(sign.search(text) for sign in (_SOME_RAN, _NONE_RAN, _GO_PACKAGE_PASSED, *_TOTALS))
+
+
+def running_tests(commands: Sequence[str], runs: Iterable[CheckRun]) -> tuple[str, ...]:
+    """The checks that run tests, by their output or their name. All of them if none seems to."""
+    shown = {run.command for run in runs if run.shows_tests}
+    found = (c for c in commands if c in shown or _NAMES_TESTS.search(_TEST_FOLDER.sub("", c)))
+    return tuple(found) or tuple(commands)
+
+
+def _plain(output: str) -> str:
+    return "\n".join(line[:500].rstrip() for line in without_escapes(output).splitlines())

@@ -17,6 +17,7 @@ from sdd.effects.checks.old_tests import OldTestRunner
 from sdd.effects.checks.prover import Prover
 from sdd.effects.checks.reproduction import Reproducer
 from sdd.effects.checks.runner import CheckRunner
+from sdd.effects.checks.side_by_side import SideBySide
 from sdd.effects.reporting import Progress, Recorder
 from sdd.effects.runtime import Runtime
 from sdd.effects.shell import Shell
@@ -46,6 +47,14 @@ class Executor:
         self.check_runner = CheckRunner(repository.git, self.pool, self._blobs)
         self._prover = Prover(repository.git, self.check_runner, self._blobs, config.test_paths)
         self._old_tests = OldTestRunner(repository.git, self.check_runner, config.test_paths)
+        self._side_by_side = SideBySide(
+            repository.git,
+            self.pool,
+            self.check_runner,
+            self._prover,
+            self._old_tests,
+            config.checks_at_once,
+        )
         self._reproducer = Reproducer(repository.git, self.pool, shell, self._blobs)
         self.sources = SourceFetcher(self.pool.folder / "sources")
         self._watch = BranchWatch(repository, paths, branch, started.branch)
@@ -73,6 +82,7 @@ class Executor:
             watch=self._watch,
             sources=self.sources,
             commit_style=self._commit_style,
+            side_by_side=self._side_by_side,
         )
 
     async def close(self) -> None:
@@ -101,6 +111,7 @@ class Executor:
             case steps.Dispatch():
                 return await self._dispatcher.run(key, step, recorder, progress)
             case steps.RunChecks():
+                await self._side_by_side.run(step, progress)
                 return await self.check_runner.run(step, progress)
             case steps.ProveTests():
                 return await self._prover.run(step, progress)

@@ -9,8 +9,9 @@ from sdd.domain.keys import Key
 from sdd.domain.loop_state import LoopState
 from sdd.domain.run_options import RunOptions
 from sdd.domain.state import State
-from sdd.domain.steps import CheckoutSlot, RunChecks
+from sdd.domain.steps import CheckoutSlot, Dispatch, RunChecks
 from sdd.flows.context import Context, notice
+from sdd.flows.evidence import old_tests_step, proof_step
 from sdd.flows.work_item import WorkItem
 
 
@@ -79,7 +80,10 @@ async def _broken_by_the_run(
     return tuple(r.command for r in (await ctx.do(key / "base", earlier)).runs if r.passed)
 
 
-async def check(ctx: Context, key: Key, work: WorkItem, loop: LoopState) -> LoopState:
+async def check(
+    ctx: Context, key: Key, work: WorkItem, loop: LoopState, judge: Dispatch | None = None
+) -> LoopState:
+    """The evidence for `judge`, who comes next, may be gathered at the same time."""
     if not (work.checks or work.slot.setup):
         return loop.replace(checks=())
     step = RunChecks(
@@ -87,9 +91,11 @@ async def check(ctx: Context, key: Key, work: WorkItem, loop: LoopState) -> Loop
         commands=work.checks,
         slot=work.slot,
         task=work.task,
-        exact=not work.tasks,  # this result may be the run's last
+        exact=_may_be_the_result(ctx.state, work, loop),
         may_fail=tuple(sorted({*loop.excused, *deferred_checks(ctx.state, work.tasks)})),
     )
+    if judge and judge.since and judge.since != loop.head:
+        step = _with_upcoming(ctx.state, step, work, loop, judge.since)
     checked = await ctx.do(key / "checks", step)
     await notice(ctx, work.key, work.label, work.tasks, checked.notices)
     # A check that was added during this task may have been failing all along.
@@ -98,6 +104,27 @@ async def check(ctx: Context, key: Key, work: WorkItem, loop: LoopState) -> Loop
     excusable = {*loop.excused, *joined}
     excused = tuple(r.command for r in checked.runs if not r.passed and r.command in excusable)
     return loop.replace(checks=checked.runs, excused=excused)
+
+
+def _may_be_the_result(state: State, work: WorkItem, loop: LoopState) -> bool:
+    """If so, the checks run as in a fresh clone, and the verdict need not run them again."""
+    if not work.tasks:
+        return True
+    return loop.round == 0 and any(task.id in work.tasks for task in state.tasks.pending()[-1:])
+
+
+def _with_upcoming(
+    state: State, step: RunChecks, work: WorkItem, loop: LoopState, since: Commit
+) -> RunChecks:
+    """Adds the steps that follow if every check passes."""
+    earlier = loop.checks or state.checks.baseline.values()
+    hoped_for = loop.replace(checks=tuple(run.replace(code=0) for run in earlier))
+    whole = state.base if work.tasks else work.opened.base
+    bases = dict.fromkeys((since, whole) if step.exact else (since,))
+    return step.replace(
+        upcoming_old_tests=tuple(old_tests_step(work, hoped_for, base) for base in bases),
+        upcoming_proof=proof_step(work, hoped_for, since) if work.prove_tests else None,
+    )
 
 
 def mechanical_findings(state: State, work: WorkItem, loop: LoopState) -> tuple[Finding, ...]:

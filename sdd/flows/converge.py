@@ -112,7 +112,7 @@ async def _judge(
         await notice(ctx, key, work.label, work.tasks, [message])
         loop = loop.replace(resume=None)
 
-    loop = await check(ctx, key, work, loop)
+    loop = await check(ctx, key, work, loop, policy.judge(work, loop))
     repros = Reproductions(ctx, key, work, loop.head)
     ids = (work.key.finding_id(f"{number}.{serial}") for serial in count(1))
     loop = loop.replace(open=await repros.repeat(loop.open_from("judge")), judged=True)

@@ -5,6 +5,7 @@ from sdd.domain.keys import Key
 from sdd.domain.loop_state import LoopState
 from sdd.domain.old_tests import OldTests
 from sdd.domain.steps import Dispatch, ProveTests, RunOldTests
+from sdd.domain.test_output import running_tests
 from sdd.flows.context import Context, notice
 from sdd.flows.work_item import WorkItem
 
@@ -12,24 +13,15 @@ from sdd.flows.work_item import WorkItem
 async def with_evidence(
     ctx: Context, key: Key, work: WorkItem, loop: LoopState, dispatch: Dispatch
 ) -> Dispatch:
-    if not dispatch.since or dispatch.since == loop.head:
+    since = dispatch.since
+    if not since or since == loop.head:
         return dispatch
-    old_tests = await _run_old_tests(ctx, key / "old-tests", work, loop, dispatch.since)
+    old_tests = await ctx.do(key / "old-tests", old_tests_step(work, loop, since))
     await notice(ctx, key, work.label, work.tasks, (f"old tests: {r}" for r in old_tests.remarks))
     dispatch = dispatch.with_briefing(old_tests=old_tests)
     if not work.prove_tests:
         return dispatch
-    # A check that was failing anyway would fail without the change, and prove nothing.
-    was_red = work.opened.start.excused
-    step = ProveTests(
-        base=dispatch.since,
-        head=loop.head,
-        commands=tuple(command for command in _passing(loop) if command not in was_red),
-        failed_before=tuple(command for command in _passing(loop) if command in was_red),
-        slot=work.slot,
-        task=work.task,
-    )
-    proof = await ctx.do(key / "proof", step)
+    proof = await ctx.do(key / "proof", proof_step(work, loop, since))
     await notice(ctx, key, work.label, work.tasks, (f"proof: {r}" for r in proof.remarks))
     return dispatch.with_briefing(proof=proof)
 
@@ -41,22 +33,34 @@ async def old_tests_of_result(
     seen, base = judge.briefing.old_tests, work.opened.base
     if judge.since == base:
         return seen
-    whole = await _run_old_tests(ctx, key / "all-old-tests", work, loop, base)
+    whole = await ctx.do(key / "all-old-tests", old_tests_step(work, loop, base))
     return whole.plus(seen, known=loop.old_tests) if loop.reviewed else whole
 
 
-async def _run_old_tests(
-    ctx: Context, key: Key, work: WorkItem, loop: LoopState, base: Commit
-) -> OldTests:
-    step = RunOldTests(
+def proof_step(work: WorkItem, loop: LoopState, base: Commit) -> ProveTests:
+    # A check that was failing anyway would fail without the change, and prove nothing.
+    was_red = work.opened.start.excused
+    tests = [c for c in running_tests(work.checks, loop.checks) if c in _passing(loop)]
+    return ProveTests(
+        base=base,
+        head=loop.head,
+        commands=tuple(command for command in tests if command not in was_red),
+        failed_before=tuple(command for command in tests if command in was_red),
+        slot=work.slot,
+        task=work.task,
+    )
+
+
+def old_tests_step(work: WorkItem, loop: LoopState, base: Commit) -> RunOldTests:
+    return RunOldTests(
         base=base,
         head=loop.head,
         commands=work.checks,
         passing=_passing(loop),
+        running_tests=running_tests(work.checks, loop.checks),
         slot=work.slot,
         task=work.task,
     )
-    return await ctx.do(key, step)
 
 
 def _passing(loop: LoopState) -> tuple[str, ...]:

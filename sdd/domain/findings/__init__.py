@@ -23,6 +23,8 @@ class CheckRun(Frozen):
     signature: str = ""
     """Of a check's failure. It is the same for two runs that fail in the same way."""
     ran_no_tests: bool = False
+    shows_tests: bool = False
+    """Its output is a test runner's."""
     first_try: BlobId | None = None
     """The output of a failure on the same files. The check is flaky, as it then passed alone."""
     collided: bool = False

@@ -1,8 +1,8 @@
 """Runs a dispatch: prepares the checkout and inputs, runs the agent and commits its work."""
 
 import asyncio
-from collections.abc import Callable
-from contextlib import AbstractAsyncContextManager, nullcontext
+from collections.abc import AsyncIterator, Callable
+from contextlib import asynccontextmanager, nullcontext
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from pathlib import Path
@@ -27,6 +27,7 @@ from sdd.effects.checkouts.pool import Pool
 from sdd.effects.checkouts.private_repository import PrivateRepository
 from sdd.effects.checkouts.setup.launcher import has_browser
 from sdd.effects.checks.baseline import BaselineVerifier
+from sdd.effects.checks.side_by_side import SideBySide
 from sdd.effects.reporting import Progress, Recorder
 from sdd.git.branches import BranchWatch
 from sdd.git.ignore_rules import rules_of
@@ -55,6 +56,7 @@ class Dispatcher:
     watch: BranchWatch
     sources: SourceFetcher
     commit_style: Callable[[], CommitStyle]
+    side_by_side: SideBySide
     _hooks_tried: set[tuple[str, ...]] = field(default_factory=set)
     _trying_hooks: asyncio.Lock = field(default_factory=asyncio.Lock)
 
@@ -63,8 +65,7 @@ class Dispatcher:
     ) -> Reply:
         await self._try_hooks(dispatch)
         perform = self._run_writer if dispatch.writes else self._run_reader
-        async with self._preparing_review(dispatch):
-            reply = await perform(key, dispatch, recorder, progress)
+        reply = await perform(key, dispatch, recorder, progress)
 
         endings = (a.ended for a in recorder.state.usage.of(key, dispatch.cache_key()).attempts)
         voided = (f"{dispatch.role}: {e.detail}" for e in endings if e and e.voided)
@@ -76,13 +77,27 @@ class Dispatcher:
             notices += [f"the work edits {path}, which later runs will go by" for path in settings]
         return reply.replace(notices=(*reply.notices, *voided, *notices, *unfetched), alarm=alarm)
 
-    def _preparing_review(self, dispatch: Dispatch) -> AbstractAsyncContextManager[None]:
-        # In other workflows a meta-judge may be at work in the copy of the base.
-        if not (dispatch.writes and dispatch.base and self.started.kind.has_final_review):
-            return nullcontext()
-        return self.pool.workbench(dispatch.slot.number).preparing(
-            dispatch.base, dispatch.slot.setup
-        )
+    @asynccontextmanager
+    async def _preparing_copies(self, dispatch: Dispatch) -> AsyncIterator[None]:
+        """While a writer works, prepares the copies that its checks and its judge will need."""
+        needs_spares = self.side_by_side.expect(dispatch.briefing.commands)
+
+        async def prepare() -> None:
+            # In other workflows a meta-judge may be at work in the copy of the base.
+            if dispatch.base and self.started.kind.has_final_review:
+                base = self.pool.workbench(dispatch.slot.number).base
+                await base.show_early(dispatch.base, dispatch.slot.setup)
+            if needs_spares:
+                await self.side_by_side.make_spares(dispatch.commit, dispatch.slot.setup)
+
+        preparing = asyncio.create_task(prepare())
+        try:
+            yield
+        except BaseException:
+            preparing.cancel()
+            await asyncio.wait([preparing])
+            raise
+        await preparing
 
     async def _run_writer(
         self, key: str, dispatch: Dispatch, recorder: Recorder, progress: Progress
@@ -91,10 +106,11 @@ class Dispatcher:
         interrupted = await checkout.begin(key, dispatch)
         job = await self._prepare(key, dispatch, checkout.path, WRITER)
         job = replace(job, interrupted=interrupted, isolation=checkout.isolation())
-        done = await self.agents.run(job, recorder, progress)
-        assert isinstance(done.result, ImplementerResult), "only the implementer writes"
-        progress.doing(dispatch.task, "committing")
-        return await self._collect(dispatch, checkout, done, done.result, recorder)
+        async with self._preparing_copies(dispatch):
+            done = await self.agents.run(job, recorder, progress)
+            assert isinstance(done.result, ImplementerResult), "only the implementer writes"
+            progress.doing(dispatch.task, "committing")
+            return await self._collect(dispatch, checkout, done, done.result, recorder)
 
     async def _run_reader(
         self, key: str, dispatch: Dispatch, recorder: Recorder, progress: Progress

@@ -46,6 +46,7 @@ class Pool:
         self._started = started
         self.services = config.declared_services
         self._slots: dict[int, PrivateRepository] = {}
+        self._spares: dict[int, PrivateRepository] = {}
         self._workbenches: dict[int, Workbench] = {}
 
     @cached_property
@@ -80,6 +81,13 @@ class Pool:
         if slot not in self._slots:
             self._slots[slot] = PrivateRepository(self.folder / f"slot-{slot}", self.shared)
         return self._slots[slot]
+
+    def spare(self, number: int) -> PrivateRepository:
+        """One for checks that run side by side. No agent works there."""
+        if number not in self._spares:
+            home = self.folder / f"spare-{number}"
+            self._spares[number] = PrivateRepository(home, self.shared, borrows_setup=True)
+        return self._spares[number]
 
     def workbench(self, slot: int) -> Workbench:
         if slot not in self._workbenches:

@@ -1,12 +1,12 @@
 """A private repository: a copy of one commit, with its own branch, stash, config and hooks."""
 
 import asyncio
+import time
 from collections.abc import Callable, Collection, Sequence
-from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from sdd.domain.errors import Paused
+from sdd.domain.errors import SddError
 from sdd.domain.frozen import Commit, digest
 from sdd.domain.services import Service
 from sdd.domain.steps import Dispatch
@@ -18,9 +18,10 @@ from sdd.effects.checkouts.private_tree import PrivateTree
 from sdd.effects.checkouts.saved_work import load_work, save_work
 from sdd.effects.checkouts.setup.copies import Copies, link_neighbours
 from sdd.effects.checkouts.setup.environment import Environment
-from sdd.effects.checkouts.setup.installed import PYTHON, InstalledFiles
+from sdd.effects.checkouts.setup.installed import PYTHON, Fidelity, InstalledFiles
 from sdd.effects.checkouts.setup.launcher import needed_from, write_launcher
 from sdd.effects.checkouts.setup.path_rewriting import PathRewriter
+from sdd.effects.checkouts.setup.saved import SavedSetups
 from sdd.effects.checkouts.slot_state import SlotState
 from sdd.effects.checkouts.staging import Work
 from sdd.effects.checkouts.submodules import SubmoduleStore
@@ -54,10 +55,11 @@ class PoolContext:
     """The plan's or ticket's path in the repository."""
     commits: bool = True
     """False if the work is to be left uncommitted, so that hooks and signing have no say."""
+    saved_setups: SavedSetups = field(default_factory=SavedSetups)
 
 
 class PrivateRepository:
-    def __init__(self, home: Path, shared: PoolContext) -> None:
+    def __init__(self, home: Path, shared: PoolContext, borrows_setup: bool = False) -> None:
         """The working tree's folder is named like the user's checkout, as some tools use that."""
         self.home, self._shared, self._shell = home, shared, shared.shell
         self._state = SlotState.read(home / "memo.json")
@@ -76,7 +78,13 @@ class PrivateRepository:
         confined = shared.shell.confines_agents
         self._environment = Environment(home, self.path, shared.origin, confined)
         self.installed_files = InstalledFiles(
-            self.tree, shared.copies, self._environment, self.rewriter, self._run_setup
+            self.tree,
+            shared.copies,
+            self._environment,
+            self.rewriter,
+            self._run_setup,
+            shared.saved_setups,
+            borrows_setup,
         )
         self._untracked = UntrackedFiles(self.path, home / "caches", shared.shell.config.keep)
         self._neighbours: dict[str, list[Path]] = {}
@@ -110,7 +118,6 @@ class PrivateRepository:
         return isolation.plus(Isolation(readable=objects, hidden=hidden, stands_for=stands_for))
 
     async def _run_setup(self, command: str) -> Exited:
-        self._link_neighbours(command)
         self._write_launcher()
         return await self.execute(shell_argv(self.rewriter.text(command)))
 
@@ -156,13 +163,20 @@ class PrivateRepository:
                 save_work(self._shared.repository, ref, work)
             self._save_state(writing=None)
 
-    async def show(self, commit: Commit, setup: tuple[str, ...], exact: bool = False) -> None:
-        """Resets to `commit` plus its installed files. `exact` makes it as fresh as a clone."""
+    async def show(
+        self,
+        commit: Commit,
+        setup: tuple[str, ...],
+        fidelity: Fidelity = Fidelity.LOOSE,
+        may_restore: bool = True,
+    ) -> None:
+        """Resets to `commit` plus its installed files, which may be a saved copy."""
         if self._collected and self._state.writing:  # the flow went on, so the result is recorded
             self._save_state(writing=None)
         await self.save_unfinished()
-        installed_files = self.installed_files
-        if not installed_files.serve(commit, setup) or (exact and self._fresh_at != commit):
+        installed_files, exact = self.installed_files, fidelity == Fidelity.EXACT
+        is_unwanted = installed_files.is_restored and not may_restore
+        if is_unwanted or not self.is_set_up_for(commit, setup, fidelity):
             installed_files.discard()
             self._beside, self._fresh_at = set(), None
             if exact:
@@ -173,25 +187,33 @@ class PrivateRepository:
             with fault_points(f"worktree {self.home.name}"):
                 await self._reset(commit)
             self._environment.write_git_wrapper()
-            self._link_neighbours("")
-            await installed_files.make(commit, setup)
+            for command in ("", *setup):  # first, or what this reads would count as read by `setup`
+                self._link_neighbours(command)
+            await installed_files.make(commit, setup, fidelity, may_restore)
             self._beside = set(self.path.parent.iterdir())
             self._fresh_at = commit if exact else None
             self._save_state()
         if self._status_clean_at != commit:
             await self._reset(commit)
 
-    async def show_clean(self, commit: Commit, setup: tuple[str, ...], exact: bool = False) -> None:
+    def is_set_up_for(self, commit: Commit, setup: tuple[str, ...], fidelity: Fidelity) -> bool:
+        is_fresh_enough = fidelity < Fidelity.EXACT or self._fresh_at == commit
+        return is_fresh_enough and self.installed_files.serve(commit, setup, fidelity)
+
+    async def show_clean(self, commit: Commit, setup: tuple[str, ...]) -> None:
         """As `show`, but it also removes what `git status` misses."""
         self._status_clean_at = self._clean_at
-        await self.show(commit, setup, exact)
+        await self.show(commit, setup)
 
     async def show_early(self, commit: Commit, setup: tuple[str, ...]) -> None:
-        """Saves a later `show` its time, if that needs no setup. Failures are left to `show`."""
-        with suppress(GitError, OSError, Paused):
-            if self._status_clean_at != commit and self.installed_files.serve(commit, setup):
-                self._mark_dirty()
-                await self._reset(commit)
+        """Saves a later `show` its time. Failures are left to that one."""
+        try:
+            await self.show(commit, setup)
+        except (SddError, OSError):
+            self.installed_files.discard()
+            self._mark_dirty()
+        if self.installed_files.failure:
+            self.installed_files.discard()
 
     def _mark_dirty(self) -> None:
         self._clean_at = self._status_clean_at = self._tracked_clean_at = None
@@ -224,30 +246,33 @@ class PrivateRepository:
         self.tree.rebuild_agent_git()
         self._mark_dirty()
 
-    async def check(
-        self,
-        command: str,
-        commit: Commit,
-        setup: tuple[str, ...],
-        exact: bool,
-        timeout: float | None = None,
-        reuse_builds: bool = True,
-    ) -> tuple[Exited, bool]:
-        """Runs a check. Also returns whether it saw exactly what it would in a fresh clone."""
-        await self.show_clean(commit, setup, exact)
-        is_exact = not self._untracked.hand_to("checks", restore=reuse_builds and not exact)
+    async def begin_check(
+        self, commit: Commit, setup: tuple[str, ...], fidelity: Fidelity, reuse: bool = True
+    ) -> bool:
+        """Prepares the files for `check`. True if they are exactly those of a fresh clone.
+
+        Without `reuse` there is no kept build folder, and no saved copy stands in for `setup`.
+        """
+        self._status_clean_at = self._clean_at
+        await self.show(commit, setup, fidelity, reuse)
+        has_builds = self._untracked.hand_to("checks", reuse and fidelity < Fidelity.EXACT)
         self._prepare_for_command()
         self.installed_files.apply_rewrites()
+        return self._fresh_at == commit and not has_builds
+
+    async def check(self, command: str, timeout: float | None = None) -> tuple[Exited, float]:
+        """Also returns the seconds that the command took."""
         self._link_neighbours(command)
+        began = time.monotonic()
         with timed("check", command):
             done = await self.execute(check_argv(self.rewriter.text(command)), timeout)
-        is_exact &= self._fresh_at == commit
+        seconds = time.monotonic() - began
         status = await self._status_after_command()
         build_output = {*self._state.check_litter, *status.untracked, *status.ignored}
         rewrites = {*self._state.check_rewrites, *map(self.tree.version_of, status.changed)}
         if (build_output, rewrites) != ({*self._state.check_litter}, {*self._state.check_rewrites}):
             self._save_state(check_litter=sorted(build_output), check_rewrites=sorted(rewrites))
-        return done, is_exact
+        return done, seconds
 
     async def try_out(self, argv: Sequence[str]) -> Exited:
         """Runs a program, such as a hook, on the files that are checked out."""

@@ -1,6 +1,5 @@
 """Where a judge works: a copy of the change, a copy of its base, and a temp folder."""
 
-import asyncio
 import os
 import re
 from collections.abc import AsyncIterator
@@ -42,15 +41,6 @@ class Workbench:
             self.checkout.end_judge()
             if base:
                 self.base.end_judge()
-
-    @asynccontextmanager
-    async def preparing(self, base: Commit, setup: tuple[str, ...]) -> AsyncIterator[None]:
-        """Checks out the next judge's base meanwhile, which is slow in a large repository."""
-        checking_out = asyncio.create_task(self.base.show_early(base, setup))
-        try:
-            yield
-        finally:
-            await checking_out
 
     async def run(
         self,

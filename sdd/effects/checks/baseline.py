@@ -15,6 +15,7 @@ from sdd.domain.frozen import Commit
 from sdd.domain.text import one_line
 from sdd.effects.checkouts.private_repository import PoolContext, PrivateRepository
 from sdd.effects.checkouts.setup.dependencies import dependency_folders
+from sdd.effects.checkouts.setup.installed import Fidelity
 from sdd.effects.checks.user_trial import UserTrial
 from sdd.effects.shell import check_argv
 from sdd.git.checkout_change import index_entries
@@ -69,7 +70,8 @@ class BaselineVerifier:
         if not any(map(_MAY_START_A_SERVER.search, setup)):  # the trial costs two more setups
             return False
         together = "".join(f"(\n{line}\n)\n" for line in setup) + command
-        done, _ = await self.private.check(together, commit, setup, exact=True)
+        await self.private.begin_check(commit, setup, Fidelity.EXACT)
+        done, _ = await self.private.check(together)
         return done.code == 0
 
     async def verify_hooks(self, commit: Commit, setup: tuple[str, ...]) -> dict[str, Exited]:

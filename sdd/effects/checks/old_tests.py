@@ -12,7 +12,7 @@ from sdd.domain.steps import RunChecks, RunOldTests
 from sdd.domain.text import one_line
 from sdd.effects.checkouts.setup.inputs import is_manifest
 from sdd.effects.checks.edited_scripts import edited_scripts, is_settings, with_old_checks
-from sdd.effects.checks.prover import time_limits
+from sdd.effects.checks.prover import checks_for_evidence, time_limits
 from sdd.effects.checks.runner import CheckRunner
 from sdd.effects.checks.test_edits import (
     Test,
@@ -38,6 +38,9 @@ class OldTestRunner:
     _known: dict[str, OldTests] = field(default_factory=dict)
     """The final review of a single task sees the same change again."""
 
+    def checks_for(self, step: RunOldTests) -> list[RunChecks]:
+        return list(_EditedChecks(self.git, step, self.test_paths).checks())
+
     async def run(self, step: RunOldTests, progress: Progress) -> OldTests:
         if (key := step.cache_key()) not in self._known:
             change = _EditedChecks(self.git, step, self.test_paths)
@@ -49,15 +52,9 @@ class OldTestRunner:
     async def _failures(
         self, step: RunOldTests, change: "_EditedChecks", progress: Progress
     ) -> tuple[CheckRun, ...]:
-        commands = tuple(command for command in step.passing if command in change.in_doubt)
-        if not commands:
-            return ()
-        checks = RunChecks(
-            commit=step.head, commands=commands, slot=step.slot, task=step.task, may_fail=commands
-        )
-        limits = await time_limits(self.runner, checks, progress)
-        for commit in change.with_old_versions():
-            checked = await self.runner.run(checks.replace(commit=commit), progress, limits)
+        for checks in change.checks():
+            limits = await time_limits(self.runner, checks.replace(commit=step.head), progress)
+            checked = await self.runner.run(checks, progress, limits)
             if failed := tuple(run for run in checked.runs if not run.passed):
                 return failed
         return ()
@@ -92,15 +89,18 @@ class _EditedChecks:
             elif change.path in self._files:
                 self._read_source(change.path)
 
-    def with_old_versions(self) -> Iterator[Commit]:
+    def checks(self) -> Iterator[RunChecks]:
         """The new code with the old tests and the outermost old scripts, and then with them all.
 
         What a script calls may be the code under test, and its old version would hide a defect.
         """
+        commands = tuple(command for command in self._step.passing if command in self.in_doubt)
+        if not commands:
+            return
         depths = [depth for depth, _, _ in self._old_scripts] or [0]
         for deepest in sorted({min(depths), max(depths)}):
             scripts = {c: text for depth, c, text in self._old_scripts if depth <= deepest}
-            yield self._commit_with(scripts)
+            yield checks_for_evidence(self._step, self._commit_with(scripts), commands)
 
     def _read_script(self, change: Change) -> None:
         path, uses = change.path, self._uses[change.path]
@@ -137,7 +137,7 @@ class _EditedChecks:
             edits.append(Edit(path=path, how=whole))
         self.edits += edits
         if change.status != "A":  # an added line can switch a test off too
-            self.in_doubt.update(self._step.commands)
+            self.in_doubt.update(self._step.commands if edits else self._step.running_tests)
             self.only_extended += [] if edits else [Edit(path=path, how="edited")]
 
     def _read_source(self, path: str) -> None:

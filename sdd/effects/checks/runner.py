@@ -1,16 +1,17 @@
 """Runs checks on a commit. A pass on the same files is reused, and a failure is tried again."""
 
 import math
-import time
 from collections.abc import Iterable, Mapping
 
 from sdd.domain.check_output import signature
 from sdd.domain.errors import UsageError
 from sdd.domain.findings import CheckRun
+from sdd.domain.frozen import Commit
 from sdd.domain.steps import CheckResults, RunChecks
-from sdd.domain.test_output import ran_no_tests
+from sdd.domain.test_output import ran_no_tests, shows_tests
 from sdd.effects.checkouts.pool import Pool
 from sdd.effects.checkouts.private_repository import PrivateRepository
+from sdd.effects.checkouts.setup.installed import Fidelity
 from sdd.effects.checks.baseline import BaselineVerifier
 from sdd.effects.checks.turns import Turns
 from sdd.effects.reporting import Progress
@@ -22,23 +23,30 @@ from sdd.system.processes import Exited
 
 _SETUP = ""
 """Stands for `setup` among the commands that have passed."""
+_Key = tuple[str, tuple[str, ...], str]
+"""A tree, the `setup` and a command."""
 
 
 class CheckRunner:
     def __init__(self, git: Git, pool: Pool, blobs: Blobs) -> None:
         self._git, self._pool, self._blobs = git, pool, blobs
-        self._known: dict[tuple[str, tuple[str, ...], str], tuple[CheckRun | None, bool]] = {}
-        """What has passed, by tree, setup and command, and whether it ran as in a fresh clone."""
-        self._seconds: dict[str, float] = {}
+        self._known: dict[_Key, tuple[CheckRun | None, bool]] = {}
+        """What has passed, and whether it ran as in a fresh clone."""
+        self.usual_seconds: dict[str, float] = {}
         """The longest time that each check took to pass."""
-        self._turns = Turns()
-        self._colliding: set[str] = set()
+        self.turns = Turns()
+        self.colliding: set[str] = set()
+        self.failed_in_company: dict[_Key, CheckRun] = {}
+        """First tries, which count only if a second try alone bears them out."""
+        self.failed_as_expected: dict[_Key, CheckRun] = {}
+        """Failures in company that are shown to be no collision."""
         self._true_failures: set[tuple[str, str]] = set()
         """The commands and signatures of failures that a second try has borne out."""
 
     def remember(self, results: Iterable[CheckResults]) -> None:
         for checked in results:
-            self._colliding.update(run.command for run in checked.runs if run.collided)
+            self.colliding.update(run.command for run in checked.runs if run.collided)
+            self.usual_seconds = checked.seconds | self.usual_seconds
             passed: dict[str, CheckRun | None] = {r.command: r for r in checked.runs if r.passed}
             if any(run.command in checked.setup and not run.passed for run in checked.runs):
                 continue  # a failure may be the machine's, and be fixed by now
@@ -47,13 +55,17 @@ class CheckRunner:
                 if checked.exact or key not in self._known:
                     self._known[key] = run, checked.exact
 
+    def has_passed(self, tree: str, step: RunChecks, command: str) -> bool:
+        found = self._known.get((tree, step.slot.setup, command))
+        return found is not None and (found[1] or not step.exact)
+
     async def seconds(self, step: RunChecks, progress: Progress) -> dict[str, float]:
-        """How long these checks take. One that passed in another process is run again to tell."""
+        """How long these checks take. One that passed on another worker is run again to tell."""
         for command in step.commands:
-            if command not in self._seconds:
+            if command not in self.usual_seconds:
                 progress.doing(step.task, f"check: {command}")
                 await self._check(self._pool[step.slot.number], step, command)
-        return {command: self._seconds.get(command, math.inf) for command in step.commands}
+        return {command: self.usual_seconds.get(command, math.inf) for command in step.commands}
 
     async def run(
         self, step: RunChecks, progress: Progress, limits: Mapping[str, float] | None = None
@@ -61,11 +73,14 @@ class CheckRunner:
         """`limits` gives checks fewer seconds than `check_timeout`."""
         tree, setup = self._git.tree_of(step.commit), step.slot.setup
         known = {
-            command: found
+            command: self._known[tree, setup, command]
             for command in (_SETUP, *step.commands)
-            if (found := self._known.get((tree, setup, command))) and (found[1] or not step.exact)
+            if self.has_passed(tree, step, command)
         }
         runs = {command: run for command, (run, _) in known.items() if run}
+        for command in step.may_fail:
+            if expected := self.failed_as_expected.pop((tree, setup, command), None):
+                runs[command] = expected
         exact, notices, doubted = all(exact for _, exact in known.values()), [], list[str]()
         pending = [command for command in step.commands if command not in runs]
         if pending or step.needs_setup or (setup and _SETUP not in known):
@@ -84,10 +99,12 @@ class CheckRunner:
             for command in pending:
                 progress.doing(step.task, f"check: {command}")
                 limit = limits[command] if limits else None
+                failed = self.failed_in_company.pop((tree, setup, command), None)
                 runs[command], is_exact, is_doubted = await self._check(
-                    private, step, command, limit
+                    private, step, command, limit, failed
                 )
-                exact, doubted = exact and is_exact, doubted + [command] * is_doubted
+                exact &= is_exact
+                doubted += [command] if is_doubted else []
                 if not runs[command].passed and command not in step.may_fail:
                     notices += self._sandbox_causes(private, runs[command])
             if failure:  # a fresh clone could not be set up, so no check that passed here counts
@@ -105,6 +122,7 @@ class CheckRunner:
             notices=tuple(notices),
             exact=exact,
             doubted=tuple(doubted),
+            seconds={c: round(self.usual_seconds[c], 3) for c in pending if runs[c].passed},
         )
         self.remember([checked])
         return checked
@@ -116,21 +134,31 @@ class CheckRunner:
         return [f"`{run.command}` failed. {cause}"] if cause else []
 
     async def _check(
-        self, private: PrivateRepository, step: RunChecks, command: str, limit: float | None = None
+        self,
+        private: PrivateRepository,
+        step: RunChecks,
+        command: str,
+        limit: float | None = None,
+        failed_in_company: CheckRun | None = None,
     ) -> tuple[CheckRun, bool, bool]:
         """Also returns whether it ran as in a fresh clone, and whether its failure is in doubt."""
-        async with self._turns.take(alone=command in self._colliding) as turn:
-            run, done, exact = await self._try(private, step, command, limit)
-        is_known = command in step.may_fail or (command, run.signature) in self._true_failures
-        may_be_luck = run.code not in (0, None, *CheckRun.COULD_NOT_RUN)
-        if may_be_luck and (turn.was_shared or not is_known):
+        if failed_in_company:
+            run, was_shared, is_unsettled = failed_in_company, True, True
+        else:
+            async with self.turns.take(alone=command in self.colliding) as turn:
+                run, done, exact = await self._try(private, step, command, limit)
+            was_shared = turn.was_shared
+            is_known = command in step.may_fail or (command, run.signature) in self._true_failures
+            may_be_luck = run.code not in (0, None, *CheckRun.COULD_NOT_RUN)
+            is_unsettled = may_be_luck and (was_shared or not is_known)
+        if is_unsettled:
             first_try = run.output
-            async with self._turns.take(alone=True):
+            async with self.turns.take(alone=True):
                 # A kept build folder may be stale, or be what the first try left.
                 run, done, exact = await self._try(private, step, command, limit, False)
             if run.passed:
-                run = run.replace(first_try=first_try, collided=turn.was_shared)
-                self._colliding.update([command] if run.collided else [])
+                run = run.replace(first_try=first_try, collided=was_shared)
+                self.colliding.update([command] if run.collided else [])
             else:
                 self._true_failures.add((command, run.signature))
         if run.passed or not step.baseline:
@@ -144,31 +172,45 @@ class CheckRunner:
         step: RunChecks,
         command: str,
         limit: float | None,
-        reuse_builds: bool = True,
+        reuse: bool = True,
     ) -> tuple[CheckRun, Exited, bool]:
-        began = time.monotonic()
-        with fault_points(f"check at {step.commit[:7]}"):
-            done, exact = await private.check(
-                command, step.commit, step.slot.setup, step.exact, limit, reuse_builds
-            )
+        exact = await private.begin_check(step.commit, step.slot.setup, fidelity_of(step), reuse)
+        run, done, seconds = await self.execute(private, step.commit, command, limit)
+        if run.passed:
+            self.usual_seconds[command] = max(self.usual_seconds.get(command, 0), seconds)
+        return run, done, exact
+
+    async def execute(
+        self, private: PrivateRepository, commit: Commit, command: str, limit: float | None
+    ) -> tuple[CheckRun, Exited, float]:
+        """Runs a check once, on files that `begin_check` has prepared."""
+        with fault_points(f"check at {commit[:7]}"):
+            done, seconds = await private.check(command, limit)
         failure = private.installed_files.failure
         output = self._blobs.put(f"({failure})\n{done.output}" if failure else done.output)
-        run = CheckRun(command=command, code=done.code, output=output)
+        run = CheckRun(
+            command=command, code=done.code, output=output, shows_tests=shows_tests(done.output)
+        )
         if run.passed:
-            self._seconds[command] = max(self._seconds.get(command, 0), time.monotonic() - began)
-            return run.replace(ran_no_tests=ran_no_tests(done.output)), done, exact
+            return run.replace(ran_no_tests=ran_no_tests(done.output)), done, seconds
         require_room(private.path)
-        return run.replace(signature=signature(done.code, done.output)), done, exact
+        return run.replace(signature=signature(done.code, done.output)), done, seconds
+
+
+def fidelity_of(step: RunChecks) -> Fidelity:
+    if step.exact:
+        return Fidelity.EXACT
+    return Fidelity.LOOSE if step.for_evidence else Fidelity.STRICT
 
 
 async def _set_up(private: PrivateRepository, step: RunChecks) -> list[str]:
     """Tries `setup` twice, as a download may fail once. Returns a notice if that helped."""
-    await private.show(step.commit, step.slot.setup, step.exact)
+    await private.show(step.commit, step.slot.setup, fidelity_of(step))
     failure = private.installed_files.failure
     if not failure or failure.done.code is None:
         return []
     private.installed_files.discard()
-    await private.show(step.commit, step.slot.setup, step.exact)
+    await private.show(step.commit, step.slot.setup, fidelity_of(step))
     if private.installed_files.failure:
         return []
     return [f"the setup command `{failure.command}` failed once, and passed on a second try"]

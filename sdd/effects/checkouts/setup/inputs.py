@@ -25,6 +25,7 @@ class SetupInputs:
         self._folders = {str(up) for name in self._files for up in PurePosixPath(name).parents}
         self._folders.add(".")
         self._unread: set[str] = set()
+        self._kinds_read: set[str] = set()
         self._is_traced = _records_reads(root.parent / "probe")
         for name in self._files | self._folders if self._is_traced else ():
             with suppress(OSError):
@@ -36,14 +37,21 @@ class SetupInputs:
                 path = self._root / name
                 if path.lstat().st_atime_ns == 0 and (name in self._folders or path.is_file()):
                     self._unread.add(name)
+        read = (name for name in self._files - self._unread if not is_manifest(name))
+        self._kinds_read = {PurePosixPath(name).suffix for name in read}
 
-    def include(self, path: str, exists: bool) -> bool:
-        """Whether a change to this path may change what `setup` does. When in doubt, it may."""
+    def include(self, path: str, exists: bool, strict: bool) -> bool:
+        """Whether a change to this path may change what `setup` does. When in doubt, it may.
+
+        Unless `strict`, a name that `setup` has only seen in a folder's listing does not count.
+        """
         if is_manifest(path) or path in self._commands:
             return True
         if path in self._files and path not in self._unread:
             return True
         if path in self._files and exists:
+            return False
+        if not (strict or PurePosixPath(path).suffix in self._kinds_read or not self._is_traced):
             return False
         above = map(str, PurePosixPath(path).parents)
         return next(filter(self._folders.__contains__, above)) not in self._unread

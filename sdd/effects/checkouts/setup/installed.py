@@ -1,12 +1,14 @@
 """What a private repository holds besides its commit: the files of `copy`, and what `setup` made.
 
 They are reused from step to step until an agent or a check touches them, or until a commit changes
-a file that `setup` read. Then they are deleted and made again, since no installer undoes an edit.
+a file that `setup` read. Then they are deleted, since no installer undoes an edit, and come back
+from a saved copy or from another run of `setup`.
 """
 
 import os
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
+from enum import IntEnum
 from pathlib import Path
 
 from sdd.domain.frozen import Commit
@@ -16,6 +18,7 @@ from sdd.effects.checkouts.setup.dependencies import dependency_folders
 from sdd.effects.checkouts.setup.environment import Environment
 from sdd.effects.checkouts.setup.inputs import SetupInputs, is_manifest
 from sdd.effects.checkouts.setup.path_rewriting import PathRewriter
+from sdd.effects.checkouts.setup.saved import SavedSetups, SetupResult
 from sdd.effects.timing import timed
 from sdd.git.command import nul_join, nul_split
 from sdd.git.status import is_cache
@@ -23,6 +26,17 @@ from sdd.system import folders
 from sdd.system.processes import Exited
 
 PYTHON = "the Python environment"
+
+
+class Fidelity(IntEnum):
+    """How closely a step's files must match a fresh clone's."""
+
+    LOOSE = 0
+    """`setup` has run on the same versions of the files that it reads."""
+    STRICT = 1
+    """It also saw the same names in the folders that it lists. A commit's own checks need this."""
+    EXACT = 2
+    """It ran on this very commit, with every file written anew."""
 
 
 @dataclass(frozen=True)
@@ -44,7 +58,13 @@ class InstalledFiles:
         environment: Environment,
         rewriter: PathRewriter,
         run: Callable[[str], Awaitable[Exited]],
+        saved: SavedSetups,
+        borrows_setup: bool,
     ) -> None:
+        """With `borrows_setup`, it takes what `setup` made in another private repository."""
+        self._saved, self._borrows_setup = saved, borrows_setup
+        self.is_restored = False
+        """The files are a saved copy, which lacks whatever `setup` did elsewhere."""
         self._tree, self._copies, self._run = tree, copies, run
         self._environment, self._rewriter = environment, rewriter
         self._home = environment.venv.parent
@@ -67,26 +87,28 @@ class InstalledFiles:
         """Whether a fresh clone of `commit` would get exactly these installed files."""
         return not self.setup or self._installed_at == commit
 
-    def serve(self, commit: Commit, setup: tuple[str, ...]) -> bool:
+    def serve(self, commit: Commit, setup: tuple[str, ...], fidelity: Fidelity) -> bool:
         if (self.setup, self._install) != (setup, self._install_for(commit, setup)):
             return False
         if not self._installed_at:
             return False
         if self._installed_at == commit or not self._inputs:
             return True
-        git, rewritten = self._tree.git, self._rewrites[1] if self._rewrites else ()
-        output = nul_split(
-            git("diff-tree", "-r", "-z", "--name-status", self._installed_at, commit)
-        )
-        return not self.failure and not any(
-            path in rewritten or self._inputs.include(path, exists=status != "D")
-            for status, path in zip(output[::2], output[1::2], strict=True)
-        )
+        changes = self._changes(self._installed_at, commit)
+        rewritten = self._rewrites[1] if self._rewrites else ()
+        if self.failure or any(path in changes for path in rewritten):
+            return False
+        return not _affect(changes, self._inputs, fidelity)
+
+    def _changes(self, older: Commit, newer: Commit) -> dict[str, str]:
+        output = nul_split(self._tree.git("diff-tree", "-r", "-z", "--name-status", older, newer))
+        return dict(zip(output[1::2], output[::2], strict=True))
 
     def edited(self) -> list[str]:
         """Returns the installed files that changed. Any change marks the installation as stale."""
         if edited := [name for name, was in self._versions.items() if self._version(name) != was]:
             self._installed_at = None
+            self._saved.are_wanted = True  # whatever did this is likely to do it again
         return edited
 
     def adopt(self, edited: list[str]) -> set[str]:
@@ -119,7 +141,9 @@ class InstalledFiles:
         self.copied, self.installed, self.folders = set() if self._install else same, set(), set()
         self._tree.excluded, self._installed_at = set(self.copied), None
 
-    async def make(self, commit: Commit, setup: tuple[str, ...]) -> None:
+    async def make(
+        self, commit: Commit, setup: tuple[str, ...], fidelity: Fidelity, may_restore: bool
+    ) -> None:
         """Copies files and runs `setup`. The tree must hold only `commit` and earlier copies."""
         tree = self._tree
         self.setup, self.failure, self._inputs, self._rewrites = setup, None, None, None
@@ -132,12 +156,51 @@ class InstalledFiles:
             }
         await self._copy_files()
         tree.reset_template()
-        if setup:
+        saved = await self._restore(commit, fidelity) if setup and may_restore else None
+        self.is_restored = saved is not None
+        if setup and not saved:
+            before = {name: self._version(name) for name in (*self.copied, PYTHON)}
             await self._run_setup(commit)
+            if self._saved.are_wanted and not (self.failure or self._rewrites):
+                edited = [name for name, was in before.items() if self._version(name) != was]
+                await self._save(commit, fidelity == Fidelity.EXACT, edited)
         self.secret |= self.copied
         tree.excluded = self.copied | self.installed
         self._versions = {name: self._version(name) for name in (*tree.excluded, PYTHON)}
-        self._installed_at = commit
+        self._installed_at = saved.commit if saved else commit
+
+    async def _save(self, commit: Commit, was_fresh: bool, edited: list[str]) -> None:
+        """`edited` is what was there before `setup`, and has been changed by it."""
+        assert self._inputs, "_run_setup() sets it"
+        tree, venv = self._tree, self._environment.venv
+        result = SetupResult(
+            setup=self.setup,
+            commit=commit,
+            inputs=self._inputs,
+            was_fresh=was_fresh,
+            installed=frozenset(self.installed),
+            ignored=frozenset(self.secret),
+            folders=frozenset(self.folders),
+        )
+        own = (venv if name == PYTHON else tree.path / name for name in (*self.installed, *edited))
+        beside = (p for p in tree.path.parent.iterdir() if p != tree.path and not p.is_symlink())
+        await self._saved.save(result, self._home, (*own, *beside, tree.template))
+
+    async def _restore(self, commit: Commit, fidelity: Fidelity) -> SetupResult | None:
+        def fits(result: SetupResult) -> bool:
+            if result.setup != self.setup:
+                return False
+            if fidelity == Fidelity.EXACT:
+                return result.commit == commit and result.was_fresh
+            return not _affect(self._changes(result.commit, commit), result.inputs, fidelity)
+
+        if not (result := await self._saved.restore(self._home, fits, self._borrows_setup)):
+            return None
+        for name in result.folders:
+            (self._tree.path / name).mkdir(parents=True, exist_ok=True)
+        self._inputs, self.folders = result.inputs, set(result.folders)
+        self.installed, self.secret = set(result.installed), set(result.ignored)
+        return result
 
     def apply_rewrites(self) -> bool:
         """Reapplies `setup`'s changes to tracked files, so checks see them as in a fresh clone."""
@@ -201,3 +264,9 @@ class InstalledFiles:
         }
         if rewritten := (await tree.status()).unstaged:
             self._rewrites = await tree.snapshot("After setup"), rewritten
+
+
+def _affect(changes: dict[str, str], inputs: SetupInputs, fidelity: Fidelity) -> bool:
+    """`changes` has git's status letter for each path."""
+    strict = fidelity >= Fidelity.STRICT
+    return any(inputs.include(path, status != "D", strict) for path, status in changes.items())

@@ -1,5 +1,6 @@
 """Turns paths into the user's checkout into paths into a private copy of it."""
 
+import glob
 import os
 import re
 import stat
@@ -83,9 +84,15 @@ class PathRewriter:
                     path.unlink()
                     path.symlink_to(wanted)
 
+    @staticmethod
+    def can_repoint(data: bytes) -> bool:
+        return len(data) <= _MAX_TEXT_BYTES and b"\0" not in data
+
     def _repoint_text(self, path: Path, info: os.stat_result) -> None:
         data = path.read_bytes()
-        if any(bytes(root) in data for root in self.checkouts) and b"\0" not in data:
+        if any(bytes(root) in data for root in self.checkouts) and self.can_repoint(data):
+            for compiled in path.parent.glob(f"__pycache__/{glob.escape(path.stem)}.*"):
+                compiled.unlink()  # Python goes by the source's time and size
             path.unlink()  # it may be read-only
             path.write_bytes(os.fsencode(self.text(os.fsdecode(data))))
             path.chmod(stat.S_IMODE(info.st_mode))

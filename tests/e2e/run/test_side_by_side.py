@@ -1,0 +1,95 @@
+"""Slow checks run at once, with the proof and the old tests. No collision counts as a result."""
+
+import json
+
+import pytest
+
+pytestmark = pytest.mark.slow
+
+LOG = '"$HOME/log"'
+# It logs how many checks are running, itself included.
+SLOW = f'mkdir "$HOME/busy/$$"; sleep 0.9; ls "$HOME/busy" | wc -l >>{LOG}; rmdir "$HOME/busy/$$"'
+TESTS = 'for test in tests/*.sh; do sh "$test" || exit; done'
+REAL = "echo new >>code.txt; echo 'grep -q new code.txt' >>tests/a.sh"
+VACUOUS = "echo new >>code.txt; echo true >>tests/a.sh"
+LOCK = 'mkdir "$HOME/lock" || exit; sleep 0.9; rmdir "$HOME/lock"'
+SHARED_FILE = 'echo $$ >"$HOME/shared"; sleep 0.9; grep -qx $$ "$HOME/shared" || exit'
+ALSO_PASS = "Task 1: proof: the changed tests also pass without the change"
+
+
+def prepare(project, change, checks, setup="true", tasks=1, more=""):
+    (project.home / "busy").mkdir()
+    project.commit({"code.txt": "old\n", "tests/a.sh": "true\n", ".gitignore": "deps\n"})
+    project.configure(f"setup = {json.dumps([setup])}\nchecks = {json.dumps(checks)}\n{more}")
+    project.plan(tasks)
+    project.on("implementer", sh=change)
+
+
+def logged(project):
+    return (project.home / "log").read_text().split()
+
+
+def test_a_commit_is_checked_at_once_and_the_last_one_only_once(project):
+    prepare(project, REAL, [f"{SLOW}; {TESTS}", SLOW])
+    project.run()
+    # After the baseline: the tests and the other check, the old tests and the proof.
+    assert len(logged(project)) == 2 + 4
+    assert max(map(int, logged(project))) >= 3
+    assert "its tests fail" in project.lines("Task 1: proof")[0]
+    assert len(project.calls()) == 4
+
+
+@pytest.mark.exhaustive
+def test_checks_can_be_kept_apart(project):
+    prepare(project, REAL, [f"{SLOW}; {TESTS}", SLOW], more="checks_at_once = 1")
+    project.run()
+    assert set(logged(project)) == {"1"}
+
+
+@pytest.mark.parametrize("clash", [LOCK, pytest.param(SHARED_FILE, marks=pytest.mark.exhaustive)])
+@pytest.mark.parametrize(
+    "change",
+    [VACUOUS, pytest.param(VACUOUS.replace("a.sh", "b.sh"), marks=pytest.mark.exhaustive)],
+)
+def test_a_collision_is_neither_a_proof_nor_a_failure(project, clash, change):
+    prepare(project, change, [f"{clash}; {TESTS}"])
+    project.run()
+    assert project.lines("Task 1: proof") == [ALSO_PASS]
+    assert not project.lines("Task 1: old tests: the old")
+    assert project.roles().count("implementer") == 1
+
+
+@pytest.mark.exhaustive
+def test_a_true_failure_in_company_is_fixed(project):
+    project.on("implementer", round=0, sh="echo new >>code.txt; echo false >>tests/a.sh")
+    prepare(project, "echo true >tests/a.sh", [f"{SLOW}; {TESTS}"])
+    project.run()
+    assert project.roles().count("implementer") == 2
+
+
+@pytest.mark.parametrize("binary", ["", pytest.param("\\0", marks=pytest.mark.exhaustive)])
+def test_an_install_that_names_its_copy_never_leads_to_another(project, binary):
+    setup = f"mkdir deps; printf '%s{binary}' \"$PWD\" >deps/path"
+    check = f"cd \"$(tr -d '\\0' <deps/path)\"; [ $PWD = $OLDPWD ] || echo astray >>{LOG}"
+    prepare(project, REAL, [f"{check}; {SLOW}; {TESTS}"], setup)
+    project.run()
+    assert "astray" not in logged(project)
+    assert "its tests fail" in project.lines("Task 1: proof")[0]
+
+
+@pytest.mark.parametrize(
+    ("in_setup", "in_check"),
+    [("true", "[ ! -e deps/made ] && touch deps/made || exit"), ("find . >/dev/null", "true")],
+)
+def test_setup_runs_at_most_six_times_for_four_tasks(project, in_setup, in_check):
+    setup = f"echo setup >>{LOG}; mkdir deps; touch deps/lib; {in_setup}"
+    change = 'touch code-$TASK.txt; echo "test -e code-$TASK.txt" >>tests/a.sh'
+    prepare(project, change, [f"{in_check}; {TESTS}", "true"], setup, tasks=4)
+    project.run()
+    assert len(logged(project)) <= 6
+
+
+def test_the_proof_leaves_out_a_check_that_runs_no_tests(project):
+    prepare(project, REAL, [TESTS, f"grep -c new code.txt >>{LOG}; true"])
+    project.run()
+    assert logged(project) == ["0", "1"]
