@@ -5,7 +5,7 @@ from importlib import import_module
 
 from benchmarks.figures import show
 
-NAMES = ("chain", "controller", "parsing", "limits", "report", "cost", "workers")
+NAMES = ("chain", "controller", "commands", "parsing", "limits", "cost", "workers")
 
 if unknown := set(sys.argv[1:]) - set(NAMES):
     sys.exit(f"no benchmark {min(unknown)!r}; choose from {', '.join(NAMES)}")
