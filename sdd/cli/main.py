@@ -70,6 +70,7 @@ COMMANDS = {
         "mcp": "Serve these commands to a chat, over MCP.",
     },
 }
+_MASK_SECRETS = {"run", "plan", *COMMANDS["Work without a plan"], *COMMANDS["Change a run"]}
 
 
 class LazyGroup(click.Group):
@@ -81,6 +82,8 @@ class LazyGroup(click.Group):
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in self.list_commands(ctx):
             return None
+        if cmd_name in _MASK_SECRETS and not ctx.resilient_parsing:
+            import_module("sdd.system.secrets").load_scanner_early()
         command: click.Command = import_module(f"sdd.cli.commands.{cmd_name}").command
         return command
 

@@ -4,6 +4,7 @@ import hashlib
 import json
 import os
 import re
+import threading
 from collections.abc import Collection, Iterator
 from functools import cache, lru_cache
 from pathlib import Path
@@ -21,6 +22,8 @@ Model = TypeVar("Model", bound="BaseModel")
 
 MASK = re.compile(r"\[masked:[\w.-]+\]")
 _MARKED_LINES = re.compile(rf"^.*{MARKER}.*\n?.*", re.MULTILINE)
+_LONGEST_REMEMBERED = 1000
+_loading = threading.Lock()
 
 
 class Source(Protocol):
@@ -98,7 +101,8 @@ def unmask_command(command: str) -> str:
 def _find(text: str, known: dict[str, str]) -> dict[str, str]:
     if len(text) < SHORTEST:
         return {}
-    shaped = {secret: mask for secret, mask in _by_shape(text) if secret not in known}
+    by_shape = _by_shape(text) if len(text) > _LONGEST_REMEMBERED else _remembered_by_shape(text)
+    shaped = {secret: mask for secret, mask in by_shape if secret not in known}
     _seen.update((mask, secret) for secret, mask in shaped.items())
     return shaped | {secret: mask for secret, mask in known.items() if secret in text}
 
@@ -113,9 +117,24 @@ def _by_shape(text: str) -> Iterator[tuple[str, str]]:
                     yield part, f"[masked:{kind}-{hashlib.sha256(part.encode()).hexdigest()[:6]}]"
 
 
-@cache
+@lru_cache(4096)  # a record is masked at each gate that it passes, and names and ids recur
+def _remembered_by_shape(text: str) -> tuple[tuple[str, str], ...]:
+    return tuple(_by_shape(text))
+
+
 def scanner() -> "Scanner":
     """Takes 0.4 s to load, so a command that only reads a record must not get here."""
+    with _loading:
+        return _load_scanner()
+
+
+def load_scanner_early() -> None:
+    """The load needs no interpreter lock, so it can go on beside a command's imports."""
+    threading.Thread(target=scanner, daemon=True).start()
+
+
+@cache
+def _load_scanner() -> "Scanner":
     from kingfisher_sdk import Rules, Scanner
 
     return Scanner(Rules(confidence="high"), base64=False)

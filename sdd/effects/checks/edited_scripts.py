@@ -56,13 +56,15 @@ def edited_scripts(
     git: Git,
     base: Commit,
     changed: Collection[str],
-    checks: Iterable[str],
+    checks: Collection[str],
     is_test: Callable[[str], bool],
 ) -> dict[str, list[Use]]:
     """The changed files that the checks use, as they were on `base`.
 
     A check may change folder, so a name matches in any. What a test calls is the code under test.
     """
+    if not (changed and checks):
+        return {}
     tracked = nul_split(git("ls-tree", "-r", "-z", "--name-only", base))
     followed = [path for path in tracked if _RUNS_OTHERS.fullmatch(path) and not is_test(path)]
     edited: dict[str, list[Use]] = {}

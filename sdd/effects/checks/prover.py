@@ -25,6 +25,8 @@ class Prover:
 
     def checks_for(self, step: ProveTests) -> RunChecks | None:
         """The checks on the tests without the code. None if there is nothing to prove."""
+        if not (step.commands or step.failed_before):
+            return None
         change = SplitChange(self.git, step.base, step.head, self.test_paths)
         commands = (*step.commands, *filter(change.adds_test_named_in, step.failed_before))
         if not (commands and change.has_tests_and_code):

@@ -206,8 +206,8 @@ def test_a_formatter_among_the_checks_leaves_the_checkout_alone(project):
 @pytest.mark.slow
 def test_a_build_folder_is_kept_between_checks_but_not_for_the_last(project):
     project.commit({".gitignore": "target/\n", "source": "1\n"})
-    project.plan(1)
-    project.on("implementer", sh="rm -f source")
+    project.plan(2)
+    project.on("implementer", task="1", sh="rm -f source")
     stale_build = "test -f target/app || { mkdir -p target && cp source target/app; }"
     assert "Still open" in project.run("--check", stale_build, code=1).stdout
     assert project.lines("Task 1: complete")[0].endswith("review clean)")

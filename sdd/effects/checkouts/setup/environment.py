@@ -2,6 +2,8 @@
 
 import os
 import shlex
+import stat
+from contextlib import suppress
 from pathlib import Path
 
 from sdd.domain.errors import UsageError
@@ -12,6 +14,7 @@ from sdd.git.command import Git, git_program
 from sdd.system import folders
 from sdd.system.sandbox import DISTRUST
 
+_SCRIPT_MODE = stat.S_IFREG | 0o755
 _PYTHON_FILES = ("*.py", "pyproject.toml", "requirements*.txt")
 # By default these link each installed file to their cache, so one edit would reach every project.
 _UV = {"UV_LINK_MODE": "copy"}
@@ -90,7 +93,7 @@ class Environment:
         path = env.get("PATH", os.environ.get("PATH", os.defpath)).split(os.pathsep)
         if self._python:
             # A `.venv` that `setup` or `copy` has put in the copy goes before this one.
-            own = [entry for entry in path if Path(entry).is_relative_to(self._checkout)]
+            own = [entry for entry in path if f"{entry}/".startswith(f"{self._checkout}/")]
             path = [*own, str(self.venv / "bin"), *(e for e in path if e not in own)]
             active = env.get("VIRTUAL_ENV", os.environ.get("VIRTUAL_ENV"))
             is_own = (
@@ -103,7 +106,11 @@ class Environment:
 
 
 def write_script(path: Path, text: str) -> None:
+    content = os.fsencode(text)
+    with suppress(OSError):
+        if path.lstat().st_mode == _SCRIPT_MODE and path.read_bytes() == content:
+            return
     folders.remove(path)
     path.parent.mkdir(parents=True, exist_ok=True)
-    path.write_bytes(os.fsencode(text))
-    path.chmod(0o755)
+    path.write_bytes(content)
+    path.chmod(stat.S_IMODE(_SCRIPT_MODE))

@@ -6,7 +6,6 @@ It has the run's services written into it, so no edit of the config changes them
 
 import json
 import shlex
-import shutil
 import sys
 from collections.abc import Iterable, Sequence
 from functools import cache
@@ -36,9 +35,9 @@ def write_launcher(
 ) -> None:
     """`folder` is the first on `path`. Any other subcommand goes to the next `sdd` there."""
     scripts = folder.parent / "scripts"
-    scripts.mkdir(exist_ok=True)
     for module in (serve, browser, supervisor):
-        shutil.copy(str(module.__file__), scripts)
+        source = Path(str(module.__file__))
+        write_script(scripts / source.name, source.read_text("utf-8"))
     python = [serve.PYTHON, "-IS"]
     here = (s.replace(command=rewriter.text(unmask_command(s.command))) for s in services)
     declared = json.dumps([service.model_dump() for service in here])

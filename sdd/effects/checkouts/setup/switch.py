@@ -35,15 +35,17 @@ def write_switch(
     folder: Path, base: Path, inside: Mapping[str, str], outside: Mapping[str, str]
 ) -> None:
     """Fills `folder`, which goes first on the PATH, with a link for each program that differs."""
-    folders.remove(folder)
     script = folder / ".switch"
     cases = {"inside": _entering(inside, outside), "outside": _entering(outside, inside)}
     write_script(script, _SCRIPT % (cases | {"base": shlex.quote(str(base))}))
     differing = {*inside["PATH"].split(os.pathsep)} ^ {*outside["PATH"].split(os.pathsep)}
-    names = {file.name for entry in differing for file in Path(entry).glob("[!.]*") if _runs(file)}
+    names = {name for entry in differing for name in _programs_in(entry)}
     if _differences(inside, outside):
         names.update(filter(shutil.which, _INTERPRETERS))
-    for name in names:
+    linked = {link.name for link in folder.iterdir() if link != script}
+    for name in linked - names:
+        folders.remove(folder / name)
+    for name in names - linked:
         (folder / name).symlink_to(script.name)
 
 
@@ -61,5 +63,10 @@ def _differences(one: Mapping[str, str], other: Mapping[str, str]) -> list[tuple
     return [(name, one[name], other[name]) for name in sorted(names) if one[name] != other[name]]
 
 
-def _runs(file: Path) -> bool:
-    return file.is_file() and os.access(file, os.X_OK)
+def _programs_in(folder: str) -> list[str]:
+    try:
+        with os.scandir(folder) as entries:
+            files = [entry for entry in entries if entry.is_file() and entry.name[0] != "."]
+    except OSError:
+        return []
+    return [file.name for file in files if os.access(file, os.X_OK)]
