@@ -48,6 +48,8 @@ def require_runnable(path: Path, plan: Plan) -> None:
         if path.name != "tasks.md" and (beside := path.with_name("tasks.md")).is_file():
             lines.append(f"The tasks may be in {beside}.")  # as spec-kit and OpenSpec keep them
         command = ("sdd", "plan", f"@{path}", "-o", str(path.with_name(f"{path.stem}-plan.md")))
+        if plan.needs_reader:
+            lines.append("`sdd run` has pre-flight, which is a model, look for tasks in it.")
         lines.append(f"Or have a model turn it into a plan: {shlex.join(command)}")
     raise UsageError("\n".join(lines))
 

@@ -5,7 +5,7 @@ from sdd.domain.frozen import Frozen
 from sdd.domain.old_tests import OldTests
 from sdd.domain.plan_snapshot import Document
 from sdd.domain.proof import Proof
-from sdd.domain.results import Persona, Rubric
+from sdd.domain.results import Persona, ReadTask, Rubric
 from sdd.domain.roles import Topic
 
 
@@ -48,6 +48,8 @@ class Briefing(Frozen):
 
     outline: tuple[Item, ...] = ()
     """The pending tasks, listed for pre-flight."""
+    guess: tuple[ReadTask, ...] | None = None
+    """The tasks that pre-flight is to confirm or correct, if the plan is in no fixed format."""
     fits: str = ""
     requirements: tuple[Item, ...] = ()
     """Those that touch the work."""

@@ -24,6 +24,8 @@ def earlier_decisions(state: State, tasks: Collection[str]) -> Iterator[EarlierD
     """The rulings and answers that apply to these tasks, or all of them if `tasks` is empty."""
     in_force = state.rulings.in_force()
     for number, ruling in enumerate(state.rulings.all, 1):
+        if isinstance(ruling, facts.Reading):  # the briefs carry it out
+            continue
         if facts.ruling_id(number) in in_force and _applies(ruling.named, tasks):
             text = f"{ruling.what}{ON}{ruling.about})" if ruling.about else ruling.what
             if isinstance(ruling, facts.PlannersAnswer):  # the user may have edited it out

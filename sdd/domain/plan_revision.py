@@ -55,8 +55,11 @@ class PlanRevision:
     @property
     def needs_consent(self) -> list[str]:
         what = [f"task {id}" for id in self.changed if id not in self.moved]
-        what += ["the Global Constraints"] * self.constraints
-        return what + ["the numbering"] * bool(self.moved)
+        if self.constraints:
+            what.append("the Global Constraints")
+        if self.moved:
+            what.append("the numbering")
+        return what
 
 
 def edited_and_removed(
@@ -70,7 +73,8 @@ def edited_and_removed(
     same_constraints = old.constraints.split() == new.constraints.split()
     for task in old.tasks:
         if now := successor(task.id, task.title, old, new):
-            edited += [now.id] * (now.fingerprint != task.fingerprint or not same_constraints)
+            if now.fingerprint != task.fingerprint or not same_constraints:
+                edited.append(now.id)
         elif task.id in built or not task.done:
             removed.append(RemovedTask(id=task.id, title=task.title, built=task.id in built))
     return tuple(edited), tuple(removed)

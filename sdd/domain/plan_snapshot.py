@@ -19,22 +19,34 @@ class Document(Frozen):
 
 class PlannedTask(Frozen):
     id: str
+    """Unique in the plan, and safe in a file name."""
+    label: str = ""
+    """Its number as the plan writes it."""
     title: str
     line: int
     end_line: int
+    """From 1, and inclusive."""
     fingerprint: str
+    """A hash of what the task asks for: ticks and invisible spacing do not change it."""
     done: bool = False
     depends_on: tuple[str, ...] | None = None
+    """Task ids. None when the plan says nothing; empty when it says "none"."""
     files: tuple[str, ...] = ()
     interfaces: str = ""
     context: str = ""
+    """The heading and text of the phase or chunk that holds the task."""
     skip: str | None = None
     """The reason after `Status: skipped`, which may be empty."""
     checkpoint: bool = False
+    """The plan asks for a person's approval after this task."""
+    for_person: bool = False
+    """A person does it, and the run waits for that."""
     brief: str = ""
     """The task as Markdown, if its lines are JSON or YAML."""
     acceptance: tuple[str, ...] = ()
     """Commands that must pass once it is done."""
+    link: str = ""
+    """The path of a file, if the task is little more than a link to it."""
 
 
 class PlanSnapshot(Frozen):
@@ -50,6 +62,14 @@ class PlanSnapshot(Frozen):
     """Glob patterns that, with `spec`, locate the background files when they are read again."""
     rules: str = ""
     """What the plan says for all tasks, between or after them."""
+    links: tuple[str, ...] = ()
+    """The `link` of each task, or of each line that a reading may make one."""
+    linked: dict[str, Document] = {}  # noqa: RUF012
+    """Those of `links` that lead to a file."""
+    guessed: bool = False
+    """No fixed format gave these tasks, and pre-flight has not confirmed them."""
+    is_reading: bool = False
+    """No rule would find these tasks again, so their lines are followed through edits."""
 
     @cached_property
     def by_id(self) -> dict[str, PlannedTask]:
@@ -65,6 +85,8 @@ class PlanSnapshot(Frozen):
 
 def successor(id: str, title: str, old: PlanSnapshot, new: PlanSnapshot) -> PlannedTask | None:
     """What a task of `old` is in `new`, where it may have another number or title."""
+    if new.is_reading and new.text == old.text and id in old.by_id:  # only the reading is new
+        return next((task for task in new.tasks if task.line == old.by_id[id].line), None)
     in_its_place = new.by_id.get(id)
     if in_its_place and in_its_place.title == title:
         return in_its_place

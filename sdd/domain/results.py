@@ -96,7 +96,18 @@ class ProposedService(Result):
     ready: str = Field("", pattern=PATH_PATTERN, description="A path that answers once it is up.")
 
 
+class ReadTask(Result):
+    title: Statement
+    line: int = Field(description="The task's first line in the plan, counted from 1.")
+    end_line: int = Field(description="Its last line.")
+    done: bool = Field(False, description="The plan says that it is finished.")
+    id: TaskId = Field("", description="What your other answers call it.")
+
+
 class PreflightResult(Result):
+    reading: tuple[ReadTask, ...] | None = Field(
+        None, description="The plan's tasks, only if you are asked for them. Empty: it has none."
+    )
     requirements: tuple[Statement, ...] = Field((), description="Each is observable behaviour.")
     findings: tuple[PlanFinding, ...] = ()
     tasks: tuple[TaskGuidance, ...] = ()

@@ -11,6 +11,10 @@ def chosen_tasks(state: State, options: RunOptions) -> set[str] | None:
     pending = state.tasks.pending()
     if not (options.only or options.until or (options.step and pending)):
         return None
+    for id in filter(None, (*options.only, options.until)):
+        if id not in state.plan.by_id:  # it may have been a task of the guess
+            listed = ", ".join(list(state.plan.by_id)[:30])
+            raise UsageError(f"the plan has no task {id!r}; its tasks are: {listed}")
     needs = dependencies(pending, state.tasks.guidance, state.tasks.skipped())
     if options.only:
         chosen = {id for id in options.only if id in needs}

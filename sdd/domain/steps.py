@@ -13,9 +13,9 @@ from sdd.domain.facts import Requested
 from sdd.domain.findings import CheckRun
 from sdd.domain.frozen import Commit, Frozen, Tagged, digest
 from sdd.domain.old_tests import OldTests
-from sdd.domain.plan_snapshot import Document, PlannedTask
+from sdd.domain.plan_snapshot import Document, PlannedTask, PlanSnapshot
 from sdd.domain.proof import Proof
-from sdd.domain.results import Result
+from sdd.domain.results import ReadTask, Result
 from sdd.domain.roles import ROLES, Role, Topic
 from sdd.domain.services import Service
 from sdd.domain.tiers import Tier
@@ -204,6 +204,18 @@ class Reproduce(Tagged, registry=KINDS):
         return digest(self.command, self.commit, self.base, self.tests_of)
 
 
+class ApplyReading(Tagged, registry=KINDS):
+    """Reads a plan again, with these line ranges as its tasks."""
+
+    returns: ClassVar[type[PlanSnapshot]] = PlanSnapshot
+
+    plan: PlanSnapshot
+    reading: tuple[ReadTask, ...]
+
+    def cache_key(self) -> str:
+        return digest(self.plan.text.blob, [task.model_dump() for task in self.reading])
+
+
 class WriteBrief(Tagged, registry=KINDS):
     returns: ClassVar[type[Document]] = Document
 
@@ -212,6 +224,8 @@ class WriteBrief(Tagged, registry=KINDS):
     constraints: str
     rules: str = ""
     """Context, like the text of a phase: it is not in the cache key."""
+    linked: dict[str, Document] = {}  # noqa: RUF012
+    """The files that tasks link to, by the link."""
 
     def cache_key(self) -> str:
         return digest([task.fingerprint for task in self.tasks], self.constraints.split())
@@ -281,6 +295,7 @@ AnyStep: TypeAlias = (
     | ProveTests
     | RunOldTests
     | Reproduce
+    | ApplyReading
     | WriteBrief
     | WriteRequestBrief
     | SaveDocument

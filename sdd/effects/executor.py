@@ -18,6 +18,7 @@ from sdd.effects.checks.prover import Prover
 from sdd.effects.checks.reproduction import Reproducer
 from sdd.effects.checks.runner import CheckRunner
 from sdd.effects.checks.side_by_side import SideBySide
+from sdd.effects.plan_snapshots import apply_reading
 from sdd.effects.reporting import Progress, Recorder
 from sdd.effects.runtime import Runtime
 from sdd.effects.shell import Shell
@@ -119,9 +120,14 @@ class Executor:
                 return await self._old_tests.run(step, progress)
             case steps.Reproduce():
                 return await self._reproducer.run(step, progress)
+            case steps.ApplyReading():
+                return apply_reading(step, self._blobs)
             case steps.WriteBrief():
                 plan = self._blobs.get(step.plan.blob)
-                text = self._runtime.prompts.brief(plan, step.tasks, step.constraints, step.rules)
+                linked = {link: self._blobs.get(file.blob) for link, file in step.linked.items()}
+                text = self._runtime.prompts.brief(
+                    plan, step.tasks, step.constraints, step.rules, linked
+                )
                 names = [f"task-{task.id}-brief.md" for task in step.tasks]
                 return self._save_document(text, names, recorder)
             case steps.WriteRequestBrief():

@@ -14,6 +14,7 @@ from sdd.domain.state import State
 from sdd.domain.steps import CheckoutSlot, Dispatch
 from sdd.flows.checks import adopt_checks
 from sdd.flows.context import Context, ask_person, dispatch_agent, notice
+from sdd.flows.reading import guess_to_confirm, take_reading
 from sdd.flows.requirements import as_items, basis_of, list_once, list_requirements
 from sdd.flows.services import adopt_services
 
@@ -37,7 +38,11 @@ async def prepare(ctx: Context, options: RunOptions) -> None:
         ctx, state.tip, checks, options.setup or state.checks.setup, bool(options.setup), options
     )
 
-    result = state.tasks.preflight or await _read_plan(ctx, options)
+    result = state.tasks.preflight
+    if not result or state.tasks.awaits_reading:
+        answer = await _read_plan(ctx, options)
+        await take_reading(ctx, answer.reading)
+        result = result or answer  # of a later answer, only the reading is used
     if state.work.opened:
         return
     await ctx.note(Key("preflight"), PreflightDone(result=result))
@@ -81,13 +86,16 @@ async def _read_plan(ctx: Context, options: RunOptions) -> PreflightResult:
         brief=state.plan.text,
         background=state.plan.background,
         outline=tuple(Item(id=task.id, text=_summary(task)) for task in state.tasks.pending()),
+        guess=guess_to_confirm(state),
         commands=state.checks.commands,
         setup=state.checks.setup,
         checks=tuple(state.checks.baseline.values()),
         rulings=decided(state),
         earlier_runs=state.earlier_runs,
     )
-    key, dispatch = Key("preflight") / "read", _dispatch(state, options, briefing)
+    is_first = not (state.tasks.preflight or state.tasks.reading_overruled)
+    key = Key("preflight") / ("read" if is_first else f"reread-{state.tasks.readings}")
+    dispatch = _dispatch(state, options, briefing)
     while (result := (await dispatch_agent(ctx, key, dispatch, LABEL)).read(PreflightResult)).stop:
         await ask_person(ctx, key, LABEL, (), result.stop)
         key, dispatch = key / "answered", dispatch.with_briefing(rulings=decided(state))

@@ -23,8 +23,11 @@ async def run_plan(ctx: Context, options: RunOptions) -> None:
     state = ctx.state
     if state.finished:
         return
+    if state.tasks.awaits_reading:  # until then, it is not known which tasks there are
+        await _pause_if_asked(ctx, None)
+        await prepare(ctx, options)
     for task in state.tasks.skipped():
-        if not state.user.skip_of(task):
+        if not (state.user.skip_of(task) or task.id in state.user.left_to_them):
             await ctx.note(Key.of_task(task.id) / "skipped", Skipped(tasks=(task.id,)))
     await note_skips(ctx, state.tasks.skipped_by_user())
     if not (
@@ -49,6 +52,9 @@ async def run_plan(ctx: Context, options: RunOptions) -> None:
         await _pause_if_asked(ctx, chosen, scheduler.questions)
         if ctx.inputs_changed():
             return
+        if state.tasks.awaits_reading:
+            await run_plan(ctx, options)
+            return
         if scheduler.held_back:
             continue
         if scheduler.questions:
@@ -61,7 +67,7 @@ def pending_groups(state: State, chosen: Collection[str] | None = None) -> list[
     pending = [task for task in state.tasks.pending() if chosen is None or task.id in chosen]
     started = {opened.tasks for opened in state.work.underway.values()}
     alone = {*state.work.underway, *state.tasks.reopenings, *state.tasks.imported_rounds}
-    alone |= {task.id for task in pending if task.checkpoint}
+    alone |= {task.id for task in pending if task.checkpoint or task.for_person}
     batches = [
         *sorted(started),
         *([id for id in b if id not in alone] for b in state.tasks.batches),
@@ -73,7 +79,7 @@ async def _run_tasks(ctx: Context, options: RunOptions, chosen: set[str] | None)
     state, user, landing = ctx.state, ctx.state.user, asyncio.Semaphore(1)
 
     def may_start(group: TaskGroup) -> bool:
-        if next_request(state) or ctx.inputs_changed():
+        if next_request(state) or ctx.inputs_changed() or state.tasks.awaits_reading:
             return False
         return group.ids[0] in state.work.underway or not (user.wants_pause or user.checkpoints)
 
@@ -87,7 +93,12 @@ async def _pause_if_asked(
     ctx: Context, chosen: set[str] | None, questions: Collection[str] = ()
 ) -> None:
     state = ctx.state
-    if waiting := ", ".join(state.user.checkpoints):
+    checkpoints = set(state.user.checkpoints)
+    yours = [task for task in state.plan.tasks if task.for_person and task.id in checkpoints]
+    if yours:
+        task = yours[0]
+        reason = f"task {task.id} is for you to do first: {task.title} (line {task.line})"
+    elif waiting := ", ".join(state.user.checkpoints):
         reason = f"the plan asks you to look at task {waiting} before the run goes on"
     elif state.user.wants_pause:
         reason = "you asked for a pause"

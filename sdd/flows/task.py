@@ -7,7 +7,15 @@ from dataclasses import replace
 from functools import partial
 
 from sdd.domain.briefing import Briefing, UpstreamTask
-from sdd.domain.facts import Abandoned, Carried, Completed, Parked, Skipped, WorkStarted
+from sdd.domain.facts import (
+    Abandoned,
+    Carried,
+    Completed,
+    LeftToPerson,
+    Parked,
+    Skipped,
+    WorkStarted,
+)
 from sdd.domain.frozen import digest
 from sdd.domain.keys import Key
 from sdd.domain.loop_state import LoopState
@@ -43,6 +51,10 @@ async def run_task(
     def offer(opened: WorkStarted, loop: LoopState) -> None:
         scheduler.offer(group, partial(_start_early, ctx, options, opened, loop))
 
+    first = group.tasks[0]
+    if first.for_person and not ctx.state.tasks.is_skipped(first):
+        left = LeftToPerson(tasks=(first.id,), waits=options.checkpoints)
+        return await ctx.note(Key.of_task(first.id) / "left-to-person", left)
     while True:
         await note_skips(ctx, list(filter(ctx.state.tasks.is_skipped, group.tasks)))
         if not (tasks := [task for task in group.tasks if not ctx.state.tasks.is_skipped(task)]):
@@ -112,7 +124,13 @@ async def _work_item(
 ) -> WorkItem:
     state, plan, first = ctx.state, ctx.state.plan, group.tasks[0]
     write_brief = WriteBrief(
-        plan=plan.text, tasks=tuple(group.tasks), constraints=plan.constraints, rules=plan.rules
+        plan=plan.text,
+        tasks=tuple(group.tasks),
+        constraints=plan.constraints,
+        rules=plan.rules,
+        linked={
+            task.link: plan.linked[task.link] for task in group.tasks if task.link in plan.linked
+        },
     )
     brief = await ctx.do(Key(opened.work_item) / "brief", write_brief)
     briefing = _briefing(state, group, under_review).replace(brief=brief)

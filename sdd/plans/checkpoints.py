@@ -27,6 +27,15 @@ _ORDER = re.compile(
     re.IGNORECASE,
 )
 _HINT = re.compile(r"checkpoint|wait|ask|gate|stop|pause", re.IGNORECASE)
+_FOR_PERSON = re.compile(
+    r"checkpoint: ?human-action\b|\bConductor - User Manual Verification\b"
+    r"|[(\[](?:human|(?:human|manual)[ -](?:only|action|step|task))[)\]]",
+    re.IGNORECASE,
+)
+
+
+def is_for_person(document: Markdown, entry: TaskSpan) -> bool:
+    return _FOR_PERSON.search(document.lines[entry.rows.start][:600]) is not None
 
 
 def find_checkpoints(document: Markdown, entries: list[TaskSpan]) -> set[int]:

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from functools import cached_property
 
 from sdd.plans.document import Markdown
-from sdd.plans.done_elsewhere import Claim, claims
-from sdd.plans.done_hints import done_hints, plan_status_row
+from sdd.plans.done_elsewhere import done_elsewhere
+from sdd.plans.done_hints import other_hints, own_hint
 from sdd.plans.model import Problem
 from sdd.plans.outline import TaskSpan
 from sdd.plans.progress import (
@@ -15,7 +15,7 @@ from sdd.plans.progress import (
     is_ticked,
     overview_rows,
 )
-from sdd.plans.progress_log import LogItems, progress_log, reports_of_work
+from sdd.plans.progress_log import LogItems, progress_log
 from sdd.plans.status import StatedStatus
 from sdd.plans.topics import Topic, topic_of
 
@@ -44,16 +44,12 @@ class Completion:
         self.problems: list[Problem] = []
 
     @cached_property
-    def _hints(self) -> dict[int, int]:
-        return done_hints(self._document, self._entries, self._free)
-
-    @cached_property
     def _called_done(self) -> list[bool]:
         return called_done(self._document, self._entries)
 
     @cached_property
-    def _claims(self) -> dict[int, Claim]:
-        return claims(self._document, self._entries, self._free, self._called_done)
+    def _done_elsewhere(self) -> set[int]:
+        return done_elsewhere(self._document, self._entries, self._free, self._called_done)
 
     def rows_elsewhere(self, at: int) -> list[int]:
         """The checkboxes outside a task that belong to it."""
@@ -78,9 +74,8 @@ class Completion:
 
     def _seems_done(self, at: int, id: str, status: StatedStatus | None) -> bool:
         document, entry, log = self._document, self._entries[at], self._log.get(at, LogItems())
-        claim = self._claims.get(at)
         is_called = self._called_done[at] or bool(status and status.is_done)
-        is_called |= bool(claim and claim.is_plain)
+        is_called |= at in self._done_elsewhere
         if entry.done is not None:
             return entry.done or is_called
         stand_for_it = [*log.finishing, *([self._overview[at]] if at in self._overview else [])]
@@ -94,7 +89,7 @@ class Completion:
             return False
         if is_called or any(_finishing(document, entry, own)):
             return True
-        sign = boxes[0] if boxes else self._hints.get(at, claim.row if claim else None)
+        sign = boxes[0] if boxes else own_hint(document, entry)
         if sign is not None:
             message = (
                 f"this may or may not mean that task {id} is done, so it will run; "
@@ -105,22 +100,18 @@ class Completion:
             self._untracked.append(id)
         return False
 
-    def doubts(self) -> Iterator[Problem]:
-        """After `is_done`: signs that the plan is further on than its tasks say."""
+    def doubts(self, done: int) -> Iterator[Problem]:
+        """After `is_done`: warns if the plan reports more finished work than `done` tasks."""
         if not self._untracked:
             return
-        document = self._document
         owned = {row for at in range(len(self._entries)) for row in self.rows_elsewhere(at)}
-        row = next((r for r in reports_of_work(document, self._free) if r not in owned), None)
-        said = "this reports finished work"
-        if row is None:
-            row, said = plan_status_row(document, self._entries), "this calls the plan done"
-        if row is not None:
+        rows = [row for row in other_hints(self._document, self._free) if row not in owned]
+        if len(rows) > done:
             message = (
-                f"{said}, but task {self._untracked[0]} is not marked, so it will run; "
-                'add "Status: done" to each task that is done'
+                f"this reports finished work, but task {self._untracked[0]} is not marked, so it "
+                'will run; add "Status: done" to each task that is done'
             )
-            yield Problem("warning", row + 1, message)
+            yield Problem("warning", rows[done] + 1, message)
 
 
 def _finishing(document: Markdown, entry: TaskSpan, boxes: list[int]) -> Iterator[int]:

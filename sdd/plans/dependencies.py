@@ -23,6 +23,8 @@ def find_dependencies(
     document: Markdown, outline: Outline, groups: list[Group], fields: list[list[Field]]
 ) -> tuple[Graph, list[Problem]]:
     entries = outline.entries
+    if not all(entry.mark.label for entry in entries):  # then a number in the text names none
+        return [None] * len(entries), []
     index = Index(entries, groups)
     stated = [Needs() for _ in entries]
     problems = []

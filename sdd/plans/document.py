@@ -12,7 +12,7 @@ from markdown_it.rules_block import StateBlock, html_block
 from markdown_it.token import Token
 
 from sdd.plans.fences import FenceRule
-from sdd.plans.marks import BULLET, TASK_WORDS, Kind, Mark, heading_mark
+from sdd.plans.marks import BULLET, TASK_WORDS, Kind, Mark, find_marks, heading_mark
 from sdd.plans.model import Problem
 from sdd.plans.topics import Topic, topic_of
 
@@ -25,6 +25,7 @@ _HEADING_WITHOUT_SPACE = re.compile(
 _UNDERLINE = re.compile(r"(?:=+|-+)$")
 _STRUCTURE = re.compile(r"^(?: *#| {4}| *[=-]+$)|```|~~~|<!--|-->")
 _STARTS_BLOCK = re.compile(rf" *(?:{BULLET} |[<>|]|\*\*|---)")
+_BLOCK = re.compile(rf" *(?:> )?(?:#+ |{BULLET} |[^\w\s]{{1,2}} \w|\[.?\] |.*\|.*\|)|[-: ]+\|")
 _INTERRUPTS = ["paragraph", "reference", "blockquote", "list"]
 
 
@@ -113,6 +114,17 @@ class Markdown:
             end = self.fences[end].stop if end in self.fences else end + 1
         return self.trimmed(row, min(end, limit))
 
+    def block_at(self, row: int) -> range:
+        """The rows of the section, table row, list item or paragraph that starts here."""
+        heading = next((heading for heading in self.above(row) if heading.row == row), None)
+        if heading:
+            return self.trimmed(row, self.section_end(row, heading.level))
+        return range(row, row + 1) if cells(self.lines[row]) else self.item_at(row)
+
+    def starts_block(self, row: int) -> bool:
+        """Whether a heading, a list item or a table row starts here."""
+        return _BLOCK.match(self.prose[row]) is not None
+
     def trimmed(self, start: int, end: int) -> range:
         """These rows, without the blank lines and horizontal rules at either end."""
         while end > start and self._is_filler(end - 1):
@@ -129,12 +141,24 @@ def indent(line: str) -> int:
     return len(line) - len(line.lstrip(" "))
 
 
+def cells(line: str) -> list[str]:
+    """Those of a table row; none for any other line."""
+    if not (line := line.strip()).startswith("|"):
+        return []
+    return [cell.strip() for cell in re.split(r"(?<!\\)\|", line.strip("|"))]
+
+
 def split_lines(text: str) -> tuple[list[str], list[str]]:
     """Returns the lines as written, and with whitespace and invisible characters normalized."""
     text = text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
     plain = _SPACES.sub(" ", _INVISIBLE.sub("", unicodedata.normalize("NFC", text)))
     plain = _HEADING_WITHOUT_SPACE.sub(r"\1 ", plain)
     return text.split("\n"), [line.rstrip() for line in plain.expandtabs(4).split("\n")]
+
+
+def document_of(text: str) -> Markdown:
+    source, lines = split_lines(text)
+    return read_document(source, lines, list(find_marks(lines)))
 
 
 def read_document(source: list[str], lines: list[str], marks: list[Mark]) -> Markdown:

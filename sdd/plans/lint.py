@@ -3,9 +3,10 @@
 import re
 from collections.abc import Iterator
 
+from sdd.domain.plan_snapshot import PlannedTask
 from sdd.plans.document import Markdown
 from sdd.plans.fields import CODE_SPAN
-from sdd.plans.model import Plan, Problem, Task
+from sdd.plans.model import Plan, Problem
 from sdd.plans.outline import Outline
 
 _PLACEHOLDER = re.compile(
@@ -16,7 +17,7 @@ _HINT = re.compile(r"TB[DC]|NEEDS|TODO|FIXME|\?\?\?|o be de")
 
 
 def lint(document: Markdown, outline: Outline, plan: Plan) -> Iterator[Problem]:
-    first_use: dict[str, Task] = {}
+    first_use: dict[str, PlannedTask] = {}
     for task, entry in zip(plan.tasks, outline.entries, strict=True):
         first = first_use.setdefault(task.label.casefold(), task)
         if first is not task:
@@ -40,8 +41,8 @@ def lint_checks(plan: Plan) -> Iterator[Problem]:
         )
 
 
-def _placeholders(document: Markdown, task: Task, rows: range) -> Iterator[Problem]:
-    if not _HINT.search(task.text):
+def _placeholders(document: Markdown, task: PlannedTask, rows: range) -> Iterator[Problem]:
+    if not _HINT.search(document.text(rows)):
         return
     for row in rows:
         if match := _PLACEHOLDER.search(CODE_SPAN.sub("code", document.prose[row])):

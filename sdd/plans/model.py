@@ -3,35 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal
 
-
-@dataclass(frozen=True)
-class Task:
-    id: str
-    """Equals `label`, with a suffix if the label is a duplicate. Safe in a file name."""
-    label: str
-    title: str
-    line: int
-    end_line: int
-    text: str
-    """Lines `line` to `end_line`, verbatim."""
-    fingerprint: str
-    """A hash of what the task asks for: ticks and invisible spacing do not change it."""
-    done: bool = False
-    depends_on: tuple[str, ...] | None = None
-    """Task ids. None when the plan says nothing; empty when it says "none"."""
-    files: tuple[str, ...] = ()
-    interfaces: str = ""
-    context: str = ""
-    """The heading and text of the phase or chunk that holds the task."""
-    skip: str | None = None
-    """The reason after `Status: skipped`, which may be empty."""
-    checkpoint: bool = False
-    """The plan asks for a person's approval after this task."""
-    brief: str = ""
-    """The task as Markdown, if its lines are JSON or YAML."""
-    acceptance: tuple[str, ...] = ()
-    """Commands that must pass once it is done."""
-
+from sdd.domain.plan_snapshot import PlannedTask
 
 Use = Literal["context", "phase", "constraints", "rules", "checks", "none"]
 
@@ -62,7 +34,7 @@ class Problem:
 class Plan:
     title: str
     dialect: str
-    tasks: tuple[Task, ...]
+    tasks: tuple[PlannedTask, ...]
     context: str = ""
     """The text before the first task, without the constraints."""
     constraints: str = ""
@@ -78,6 +50,11 @@ class Plan:
     sections: tuple[PlanSection, ...] = ()
     lacks_tasks: bool = False
     """The text could be read, and names no task."""
+    guessed: bool = False
+    """It is in no fixed format."""
+    needs_reader: bool = False
+    """The rules found no task, but the text has lists, tables or sections that may be some."""
+    links: tuple[str, ...] = ()
 
     @property
     def errors(self) -> tuple[Problem, ...]:

@@ -5,13 +5,14 @@ from bisect import bisect_left
 from collections.abc import Iterator
 
 from sdd.plans.completion import Completion
-from sdd.plans.document import Markdown
+from sdd.plans.document import Heading, Markdown
+from sdd.plans.fields import LIST_ITEM
+from sdd.plans.guess import NUMBERED_HEADING
 from sdd.plans.marks import BULLET, NUMBER, TASK_WORDS, Kind, Mark, heading_mark, ordinal
 from sdd.plans.model import Problem
-from sdd.plans.outline import Group, Outline
+from sdd.plans.outline import Group, Outline, rival_series
 from sdd.plans.progress import CHECKBOX, TICKED
-from sdd.plans.rivals import rivals
-from sdd.plans.topics import NOT_WORK, Topic
+from sdd.plans.topics import NOT_WORK, WORK, Topic
 
 _TASK_KINDS = (Kind.TASK, Kind.ITERATION, Kind.T_HEADING, Kind.TASK_LINE, Kind.EXTRA)
 _NAMES_A_TASK = re.compile(
@@ -39,7 +40,44 @@ def left_out(
         yield Problem("warning", row + 1, message)
     yield from _empty_phases(groups)
     yield from _stray_items(document, outline, free)
-    yield from rivals(document, outline, free)
+    if outline.guessed:
+        yield from (
+            rival_series(row, entries[0].rows.start) for row in _rivals(document, outline, free)
+        )
+
+
+def _rivals(document: Markdown, outline: Outline, free: list[bool]) -> Iterator[int]:
+    """The first row of each other series of headings or items that a guess might have taken."""
+    entries = outline.entries
+    used = {heading for entry in entries for heading in document.above(entry.rows.start)}
+    homes = {_home(document, entry.rows.start) for entry in entries}
+    notes = {row for entry in entries for row in entry.note_rows}
+    headings, warned = {heading.row: heading for heading in document.headings}, set()
+    for row, line in enumerate(document.prose):
+        if not line or not free[row] or row in notes or headings.get(row) in used:
+            continue
+        home = _home(document, row)
+        if heading := headings.get(row):
+            mark = heading_mark(row, 0, heading.text)
+            is_alike = (mark and mark.kind is entries[0].mark.kind) or NUMBERED_HEADING.match(
+                heading.text
+            )
+            is_beside = home in homes and home[0] not in (None, document.title)
+            is_rival = (is_alike or is_beside) and document.topic(row) not in NOT_WORK
+        else:
+            is_plain_item = LIST_ITEM.match(line) and line[0] != " " and not CHECKBOX.match(line)
+            is_work = home[0] not in used and any(t in WORK for t in document.topics(row)[:1])
+            is_rival = bool(is_plain_item) and (is_work or home in homes)
+        if is_rival and home not in warned and document.topic(row) is not Topic.PROGRESS:
+            warned.add(home)
+            yield row
+
+
+def _home(document: Markdown, row: int) -> tuple[Heading | None, bool]:
+    """What the members of one series share: the heading above, and whether they are headings."""
+    above = document.above(row)
+    is_heading = bool(above) and above[0].row == row
+    return next(iter(above[1:] if is_heading else above), None), is_heading
 
 
 def _unparsed_rows(
@@ -91,7 +129,7 @@ def _stray_items(document: Markdown, outline: Outline, free: list[bool]) -> Iter
     completion = Completion(document, entries, free)
     owned = {row for at in range(len(entries)) for row in completion.rows_elsewhere(at)}
     owned |= {row for entry in entries for row in entry.note_rows}
-    quiet = (Topic.CRITERIA, Topic.PROCESS) if outline.guessed else NOT_WORK
+    quiet = (Topic.CRITERIA, Topic.PROCESS) if outline.dialect == "checklist" else NOT_WORK
     names, warned_until = {_name(entry.mark) for entry in entries}, 0
     for row, line in enumerate(document.prose):
         if not free[row]:

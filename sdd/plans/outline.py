@@ -32,11 +32,13 @@ class Outline:
     terse: bool = False
     """A task is one sentence, which names its files and dependencies in passing."""
     guessed: bool = False
-    """The plan does not call these entries tasks, so the real tasks may be elsewhere in it."""
+    """The plan is in no fixed format, so the real tasks may be elsewhere in it."""
     parallel: frozenset[int] | None = None
     """The positions of the tasks that may run in parallel, if the dialect marks them."""
     problems: tuple[Problem, ...] = ()
     """Warnings about what the dialect had to guess."""
+    ids: list[str] | None = None
+    """Those that a reading gives the tasks, in place of their labels."""
 
 
 @dataclass
@@ -76,7 +78,7 @@ def with_short_titles(entries: list[TaskSpan]) -> list[TaskSpan]:
 
 def rival_series(row: int, chosen: int) -> Problem:
     message = (
-        f"this series is context and is not run; the tasks are the one from line {chosen + 1}. "
+        f"this is context and is not run; the tasks are the series from line {chosen + 1}. "
         'To choose, head each task "Task 1: …"'
     )
     return Problem("warning", row + 1, message)

@@ -3,36 +3,39 @@
 import math
 import re
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import replace
 from itertools import islice
 
-from sdd.plans.data.lists import DataPlan, find_data, has_front_matter
+from sdd.domain.reading import MAX_TASKS
+from sdd.domain.results import ReadTask
+from sdd.plans.data.lists import DataPlan, find_data
 from sdd.plans.data.nodes import BadData
 from sdd.plans.data.plan import read_data, with_body
 from sdd.plans.dialects import (
-    checklists,
+    conductor,
+    copilot,
+    execplan,
     headings,
     kiro,
     lines,
-    lists,
-    numbered,
     openspec,
-    phases,
     speckit,
     tags,
-    units,
 )
-from sdd.plans.document import Markdown, read_document, split_lines
+from sdd.plans.document import Markdown, document_of, read_document, split_lines
 from sdd.plans.fences import FENCE
+from sdd.plans.guess import guess
+from sdd.plans.links import only_link
 from sdd.plans.lint import lint, lint_checks
 from sdd.plans.marks import Kind, Mark, find_marks
 from sdd.plans.model import Plan, Problem
 from sdd.plans.omissions import left_out
 from sdd.plans.outline import Outline, find_groups, outside
 from sdd.plans.preamble import read_preamble
+from sdd.plans.reading import outline_of
 from sdd.plans.tasks import read_tasks
 
-MAX_TASKS = 5_000
 MAX_ENTRIES = 100_000
 """Parsing takes time for each, so this limit keeps the refusal of a huge plan quick."""
 _ENTRY = re.compile(r"^[ \t]*(?:[-*+]|\d+[.)]|#+) |<task\b|[\[,]\s*+\{", re.MULTILINE)
@@ -44,21 +47,12 @@ DIALECTS = (
     speckit.read,
     headings.read_title,
     lines.read,
+    conductor.read,
+    copilot.read,
     kiro.read,
     openspec.read,
-    phases.read,
-    openspec.read_unnumbered,
-    units.read,
-    openspec.read_by_items,
-    lists.read,
-    numbered.read_milestones,
-    checklists.read_progress,
-    checklists.read_named,
-    lists.read_order,
-    numbered.read,
-    checklists.read,
-    lists.read_loosely,
-    headings.read_short_title,
+    execplan.read,
+    guess,
 )
 
 TOO_MANY = f"the plan is over the limit of {MAX_TASKS:,} tasks; split it"
@@ -79,23 +73,16 @@ NO_TASKS = """no tasks found; start each task in one of these ways, outside code
   <task>, todos:, JSON     GSD, Cursor, Ralph's prd.json, Task Master's tasks.json"""
 
 
-def parse_plan(text: str) -> Plan:
+def parse_plan(text: str, reading: Sequence[ReadTask] = ()) -> Plan:
+    """With a `reading`, its ranges are the tasks, and the rules say only what is in each."""
     if next(islice(_ENTRY.finditer(text), MAX_ENTRIES, None), None):
         return _error_plan(TOO_LONG)
     try:
-        data = find_data(text)
+        data = None if reading else find_data(text)
     except BadData as error:
-        return _despite(error, text)
-    plan = _from_data(text, data) if data else _from_markdown(text)
-    return replace(plan, problems=_in_order(plan.problems))
-
-
-def _despite(error: BadData, text: str) -> Plan:
-    """Below front matter that cannot be read, the Markdown may still have tasks of its own."""
-    if not has_front_matter(text) or not (plan := _from_markdown(text)).tasks:
         return _error_plan(error.message, error.line)
-    warning = Problem("warning", error.line or 1, f"the todos are not read, since {error.message}")
-    return replace(plan, problems=_in_order((warning, *plan.problems)))
+    plan = _from_data(text, data) if data else _from_markdown(text, reading)
+    return replace(plan, problems=_in_order(plan.problems))
 
 
 def _from_data(text: str, data: DataPlan) -> Plan:
@@ -105,14 +92,13 @@ def _from_data(text: str, data: DataPlan) -> Plan:
         return _error_plan(TOO_MANY)
     plan = read_data(text, data)
     if data.body_row is not None:
-        source, plain = split_lines(text)
-        plain[: data.body_row] = [""] * data.body_row
-        document = read_document(source, plain, list(find_marks(plain)))
+        body = split_lines(text)[0][data.body_row :]
+        document = document_of("\n".join([""] * data.body_row + body))
         plan = with_body(plan, document, find_outline(document))
     return replace(plan, problems=(*plan.problems, *lint_checks(plan)))
 
 
-def _from_markdown(text: str) -> Plan:
+def _from_markdown(text: str, reading: Sequence[ReadTask]) -> Plan:
     source, plain = split_lines(text)
     unread = find_marks(plain)
     marks = list(islice(unread, 10 * MAX_TASKS))
@@ -121,11 +107,26 @@ def _from_markdown(text: str) -> Plan:
     marks += unread
     document = read_document(source, plain, marks)
     outline = find_outline(document)
+    if reading:
+        outline = outline_of(document, reading, outline)
     if outline is None:
-        return replace(_error_plan(NO_TASKS), lacks_tasks=True)
-    if len(outline.entries) > MAX_TASKS:
+        plan = replace(_error_plan(NO_TASKS), lacks_tasks=True, guessed=True)
+        plan = replace(plan, needs_reader=_has_structure(document))
+    elif len(outline.entries) > MAX_TASKS:
         return _error_plan(TOO_MANY)
-    return _plan(document, outline, marks)
+    else:
+        plan = _plan(document, outline, marks)
+    links = [task.link for task in plan.tasks]
+    if plan.guessed or reading:  # a reading may make a task of any line
+        links += (only_link([line]) for line in document.prose)
+    return replace(plan, links=tuple(dict.fromkeys(filter(None, links))))
+
+
+def _has_structure(document: Markdown) -> bool:
+    """Whether it has a list, a table or a second heading."""
+    headings = {heading.row for heading in document.headings}
+    others = (row for row in range(len(document.lines)) if row not in headings)
+    return len(headings) > 1 or any(map(document.starts_block, others))
 
 
 def find_outline(document: Markdown) -> Outline | None:
@@ -136,7 +137,8 @@ def _plan(document: Markdown, outline: Outline, marks: list[Mark]) -> Plan:
     free = outside(document, outline.entries)
     groups = find_groups(document, outline.entries, free)
     tasks, task_problems = read_tasks(document, outline, groups, free)
-    plan = replace(read_preamble(document, outline, groups, free), tasks=tasks)
+    plan = read_preamble(document, outline, groups, free)
+    plan = replace(plan, tasks=tasks, guessed=outline.guessed)
     problems = [
         *document.problems,
         *outline.problems,

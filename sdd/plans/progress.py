@@ -15,7 +15,7 @@ CHECKBOX = re.compile(
 TICKED = ("[x]", "[X]", "[✓]", "[✔]")
 _DONE_AFTER = re.compile(
     rf"(?:{TICK} ?[*(\[]{{0,2}}(?:(?i:{DONE})[*)\]]{{0,2}}(?: \([^()]{{0,60}}\))?)?"
-    rf"|[(\[（](?:{TICK} ?)?(?i:(?:{DONE})(?:[:,]?(?: on)? {DAY})?|x)[)\]）](?: ?{TICK})?"
+    rf"|[_*]?[(\[（](?:{TICK} ?)?(?i:(?:{DONE})(?:[:,]?(?: on)? {DAY})?|x)[)\]）]_?(?: ?{TICK})?"
     rf"|[—–-] \**(?:DONE|COMPLETED?)\**(?: ?{TICK})?)\**$"
 )
 _DONE_BEFORE = re.compile(rf"{TICK}|\[(?:x|{DONE})\]|~~|:white_check_mark:", re.IGNORECASE)
@@ -44,32 +44,19 @@ def plain_title(mark: Mark) -> str:
     return title[: done.start()].rstrip(" —–-") if done else title
 
 
-def has_ornaments(entries: list[TaskSpan]) -> bool:
-    return any(_ORNAMENT.search(entry.mark.before) for entry in entries)
-
-
-def is_called_done(entry: TaskSpan, fields: list[Field], ornaments: bool) -> bool:
-    """By a mark around its title, or by a status among `fields`."""
-    statuses = (StatedStatus(f.row, f.value) for f in fields if f.name is Name.STATUS)
-    return bool(
-        done_suffix(entry.mark.title)
-        or (not ornaments and _DONE_BEFORE.search(entry.mark.before))
-        or any(status.is_done for status in statuses)
-    )
-
-
 def called_done(document: Markdown, entries: list[TaskSpan]) -> list[bool]:
     """For each task, whether its title or a line such as `**Completed:** 2025-01-03` says so.
 
     A leading ✅ may be an ornament: beside emoji such as 🔧 or 📦, or in front of every title.
     """
     marks = [entry.mark for entry in entries]
-    ornaments = has_ornaments(entries)
+    ornaments = any(_ORNAMENT.search(mark.before) for mark in marks)
     leads = [_DONE_FIRST.match(mark.title) for mark in marks]
     ticks_count = not all(leads) and not any(_ORNAMENT.match(mark.title) for mark in marks)
     return [
         bool(
-            is_called_done(entry, [], ornaments)
+            done_suffix(entry.mark.title)
+            or (not ornaments and _DONE_BEFORE.search(entry.mark.before))
             or (lead and (ticks_count or "[" in lead[0]))
             or _is_dated(document, entry)
         )
@@ -96,11 +83,6 @@ def overview_rows(document: Markdown, entries: list[TaskSpan], free: list[bool])
 
 def _key(mark: Mark) -> tuple[Kind, str, str]:
     return mark.kind, mark.label, plain_title(mark).casefold()
-
-
-def ticks(document: Markdown, entry: TaskSpan) -> list[bool]:
-    """Whether each checkbox is ticked."""
-    return [is_ticked(document, row) for row in box_rows(document, entry)]
 
 
 def box_rows(document: Markdown, entry: TaskSpan) -> list[int]:

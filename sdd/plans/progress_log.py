@@ -2,13 +2,13 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from sdd.plans.document import Markdown
 from sdd.plans.marks import NUMBER, PHASE_WORDS, STEP_WORDS, TASK_WORDS, ordinal
 from sdd.plans.outline import TaskSpan
-from sdd.plans.progress import CHECKBOX, is_ticked, without_date
+from sdd.plans.progress import CHECKBOX, without_date
 from sdd.plans.topics import Topic
 
 _NAME = re.compile(
@@ -18,7 +18,6 @@ _NAME = re.compile(
 _FINISHED = r"complete[d]?|finished|implemented|done|delivered|landed|shipped"
 _BEFORE = re.compile(rf"\W*(?:(?:{_FINISHED}):? )?\W*", re.IGNORECASE)
 _AFTER = re.compile(rf"[*_]*(?:$|[:.]| ?[—–(]| - | (?:is )?(?:{_FINISHED})\b)", re.IGNORECASE)
-_REPORTS_WORK = re.compile(rf"(?:{_FINISHED})\b(?!\W*(?:none|nothing|n/a|0\b|$))", re.IGNORECASE)
 _UNFINISHED = re.compile(
     r"\b(?:start(?:ed)?|beg[au]n|part(?:ial(?:ly)?|ly)?|remain(?:s|ing)|in progress|drafted|planned"
     r"|scoped|designed|researched|pending|deferred|blocked|not yet|wip)\b",
@@ -33,14 +32,6 @@ class LogItems:
     rows: list[int] = field(default_factory=list)
     finishing: list[int] = field(default_factory=list)
     """Those whose tick says that the task is done, and not only that it was worked on."""
-
-
-def reports_of_work(document: Markdown, free: list[bool]) -> Iterator[int]:
-    """The rows of the log that are ticked, or say `Done: …` without a checkbox."""
-    for row in _log_rows(document, free):
-        text = without_date(document.prose[row][:200].lstrip(" -*+"))
-        if is_ticked(document, row) or _REPORTS_WORK.match(text):
-            yield row
 
 
 def _log_rows(document: Markdown, free: list[bool]) -> list[int]:
@@ -84,6 +75,11 @@ _Key = tuple[str, tuple[str, ...]]
 def _key(name: re.Match[str]) -> _Key:
     """`M1` and `Milestone 1` are the same."""
     return (name["word"] or name["short"])[0].lower(), ordinal(name["label"])
+
+
+def names_in(lines: Iterable[str]) -> set[_Key]:
+    """The milestones, phases, steps and tasks that these lines speak of."""
+    return {_key(name) for line in lines for name in _NAME.finditer(line[:1000])}
 
 
 def _positions(document: Markdown, entries: list[TaskSpan]) -> dict[_Key, int]:

@@ -10,7 +10,7 @@ TICK = "[✅✔✓☑]\ufe0f?"
 DONE = "done|completed?|finished|已?完成|完了|완료"
 DAY = r"\d{4}-\d\d-\d\d"
 REFUSED = r"won['’]?t[ _-]?(?:do|fix|implement)|will not (?:do|fix)|not (?:doing|planned)"
-DROPPED = rf"skip(?:ped)?|cancell?ed|dropped|abandoned|obsolete|descoped|{REFUSED}"
+DROPPED = rf"skip(?:ped)?|cancell?ed|rejected|dropped|abandoned|obsolete|descoped|{REFUSED}"
 POSTPONED = "deferred|postponed|out of scope"
 
 _DONE = re.compile(rf"\W*?(?:{TICK}|(?:{DONE})\W*?(?:\(?{DAY}\)?)?)\W*$", re.IGNORECASE)

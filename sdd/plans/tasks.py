@@ -2,14 +2,16 @@
 
 from collections import Counter
 
-from sdd.plans.checkpoints import find_checkpoints
+from sdd.domain.plan_snapshot import PlannedTask
+from sdd.plans.checkpoints import find_checkpoints, is_for_person
 from sdd.plans.checks import find_acceptance
 from sdd.plans.completion import Completion
 from sdd.plans.dependencies import find_dependencies
 from sdd.plans.document import Markdown
 from sdd.plans.fields import Field, Name, find_fields
 from sdd.plans.files import listed_files, mentioned_files
-from sdd.plans.model import Problem, Task
+from sdd.plans.links import only_link
+from sdd.plans.model import Problem
 from sdd.plans.outline import Group, Outline, TaskSpan
 from sdd.plans.preamble import passages
 from sdd.plans.progress import fingerprint, plain_title
@@ -19,9 +21,9 @@ from sdd.plans.withdrawn import withdrawal
 
 def read_tasks(
     document: Markdown, outline: Outline, groups: list[Group], free: list[bool]
-) -> tuple[tuple[Task, ...], list[Problem]]:
+) -> tuple[tuple[PlannedTask, ...], list[Problem]]:
     entries = outline.entries
-    ids = unique_ids([entry.mark.label for entry in entries])
+    ids = outline.ids or unique_ids([entry.mark.label for entry in entries])
     fields = [find_fields(document, entry.rows[1:]) for entry in entries]
     graph, problems = find_dependencies(document, outline, groups, fields)
     contexts = _contexts(document, groups, free)
@@ -38,13 +40,13 @@ def read_tasks(
         elif skip is not None:
             del completion.problems[known:]  # they say that it will run
         problems += doubts
-        task = Task(
+        for_person = is_for_person(document, entry)
+        task = PlannedTask(
             id=ids[at],
             label=entry.mark.label,
             title=entry.title or plain_title(entry.mark),
             line=entry.rows.start + 1,
             end_line=entry.rows.stop,
-            text=document.text(entry.rows),
             fingerprint=fingerprint(document, entry, fields[at]),
             done=done,
             depends_on=None if needs is None else tuple(ids[need] for need in needs),
@@ -52,11 +54,14 @@ def read_tasks(
             interfaces=_interfaces(document, fields[at]),
             context="\n\n".join(filter(None, context)),
             skip=skip,
-            checkpoint=at in checkpoints,
+            checkpoint=at in checkpoints and not for_person,
+            for_person=for_person,
+            link=only_link(document.prose[row] for row in entry.rows),
             acceptance=_acceptance(document, fields[at]),
         )
         tasks.append(task)
-    return tuple(tasks), [*problems, *completion.problems, *completion.doubts()]
+    problems += (*completion.problems, *completion.doubts(sum(task.done for task in tasks)))
+    return tuple(tasks), problems
 
 
 def unique_ids(labels: list[str]) -> list[str]:

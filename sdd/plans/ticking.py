@@ -3,27 +3,33 @@
 import re
 from collections.abc import Iterator, Sequence
 
+from sdd.domain.results import ReadTask
 from sdd.plans.completion import Completion
 from sdd.plans.data.lists import find_data
 from sdd.plans.data.states import tick_records
-from sdd.plans.document import Markdown, read_document, split_lines
-from sdd.plans.marks import BOX, find_marks
+from sdd.plans.document import Markdown, document_of
+from sdd.plans.marks import BOX
 from sdd.plans.outline import TaskSpan, outside
 from sdd.plans.parse import find_outline
 from sdd.plans.progress import TICKED, box_rows
+from sdd.plans.reading import outline_of
 
 # As written, so with any kind of space inside.
 _BOX = re.compile(rf"{BOX}|\[\s\]")
 _AFTER_LINE_END = re.compile(r"(?<=\n)|(?<=\r)(?!\n)")
 
 
-def tick(text: str, positions: Sequence[int]) -> tuple[str, list[int]]:
+def tick(
+    text: str, positions: Sequence[int], reading: Sequence[ReadTask] = ()
+) -> tuple[str, list[int]]:
     """Ticks the tasks at these positions in the plan. Also returns those that had an empty box."""
     if data := find_data(text):
         return tick_records(text, data, positions)
-    source, plain = split_lines(text)
-    document = read_document(source, plain, list(find_marks(plain)))
-    entries = outline.entries if (outline := find_outline(document)) else []
+    document = document_of(text)
+    outline = find_outline(document)
+    if reading:
+        outline = outline_of(document, reading, outline)
+    entries = outline.entries if outline else []
     completion = Completion(document, entries, outside(document, entries))
     lines, changed = _AFTER_LINE_END.split(text), {}
     for at in positions:

@@ -39,7 +39,8 @@ class Topic(Enum):
     ORDER = r"(?:implementation|execution|work|build) (?:order|sequence)|order of \w+"
     TASKS = (
         rf"(?:{TASK_WORDS}|{STEP_WORDS}|to-? ?do|(?:action|work) item)[sn]?(?: list| breakdown)?"
-        r"|(?:high|medium|low|top|highest)(?:er)? priority(?: tasks)?|checklist|backlog"
+        r"|(?:urgent|critical|high|normal|medium|low|top)(?:er|est)?(?: priority)?(?: tasks)?"
+        r"|checklist|backlog"
     )
     NEXT = r"(?:immediate )?next (?:steps?|actions?|up)|up next"
     WORK = (
@@ -64,6 +65,7 @@ class Topic(Enum):
     OTHER = ".*"
 
 
+WORK = (Topic.TASKS, Topic.WORK, Topic.NEXT, Topic.ORDER)
 NOT_WORK = (Topic.PROCESS, Topic.DEPENDENCIES, Topic.CRITERIA, Topic.REMARKS)
 
 _TOPICS = re.compile("|".join(f"(?P<{t.name}>{_QUALIFIER}(?:{t.value}))" for t in Topic))

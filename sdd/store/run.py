@@ -136,7 +136,7 @@ class LockedRun(Run):
     def _takes_messages(self) -> bool:
         if not self.entries or self.paths.temporal_file.exists():
             return False
-        return not self.state.started.kind.has_tasks or bool(self.state.plan.tasks)
+        return not self.state.started.kind.has_tasks or bool(self.state.plan.text.blob)
 
     def keep(self, key: str, step: str, cache_key: str, result: Frozen) -> None:
         self.add_result(result_record(key, step, cache_key, result))

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 
 from sdd.domain.plan_snapshot import PlannedTask
 from sdd.domain.task_graph import waits
-from sdd.plans.model import Plan, PlanSection, Task
+from sdd.plans.model import Plan, PlanSection
 
 
 @dataclass(frozen=True)
@@ -24,6 +24,8 @@ class PlanTaskSummary:
 class PlanSummary:
     title: str
     dialect: str
+    guessed: bool
+    """The plan is in no fixed format, so pre-flight may find other tasks in it."""
     spec: str | None
     checks: list[str]
     tasks: list[PlanTaskSummary]
@@ -31,40 +33,42 @@ class PlanSummary:
     errors: list[str]
     skipped: list[str]
     checkpoints: list[str]
-    """The tasks after which a run pauses."""
+    """The tasks at which a run pauses."""
     sections: list[PlanSection] = field(default_factory=list)
     waits: dict[str, dict[str, str]] = field(default_factory=dict)
     """For each task that will run, those that it directly waits for, and why."""
 
 
 def summary_of(plan: Plan) -> PlanSummary:
+    open_tasks = list(filter(_will_run, plan.tasks))
     return PlanSummary(
         title=plan.title,
         dialect=plan.dialect,
+        guessed=plan.guessed,
         spec=plan.spec,
         checks=list(plan.checks),
         tasks=list(map(_task_summary, plan.tasks)),
         warnings=list(map(str, plan.warnings)),
         errors=list(map(str, plan.errors)),
         skipped=[task.id for task in plan.tasks if task.skip is not None],
-        checkpoints=[task.id for task in plan.tasks if task.checkpoint and _will_run(task)],
+        checkpoints=[task.id for task in open_tasks if task.checkpoint or task.for_person],
         sections=list(plan.sections),
         waits=_waits(plan),
     )
 
 
-def _will_run(task: Task | PlannedTask) -> bool:
+def _will_run(task: PlannedTask) -> bool:
     return not task.done and task.skip is None
 
 
 def _waits(plan: Plan) -> dict[str, dict[str, str]]:
     if plan.errors:
         return {}
-    tasks = [PlannedTask.model_validate(task, from_attributes=True) for task in plan.tasks]
+    tasks = plan.tasks
     return waits(list(filter(_will_run, tasks)), [task for task in tasks if not _will_run(task)])
 
 
-def _task_summary(task: Task) -> PlanTaskSummary:
+def _task_summary(task: PlannedTask) -> PlanTaskSummary:
     return PlanTaskSummary(
         id=task.id,
         label=task.label,

@@ -118,7 +118,7 @@ def finish(caller: Caller, request: FinishRequest) -> FinishResult:
         except Declined as refusal:
             return FinishResult(run.paths.name, None, finishing.head, str(refusal))
         if (request.merge or request.pr) and finishing.commits.config.tick_plan:
-            tick_uncommitted_plan(repository, run.state, end.head, caller.warn)
+            tick_uncommitted_plan(repository, run, end.head, caller.warn)
         end.note(run)
         sign_record(repository.git, run, caller.warn)
         if end.how == "merged":

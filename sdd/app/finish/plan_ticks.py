@@ -6,9 +6,10 @@ from collections.abc import Callable
 from sdd.app.finish.commits import FinishCommits
 from sdd.domain.facts import Ticked
 from sdd.domain.frozen import Commit
-from sdd.domain.state import State
+from sdd.domain.reading import as_reading
 from sdd.git.files import read_file, tree_with_file
 from sdd.git.repository import Repository
+from sdd.store.run import Run
 
 
 async def commit_ticks(commits: FinishCommits, parent: Commit, original: Commit) -> Ticked | None:
@@ -17,7 +18,7 @@ async def commit_ticks(commits: FinishCommits, parent: Commit, original: Commit)
     path = state.started.source
     if not commits.config.tick_plan or not (text := read_file(git, parent, path)):
         return None
-    ticked, tasks = _ticked(text, state)
+    ticked, tasks = _ticked(text, commits.run)
     if not tasks:
         return None
     message = commits.style.apply("docs", "Tick the completed tasks in the plan")
@@ -26,15 +27,16 @@ async def commit_ticks(commits: FinishCommits, parent: Commit, original: Commit)
 
 
 def tick_uncommitted_plan(
-    repository: Repository, state: State, head: Commit, warn: Callable[[str], None]
+    repository: Repository, run: Run, head: Commit, warn: Callable[[str], None]
 ) -> None:
     """A plan that is not in `head`, and that git does not track, is ticked where it lies."""
+    state = run.state
     git, file = repository.git, repository.recorded_file(state.started.source).resolve()
     is_tracked = git.maybe("--literal-pathspecs", "ls-files", "--", str(file))
     if is_tracked or read_file(git, head, state.started.source) or not file.is_file():
         return
     try:
-        ticked, tasks = _ticked(file.read_bytes().decode("utf-8", "surrogateescape"), state)
+        ticked, tasks = _ticked(file.read_bytes().decode("utf-8", "surrogateescape"), run)
         if tasks:
             new = file.with_name(f".{file.name}.tmp")
             new.write_bytes(ticked.encode("utf-8", "surrogateescape"))
@@ -44,20 +46,25 @@ def tick_uncommitted_plan(
         warn(f"the boxes in {state.started.source} were not ticked: {error.strerror}")
 
 
-def _ticked(text: str, state: State) -> tuple[str, tuple[str, ...]]:
+def _ticked(text: str, run: Run) -> tuple[str, tuple[str, ...]]:
     """The plan may have been edited, so a task counts only if it still asks for what was done."""
-    from sdd.plans.parse import parse_plan  # slow to import, and the setting is off by default
+    from sdd.plans.edits import plan_after_edit  # slow to import, and the setting is off by default
+    from sdd.plans.parse import parse_plan
     from sdd.plans.ticking import tick
 
+    state = run.state
     cards = state.plan.tasks
     done = {(card.id, card.fingerprint) for card in cards if card.id in state.tasks.completed}
     unfinished = {card.fingerprint for card in cards if card.id not in state.tasks.completed}
     under_any_id = {fingerprint for _, fingerprint in done} - unfinished
-    tasks = parse_plan(text).tasks
+    by_rules = parse_plan(text)
+    followed = plan_after_edit(state.plan, run.blobs.get(state.plan.text.blob), text, by_rules)
+    tasks = (followed or by_rules).tasks
+    reading = as_reading(tasks) if followed else ()
     positions = [
         at
         for at, task in enumerate(tasks)
         if (task.id, task.fingerprint) in done or task.fingerprint in under_any_id
     ]
-    ticked, changed = tick(text, positions) if positions else (text, [])
+    ticked, changed = tick(text, positions, reading) if positions else (text, [])
     return ticked, tuple(tasks[at].id for at in changed)

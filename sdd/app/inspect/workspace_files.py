@@ -11,6 +11,7 @@ from sdd.effects.agents.prompts import Prompts
 from sdd.git.repository import Repository
 from sdd.git.review_package import build_package, package_name
 from sdd.store.blobs import Blobs
+from sdd.store.run import Run
 from sdd.store.workspace import Workspace
 
 
@@ -23,12 +24,18 @@ def workspace_of(repository: Repository, plan: Path) -> Path:
 
 
 def write_brief(caller: Caller, plan: Path, task: str, outfile: Path | None) -> Path:
-    repository, file = caller.repository, PlanFile.read(caller.cwd / plan, None)
+    repository, file = caller.repository, _as_run_reads_it(caller, caller.cwd / plan)
     planned, snapshot = file.require_task(task), file.plan
+    linked = {link: file.texts[document.blob] for link, document in snapshot.linked.items()}
     text = Prompts(repository.root).brief(
-        file.texts[snapshot.text.blob], (planned,), snapshot.constraints, snapshot.rules
+        file.texts[snapshot.text.blob], (planned,), snapshot.constraints, snapshot.rules, linked
     )
     return _write(caller, plan, outfile, f"task-{planned.id}-brief.md", text)
+
+
+def _as_run_reads_it(caller: Caller, plan: Path) -> PlanFile:
+    run = Run(paths_for_plan(caller.repository, plan, claim=False))
+    return PlanFile.read(plan, caller.repository.root, run)
 
 
 def write_package(caller: Caller, plan: Path, base: str, head: str, outfile: Path | None) -> Path:

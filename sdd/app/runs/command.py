@@ -67,9 +67,7 @@ def _plan_named(caller: Caller, name: Path) -> Path:
     if not (leads_here or repository.index.is_here(paths)):
         raise UsageError(f"the run {name} was started in another worktree; resume it there")
     if leads_here and file.is_file():
-        leads_here = not needs_new_run(
-            known, PlanFile.read(file, repository.root, known.state.plan)
-        )
+        leads_here = not needs_new_run(known, PlanFile.read(file, repository.root, known))
     if not leads_here:
         raise UsageError(f"{plan} now holds another plan than {name}'s; give the file to run that")
     return plan

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from itertools import islice, takewhile
 from pathlib import Path
 
-from sdd.app.inputs import MAX_BYTES, read_text, runnable_plan
+from sdd.app.inputs import MAX_BYTES, read_text, require_runnable
 from sdd.app.records.ledger_import import LedgerImport
 from sdd.config.rule_files import RuleFiles
 from sdd.domain.errors import Paused, UsageError
@@ -16,14 +16,14 @@ from sdd.domain.keys import Key
 from sdd.domain.plan_revision import PlanRevision, edited_and_removed, is_another_plan
 from sdd.domain.plan_snapshot import NO_PLAN, Document, PlannedTask, PlanSnapshot
 from sdd.domain.text import slug
+from sdd.effects.plan_snapshots import CONTEXT, snapshot_of
 from sdd.git.repository import Repository
 from sdd.plans.model import Problem
 from sdd.store.blobs import blob_id
 from sdd.store.run import LockedRun, Run, UnsavedRun
-from sdd.system.secrets import mask_model
+from sdd.system.secrets import mask
 
 _DIFF_LINES = 200
-_CONTEXT = "plan-context.md"
 
 
 class PlanChanged(Paused):
@@ -40,15 +40,17 @@ class PlanFile:
     """The plan, its spec and its design files: agents get them whether committed or not."""
 
     @classmethod
-    def read(cls, path: Path, root: Path | None, known: PlanSnapshot = NO_PLAN) -> "PlanFile":
+    def read(cls, path: Path, root: Path, run: Run | None = None) -> "PlanFile":
         """An unchanged text is not parsed again: quicker, and no upgrade can regroup its tasks."""
-        users = RuleFiles(root).users_version if root else Path
+        users = RuleFiles(root).users_version
         text = read_text(users(path), "plan")
+        known = run.state.plan if run else NO_PLAN
         # An id needs the secret scanner, which would delay the refusal of a huge plan.
-        unchanged = bool(known.tasks) and blob_id(text) == known.text.blob
-        file = cls(path, known, {known.text.blob: text}) if unchanged else cls._parse(path, text)
-        references = _references(path, file.plan, root, users) if root else []
-        return file._with_references(references, users)
+        if known is not NO_PLAN and blob_id(text) == known.text.blob:
+            file = cls(path, known, {known.text.blob: text})
+        else:
+            file = cls._parse(path, text, run)
+        return file._with_references(root, users)
 
     @classmethod
     def as_recorded(cls, path: Path, run: Run) -> "PlanFile":
@@ -56,35 +58,48 @@ class PlanFile:
         return cls(path, outline, {outline.text.blob: run.blobs.get(outline.text.blob)})
 
     @classmethod
-    def _parse(cls, path: Path, text: str) -> "PlanFile":
-        plan = runnable_plan(path, text)
-        named = {"plan.md": text} | ({_CONTEXT: plan.context} if plan.context.strip() else {})
-        whole, *context = _documents(named)
-        outline = PlanSnapshot(
-            title=plan.title,
-            text=whole,
-            tasks=tuple(
-                PlannedTask.model_validate(task, from_attributes=True) for task in plan.tasks
-            ),
-            constraints=plan.constraints,
-            checks=plan.checks,
-            background=tuple(context),
-            spec=plan.spec,
-            siblings=plan.siblings,
-            rules=plan.rules,
-        )
-        return cls(path, mask_model(outline), _by_id(named), plan.warnings)
+    def _parse(cls, path: Path, text: str, run: Run | None) -> "PlanFile":
+        from sdd.plans.edits import plan_after_edit  # slow to import, and a resume seldom needs it
+        from sdd.plans.parse import parse_plan
 
-    def _with_references(self, files: list[Path], users: Callable[[Path], Path]) -> "PlanFile":
-        named = {
-            f"spec-{number}-{slug(file.name)}": users(file).read_text("utf-8-sig", "replace")
-            for number, file in enumerate(files, 1)
-        }
-        context = (document for document in self.plan.background if document.file == _CONTEXT)
+        plan = parse_plan(text)
+        if run and run.state.plan.tasks:
+            known = run.state.plan
+            followed = plan_after_edit(known, run.blobs.get(known.text.blob), mask(text), plan)
+            if followed and not is_another_plan(known, snapshot_of(followed, text)):
+                plan = followed
+        is_under_way = run and run.state.tasks.preflight and not run.state.finished
+        if is_under_way or not plan.needs_reader:
+            require_runnable(path, plan)
+        return cls(path, snapshot_of(plan, text), _by_id([text, plan.context]), plan.warnings)
+
+    def _with_references(self, root: Path, users: Callable[[Path], Path]) -> "PlanFile":
+        def text_of(file: Path) -> str:
+            if users(file).stat().st_size > MAX_BYTES:
+                raise UsageError(
+                    f"{file}, which goes with the plan, is over the limit of 10 MB; split it"
+                )
+            return users(file).read_text("utf-8-sig", "replace")
+
+        def may_be_sent(file: Path) -> bool:
+            """A plan may not send the provider any file it likes, such as ../../.ssh/id_rsa."""
+            is_near = file.is_relative_to(root) or file.is_relative_to(folder)
+            return is_near and users(file).is_file() and file != self.path.resolve()
+
+        plan, folder = self.plan, self.path.resolve().parent
+        specs = [home / plan.spec for home in (folder, root)] if plan.spec else []
+        specs += (file for pattern in plan.siblings for file in sorted(folder.glob(pattern)))
+        files = list(filter(may_be_sent, dict.fromkeys(file.resolve() for file in specs)))
+        named = {f"spec-{n}-{slug(file.name)}": text_of(file) for n, file in enumerate(files, 1)}
+        targets = {link: (folder / link).resolve() for link in plan.links}
+        linked = {link: text_of(file) for link, file in targets.items() if may_be_sent(file)}
+
+        context = (document for document in plan.background if document.file == CONTEXT)
+        background = (*context, *_documents(named).values())
         return replace(
             self,
-            plan=self.plan.replace(background=(*context, *_documents(named))),
-            texts=self.texts | _by_id(named),
+            plan=plan.replace(background=background, linked=_documents(linked)),
+            texts=self.texts | _by_id([*named.values(), *linked.values()]),
             inputs=(self.path, *files),
         )
 
@@ -95,33 +110,12 @@ class PlanFile:
         return self.plan.by_id[id]
 
 
-def _documents(named: dict[str, str]) -> list[Document]:
-    return [Document(file=file, blob=blob_id(text)) for file, text in named.items()]
+def _documents(named: dict[str, str]) -> dict[str, Document]:
+    return {name: Document(file=name, blob=blob_id(text)) for name, text in named.items()}
 
 
-def _by_id(named: dict[str, str]) -> dict[BlobId, str]:
-    return {blob_id(text): text for text in named.values()}
-
-
-def _references(
-    path: Path, plan: PlanSnapshot, root: Path, users: Callable[[Path], Path]
-) -> list[Path]:
-    folder = path.resolve().parent
-    named = [home / plan.spec for home in (folder, root)] if plan.spec else []
-    siblings = [file for pattern in plan.siblings for file in sorted(folder.glob(pattern))]
-    # A plan may not send the provider any file it likes, such as ../../.ssh/id_rsa.
-    files = [
-        file
-        for file in dict.fromkeys(file.resolve() for file in (*named, *siblings))
-        if file.is_relative_to(root) or file.is_relative_to(folder)
-        if users(file).is_file() and file != path.resolve()
-    ]
-    for file in files:
-        if users(file).stat().st_size > MAX_BYTES:
-            raise UsageError(
-                f"{file}, which goes with the plan, is over the limit of 10 MB; split it"
-            )
-    return files
+def _by_id(texts: list[str]) -> dict[BlobId, str]:
+    return {blob_id(text): text for text in texts}
 
 
 def needs_new_run(known: Run, file: PlanFile) -> bool:

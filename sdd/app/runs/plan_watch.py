@@ -6,14 +6,14 @@ from sdd.app.inputs import read_text
 from sdd.app.runs.plan_sync import PlanFile
 from sdd.config.rule_files import RuleFiles
 from sdd.domain.errors import Paused, UsageError
-from sdd.domain.state import State
 from sdd.git.repository import Repository
 from sdd.store.blobs import blob_id
+from sdd.store.run import Run
 
 
 class PlanWatch:
-    def __init__(self, repository: Repository, path: Path, state: State) -> None:
-        self._repository, self._path, self._state = repository, path, state
+    def __init__(self, repository: Repository, path: Path, run: Run) -> None:
+        self._repository, self._path, self._run = repository, path, run
         self._branch = repository.current_branch()
         self._looked_at: object = None
         self._is_edited = False
@@ -24,7 +24,7 @@ class PlanWatch:
             found = self._path.stat()
         except OSError:
             return False
-        version = (found.st_ino, found.st_ctime_ns, found.st_size, self._state.plan.text.blob)
+        version = (found.st_ino, found.st_ctime_ns, found.st_size, self._run.state.plan.text.blob)
         if version != self._looked_at:
             self._looked_at = version
             self._is_edited = (
@@ -36,12 +36,12 @@ class PlanWatch:
 
     def _differs(self, path: Path) -> bool:
         try:
-            return blob_id(read_text(path, "plan")) != self._state.plan.text.blob
+            return blob_id(read_text(path, "plan")) != self._run.state.plan.text.blob
         except UsageError:
             return path.exists()
 
     def read(self) -> PlanFile:
         try:
-            return PlanFile.read(self._path, self._repository.root, self._state.plan)
+            return PlanFile.read(self._path, self._repository.root, self._run)
         except UsageError as error:
             raise Paused(f"the plan was edited, and cannot be run as it is now: {error}") from error

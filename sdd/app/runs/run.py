@@ -85,9 +85,12 @@ class RunRequest(ResumeOptions):
         if bool(self.only) + (self.until is not None) + self.step > 1:
             raise UsageError("give only one of --only, --until and --step")
         only = [id for ids in self.only for id in ids.replace(",", " ").split() or [ids]]
+        for id in only if self.until is None else [self.until]:
+            if not file.plan.guessed:  # pre-flight may find other tasks
+                file.require_task(id)
         return config.run_options.replace(
-            only=tuple(file.require_task(id).id for id in only),
-            until=None if self.until is None else file.require_task(self.until).id,
+            only=tuple(only),
+            until=self.until,
             step=self.step,
             checkpoints=not self.no_checkpoints,
         )
@@ -105,7 +108,7 @@ def start_or_resume(caller: Caller, request: RunRequest) -> RunOutcome:
         known, file = _find_run_and_plan(caller, request)
     is_new = needs_new_run(known, file)
     config = with_kept_settings(config, None if is_new else known)
-    if (options := request.options(config, file)).only:
+    if (options := request.options(config, file)).only and not file.plan.guessed:
         chosen_tasks(_synced_in_memory(caller, request, known, file, ignore).state, options)
 
     in_place = request.in_place or (not is_new and known.state.started.in_place)
@@ -136,7 +139,7 @@ def start_or_resume(caller: Caller, request: RunRequest) -> RunOutcome:
             run.note(f"checks-added-{len(run.entries)}", ChecksAdded())
         if not run.state.finished:
             note_settings(run, config, caller.warn)
-        watch, current = PlanWatch(repository, file.path, run.state), file
+        watch, current = PlanWatch(repository, file.path, run), file
         while not run.state.finished:
             require_own_branch(repository, run)
             with suppress(ForeignCommits):  # it is raised again below, or taken in
@@ -178,6 +181,8 @@ def dry_run(caller: Caller, request: RunRequest) -> DryRun:
     config = with_kept_settings(config, None if needs_new_run(known, file) else known)
     if warning := budget_warning(repository, config):
         caller.warn(warning)
+    if run.state.tasks.awaits_reading:
+        caller.warn(f"{file.path} is in no fixed format, so pre-flight may find other tasks in it")
     chosen = chosen_tasks(run.state, request.options(config, file))
     past = (other.state for other in past_runs(repository) if other.state.started.kind.has_tasks)
     return dry_run_of(run.state, config, chosen, list(islice(past, _RUNS_FOR_AN_ESTIMATE)))
@@ -221,11 +226,11 @@ def _find_run_and_plan(caller: Caller, request: RunRequest) -> tuple[Run, PlanFi
         caller.warn(f"there is no {plan} any more; the run goes on from its own copy")
         file = PlanFile.as_recorded(plan, known)
     else:
-        file = PlanFile.read(plan, root, known.state.plan)
+        file = PlanFile.read(plan, root, known)
     if not known.entries and (renamed := renamed_run(repository, file.plan)):
         if _user_has(root, old := repository.recorded_file(renamed.state.started.source)):
             plan = old  # an agent moved it, and may have edited it too
-        known, file = renamed, PlanFile.read(plan, root, renamed.state.plan)
+        known, file = renamed, PlanFile.read(plan, root, renamed)
     for id in request.redo:
         file.require_task(id)
     return known, file

@@ -111,7 +111,7 @@ def attach(
             progress.say("attached to the run on Temporal")
             if client.ref.choices != choices_of(config):
                 progress.say("it keeps the settings that it has, until you --cancel it")
-            edited = PlanWatch(repository, file.path, run.state).is_edited
+            edited = PlanWatch(repository, file.path, run).is_edited
             return await client.follow(run, repository, progress, inputs_changed=edited)
 
         def work() -> None:

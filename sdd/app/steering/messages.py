@@ -100,6 +100,8 @@ def overrule(caller: Caller, plan: Path, id: str, text: str) -> MessageResult:
     said = f"Overruled {id} ({one_line(ruling.what, 200)})."
     if state.user.requests.keys() - requests:
         said += " The work that it touched will be repaired and reviewed."
+    if state.tasks.awaits_reading:
+        said += " Pre-flight will read the plan again, with your words."
     return to.send(fact, said)
 
 
@@ -203,5 +205,5 @@ def _plan_as_edited(caller: Caller, run: Run) -> PlanFile:
     path = repository.recorded_file(started.source)
     if repository.current_branch() == started.user_branch:
         with suppress(UsageError):
-            return PlanFile.read(path, repository.root, run.state.plan)
+            return PlanFile.read(path, repository.root, run)
     return PlanFile.as_recorded(path, run)

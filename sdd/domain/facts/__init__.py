@@ -10,6 +10,7 @@ from sdd.domain.facts.commands import *
 from sdd.domain.facts.evidence import *
 from sdd.domain.facts.finish import *
 from sdd.domain.facts.planning import *
+from sdd.domain.facts.reading import *
 from sdd.domain.facts.requirements import *
 from sdd.domain.facts.run import *
 from sdd.domain.facts.user import *

@@ -67,6 +67,15 @@ class Overruled(SentByUser):
         return [f"User: overrules {self.ruling}: {self.text}"]
 
 
+class LeftToPerson(Fact):
+    """The run has come to a task that no agent may do."""
+
+    waits: bool
+
+    def lines(self) -> list[str]:
+        return [f"Task {task}: left to you, as the plan asks" for task in self.tasks]
+
+
 class CheckpointPassed(Fact):
     def lines(self) -> list[str]:
         return [f"User: goes on past the checkpoint of task {', '.join(self.tasks)}"]

@@ -60,6 +60,8 @@ class State:
                 self.stopped = None
                 self.files.update({doc.file: doc.blob for doc in fact.documents})
             return
+        if isinstance(fact, facts.Reading):
+            self.apply(fact.read, at)
         self.usage.cut_off(fact)
         self.user.apply(fact)
         self._apply_to_run(fact)
@@ -149,7 +151,11 @@ class State:
         repair = facts.Requested(
             tasks=touched, kind="fix", findings=(finding,), overruled=ruling, replaces=replaces
         )
-        if touched or isinstance(ruling, facts.Parked):
+        if isinstance(ruling, facts.Reading):  # its repair is to read the plan again
+            self.user.instructions.append(repair)
+            self.tasks.reading_overruled = True
+            self.finished = self.stopped = None
+        elif touched or isinstance(ruling, facts.Parked):
             self.apply(repair)
         else:
             self.user.instructions.append(repair)

@@ -27,11 +27,15 @@ class Tasks:
     imported_rounds: dict[str, facts.Imported] = field(default_factory=dict)
     reopenings: Counter[str] = field(default_factory=Counter)
     imported_base: Commit | None = None
+    readings: int = 0
+    reading_overruled: bool = False
 
     def apply(self, fact: facts.Fact) -> None:
         match fact:
             case facts.PlanRead():
                 self._take_plan(fact)
+            case facts.Reading():
+                self.readings, self.reading_overruled = self.readings + 1, False
             case facts.PreflightDone():
                 self.preflight, self.batches = fact.result, fact.result.batches
                 self.guidance = {task.id: task for task in fact.result.tasks}
@@ -90,7 +94,18 @@ class Tasks:
     def is_skipped(self, task: PlannedTask) -> bool:
         touched = task.id in self._work.underway or task.id in self.completed
         is_ticked = task.done and not touched and not self.reopenings[task.id]
-        return is_ticked or self._is_skipped_by_user(task)
+        return is_ticked or self._is_skipped_by_user(task) or self._was_done_by_person(task)
+
+    def _was_done_by_person(self, task: PlannedTask) -> bool:
+        user = self._user
+        return task.for_person and task.id in user.left_to_them and task.id not in user.checkpoints
+
+    @property
+    def awaits_reading(self) -> bool:
+        """An agent that returned no reading at the start is not asked for one after each edit."""
+        if self.plan.is_reading:
+            return self.plan.guessed or self.reading_overruled
+        return self.plan.guessed and not self.preflight
 
     def _is_skipped_by_user(self, task: PlannedTask) -> bool:
         if not self._user.skip_of(task) or task.id in self.completed:

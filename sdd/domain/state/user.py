@@ -26,7 +26,9 @@ class UserInput:
 
     wants_pause: bool = False
     checkpoints: tuple[str, ...] = ()
-    """Completed tasks that wait for the user's approval."""
+    """Completed tasks that wait for the user's approval, and tasks that wait for the user."""
+    left_to_them: tuple[str, ...] = ()
+    """The tasks for a person that the run has come to."""
     paused_at: tuple[str, ...] = ()
     """The checkpoints that the user has been told of."""
 
@@ -47,6 +49,10 @@ class UserInput:
                 self.removed += fact.removed
             case facts.Completed(checkpoint=True):
                 self.checkpoints += fact.tasks
+            case facts.LeftToPerson():
+                self.left_to_them += fact.tasks
+                if fact.waits:
+                    self.checkpoints += fact.tasks
             case facts.PauseRequested():
                 self.wants_pause = True
             case facts.RunPaused():

@@ -1,6 +1,6 @@
 """Renders the prompt templates. The repository's overrides take precedence."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -117,13 +117,18 @@ class Prompts:
         return self._render("request", {"request": request, "constraints": constraints})
 
     def brief(
-        self, plan: str, tasks: tuple[PlannedTask, ...], constraints: str, rules: str = ""
+        self,
+        plan: str,
+        tasks: tuple[PlannedTask, ...],
+        constraints: str,
+        rules: str = "",
+        linked: Mapping[str, str] = {},
     ) -> str:
-        lines = plan.split("\n")
-        texts = [
-            task.brief or "\n".join(lines[task.line - 1 : task.end_line]).rstrip("\n")
-            for task in tasks
-        ]
+        lines, texts = plan.split("\n"), []
+        for task in tasks:
+            texts.append(task.brief or "\n".join(lines[task.line - 1 : task.end_line]).rstrip("\n"))
+            if task.link in linked:
+                texts.append(f"The file {task.link} says:\n\n{linked[task.link].strip()}")
         contexts = list(dict.fromkeys(task.context for task in tasks if task.context))
         parts = {"tasks": texts, "contexts": contexts, "constraints": constraints, "rules": rules}
         return self._render("brief", parts)

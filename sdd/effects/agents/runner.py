@@ -6,16 +6,17 @@ import time
 from collections.abc import Awaitable, Callable, Hashable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
+from itertools import islice
 from pathlib import Path
 
 from sdd.backends.base import Backend, BackendFailure, Outcome, Request
 from sdd.backends.table import BackendName
 from sdd.config.settings import Config
-from sdd.domain import roles
+from sdd.domain import reading, roles
 from sdd.domain.errors import Paused
 from sdd.domain.facts import AttemptEnded, AttemptStarted
 from sdd.domain.plan_snapshot import Document
-from sdd.domain.results import JudgeResult, MarkdownResult, Result
+from sdd.domain.results import JudgeResult, MarkdownResult, PreflightResult, Result
 from sdd.domain.steps import Dispatch
 from sdd.domain.text import one_line, parse_json
 from sdd.effects.agents.model_check import ModelCheck
@@ -87,7 +88,7 @@ class AgentRunner:
         if last and last.result and (prepared.interrupted or not prepared.dispatch.writes):
             # The agent had finished when the last process died.
             with suppress(roles.InvalidResult):  # checked like any reply, and else asked for again
-                result = _valid(prepared, json.loads(self._blobs.get(last.result)))
+                result = _valid(prepared, json.loads(self._blobs.get(last.result)), self._blobs)
                 return AgentResult(result, _token(meter.attempts[-1].began, last))
 
         route = Route(prepared.choices, self._outages)
@@ -187,7 +188,7 @@ class AgentRunner:
                 "spoiled", f"its verdict is void, as it changed {edited}; the change is gone"
             )
         try:
-            return _valid(prepared, _storable(outcome.result)), outcome.resume
+            return _valid(prepared, _storable(outcome.result), self._blobs), outcome.resume
         except roles.InvalidResult as error:
             message = f"its result was not valid: {error}"
             raise BackendFailure("spoiled", message, resume=outcome.resume) from error
@@ -308,7 +309,7 @@ def _storable(raw: object) -> object:
         raise roles.InvalidResult(f"it cannot be stored as JSON: {error}") from error
 
 
-def _valid(prepared: PreparedDispatch, raw: object) -> Result:
+def _valid(prepared: PreparedDispatch, raw: object, blobs: Blobs) -> Result:
     dispatch = prepared.dispatch
     ids, topics = [item.id for item in dispatch.items], dispatch.briefing.topics.values()
     result = roles.validate(dispatch.role, raw, dispatch.topic, ids, topics)
@@ -317,6 +318,11 @@ def _valid(prepared: PreparedDispatch, raw: object) -> Result:
 
         if errors := parse_plan(result.markdown).errors:
             raise roles.InvalidResult(f"the plan fails `sdd check`: {'; '.join(map(str, errors))}")
+    guess, plan = dispatch.briefing.guess, dispatch.briefing.brief
+    if isinstance(result, PreflightResult) and guess is not None and plan:
+        faults = list(islice(reading.faults(result, guess, blobs.get(plan.blob)), 5))
+        if faults:
+            raise roles.InvalidResult(f"reading: {'; '.join(faults)}")
     if isinstance(result, JudgeResult) and (rubric := dispatch.briefing.rubric):
         # A wrong number may stand for an essential item, which would then pass.
         size = len(rubric.checklist)

@@ -4,7 +4,15 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from sdd.plans.data.nodes import LINE_END, BadData, DataNode, from_json, from_yaml, plain_key
+from sdd.plans.data.nodes import (
+    HIDDEN_COLON,
+    LINE_END,
+    BadData,
+    DataNode,
+    from_json,
+    from_yaml,
+    plain_key,
+)
 
 TITLE_KEYS = ("title", "content", "name", "story", "task", "summary", "subject", "description")
 LIST_KEYS = ("userstories", "stories", "tasks", "todos", "features", "items", "issues")
@@ -20,6 +28,7 @@ _FRONT_MATTER = re.compile(
     re.DOTALL,
 )
 _TODOS = re.compile(r"[\r\n]todos:(?! *\[\])")
+_PLAIN_VALUE = re.compile(r"^( *(?:- +)?\w+: +)([^\s\"'\[{|>].*)", re.MULTILINE)
 _OPENS_WITH_KEY = re.compile(r"\ufeff?(?:\s|#[^\r\n]*+|---)*+[a-z]\w*:")
 _YAML_LIST = re.compile(
     r"(?<![^\r\n\ufeff])(?:tasks|todos|stories|user_?[sS]tories):(?:\s|#[^\r\n]*+)*+- +\w+:"
@@ -49,7 +58,7 @@ def find_data(text: str) -> DataPlan | None:
     if front := _FRONT_MATTER.match(text):
         if not _TODOS.search(front[1]):
             return None
-        root = from_yaml(text, *front.span(1))
+        root = _front_matter(text, *front.span(1))
         todos = root.fields["todos"].items if "todos" in root.fields else []
         body_row = len(LINE_END.findall(text, 0, front.end())) + 1
         return DataPlan("Cursor", root, todos, [], False, body_row) if todos else None
@@ -58,8 +67,13 @@ def find_data(text: str) -> DataPlan | None:
     return None
 
 
-def has_front_matter(text: str) -> bool:
-    return _FRONT_MATTER.match(text) is not None
+def _front_matter(text: str, start: int, end: int) -> DataNode:
+    """Cursor leaves a value such as `Fix: the login` unquoted, which YAML does not allow."""
+    try:
+        return from_yaml(text, start, end)
+    except BadData:
+        hidden = _PLAIN_VALUE.sub(lambda m: m[1] + m[2].replace(":", HIDDEN_COLON), text[start:end])
+        return from_yaml(text[:start] + hidden, start, end)
 
 
 def _chosen(root: DataNode, is_json: bool) -> DataPlan:

@@ -12,6 +12,8 @@ if TYPE_CHECKING:
     import yaml
 
 LINE_END = re.compile(r"\r\n|\r|\n")
+HIDDEN_COLON = "\ue000"
+"""Stands for a colon that is to be text in YAML, and keeps every offset as it is."""
 _BETWEEN_VALUES = re.compile(r"[\s,:]*")
 _DECODER = json.JSONDecoder()
 _MAX_DEPTH = 40
@@ -94,7 +96,8 @@ def from_yaml(text: str, start: int, end: int) -> DataNode:
         seen.add(id(node))
         if isinstance(node, yaml.ScalarNode):
             is_null = node.style is None and node.value in ("null", "~")
-            return DataNode("" if is_null else _encodable(node.value), first, last)
+            written = _encodable(node.value).replace(HIDDEN_COLON, ":")
+            return DataNode("" if is_null else written, first, last)
         _require_shallow(text, first, depth)
         is_list = isinstance(node, yaml.SequenceNode)
         parts = node.value if is_list else (part for pair in node.value for part in pair)

@@ -8,16 +8,17 @@ from dataclasses import replace
 from itertools import pairwise
 
 from sdd.domain.frozen import digest
+from sdd.domain.plan_snapshot import PlannedTask
 from sdd.domain.text import slug
 from sdd.plans.checks import find_checks
 from sdd.plans.data.lists import TITLE_KEYS, DataPlan
 from sdd.plans.data.nodes import LINE_END, DataNode, plain_key
-from sdd.plans.data.states import STATE_KEYS, state_of
+from sdd.plans.data.states import STATE_KEYS, state_of, withdrawn_parts
 from sdd.plans.dependencies import Graph, declared, settle, unknown_dependency, with_edges
-from sdd.plans.document import Markdown, split_lines
+from sdd.plans.document import Markdown
 from sdd.plans.fields import Name, find_fields
 from sdd.plans.files import listed_files
-from sdd.plans.model import Plan, PlanSection, Problem, Task
+from sdd.plans.model import Plan, PlanSection, Problem
 from sdd.plans.outline import Outline, rival_series
 from sdd.plans.preamble import passages
 from sdd.plans.references import Needs
@@ -32,7 +33,7 @@ _BOOKKEEPING = ("createdat", "updatedat", "completedat", "startedat", "metadata"
 
 def read_data(text: str, data: DataPlan) -> Plan:
     starts = [0, *(end.end() for end in LINE_END.finditer(text))]
-    source, records = split_lines(text)[0], data.records
+    records = data.records
     lines = [bisect_right(starts, record.start) for record in records]
     written = [record.first_text(["id"]) for record in records]
     labels = [slug(id)[:40] if re.search(r"\w", id) else str(n) for n, id in enumerate(written, 1)]
@@ -41,10 +42,9 @@ def read_data(text: str, data: DataPlan) -> Plan:
     tasks = []
     for record, label, id, line, needs in zip(records, labels, ids, lines, graph, strict=True):
         end_line = max(line, bisect_right(starts, record.end - 1))
-        own_lines = "\n".join(source[line - 1 : end_line])
-        task = Task(id, label, "", line, end_line, own_lines, fingerprint="")
         depends_on = None if needs is None else tuple(ids[need] for need in needs)
-        tasks.append(replace(_filled(task, record), depends_on=depends_on))
+        task = _task(record, id, line, end_line)
+        tasks.append(task.replace(label=label, depends_on=depends_on))
         problems += _doubts(tasks[-1], record)
     for name, node in data.others:
         message = f'"{name}" also holds tasks, which are not run; give them a file of their own'
@@ -79,7 +79,7 @@ def with_body(plan: Plan, document: Markdown, own_tasks: Outline | None) -> Plan
     )
 
 
-def _filled(task: Task, record: DataNode) -> Task:
+def _task(record: DataNode, id: str, line: int, end_line: int) -> PlannedTask:
     name = record.text or record.first_text(TITLE_KEYS)
     title = " ".join(name.split())
     shown = [key for key, node in record.fields.items() if key == "id" or node.text == title]
@@ -90,18 +90,21 @@ def _filled(task: Task, record: DataNode) -> Task:
     asked = sorted(_markdown(DataNode(dict([pair]), 0, 0), ignored) for pair in _pairs(own))
     files = (record.fields[key] for key in _FILE_KEYS if key in record.fields)
     state = state_of(record)
-    return replace(
-        task,
+    withdrawn = set(withdrawn_parts(record))
+    return PlannedTask(
+        id=id,
+        line=line,
+        end_line=end_line,
         title=title,
         fingerprint=digest(title, *filter(None, asked)),
         done=state.done,
         skip=state.skip,
         files=listed_files(item.text for node in files for item in node.items or [node]),
-        brief=f"## Task {task.id}: {title}\n\n{_markdown(own, _BOOKKEEPING)}".strip(),
+        brief=f"## Task {id}: {title}\n\n{_markdown(own, _BOOKKEEPING, withdrawn)}".strip(),
     )
 
 
-def _doubts(task: Task, record: DataNode) -> Iterator[Problem]:
+def _doubts(task: PlannedTask, record: DataNode) -> Iterator[Problem]:
     if doubt := state_of(record).doubt:
         yield Problem("warning", task.line, f"task {task.id} {doubt}, so it will run")
     if task.id != task.label:

@@ -38,11 +38,19 @@ def state_of(record: DataNode) -> RecordState:
     return RecordState(done=True)
 
 
-def _parts(record: DataNode) -> Iterator[DataNode]:
-    for key in ("subtasks", "tasks"):
-        for part in record.fields[key].items if key in record.fields else ():
-            if state_of(part).skip is None:
-                yield part
+def withdrawn_parts(record: DataNode) -> Iterator[DataNode]:
+    """The subtasks, at any depth, that are cancelled or deferred."""
+    for part in _subtasks(record):
+        yield from withdrawn_parts(part) if state_of(part).skip is None else [part]
+
+
+def _parts(record: DataNode) -> list[DataNode]:
+    return [part for part in _subtasks(record) if state_of(part).skip is None]
+
+
+def _subtasks(record: DataNode) -> list[DataNode]:
+    lists = (record.fields[key] for key in ("subtasks", "tasks") if key in record.fields)
+    return [part for node in lists for part in node.items]
 
 
 def _open_states(record: DataNode) -> list[tuple[str, DataNode]]:

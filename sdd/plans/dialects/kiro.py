@@ -2,12 +2,14 @@
 
 import re
 from collections.abc import Iterator
+from dataclasses import replace
+from itertools import groupby
 
 from sdd.plans.document import Markdown, indent
 from sdd.plans.marks import BOX, BULLET, Kind, Mark, ordinal
 from sdd.plans.model import Problem
 from sdd.plans.outline import Outline, TaskSpan, entries_until, sections, size
-from sdd.plans.progress import CHECKBOX
+from sdd.plans.progress import CHECKBOX, box_rows, is_ticked
 
 SIBLINGS = ("requirements.md", "design.md", "bugfix.md")
 _NO_DOT = re.compile(rf"( *){BULLET} +{BOX}(?:\\?\*)? +\**(\d{{1,8}})( .*)")
@@ -19,7 +21,24 @@ def read(document: Markdown) -> Outline | None:
     entries = entries_until(document, marks, [document.section_end(mark.row) for mark in marks])
     if not entries or _are_steps_of_headings(document, entries):
         return None
+    entries = _without_repeats(document, entries)
     return Outline("Kiro", entries, SIBLINGS, problems=tuple(_merged_items(document, entries)))
+
+
+def _without_repeats(document: Markdown, entries: list[TaskSpan]) -> list[TaskSpan]:
+    """Kiro may write a task's line again when it ticks it. The two are one task."""
+    kept: list[TaskSpan] = []
+    for _, same in groupby(entries, lambda entry: (entry.mark.label, entry.mark.title)):
+        first, *repeats = same
+        if repeats:
+            heads = {entry.rows.start for entry in (first, *repeats)}
+            first = replace(first, rows=range(first.rows.start, repeats[-1].rows.stop))
+            parts = (row for row in box_rows(document, first) if row not in heads)
+            is_ticked_once = any(is_ticked(document, row) for row in heads)
+            done = is_ticked_once and all(is_ticked(document, row) for row in parts)
+            first = replace(first, done=done)
+        kept.append(first)
+    return kept
 
 
 def _without_dot(document: Markdown, marks: list[Mark]) -> Iterator[Mark]:
@@ -39,7 +58,7 @@ def _without_dot(document: Markdown, marks: list[Mark]) -> Iterator[Mark]:
 def _merged_items(document: Markdown, entries: list[TaskSpan]) -> Iterator[Problem]:
     """Warns once a task of a checkbox beside it that does not carry its number."""
     for entry in entries:
-        own = re.compile(rf"\W*{re.escape(entry.mark.label)}\.?[\da-z]")
+        own = re.compile(rf"\W*{re.escape(entry.mark.label)}(?:\.?[\da-z]|\. )")
         for row in entry.rows[1:]:
             box = CHECKBOX.match(line := document.prose[row])
             if box and indent(line) <= entry.mark.level and not own.match(line, box.end()):

@@ -6,7 +6,6 @@ from sdd.plans.document import Markdown
 from sdd.plans.marks import Kind, Mark
 from sdd.plans.outline import Outline, TaskSpan, sections
 from sdd.plans.progress import CHECKBOX
-from sdd.plans.topics import Topic
 
 SIBLINGS = ("proposal.md", "design.md", "specs/**/*.md")
 
@@ -23,18 +22,9 @@ def read_unnumbered(document: Markdown) -> Outline | None:
     """Like `read`, with unnumbered checkboxes. Numbered headings without any are not tasks."""
     for groups in _by_level(document):
         listed = sum(any(CHECKBOX.match(document.prose[row]) for row in g.rows) for g in groups)
-        if listed * 2 > len(groups) and not _steps_follow(document, groups):
+        if listed * 2 > len(groups):
             return Outline("OpenSpec", groups, SIBLINGS)
     return None
-
-
-def _steps_follow(document: Markdown, groups: list[TaskSpan]) -> bool:
-    """Whether `1. [ ]` items under `Steps` are the work, and the groups what it must achieve."""
-    rows = range(groups[-1].rows.stop, len(document.lines))
-    steps = (
-        row for row in rows if CHECKBOX.match(line := document.prose[row]) and line[0].isdigit()
-    )
-    return sum(document.topics(row)[:1] == [Topic.TASKS] for row in steps) >= max(2, len(groups))
 
 
 def read_by_items(document: Markdown) -> Outline | None:
@@ -53,7 +43,7 @@ def read_by_items(document: Markdown) -> Outline | None:
         for heading in [document.headings[at]]
         for title in [heading.text.removeprefix(f"{label} ")]
     ]
-    return Outline("OpenSpec", sections(document, marks), SIBLINGS, guessed=True)
+    return Outline("OpenSpec", sections(document, marks), SIBLINGS)
 
 
 def _by_level(document: Markdown) -> list[list[TaskSpan]]:

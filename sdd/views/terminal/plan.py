@@ -72,7 +72,10 @@ def notes(plan: PlanSummary) -> Group:
     lines = [Text.assemble(("Spec: ", "bold"), one_line(plan.spec))] if plan.spec else []
     lines += [Text.assemble(("Check: ", "bold"), printable(check)) for check in plan.checks]
     if waiting := ", ".join(plan.checkpoints):
-        said = f"the run pauses for you after task {waiting}"
+        said = f"the run pauses for you at task {waiting}"
         lines.append(Text.assemble(("Checkpoint: ", "bold"), said))
+    if plan.guessed:
+        said = "the plan is in no fixed format, so pre-flight will confirm or correct these tasks"
+        lines.append(Text.assemble(("A guess: ", "bold"), said))
     lines += [Text.assemble(("warning: ", "yellow"), one_line(w)) for w in plan.warnings]
     return Group(*lines)

@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 from sdd.app.inputs import read_text, runnable_plan
+from sdd.plans.parse import parse_plan
 
 FOLDER = os.environ.get("SDD_PLAN_CORPUS")
 
@@ -37,4 +38,21 @@ def test_an_example_of_each_form_matches_in_title_and_progress():
         tasks = runnable_plan(path := FORMS / plan["file"], read_text(path, "plan")).tasks
         assert [task.title for task in tasks] == plan["tasks"], path.name
         assert [task.title for task in tasks if task.done] == plan["done"], path.name
+    assert expected
+
+
+MISREAD = Path(FOLDER or ".", "..", "misread-plans")
+
+
+@pytest.mark.skipif(not (FOLDER and MISREAD.is_dir()), reason="no misread-plans beside the corpus")
+def test_fixed_formats_are_read_by_rule_and_loose_ones_are_left_to_a_reading():
+    expected = json.loads((MISREAD / "expected.json").read_text())
+    for case in expected:
+        plan = parse_plan((MISREAD / case["file"]).read_text())
+        assert plan.guessed == (case["form"] == "loose"), case["file"]
+        if plan.guessed:
+            assert plan.tasks or plan.needs_reader, case["file"]
+        else:
+            assert [task.title for task in plan.tasks] == case["tasks"]
+            assert [task.title for task in plan.tasks if task.done] == case["done"]
     assert expected

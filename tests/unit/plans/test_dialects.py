@@ -124,3 +124,35 @@ def test_repeated_labels_get_ids_that_differ_even_without_case():
 def test_an_id_cannot_leave_a_folder_or_become_an_option(label):
     ids = [task.id for task in parse_plan(f"## Task 0: A\n## Task {label}: B\n").tasks]
     assert ids in (["0"], ["0", "1"])
+
+
+TABLE = "| Task | Description | Completed | Date |\n|-|-|-|-|\n"
+EXEC_PLAN = "## Plan of Work\n### Milestone 1: Schema\na\n## Progress\n"
+
+
+@pytest.mark.parametrize(
+    ("text", "dialect", "tasks"),
+    [
+        (
+            "## Phase 1\n- [x] Task: Dig (0a1b2c3)\n  - [ ] Rake\n- [~] Task: Sow\n  - [x] a",
+            "Conductor",
+            [("Dig", True), ("Sow", False)],
+        ),
+        (
+            f"{TABLE}| TASK-001 | Dig | ✅ | |\n| TASK-002 | Sow a \\| b | No | |",
+            "Copilot",
+            [("Dig", True), ("Sow a \\| b", False)],
+        ),
+        (
+            "- [x] 1. Dig\n- [ ] 1. Dig\n  - [x] 1.1 a\n- [x] 2. Sow\n- [ ] 2. Sow\n  - [ ] 2.1 a",
+            "Kiro",
+            [("Dig", True), ("Sow", False)],
+        ),
+        (f"{EXEC_PLAN}- [x] Dig\n- [ ] Sow", "ExecPlan", [("Dig", True), ("Sow", False)]),
+        (f"{EXEC_PLAN}- [x] M1: Dig", "phase headings", [("Schema", True)]),
+    ],
+)
+def test_a_tools_own_way_of_ticking_is_understood(text, dialect, tasks):
+    plan = parse_plan(text)
+    assert (plan.dialect, plan.guessed, warnings(text)) == (dialect, False, [])
+    assert [(task.title, task.done) for task in plan.tasks] == tasks

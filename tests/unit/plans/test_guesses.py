@@ -7,8 +7,6 @@ import pytest
 from sdd.plans.parse import parse_plan
 from tests.unit.plans.reading import labels, warnings
 
-PROSE = "## Changes\n### Parser\nRewrite it.\n"
-
 
 @pytest.mark.parametrize(
     ("text", "tasks"),
@@ -19,13 +17,11 @@ PROSE = "## Changes\n### Parser\nRewrite it.\n"
         ("### US-001: A\n- [ ] a\n### US-002: B\n- [ ] b", "US-001 US-002"),
         ("## Next steps\n3. [ ] A\n4. [ ] B", "3 4"),
         ("## To do\n- A\n- B\n## Notes\n- C", "1 2"),
-        ("## Server\n### 1. Add a\na\n## Client\n### 2. Forms\nb\n### 3. Menus\nc", "1 2 3"),
         ("## Changes\n### 1. State\na\n### 2. Validation\nb", "1 2"),
         ("# X\n## 1. Context\na\n## 2. Add b\nb\n## 3. Fix c\nc\n## 4. Risks\nd", "2 3"),
         ("## Changes\n### 1. Wizard\n**Step 1: a**\n\n**Step 2: b**\n### 2. Menu\nb", "1 2"),
         ("- [ ] 1. A\n- [ ] 2 B\n  - [ ] 3 retries\n- [ ] 3. C", "1 2 3"),
         ("## Changes\n**1. Server**\n1. a\n2. b\n3. c\n\n**2. Client**\nb", "1 2"),
-        ("## Success criteria\n### P0: Fix a\n- [ ] a\n### P1-A: Add b\n- [ ] b", "P0 P1-A"),
         ("- [ ] Phase 1: A [started]\n## Phase 1: A\na", "1"),
         ("## Progress\n- [x] Wrote this\n- [ ] M1: a\n## Milestone 1: A\na", "1"),
         ("# Design\n## 1. Overview\na\n## 2. Storage\nb\n## 3. Risks\nc", ""),
@@ -42,20 +38,17 @@ def test_tasks_that_need_no_warning(text, tasks):
     ("text", "tasks", "line", "words"),
     [
         ("## Hosting\n### Stage 1: A\na\n## Plan\n### Stage 1: B\nb", "1", 2, "is not run"),
-        ("## Changes\n### 1. A\na\n### 2. B\nb\n### Docs\nc", "1 2", 6, "has no number"),
+        ("## Changes\n### 1. A\na\n### 2. B\nb\n### Docs\nc", "1 2", 6, "is not run"),
         ("## Changes\n### 1. A\na\n### 2. B\nb\n## UI\n### 1. C\n### 2. D", "1 2", 7, "is not run"),
-        ("# Plan\n## 1. Server\na\n## 2. Client\nb", "1 2", 2, "taken as the tasks"),
-        (f"{PROSE}## Testing\n- [x] A\n- [x] B", "1 2", 5, "only the list from here"),
         ("## Progress\n- [x] Wrote this plan\n## Plan of Work\na", "1", 2, "every item is ticked"),
-        ("- [ ] A\n- B\n- [ ] C", "1 2", 2, "has no checkbox"),
+        ("- [ ] A\n- B\n- [ ] C", "1 2", 2, "is not run"),
         ("- [ ] A\n- [ ] B\n## Design\n- [ ] C", "1 2", 4, "belongs to no task"),
         ("## Phase 1: A\na\n## Cleanup\n- [ ] B", "1", 4, "belongs to no task"),
-        ("## Phase 1: A\na\n## To-dos\n- [x] Did a", "1", 4, "is not run"),
+        ("## Phase 1: A\na\n## To-dos\n- [x] Did a", "1", 4, "reports finished work"),
         ("## Phase 1: A\na\n## Phase 2 (Future): B\nb", "1 2", 3, "task 2 is skipped"),
         ("## Approach\n1. A\n2. B\n## Changes\n1. C\n2. D\n3. E", "1 2 3", 2, "is not run"),
         ("- [ ] 1. A\n- [ ] 7 B\n- [ ] 2. C", "1 2", 2, "part of task 1"),
         ("<task><name>A</name></task><task><name>B</name></task>", "1", 1, "no task"),
-        ("---\ntodos:\n  - content: a: b\n---\n## Task 1: A\na", "1", 3, "todos are not read"),
     ],
 )
 def test_a_guess_about_the_tasks_names_its_line(text, tasks, line, words):
@@ -73,7 +66,6 @@ def test_a_guess_about_the_tasks_names_its_line(text, tasks, line, words):
         ("## Progress\n- [x] Milestone 1: started.\n## Milestone 1: A\na", 2),
         ("## Progress\n- [x] Wrote the design of Milestone 1.\n## Milestone 1: A\na", 2),
         ("## Progress\n- [x] M1: a\n- [ ] M1: b\n## Milestone 1: A\na", 4),
-        ("## Milestone 1: A\nThe page shows. Done.", 2),
         ("| Phase | Status |\n|-|-|\n| Phase 1 | ✅ Done |\n## Phase 1: A\na", 3),
         ("## Progress\n- [x] Built the page.\n## Milestone 1: A\na", 2),
         ("## Milestone 1: A\na\n## Progress log\n- Monday\n  - Done: the page", 5),
@@ -92,18 +84,21 @@ def test_a_task_that_may_be_done_runs_with_a_warning(text, line):
     assert "so it will run" in warning
 
 
-def test_only_a_phase_is_put_off_by_its_heading():
-    phase, task = (
-        parse_plan(f"## {word} 1: A (deferred)\na").tasks[0] for word in ("Phase", "Task")
-    )
-    assert (phase.skip, task.skip) == ("deferred", None)
-
-
-def test_a_list_of_steps_outranks_the_stories_above_it():
-    stories = "## 1. Login\n- [ ] I can log in\n## 2. Logout\n- [ ] I can log out\n"
-    text = f"# Accounts\n{stories}## Steps\n1. [ ] Add a table\n2. [ ] Add a form"
-    assert [task.title for task in parse_plan(text).tasks] == ["Add a table", "Add a form"]
-    assert "line 3: this item belongs to no task" in warnings(text)[0]
+@pytest.mark.parametrize(
+    ("text", "guessed"),
+    [
+        ("## Task 1: A\na", False),
+        ("- [ ] 1. A", False),
+        ('{"tasks": [{"title": "A"}]}', False),
+        ("## Progress\n- [ ] M1\n## Plan of Work\n### Milestone 1: A\na", False),
+        ("## Progress\n- [x] Wrote this\n## Plan of Work\n### Milestone 1: A\na", True),
+        ("## Phase 1: A\na", True),
+        ("- [ ] A\n- [ ] B", True),
+        ("# Nothing here", True),
+    ],
+)
+def test_whatever_is_in_no_fixed_format_is_a_guess(text, guessed):
+    assert parse_plan(text).guessed is guessed
 
 
 def test_ticked_criteria_finish_the_changes_above_them():
@@ -146,7 +141,7 @@ def test_a_dependencies_section_is_read(section, needs, warned):
         ('// Mine\n{"tasks": [{"title": "A"}]}', "remove the comment or code fence"),
         ('{"name": "a package"}', "no tasks found"),
         ('{"a":' * 5000, "nested too deeply"),
-        ("---\ntodos:\n  - content: a: b\n---\nText.", "line 3: this is not valid YAML"),
+        ("---\ntodos:\n  - content: [a\n---\n## Task 1: A", "this is not valid YAML"),
         ("tasks:\n  - title: &a A\n  - title: *a", "alias"),
     ],
 )

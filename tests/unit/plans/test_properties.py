@@ -1,4 +1,3 @@
-from dataclasses import replace
 from graphlib import TopologicalSorter
 
 import pytest
@@ -31,13 +30,12 @@ LINES = st.builds(str.format, st.sampled_from(FORMS), NUMBERS) | st.text(max_siz
 
 @settings(max_examples=300)
 @given(st.lists(LINES, min_size=4, max_size=30))
-def test_briefs_are_verbatim_and_never_overlap_and_a_plan_without_errors_can_run(parts):
+def test_tasks_never_overlap_and_a_plan_without_errors_can_run(parts):
     text = "\n".join(parts).replace("\r", "").lstrip("\ufeff")
     lines, plan = text.split("\n"), parse_plan(text)
     previous_end = 0
     for task in plan.tasks:
         assert previous_end < task.line <= task.end_line <= len(lines)
-        assert task.text == "\n".join(lines[task.line - 1 : task.end_line])
         previous_end = task.end_line
     ids = [task.id for task in plan.tasks]
     assert len({slug(name).casefold() for name in ids}) == len(ids)
@@ -64,7 +62,7 @@ SAVED = {
 def test_a_file_gives_the_same_tasks_however_it_was_saved(name, way):
     def meaning(text):
         plan = parse_plan(text)
-        tasks = [replace(task, text="", context="", interfaces="") for task in plan.tasks]
+        tasks = [task.replace(context="", interfaces="") for task in plan.tasks]
         return tasks, plan.checks, plan.spec, plan.problems
 
     assert meaning(SAVED[way](fixture(name))) == meaning(fixture(name))

@@ -24,8 +24,11 @@ TWO = "## Task 1: Mail\na\n## Task 2: Print\nb\n"
         ("## Phase 1 (done)\n### Task 1: A\na\n## Phase 2\n### Task 2: B\nb", "done open", []),
         ("## Phase 1\nStatus: Complete\n### Task 1: A\n- [ ] a", "open", [3]),
         ("## Phase 1 ✅\n### Task 1: A ✅\na\n### Task 2: B\nb", "done open", [1]),
+        ("## Task 1: A (cancelled)\na\n## Task 2: List cancelled loans\nb", "skip open", [1]),
+        ("## Task 1: A\na\n## Deferred\n### Task 2: B\nb", "open skip", [4]),
+        ("## Phase 1: A _(done)_\na\n## Phase 2: B _(next)_\nb", "done open", []),
         ("## Task 1: A\nStatus: Won't do\na", "skip", [2]),
-        ("## Task 1: A (SKIPPED)\na\n## Task 2: B (deferred)\nb", "skip open", [1, 3]),
+        ("## Task 1: A (SKIPPED)\na\n## Task 2: B (deferred)\nb", "skip skip", [1, 3]),
         ("- [ ] ~~A~~\n- [ ] ~~B~~ C\n## Won't fix\n- [ ] D", "skip open skip", [1, 4]),
         ("## Tasks\n- 1. [x] A\n- 2. [ ] B", "done open", []),
         ("## Steps\n1. ✅ A\n2. [DONE] B\n3. C", "done done open", []),
@@ -64,7 +67,7 @@ def test_a_task_is_left_out_only_where_the_plan_is_plain(text, states, lines):
 def test_rules_at_the_end_of_the_last_task_reach_all_tasks(text, shared):
     plan = parse_plan(text)
     assert ("Keep it" in plan.rules) is shared
-    assert "Keep it" in plan.tasks[-1].text
+    assert plan.tasks[-1].end_line == len(text.split("\n"))
 
 
 @pytest.mark.parametrize(
@@ -80,6 +83,23 @@ def test_rules_at_the_end_of_the_last_task_reach_all_tasks(text, shared):
 def test_no_stated_dependency_is_lost(first, third, needs, warns):
     text = TWO.replace("a\n", f"a\n\n{first}\n") + f"## Task 3: C\nDepends on: {third}\n\nc"
     assert (parse_plan(text).tasks[2].depends_on, bool(warnings(text))) == (needs, warns)
+
+
+def test_a_cancelled_subtask_is_not_in_the_brief():
+    parts = [{"title": "Mail", "status": "pending"}, {"title": "Fax", "status": "cancelled"}]
+    (task,) = parse_plan(json.dumps({"tasks": [{"title": "A", "subtasks": parts}]})).tasks
+    assert ("Mail" in task.brief, "Fax" in task.brief) == (True, False)
+
+
+def test_cursor_may_leave_a_colon_unquoted():
+    todos = "  - content: Fix: a\n    status: pending\n  - content: B\n    status: cancelled\n"
+    text = f"---\noverview: Mail: late loans\ntodos:\n{todos}---\n## Task 1: A\n## Task 2: B\n"
+    plan = parse_plan(text)
+    assert [(task.title, task.skip) for task in plan.tasks] == [
+        ("Fix: a", None),
+        ("B", "cancelled"),
+    ]
+    assert "Mail: late loans" in plan.rules
 
 
 def test_a_task_needs_what_its_subtasks_need():

@@ -1,0 +1,77 @@
+"""Takes pre-flight's word on which lines of a loose plan are its tasks."""
+
+from sdd.domain.errors import UsageError
+from sdd.domain.facts import PlanRead, Reading, RemovedTask, Reopened
+from sdd.domain.keys import Key
+from sdd.domain.plan_snapshot import PlannedTask, PlanSnapshot
+from sdd.domain.reading import as_reading, with_ids, with_known_ids
+from sdd.domain.results import ReadTask
+from sdd.domain.state import State
+from sdd.domain.steps import ApplyReading
+from sdd.domain.text import count
+from sdd.flows.context import Context
+
+_LISTED = 12
+
+
+def guess_to_confirm(state: State) -> tuple[ReadTask, ...] | None:
+    return as_reading(state.plan.tasks) if state.tasks.awaits_reading else None
+
+
+async def take_reading(ctx: Context, answer: tuple[ReadTask, ...] | None) -> None:
+    """Makes pre-flight's answer the run's tasks. Without one, the tasks stay as they are."""
+    state, old = ctx.state, ctx.state.plan
+    if (guess := guess_to_confirm(state)) is None:
+        return
+    is_first = not state.tasks.preflight
+    reading = guess if answer is None else with_ids(answer, guess)
+    if not reading and is_first:
+        raise UsageError(
+            f"no tasks found in {state.started.source}: pre-flight read it, and found no work to "
+            'do. Head each task "### Task 1: Title", or have `sdd plan` turn the file into a plan.'
+        )
+    if answer is None and not old.is_reading:
+        return
+    if not reading:  # no work is left, and what is done stays on the record
+        reading = tuple(task.replace(done=True) for task in guess)
+    if not is_first:
+        reading = with_known_ids(reading, old.tasks, {*old.by_id, *state.tasks.completed})
+
+    key = Key(f"reading-{state.tasks.readings}")
+    plan = await ctx.do(key / "apply", ApplyReading(plan=old, reading=reading))
+    gone = [] if is_first else [task for task in old.tasks if task.id not in plan.by_id]
+    for task in gone:
+        if opened := state.work.underway.get(task.id):
+            dropped = Reopened(tasks=opened.tasks, why="the plan is now read in another way")
+            await ctx.note(key / f"dropped-{task.id}", dropped)
+    removed = (
+        RemovedTask(id=task.id, title=task.title, built=task.id in state.tasks.completed)
+        for task in gone
+        if not any(_overlap(task, other) for other in plan.tasks)
+    )
+    await ctx.note(key, _ruling(old, PlanRead(plan=plan, removed=tuple(removed))))
+
+
+def _overlap(one: PlannedTask, other: PlannedTask) -> bool:
+    return one.line <= other.end_line and other.line <= one.end_line
+
+
+def _ruling(old: PlanSnapshot, read: PlanRead) -> Reading:
+    tasks, size = read.plan.tasks, count(len(read.plan.tasks), "task")
+    places = [_place(task) for task in tasks[:_LISTED]]
+    if len(tasks) > _LISTED:
+        places.append(f"and on to line {tasks[-1].end_line}")
+    agrees = [(task.line, task.done) for task in tasks] == [(t.line, t.done) for t in old.tasks]
+    verdict = "confirmed sdd's guess at them" if agrees else "chose them"
+    return Reading(
+        read=read,
+        what=f"the plan has {size} (lines {', '.join(places)}), and the rest is context",
+        why=f"it is in no fixed format, and pre-flight {verdict}",
+        cost_if_wrong="work is left out, or something is built that you did not want",
+        about="which lines of the plan are its tasks",
+    )
+
+
+def _place(task: PlannedTask) -> str:
+    lines = f"{task.line}-{task.end_line}" if task.end_line > task.line else str(task.line)
+    return f"{lines} done" if task.done else lines
