@@ -11,10 +11,11 @@ from sdd.app.caller import Caller
 from sdd.app.finish import clean as cleaning
 from sdd.app.finish import finish as finishing
 from sdd.app.finish.squash import SquashMode
-from sdd.app.inputs import read_text, runnable_plan
+from sdd.app.inputs import require_runnable
 from sdd.app.inspect import audit as auditing
 from sdd.app.inspect import why as origins
 from sdd.app.inspect import workspace_files
+from sdd.app.inspect.check import check_plan
 from sdd.app.inspect.log import LogRequest
 from sdd.app.inspect.report import markdown_report, write_reports
 from sdd.app.records.find import all_records, find_record
@@ -37,7 +38,9 @@ def check(plan: StrPath, *, cwd: StrPath | None = None) -> PlanSummary:
     """Lists a plan's tasks and warnings. Raises UsageError if it cannot be run."""
 
     def work(caller: Caller) -> PlanSummary:
-        return summary_of(runnable_plan(path := caller.cwd / plan, read_text(path, "plan")))
+        checked = check_plan(caller, Path(plan))
+        require_runnable(caller.cwd / plan, checked)
+        return summary_of(checked)
 
     return call(work, cwd)
 

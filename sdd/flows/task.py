@@ -97,6 +97,7 @@ async def _start_early(
         return
     if _needs_the_user(state, options, earlier.tasks) or any(
         state.tasks.is_skipped(task)
+        or task.for_person
         or task.id in (*state.work.underway, *state.tasks.imported_rounds)
         for task in group.tasks
     ):

@@ -29,16 +29,6 @@ def lint(document: Markdown, outline: Outline, plan: Plan) -> Iterator[Problem]:
         if len(entry.rows) == 1 and (is_heading or not task.title):
             yield Problem("warning", task.line, f"task {task.id} is empty; say what it is to do")
         yield from _placeholders(document, task, entry.rows)
-    yield from lint_checks(plan)
-
-
-def lint_checks(plan: Plan) -> Iterator[Problem]:
-    if not plan.checks:
-        is_data = plan.dialect in ("Ralph", "Task Master", "task list")
-        advice = "" if is_data else 'list commands under "## Validation Commands", '
-        yield Problem(
-            "warning", None, f"no checks declared in the plan; {advice}set `checks` or use --check"
-        )
 
 
 def _placeholders(document: Markdown, task: PlannedTask, rows: range) -> Iterator[Problem]:

@@ -27,7 +27,7 @@ from sdd.plans.document import Markdown, document_of, read_document, split_lines
 from sdd.plans.fences import FENCE
 from sdd.plans.guess import guess
 from sdd.plans.links import only_link
-from sdd.plans.lint import lint, lint_checks
+from sdd.plans.lint import lint
 from sdd.plans.marks import Kind, Mark, find_marks
 from sdd.plans.model import Plan, Problem
 from sdd.plans.omissions import left_out
@@ -95,7 +95,7 @@ def _from_data(text: str, data: DataPlan) -> Plan:
         body = split_lines(text)[0][data.body_row :]
         document = document_of("\n".join([""] * data.body_row + body))
         plan = with_body(plan, document, find_outline(document))
-    return replace(plan, problems=(*plan.problems, *lint_checks(plan)))
+    return plan
 
 
 def _from_markdown(text: str, reading: Sequence[ReadTask]) -> Plan:

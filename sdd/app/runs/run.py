@@ -253,8 +253,7 @@ def _choose_engine(caller: Caller, config: Config, in_place: bool, is_new: bool)
 def _survey(caller: Caller, request: RunRequest, file: PlanFile, first: bool) -> RunStart:
     start = RunStart.survey(caller.repository, file, request.base, request.in_place, first)
     for problem in file.warnings:
-        if problem.line:  # the ledger says it if a run has no checks from anywhere
-            caller.warn(f"{file.path}: {problem}")
+        caller.warn(f"{file.path}: {problem}")
     if start.unseen:
         caller.warn(f"the run will not see these uncommitted changes: {some_of(start.unseen)}")
     return start

@@ -5,9 +5,10 @@ from pathlib import Path
 import click
 from rich.console import Console
 
-from sdd.app.inputs import read_text, require_runnable
+from sdd.app.inputs import require_runnable
+from sdd.app.inspect.check import check_plan
 from sdd.cli.output import print_json
-from sdd.plans.parse import parse_plan
+from sdd.cli.terminal import Terminal
 from sdd.views.plan import summary_of
 from sdd.views.terminal import plan as view
 
@@ -20,7 +21,7 @@ def command(path: Path, as_json: bool) -> None:
 
     Exits 0 if the plan can be run, with warnings or not, and 2 if it cannot.
     """
-    plan = parse_plan(read_text(path, "plan"))
+    plan = check_plan(Terminal(), path)
     summary = summary_of(plan)
     if as_json:
         print_json(summary)

@@ -37,6 +37,13 @@ def test_check_gives_json_and_exits_0_with_warnings(project):
     assert unchecked.startswith("no checks declared")
 
 
+def test_check_lists_the_checks_of_the_config_too(project):
+    project.configure('checks = ["make test"]')
+    project.plan()
+    result = json.loads(project.sdd("check", "PLAN.md", "--json").stdout)
+    assert (result["checks"], result["warnings"], result["guessed"]) == (["make test"], [], False)
+
+
 def test_check_lists_the_tasks_before_it_fails_on_a_cycle(project):
     project.write("PLAN.md", "## Task 1: First\nDeps: 2\n## Task 2: Second\nDeps: 1\n")
     done = project.sdd("check", "PLAN.md", code=2)
