@@ -104,9 +104,8 @@ class Publisher:
     def _open(self, title: str, report: str) -> str:
         """Returns its URL, or nothing on a host that sdd cannot open one on."""
         run, forge = self.commits.run, self.destination.forge
-        title = title or inert(
-            self.commits.style.apply("feat", plan_title(run.state), _TITLE_LIMIT)
-        )
+        if not title:  # a model may have written the plan
+            title = inert(self.commits.style.apply("feat", plan_title(run.state), _TITLE_LIMIT))
         description, draft = updated_description("", report), summary.run_state(run) != "complete"
         with suppress(UnknownHost):
             if forge:

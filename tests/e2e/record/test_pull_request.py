@@ -149,6 +149,30 @@ def test_a_pull_request_after_a_merged_squash_undoes_nothing(copy, github, first
     audit_in(copy, copy.repo)
 
 
+@pytest.mark.exhaustive
+def test_in_place_a_merged_squash_stops_the_push_until_a_sync(project, github):
+    project.plan(1)
+    github.host(project)
+    project.git("switch", "-qc", "feature")
+    project.run("--in-place")
+    project.git("switch", "-q", "main")
+    project.git("merge", "--squash", "feature")
+    project.commit({}, "Squashed")
+    project.git("rm", "task-1.txt")
+    project.commit({})
+    project.git("push", "-q", "origin", "main")
+    project.git("switch", "-q", "feature")
+    project.on("implementer", sh="echo new > new.txt")
+    project.sdd("fix", "PLAN.md", "-m", "Add a file")
+
+    assert "`sdd sync PLAN.md`" in finish(project, "--pr", code=1).stderr
+    project.sdd("sync", "PLAN.md")
+    finish(project, "--pr")
+
+    clone = github.clone(project, "clone")
+    assert project.git("diff", "--name-only", "main...origin/feature", cwd=clone) == "new.txt"
+
+
 def test_a_submodules_commit_must_be_pushed_first(project, github):
     library = Project(project.folder / "library")
     library.commit({"lib.txt": "old\n"})

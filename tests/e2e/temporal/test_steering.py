@@ -96,3 +96,30 @@ def test_a_fix_and_a_sync_join_a_workflow_that_has_no_client(fleet):
     assert "news.txt" in project.files() and project.git("show", "sdd/PLAN:fixes.txt") == "fixed"
     assert audit(project)["ok"]
     fleet.replay(fleet.histories())
+
+
+@pytest.mark.exhaustive
+def test_a_fix_that_comes_after_the_verdict_keeps_the_workflow_going(fleet):
+    project = fleet.project
+    project.plan(1)
+    project.on("final-reviewer", sh=(review := Gate(project)).sh)
+    project.on("implementer", task=None, sh=APPEND)
+    fleet.hire()
+    client = fleet.start()
+    review.wait()
+    client.kill()
+    client.wait()
+    # A workflow's last act is to push its records.
+    hook, ending = fleet.remote / "hooks/pre-receive", Gate(project, "ending")
+    hook.write_text(f"#!/bin/sh\nif grep -q /journal/; then {ending.sh}; fi\n")
+    hook.chmod(0o755)
+    review.open()
+    ending.wait()
+
+    with project.start("fix", "PLAN.md", "-m", "Rename it.") as sender:
+        wait_until(lambda: "Rename it." in project.journal().read_text())
+        ending.open()
+        assert "will fix 1 finding" in sender.communicate(timeout=120)[0]
+
+    wait_until(lambda: project.status() and len(project.lines("Result")) == 2)
+    assert project.git("show", "sdd/PLAN:fixes.txt") == "fixed" and audit(project)["ok"]
