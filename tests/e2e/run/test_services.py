@@ -11,6 +11,7 @@ import pytest
 
 import sdd
 from sdd.system.browser import find_chromium
+from tests.support.bench import DONE, Finish, Run, bench_for
 from tests.support.project import finding, wait_until
 
 WEB = f"{sys.executable} -IS -m http.server -b 127.0.0.1 $PORT"
@@ -247,3 +248,42 @@ def test_a_program_gets_the_commands_exit_code(project, monkeypatch):
     for name, value in project.env.items():
         monkeypatch.setenv(name, value)
     assert sdd.serve(command=["sh", "-c", "exit 4"], cwd=project.repo) == 4
+
+
+@pytest.mark.exhaustive
+@pytest.mark.parametrize(
+    "backend", ["anthropic", "openai", "claude", "codex", "gemini", "opencode"]
+)
+def test_agents_on_every_backend_use_the_services(project, backend):
+    project.plan(1)
+    project.configure(services(web=WEB))
+    approval = {"spec_compliant": True, "quality_approved": True, "findings": []}
+    with bench_for(project, backend) as bench:
+        bench.confine()
+        bench.steps = [
+            Finish({}),
+            *(Run(f"echo ser''ved > index.html; {GET}"), Finish(DONE)),
+            *(Run(GET), Finish(approval)),
+            Finish({"findings": []}),
+        ]
+        project.run()
+        assert "served" in bench.result_of(1)
+        if backend == "codex":
+            assert "allows no sockets" in bench.sent(3)
+        else:
+            assert "served" in bench.result_of(3)
+
+
+@needs_browser
+def test_an_empty_script_does_not_pass(project):
+    assert "the script is empty" in project.sdd("browser", code=2).stderr
+
+
+@pytest.mark.exhaustive
+def test_the_result_of_a_task_without_a_plan_is_served(project):
+    project.configure(services(web=WEB))
+    project.on("implementer", sh="echo done > index.html")
+    name = json.loads(project.sdd("do", "Write the page", "--json").stdout)["name"]
+    (project.repo / "index.html").unlink()
+
+    assert project.sdd("serve", name, "--", "sh", "-c", "curl -s $SDD_WEB_URL").stdout == "done\n"
