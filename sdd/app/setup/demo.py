@@ -2,7 +2,6 @@
 
 import os
 import shlex
-import shutil
 import sys
 import tempfile
 from pathlib import Path
@@ -28,8 +27,7 @@ _GIT_SETTINGS = {
 def create_project() -> Path:
     folder = Path(tempfile.mkdtemp(prefix="sdd-demo-")).resolve()
     plan = Path(agent.__file__).with_name("PLAN.md").read_text(encoding="utf-8")
-    if not shutil.which("python3"):
-        plan = plan.replace("`python3 ", f"`{shlex.quote(sys.executable)} ")
+    plan = plan.replace("`python3 ", f"`{agent.PYTHON} ")
     (folder / "PLAN.md").write_text(plan, encoding="utf-8")
     agent.write(str(folder / "test_project.py"), agent.SMOKE_TEST)
     git = Git(folder)
@@ -44,5 +42,7 @@ def create_project() -> Path:
 def run_demo(caller: Caller, project: Path, seconds_per_dispatch: float = 0) -> RunOutcome:
     program = shlex.join([sys.executable, "-I", agent.__file__, str(seconds_per_dispatch)])
     # Its agent and its check are sdd's own, and it must run on a machine with no sandbox.
-    config = Config(backend="command", agent_command=program, sandbox="off")
+    settings = {"backend": "command", "agent_command": program, "sandbox": "off"}
+    web = {"command": f"{agent.PYTHON} bill.py"}
+    config = Config.model_validate(settings | {"services": {"web": web}})
     return start_or_resume(caller.in_folder(project, config), RunRequest(Path("PLAN.md")))

@@ -13,8 +13,8 @@ from sdd.cli.terminal import Terminal
 
 _INTRODUCTION = """\
 This is a demo. The agent is scripted: no model is called, and no key or network is used.
-The controller, git, the test suite and the ledger are real. Watch for a ruling on the plan,
-a defect that passes its tests and is proved in review, and the round that fixes it.
+The controller, git, the tests and the web server are real. Watch for a ruling on the plan, and
+two defects that pass their tests: a reviewer proves one, and a probe of the page catches the other.
 """
 _SECONDS_TO_WATCH_A_DISPATCH = 0.8
 

@@ -1,12 +1,15 @@
 """The demo's agent, for the `command` backend. No model: every answer is written here."""
 
 import json
+import shlex
+import shutil
 import sys
 import time
 from pathlib import Path
 from textwrap import dedent
 from typing import Any
 
+PYTHON = "python3" if shutil.which("python3") else shlex.quote(sys.executable)
 SMOKE_TEST = """
     import unittest
 
@@ -55,20 +58,33 @@ _REMAINDER_TEST = """
             self.assertEqual(share_out(1000, 3), [334, 333, 333])
 """
 _BILL = """
+    import os
+    from urllib.parse import parse_qs
+    from wsgiref.simple_server import make_server
     from amounts import to_cents, to_text
     from shares import share_out
 
-    def split_bill(total, names):
-        return dict(zip(names, map(to_text, share_out(to_cents(total), len(names)))))
+    def page(query):
+        [total], names = query["total"], query["name"]
+        shares = map(to_text, share_out(to_cents(total), len(names)))
+        return "".join(f"{name} owes {share}\\n" for name, share in zip(names, shares))
+
+    def app(request, respond):
+        body = page(parse_qs(request["QUERY_STRING"])).encode("ascii")
+        respond("200 OK", [("Content-Type", "text/plain; charset=ascii")])
+        return [body]
+
+    if __name__ == "__main__":
+        make_server("127.0.0.1", int(os.environ["PORT"]), app).serve_forever()
 """
 _BILL_TEST = """
     import unittest
-    from bill import split_bill
+    from bill import page
 
     class Bill(unittest.TestCase):
-        def test_three_ways(self):
-            owed = split_bill("10.00", ["Ana", "Ben", "Cy"])
-            self.assertEqual(owed, {"Ana": "3.34", "Ben": "3.33", "Cy": "3.33"})
+        def test_two_ways(self):
+            said = page({"total": ["0.03"], "name": ["Ana", "Zoë"]})
+            self.assertEqual(said, "Ana owes 0.02\\nZoë owes 0.01\\n")
 """
 # By task and round: the module, its code and its tests.
 _WORK = {
@@ -76,7 +92,27 @@ _WORK = {
     ("2", 0): ("shares", _SHARES_THAT_LOSE_CENTS, _SHARES_TEST),
     ("2", 1): ("shares", _SHARES, _SHARES_TEST + _REMAINDER_TEST),
     ("3", 0): ("bill", _BILL, _BILL_TEST),
+    (None, 1): ("bill", _BILL.replace("ascii", "utf-8"), _BILL_TEST),
 }
+_VISIT = """sdd serve -- {python} - <<'PY'
+import os, urllib.request
+page = urllib.request.urlopen(os.environ["SDD_WEB_URL"] + "/?{query}").read().decode()
+assert {expected!a} in page, page
+PY"""
+_PROBES = {
+    "The page says what each person owes.": _VISIT.format(
+        python=PYTHON, query="total=10.00&name=Ana&name=Ben&name=Cy", expected="Ana owes 3.34"
+    ),
+    "No cent is lost, whatever the total.": (
+        f"{PYTHON} -c 'import shares\n"
+        "for cents in range(999): assert sum(shares.share_out(cents, 7)) == cents'"
+    ),
+    "The page takes any name, such as Zoë.": _VISIT.format(
+        python=PYTHON, query="total=5&name=Zo%C3%AB", expected="Zoë owes 5.00"
+    ),
+}
+_OVERVIEW = "A web page splits a bill among any number of people, in whole cents that add up."
+_BEFORE_RELEASE = "Set `PORT` wherever `bill.py` is started."
 _MISMATCH = {
     "severity": "important",
     "text": "Task 3 calls split_evenly, but Task 2 names it share_out",
@@ -95,7 +131,7 @@ _FINDINGS = {
         "severity": "critical",
         "text": "share_out(1000, 3) loses a cent, and the only test divides evenly",
         "location": "shares.py:2",
-        "repro": "python3 -c 'from shares import *; assert sum(share_out(1000, 3)) == 1000'",
+        "repro": f"{PYTHON} -c 'from shares import *; assert sum(share_out(1000, 3)) == 1000'",
     },
 }
 
@@ -108,12 +144,16 @@ def _answer(request: dict[str, Any]) -> dict[str, Any]:
     task = request["task"]
     match request["role"]:
         case "preflight":
-            return {"findings": [_MISMATCH]}
+            return {"findings": [_MISMATCH], "requirements": list(_PROBES)}
         case "implementer":
             module, code, tests = _WORK[task, request["round"]]
             write(f"{module}.py", code)
             write(f"test_{module}.py", tests)
-            return {"status": "DONE", "summary": f"Wrote {module}.py and its tests."}
+            steps = [_BEFORE_RELEASE] if task == "3" else []
+            return {"status": "DONE", "summary": f"Wrote {module}.py.", "before_release": steps}
+        case "tester":
+            asked = request["items"]
+            return {"probes": [{"id": i["id"], "command": _PROBES[i["text"]]} for i in asked]}
         case "reviewer":
             findings = [_FINDINGS[task]] if task in _FINDINGS else []
             return {"spec_compliant": task != "2", "quality_approved": True, "findings": findings}
@@ -122,7 +162,7 @@ def _answer(request: dict[str, Any]) -> dict[str, Any]:
                 "verdicts": [{"id": item["id"], "addressed": True} for item in request["items"]]
             }
         case _:
-            return {"findings": []}
+            return {"findings": [], "overview": _OVERVIEW}
 
 
 if __name__ == "__main__":
