@@ -88,6 +88,8 @@ class Briefing(Frozen):
     """What changed since the last dispatch for the same work."""
     part: str = ""
     """The part of a split task that this dispatch implements."""
+    is_final: bool = False
+    """The work is the final review's, so no review follows it."""
     takeover: bool = False
     clash: str = ""
     """Why this work does not merge with the run branch."""

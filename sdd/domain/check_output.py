@@ -1,13 +1,14 @@
-"""Compares the output of two runs of a check, whose times, counts and line numbers may differ."""
+"""Picks out what matters in a check's output, whose times, counts and line numbers may vary."""
 
 import re
 from collections import Counter
 from collections.abc import Callable
 
 from sdd.domain.frozen import digest
-from sdd.domain.text import without_escapes
+from sdd.domain.text import one_line, without_escapes
 
 _NUMBER = re.compile(r"0x[0-9a-f]+|\d+(\.\d+)?|\s+")
+_CAUSE = re.compile(r"^E +\S|\w*Error\b.*:|\berror\b.*:|\bFAIL(ED)?\b|^not ok |panicked at")
 
 
 def _lines(output: str) -> list[str]:
@@ -30,6 +31,12 @@ def new_lines(output: str, earlier: str) -> list[str]:
     unmatched = _without(lines, Counter(old), str)
     shapes = Counter(map(_shape, _without(old, Counter(lines), str)))
     return _without(unmatched, shapes, _shape)
+
+
+def causes(output: str, most: int) -> list[str]:
+    """The first lines that name a failure, or else the last lines."""
+    lines = [one_line(line, 200) for line in _lines(output)]
+    return list(dict.fromkeys(filter(_CAUSE.search, lines)))[:most] or lines[-most:]
 
 
 def _without(lines: list[str], spare: Counter[str], key: Callable[[str], str]) -> list[str]:

@@ -21,7 +21,7 @@ class Edit(Frozen):
 
     @property
     def text(self) -> str:
-        names = f" ({some_of(self.tests)})" if self.tests else ""
+        names = f" ({some_of(list(dict.fromkeys(self.tests)))})" if self.tests else ""
         user = f", which `{one_line(self.check)}` uses" if self.check else ""
         return f"{self.how}: {self.path}{names}{user}"
 

@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 from sdd.domain.briefing import Briefing, Item
 from sdd.domain.decisions import earlier_decisions, without_overruled
 from sdd.domain.facts import WorkStarted
-from sdd.domain.findings import Finding
+from sdd.domain.findings import CheckRun, Finding
 from sdd.domain.handover import before_release
 from sdd.domain.keys import Key
 from sdd.domain.loop_state import LoopState
@@ -101,6 +101,7 @@ class WorkItem:
             carried=self.opened.carried,
             clash=self.opened.clash,
             unkept=loop.unkept,
+            is_final=self.key.is_final,
         )
         return Dispatch(
             role=role,
@@ -138,10 +139,18 @@ class WorkItem:
             rulings=tuple(found.text for found in decided if not found.outranked),
             outranked=tuple(found.text for found in decided if found.outranked),
             before_release=tuple(note.text for note in before_release(ctx.state)),
-            baseline=tuple(ctx.state.checks.baseline.values()),
+            baseline=self._checks_before(ctx.state),
         )
         dispatch = _without_overruled(ctx.state, dispatch)
         return await dispatch_agent(ctx, key, dispatch, self.label, self.tasks, self.uses)
+
+    def _checks_before(self, state: State) -> tuple[CheckRun, ...]:
+        """So that errors which earlier tasks added to a failing check are not blamed on this."""
+        runs = dict(state.checks.baseline)
+        for landed in state.work.landed.values():
+            if landed.tip == self.opened.base:
+                runs |= {run.command: run for run in landed.checks if not run.passed}
+        return tuple(runs.values())
 
     def require_wanted(self, state: State) -> None:
         if any(task.id in self.tasks for task in state.tasks.skipped_by_user()):

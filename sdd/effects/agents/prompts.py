@@ -16,7 +16,7 @@ from jinja2 import (
 )
 
 from sdd.domain.briefing import Briefing
-from sdd.domain.check_output import new_lines
+from sdd.domain.check_output import causes, new_lines
 from sdd.domain.errors import UsageError
 from sdd.domain.facts import Requested
 from sdd.domain.frozen import BlobId, Frozen
@@ -192,6 +192,7 @@ def _variables(
         **own,
         **commits,
         "kind": WORKFLOWS[context.workflow],
+        "causes": causes,
         "new_lines": new_lines,
         "read": read,
     }

@@ -93,9 +93,11 @@ def _instructions_once(
         if on and f"The question was: {_start(about)}" in one_line(brief):
             text = words
         if words in ids:
-            yield text.replace(words, f"What the finding [{ids[words]}] says.", 1)
+            yield text.replace(
+                words, f"(my words are quoted above, as the finding [{ids[words]}])", 1
+            )
         elif re.search(rf"(\[user:\S+\]| says instead:) {re.escape(words)}$", brief, re.M):
-            yield text.replace(words, "What the brief quotes from me.", 1)
+            yield text.replace(words, "(my words are quoted above, in the brief)", 1)
         else:
             yield text
 

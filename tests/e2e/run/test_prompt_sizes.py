@@ -43,6 +43,8 @@ def test_after_a_follow_up_the_final_review_reads_what_is_new(project):
     prompt = project.calls("final-reviewer")[1]["prompt"]
     assert "follow-up.txt" in prompt and "task-1.txt" not in prompt
     assert "has since been fixed: A loose end" in prompt
+    in_final, in_fix = (call["prompt"] for call in project.calls("re-reviewer"))
+    assert "No review follows" in in_final and "No review follows" not in in_fix
     project.sdd("audit")
 
     project.sdd("steer", "PLAN.md", "Use tabs everywhere")
@@ -74,3 +76,17 @@ def test_a_long_request_is_quoted_once_to_each_role(project):
     calls = project.calls()[earlier:]
     quoted = {call["role"]: call["prompt"].count("The last line.") for call in calls}
     assert quoted == {"implementer": 1, "re-reviewer": 1, "final-reviewer": 1}
+
+
+@pytest.mark.slow
+def test_an_error_in_a_failing_check_is_shown_only_for_the_work_that_added_it(project):
+    project.commit({"errors": "an old error\n"})
+    project.plan(2)
+    project.on("implementer", task="1", sh="echo a fresh mistake >> errors")
+
+    project.run("--check", "cat errors; false", "--no-require-green")
+
+    first, second = (call["prompt"] for call in project.calls("reviewer"))
+    assert "<output>\na fresh mistake\n</output>" in first
+    assert "Nothing in its output is new" in second and "## Background" not in second
+    assert "<output>\na fresh mistake" in project.calls("final-reviewer")[0]["prompt"]

@@ -67,7 +67,7 @@ def test_a_test_for_a_hang_is_ended_early_and_is_no_proof(project):
     after = {"run.sh": "true\n", "tests/a.sh": "sh run.sh\n"}
     said, prompt = prove(project, before, after, "sh tests/a.sh")
     assert said == [NOTHING.format("a time-out", "sh tests/a.sh")]
-    assert "need the change" not in prompt and "They all passed" not in prompt
+    assert "need the change" not in prompt and "would pass without" not in prompt
 
 
 @pytest.mark.slow

@@ -18,7 +18,8 @@ def test_the_demo_needs_nothing_and_says_that_it_is_scripted(project):
         assert expected in ledger
     assert ledger.index("is confirmed") < ledger.index("no longer shows")
     assert ledger.count(": proof: without the change") == 4
-    assert ledger.endswith("Result: accepted\n")
+    assert ledger.index("REQ-3: failed") < ledger.index("REQ-3: proved")
+    assert ledger.endswith("Result: accepted\n") and "3 of 3 requirements proved" in done.stdout
 
 
 @pytest.mark.slow
