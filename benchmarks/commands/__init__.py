@@ -12,7 +12,13 @@ from itertools import pairwise
 
 from benchmarks.commands import projects
 from benchmarks.commands.interfaces import INTERFACES, Command
-from benchmarks.commands.table import CHANGING, READING, WITHOUT_A_PLAN
+from benchmarks.commands.table import (
+    CHANGING,
+    ON_THE_COMMAND_LINE,
+    READING,
+    RESUMING,
+    WITHOUT_A_PLAN,
+)
 from benchmarks.controller import scratch, timed
 from sdd.domain.facts import CommandsTimed, Completed
 from sdd.store.journal import read_journal
@@ -71,10 +77,12 @@ def small() -> dict[str, object]:
         with scratch(plan_text(1), scripted=True) as project:
             projects.run_up_to_a_question(project, 3)
             time_commands(project, READING, [interface], times, median_time)
-            time_commands(project, CHANGING | WITHOUT_A_PLAN, [interface], times)
+            time_commands(project, RESUMING | CHANGING | WITHOUT_A_PLAN, [interface], times)
     with scratch(plan_text(1), scripted=True) as project:
-        figures = {"--help": median_time(lambda: project.sdd("--help"))} | time_do(project)
-    return as_rows(times) | figures
+        project.configure('[services.web]\ncommand = "python3 -m http.server -b 127.0.0.1 $PORT"')
+        for words in ON_THE_COMMAND_LINE:
+            times[words]["CLI"] = timed(partial(project.sdd, *words.split()))
+        return as_rows(times) | time_do(project)
 
 
 def long_record() -> dict[str, object]:
@@ -87,11 +95,10 @@ def long_record() -> dict[str, object]:
             "peak MB": memory,
         }
         time_commands(project, READING, INTERFACES, times)
-        first, *rest = CHANGING.items()
-        time_commands(project, dict([first]), ["CLI"], times)
+        time_commands(project, RESUMING, ["CLI"], times)
         stop = {"env": {"SDD_FAULT": "before agent *"}, "code": -signal.SIGKILL}
         figures["run, up to the next dispatch"] = median_time(lambda: project.run(**stop))
-        time_commands(project, dict(rest), ["CLI"], times)
+        time_commands(project, CHANGING, ["CLI"], times)
     return figures | as_rows(times)
 
 
@@ -106,7 +113,7 @@ def large_repository() -> dict[str, object]:
             "seconds per task": between_tasks(project),
         }
         time_commands(project, READING, INTERFACES, times)
-        time_commands(project, CHANGING, ["CLI"], times)
+        time_commands(project, RESUMING | CHANGING, ["CLI"], times)
         return figures | as_rows(times) | time_do(project)
 
 

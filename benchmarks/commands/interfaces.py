@@ -23,6 +23,7 @@ class Command:
     """Empty if MCP has none for it."""
     tool_options: dict[str, object] = field(default_factory=dict)
     """In place of `options`."""
+    exit_code: int = 0
 
 
 Call = Callable[[Command], None]
@@ -34,7 +35,7 @@ def command_line(project: Project) -> Iterator[Call]:
         flags = []
         for name, value in command.options.items():
             flags += [f"--{name.replace('_', '-')}", *([] if value is True else [value])]
-        project.sdd(command.name, *command.arguments.values(), *flags)
+        project.sdd(command.name, *command.arguments.values(), *flags, code=command.exit_code)
 
     yield call
 
@@ -45,7 +46,7 @@ def python_api(project: Project) -> Iterator[Call]:
         function = getattr(sdd, command.name)
         result = function(*command.arguments.values(), **command.options, cwd=project.repo)
         is_a_read = command.name == "status"
-        assert is_a_read or not getattr(result, "exit_code", 0), result
+        assert is_a_read or getattr(result, "exit_code", 0) == command.exit_code, result
 
     with mock.patch.dict(os.environ, project.env, clear=True):
         yield call

@@ -1,5 +1,7 @@
 """The commands that are timed."""
 
+from dataclasses import replace
+
 from benchmarks.commands.interfaces import Command
 
 PLAN = {"plan": "PLAN.md"}
@@ -20,9 +22,13 @@ READING = {
     "doctor": Command("doctor"),
 }
 _RUN = Command("run", PLAN, tool="run", tool_options={"budget": 100_000})
-# In this order they take a run from a question about its last task to its end.
-CHANGING = {
+# In this order these two take a run from a question about its last task to its end.
+RESUMING = {
+    "pause": Command("pause", PLAN, tool="pause"),
     "answer": Command("answer", PLAN | {"text": "Yes"}, tool="answer"),
+    "run, up to that pause": replace(_RUN, exit_code=3),
+}
+CHANGING = {
     "steer": Command("steer", PLAN | {"text": "Use tabs"}, tool="steer"),
     "overrule": Command("overrule", PLAN | {"ruling": "R1", "text": "Use B"}, tool="overrule"),
     "skip": Command("skip", PLAN | {"task": "9999"}),
@@ -35,12 +41,12 @@ CHANGING = {
 }
 WITHOUT_A_PLAN = {
     "review": Command("review", options={"base": "HEAD^"}),
-    "demo": Command("demo"),
     "init": Command("init"),
     "trust": Command("trust"),
     "plan": Command("plan", TASK, {"output": "NEW.md"}, "plan", {"plan": "NEW.md"}),
     "do": Command("do", TASK),
     "ticket": Command("ticket", {"ticket": "TICKET.md"}),
     "evaluate": Command("evaluate", {"ticket": "TICKET.md"}),
-    "auto": Command("auto", {"task": "Add a farewell"}),
+    "auto": Command("auto", {"task": "Add a farewell"}, {"output": "AUTO.md"}),
 }
+ON_THE_COMMAND_LINE = ("--help", "completion bash", "demo", "doctor --checks", "serve -- true")
