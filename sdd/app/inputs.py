@@ -1,9 +1,9 @@
 """Reads and validates the files and texts that users hand to sdd."""
 
-import shlex
 from pathlib import Path
 
 from sdd.domain.errors import UsageError
+from sdd.domain.reading import planning_command
 from sdd.plans.model import Plan
 
 MAX_BYTES = 10_000_000
@@ -47,10 +47,9 @@ def require_runnable(path: Path, plan: Plan) -> None:
     if plan.lacks_tasks:
         if path.name != "tasks.md" and (beside := path.with_name("tasks.md")).is_file():
             lines.append(f"The tasks may be in {beside}.")  # as spec-kit and OpenSpec keep them
-        command = ("sdd", "plan", f"@{path}", "-o", str(path.with_name(f"{path.stem}-plan.md")))
         if plan.needs_reader:
-            lines.append("`sdd run` has pre-flight, which is a model, look for tasks in it.")
-        lines.append(f"Or have a model turn it into a plan: {shlex.join(command)}")
+            lines.append("`sdd run` takes it all the same, and has a model look for the tasks.")
+        lines.append(f"Or have a model turn it into a plan: {planning_command(str(path))}")
     raise UsageError("\n".join(lines))
 
 

@@ -1,8 +1,10 @@
 """A reading: pre-flight's answer to which lines of a loose plan are its tasks."""
 
 import re
+import shlex
 from collections.abc import Collection, Iterator, Sequence
 from itertools import count
+from pathlib import PurePath
 
 from sdd.domain.plan_snapshot import PlannedTask
 from sdd.domain.results import PreflightResult, ReadTask
@@ -10,6 +12,12 @@ from sdd.domain.results import PreflightResult, ReadTask
 MAX_TASKS = 5_000
 _ID = re.compile(r"[^\W_]+(?:[.-][^\W_]+)*")
 _LONGEST_ID = 40
+
+
+def planning_command(file: str) -> str:
+    """The command that makes a plan of a file without tasks."""
+    path = PurePath(file)
+    return shlex.join(("sdd", "plan", f"@{path}", "-o", f"{path.with_suffix('')}-plan.md"))
 
 
 def as_reading(tasks: Sequence[PlannedTask]) -> tuple[ReadTask, ...]:

@@ -4,7 +4,7 @@ from sdd.domain.errors import UsageError
 from sdd.domain.facts import PlanRead, Reading, RemovedTask, Reopened
 from sdd.domain.keys import Key
 from sdd.domain.plan_snapshot import PlannedTask, PlanSnapshot
-from sdd.domain.reading import as_reading, with_ids, with_known_ids
+from sdd.domain.reading import as_reading, planning_command, with_ids, with_known_ids
 from sdd.domain.results import ReadTask
 from sdd.domain.state import State
 from sdd.domain.steps import ApplyReading
@@ -26,10 +26,7 @@ async def take_reading(ctx: Context, answer: tuple[ReadTask, ...] | None) -> Non
     is_first = not state.tasks.preflight
     reading = guess if answer is None else with_ids(answer, guess)
     if not reading and is_first:
-        raise UsageError(
-            f"no tasks found in {state.started.source}: pre-flight read it, and found no work to "
-            'do. Head each task "### Task 1: Title", or have `sdd plan` turn the file into a plan.'
-        )
+        raise UsageError(_no_tasks(state.started.source, answered=answer is not None))
     if answer is None and not old.is_reading:
         return
     if not reading:  # no work is left, and what is done stays on the record
@@ -37,7 +34,7 @@ async def take_reading(ctx: Context, answer: tuple[ReadTask, ...] | None) -> Non
     if not is_first:
         reading = with_known_ids(reading, old.tasks, {*old.by_id, *state.tasks.completed})
 
-    key = Key(f"reading-{state.tasks.readings}")
+    key = Key("preflight") / f"reading-{state.tasks.readings}"
     plan = await ctx.do(key / "apply", ApplyReading(plan=old, reading=reading))
     gone = [] if is_first else [task for task in old.tasks if task.id not in plan.by_id]
     for task in gone:
@@ -50,6 +47,15 @@ async def take_reading(ctx: Context, answer: tuple[ReadTask, ...] | None) -> Non
         if not any(_overlap(task, other) for other in plan.tasks)
     )
     await ctx.note(key, _ruling(old, PlanRead(plan=plan, removed=tuple(removed))))
+
+
+def _no_tasks(source: str, answered: bool) -> str:
+    why = "pre-flight read it, and found no work to do" if answered else "pre-flight named none"
+    return (
+        f'{source}: no tasks found; {why}. Head each task "### Task 1: Title", or drop this run '
+        "with `sdd finish --discard` and have a model turn it into a plan: "
+        + planning_command(source)
+    )
 
 
 def _overlap(one: PlannedTask, other: PlannedTask) -> bool:

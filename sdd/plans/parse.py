@@ -63,14 +63,8 @@ TOO_LONG = (
 NO_TASKS = """no tasks found; start each task in one of these ways, outside code fences:
   ### Task 1: Title        any heading level; also Iteration 1, Task 2a, Task 1.1, T1
   **Task 1: Title**        or - [ ] Task 1: Title
-  ## Phase 1: Title        or Step 1 or Unit 1, in a plan without Task headings
-  - [ ] T001 Title         spec-kit
-  - [ ] 1. Title           Kiro
-  ## 1. Title              OpenSpec, above items such as - [ ] 1.1 Title
-  - [ ] Title              a checklist, or the Progress list of an ExecPlan
-  ### 1. Add a theme       numbered headings that name work; also M0, P0, US-001
-  1. Title                 right under a heading such as ## Tasks
-  <task>, todos:, JSON     GSD, Cursor, Ralph's prd.json, Task Master's tasks.json"""
+  - [ ] Title              a checklist
+  or as spec-kit, Kiro, OpenSpec, GSD, Conductor, Copilot, Cursor, Ralph or Task Master write it"""
 
 
 def parse_plan(text: str, reading: Sequence[ReadTask] = ()) -> Plan:

@@ -132,3 +132,20 @@ def test_the_run_waits_for_a_task_that_is_a_persons(project):
     project.run()
     assert [call["task"] for call in project.calls("implementer")] == ["1", "3"]
     project.sdd("audit", "PLAN.md")
+
+
+@pytest.mark.slow
+def test_a_reading_may_find_that_everything_is_done(project):
+    project.commit({"PLAN.md": BOARD})
+    project.on("preflight", result={"reading": READING[:1], "requirements": ["The bed is dug."]})
+    project.run()
+    assert project.roles() == ["preflight"]
+
+
+@pytest.mark.exhaustive
+@pytest.mark.parametrize("point", ["before step */apply", "after step */apply", "after *reading-0"])
+def test_a_kill_neither_loses_the_reading_nor_pays_for_it_twice(board, point):
+    board.run(env={"SDD_FAULT": point}, code=-9)
+    board.run()
+    assert (len(board.calls("preflight")), len(board.lines("Ruling:"))) == (1, 1)
+    assert [task for task, _ in built(board)] == ["2", "3"]
