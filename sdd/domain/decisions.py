@@ -23,8 +23,10 @@ class EarlierDecision:
 def earlier_decisions(state: State, tasks: Collection[str]) -> Iterator[EarlierDecision]:
     """The rulings and answers that apply to these tasks, or all of them if `tasks` is empty."""
     in_force = state.rulings.in_force()
+    if not tasks and state.plan.is_reading and not state.tasks.awaits_reading:
+        yield EarlierDecision(_tasks_as_read(state), outranked=False)
     for number, ruling in enumerate(state.rulings.all, 1):
-        if isinstance(ruling, facts.Reading):  # the briefs carry it out
+        if isinstance(ruling, facts.Reading):  # its line numbers may be out of date
             continue
         if facts.ruling_id(number) in in_force and _applies(ruling.named, tasks):
             text = f"{ruling.what}{ON}{ruling.about})" if ruling.about else ruling.what
@@ -36,6 +38,12 @@ def earlier_decisions(state: State, tasks: Collection[str]) -> Iterator[EarlierD
         if _applies((question := state.questions.by_id[id]).tasks, tasks):
             text = f"The user was asked: {question.text}{ANSWERED}{answer}"
             yield EarlierDecision(text, state.user.edited_after((0, number), question.tasks, tasks))
+
+
+def _tasks_as_read(state: State) -> str:
+    """Whoever judges the whole plan would otherwise ask for the work that the reading left out."""
+    titles = "; ".join(task.title for task in state.plan.tasks)
+    return f"Other work that the plan mentions is not to be built. Its only tasks are: {titles}"
 
 
 def decided(state: State) -> tuple[str, ...]:

@@ -85,14 +85,20 @@ class PlanSnapshot(Frozen):
 
 def successor(id: str, title: str, old: PlanSnapshot, new: PlanSnapshot) -> PlannedTask | None:
     """What a task of `old` is in `new`, where it may have another number or title."""
-    if new.is_reading and new.text == old.text and id in old.by_id:  # only the reading is new
-        return next((task for task in new.tasks if task.line == old.by_id[id].line), None)
     in_its_place = new.by_id.get(id)
     if in_its_place and in_its_place.title == title:
         return in_its_place
     if namesakes := new.by_title.get(title):
         return namesakes[0]
     return in_its_place if in_its_place and in_its_place.title not in old.by_title else None
+
+
+def successors(id: str, title: str, old: PlanSnapshot, new: PlanSnapshot) -> list[PlannedTask]:
+    """Like `successor`, but a new reading of the same text may divide a task."""
+    if new.is_reading and new.text == old.text and (was := old.by_id.get(id)):
+        return [task for task in new.tasks if was.line <= task.line <= was.end_line]
+    task = successor(id, title, old, new)
+    return [task] if task else []
 
 
 NO_PLAN = PlanSnapshot(title="", text=Document(file="", blob=""), tasks=())

@@ -226,6 +226,8 @@ class WriteBrief(Tagged, registry=KINDS):
     """Context, like the text of a phase: it is not in the cache key."""
     linked: dict[str, Document] = {}  # noqa: RUF012
     """The files that tasks link to, by the link."""
+    is_reading: bool = False
+    """A task's context may then hold work that the reading left out."""
 
     def cache_key(self) -> str:
         return digest([task.fingerprint for task in self.tasks], self.constraints.split())

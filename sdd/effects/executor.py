@@ -126,7 +126,7 @@ class Executor:
                 plan = self._blobs.get(step.plan.blob)
                 linked = {link: self._blobs.get(file.blob) for link, file in step.linked.items()}
                 text = self._runtime.prompts.brief(
-                    plan, step.tasks, step.constraints, step.rules, linked
+                    plan, step.tasks, step.constraints, step.rules, linked, step.is_reading
                 )
                 names = [f"task-{task.id}-brief.md" for task in step.tasks]
                 return self._save_document(text, names, recorder)

@@ -62,7 +62,9 @@ async def fix_and_finish(
     repros = Reproductions(ctx, work.key, work, ctx.state.tip)
     await repros.repeat(parked_defects(ctx.state))
     await try_requirements(replace(repros, key=work.key.round(loop.round)))  # a ruling may mend one
-    if ctx.state.work.open_requests() or ctx.state.work.final_is_outdated or ctx.inputs_changed():
+    state = ctx.state
+    has_more_to_do = state.work.open_requests() or state.tasks.awaits_reading
+    if has_more_to_do or state.work.final_is_outdated or ctx.inputs_changed():
         return  # the user has overruled, steered or edited meanwhile
     await finish(ctx, options)
 

@@ -68,10 +68,10 @@ def _ruling(old: PlanSnapshot, read: PlanRead) -> Reading:
     if len(tasks) > _LISTED:
         places.append(f"and on to line {tasks[-1].end_line}")
     agrees = [(task.line, task.done) for task in tasks] == [(t.line, t.done) for t in old.tasks]
-    verdict = "confirmed sdd's guess at them" if agrees else "chose them"
+    verdict = "confirmed them" if agrees else "chose them"
     return Reading(
         read=read,
-        what=f"the plan has {size} (lines {', '.join(places)}), and the rest is context",
+        what=f"the plan has {size} (by line: {', '.join(places)}), and the rest is context",
         why=f"it is in no fixed format, and pre-flight {verdict}",
         cost_if_wrong="work is left out, or something is built that you did not want",
         about="which lines of the plan are its tasks",

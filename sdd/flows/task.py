@@ -129,6 +129,7 @@ async def _work_item(
         tasks=tuple(group.tasks),
         constraints=plan.constraints,
         rules=plan.rules,
+        is_reading=plan.is_reading,
         linked={
             task.link: plan.linked[task.link] for task in group.tasks if task.link in plan.linked
         },

@@ -20,7 +20,8 @@ _IN_TITLE = re.compile(
 )
 _IN_TEXT = re.compile(
     r"^\W*(?:progress|status|estado|estatus|situação|stato|statut|état|stav|durum|статус)\W*:"
-    rf".*(?:✅|\b{_DONE}\b)|\|\W*?(?:✅|{_DONE})\W*\||^\W*{_DONE}(?: on)?\W+\d",
+    rf".*(?:✅|\b{_DONE}\b)|^\W*{_DONE}(?: on)?\W+\d"
+    rf"|^\|[^|]*\d.*\|\W*?(?:✅|{_DONE})\W*\|",
     re.IGNORECASE,
 )
 _LOGGED = re.compile(rf"\W*{_DONE}\b(?!\W*(?:none|nothing|n/a|0\b|$))", re.IGNORECASE)
@@ -46,6 +47,6 @@ def other_hints(document: Markdown, free: list[bool]) -> list[int]:
             continue
         is_report = is_ticked(document, row) or _LOGGED.match(line)
         is_logged = is_report and document.topic(row) in (Topic.PROGRESS, Topic.TASKS)
-        if is_logged or _IN_TEXT.search(line[:500]):
+        if is_logged or _IN_TEXT.match(line[:500]):
             rows.append(row)
     return rows

@@ -53,6 +53,8 @@ def _ticked(text: str, run: Run) -> tuple[str, tuple[str, ...]]:
     from sdd.plans.ticking import tick
 
     state = run.state
+    if not state.plan.tasks:
+        return text, ()
     cards = state.plan.tasks
     done = {(card.id, card.fingerprint) for card in cards if card.id in state.tasks.completed}
     unfinished = {card.fingerprint for card in cards if card.id not in state.tasks.completed}

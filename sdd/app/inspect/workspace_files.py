@@ -28,7 +28,12 @@ def write_brief(caller: Caller, plan: Path, task: str, outfile: Path | None) -> 
     planned, snapshot = file.require_task(task), file.plan
     linked = {link: file.texts[document.blob] for link, document in snapshot.linked.items()}
     text = Prompts(repository.root).brief(
-        file.texts[snapshot.text.blob], (planned,), snapshot.constraints, snapshot.rules, linked
+        file.texts[snapshot.text.blob],
+        (planned,),
+        snapshot.constraints,
+        snapshot.rules,
+        linked,
+        snapshot.is_reading,
     )
     return _write(caller, plan, outfile, f"task-{planned.id}-brief.md", text)
 

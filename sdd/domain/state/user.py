@@ -3,10 +3,13 @@
 from collections import Counter
 from collections.abc import Collection
 from dataclasses import dataclass, field
+from typing import TypeVar
 
 from sdd.domain import facts
 from sdd.domain.findings import Finding
-from sdd.domain.plan_snapshot import PlannedTask, PlanSnapshot, successor
+from sdd.domain.plan_snapshot import PlannedTask, PlanSnapshot, successors
+
+_ForTask = TypeVar("_ForTask", facts.Steered, facts.SkipRequested)
 
 
 @dataclass
@@ -86,21 +89,20 @@ class UserInput:
     def follow_plan(self, old: PlanSnapshot, new: PlanSnapshot) -> None:
         """Keeps each skip and instruction with its task, and takes up `Status: skipped`."""
 
-        def moved(fact: facts.Steered | facts.SkipRequested) -> dict[str, object] | None:
-            task = successor(fact.tasks[0], fact.title, old, new)
-            return {"tasks": (task.id,), "title": task.title} if task else None
+        def moved(fact: _ForTask) -> list[_ForTask]:
+            tasks = successors(fact.tasks[0], fact.title, old, new)
+            return [fact.replace(tasks=(task.id,), title=task.title) for task in tasks]
 
         said, self.instructions = self.instructions, []
         for fact in said:
             if not (isinstance(fact, facts.Steered) and fact.tasks):
                 self.instructions.append(fact)
-            elif now := moved(fact):
-                self.instructions.append(fact.replace(**now))
-        kept = (skip.replace(**now) for skip in self.skips.values() if (now := moved(skip)))
-        self.skips = {skip.tasks[0]: skip for skip in kept}
+            else:
+                self.instructions += moved(fact)
+        self.skips = {now.tasks[0]: now for skip in self.skips.values() for now in moved(skip)}
 
         marked = (task for task in old.tasks if task.skip is not None)
-        was_marked = {t.id for o in marked if (t := successor(o.id, o.title, old, new))}
+        was_marked = {t.id for o in marked for t in successors(o.id, o.title, old, new)}
         for task in new.tasks:
             if task.skip is None and task.id in was_marked:
                 self.skips.pop(task.id, None)

@@ -123,6 +123,7 @@ class Prompts:
         constraints: str,
         rules: str = "",
         linked: Mapping[str, str] = {},
+        is_reading: bool = False,
     ) -> str:
         lines, texts = plan.split("\n"), []
         for task in tasks:
@@ -131,7 +132,7 @@ class Prompts:
                 texts.append(f"The file {task.link} says:\n\n{linked[task.link].strip()}")
         contexts = list(dict.fromkeys(task.context for task in tasks if task.context))
         parts = {"tasks": texts, "contexts": contexts, "constraints": constraints, "rules": rules}
-        return self._render("brief", parts)
+        return self._render("brief", {**parts, "is_reading": is_reading})
 
     def report(self, earlier: str, round: int, result: ImplementerResult) -> str:
         return self._render("report", {"earlier": earlier, "round": round, "result": result})
@@ -165,7 +166,16 @@ class Prompts:
             used = meta.find_undeclared_variables(tree)
         except (TemplateError, RecursionError) as error:
             raise _broken(str(path), error) from error
-        own = {"tasks", "contexts", "constraints", "rules", "earlier", "result", "request"}
+        own = {
+            "tasks",
+            "contexts",
+            "is_reading",
+            "constraints",
+            "rules",
+            "earlier",
+            "result",
+            "request",
+        }
         own |= {"show", "finding"}  # a partial gets these from the template that includes it
         # Jinja counts a name that is set inside an `if` as undeclared.
         assigned = {node.name for node in tree.find_all(nodes.Name) if node.ctx == "store"}

@@ -58,8 +58,9 @@ def test_a_reading_replaces_the_guess_once_it_is_valid(project):
         ("3", "| Net the cabbages | todo |"),
     ]
     assert project.calls("implementer")[1]["tier"] == "opus"
+    assert "only tasks are: Dig; Sow; Net" in project.calls("final-reviewer")[0]["prompt"]
     (ruling,) = project.lines("Ruling:")
-    assert "3 tasks (lines 7 done, 8, 9)" in ruling
+    assert "3 tasks (by line: 7 done, 8, 9)" in ruling
     project.sdd("audit", "PLAN.md")
 
 
@@ -132,6 +133,15 @@ def test_the_run_waits_for_a_task_that_is_a_persons(project):
     project.run()
     assert [call["task"] for call in project.calls("implementer")] == ["1", "3"]
     project.sdd("audit", "PLAN.md")
+
+
+@pytest.mark.slow
+def test_skipping_a_guessed_task_skips_the_tasks_that_are_found_in_it(project):
+    project.commit({"PLAN.md": BOARD})
+    project.sdd("skip", "PLAN.md", "1")
+    project.on("preflight", result={"reading": [*READING, read("Pond", 13)]})
+    project.run()
+    assert built(project) == [("4", "- [ ] Build a pond")]
 
 
 @pytest.mark.slow
