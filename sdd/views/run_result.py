@@ -23,16 +23,11 @@ _UNPROVED = {
     "by_hand": "to check by hand",
     "pending": "not tried yet",
 }
-_WORDS = {
-    "complete": "accepted",
-    "failed": "not accepted",
-    "held": "held back",
-    "by_hand": "by hand",
-}
+_WORDS = {"complete": "accepted", "failed": "not accepted", "held": "held back"}
 
 
 def in_words(state: str) -> str:
-    """The state of a run, a plan in a queue or a requirement, as people read it."""
+    """The state of a run, or of a plan in a queue, as people read it."""
     return _WORDS.get(state, state)
 
 

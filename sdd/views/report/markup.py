@@ -11,7 +11,6 @@ from jinja2 import Environment, PackageLoader, StrictUndefined, select_autoescap
 from markupsafe import Markup, escape
 
 from sdd.domain.text import command_line, count, dollars, elapsed, one_line, printable
-from sdd.views.run_result import in_words
 
 _CODE_SPAN = re.compile(r"(?<!`)`([^`|\\\n]+)`(?!`)")
 # GitLab obeys a line that starts with a slash.
@@ -91,7 +90,6 @@ def _environment() -> Environment:
         md_code=markdown_code,
         md_block=markdown_block,
         command_line=command_line,
-        in_words=in_words,
         at_most=at_most,
         counted=count,
         dollars=dollars,

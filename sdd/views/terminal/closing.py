@@ -7,7 +7,7 @@ from pathlib import Path
 
 from sdd.domain.ledger import span
 from sdd.domain.text import command_line, count, some_of
-from sdd.views.run_result import FindingSummary, RulingSummary, in_words
+from sdd.views.run_result import FindingSummary, RulingSummary
 from sdd.views.summary import BranchReview, Summary
 from sdd.views.terminal.draft import draft_lines, question_lines
 from sdd.views.terminal.layout import WIDTH, heading, labelled, section, styled, table, wrapped
@@ -110,7 +110,8 @@ def _requirement_table(run: Summary) -> list[str]:
     lines, width = ["", heading("Requirements")], max(len(tried.id) for tried in run.probed)
     margin = " " * (width + _STATE_WIDTH + 6)
     for tried in run.probed:
-        state = styled(in_words(tried.state).ljust(_STATE_WIDTH), _COLOURS.get(tried.state, "dim"))
+        colour = _COLOURS.get(tried.state, "dim")
+        state = styled(tried.state.replace("_", " ").ljust(_STATE_WIDTH), colour)
         first, *rest = wrapped(tried.text, len(margin)) or [""]
         lines += [f"  {tried.id:<{width}}  {state}  {first}", *(margin + line for line in rest)]
         details = [f"$ {command_line(tried.probe, WIDTH - len(margin) - 2)}"] if tried.probe else []

@@ -10,6 +10,7 @@ from sdd.domain import facts
 from sdd.domain.findings import CheckRun, Finding
 from sdd.domain.loop_state import LoopState
 from sdd.domain.plan_snapshot import NO_PLAN, PlannedTask, PlanSnapshot
+from sdd.domain.requirements import Requirement
 from sdd.domain.state import State
 from sdd.store.archive import FinishOutcome
 from sdd.views.queue import QueueEntry, QueueResult
@@ -174,3 +175,16 @@ def test_a_review_names_its_commit_and_what_it_does_not_cover():
     assert run.headline == "Not accepted: topic at bbbbbbb."
     for part in ("with --fix", "topic has moved to ccccccc", "[ ] Work: Print a page."):
         assert part in closing(run)
+
+
+def test_a_failed_requirement_and_one_whose_command_could_not_run():
+    runs = [CheckRun(command="try", code=code, output="") for code in (1, 127)]
+    tried = tuple(
+        Requirement(id=f"REQ-{n}", text="It works.", probe="try", run=run, is_tried=True)
+        for n, run in enumerate(runs, 1)
+    )
+    story = RUN, plan({}), *completed("1"), facts.RequirementsListed(added=tried)
+    said = closing(summary(*story, ACCEPTED.replace(accepted=False)))
+    assert "0 of 2 requirements proved, 1 failed, 1 to check by hand.\n" in said
+    assert "REQ-1  failed   It works." in said
+    assert "[ ] REQ-2: It works. (Its command could not run here.)" in said
