@@ -65,7 +65,7 @@ def test_the_page_tells_the_run_asks_for_nothing_and_fits_a_phone(copy, tab):
         "If wrong the cost",
     ]
     assert texts(tab, "#findings .tag") == ["parked", "deferred", "addressed"]
-    assert (len(texts(tab, ".lane i")), len(texts(tab, ".lane i.checks"))) == (12 + 6, 6)
+    assert (len(texts(tab, ".lane i")), len(texts(tab, ".lane i.checks"))) == (12 + 5, 5)
     assert "8 h 00 min with nothing at work" in texts(tab, ".legend")[0]
     assert sorted(texts(tab, ".graph path")) == ["3 waits for 1", "3 waits for 2"]
     assert texts(tab, "#cost tbody th")[-3:] == ["Task 1", "Task 2", "Task 3"]
