@@ -38,7 +38,7 @@ def parked_defects(state: State) -> list[Finding]:
         ruling.finding
         for ruling in state.findings.set_aside()
         if isinstance(ruling, Parked) and ruling.proved and ruling.finding.severity != "minor"
-        if not (ruling.has_users_word or ruling.finding.correction)
+        if not ruling.has_users_word
     ]
 
 

@@ -48,6 +48,8 @@ def _fate(state: State, life: Life) -> tuple[Fate, str]:
             return _fate_of_open(state, life)
         case "carried" if state.finished and {*life.tasks} <= state.tasks.completed.keys():
             return "missing", "carried, but no dispatch took it up"
+        case "parked" if life.finding.correction:
+            return "dropped", "its probe was wrong, and has been replaced"
         case "handed on":
             return "carried", life.detail
         case "overruled":

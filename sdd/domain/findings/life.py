@@ -68,8 +68,8 @@ class Life:
 
     @property
     def set_aside(self) -> SetAside | None:
-        """The fact that defers or parks it."""
-        holds = self.status in ("deferred", "parked")
+        """The fact that defers or parks it. Nothing is left of one whose probe was at fault."""
+        holds = self.status in ("deferred", "parked") and not self.finding.correction
         return self.cause if holds and isinstance(self.cause, SetAside) else None
 
 

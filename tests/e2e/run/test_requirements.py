@@ -1,5 +1,7 @@
 """Requirements, their probes, acceptance commands and several final reviewers."""
 
+import json
+
 import pytest
 
 from tests.support.project import finding, plan_text
@@ -85,7 +87,7 @@ def test_a_broken_probe_on_sound_work_is_replaced_if_the_arbiter_agrees(project,
     verdicts = [{"id": "final:0.1", "addressed": True, "repro": GREETS}]
     project.on("re-reviewer", result={"verdicts": verdicts})
     project.on("arbiter", decide={"action": ruling})
-    project.run(code=code)
+    assert not json.loads(project.run("--json", code=code).stdout)["parked"]
     assert states(project) == {"REQ-1": "failed" if code else "proved"}
     project.sdd("audit", "PLAN.md")
 
