@@ -48,6 +48,11 @@ _INSTALLS = _any_of("""
 _FETCHES = _any_of("""
     curl wget aria2c http https xh ftp sftp scp ssh nc ncat telnet gh glab
 """)
+_ADDRESS = re.compile(r"://|^\$|^localhost|^127\.")
+_OWN_SERVICE = re.compile(
+    r"(?:\$\{?SDD_(?:\w+_)?URL\}?"
+    r"|(?:http://)?(?:localhost|127\.0\.0\.1)(?::[^/@]+)?)(?:[/?]|$)"
+)
 _PULLS = _any_of("(docker|podman)~pull")
 _EDITS = _any_of("""
     rm rmdir unlink mv cp ln touch mkdir install truncate shred chmod chown chgrp patch rsync
@@ -89,7 +94,7 @@ def effect_of(words: Words) -> Effect | None:
     if _INSTALLS.match(line) and not (name == "make" and has_option(arguments, "-n --dry-run")):
         return "install"
     if _FETCHES.match(line):
-        return "fetch"
+        return None if _asks_only_this_machine(arguments) else "fetch"
     if _PULLS.match(line):
         return "pull"
     # Also after `--`, from where `cargo fmt` hands its options to rustfmt.
@@ -98,6 +103,11 @@ def effect_of(words: Words) -> Effect | None:
         return None
     edits = _FORMATTERS.match(line) or _EDITS.match(line) or _edits_as_called(name, arguments)
     return "edit" if edits else None
+
+
+def _asks_only_this_machine(arguments: Words) -> bool:
+    addresses = [word for word in arguments if _ADDRESS.search(word)]
+    return bool(addresses) and all(map(_OWN_SERVICE.match, addresses))
 
 
 def _edits_as_called(name: str, arguments: Words) -> bool:
