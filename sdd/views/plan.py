@@ -34,6 +34,8 @@ class PlanSummary:
     skipped: list[str]
     checkpoints: list[str]
     """The tasks at which a run pauses."""
+    for_person: list[str]
+    """Those of `checkpoints` that no agent gets."""
     sections: list[PlanSection] = field(default_factory=list)
     waits: dict[str, dict[str, str]] = field(default_factory=dict)
     """For each task that will run, those that it directly waits for, and why."""
@@ -52,6 +54,7 @@ def summary_of(plan: Plan) -> PlanSummary:
         errors=list(map(str, plan.errors)),
         skipped=[task.id for task in plan.tasks if task.skip is not None],
         checkpoints=[task.id for task in open_tasks if task.checkpoint or task.for_person],
+        for_person=[task.id for task in open_tasks if task.for_person],
         sections=list(plan.sections),
         waits=_waits(plan),
     )

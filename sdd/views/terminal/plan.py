@@ -71,9 +71,13 @@ def section_table(plan: PlanSummary) -> Table:
 def notes(plan: PlanSummary) -> Group:
     lines = [Text.assemble(("Spec: ", "bold"), one_line(plan.spec))] if plan.spec else []
     lines += [Text.assemble(("Check: ", "bold"), printable(check)) for check in plan.checks]
-    if waiting := ", ".join(plan.checkpoints):
-        said = f"the run pauses for you at task {waiting}"
+    if waiting := ", ".join(id for id in plan.checkpoints if id not in plan.for_person):
+        said = f"the run pauses for you after task {waiting}"
         lines.append(Text.assemble(("Checkpoint: ", "bold"), said))
+    if yours := ", ".join(plan.for_person):
+        lines.append(
+            Text.assemble(("For you: ", "bold"), f"the run waits until you do task {yours}")
+        )
     if plan.guessed:
         said = "the plan is in no fixed format, so pre-flight will confirm or correct these tasks"
         lines.append(Text.assemble(("A guess: ", "bold"), said))

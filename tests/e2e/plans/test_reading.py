@@ -128,6 +128,7 @@ def test_the_run_waits_for_a_task_that_is_a_persons(project):
         f'<task type="{kind}">\n<name>Step {n}</name>\n</task>\n' for n, kind in enumerate(kinds)
     )
     project.commit({"PLAN.md": "".join(tasks)})
+    assert "waits until you do task 2" in project.sdd("check", "PLAN.md").stdout
     assert "task 2 is for you to do first" in project.run("--jobs", "2", code=3).stderr
     assert [call["task"] for call in project.calls("implementer")] == ["1"]
     project.run()
