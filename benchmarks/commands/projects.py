@@ -62,7 +62,7 @@ def add_linux(project: Project) -> None:
         sys.exit("install Debian's linux-source-6.1, or name a tarball in SDD_BENCHMARK_TARBALL")
     kept = Path.home() / ".cache/sdd-benchmarks" / f"{LINUX.name}.git"
     if kept.exists():
-        shell(project, f"cp -R '{kept}/.' .git && git reset -q --hard")
+        shell(project, f"rm -rf .git && cp -R '{kept}' .git && git reset -q --hard")
     else:
         shell(project, f"tar -xf '{LINUX}' --strip-components=1 && : >.gitignore && git add -Af")
         shell(project, "git commit -qm Linux && git -c pack.window=0 gc -q")

@@ -81,14 +81,16 @@ class Dispatcher:
     async def _preparing_copies(self, dispatch: Dispatch) -> AsyncIterator[None]:
         """While a writer works, prepares the copies that its checks and its judge will need."""
         needs_spares = self.side_by_side.expect(dispatch.briefing.commands)
+        number, setup = dispatch.slot.number, dispatch.slot.setup
 
         async def prepare() -> None:
             # In other workflows a meta-judge may be at work in the copy of the base.
             if dispatch.base and self.started.kind.has_final_review:
-                base = self.pool.workbench(dispatch.slot.number).base
-                await base.show_early(dispatch.base, dispatch.slot.setup)
+                await self.pool.workbench(number).base.show_early(dispatch.base, setup)
             if needs_spares:
-                await self.side_by_side.make_spares(dispatch.commit, dispatch.slot.setup)
+                await self.side_by_side.make_spares(dispatch.commit, setup)
+            if dispatch.task and number == 0 and self.pool.shared.shell.config.jobs > 1:
+                await self.pool[1].show_if_unused(dispatch.commit, setup)  # for the next task
 
         preparing = asyncio.create_task(prepare())
         try:

@@ -2,7 +2,7 @@
 
 import asyncio
 import time
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -98,6 +98,7 @@ class PrivateRepository:
         """The commit that was checked out as by a clone, if no agent has worked here since."""
         self._beside: set[Path] = set()
         """What `setup` made beside it."""
+        self._is_unused, self._showing = True, asyncio.Lock()
         self._collected = False
         self._recovered: Work | None = None
 
@@ -171,6 +172,13 @@ class PrivateRepository:
         may_restore: bool = True,
     ) -> None:
         """Resets to `commit` plus its installed files, which may be a saved copy."""
+        self._is_unused = False
+        async with self._showing:
+            await self._show(commit, setup, fidelity, may_restore)
+
+    async def _show(
+        self, commit: Commit, setup: tuple[str, ...], fidelity: Fidelity, may_restore: bool
+    ) -> None:
         if self._collected and self._state.writing:  # the flow went on, so the result is recorded
             self._save_state(writing=None)
         await self.save_unfinished()
@@ -207,13 +215,20 @@ class PrivateRepository:
 
     async def show_early(self, commit: Commit, setup: tuple[str, ...]) -> None:
         """Saves a later `show` its time. Failures are left to that one."""
-        try:
-            await self.show(commit, setup)
-        except (SddError, OSError):
-            self.installed_files.discard()
-            self._mark_dirty()
-        if self.installed_files.failure:
-            self.installed_files.discard()
+        async with self._showing:
+            try:
+                await self._show(commit, setup, Fidelity.LOOSE, may_restore=True)
+            except (SddError, OSError):
+                self.installed_files.discard()
+                self._mark_dirty()
+            if self.installed_files.failure:
+                self.installed_files.discard()
+
+    async def show_if_unused(self, commit: Commit, setup: tuple[str, ...]) -> None:
+        """As `show_early`, for a repository that another step may take at any time."""
+        if self._is_unused:
+            self._is_unused = False
+            await self.show_early(commit, setup)
 
     def _mark_dirty(self) -> None:
         self._clean_at = self._status_clean_at = self._tracked_clean_at = None
@@ -268,11 +283,20 @@ class PrivateRepository:
             done = await self.execute(check_argv(self.rewriter.text(command)), timeout)
         seconds = time.monotonic() - began
         status = await self._status_after_command()
-        build_output = {*self._state.check_litter, *status.untracked, *status.ignored}
-        rewrites = {*self._state.check_rewrites, *map(self.tree.version_of, status.changed)}
-        if (build_output, rewrites) != ({*self._state.check_litter}, {*self._state.check_rewrites}):
-            self._save_state(check_litter=sorted(build_output), check_rewrites=sorted(rewrites))
+        rewrites = map(self.tree.version_of, status.changed)
+        self._note_check_output((*status.untracked, *status.ignored), rewrites)
         return done, seconds
+
+    def learn_from(self, other: "PrivateRepository") -> None:
+        """Agents here may run the checks that ran there, and are not to blame for their output."""
+        self._note_check_output(other._state.check_litter, other._state.check_rewrites)
+
+    def _note_check_output(self, litter: Iterable[str], rewrites: Iterable[str]) -> None:
+        state = self._state
+        litter = sorted({*state.check_litter, *litter})
+        rewrites = sorted({*state.check_rewrites, *rewrites})
+        if (litter, rewrites) != (state.check_litter, state.check_rewrites):
+            self._save_state(check_litter=litter, check_rewrites=rewrites)
 
     async def try_out(self, argv: Sequence[str]) -> Exited:
         """Runs a program, such as a hook, on the files that are checked out."""

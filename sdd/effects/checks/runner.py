@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
 
 from sdd.domain.check_output import signature
 from sdd.domain.errors import UsageError
@@ -27,6 +28,19 @@ _Key = tuple[str, tuple[str, ...], str]
 """A tree, the `setup` and a command."""
 
 
+@dataclass(frozen=True)
+class Try:
+    """One execution of a check."""
+
+    run: CheckRun
+    done: Exited
+    seconds: float
+    is_exact: bool
+    """It saw exactly what it would in a fresh clone."""
+    was_shared: bool
+    """Another check ran during it."""
+
+
 class CheckRunner:
     def __init__(self, git: Git, pool: Pool, blobs: Blobs) -> None:
         self._git, self._pool, self._blobs = git, pool, blobs
@@ -34,10 +48,10 @@ class CheckRunner:
         """What has passed, and whether it ran as in a fresh clone."""
         self.usual_seconds: dict[str, float] = {}
         """The longest time that each check took to pass."""
-        self.turns = Turns()
+        self._turns = Turns()
         self.colliding: set[str] = set()
-        self.failed_in_company: dict[_Key, CheckRun] = {}
-        """First tries, which count only if a second try alone bears them out."""
+        self.first_tries: dict[_Key, Try] = {}
+        """Failures from a run side by side, which have yet to be tried again."""
         self.failed_as_expected: dict[_Key, CheckRun] = {}
         """Failures in company that are shown to be no collision."""
         self._true_failures: set[tuple[str, str]] = set()
@@ -99,9 +113,9 @@ class CheckRunner:
             for command in pending:
                 progress.doing(step.task, f"check: {command}")
                 limit = limits[command] if limits else None
-                failed = self.failed_in_company.pop((tree, setup, command), None)
+                first = self.first_tries.pop((tree, setup, command), None)
                 runs[command], is_exact, is_doubted = await self._check(
-                    private, step, command, limit, failed
+                    private, step, command, limit, first
                 )
                 exact &= is_exact
                 doubted += [command] if is_doubted else []
@@ -122,7 +136,7 @@ class CheckRunner:
             notices=tuple(notices),
             exact=exact,
             doubted=tuple(doubted),
-            seconds={c: round(self.usual_seconds[c], 3) for c in pending if runs[c].passed},
+            seconds={c: round(took, 3) for c, took in self.usual_seconds.items() if c in runs},
         )
         self.remember([checked])
         return checked
@@ -139,32 +153,26 @@ class CheckRunner:
         step: RunChecks,
         command: str,
         limit: float | None = None,
-        failed_in_company: CheckRun | None = None,
+        first: Try | None = None,
     ) -> tuple[CheckRun, bool, bool]:
         """Also returns whether it ran as in a fresh clone, and whether its failure is in doubt."""
-        if failed_in_company:
-            run, was_shared, is_unsettled = failed_in_company, True, True
-        else:
-            async with self.turns.take(alone=command in self.colliding) as turn:
-                run, done, exact = await self._try(private, step, command, limit)
-            was_shared = turn.was_shared
-            is_known = command in step.may_fail or (command, run.signature) in self._true_failures
-            may_be_luck = run.code not in (0, None, *CheckRun.COULD_NOT_RUN)
-            is_unsettled = may_be_luck and (was_shared or not is_known)
-        if is_unsettled:
-            first_try = run.output
-            async with self.turns.take(alone=True):
-                # A kept build folder may be stale, or be what the first try left.
-                run, done, exact = await self._try(private, step, command, limit, False)
+        last = first = first or await self._try(private, step, command, limit)
+        run = first.run
+        is_known = command in step.may_fail or (command, run.signature) in self._true_failures
+        may_be_luck = run.code not in (None, *CheckRun.COULD_NOT_RUN) and not is_known
+        if not run.passed and (first.was_shared or may_be_luck):
+            last = await self._try(private, step, command, limit, again=True)
+            run = last.run
             if run.passed:
-                run = run.replace(first_try=first_try, collided=was_shared)
+                run = run.replace(first_try=first.run.output, collided=first.was_shared)
                 self.colliding.update([command] if run.collided else [])
             else:
                 self._true_failures.add((command, run.signature))
         if run.passed or not step.baseline:
-            return run, exact, False
+            return run, last.is_exact, False
         baseline = BaselineVerifier(private, self._pool.shared, step.baseline == "provisional")
-        return run, exact, await baseline.verify_check(command, step.commit, done, step.users_pass)
+        is_doubted = await baseline.verify_check(command, step.commit, last.done, step.users_pass)
+        return run, last.is_exact, is_doubted
 
     async def _try(
         self,
@@ -172,29 +180,41 @@ class CheckRunner:
         step: RunChecks,
         command: str,
         limit: float | None,
-        reuse: bool = True,
-    ) -> tuple[CheckRun, Exited, bool]:
-        exact = await private.begin_check(step.commit, step.slot.setup, fidelity_of(step), reuse)
-        run, done, seconds = await self.execute(private, step.commit, command, limit)
-        if run.passed:
-            self.usual_seconds[command] = max(self.usual_seconds.get(command, 0), seconds)
-        return run, done, exact
+        again: bool = False,
+    ) -> Try:
+        # A kept build folder may be stale, or be what the first try left.
+        exact = await private.begin_check(
+            step.commit, step.slot.setup, fidelity_of(step), reuse=not again
+        )
+        tried = await self.execute(private, step.commit, command, exact, limit, alone=again)
+        if tried.run.passed:
+            self.usual_seconds[command] = max(self.usual_seconds.get(command, 0), tried.seconds)
+        return tried
 
     async def execute(
-        self, private: PrivateRepository, commit: Commit, command: str, limit: float | None
-    ) -> tuple[CheckRun, Exited, float]:
+        self,
+        private: PrivateRepository,
+        commit: Commit,
+        command: str,
+        is_exact: bool,
+        limit: float | None,
+        alone: bool = False,
+    ) -> Try:
         """Runs a check once, on files that `begin_check` has prepared."""
-        with fault_points(f"check at {commit[:7]}"):
-            done, seconds = await private.check(command, limit)
+        async with self._turns.take(alone or command in self.colliding) as turn:
+            with fault_points(f"check at {commit[:7]}"):
+                done, seconds = await private.check(command, limit)
         failure = private.installed_files.failure
         output = self._blobs.put(f"({failure})\n{done.output}" if failure else done.output)
         run = CheckRun(
             command=command, code=done.code, output=output, shows_tests=shows_tests(done.output)
         )
         if run.passed:
-            return run.replace(ran_no_tests=ran_no_tests(done.output)), done, seconds
-        require_room(private.path)
-        return run.replace(signature=signature(done.code, done.output)), done, seconds
+            run = run.replace(ran_no_tests=ran_no_tests(done.output))
+        else:
+            require_room(private.path)
+            run = run.replace(signature=signature(done.code, done.output))
+        return Try(run, done, seconds, is_exact, turn.was_shared)
 
 
 def fidelity_of(step: RunChecks) -> Fidelity:

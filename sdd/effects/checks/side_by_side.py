@@ -11,43 +11,19 @@ import asyncio
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 
-from sdd.domain.findings import CheckRun
+from sdd.domain.findings import failing
 from sdd.domain.frozen import Commit
 from sdd.domain.steps import CheckResults, RunChecks
 from sdd.effects.checkouts.pool import Pool
 from sdd.effects.checkouts.private_repository import PrivateRepository
+from sdd.effects.checks.company import Company, Job
 from sdd.effects.checks.old_tests import OldTestRunner
-from sdd.effects.checks.prover import Prover, time_limit
-from sdd.effects.checks.runner import CheckRunner, fidelity_of
+from sdd.effects.checks.prover import Prover
+from sdd.effects.checks.runner import CheckRunner
 from sdd.effects.reporting import Progress
 from sdd.git.command import Git
 
 _WORTH_SAVING_SECONDS = 0.9
-# If a new test takes a port or a lock, the proof gets it, and the failure is the check's.
-_HEAD_START_SECONDS = 0.05
-
-
-@dataclass(eq=False)
-class _Job:
-    """One command on one commit."""
-
-    step: RunChecks
-    command: str
-    tree: str
-    is_proof: bool = False
-    is_twin: bool = False
-    """It repeats another job, only to show that the command can run beside itself."""
-    result: CheckRun | None = None
-    seconds: float = 0
-    is_exact: bool = False
-
-    @property
-    def key(self) -> tuple[str, tuple[str, ...], str]:
-        return self.tree, self.step.slot.setup, self.command
-
-    @property
-    def failed(self) -> bool:
-        return self.result is not None and not self.result.passed
 
 
 @dataclass
@@ -66,7 +42,8 @@ class SideBySide:
         """Whether these checks are slow enough to need the spare copies."""
         usual = [self.runner.usual_seconds[c] for c in commands if self._may_have_company(c)]
         is_worth_it = self.at_once > 1 and max(usual, default=0) >= _WORTH_SAVING_SECONDS
-        self.pool.shared.saved_setups.are_wanted |= is_worth_it
+        if is_worth_it:
+            self.pool.shared.saved_setups.want()
         return is_worth_it
 
     async def make_spares(self, commit: Commit, setup: tuple[str, ...]) -> None:
@@ -79,24 +56,53 @@ class SideBySide:
 
     async def run(self, step: RunChecks, progress: Progress) -> None:
         """Leaves its results with the runner, where `step` and its upcoming steps find them."""
-        if step.baseline or self._is_running or not self.expect(step.commands):
+        if self._is_running or self.at_once == 1:
             return
-        groups = self._groups(step)
+        self._is_running = True
+        try:
+            await (self._run_baseline if step.baseline else self._run_change)(step, progress)
+        finally:
+            self._is_running = False
+
+    async def _run_baseline(self, step: RunChecks, progress: Progress) -> None:
+        """Nothing is known of these checks yet, so the spares join only once one proves slow."""
+        tree = self.git.tree_of(step.commit)
+        commands = [c for c in step.commands if not self.runner.has_passed(tree, step, c)]
+        if len(commands) < 2 or self.runner.colliding:
+            return
+        progress.doing(step.task, f"checks: {'; '.join(commands)}")
+        self.pool.shared.saved_setups.want(_WORTH_SAVING_SECONDS)
+        jobs = [Job(step, command, tree) for command in commands]
+        await self._run_groups([[job] for job in jobs], step, patience=_WORTH_SAVING_SECONDS)
+        for job in jobs:
+            if job.tried and not job.failed:
+                self.runner.usual_seconds[job.command] = job.tried.seconds
+        self._keep(jobs)
+
+    async def _run_change(self, step: RunChecks, progress: Progress) -> None:
+        if not self.expect(step.commands):
+            return
+        commands = [
+            c for c in step.commands if self._may_have_company(c) and c not in step.may_fail
+        ]
+        if step.exact:
+            # A check may use what an earlier one left outside its copy, such as a database's
+            # schema. So those that decide the verdict keep their order, and only one has company.
+            commands = sorted(commands, key=self.runner.usual_seconds.__getitem__)[-1:]
+        groups = self._groups(step, commands)
         jobs = [job for group in groups for job in group]
         usual = [self.runner.usual_seconds[job.command] for job in jobs if not job.is_twin]
         if sum(usual) - max(usual, default=0) < _WORTH_SAVING_SECONDS:
             return
+        if step.exact and (earlier := step.commands[: step.commands.index(commands[0])]):
+            checked = await self.runner.run(step.replace(commands=earlier), progress)
+            if failing(checked.runs):
+                return
         progress.doing(step.task, f"{len(jobs)} checks side by side")
-        self._is_running = True
-        try:
-            async with self._spares_in_use:
-                await self._run_groups(groups, [self.pool[step.slot.number], *self._spares()])
-        finally:
-            self._is_running = False
-        if all(job.result for job in jobs):
-            self._keep(jobs)
-            if max(job.seconds for job in jobs) > sum(usual):  # they compete for the processor
-                self.at_once = 1
+        await self._run_groups(groups, step, patience=0)
+        self._keep(jobs)
+        if any(job.tried and not job.failed and job.tried.seconds > sum(usual) for job in jobs):
+            self.at_once = 1  # they compete for the processor
 
     def _spares(self) -> list[PrivateRepository]:
         return [self.pool.spare(number) for number in range(1, self.at_once)]
@@ -104,12 +110,11 @@ class SideBySide:
     def _may_have_company(self, command: str) -> bool:
         return command in self.runner.usual_seconds and command not in self.runner.colliding
 
-    def _groups(self, step: RunChecks) -> list[list[_Job]]:
+    def _groups(self, step: RunChecks, commands: Sequence[str]) -> list[list[Job]]:
         """The jobs that start together: a proof with two that must pass, and any other alone."""
-        commands = tuple(command for command in step.commands if command not in step.may_fail)
         proof = step.upcoming_proof and self.prover.checks_for(step.upcoming_proof)
         old = (c for tests in step.upcoming_old_tests for c in self.old_tests.checks_for(tests))
-        distinct: dict[object, _Job] = {}
+        distinct: dict[object, Job] = {}
         for job in self._jobs((step, *old), commands):
             distinct.setdefault(job.key, job)
         passing, groups = list(distinct.values()), []
@@ -117,77 +122,45 @@ class SideBySide:
             pair = [other for other in passing if other.command == job.command][:2]
             if pair and job.key not in distinct:
                 passing = [other for other in passing if other not in pair]
-                twin = _Job(pair[0].step, job.command, pair[0].tree, is_twin=True)
+                twin = Job(pair[0].step, job.command, pair[0].tree, is_twin=True)
                 job.is_proof = True
                 groups.append([*[*pair, twin][:2], job])
         passing.sort(key=lambda job: -self.runner.usual_seconds[job.command])
         return groups + [[job] for job in passing]
 
-    def _jobs(self, steps: Iterable[RunChecks], commands: Sequence[str]) -> Iterator[_Job]:
+    def _jobs(self, steps: Iterable[RunChecks], commands: Sequence[str]) -> Iterator[Job]:
         for step in steps:
             tree = self.git.tree_of(step.commit)
-            for command in filter(self._may_have_company, step.commands):
+            for command in step.commands:
                 if command in commands and not self.runner.has_passed(tree, step, command):
-                    yield _Job(step, command, tree)
+                    yield Job(step, command, tree)
 
-    async def _run_groups(self, groups: list[list[_Job]], copies: list[PrivateRepository]) -> None:
-        free: asyncio.Queue[PrivateRepository] = asyncio.Queue()
-        for copy in copies:
-            free.put_nowait(copy)
-        setting_up = asyncio.Lock()  # so that one runs `setup`, and the others copy its files
+    async def _run_groups(self, groups: list[list[Job]], step: RunChecks, patience: float) -> None:
+        own = self.pool[step.slot.number]
+        async with self._spares_in_use:
+            company = Company(self.runner, own, self._spares, patience)
+            await company.run(groups)
+            for spare in company.spares:
+                own.learn_from(spare)
 
-        async def prepare(job: _Job, copy: PrivateRepository) -> None:
-            wanted = job.step.commit, job.step.slot.setup, fidelity_of(job.step)
-            if not copy.is_set_up_for(*wanted):
-                async with setting_up:
-                    if any(other.installed_files.failure for other in tried):
-                        return
-                    await copy.show(*wanted)
-                    tried.append(copy)
-            job.is_exact = await copy.begin_check(*wanted)
-
-        async def run(job: _Job, copy: PrivateRepository, ready: asyncio.Barrier) -> None:
-            await prepare(job, copy)
-            await ready.wait()
-            if not any(other.installed_files.failure for other in (copy, *tried)):
-                await asyncio.sleep(0 if job.is_proof else _HEAD_START_SECONDS)
-                await self._run_job(job, copy)
-            free.put_nowait(copy)
-
-        tried: list[PrivateRepository] = []
-        try:
-            async with asyncio.TaskGroup() as tasks:
-                for group in groups:
-                    ready = asyncio.Barrier(len(group))
-                    for job in group:
-                        tasks.create_task(run(job, await free.get(), ready))
-        except ExceptionGroup as errors:
-            raise errors.exceptions[0] from None
-
-    async def _run_job(self, job: _Job, copy: PrivateRepository) -> None:
-        limit = time_limit(self.runner.usual_seconds[job.command])
-        async with self.runner.turns.take(alone=False):
-            job.result, _, job.seconds = await self.runner.execute(
-                copy, job.step.commit, job.command, limit
-            )
-
-    def _keep(self, jobs: list[_Job]) -> None:
+    def _keep(self, jobs: list[Job]) -> None:
         proofs = [job for job in jobs if job.is_proof]
-        in_doubt = {job.command for job in jobs if job.failed and not job.is_proof}
+        in_doubt = {j.command for j in jobs if not j.tried or (j.failed and not j.is_proof)}
         if not any(job.failed for job in proofs):  # as when all of them talk to one server
             in_doubt |= {job.command for job in proofs}
         for job in jobs:
-            assert job.result, "every job has run"
-            if job.command in in_doubt or job.result.code is None:
-                self.runner.failed_in_company |= {job.key: job.result} if job.failed else {}
+            if not job.tried:
+                continue
+            if job.command in in_doubt or job.tried.run.code is None:
+                self.runner.first_tries |= {job.key: job.tried} if job.failed else {}
             elif job.failed:
-                self.runner.failed_as_expected[job.key] = job.result
+                self.runner.failed_as_expected[job.key] = job.tried.run
             else:
                 passed = CheckResults(
                     commit=job.step.commit,
                     tree=job.tree,
                     setup=job.step.slot.setup,
-                    runs=(job.result,),
-                    exact=job.is_exact,
+                    runs=(job.tried.run,),
+                    exact=job.tried.is_exact,
                 )
                 self.runner.remember([passed])

@@ -30,7 +30,7 @@ def logged(project):
 
 
 def test_a_commit_is_checked_at_once_and_the_last_one_only_once(project):
-    prepare(project, REAL, [f"{SLOW}; {TESTS}", SLOW])
+    prepare(project, REAL, [SLOW, f"sleep 0.5; {SLOW}; {TESTS}"])
     project.run()
     # After the baseline: the tests and the other check, the old tests and the proof.
     assert len(logged(project)) == 2 + 4
@@ -93,3 +93,20 @@ def test_the_proof_leaves_out_a_check_that_runs_no_tests(project):
     prepare(project, REAL, [TESTS, f"grep -c new code.txt >>{LOG}; true"])
     project.run()
     assert logged(project) == ["0", "1"]
+
+
+@pytest.mark.exhaustive
+def test_a_reviewer_may_run_a_check_that_rewrites_a_file(project):
+    formatter = "sed -i s/new/New/ code.txt"
+    prepare(project, REAL, [f"{SLOW}; {TESTS}", formatter])
+    project.on("reviewer", sh=formatter)
+    project.run()
+    assert project.roles().count("reviewer") == 1
+
+
+@pytest.mark.exhaustive
+def test_the_verdict_never_rests_on_what_an_earlier_commit_built_elsewhere(project):
+    (project.home / "built").write_text("old\n")
+    build = 'sleep 1.5; cp code.txt "$HOME/built"'
+    prepare(project, "echo broken >code.txt", [build, 'grep -q old "$HOME/built" && sleep 1'])
+    project.run(code=1)

@@ -1,0 +1,98 @@
+"""Hands out private repositories to checks that run at once."""
+
+import asyncio
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+from sdd.domain.steps import RunChecks
+from sdd.effects.checkouts.private_repository import PrivateRepository
+from sdd.effects.checks.prover import time_limit
+from sdd.effects.checks.runner import CheckRunner, Try, fidelity_of
+
+# If a new test takes a port or a lock, the proof gets it, and the failure is the check's.
+_HEAD_START_SECONDS = 0.05
+
+
+@dataclass(eq=False)
+class Job:
+    """One command on one commit."""
+
+    step: RunChecks
+    command: str
+    tree: str
+    is_proof: bool = False
+    is_twin: bool = False
+    """It repeats another job, only to show that the command can run beside itself."""
+    tried: Try | None = None
+
+    @property
+    def key(self) -> tuple[str, tuple[str, ...], str]:
+        return self.tree, self.step.slot.setup, self.command
+
+    @property
+    def failed(self) -> bool:
+        return self.tried is not None and not self.tried.run.passed
+
+
+class Company:
+    def __init__(
+        self,
+        runner: CheckRunner,
+        own: PrivateRepository,
+        get_spares: Callable[[], list[PrivateRepository]],
+        patience: float,
+    ) -> None:
+        """The first job runs in `own`. The spares join once one has run for `patience` seconds."""
+        self._runner, self._get_spares, self._patience = runner, get_spares, patience
+        self.spares: list[PrivateRepository] = []
+        self._free: asyncio.Queue[PrivateRepository] = asyncio.Queue()
+        self._free.put_nowait(own)
+        self._setting_up = asyncio.Lock()
+        """So that one runs `setup`, and the others copy its files."""
+        self._setup_failed = False
+
+    async def run(self, groups: Sequence[Sequence[Job]]) -> None:
+        """The jobs of a group start together. None starts once `setup` has failed."""
+        if not self._patience:
+            self._add_spares()
+        try:
+            async with asyncio.TaskGroup() as tasks:
+                for group in groups:
+                    ready = asyncio.Barrier(len(group))
+                    for job in group:
+                        tasks.create_task(self._run_job(job, await self._free.get(), ready))
+        except ExceptionGroup as errors:
+            raise errors.exceptions[0] from None
+
+    def _add_spares(self) -> None:
+        if not self.spares:
+            self.spares = self._get_spares()
+            for spare in self.spares:
+                self._free.put_nowait(spare)
+
+    async def _run_job(self, job: Job, copy: PrivateRepository, ready: asyncio.Barrier) -> None:
+        is_exact = await self._prepare(job.step, copy)
+        await ready.wait()
+        if not self._setup_failed:
+            if ready.parties > 1 and not job.is_proof:
+                await asyncio.sleep(_HEAD_START_SECONDS)
+            limit = time_limit(self._runner.usual_seconds.get(job.command, math.inf))
+            timer = asyncio.get_running_loop().call_later(self._patience, self._add_spares)
+            try:
+                job.tried = await self._runner.execute(
+                    copy, job.step.commit, job.command, is_exact, limit
+                )
+            finally:
+                timer.cancel()
+        self._free.put_nowait(copy)
+
+    async def _prepare(self, step: RunChecks, copy: PrivateRepository) -> bool:
+        wanted = step.commit, step.slot.setup, fidelity_of(step)
+        if not copy.is_set_up_for(*wanted):
+            async with self._setting_up:
+                if self._setup_failed:
+                    return False
+                await copy.show(*wanted)
+        self._setup_failed |= copy.installed_files.failure is not None
+        return await copy.begin_check(*wanted)
