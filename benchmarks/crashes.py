@@ -7,10 +7,10 @@ import tempfile
 from pathlib import Path
 from random import Random
 
-from tests.support.sweep import Sweep, do, in_place, parallel, serial, steered
+from tests.support.sweep import Sweep, do, in_place, overlapped, parallel, serial, steered
 
 RANDOM_KILLS = 300
-SCENARIOS = {play.__name__: play for play in (serial, parallel, steered, in_place, do)}
+SCENARIOS = {play.__name__: play for play in (serial, parallel, overlapped, steered, in_place, do)}
 
 
 def measure(

@@ -14,7 +14,6 @@ from tests.support.project import Project, finding, plan_text
 
 DATES = dict.fromkeys(("GIT_AUTHOR_DATE", "GIT_COMMITTER_DATE"), "2026-01-01T00:00:00Z")
 HASH = re.compile(r"\b[0-9a-f]{6,}\b")
-# Which of two clashing tasks lands second, and so has the merge, is a race.
 # Lines that tell of the kills themselves, or count the dispatches that they cut short.
 OF_KILLS = re.compile(r"Interrupted:|Resumed:|Totals:|- (dispatch|role|model|completed|at|\d+) ")
 WHEN = re.compile(r"\d{4}-\d\d-\d\d [\d:]{8} [+-]\d{4}|dispatch \d+")
@@ -47,6 +46,16 @@ def parallel(project):
     project.commit(
         {"PLAN.md": plan_text(4).replace("Do thing", "**Depends on:** none\n\nDo thing")}
     )
+
+
+def overlapped(project):
+    """A chain, whose second task starts on a commit that then gets a fix. A probe fails too."""
+    project.on("implementer", prompt_has="REQ-1 is not met", sh="touch wanted.txt")
+    _fix_loop_ruling_and_final_fix(project, "1")
+    project.env["SDD_JOBS"] = "2"
+    project.on("preflight", result={"requirements": ["The wanted file is there."]})
+    project.on("tester", result={"probes": [{"id": "REQ-1", "command": "test -e wanted.txt"}]})
+    project.plan(3)
 
 
 def in_place(project):
@@ -133,8 +142,12 @@ class Ending:
         if in_order:
             work = project.git("rev-parse", project.branch or "HEAD") + checkout
             return cls(work, ledger, finished, paid_again)
-        ledger = sorted(WHOSE_MERGE.sub("?", HASH.sub("?", line)) for line in ledger)
-        finished = Counter(WHOSE_MERGE.sub("?", step) for step in finished.elements())
+        # Which of two clashing tasks has the merge is a race, and so is whether one starts early.
+        ledger = sorted(
+            WHOSE_MERGE.sub("?", HASH.sub("?", line)) for line in ledger if " early" not in line
+        )
+        steps = (step.removesuffix("-early") for step in finished.elements())
+        finished = Counter(WHOSE_MERGE.sub("?", step) for step in steps)
         return cls(project.git("rev-parse", "sdd/PLAN^{tree}"), ledger, finished, paid_again)
 
     @property

@@ -65,6 +65,11 @@ class Scenario:
     def has_plan(self):
         return self.workflow not in ("do", "ticket")
 
+    @property
+    def is_chain(self):
+        """Every other case with several jobs, so that tasks start early."""
+        return self.workflow == "jobs" and self.number % 2 == 0
+
 
 def generate(seed, number):
     scenario = _misbehaviour(seed, number)

@@ -149,8 +149,9 @@ def _files(scenario, folder):
         "tools/format.sh": FORMAT_SCRIPT,
     }
     if scenario.has_plan:
+        needs = "" if scenario.is_chain else "**Depends on:** none\n\n"
         files["PLAN.md"] = "# A plan\n" + "".join(
-            f"\n### Task {task}: Add part {task}\n\n**Depends on:** none\n\n- [ ] Write it.\n"
+            f"\n### Task {task}: Add part {task}\n\n{needs}- [ ] Write it.\n"
             for task in scenario.tasks
         )
     if scenario.workflow == "ticket":

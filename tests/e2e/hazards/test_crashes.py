@@ -4,7 +4,7 @@ from random import Random
 
 import pytest
 
-from tests.support.sweep import Sweep, do, in_place, parallel, serial, steered
+from tests.support.sweep import Sweep, do, in_place, overlapped, parallel, serial, steered
 
 pytestmark = pytest.mark.slow
 
@@ -48,6 +48,14 @@ def test_kills_while_work_reaches_the_checkout_lose_and_double_nothing(tmp_path,
     sweep = Sweep(tmp_path, scenario, Random(1))
     points = [point for point in sweep.points if " appl" in point or "the index" in point]
     assert len(points) > 4 and sweep.at_points(points) == []
+    assert (sweep.score.lost, sweep.score.doubled) == ([], [])
+
+
+@pytest.mark.exhaustive
+def test_kills_around_an_early_start_and_the_probes_lose_and_double_nothing(tmp_path):
+    sweep = Sweep(tmp_path, overlapped, Random(1))
+    points = [point for point in sweep.points if "early" in point or "probe" in point]
+    assert len(points) > 10 and sweep.at_points(points) == []
     assert (sweep.score.lost, sweep.score.doubled) == ([], [])
 
 
