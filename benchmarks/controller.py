@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from sdd.system import folders
 from tests.support.project import Project, plan_text
 
 AGENT = Path(__file__).with_name("agent.sh")
@@ -34,6 +35,7 @@ def scratch(plan: str, scripted: bool = False) -> Iterator[Project]:
         project.git("config", "gc.auto", "0")
         project.commit({"PLAN.md": plan})
         yield project
+        folders.unlink_files(project.folder)
 
 
 def timed(work: Callable[[], object]) -> float:

@@ -4,6 +4,7 @@ import os
 import shutil
 import stat
 from collections.abc import Container, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path
 
@@ -11,6 +12,7 @@ from sdd.domain.frozen import digest
 
 # Running a dependency writes these inside it, which is no change to the dependency.
 _CACHES = frozenset(("__pycache__", ".cache", ".vite", ".vite-temp", ".tmp", ".lock"))
+_UNLINKS_AT_ONCE = 16
 
 
 def remove(path: Path) -> None:
@@ -24,6 +26,31 @@ def remove(path: Path) -> None:
     except PermissionError:
         _make_writable(path)
         shutil.rmtree(path)
+
+
+def remove_large(path: Path) -> None:
+    """As `remove`, for what may be a whole checkout or its dependencies."""
+    unlink_files(path)
+    remove(path)
+
+
+def unlink_files(root: Path, names: Container[str] | None = None) -> None:
+    """Unlinks what it can of the files below `root`, or of those with these relative `names`.
+
+    Many at once, because a disk that is told of freed blocks makes each unlink wait.
+    """
+
+    def unlink(folder: str, files: list[str]) -> None:
+        prefix = f"{folder}/".removeprefix(f"{root}/")
+        for file in files:
+            if names is None or prefix + file in names:
+                with suppress(OSError):
+                    Path(folder, file).unlink()
+
+    if root.is_dir() and not root.is_symlink():
+        with ThreadPoolExecutor(_UNLINKS_AT_ONCE) as threads:
+            for folder, _, files in os.walk(root):
+                threads.submit(unlink, folder, files)
 
 
 def _make_writable(folder: Path) -> None:

@@ -149,7 +149,7 @@ def remove_pool(repository: Repository, paths: RunPaths) -> None:
 
 
 def _remove_linked_worktrees(git: Git, folder: Path) -> None:
-    folders.remove(folder)
+    folders.remove_large(folder)
     # One by one, because `git worktree prune` would also drop the user's unmounted ones.
     for path in worktree_paths(git):
         if path.is_relative_to(folder):

@@ -189,7 +189,8 @@ class PrivateRepository:
             self._beside, self._fresh_at = set(), None
             if exact:
                 # Every file is written again, in git's order, since `make` goes by their times.
-                self.tree.forget_index()
+                self._restore_folder()
+                await asyncio.to_thread(self.tree.forget_index)
                 self._mark_dirty()
                 empty_temp_folder(self.path, WRITER)
             with fault_points(f"worktree {self.home.name}"):
@@ -210,7 +211,7 @@ class PrivateRepository:
 
     async def show_clean(self, commit: Commit, setup: tuple[str, ...]) -> None:
         """As `show`, but it also removes what `git status` misses."""
-        self._status_clean_at = self._clean_at
+        self._status_clean_at, self._tracked_clean_at = self._clean_at, None
         await self.show(commit, setup)
 
     async def show_early(self, commit: Commit, setup: tuple[str, ...]) -> None:
@@ -268,7 +269,7 @@ class PrivateRepository:
 
         Without `reuse` there is no kept build folder, and no saved copy stands in for `setup`.
         """
-        self._status_clean_at = self._clean_at
+        self._status_clean_at, self._tracked_clean_at = self._clean_at, None
         await self.show(commit, setup, fidelity, reuse)
         has_builds = self._untracked.hand_to("checks", reuse and fidelity < Fidelity.EXACT)
         self._prepare_for_command()
@@ -283,6 +284,7 @@ class PrivateRepository:
             done = await self.execute(check_argv(self.rewriter.text(command)), timeout)
         seconds = time.monotonic() - began
         status = await self._status_after_command()
+        self._tracked_clean_at = None if status.changed else self.tree.head
         rewrites = map(self.tree.version_of, status.changed)
         self._note_check_output((*status.untracked, *status.ignored), rewrites)
         return done, seconds

@@ -113,7 +113,10 @@ class PrivateTree(WorkingTree):
 
     def forget_index(self) -> None:
         """Makes the next `check_out` rewrite every file."""
-        (self.git_dir / "index").unlink(missing_ok=True)
+        if (index := self.git_dir / "index").exists():
+            tracked = set(nul_split(self.git.maybe("ls-files", "-z") or ""))
+            folders.unlink_files(self.path, tracked)  # git would, but one at a time
+            index.unlink()
         for inner in self._submodule_trees.values():
             inner.forget_index()
 

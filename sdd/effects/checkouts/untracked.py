@@ -36,7 +36,7 @@ class UntrackedFiles:
                 path.chmod(0o755)  # moving a folder writes to it
                 path.rename(aside)
             else:
-                folders.remove(path)
+                folders.remove_large(path)
         self._owner = None
 
     def hand_to(self, owner: CacheOwner, restore: bool = True) -> bool:

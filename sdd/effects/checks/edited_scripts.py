@@ -66,11 +66,11 @@ def edited_scripts(
     if not (changed and checks):
         return {}
     tracked = nul_split(git("ls-tree", "-r", "-z", "--name-only", base))
-    followed = [path for path in tracked if _RUNS_OTHERS.fullmatch(path) and not is_test(path)]
+    followed = [path for path in tracked if _RUNS_OTHERS.fullmatch(path)]
     edited: dict[str, list[Use]] = {}
     for check in checks:
         called = {_as_tail(word) for word in _INTERPRETED.findall(check)}
-        for depth, names in enumerate(_names_by_depth(git, base, check, followed)):
+        for depth, names in enumerate(_names_by_depth(git, base, check, followed, is_test)):
             for path in _matching(changed, names):
                 is_program = _matching([path], called) or _is_script(git, base, path)
                 if is_settings(path) or (is_program and not is_test(path)):
@@ -115,19 +115,20 @@ def _is_script(git: Git, base: Commit, path: str) -> bool:
 
 
 def _names_by_depth(
-    git: Git, base: Commit, check: str, followed: Collection[str]
+    git: Git, base: Commit, check: str, followed: Collection[str], is_test: Callable[[str], bool]
 ) -> Iterator[set[str]]:
     """The names in a check, then those in the shell scripts and task files that it names."""
     seen: set[str] = set()
-    texts = [check]
+    texts: Iterable[str] = [check]
     for _ in range(_DEPTH):
         words = {_as_tail(word) for text in texts for word in _WORD.findall(text)}
         read = {name for word in words for name in _READS.get(posixpath.basename(word), ())}
         names = (words | read) - seen
         yield names
         seen |= names
-        nearest = sorted(_matching(followed, names), key=lambda path: path.count("/"))
-        texts = list(_texts(git, base, nearest[:_MOST_FILES]))
+        scripts = (path for path in _matching(followed, names) if not is_test(path))
+        nearest = sorted(scripts, key=lambda path: path.count("/"))
+        texts = _texts(git, base, nearest[:_MOST_FILES])
 
 
 def _as_tail(word: str) -> str:

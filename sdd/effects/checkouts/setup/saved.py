@@ -35,7 +35,7 @@ class _SavedSetup:
         self._to_repoint: set[Path] = set()
         self.is_movable = True
         """No file holds its own path in a form that cannot be rewritten."""
-        folders.remove(self._folder)
+        folders.remove_large(self._folder)
         for name in self._names:
             _copy(home / name, self._folder / name)
             self._find_own_path(name)
