@@ -19,7 +19,7 @@ from sdd.views.remaining import PlannedDispatch, remaining_items
 
 Basis: TypeAlias = Literal["plan", "past runs"]
 
-# Assumptions, not measurements. docs/guide.md states them.
+# Assumptions, not measurements: the fewest and most model calls in a dispatch, and their tokens.
 _CALLS: dict[Role, tuple[int, int]] = {"implementer": (8, 40), "arbiter": (1, 6)}
 _OTHER_ROLES_CALLS = (3, 15)
 _PROMPT_TOKENS, _TOKENS_PER_PLAN_LINE = 5000, 12
