@@ -30,6 +30,7 @@ def scratch(plan: str, scripted: bool = False) -> Iterator[Project]:
     """The agent is `AGENT`, unless it is to be `scripted` with `Project.on`."""
     with tempfile.TemporaryDirectory() as folder:
         project = Project(Path(folder))
+        project.timeout = None
         if not scripted:
             project.env["SDD_AGENT_COMMAND"] = str(AGENT)
         project.git("config", "gc.auto", "0")

@@ -49,6 +49,8 @@ class Project:
     program = SDD
     """A benchmark may time another release."""
 
+    timeout = TIMEOUT
+
     wrapper = ()
     """A command to start sdd through."""
 
@@ -146,7 +148,7 @@ class Project:
         else:
             with self.start(*args, env=env, cwd=cwd, **options) as process:
                 try:
-                    output = process.communicate(stdin, timeout=TIMEOUT)
+                    output = process.communicate(stdin, timeout=self.timeout)
                 finally:
                     process.kill()
             done = subprocess.CompletedProcess(args, process.returncode, *output)

@@ -95,11 +95,11 @@ class Dispatcher:
         preparing = asyncio.create_task(prepare())
         try:
             yield
-        except BaseException:
+        except asyncio.CancelledError:
             preparing.cancel()
-            await asyncio.wait([preparing])
             raise
-        await preparing
+        finally:
+            await preparing
 
     async def _run_writer(
         self, key: str, dispatch: Dispatch, recorder: Recorder, progress: Progress

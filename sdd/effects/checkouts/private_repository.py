@@ -221,7 +221,6 @@ class PrivateRepository:
                 await self._show(commit, setup, Fidelity.LOOSE, may_restore=True)
             except (SddError, OSError):
                 self.installed_files.discard()
-                self._mark_dirty()
             if self.installed_files.failure:
                 self.installed_files.discard()
 
@@ -238,10 +237,12 @@ class PrivateRepository:
         tree, installed_files = self.tree, self.installed_files
         if self._fresh_at != commit:
             self._fresh_at = None
+        needs_check_out = self._tracked_clean_at != commit
+        self._mark_dirty()  # in case this is cut short
         self._restore_folder()
         self._clear_beside()
         try:
-            if self._tracked_clean_at != commit:
+            if needs_check_out:
                 await tree.check_out(commit, commit)
         except GitError:  # as when a tracked folder was made read-only
             installed_files.discard()
@@ -250,7 +251,6 @@ class PrivateRepository:
             await tree.check_out(commit, commit)
         self._untracked.clear(await tree.extra_paths(), tree.excluded, installed_files.folders)
         self._clean_at = self._status_clean_at = commit
-        self._tracked_clean_at = None
 
     def _write_launcher(self) -> None:
         folder, path = self._environment.bin, self._environment.variables(self.rewriter)["PATH"]

@@ -1,8 +1,11 @@
 """Slow checks run at once, with the proof and the old tests. No collision counts as a result."""
 
 import json
+import signal
 
 import pytest
+
+from tests.support.project import wait_until
 
 pytestmark = pytest.mark.slow
 
@@ -110,3 +113,16 @@ def test_the_verdict_never_rests_on_what_an_earlier_commit_built_elsewhere(proje
     build = 'sleep 1.5; cp code.txt "$HOME/built"'
     prepare(project, "echo broken >code.txt", [build, 'grep -q old "$HOME/built" && sleep 1'])
     project.run(code=1)
+
+
+@pytest.mark.exhaustive
+@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGKILL])
+def test_a_run_that_is_stopped_among_its_checks_resumes(project, stop):
+    prepare(project, REAL, [f"{SLOW}; {TESTS}"], "mkdir deps; touch deps/lib")
+    with project.start("run", "PLAN.md") as process:
+        wait_until(lambda: len([*(project.home / "busy").iterdir()]) > 1)
+        process.send_signal(stop)
+        assert "Traceback" not in process.communicate()[1]
+    project.run()
+    assert "its tests fail" in project.lines("Task 1: proof")[0]
+    assert project.roles().count("implementer") == 1
