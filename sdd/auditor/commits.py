@@ -123,9 +123,9 @@ def _head_to_audit(evidence: Evidence, section: Section) -> tuple[Commit, str]:
             section.remarks.append(f"{name} has {count(later, 'later commit')}, outside the record")
         return tip, ""
     landings = (state.started.base, *(landed.tip for landed in state.work.landed.values()))
-    if found != tip and found in landings and not state.finished:
+    if found == tip or (found in landings and not state.finished):
         return tip, ""  # a landing is recorded just before the branch moves
-    return found, f"{name} is at {found[:7]}, but the run left it at {tip[:7]}" * (found != tip)
+    return found, f"{name} is at {found[:7]}, but the run left it at {tip[:7]}"
 
 
 def _task_exceptions(

@@ -17,12 +17,11 @@ def audit_findings(evidence: Evidence, findings: Sequence[TrackedFinding]) -> Se
     counts = Counter(tracked.fate for tracked in findings).most_common()
     statuses = ", ".join(f"{n} {status}" for status, n in counts)
     decided = {(d["id"], d["action"]) for reply in evidence.decisions for d in reply}
-    exceptions = [
-        f"{tracked.label}: finding {tracked.short_id} "
-        f'"{one_line(tracked.finding.text, 80)}" {problem}'
-        for tracked in findings
-        if (problem := _status_problem(evidence, tracked, decided))
-    ]
+    exceptions = []
+    for tracked in findings:
+        if problem := _status_problem(evidence, tracked, decided):
+            text = one_line(tracked.finding.text, 80)
+            exceptions.append(f'{tracked.label}: finding {tracked.short_id} "{text}" {problem}')
     exceptions += _unrecorded_findings(evidence, findings)
     exceptions += _unrecorded_rulings(evidence)
     state = evidence.state

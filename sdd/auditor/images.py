@@ -19,5 +19,5 @@ def audit_images(run: Run) -> Iterator[Section]:
             "images",
             f"{count(len(names['intact']), 'image')} as the judges saved them",
             [f"the image {name} is not the one that was saved" for name in names["altered"]],
-            [missing] * bool(names["missing"]),
+            [missing] if names["missing"] else [],
         )

@@ -83,7 +83,8 @@ def _targets_own(evidence: Evidence, target: str, on_branch: CommitSet) -> Commi
     for tip in _tips(evidence.git, target):
         theirs = set(evidence.git("rev-list", tip, f"^{state.started.base}", "--").split())
         for node in history.listed(on_branch & ~history.between(state.started.base, state.tip)):
-            own |= node.bit * (node.id in theirs and not node.ancestry & work)
+            if node.id in theirs and not node.ancestry & work:
+                own |= node.bit
     return own
 
 

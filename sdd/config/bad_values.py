@@ -34,9 +34,9 @@ def bad_value(fault: ErrorDetails, origin: str) -> str:
 
 
 def _shown(value: object) -> str:
-    return (
-        "a table" if isinstance(value, dict) else json.dumps(value, ensure_ascii=False, default=str)
-    )
+    if isinstance(value, dict):
+        return "a table"
+    return json.dumps(value, ensure_ascii=False, default=str)
 
 
 def _remedy(fault: ErrorDetails) -> str:
@@ -44,10 +44,8 @@ def _remedy(fault: ErrorDetails) -> str:
     if kind in _RULES:
         return f"give {_RULES[kind].format(**context)}"
     if kind == "string_pattern_mismatch":
-        is_any_text = context["pattern"] == r"\S"
-        return (
-            "give text that is not blank" if is_any_text else f"it must match {context['pattern']}"
-        )
+        pattern = context["pattern"]
+        return "give text that is not blank" if pattern == r"\S" else f"it must match {pattern}"
     if allowed := _KINDS.get(kind.partition("_")[0]):
         return f"give {allowed}"
     return str(context.get("error", fault["msg"]))  # sdd's own validators say what to do

@@ -45,7 +45,9 @@ TEST_PATHS = (
 def _commands(value: object) -> object:
     if not isinstance(value, str):
         return value
-    return parse_json(value) if value.startswith(('["', "[]")) else [value] * bool(value.strip())
+    if value.startswith(('["', "[]")):
+        return parse_json(value)
+    return [value] if value.strip() else []
 
 
 def _names(value: object) -> object:

@@ -55,4 +55,4 @@ def type_of(subjects: Iterable[str], default: str) -> str:
 
 
 def _types(subjects: Iterable[str]) -> list[str]:
-    return [prefix[1] for subject in subjects if (prefix := _CONVENTIONAL_PREFIX.match(subject))]
+    return [prefix[1] for prefix in map(_CONVENTIONAL_PREFIX.match, subjects) if prefix]

@@ -25,7 +25,9 @@ def _joined(value: object) -> object:
 
 
 def _listed(value: object) -> object:
-    return [value] * bool(value.strip()) if isinstance(value, str) else value
+    if not isinstance(value, str):
+        return value
+    return [value] if value.strip() else []
 
 
 Prose = Annotated[str, BeforeValidator(_joined)]

@@ -69,7 +69,7 @@ def line_diff(old: str, new: str) -> list[str]:
 
 def count(number: int, noun: str) -> str:
     plural = "es" if noun.endswith("ch") else "s"
-    return f"{number:,} {noun}{plural * (number != 1)}"
+    return f"{number:,} {noun}{'' if number == 1 else plural}"
 
 
 def some_of(names: Sequence[str]) -> str:

@@ -168,10 +168,11 @@ def is_worth_a_round(state: State, work: WorkItem, loop: LoopState) -> bool:
 
 def deferred_checks(state: State, tasks: tuple[str, ...]) -> set[str]:
     """Checks that a ruling lets these tasks break, because a later task will fix them."""
+    steps = (ruling.red_step for ruling in state.rulings.in_force().values())
     return {
         step.check
-        for ruling in state.rulings.in_force().values()
-        if (step := ruling.red_step) and step.task in tasks and step.until not in tasks
+        for step in steps
+        if step and step.task in tasks and step.until not in tasks
         if step.until in state.plan.by_id and step.until not in state.tasks.completed
         if not state.user.skip_of(state.plan.by_id[step.until])
     }

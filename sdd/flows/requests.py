@@ -44,14 +44,14 @@ class RequestPolicy(TaskPolicy):
 def next_request(state: State) -> Key | None:
     """The request to work on now. While there is one, no task starts."""
     waiting = state.work.open_requests()
-    ready = (
-        work_item
-        for work_item in waiting
-        for request in [state.user.requests[work_item]]
-        if not any(task in state.work.underway for task in request.tasks)
-        if not (request.overruled and state.user.wants_pause)
-    )
-    work_item = next(filter(state.work.opened.__contains__, waiting), None) or next(ready, None)
+
+    def is_ready(work_item: str) -> bool:
+        request = state.user.requests[work_item]
+        touches_running = any(task in state.work.underway for task in request.tasks)
+        return not touches_running and not (request.overruled and state.user.wants_pause)
+
+    begun = (work_item for work_item in waiting if work_item in state.work.opened)
+    work_item = next(begun, None) or next(filter(is_ready, waiting), None)
     return Key(work_item) if work_item else None
 
 

@@ -211,15 +211,15 @@ def _work_started(state: State, options: RunOptions, key: Key, group: TaskGroup)
 def _briefing(state: State, group: TaskGroup, under_review: Mapping[str, LoopState]) -> Briefing:
     guidance = [state.tasks.guidance[id] for id in group.ids if id in state.tasks.guidance]
     tasks = state.plan.by_id
+    used = sorted((tasks[id] for id in group.uses if id in tasks), key=lambda task: task.line)
+
+    def decisions_of(id: str) -> tuple[str, ...]:
+        done = under_review.get(id) or state.tasks.completed.get(id)
+        return done.decisions if isinstance(done, Completed | LoopState) else ()
+
     upstream = (
-        UpstreamTask(
-            id=planned.id,
-            title=planned.title,
-            interfaces=planned.interfaces,
-            decisions=done.decisions if isinstance(done, Completed | LoopState) else (),
-        )
-        for planned in sorted((tasks[id] for id in group.uses if id in tasks), key=lambda c: c.line)
-        for done in [under_review.get(planned.id) or state.tasks.completed.get(planned.id)]
+        UpstreamTask(id=t.id, title=t.title, interfaces=t.interfaces, decisions=decisions_of(t.id))
+        for t in used
     )
     return Briefing(
         fits=" ".join(g.fits for g in guidance).strip(),

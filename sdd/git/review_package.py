@@ -42,11 +42,10 @@ def build_package(git: Git, base: Commit, head: Commit) -> str:
     if not stats and not large:
         return ""
     generated = _marked_generated(git, [path for _, _, path in stats])
-    left_out = {
-        path: f"{path} | +{added} -{removed} ({reason})"
-        for added, removed, path in stats
-        if (reason := _reason_to_leave_out(path, added, removed, generated))
-    }
+    left_out = {}
+    for added, removed, path in stats:
+        if reason := _reason_to_leave_out(path, added, removed, generated):
+            left_out[path] = f"{path} | +{added} -{removed} ({reason})"
     left_out |= {path: f"{path} | {size:,} bytes (too large)" for path, size in large.items()}
     commits = git("log", "--reverse", "--format=%h %s%n%w(0,4,4)%b", f"{base}..{head}", "--")
     patch = ("-M", "--stat=200", "--patch", "-U10", "--submodule=diff")

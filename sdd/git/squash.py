@@ -73,7 +73,7 @@ def _merge(git: Git, ours: Commit, theirs: Commit) -> tuple[str, list[str]]:
             f"git cannot merge {theirs[:7]} with {ours[:7]}; a squash needs git 2.38 or later for "
             f"that. git said: {errors[:200]}"
         )
-    return tree, conflicts or ["the layout of folders"] * bool(code)
+    return tree, ["the layout of folders"] if code and not conflicts else conflicts
 
 
 def _joined(git: Git, tree: str, *parents: Commit) -> Commit:

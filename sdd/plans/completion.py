@@ -118,11 +118,8 @@ def _finishing(document: Markdown, entry: TaskSpan, boxes: list[int]) -> Iterato
     """The ticks that are about the task's work, and not about what was done before it."""
     if not boxes:
         return
-    parts = [
-        (row, found[found.lastindex or 0])
-        for row in entry.rows[1:]
-        if (found := _SUBHEADING.match(document.prose[row]))
-    ]
+    matches = ((row, _SUBHEADING.match(document.prose[row])) for row in entry.rows[1:])
+    parts = [(row, found[found.lastindex or 0]) for row, found in matches if found]
     later = (name for row, name in parts if row > boxes[-1])
     work_follows = any(topic_of(name) in (Topic.WORK, Topic.TASKS) for name in later)
     for box in boxes:

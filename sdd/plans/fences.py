@@ -28,7 +28,7 @@ class FenceRule:
         self.spilled: set[int] = set()
         """Rows that may be the rest of a quoted document, whose headings end no task."""
         self._lines = lines
-        self._fences = {row: m for row, line in enumerate(lines) if (m := FENCE.match(line))}
+        self._fences = {row: fence for row, fence in enumerate(map(FENCE.match, lines)) if fence}
         self._fence_rows = list(self._fences)
         # Where tasks are headings, a numbered list or a `Step` says nothing about where they start.
         self._marks = [mark for mark in marks if mark.kind is Kind.TASK] or marks

@@ -113,7 +113,7 @@ class Mark:
 
 def find_marks(lines: list[str]) -> Iterator[Mark]:
     likely = ((row, line) for row, line in enumerate(lines) if _LIKELY.match(line))
-    return (mark for row, line in likely if (mark := _mark(row, line)))
+    return filter(None, (_mark(row, line) for row, line in likely))
 
 
 def _mark(row: int, line: str) -> Mark | None:

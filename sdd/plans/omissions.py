@@ -59,9 +59,8 @@ def _rivals(document: Markdown, outline: Outline, free: list[bool]) -> Iterator[
         home = _home(document, row)
         if heading := headings.get(row):
             mark = heading_mark(row, 0, heading.text)
-            is_alike = (mark and mark.kind is entries[0].mark.kind) or NUMBERED_HEADING.match(
-                heading.text
-            )
+            is_of_same_kind = mark and mark.kind is entries[0].mark.kind
+            is_alike = is_of_same_kind or NUMBERED_HEADING.match(heading.text)
             is_beside = home in homes and home[0] not in (None, document.title)
             is_rival = (is_alike or is_beside) and document.topic(row) not in NOT_WORK
         else:

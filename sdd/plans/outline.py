@@ -70,7 +70,8 @@ def with_notes(document: Markdown, entry: TaskSpan, notes: list[range]) -> TaskS
 
 def with_short_titles(entries: list[TaskSpan]) -> list[TaskSpan]:
     """`**Theme**: add a file` is titled "Theme", if every item has such a name of its own."""
-    leads = [found[1] for entry in entries if (found := _BOLD_LEAD.match(entry.mark.after))]
+    matches = (_BOLD_LEAD.match(entry.mark.after) for entry in entries)
+    leads = [found[1] for found in matches if found]
     if len(set(leads)) < len(entries):
         return entries
     return [replace(entry, title=lead) for entry, lead in zip(entries, leads, strict=True)]

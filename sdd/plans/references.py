@@ -85,11 +85,11 @@ class Index:
         self._titles: dict[str, list[int]] = defaultdict(list)
         for at, entry in enumerate(entries):
             self._titles[_plain(entry.mark.title[:200]).casefold()].append(at)
-        self._groups = {
-            ordinal(match["first"]): group.members
-            for group in reversed(groups)
-            if (match := _ONE.match(re.sub(r"^\W+", "", group.heading.text))) and match["word"]
-        }
+        self._groups = {}
+        for group in reversed(groups):
+            match = _ONE.match(re.sub(r"^\W+", "", group.heading.text))
+            if match and match["word"]:
+                self._groups[ordinal(match["first"])] = group.members
 
     def read(self, text: str, at: int, needs: Needs, *, strict: bool) -> None:
         """Adds to `needs` what one line names. `strict`: the line is there to list dependencies."""

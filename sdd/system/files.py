@@ -39,9 +39,8 @@ def sync_folder(folder: Path) -> None:
 def require_room(folder: Path) -> None:
     """Raises ENOSPC if the disk is full, so that a command's failure is not blamed on the code."""
     disk = shutil.disk_usage(folder)
-    if (
-        disk.total and disk.free < _MIN_FREE_BYTES
-    ):  # some network file systems report no size at all
+    # Some network file systems report no size at all.
+    if disk.total and disk.free < _MIN_FREE_BYTES:
         raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC), str(folder))
 
 

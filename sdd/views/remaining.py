@@ -64,13 +64,12 @@ def _item(
         loop = state.work.loop_of(work_item)
         if work_item in state.work.landed or (loop.judged and not loop.open):
             return RemainingItem([], [])
-        must_write = (loop.judged or not loop.written) and _last_role(
-            state, work_item
-        ) != "implementer"
+        has_written = _last_role(state, work_item) == "implementer"
+        must_write = (loop.judged or not loop.written) and not has_written
         tier, judge = loop.tier, "re-reviewer" if loop.reviewed else judge
-    writer = PlannedDispatch("implementer", tier, lines)
+    writer, review = PlannedDispatch("implementer", tier, lines), _dispatch(judge, lines, tier)
     return RemainingItem(
-        dispatches=[*[writer] * must_write, _dispatch(judge, lines, tier)],
+        dispatches=[writer, review] if must_write else [review],
         fix_round=[_dispatch("arbiter", lines), writer, _dispatch("re-reviewer", lines, tier)],
     )
 

@@ -160,9 +160,8 @@ def _adopt(run: LockedRun | UnsavedRun, file: PlanFile, revision: PlanRevision) 
         if id not in renamed:
             _reopen(run, id, "the plan no longer has it under this number")
     read = PlanRead(plan=file.plan, accepted=bool(revision.needs_consent), renamed=renamed)
-    if (
-        run.state.tasks.preflight or run.state.rulings.all
-    ):  # before that, nothing went by the old text
+    # Before pre-flight or a ruling, nothing went by the old text.
+    if run.state.tasks.preflight or run.state.rulings.all:
         edited, removed = edited_and_removed(run.state, file.plan)
         read = read.replace(edited=edited, removed=removed)
     run.note(f"plan-{len(run.entries)}", read)

@@ -71,11 +71,8 @@ def _of_checks(checks: Iterable[FailedCheck]) -> Iterator[Finding]:
     # Jobs of different workflows may have the same name, and then share a finding.
     failures: dict[str, list[str]] = defaultdict(list)
     for check in checks:
-        name, service, head = (
-            one_line(check.name, 200),
-            one_line(check.service, 60),
-            check.commit[:7],
-        )
+        name, service = one_line(check.name, 200), one_line(check.service, 60)
+        head = check.commit[:7]
         said = failures[f"check-{slug(check.name)}-{head}"]
         said.append(f'The check "{name}" of {service} fails on {head}.')
         if check.summary.strip():

@@ -67,9 +67,8 @@ def client_for(provider: str) -> Client:
 def _headers_for_key(client: AsyncAnthropic) -> dict[str, str]:
     headers = {}
     if client.api_key and client.base_url.host != "api.anthropic.com":
-        headers["X-Api-Key"] = (
-            client.api_key
-        )  # the SDK sends only a bearer token, which some ignore
+        # The SDK sends only a bearer token, which some ignore.
+        headers["X-Api-Key"] = client.api_key
     # A key for several workspaces must name one. The SDK reads this variable only for its profiles.
     if workspace := os.environ.get("ANTHROPIC_WORKSPACE_ID", "").strip():
         if not (workspace.isascii() and workspace.isprintable()):

@@ -175,12 +175,16 @@ class Findings:
 
     def carried(self) -> tuple[Finding, ...]:
         """What the next work item takes up: each with its ruling, once its tasks are complete."""
+        rulings = (
+            life.carried_by
+            for life in self.lives.values()
+            if life.carried_by
+            if life.status == "carried" or self._work.is_abandoned(life.work_item)
+        )
         return tuple(
             ruling.finding.replace(text=f"{ruling.finding.text} Ruling: {ruling.what}")
-            for life in self.lives.values()
-            for ruling in [life.carried_by]
-            if ruling and all(task in self._tasks.completed for task in ruling.tasks)
-            if life.status == "carried" or self._work.is_abandoned(life.work_item)
+            for ruling in rulings
+            if all(task in self._tasks.completed for task in ruling.tasks)
         )
 
     def left_over(self) -> tuple[Finding, ...]:

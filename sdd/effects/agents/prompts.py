@@ -103,7 +103,9 @@ class Prompts:
 
         variables = _variables(dispatch, context, read_plain, retry)
         # Apart, so that an override of the role's template cannot leave them out.
-        added = (*["reproductions"] * (dispatch.role in _ATTEMPT_JUDGES), "from-user")
+        added = (
+            ("reproductions", "from-user") if dispatch.role in _ATTEMPT_JUDGES else ("from-user",)
+        )
         own = "revise-requirements" if dispatch.briefing.revises else dispatch.role
         names = ("nudge",) if retry.nudge else (own, *added)
 
@@ -166,16 +168,8 @@ class Prompts:
             used = meta.find_undeclared_variables(tree)
         except (TemplateError, RecursionError) as error:
             raise _broken(str(path), error) from error
-        own = {
-            "tasks",
-            "contexts",
-            "is_reading",
-            "constraints",
-            "rules",
-            "earlier",
-            "result",
-            "request",
-        }
+        own = {"tasks", "contexts", "is_reading", "constraints", "rules"}  # of a brief
+        own |= {"earlier", "result", "request"}  # of a report, and of a request
         own |= {"show", "finding"}  # a partial gets these from the template that includes it
         # Jinja counts a name that is set inside an `if` as undeclared.
         assigned = {node.name for node in tree.find_all(nodes.Name) if node.ctx == "store"}

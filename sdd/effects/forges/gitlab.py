@@ -50,10 +50,9 @@ class GitLab:
             project = api.get("projects/:fullpath")
         except ForgeFailed as error:  # without a login, a private project is "not found"
             raise type(error)(f"{error}\n`glab auth status` shows your login.") from error
-        parent = (
-            None if project.get("mr_default_target_self") else project.get("forked_from_project")
-        )
-        return cls(api, project, parent or project)
+        if project.get("mr_default_target_self"):
+            return cls(api, project, project)
+        return cls(api, project, project.get("forked_from_project") or project)
 
     def at(self, url: str) -> "MergeRequest | None":
         project, _, number = url.partition("/-/merge_requests/")

@@ -37,12 +37,11 @@ def read_by_items(document: Markdown) -> Outline | None:
     labels = dict(pairs.keys())
     if -1 in labels or not 1 < len(pairs) == len(labels) == len(set(labels.values())):
         return None
-    marks = [
-        Mark(heading.row, Kind.NUMBERED_HEADING, heading.level, label, "", title)
-        for at, label in labels.items()
-        for heading in [document.headings[at]]
-        for title in [heading.text.removeprefix(f"{label} ")]
-    ]
+    marks = []
+    for at, label in labels.items():
+        heading = document.headings[at]
+        title = heading.text.removeprefix(f"{label} ")
+        marks.append(Mark(heading.row, Kind.NUMBERED_HEADING, heading.level, label, "", title))
     return Outline("OpenSpec", sections(document, marks), SIBLINGS)
 
 

@@ -55,7 +55,8 @@ _XDG_FOLDERS = {
 
 def cache_folders(caches: tuple[str, ...]) -> tuple[Path, ...]:
     """Returns the cache folders that exist, first creating those a sandboxed tool will need."""
-    folders = {name: folder for name in caches if (folder := expanded(name))}
+    named = {name: expanded(name) for name in caches}
+    folders = {name: folder for name, folder in named.items() if folder}
     for name, folder in folders.items():
         if not folder.exists() and _will_be_used(name):
             with suppress(OSError):  # then the tool could not have used it either

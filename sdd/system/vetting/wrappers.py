@@ -80,7 +80,8 @@ def delegated(words: Words) -> Iterator[Words | str]:
     elif name == "su":
         yield from _values(arguments, "-c --command")
     elif name == "python" and (module := past_options(arguments, "-W -X")):
-        yield from [module] * ("-m" in arguments[: -len(module)])
+        if "-m" in arguments[: -len(module)]:
+            yield module
     elif name == "find":
         for index, argument in enumerate(arguments):
             if argument in ("-exec", "-execdir", "-ok", "-okdir"):
