@@ -121,7 +121,7 @@ def _only_ticks(old: str, new: str, tasks: tuple[str, ...]) -> bool:
 def _push_exceptions(evidence: Evidence) -> Iterator[str]:
     run, state, git = evidence.run, evidence.state, evidence.git
     under_ticks = {made.head: made.parent for made in rewrites(run) if isinstance(made, Ticked)}
-    for fact in (entry.fact for entry in run.entries if isinstance(entry.fact, Published)):
+    for fact in run.facts_of(Published):
         original = original_of(run, under_ticks.get(fact.head, fact.head))
         if evidence.squash:
             is_landed = original in (state.tip, *(one.tip for one in state.work.landed.values()))

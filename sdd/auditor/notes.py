@@ -36,7 +36,7 @@ def audit_notes(evidence: Evidence) -> list[Section]:
 
 def _is_put_away(run: Run) -> bool:
     """Whether `sdd finish` has stored the record, and nothing has been added since."""
-    last = next(e.fact for e in reversed(run.entries) if not isinstance(e.fact, Signed))
+    last = next(fact for fact in run.latest_first() if not isinstance(fact, Signed))
     is_finish = isinstance(last, Notice) and last.label == "Finish"
     return is_finish and not run.paths.workspace.exists()
 

@@ -13,7 +13,7 @@ from sdd.domain.text import command_line, count
 def audit_reproductions(evidence: Evidence, findings: Sequence[TrackedFinding]) -> list[Section]:
     """No section if no judge gave one."""
     run = evidence.run
-    claims = [entry.fact for entry in run.entries if isinstance(entry.fact, ReproRun)]
+    claims = run.facts_of(ReproRun)
     records = (r["data"] for r in run.contents.results.values() if r["step"] == Reproduce.tag)
     stored = set(map(Reproduced.model_validate, records))
     if not (claims or stored or evidence.state.requirements.tries):
@@ -38,7 +38,7 @@ def audit_reproductions(evidence: Evidence, findings: Sequence[TrackedFinding]) 
 
 
 def _unrecorded_probes(evidence: Evidence, stored: set[Reproduced]) -> Iterator[str]:
-    for probed in (entry.fact for entry in evidence.run.entries if isinstance(entry.fact, Probed)):
+    for probed in evidence.run.facts_of(Probed):
         for tried in probed.requirements:
             for commit, run in ((probed.commit, tried.run), (probed.base, tried.on_base)):
                 if run and Reproduced(commit=commit, run=run) not in stored:

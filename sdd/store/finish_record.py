@@ -20,4 +20,4 @@ def original_of(run: Run, commit: Commit) -> Commit:
 
 
 def last_published(run: Run) -> Published | None:
-    return next((e.fact for e in reversed(run.entries) if isinstance(e.fact, Published)), None)
+    return next(reversed(run.facts_of(Published)), None)

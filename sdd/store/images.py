@@ -25,9 +25,8 @@ class StoredImage:
 
 def stored_images(run: Run) -> Iterator[tuple[ImagesSaved, StoredImage]]:
     """Those that judges saved. A reproduction's are in its `CheckRun`."""
-    for entry in run.entries:
-        if isinstance(saved := entry.fact, ImagesSaved):
-            yield from ((saved, read_image(run, image)) for image in saved.images)
+    for saved in run.facts_of(ImagesSaved):
+        yield from ((saved, read_image(run, image)) for image in saved.images)
 
 
 def read_image(run: Run, image: Image) -> StoredImage:

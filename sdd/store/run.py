@@ -2,10 +2,12 @@
 
 import os
 import socket
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 from dataclasses import replace
 from pathlib import Path
+from typing import TypeVar
 
 from sdd.domain.errors import UsageError
 from sdd.domain.facts import DocumentSaved, Fact
@@ -30,6 +32,8 @@ from sdd.system.faults import fault_points
 from sdd.system.files import write_atomically
 from sdd.system.secrets import mask, mask_model
 
+F = TypeVar("F", bound=Fact)
+
 
 class RunHeld(UsageError):
     pass
@@ -51,6 +55,13 @@ class Run:
     @property
     def entries(self) -> list[Entry]:
         return self.contents.entries
+
+    def facts_of(self, kind: type[F]) -> list[F]:
+        """Oldest first."""
+        return [entry.fact for entry in self.entries if isinstance(entry.fact, kind)]
+
+    def latest_first(self) -> Iterator[Fact]:
+        return (entry.fact for entry in reversed(self.entries))
 
     def lines(self) -> list[str]:
         return [line for entry in self.entries for line in entry.lines]
@@ -75,9 +86,21 @@ class Run:
         return f"process {pid} on {host}"
 
 
-class LockedRun(Run):
+class WritableRun(Run, ABC):
     def __init__(self, read: Run) -> None:
         vars(self).update(vars(read))  # takes over its fold, which is slow to make again
+
+    @abstractmethod
+    def note(self, key: str, fact: Fact) -> None: ...
+
+    def note_numbered(self, name: str, fact: Fact) -> None:
+        """For a fact that may recur: its place in the record makes its key a new one."""
+        self.note(f"{name}-{len(self.entries)}", fact)
+
+
+class LockedRun(WritableRun):
+    def __init__(self, read: Run) -> None:
+        super().__init__(read)
         self.listeners: list[Callable[[Entry], None]] = []
         self.inherited = len(self.entries)
         """How many entries were there before this process."""
@@ -152,11 +175,11 @@ class LockedRun(Run):
         self._journal.close()
 
 
-class UnsavedRun(Run):
+class UnsavedRun(WritableRun):
     """Takes facts and texts as a locked run does, and keeps them in memory. For a dry run."""
 
     def __init__(self, read: Run) -> None:
-        vars(self).update(vars(read))
+        super().__init__(read)
         self.blobs = UnsavedBlobs(read.blobs.folder)
 
     def note(self, key: str, fact: Fact) -> None:

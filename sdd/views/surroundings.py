@@ -79,8 +79,7 @@ def _unread_steering(run: Run) -> list[str]:
     """What the user said after the last dispatch of a run that has ended."""
     if not run.state.finished:
         return []
-    latest_first = (entry.fact for entry in reversed(run.entries))
-    late = takewhile(lambda fact: not isinstance(fact, AttemptStarted), latest_first)
+    late = takewhile(lambda fact: not isinstance(fact, AttemptStarted), run.latest_first())
     return [fact.text for fact in late if isinstance(fact, Steered)][::-1]
 
 

@@ -180,7 +180,7 @@ class Search:
 class _RunCommits:
     def __init__(self, run: Run, git: Git) -> None:
         self.run, state = run, run.state
-        self._passes = [entry.fact for entry in run.entries if isinstance(entry.fact, RoundJudged)]
+        self._passes = run.facts_of(RoundJudged)
         heads = [judged.loop.head for judged in self._passes]
         self.head: Commit = heads[-1] if heads and not state.plan.tasks else state.tip
         self.history = History(git, state.started.base, (*heads, self.head))

@@ -61,7 +61,7 @@ def clean(
     for seen in () if dry_run else due:
         with locked_idle(seen) as run:
             if transcripts and _has_prompts(run):
-                run.note(f"cleaned-{len(run.entries)}", TranscriptsRemoved())
+                run.note_numbered("cleaned", TranscriptsRemoved())
                 sign_record(repository.git, run, warn)
             archive_run(repository, run, warn)
             if transcripts:

@@ -87,7 +87,7 @@ class Publisher:
         said = f"pull request {url}" if url else self._save_description(report)
         published = Published(remote=remote.remote, head=pushed, url=url, title=title)
         if published != last:
-            run.note(f"published-{len(run.entries)}", published)
+            run.note_numbered("published", published)
         return said
 
     @property

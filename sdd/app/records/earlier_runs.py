@@ -16,15 +16,15 @@ from sdd.store.run import Run
 
 def last_applied(run: Run) -> Applied:
     """Until some work is applied, the checkout has just the snapshot that it started from."""
-    state, facts = run.state, (entry.fact for entry in reversed(run.entries))
+    state = run.state
     start = (state.draft and state.draft.snapshot) or state.started.snapshot or state.started.base
-    applied = next((fact for fact in facts if isinstance(fact, Applied)), None)
+    applied = next(reversed(run.facts_of(Applied)), None)
     return applied or left_in_checkout(run) or Applied(head=start, checkout=start)
 
 
 def was_merged_by_hand(git: Git, run: Run) -> bool:
     """Whether the work was held up, and the user has since deleted the branch that it waited on."""
-    facts = (entry.fact for entry in reversed(run.entries))
+    facts = run.latest_first()
     last = next((fact for fact in facts if isinstance(fact, Applied | Feedback | HeldUp)), None)
     return isinstance(last, HeldUp) and not git.commit_of(last.branch)
 

@@ -88,7 +88,7 @@ def renamed_run(repository: Repository, plan: PlanSnapshot) -> Run | None:
 
 
 def follow_rename(run: LockedRun, repository: Repository, plan: Path) -> None:
-    run.note(f"moved-{len(run.entries)}", PlanMoved(source=repository.recorded_name(plan)))
+    run.note_numbered("moved", PlanMoved(source=repository.recorded_name(plan)))
     write_atomically(run.paths.folder / "owner", plan_owner(repository, plan), durable=True)
 
 

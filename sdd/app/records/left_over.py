@@ -23,7 +23,7 @@ def note_left_over(repository: Repository, run: LockedRun) -> None:
     if text or run.state.earlier_runs:
         document = Document(file="earlier-runs.md", blob=run.blobs.put(text))
         if document != run.state.earlier_runs:
-            run.note(f"earlier-runs-{len(run.entries)}", EarlierRunsRead(document=document))
+            run.note_numbered("earlier-runs", EarlierRunsRead(document=document))
 
 
 def _overrulings(run: Run) -> Iterator[tuple[str, str]]:

@@ -20,7 +20,7 @@ def pin_request(repository: Repository, paths: RunPaths, request: Requested) -> 
 
 def note_request(repository: Repository, run: LockedRun, request: Requested) -> None:
     pin_request(repository, run.paths, request)
-    run.note(f"requested-{len(run.entries)}", request)
+    run.note_numbered("requested", request)
 
 
 def require_own_branch(repository: Repository, run: LockedRun) -> None:
@@ -57,7 +57,7 @@ def adopt(caller: Caller, run: LockedRun) -> None:
         commit = repository.join(found, [was], message)  # the record names the old commits
     if undone := _undone_tasks(git, state, was, found):
         reopened = Reopened(tasks=undone, why=f"{branch} no longer has its work")
-        run.note(f"reopened-{len(run.entries)}", reopened)
+        run.note_numbered("reopened", reopened)
     target = state.started.user_branch or ""
     base = _merged_in(git, state, target, found)
     request = Requested(kind="adopt", commit=commit, head=found, base=base, target=target)

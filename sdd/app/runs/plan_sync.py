@@ -20,7 +20,7 @@ from sdd.effects.plan_snapshots import CONTEXT, snapshot_of
 from sdd.git.repository import Repository
 from sdd.plans.model import Problem
 from sdd.store.blobs import blob_id
-from sdd.store.run import LockedRun, Run, UnsavedRun
+from sdd.store.run import Run, WritableRun
 from sdd.system.secrets import mask
 
 _DIFF_LINES = 200
@@ -124,7 +124,7 @@ def needs_new_run(known: Run, file: PlanFile) -> bool:
 
 
 def sync_plan(
-    run: LockedRun | UnsavedRun,
+    run: WritableRun,
     repository: Repository,
     file: PlanFile,
     accept: bool,
@@ -152,7 +152,7 @@ def sync_plan(
             _reopen(run, id, REDO)
 
 
-def _adopt(run: LockedRun | UnsavedRun, file: PlanFile, revision: PlanRevision) -> None:
+def _adopt(run: WritableRun, file: PlanFile, revision: PlanRevision) -> None:
     for text in file.texts.values():
         run.blobs.put(text)
     renamed = {old: new for old, new in revision.moved.items() if old in run.state.tasks.completed}
@@ -164,14 +164,13 @@ def _adopt(run: LockedRun | UnsavedRun, file: PlanFile, revision: PlanRevision) 
     if run.state.tasks.preflight or run.state.rulings.all:
         edited, removed = edited_and_removed(run.state, file.plan)
         read = read.replace(edited=edited, removed=removed)
-    run.note(f"plan-{len(run.entries)}", read)
+    run.note_numbered("plan", read)
 
 
-def _is_to_be_redone(run: LockedRun | UnsavedRun, id: str, changed: bool) -> bool:
+def _is_to_be_redone(run: WritableRun, id: str, changed: bool) -> bool:
     """Until the run ends, the same command resumes a --redo and does not start it over."""
     state = run.state
-    latest_first = (entry.fact for entry in reversed(run.entries))
-    since_the_end = takewhile(lambda fact: not isinstance(fact, Finished), latest_first)
+    since_the_end = takewhile(lambda fact: not isinstance(fact, Finished), run.latest_first())
     is_new = changed or not any(
         isinstance(fact, Reopened) and fact.why == REDO and id in fact.tasks
         for fact in since_the_end
@@ -187,12 +186,12 @@ def _is_to_be_redone(run: LockedRun | UnsavedRun, id: str, changed: bool) -> boo
     return work_item not in state.work.landed and (is_new or stuck)
 
 
-def _reopen(run: LockedRun | UnsavedRun, id: str, why: str) -> None:
+def _reopen(run: WritableRun, id: str, why: str) -> None:
     batch = run.state.work.underway[id].tasks if id in run.state.work.underway else (id,)
-    run.note(f"reopened-{len(run.entries)}", Reopened(tasks=batch, why=why))
+    run.note_numbered("reopened", Reopened(tasks=batch, why=why))
 
 
-def _consent_needed(run: LockedRun | UnsavedRun, file: PlanFile, revision: PlanRevision) -> str:
+def _consent_needed(run: WritableRun, file: PlanFile, revision: PlanRevision) -> str:
     old, new = run.blobs.get(run.state.plan.text.blob), file.texts[file.plan.text.blob]
     diff = list(
         difflib.unified_diff(old.split("\n"), new.split("\n"), "as run", "now", lineterm="")

@@ -136,7 +136,7 @@ def start_or_resume(caller: Caller, request: RunRequest) -> RunOutcome:
             and run.state.work.final
             and {*config.checks} - {*run.state.checks.commands}
         ):
-            run.note(f"checks-added-{len(run.entries)}", ChecksAdded())
+            run.note_numbered("checks-added", ChecksAdded())
         if not run.state.finished:
             note_settings(run, config, caller.warn)
         watch, current = PlanWatch(repository, file.path, run), file
@@ -170,7 +170,7 @@ def _note_request(caller: Caller, run: LockedRun, request: RunRequest) -> None:
         note_request(caller.repository, run, request.work)
     user = run.state.user
     if passed := user.checkpoints if request.no_checkpoints else user.paused_at * request.approves:
-        run.note(f"approved-{len(run.entries)}", CheckpointPassed(tasks=passed))
+        run.note_numbered("approved", CheckpointPassed(tasks=passed))
 
 
 def dry_run(caller: Caller, request: RunRequest) -> DryRun:

@@ -30,10 +30,10 @@ def note_ending(run: LockedRun, error: BaseException | None) -> None:
     if state.finished or not error:
         run.note_before_next([])
         if state.commands.is_open:
-            run.note(f"ended-{len(run.entries)}", CommandEnded())
+            run.note_numbered("ended", CommandEnded())
     elif isinstance(error, Paused):
         if state.commands.is_open or state.stopped != str(error):
-            run.note(f"stopped-{len(run.entries)}", RunPaused(reason=str(error)))
+            run.note_numbered("stopped", RunPaused(reason=str(error)))
     elif state.commands.is_open:
         cause = f"an error stopped sdd: {error}"
         if isinstance(error, KeyboardInterrupt):
@@ -41,4 +41,4 @@ def note_ending(run: LockedRun, error: BaseException | None) -> None:
         if goes_on := run.paths.temporal_file.exists():
             cause += ", and the run goes on, on Temporal"
         with suppress(OSError):  # the disk may be full; the next command then records it
-            run.note(f"interrupted-{len(run.entries)}", Interrupted(cause=cause, goes_on=goes_on))
+            run.note_numbered("interrupted", Interrupted(cause=cause, goes_on=goes_on))

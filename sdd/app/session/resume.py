@@ -79,7 +79,7 @@ def note_settings(run: LockedRun, config: Config, warn: Warn) -> None:
     keep_settings(run, config)
     now = Configured.model_validate(config, from_attributes=True)
     if now != run.state.configured:
-        run.note(f"configured-{len(run.entries)}", now)
+        run.note_numbered("configured", now)
 
 
 def _may_keep(key: str, value: object, config: Config) -> bool:

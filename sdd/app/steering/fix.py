@@ -88,7 +88,7 @@ def _named(state: State, name: str) -> Finding:
 def _unfinished_requests(run: Run) -> list[facts.Requested]:
     """Fixes whose command has not ended yet. The same command resumes them."""
     still_open = (run.state.user.requests[key] for key in run.state.work.open_requests())
-    return _fixes((*_since_last_ending(entry.fact for entry in reversed(run.entries)), *still_open))
+    return _fixes((*_since_last_ending(run.latest_first()), *still_open))
 
 
 def _just_fixed(run: Run, text: str) -> list[facts.Requested]:
@@ -97,8 +97,7 @@ def _just_fixed(run: Run, text: str) -> list[facts.Requested]:
     That command may have been killed between recording its result and printing it, and running
     it again must not pay for its work twice.
     """
-    newest_first = (entry.fact for entry in reversed(run.entries))
-    worked = dropwhile(lambda fact: not isinstance(fact, facts.AttemptStarted), newest_first)
+    worked = dropwhile(lambda fact: not isinstance(fact, facts.AttemptStarted), run.latest_first())
     fixed = {life.finding.id for life in run.state.findings.having("fixed")}
     return [
         request.replace(findings=(finding,))

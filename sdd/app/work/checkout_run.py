@@ -110,7 +110,7 @@ class CheckoutRun:
             head = self.pinned(run, self.snapshot)
             work = applied_files(self._git, run)
             base = self._without(run, head, work, base_of(run))
-            run.note(f"applied-{len(run.entries)}", Applied(head=head, checkout=head))
+            run.note_numbered("applied", Applied(head=head, checkout=head))
         earlier = self._earlier_changes(base, work)
         feedback = Feedback(text=text, head=head, base=base, earlier_changes=earlier)
         run.note(f"feedback-{len(state.feedback) + 1}", feedback)

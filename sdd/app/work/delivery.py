@@ -40,7 +40,7 @@ class Delivery:
         now = await snapshot(repository.root, self.inputs)
         repository.pin(run.paths.refs, now)
         applied = Applied(head=head, checkout=now, files=len(change.touched))
-        run.note(f"applied-{len(run.entries)}", applied)
+        run.note_numbered("applied", applied)
         return finished.replace(
             files=tuple(map(one_line, repository.git.changed_paths(base_of(run), head))),
             options=(*self._warnings(change, now), *finished.options),
@@ -56,7 +56,7 @@ class Delivery:
         work = git.snapshot_commit(git.tree_with(before, paths, head), before, subject)
         self.repository.pin(self.run.paths.refs, work)
         name = self.repository.keep_waiting(self.run.paths.branch, work)
-        self.run.note(f"held-up-{len(self.run.entries)}", HeldUp(branch=name))
+        self.run.note_numbered("held-up", HeldUp(branch=name))
         return Paused(
             f"the work has its verdict, but conflicts with what has changed in "
             f"{some_of(conflicts)} since the run began, so nothing was applied. It is on {name}. "

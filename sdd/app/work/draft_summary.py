@@ -43,8 +43,7 @@ def users_text(caller: Caller, file: Path) -> str:
 
 
 def saved_drafts(run: Run) -> list[PlanDrafted]:
-    facts = (entry.fact for entry in run.entries)
-    return [fact for fact in facts if isinstance(fact, PlanDrafted) and fact.stage == "saved"]
+    return [draft for draft in run.facts_of(PlanDrafted) if draft.stage == "saved"]
 
 
 def last_written(run: Run, before: int) -> str:

@@ -40,7 +40,7 @@ class Drafting:
 
     def add_feedback(self, text: str) -> None:
         """Records it at once, so that the next command acts on it if this one is stopped."""
-        self._note("feedback", PlanFeedback(text=text))
+        self.run.note_numbered("feedback", PlanFeedback(text=text))
 
     def write_file(self) -> None:
         """Leaves in the user's file a plan that has taken all their feedback."""
@@ -68,7 +68,7 @@ class Drafting:
         plan = Document(file="plan.md", blob=self.run.blobs.put(text))
         approved = draft.replace(plan=plan, stage="approved", snapshot=snapshot, agreed=agreed)
         if approved != draft:
-            self._note("approved", approved)
+            self.run.note_numbered("approved", approved)
         for number, question in enumerate(() if agreed else draft.questions, 1):
             self.run.note(f"answer-{draft.feedback_taken}-{number}", PlannersAnswer.to(question))
         return approved
@@ -109,7 +109,7 @@ class Drafting:
         if mode:
             self.output.chmod(mode)
         path = self.caller.repository.relative(self.output)
-        self._note("saved", draft.replace(stage="saved", path=path))
+        self.run.note_numbered("saved", draft.replace(stage="saved", path=path))
 
     def _with_later_edits(self, given: str, revised: str) -> str:
         """The revision, with whatever the user changed after the planner was `given` the file."""
@@ -118,11 +118,8 @@ class Drafting:
         if merged := merge_texts(self.caller.repository.git, *whole_lines):
             return merged.decode()
         # The draft before this one counts again, and with it the feedback waits again.
-        self._note("saved", saved_drafts(self.run)[-1])
+        self.run.note_numbered("saved", saved_drafts(self.run)[-1])
         raise Paused(
             f"you edited lines of {self.output} that the planner was changing, so it stays as you "
             "left it. The same command revises it again, from your version."
         )
-
-    def _note(self, name: str, fact: PlanDrafted | PlanFeedback) -> None:
-        self.run.note(f"{name}-{len(self.run.entries)}", fact)

@@ -130,7 +130,7 @@ def _finish_plan(drafting: Drafting, asked: PlanRequest) -> None:
             f"Carry it out: sdd run {file}",
         ),
     )
-    run.note(f"finished-{len(run.entries)}", finished)
+    run.note_numbered("finished", finished)
 
 
 def _with_draft(outcome: RunOutcome, caller: Caller, output: Path) -> RunOutcome:

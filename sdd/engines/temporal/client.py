@@ -270,7 +270,7 @@ class RunClient:
     ) -> None:
         reason = result.failure and result.failure.message
         if reason and not run.state.finished and run.state.stopped != reason:
-            run.note(f"stopped-{len(run.entries)}", RunPaused(reason=reason))
+            run.note_numbered("stopped", RunPaused(reason=reason))
         await self._store.fetch(["*"])
         run.paths.temporal_file.unlink()
         run.take_messages()
