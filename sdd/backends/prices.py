@@ -32,7 +32,7 @@ def price(model: str, usage: Usage) -> float | None:
     import genai_prices  # slow to load
 
     tokens = genai_prices.Usage(
-        input_tokens=usage.input_tokens + usage.cache_read_tokens + usage.cache_write_tokens,
+        input_tokens=usage.all_input_tokens,
         cache_read_tokens=usage.cache_read_tokens,
         cache_write_tokens=usage.cache_write_tokens,
         cache_write_1h_tokens=usage.hour_cache_write_tokens,

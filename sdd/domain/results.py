@@ -31,8 +31,7 @@ def _listed(value: object) -> object:
 
 
 Prose = Annotated[str, BeforeValidator(_joined)]
-Commands = Annotated[tuple[str, ...], BeforeValidator(_listed)]
-Notes = Annotated[tuple[str, ...], BeforeValidator(_listed)]
+Texts = Annotated[tuple[str, ...], BeforeValidator(_listed)]
 Statement = Annotated[str, Field(pattern=r"\S")]
 ByHand = Annotated[tuple[str, ...], Field(description="What only a person can verify, and how.")]
 Repro = Annotated[str, Field(description="A shell command that fails while the defect is there.")]
@@ -114,11 +113,11 @@ class PreflightResult(Result):
     findings: tuple[PlanFinding, ...] = ()
     tasks: tuple[TaskGuidance, ...] = ()
     batches: tuple[tuple[TaskId, ...], ...] = Field((), description="Each is a list of task ids.")
-    checks: Commands = ()
-    setup: Commands = ()
+    checks: Texts = ()
+    setup: Texts = ()
     services: tuple[ProposedService, ...] = ()
     red_steps: tuple[RedStep, ...] = ()
-    stays_red: Commands = Field((), description="Failing checks that no task will make pass.")
+    stays_red: Texts = Field((), description="Failing checks that no task will make pass.")
     stop: str = Field("", description="A question for the plan's owner. Nearly always empty.")
 
 
@@ -133,8 +132,8 @@ class ImplementerResult(Result):
         (), description="Names, signatures and choices that later work must know."
     )
     key_changes: tuple[str, ...] = ()
-    before_release: Notes = Field((), description="What a person must do when this ships.")
-    learned: Notes = Field((), description="Lasting facts about working in this repository.")
+    before_release: Texts = Field((), description="What a person must do when this ships.")
+    learned: Texts = Field((), description="Lasting facts about working in this repository.")
     commit_message: str = Field("", description="For what you leave uncommitted; may be empty.")
 
 
@@ -267,10 +266,8 @@ class MarkdownResult(Result):
 
 
 class PlanResult(MarkdownResult):
-    assumptions: Annotated[tuple[str, ...], BeforeValidator(_listed)] = Field(
-        (), description="What you assumed or left out, a sentence each."
-    )
-    questions: Annotated[tuple[str, ...], BeforeValidator(_listed)] = Field(
+    assumptions: Texts = Field((), description="What you assumed or left out, a sentence each.")
+    questions: Texts = Field(
         (), description="Each is a question, and then the answer that the plan takes."
     )
 

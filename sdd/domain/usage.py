@@ -17,3 +17,7 @@ class Usage(Frozen):
     """Stands for calls that the agent did not report, which no price can be applied to."""
     estimated: bool = False
     """The server reported no tokens, so sdd worked them out from the length of the text."""
+
+    @property
+    def all_input_tokens(self) -> int:
+        return self.input_tokens + self.cache_read_tokens + self.cache_write_tokens

@@ -112,6 +112,9 @@ class Git:
         commit = ("commit-tree", "--no-gpg-sign", *parents, tree)
         return self.using(**BOOKKEEPER)(*commit, stdin=to_os(f"{message}\n"))
 
+    def signs_commits(self) -> bool:
+        return self.maybe("config", "--type=bool", "commit.gpgsign") == "true"
+
     def tree_of(self, commit: Commit) -> str:
         return self("rev-parse", f"{commit}^{{tree}}")
 

@@ -98,10 +98,10 @@ class Repository:
 
     def join(self, commit: Commit, others: Iterable[Commit], message: str) -> Commit:
         """A merge that has the files of `commit`, and the history of `others` too."""
-        signs = self.git.maybe("config", "--type=bool", "commit.gpgsign") == "true"
+        signing = ["-S"] if self.git.signs_commits() else []
         parents = (word for parent in (commit, *others) for word in ("-p", parent))
         tree, message = self.git.tree_of(commit), SignOff.of(self.git, commit).apply(message)
-        return self.git("commit-tree", *(["-S"] if signs else []), *parents, "-m", message, tree)
+        return self.git("commit-tree", *signing, *parents, "-m", message, tree)
 
     def commit_style(self, template: str | None, at: Commit) -> CommitStyle:
         """The user's `template`, or else the convention of the commits up to `at`."""
@@ -112,7 +112,7 @@ class Repository:
 
     def require_committer(self) -> str:
         identity = require_identity(self.git)
-        if self.git.maybe("config", "--type=bool", "commit.gpgsign") == "true":
+        if self.git.signs_commits():
             trial = ("commit-tree", "-S", "-m", "Can sdd sign?", self.empty_tree())
             signed = asyncio.run(self.git.with_hooks(*trial, timeout=_SIGNING_SECONDS))
             if signed.code != 0:

@@ -33,8 +33,7 @@ def has_signing_key(git: Git) -> bool:
         return False
     if (chosen := git.maybe("config", "--type=bool", "sdd.sign")) is not None:
         return chosen == "true"
-    signs_commits = git.maybe("config", "--type=bool", "commit.gpgsign") == "true"
-    return signs_commits or bool(git.maybe("config", "user.signingkey"))
+    return git.signs_commits() or bool(git.maybe("config", "user.signingkey"))
 
 
 def sign(git: Git, text: str) -> str:

@@ -2,9 +2,9 @@
 
 import re
 
-from sdd.plans.document import Markdown
+from sdd.plans.document import Markdown, cells
 from sdd.plans.fences import FENCE
-from sdd.plans.fields import CODE_SPAN, LIST_ITEM, Field
+from sdd.plans.fields import CODE_SPAN, LIST_ITEM, Field, Name
 from sdd.plans.model import Problem
 
 _SHELLS = ("", "sh", "bash", "zsh", "shell", "console", "shell-session", "text")
@@ -24,26 +24,30 @@ _STATEFUL = re.compile(
 )
 
 
-def find_checks(document: Markdown, field: Field) -> tuple[list[str], list[Problem]]:
-    checks = _in_line(field.value)
-    problems = []
-    for row in field.body:
-        line = document.prose[row]
-        if row in document.fences:
-            found = commands_in_fence(document, document.fences[row])
-        elif item := LIST_ITEM.match(line):
-            found = _in_line(line[item.end() :])
-        elif line.startswith("|"):
-            cells = (CODE_SPAN.fullmatch(cell.strip()) for cell in re.split(r"(?<!\\)\|", line))
-            found = [cell[2].replace("\\|", "|") for cell in cells if cell][:1]
-        else:
-            found = _in_line(line.strip())
-        checks += found
-        looks_like_check = row in document.fences or "`" in line or LIST_ITEM.match(line)
-        if looks_like_check and not found and not line.rstrip("*").endswith(":"):
-            message = "this is not taken as a check; write each one as - `command`"
-            problems.append(Problem("warning", row + 1, message))
-    return checks, problems
+def find_checks(document: Markdown, fields: list[Field]) -> tuple[tuple[str, ...], list[Problem]]:
+    checks, problems = [], []
+    for field in (field for field in fields if field.name is Name.CHECKS):
+        checks += _in_line(field.value)
+        for row in field.body:
+            line, found = document.prose[row], _in_row(document, row)
+            checks += found
+            looks_like_check = row in document.fences or "`" in line or LIST_ITEM.match(line)
+            if looks_like_check and not found and not line.rstrip("*").endswith(":"):
+                message = "this is not taken as a check; write each one as - `command`"
+                problems.append(Problem("warning", row + 1, message))
+    return tuple(dict.fromkeys(filter(None, checks))), problems
+
+
+def _in_row(document: Markdown, row: int) -> list[str]:
+    line = document.prose[row]
+    if row in document.fences:
+        return commands_in_fence(document, document.fences[row])
+    if item := LIST_ITEM.match(line):
+        return _in_line(line[item.end() :])
+    if line.startswith("|"):
+        spans = map(CODE_SPAN.fullmatch, cells(line))
+        return [span[2].replace("\\|", "|") for span in spans if span][:1]
+    return _in_line(line.strip())
 
 
 def find_acceptance(document: Markdown, field: Field) -> list[str]:

@@ -83,6 +83,10 @@ class Markdown:
         return parents
 
     @cached_property
+    def heading_at(self) -> dict[int, Heading]:
+        return {heading.row: heading for heading in self.headings}
+
+    @cached_property
     def fenced(self) -> set[int]:
         return {row for rows in self.fences.values() for row in rows}
 
@@ -116,8 +120,7 @@ class Markdown:
 
     def block_at(self, row: int) -> range:
         """The rows of the section, table row, list item or paragraph that starts here."""
-        heading = next((heading for heading in self.above(row) if heading.row == row), None)
-        if heading:
+        if heading := self.heading_at.get(row):
             return self.trimmed(row, self.section_end(row, heading.level))
         return range(row, row + 1) if cells(self.lines[row]) else self.item_at(row)
 

@@ -13,7 +13,7 @@ from sdd.plans.dialects import headings, lines, openspec
 from sdd.plans.dialects.kiro import top_level
 from sdd.plans.document import Heading, Markdown, indent
 from sdd.plans.marks import BOX, Kind, Mark, heading_mark
-from sdd.plans.outline import Outline, TaskSpan, entries_until, sections, size, with_short_titles
+from sdd.plans.outline import Outline, TaskSpan, sections, size, up_to_headings, with_short_titles
 from sdd.plans.progress import CHECKBOX
 from sdd.plans.topics import NOT_WORK, WORK, Topic, is_an_order, topic_of
 
@@ -160,7 +160,7 @@ def _any_list(document: Markdown) -> Outline | None:
 
 def _list(document: Markdown, marks: list[Mark]) -> Outline | None:
     marks = [replace(mark, label=mark.label or str(n)) for n, mark in enumerate(marks, 1)]
-    entries = entries_until(document, marks, [document.section_end(mark.row) for mark in marks])
+    entries = up_to_headings(document, marks)
     if len(entries) < 2:
         return None
     return Outline("numbered list", with_short_titles(entries), openspec.SIBLINGS)

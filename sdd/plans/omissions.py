@@ -52,7 +52,7 @@ def _rivals(document: Markdown, outline: Outline, free: list[bool]) -> Iterator[
     used = {heading for entry in entries for heading in document.above(entry.rows.start)}
     homes = {_home(document, entry.rows.start) for entry in entries}
     notes = {row for entry in entries for row in entry.note_rows}
-    headings, warned = {heading.row: heading for heading in document.headings}, set()
+    headings, warned = document.heading_at, set()
     for row, line in enumerate(document.prose):
         if not line or not free[row] or row in notes or headings.get(row) in used:
             continue
@@ -74,8 +74,7 @@ def _rivals(document: Markdown, outline: Outline, free: list[bool]) -> Iterator[
 
 def _home(document: Markdown, row: int) -> tuple[Heading | None, bool]:
     """What the members of one series share: the heading above, and whether they are headings."""
-    above = document.above(row)
-    is_heading = bool(above) and above[0].row == row
+    above, is_heading = document.above(row), row in document.heading_at
     return next(iter(above[1:] if is_heading else above), None), is_heading
 
 

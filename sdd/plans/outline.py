@@ -63,6 +63,11 @@ def sections(document: Markdown, marks: list[Mark]) -> list[TaskSpan]:
     return entries_until(document, marks, [document.section_end(m.row, m.level) for m in marks])
 
 
+def up_to_headings(document: Markdown, marks: list[Mark]) -> list[TaskSpan]:
+    """For marks that are list items or plain lines, which any heading ends."""
+    return entries_until(document, marks, [document.section_end(mark.row) for mark in marks])
+
+
 def with_notes(document: Markdown, entry: TaskSpan, notes: list[range]) -> TaskSpan:
     rows = tuple(row for note in notes for row in note)
     return replace(entry, notes="\n\n".join(map(document.text, notes)), note_rows=rows)
@@ -100,7 +105,7 @@ def outside(document: Markdown, entries: list[TaskSpan]) -> list[bool]:
 def find_groups(document: Markdown, entries: list[TaskSpan], free: list[bool]) -> list[Group]:
     """The groups in document order. A heading above all tasks counts only if it is a phase."""
     marks = {mark.row: mark for mark in document.marks}
-    headings = {heading.row: heading for heading in document.headings}
+    headings = document.heading_at
     positions = {entry.rows.start: at for at, entry in enumerate(entries)}
     groups: list[Group] = []
     above: list[Group] = []

@@ -100,9 +100,7 @@ def _from_markdown(text: str, reading: Sequence[ReadTask]) -> Plan:
         return _error_plan(TOO_MANY)
     marks += unread
     document = read_document(source, plain, marks)
-    outline = find_outline(document)
-    if reading:
-        outline = outline_of(document, reading, outline)
+    outline = find_outline(document, reading)
     if outline is None:
         plan = replace(_error_plan(NO_TASKS), lacks_tasks=True, guessed=True)
         plan = replace(plan, needs_reader=_has_structure(document))
@@ -118,13 +116,13 @@ def _from_markdown(text: str, reading: Sequence[ReadTask]) -> Plan:
 
 def _has_structure(document: Markdown) -> bool:
     """Whether it has a list, a table or a second heading."""
-    headings = {heading.row for heading in document.headings}
-    others = (row for row in range(len(document.lines)) if row not in headings)
-    return len(headings) > 1 or any(map(document.starts_block, others))
+    others = (row for row in range(len(document.lines)) if row not in document.heading_at)
+    return len(document.headings) > 1 or any(map(document.starts_block, others))
 
 
-def find_outline(document: Markdown) -> Outline | None:
-    return next(filter(None, (read(document) for read in DIALECTS)), None)
+def find_outline(document: Markdown, reading: Sequence[ReadTask] = ()) -> Outline | None:
+    by_rules = next(filter(None, (read(document) for read in DIALECTS)), None)
+    return outline_of(document, reading, by_rules) if reading else by_rules
 
 
 def _plan(document: Markdown, outline: Outline, marks: list[Mark]) -> Plan:

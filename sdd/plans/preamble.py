@@ -25,7 +25,7 @@ def read_preamble(
     first = first_row(outline, groups)
     constraints = [field for field in fields if field.name is Name.CONSTRAINTS]
     taken = {row for field in constraints for row in range(field.row, field.body.stop)}
-    found = [find_checks(document, field) for field in fields if field.name is Name.CHECKS]
+    checks, problems = find_checks(document, fields)
     opening = [field for field in fields if field.row < first]
     uses = list(find_uses(document, outline, groups, free, fields))
     closing = closing_rules(document, outline.entries)
@@ -38,10 +38,10 @@ def read_preamble(
         tasks=(),
         context=passages(document, (row for row in range(first) if row not in taken)),
         constraints="\n\n".join(_verbatim(document, field) for field in constraints),
-        checks=tuple(dict.fromkeys(check for checks, _ in found for check in checks if check)),
+        checks=checks,
         spec=_spec(document, opening),
         siblings=outline.siblings,
-        problems=tuple(problem for _, problems in found for problem in problems),
+        problems=tuple(problems),
         rules=passages(document, (row for row, _, use in uses if use == "rules")),
         sections=sections_of(document, uses, stated),
     )

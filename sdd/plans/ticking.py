@@ -12,7 +12,6 @@ from sdd.plans.marks import BOX
 from sdd.plans.outline import TaskSpan, outside
 from sdd.plans.parse import find_outline
 from sdd.plans.progress import TICKED, box_rows
-from sdd.plans.reading import outline_of
 
 # As written, so with any kind of space inside.
 _BOX = re.compile(rf"{BOX}|\[\s\]")
@@ -26,9 +25,7 @@ def tick(
     if data := find_data(text):
         return tick_records(text, data, positions)
     document = document_of(text)
-    outline = find_outline(document)
-    if reading:
-        outline = outline_of(document, reading, outline)
+    outline = find_outline(document, reading)
     entries = outline.entries if outline else []
     completion = Completion(document, entries, outside(document, entries))
     lines, changed = _AFTER_LINE_END.split(text), {}

@@ -41,8 +41,7 @@ class Destination:
     @classmethod
     def find(cls, repository: Repository, run: Run, named: str | None) -> "Destination":
         """Raises UsageError, before anything is changed, if the remote or a login is missing."""
-        last = last_published(run)
-        remote = choose_remote(repository, named, last.remote if last else None)
+        remote = choose_remote(repository, run, named)
         by_hand = "push the branch yourself and paste what `sdd report -o FILE.md` writes"
         return cls(remote, find_forge(repository, remote, "--pr", by_hand))
 

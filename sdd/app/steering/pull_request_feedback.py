@@ -34,7 +34,7 @@ def _request_of(caller: Caller, run: Run) -> PullRequest:
     repository, started, last = caller.repository, run.state.started, last_published(run)
     request = None
     if started.branch and repository.git("remote"):
-        remote = choose_remote(repository, None, last.remote if last else None)
+        remote = choose_remote(repository, run)
         if not (forge := find_forge(repository, remote, "--from-pr", _BY_HAND)):
             raise UsageError(
                 f"sdd cannot read pull requests on {remote}; {SELF_HOSTED}, or {_BY_HAND}"

@@ -154,12 +154,12 @@ class ModelRouter:
 def cost_of(config: Config, model: str, usage: Usage) -> float | None:
     if usage.unreported:
         return None
-    input_tokens = usage.input_tokens + usage.cache_read_tokens + usage.cache_write_tokens
-    if usage.cost_usd is not None and not input_tokens + usage.output_tokens:
+    has_tokens = usage.all_input_tokens + usage.output_tokens > 0
+    if usage.cost_usd is not None and not has_tokens:
         return usage.cost_usd  # a price per token cannot replace it
     if configured := config.prices.get(model):
         return configured.of(usage)
-    if usage.cost_usd is not None or not input_tokens + usage.output_tokens:
+    if usage.cost_usd is not None or not has_tokens:
         return usage.cost_usd
     from sdd.backends.prices import price
 

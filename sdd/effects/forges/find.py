@@ -19,6 +19,8 @@ from sdd.effects.forges.interface import Forge
 from sdd.git.command import Git
 from sdd.git.queries import Queries
 from sdd.git.repository import Repository
+from sdd.store.finish_record import last_published
+from sdd.store.run import Run
 
 _SCP_HOST = re.compile(r"(?:[^/]*@)?([\w.-]+):(?!//|:)")
 _URL_HOST = re.compile(r"[\w+]+://(?:[^/]*@)?([\w.-]+)")
@@ -27,12 +29,11 @@ _PUBLIC_HOSTS = {"github.com": "gh", "gitlab.com": "glab"}
 SELF_HOSTED = "for a self-hosted GitHub or GitLab, log in there with `gh` or `glab`"
 
 
-def choose_remote(repository: Repository, named: str | None, last: str | None) -> str:
-    """`last` is where the run was pushed before."""
+def choose_remote(repository: Repository, run: Run, named: str | None = None) -> str:
     remotes = Queries(repository.git).remotes()
     usual = repository.git.maybe("config", "remote.pushDefault") or "origin"
-    if last and last in remotes:
-        usual = last
+    if (last := last_published(run)) and last.remote in remotes:
+        usual = last.remote
     chosen = named or (remotes[0] if len(remotes) == 1 else usual)
     if chosen not in remotes:
         remedy = f"choose {' or '.join(remotes)} with --remote" if remotes else "add one first"

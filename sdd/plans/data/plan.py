@@ -16,7 +16,7 @@ from sdd.plans.data.nodes import LINE_END, DataNode, plain_key
 from sdd.plans.data.states import STATE_KEYS, state_of, withdrawn_parts
 from sdd.plans.dependencies import Graph, declared, settle, unknown_dependency, with_edges
 from sdd.plans.document import Markdown
-from sdd.plans.fields import Name, find_fields
+from sdd.plans.fields import find_fields
 from sdd.plans.files import listed_files
 from sdd.plans.model import Plan, PlanSection, Problem
 from sdd.plans.outline import Outline, rival_series
@@ -64,15 +64,14 @@ def read_data(text: str, data: DataPlan) -> Plan:
 def with_body(plan: Plan, document: Markdown, own_tasks: Outline | None) -> Plan:
     """A to-do is one line, and the Markdown below the front matter says how to do it."""
     fields = find_fields(document, range(len(document.lines)))
-    found = [find_checks(document, field) for field in fields if field.name is Name.CHECKS]
-    problems = [problem for _, problems in found for problem in problems]
+    checks, problems = find_checks(document, fields)
     if own_tasks and len(own_tasks.entries) > len(plan.tasks):
         problems.append(rival_series(own_tasks.entries[0].rows.start, plan.tasks[0].line - 1))
     uses = list(body_uses(document, fields))
     body = passages(document, (row for row, _, use in uses if use in ("rules", "constraints")))
     return replace(
         plan,
-        checks=tuple(dict.fromkeys(check for checks, _ in found for check in checks if check)),
+        checks=checks,
         problems=(*plan.problems, *problems),
         rules="\n\n".join(filter(None, (plan.rules, body))),
         sections=(*plan.sections, *sections_of(document, uses, set())),

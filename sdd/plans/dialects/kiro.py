@@ -8,7 +8,7 @@ from itertools import groupby
 from sdd.plans.document import Markdown, indent
 from sdd.plans.marks import BOX, BULLET, Kind, Mark, ordinal
 from sdd.plans.model import Problem
-from sdd.plans.outline import Outline, TaskSpan, entries_until, sections, size
+from sdd.plans.outline import Outline, TaskSpan, sections, size, up_to_headings
 from sdd.plans.progress import CHECKBOX, box_rows, is_ticked
 
 SIBLINGS = ("requirements.md", "design.md", "bugfix.md")
@@ -18,7 +18,7 @@ _NO_DOT = re.compile(rf"( *){BULLET} +{BOX}(?:\\?\*)? +\**(\d{{1,8}})( .*)")
 def read(document: Markdown) -> Outline | None:
     marks = top_level(document.of_kind(Kind.NUMBERED_ITEM))
     marks = sorted([*marks, *_without_dot(document, marks)], key=lambda mark: mark.row)
-    entries = entries_until(document, marks, [document.section_end(mark.row) for mark in marks])
+    entries = up_to_headings(document, marks)
     if not entries or _are_steps_of_headings(document, entries):
         return None
     entries = _without_repeats(document, entries)

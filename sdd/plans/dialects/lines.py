@@ -3,7 +3,7 @@
 from sdd.plans.dialects.kiro import top_level
 from sdd.plans.document import Markdown
 from sdd.plans.marks import Kind, Mark
-from sdd.plans.outline import Outline, entries_until
+from sdd.plans.outline import Outline, up_to_headings
 
 
 def read(document: Markdown) -> Outline | None:
@@ -14,7 +14,4 @@ def from_marks(document: Markdown, marks: list[Mark]) -> Outline | None:
     marks = top_level(marks)
     # Beside tasks in bold, a checklist of the same tasks is their table of contents.
     marks = [mark for mark in marks if document.lines[mark.row].startswith("**")] or marks
-    if not marks:
-        return None
-    ends = [document.section_end(mark.row) for mark in marks]
-    return Outline("task lines", entries_until(document, marks, ends))
+    return Outline("task lines", up_to_headings(document, marks)) if marks else None
