@@ -15,6 +15,8 @@ if TYPE_CHECKING:
     from sdd.app.work.ticket import TicketSource
 
 FILE = click.Path(path_type=Path)
+_MAX_NAMES_WIDTH = 24
+"""Longer names get a line to themselves, so that they do not squeeze every description."""
 
 plan_argument = click.argument("plan", type=FILE)
 optional_plan_argument = click.argument("plan", type=FILE, required=False)
@@ -28,10 +30,12 @@ class SectionedCommand(click.Command):
         for option in self.get_params(ctx):
             if isinstance(option, click.Option) and (row := option.get_help_record(ctx)):
                 rows[option.section if isinstance(option, _Option) else Section.MAIN].append(row)
-        width = max(len(names) for section in rows.values() for names, _ in section)
+        longest = max(len(names) for section in rows.values() for names, _ in section)
+        width = min(longest, _MAX_NAMES_WIDTH)
         for section in filter(rows.get, Section):
             with formatter.section(section.value):
-                formatter.write_dl([(names.ljust(width), text) for names, text in rows[section]])
+                padded = [(names.ljust(width), text) for names, text in rows[section]]
+                formatter.write_dl(padded, col_max=width)
 
 
 def command_with(

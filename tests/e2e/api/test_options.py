@@ -5,6 +5,7 @@ import re
 
 import click
 import pytest
+from click.testing import CliRunner
 
 import sdd
 from sdd.cli.main import COMMANDS, cli
@@ -37,7 +38,13 @@ def test_help_leads_with_what_a_new_user_needs(project):
     commands = first_names(project.sdd("--help").stdout, "Start here")
     assert commands == ["demo", "init", "plan", "run", "status", "answer", "finish"]
     shown = project.sdd("run", "--help").stdout
-    first = "--dry-run --detach --backend --jobs --check --budget --json --help"
+    first = "--dry-run --detach --backend --jobs --lean --check --budget --json --help"
     assert first_names(shown, "Options") == first.split()
     for option in cli.get_command(click.Context(cli), "run").params:
         assert isinstance(option, click.Argument) or option.opts[0] in shown
+
+
+def test_one_long_flag_does_not_move_every_description_to_another_line():
+    shown = CliRunner().invoke(cli, ["run", "--help"]).stdout
+    assert re.search(r"^  --json +Print one JSON object", shown, re.M)
+    assert "  --require-green / --no-require-green\n" in shown
