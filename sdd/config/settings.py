@@ -280,7 +280,11 @@ class Config(Table):
 
     budget: Annotated[
         Amount | None,
-        Flag("Pause at this many dollars.  [default: 25 + 15 a task]", "USD", commands=_WORKFLOWS),
+        Flag(
+            "Pause at this many dollars.  [default: 25 + 15 a task; with no plan 40, auto 100]",
+            "USD",
+            commands=_WORKFLOWS,
+        ),
         _WORKERS,
         Free(limits.is_lower_budget),
         _KEPT,

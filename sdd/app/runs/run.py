@@ -74,7 +74,7 @@ class RunRequest(ResumeOptions):
         Flag("The commit to start from.  [default: HEAD]", "REF", section=Section.COMMITS),
     ] = None
     in_place: Annotated[
-        bool, Flag("Commit on the current branch, not on sdd/<plan>.", section=Section.COMMITS)
+        bool, Flag("Land each reviewed task on the current branch.", section=Section.COMMITS)
     ] = False
     work: Requested | None = None
     """What `sdd fix` or `sdd sync` adds to the run."""

@@ -47,7 +47,7 @@ class _Change:
 def review(
     caller: Caller,
     base: Annotated[
-        str | None, Flag("What the branch is to.  [default: default branch]", "REF")
+        str | None, Flag("What to compare with.  [default: default branch]", "REF")
     ] = None,
     fix: Annotated[bool, Flag("Fix what is found, on the branch sdd/review-<branch>.")] = False,
 ) -> RunOutcome:

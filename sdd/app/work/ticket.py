@@ -109,7 +109,7 @@ def evaluate(
     caller: Caller,
     file: TicketSource,
     base: Annotated[
-        str | None, Flag("What the change is to.  [default: default branch]", "REF")
+        str | None, Flag("What to compare with.  [default: default branch]", "REF")
     ] = None,
     handoff: Annotated[Path | None, Flag("The author's note on the change.", "FILE")] = None,
     accept_commands: AcceptCommands = False,

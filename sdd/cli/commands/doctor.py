@@ -20,8 +20,8 @@ _COLOURS = {"ok": "green", "warning": "yellow", "problem": "red"}
 def command(as_json: bool, **given: Any) -> None:
     """Check git, config, templates, backends, credentials and sandbox, and name each remedy.
 
-    Makes no request and spends nothing, so it finds a missing key but not a refused one. Exits 0
-    if a run could start (outside a repository: in one), and 1 if not.
+    It starts no agent, so it finds a missing key but not always a refused one. Exits 0 if a run
+    could start (outside a repository: in one), and 1 if not.
     """
     options, settings = split(given, doctor)
     result = doctor(Terminal(**settings), **options)

@@ -38,7 +38,7 @@ def command(as_json: bool, **options: Any) -> None:
     """Take PLAN's run: merge it, publish it, keep it or discard it.
 
     Its record goes into git notes and its workspace is removed; log, why, audit and report go on
-    working. Exit code 1 means a conflict or a failing check, and that nothing was changed.
+    working. Exit code 1 means a conflict, a failing check or a secret, and that nothing changed.
     """
     result = finish(Terminal(), FinishRequest(**options))
     if not result.taken:

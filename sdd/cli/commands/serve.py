@@ -26,8 +26,8 @@ def command(words: list[str], plan: Path | None) -> None:
     """Start the services of this folder or, in a copy, those of PLAN's result.
 
     Each [services.NAME] of the config gets a free port in $PORT, and starts when the one before it
-    is ready. Later ones and COMMAND get $SDD_NAME_PORT and $SDD_NAME_URL. Without COMMAND, it
-    prints the URLs and stays up.
+    is ready. Later ones and COMMAND get $SDD_NAME_PORT and $SDD_NAME_URL, and the last one's URL as
+    $SDD_URL. Without COMMAND, it prints the URLs and stays up.
 
     Exits with COMMAND's code, or 125 if a service does not get ready, and leaves nothing running.
     """
