@@ -37,6 +37,8 @@ class Request:
     isolation: Isolation | None = None
     is_minimal: bool = False
     """It only tries the model, so the backend may leave out its instructions and tools."""
+    max_silence_s: float | None = None
+    """A server that sends nothing for so long is down. None leaves that to the backend."""
 
     @property
     def env(self) -> dict[str, str]:

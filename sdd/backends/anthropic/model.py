@@ -62,6 +62,7 @@ class _Claude:
         messages = cast(anthropic.AsyncAnthropic, self._client).beta.messages
         params = parameters(conversation, self._request.effort, using)
         model = model_id(self._client, self._request.model)
+        params["timeout"] = self._request.max_silence_s or anthropic.not_given
         try:
             return cast(_Events, await messages.create(model=model, stream=True, **params))
         except Exception as error:

@@ -30,7 +30,8 @@ _EFFORT = Feature("effort", r"reasoning|effort|think")
 @asynccontextmanager
 async def connect(request: Request, emit: Emit) -> AsyncIterator[Model]:
     # A local model may read a long prompt for many minutes. The dispatch has its own time limit.
-    async with httpx2.AsyncClient(timeout=httpx2.Timeout(3600, connect=30)) as http:
+    timeout = httpx2.Timeout(request.max_silence_s or 3600, connect=30)
+    async with httpx2.AsyncClient(timeout=timeout) as http:
         yield _CompatibleModel(http, request, emit)
 
 

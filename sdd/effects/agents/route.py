@@ -10,6 +10,7 @@ from sdd.effects.agents.model_router import ModelChoice
 
 PATIENCE_SECONDS = 120
 """A shorter outage is waited out, since a move loses the conversation and its cache."""
+_MAX_SILENCE_SECONDS = 180
 _MAX_BACKOFF_SECONDS = 300
 _OF_A_FALLBACK = "fallback:"
 
@@ -46,8 +47,9 @@ class Route:
         self.choice = self._choices[0]
         return self._choose()
 
-    def after_outage(self, failure: BackendFailure, may_wait: float) -> float:
-        """Chooses again after a rate limit or a passing failure. Returns the seconds to wait."""
+    def after_outage(self, failure: BackendFailure, may_wait: float, unanswered: float) -> float:
+        """Chooses again after a rate limit or a passing failure, which came `unanswered` seconds
+        after its call. Returns the seconds to wait."""
         now, outage, backoff = self._now(), self._outage(self.choice), self._backoff
         if failure.resume:  # the model has answered meanwhile, so this is no long outage
             outage.since, backoff = None, min(backoff, PATIENCE_SECONDS / 2)
@@ -57,7 +59,7 @@ class Route:
         if failure.kind == "rate_limit":
             outage.limited_until = max(outage.limited_until, now + delay)
         if outage.since is None:
-            outage.since = now
+            outage.since = now - unanswered
         ends = self._ready_at(self.choice)
         if ends - outage.since > PATIENCE_SECONDS or ends - now > may_wait:
             has_known_end = failure.retry_after_s is not None
@@ -84,6 +86,12 @@ class Route:
         """The role's own model, while another stands in for it."""
         return "" if self.choice == self._first else self._first.model
 
+    @property
+    def max_silence_s(self) -> float | None:
+        """A model that is only slow looks like one that hangs, so the last one has no limit."""
+        has_another = any(choice != self.choice for choice in self._usable())
+        return _MAX_SILENCE_SECONDS if has_another else None
+
     def own_token(self, resume: str | None) -> str | None:
         """The conversation behind `marked_token`, if the chosen model is the one that held it."""
         if not self.in_place_of:
@@ -91,13 +99,15 @@ class Route:
         mark = _mark(self.choice.backend, self.choice.model)
         return resume.removeprefix(mark) if resume and resume.startswith(mark) else None
 
-    def _choose(self) -> float:
-        now = self._now()
-        usable = [
+    def _usable(self) -> list[ModelChoice]:
+        return [
             choice
             for choice in self._choices
-            if choice not in self._given_up and self._outage(choice).avoided_until <= now
+            if choice not in self._given_up and self._outage(choice).avoided_until <= self._now()
         ]
+
+    def _choose(self) -> float:
+        now, usable = self._now(), self._usable()
         if self.choice not in usable:
             soonest = min(self._choices, key=lambda choice: max(self._ready_at(choice), now))
             self.choice = usable[0] if usable else soonest

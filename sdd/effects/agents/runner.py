@@ -110,7 +110,7 @@ class AgentRunner:
             usage_meter = UsageMeter(started, recorder, progress, self._config, self._folder)
             try:
                 await self._check_models(prepared, choice, usage_meter, progress)
-                result, resume = await self._attempt(prepared, choice, prompt, resume, usage_meter)
+                result, resume = await self._attempt(prepared, route, prompt, resume, usage_meter)
             except BackendFailure as caught:
                 failure = caught
             except BaseException as error:
@@ -127,7 +127,7 @@ class AgentRunner:
             is_fatal = failure.kind == "fatal" and not resume
             may_wait, wait = self._config.max_wait - meter.waited, None
             if failure.kind in ("rate_limit", "transient"):
-                wait = route.after_outage(failure, may_wait)
+                wait = route.after_outage(failure, may_wait, usage_meter.unanswered)
             elif is_fatal or failure.kind == "refused":
                 wait = route.after_rejection()
 
@@ -171,7 +171,7 @@ class AgentRunner:
     async def _attempt(
         self,
         prepared: PreparedDispatch,
-        choice: ModelChoice,
+        route: Route,
         prompt: str,
         resume: str | None,
         meter: UsageMeter,
@@ -180,7 +180,7 @@ class AgentRunner:
             with meter.not_timing():
                 await self._before_dispatch()
         try:
-            outcome = await self._call(prepared, choice, prompt, resume, meter)
+            outcome = await self._call(prepared, route, prompt, resume, meter)
         finally:
             edited = await prepared.undo_edits() if prepared.undo_edits else ""
         if edited:
@@ -196,12 +196,12 @@ class AgentRunner:
     async def _call(
         self,
         prepared: PreparedDispatch,
-        choice: ModelChoice,
+        route: Route,
         prompt: str,
         resume: str | None,
         meter: UsageMeter,
     ) -> Outcome:
-        dispatch = prepared.dispatch
+        dispatch, choice = prepared.dispatch, route.choice
         request = Request(
             role=dispatch.role,
             tier=choice.tier,
@@ -218,6 +218,7 @@ class AgentRunner:
             question=dispatch.topic,
             items=tuple(item.model_dump() for item in dispatch.items),
             isolation=prepared.isolation,
+            max_silence_s=route.max_silence_s,
         )
         ticking = asyncio.create_task(meter.tick())
         try:

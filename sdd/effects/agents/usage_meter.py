@@ -92,12 +92,18 @@ class UsageMeter:
         self._transcript = transcript_path(folder, began)
         self._key = f"{began.step}/attempt-{began.cache_key[:6]}-{began.attempt}"
         self._serials, self._turns, self._since = count(), 0, clock.now()
+        self._asked_at: float | None = None
         recorder.note(self._key, began)
         self._meter = recorder.state.usage.of(began.step, began.cache_key)
 
     @property
     def seconds_left(self) -> float:
         return self._config.dispatch_timeout - self._meter.seconds
+
+    @property
+    def unanswered(self) -> float:
+        """The seconds since the model was called, if it has said nothing since."""
+        return 0 if self._asked_at is None else clock.now() - self._asked_at
 
     @contextmanager
     def not_timing(self) -> Iterator[None]:
@@ -116,6 +122,7 @@ class UsageMeter:
                     limit = f"max_turns = {self._config.max_turns}"
                     raise BackendFailure("spoiled", f"it ran out of turns ({limit})")
                 self._turns += 1
+                self._asked_at = clock.now()
             case Usage():
                 self._record(
                     event.replace(cost_usd=cost_of(self._config, self._started.model, event))
@@ -123,6 +130,8 @@ class UsageMeter:
             case Activity():
                 self._progress.doing(next(iter(self._started.tasks), None), mask(event.text))
             case Said():
+                if event.speaker != "runtime":
+                    self._asked_at = None
                 self._transcript.parent.mkdir(parents=True, exist_ok=True)
                 entry = {"speaker": event.speaker, "text": mask(event.text)}
                 with self._transcript.open("a", encoding="utf-8") as file:

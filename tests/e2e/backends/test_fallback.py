@@ -1,11 +1,14 @@
 """The `fallback` setting, from one real SDK to another and with the scripted agent."""
 
 import json
+import threading
 
 import pytest
 
+from sdd.backends.base import BackendFailure
 from tests.e2e.backends.test_anthropic_run import agreeable, role_of
 from tests.e2e.backends.test_contract_cli import APPROVED, FINAL_REVIEW, all_addressed
+from tests.e2e.backends.test_openai import GEMINI, gemini_beside
 from tests.support.bench import DONE, Finish, Run, bench_for
 from tests.support.messages_server import Failure, MessagesServer, Reply, text, tool
 from tests.support.project import finding
@@ -58,6 +61,29 @@ def test_another_vendor_finishes_the_half_done_work_and_the_rest_of_the_run(proj
     assert "moves from claude-sonnet-5-6 (anthropic) to gpt-6.1-sol (openai)" in done.stderr
     assert all(role["cost_usd"] > 0 for role in json.loads(done.stdout)["roles"].values())
     project.sdd("audit", "PLAN.md")
+
+
+@pytest.mark.parametrize(
+    ("backend", "model"),
+    [("anthropic", "claude-sonnet-5-6"), ("openai", "gpt-6.1-sol"), ("openai", GEMINI)],
+)
+def test_a_server_that_stays_silent_is_down(project, backend, model):
+    has_ended = threading.Event()
+
+    def hang(call):
+        has_ended.wait()
+        return Finish(DONE)
+
+    with (
+        bench_for(project, backend) as bench,
+        gemini_beside(bench),
+        pytest.raises(BackendFailure) as raised,
+    ):
+        try:
+            bench.dispatch(hang, model=model, max_silence_s=0.5)
+        finally:
+            has_ended.set()
+    assert raised.value.kind == "transient"
 
 
 def test_a_fix_round_returns_to_the_roles_own_model_without_the_others_conversation(project):

@@ -20,9 +20,10 @@ class Night:
         self.now += route.start()
         return route
 
-    def fail(self, route, seconds=None, kind="rate_limit", may_wait=6 * HOUR, resume=None):
+    def fail(self, route, seconds=None, kind="rate_limit", may_wait=6 * HOUR, resume=None, hung=0):
+        self.now += hung
         failure = BackendFailure(kind, "", retry_after_s=seconds, resume=resume)
-        self.now += (wait := route.after_outage(failure, may_wait))
+        self.now += (wait := route.after_outage(failure, may_wait, hung))
         return route.choice, wait
 
 
@@ -66,6 +67,13 @@ def test_a_model_that_answers_between_its_limits_is_kept(night):
     assert night.fail(route, kind="transient", resume="token") == (A, 60)
 
 
+def test_a_model_that_hangs_is_left_at_once_and_the_last_may_take_its_time(night):
+    route = night.dispatch(A, B)
+    assert night.fail(route, kind="transient", resume="token", hung=route.max_silence_s) == (B, 0)
+    assert route.max_silence_s is None and night.dispatch(A, B).choice == B
+    assert night.dispatch(C).max_silence_s is None
+
+
 def test_a_fallback_keeps_its_conversation_through_a_short_wait(night):
     route = night.dispatch()
     night.fail(route, 200)
@@ -98,7 +106,7 @@ def test_a_model_that_rejects_the_work_is_dropped_for_that_dispatch_unless_it_is
 
 def test_without_a_fallback_a_limit_holds_up_the_whole_backend(night):
     Route([A], night.outages, lambda: night.now).after_outage(
-        BackendFailure("rate_limit", "", retry_after_s=HOUR), 6 * HOUR
+        BackendFailure("rate_limit", "", retry_after_s=HOUR), 6 * HOUR, 0
     )
     assert (night.dispatch(B).choice, night.now) == (B, 1000 + HOUR)
 
