@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from difflib import SequenceMatcher
 from hashlib import sha256
 
-from sdd.domain.text import without_closing
+from sdd.domain.text import without_commands
 
 _HASH_SIZE = 6
 _MARK = re.compile(r"\n*<!-- sdd wrote ([0-9a-f]*) -->")
@@ -22,7 +22,7 @@ def updated_description(current: str, report: str) -> str:
     """`current` is what the description says now, and `report` what sdd has to say."""
     current = current.replace("\r\n", "\n")  # as a browser saves it
     # GitLab obeys a line such as `/merge`, and closing words even in a code span.
-    lines = _lines(_QUICK_ACTION.sub("\\g<0>\u200b", without_closing(report)))
+    lines = _lines(_QUICK_ACTION.sub("\\g<0>\u200b", without_commands(report)))
     text = _with_edits(current, lines)
     while len(text) > _LIMIT and lines:
         lines = lines[: len(lines) * 9 // 10]

@@ -17,15 +17,20 @@ _CLOSING = re.compile(
     r"\S{0,200}?(#|GH-|/issues/|/work_items/|/pull/|\[issue:)(?=\d)",
     re.IGNORECASE,
 )
+# What keeps CI from running, anywhere in a commit's message: `[skip ci]`, `[ci skip]` and the like.
+_SKIPS_CI = re.compile(
+    r"\[(?=(skip[ _-]\w+|\w+[ _-]skip|no[ _-]ci)\])|\bskip-(?=checks: ?true)", re.IGNORECASE
+)
 
 
 def inert(text: str) -> str:
-    """Adds zero-width spaces, so that a model's words call no person and close no issue."""
-    return without_closing(_MENTION.sub("\\g<0>\u200b", text))
+    """Adds zero-width spaces, so that a model's words call no person and command no code host."""
+    return without_commands(_MENTION.sub("\\g<0>\u200b", text))
 
 
-def without_closing(text: str) -> str:
-    return _CLOSING.sub("\\g<0>\u200b", text)
+def without_commands(text: str) -> str:
+    """The result closes no issue and skips no CI."""
+    return _SKIPS_CI.sub("\\g<0>\u200b", _CLOSING.sub("\\g<0>\u200b", text))
 
 
 def without_escapes(text: str) -> str:

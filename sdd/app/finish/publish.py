@@ -104,7 +104,7 @@ class Publisher:
         """Returns its URL, or nothing on a host that sdd cannot open one on."""
         run, forge = self.commits.run, self.destination.forge
         if not title:  # a model may have written the plan
-            title = inert(self.commits.style.apply("feat", plan_title(run.state), _TITLE_LIMIT))
+            title = self.commits.style.apply("feat", inert(plan_title(run.state)), _TITLE_LIMIT)
         description, draft = updated_description("", report), summary.run_state(run) != "complete"
         with suppress(UnknownHost):
             if forge:

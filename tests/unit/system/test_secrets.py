@@ -107,6 +107,9 @@ def test_env_files():
         ("closes: acme/app#3", "closes: acme/app#|3"),
         ("Resolves https://host/acme/app/issues/3", "Resolves https://host/acme/app/issues/|3"),
         ("@everyone <!channel> <@&12>", "@|everyone <|!channel> <@|&12>"),
+        ("Docs [skip ci] `[CI SKIP]` [no ci]", "Docs [|skip ci] `[|CI SKIP]` [|no ci]"),
+        ("[skip actions]\n\nskip-checks: true", "[|skip actions]\n\nskip-|checks: true"),
+        ("Read rows[skip] and [no] more", "Read rows[skip] and [no] more"),
         ("See #12. By A <a@example.com>", "See #12. By A <a@example.com>"),
     ],
 )
