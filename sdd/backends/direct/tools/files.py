@@ -3,6 +3,7 @@
 import base64
 import os
 import re
+from codecs import BOM_UTF8
 from collections.abc import Iterable, Iterator
 from functools import partial
 from pathlib import Path
@@ -72,6 +73,8 @@ class FileTools:
         data = unmask(content, earlier.decode(errors="replace")).encode()
         if earlier.count(b"\r\n") * 2 > earlier.count(b"\n"):
             data = _LINE_END.sub(b"\r\n", data)
+        if earlier.startswith(BOM_UTF8):  # as invisible to a model as the endings are
+            data = BOM_UTF8 + data.removeprefix(BOM_UTF8)
         replace_file(path, data)
         return ToolResult(f"wrote {len(data)} bytes to {file_path}")
 

@@ -64,6 +64,13 @@ def test_a_file_that_is_written_anew_keeps_its_endings(agent, ending):
     assert (agent.checkout / "f").read_bytes() == b"b" + ending + b"c" + ending
 
 
+@pytest.mark.parametrize("content", ["b\n", "\ufeffb\n"])
+def test_a_file_that_is_written_anew_keeps_its_byte_order_mark(agent, content):
+    reading = agent.reading("f", b"\xef\xbb\xbfa\r\n")
+    agent.run(reading, calling("write", file_path="f", content=content))
+    assert (agent.checkout / "f").read_bytes() == b"\xef\xbb\xbfb\r\n"
+
+
 def shown(result):
     return Image.open(BytesIO(base64.b64decode(result.media.base64)))
 
