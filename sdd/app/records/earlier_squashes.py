@@ -16,15 +16,21 @@ from sdd.store.run import Run
 
 def earlier_squashes(repository: Repository, head: Commit, target: Commit) -> dict[Commit, Commit]:
     """Maps commits that `head` contains and `target` does not to their squash in `target`."""
-    git, found = repository.git, dict[Commit, Commit]()
-    for run in local_runs(repository):
-        for offered in _offered(run):
-            original = original_of(run, offered)
-            shared = [c for c in contained(git, head, [original]) if not git.is_ancestor(c, target)]
-            new = [commit for commit in shared if commit not in found]
-            if new and git.commit_of(offered) and (squash := _squash_in(git, offered, target)):
-                found |= dict.fromkeys(new, squash)
+    git, found, runs = repository.git, dict[Commit, Commit](), local_runs(repository)
+    candidates = [(offered, original_of(run, offered)) for run in runs for offered in _offered(run)]
+    # The user's own commits may have been rebased or squashed since a run built on them.
+    candidates += [(commit, commit) for run in runs for commit in _built_on(run)]
+    for offered, original in dict.fromkeys(candidates):
+        shared = [c for c in contained(git, head, [original]) if not git.is_ancestor(c, target)]
+        new = [commit for commit in shared if commit not in found]
+        if new and git.commit_of(offered) and (squash := _squash_in(git, offered, target)):
+            found |= dict.fromkeys(new, squash)
     return found
+
+
+def _built_on(run: Run) -> list[Commit]:
+    synced = (request.base for request in run.state.user.requests.values() if request.base)
+    return [run.state.started.base, *synced]
 
 
 def _offered(run: Run) -> list[Commit]:

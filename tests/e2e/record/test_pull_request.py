@@ -150,6 +150,30 @@ def test_a_pull_request_after_a_merged_squash_undoes_nothing(copy, github, first
 
 
 @pytest.mark.exhaustive
+@pytest.mark.parametrize(
+    ("synced", "flags"),
+    [(False, ()), pytest.param(True, ("--squash",), marks=pytest.mark.exhaustive)],
+)
+def test_the_users_commits_that_were_rebased_since_do_not_come_back(project, github, synced, flags):
+    pushed = project.plan(1)
+    github.host(project)
+    if synced:
+        project.run()
+    mine = project.commit({"mine.txt": "Not pushed yet\n"})
+    project.sdd("sync" if synced else "run", "PLAN.md")
+    project.git("reset", "-q", "--hard", pushed)
+    project.commit({"theirs.txt": "Pulled\n"})
+    project.git("cherry-pick", mine)
+    project.git("revert", "--no-edit", "HEAD")
+    project.git("push", "-q", "origin", "main")
+
+    finish(project, "--pr", *flags)
+    assert project.git("diff", "--name-only", f"main...{github.pulls[0].head}") == "task-1.txt"
+    project.sdd("audit", "PLAN.md")
+    finish(project, "--merge", *flags)
+    assert project.files("main") == ["PLAN.md", "task-1.txt", "theirs.txt"]
+
+
 def test_in_place_a_merged_squash_stops_the_push_until_a_sync(project, github):
     project.plan(1)
     github.host(project)
