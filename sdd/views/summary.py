@@ -13,7 +13,7 @@ from sdd.domain.plan_snapshot import PlannedTask
 from sdd.domain.requirements import Requirement
 from sdd.domain.state import State
 from sdd.domain.state.checks import Checks
-from sdd.domain.text import count
+from sdd.domain.text import count, one_line
 from sdd.store.run import Run
 from sdd.views import costs
 from sdd.views.draft import DraftSummary
@@ -58,6 +58,8 @@ class Summary(RunResult):
     tasks_ticked: int
     """How many of `tasks_done` the plan marks done, so that sdd did not run them."""
     left_out: list[str]
+    requested: list[str]
+    """The fixes, syncs and adoptions that have not landed."""
     unreviewed: list[str]
     """The tasks that had checks only, and no review of their own."""
     proposed_settings: list[str]
@@ -211,6 +213,7 @@ def summarize(state: State, surroundings: Surroundings) -> Summary:
         review=_branch_review(state),
         tasks_ticked=len(state.tasks.skipped()) - len(state.tasks.skipped_by_user()),
         left_out=list(left_out(state)),
+        requested=list(_requested(state)),
         unreviewed=list(state.tasks.unreviewed()),
         proposed_settings=_proposed_settings(state.checks),
         description=last.summary if last else "",
@@ -267,6 +270,13 @@ def _task(state: State, task: PlannedTask, by_task: dict[str, costs.Total]) -> T
         rounds=state.work.loop_of(work_item).round if work_item else 0,
         **vars(by_task.get(task.id, costs.Total())),
     )
+
+
+def _requested(state: State) -> Iterator[str]:
+    for request in (state.user.requests[key] for key in state.work.open_requests()):
+        yield from (line.removeprefix("User: asks to ") for line in request.lines())
+        for finding in request.findings:
+            yield f"fix {state.findings.short_id(finding.id)}: {one_line(finding.text, 200)}"
 
 
 def _unprobed(requirements: Iterable[Requirement]) -> Iterator[handover.Note]:

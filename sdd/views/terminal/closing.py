@@ -31,6 +31,7 @@ def sections(run: Summary) -> list[str]:
     """What the closing message and `sdd status` both say of the work."""
     submodules = run.submodule_commits.items()
     return [
+        *section("Asked for, and not done yet", run.requested),
         *section("Still open", map(finding_line, run.open)),
         *release_list(run.before_release),
         *_requirement_table(run),

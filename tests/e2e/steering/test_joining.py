@@ -47,7 +47,11 @@ def test_requests_wait_for_the_task_in_progress_and_a_repeat_sends_nothing(proje
         synced = project.sdd("sync", "PLAN.md", "--detach")
         assert "will merge in main" in synced.stdout and not synced.stderr
         assert "nothing new" in project.sdd("sync", "PLAN.md").stdout
+        wait_until(lambda: not waiting(project))
+        said = project.sdd("status", "PLAN.md").stdout.partition("not done yet")[2]
+        assert f"fix F2: {WORDS}" in said and "merge in main" in said
 
+    assert "not done yet" not in project.sdd("status", "PLAN.md").stdout
     assert [call["task"] for call in project.calls("implementer")] == ["1", "2", None, "3"]
     assert WORDS not in prompts(project, "reviewer", task="2")[0]
     assert WORDS in prompts(project, "final-reviewer")[0]
