@@ -1,6 +1,7 @@
 """The conversation about a plan, with a person at a terminal."""
 
 import os
+import select
 from contextlib import suppress
 from pathlib import Path
 
@@ -17,6 +18,7 @@ from sdd.views.terminal.draft import draft_lines
 from sdd.views.terminal.layout import heading
 
 _YES, _NO, _EDIT = ("y", "yes", "ok"), ("n", "no", "q", "quit"), ("e", "edit")
+_PASTE_GAP_SECONDS = 0.05
 
 
 def is_attended() -> bool:
@@ -96,4 +98,8 @@ def _ask(question: str) -> str:
     """The empty line is printed apart, as readline measures the prompt to redraw the line."""
     if question.startswith("\n"):
         click.echo()
-    return as_typed(input(question.lstrip())).strip()
+    lines = [input(question.lstrip())]
+    # The rest of a paste would otherwise answer the next questions, or reach the shell.
+    while select.select([0], [], [], _PASTE_GAP_SECONDS)[0]:
+        lines.append(input())
+    return as_typed("\n".join(lines)).strip()

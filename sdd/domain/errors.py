@@ -9,6 +9,10 @@ class UsageError(SddError):
     """Bad usage, input, config or credentials. The message says what to do about it."""
 
 
+class NoWork(UsageError):
+    """Pre-flight found no task in the file that was given as a plan."""
+
+
 class Declined(SddError):
     """A valid request was not carried out, and nothing was changed."""
 

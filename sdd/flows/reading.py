@@ -1,6 +1,6 @@
 """Takes pre-flight's word on which lines of a loose plan are its tasks."""
 
-from sdd.domain.errors import UsageError
+from sdd.domain.errors import NoWork
 from sdd.domain.facts import PlanRead, Reading, RemovedTask, Reopened
 from sdd.domain.keys import Key
 from sdd.domain.plan_snapshot import PlannedTask, PlanSnapshot
@@ -8,7 +8,7 @@ from sdd.domain.reading import as_reading, planning_command, with_ids, with_know
 from sdd.domain.results import ReadTask
 from sdd.domain.state import State
 from sdd.domain.steps import ApplyReading
-from sdd.domain.text import count
+from sdd.domain.text import count, one_line, some_of
 from sdd.flows.context import Context
 
 _LISTED = 12
@@ -26,7 +26,7 @@ async def take_reading(ctx: Context, answer: tuple[ReadTask, ...] | None) -> Non
     is_first = not state.tasks.preflight
     reading = guess if answer is None else with_ids(answer, guess)
     if not reading and is_first:
-        raise UsageError(_no_tasks(state.started.source, answered=answer is not None))
+        raise NoWork(_no_tasks(state.started.source, answered=answer is not None))
     if answer is None and not old.is_reading:
         return
     if not reading:  # no work is left, and what is done stays on the record
@@ -52,9 +52,8 @@ async def take_reading(ctx: Context, answer: tuple[ReadTask, ...] | None) -> Non
 def _no_tasks(source: str, answered: bool) -> str:
     why = "pre-flight read it, and found no work to do" if answered else "pre-flight named none"
     return (
-        f'{source}: no tasks found; {why}. Head each task "### Task 1: Title", or drop this run '
-        "with `sdd finish --discard` and have a model turn it into a plan: "
-        + planning_command(source)
+        f'{source}: no tasks found; {why}. Head each task "### Task 1: Title", or have a model '
+        f"turn it into a plan: {planning_command(source)}"
     )
 
 
@@ -69,9 +68,17 @@ def _ruling(old: PlanSnapshot, read: PlanRead) -> Reading:
         places.append(f"and on to line {tasks[-1].end_line}")
     agrees = [(task.line, task.done) for task in tasks] == [(t.line, t.done) for t in old.tasks]
     verdict = "confirmed them" if agrees else "chose them"
+    dropped = [
+        f'"{one_line(task.title, 60)}"'
+        for task in old.tasks
+        if not task.done and not any(_overlap(task, other) for other in tasks)
+    ]
+    rest = (
+        f"the rest is context, including {some_of(dropped)}" if dropped else "the rest is context"
+    )
     return Reading(
         read=read,
-        what=f"the plan has {size} (by line: {', '.join(places)}), and the rest is context",
+        what=f"the plan has {size} (by line: {', '.join(places)}), and {rest}",
         why=f"it is in no fixed format, and pre-flight {verdict}",
         cost_if_wrong="work is left out, or something is built that you did not want",
         about="which lines of the plan are its tasks",

@@ -1,5 +1,6 @@
 """Follows a run's tasks through an edit of the plan, where the rules would not find them again."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import replace
 from difflib import SequenceMatcher, get_close_matches
@@ -11,6 +12,7 @@ from sdd.plans.document import Markdown, document_of
 from sdd.plans.model import Plan
 from sdd.plans.parse import parse_plan
 
+_TICK = re.compile(r"\[[xX]\]")
 _KEPT = ("title", "fingerprint", "done", "skip", "depends_on")
 """The run knows these better than the rules, until an edit changes what the rules make of them."""
 
@@ -18,7 +20,7 @@ _KEPT = ("title", "fingerprint", "done", "skip", "depends_on")
 def plan_after_edit(known: PlanSnapshot, old_text: str, text: str, by_rules: Plan) -> Plan | None:
     """The plan in `text` with the tasks of `known`. None if `by_rules` is the right one to take.
 
-    It is `guessed` if the edit may have added a task.
+    A reading is `guessed` after any edit but a tick: only a model can tell what the words now ask.
     """
     if not known.tasks or any(task.brief for task in known.tasks):
         return None
@@ -46,9 +48,12 @@ def plan_after_edit(known: PlanSnapshot, old_text: str, text: str, by_rules: Pla
     was = {task.id: task for task in parse_plan(old_text, as_reading(known.tasks)).tasks}
     plan, ids = parse_plan(text, reading), {task.id for task in reading}
     tasks = (_merged(task, was.get(task.id), known, ids) for task in plan.tasks)
-    are_paragraphs = not all(old.starts_block(task.line - 1) for task in known.tasks)
-    in_doubt = any(are_paragraphs or new.starts_block(row) for row in loose)
+    in_doubt = known.is_reading and _without_ticks(old) != _without_ticks(new)
     return replace(plan, tasks=tuple(tasks), guessed=known.guessed or in_doubt)
+
+
+def _without_ticks(document: Markdown) -> list[str]:
+    return [_TICK.sub("[ ]", line) for line in document.lines if line]
 
 
 def _starts(tasks: Sequence[PlannedTask]) -> list[tuple[str, int]]:

@@ -5,7 +5,8 @@ from collections.abc import Iterable
 from urllib.parse import unquote
 
 _LINK = re.compile(
-    r"\[[^\[\]]{0,200}\]\(<?([^()<>#:]{1,300}\.(?:mdx?|markdown|txt|rst))(?:#[^()]{0,100})?>?\)"
+    r"\[[^\[\]]{0,200}\]\(<?([^()<>#:]{1,300}\.(?:mdx?|markdown|txt|rst))(?:#[^()]{0,100})?>?"
+    r"""(?: +(?:"[^"]{0,200}"|'[^']{0,200}'))?\)"""
 )
 _MAX_WORDS = 20
 """Room for a title, a status and what the task needs."""

@@ -62,6 +62,18 @@ def archive_run(repository: Repository, run: LockedRun, warn: Warn = ignore) -> 
     if run.state.finished or is_discarded(run):  # an unfinished run may yet resume them
         take_as_users(run.paths.folder)
         _drop_conversations(repository, run)
+    return _remove_workspace(repository, run, warn)
+
+
+def forget_run(repository: Repository, run: LockedRun, warn: Warn) -> None:
+    """For a run that has made nothing. It leaves no note, so `sdd status` does not list it."""
+    remove_pool(repository, run.paths)
+    _drop_conversations(repository, run)
+    _remove_workspace(repository, run, warn)
+    delete_run(repository, run, run.state.tip)
+
+
+def _remove_workspace(repository: Repository, run: Run, warn: Warn) -> Path | None:
     folder = run.paths.workspace
     own = {run.workspace.ledger.name, run.workspace.report.name, *run.state.files}
     kept = repository.common_dir / "sdd" / "kept" / _stamped(run)

@@ -8,12 +8,13 @@ from typing import Annotated
 
 from sdd.app.caller import Caller
 from sdd.app.detach import Detach, DetachedRun, carry_out
+from sdd.app.records.archiving import forget_run, locked_idle
 from sdd.app.records.find import paths_for_plan
 from sdd.app.runs import queue, run, temporal
 from sdd.app.runs.plan_sync import PlanFile, needs_new_run
 from sdd.app.session.lifecycle import RunOutcome
 from sdd.config.flags import Flag, Section
-from sdd.domain.errors import UsageError
+from sdd.domain.errors import NoWork, UsageError
 from sdd.store.run import Run
 from sdd.views.dry_run import DryRun
 from sdd.views.queue import QueueDryRun, QueueResult
@@ -48,7 +49,19 @@ def run_plans(
         return result_of(temporal.cancel(caller, request.plan))
     if dry_run:
         return run.dry_run(caller, request)
-    return carry_out(caller, partial(run.start_or_resume, request=request), detach)
+    return carry_out(caller, partial(_run_one, request=request), detach)
+
+
+def _run_one(caller: Caller, request: run.RunRequest) -> RunOutcome:
+    """A file with no work in it leaves no run, unless that holds the user's ledger or words."""
+    try:
+        return run.start_or_resume(caller, request)
+    except NoWork:
+        paths = paths_for_plan(caller.repository, caller.cwd / request.plan, claim=False)
+        with locked_idle(Run(paths)) as empty:
+            if not (empty.state.started.imports or empty.state.user.instructions):
+                forget_run(caller.repository, empty, caller.warn)
+        raise
 
 
 def _plan_named(caller: Caller, name: Path) -> Path:

@@ -91,8 +91,11 @@ class PlanFile:
         specs += (file for pattern in plan.siblings for file in sorted(folder.glob(pattern)))
         files = list(filter(may_be_sent, dict.fromkeys(file.resolve() for file in specs)))
         named = {f"spec-{n}-{slug(file.name)}": text_of(file) for n, file in enumerate(files, 1)}
-        targets = {link: (folder / link).resolve() for link in plan.links}
-        linked = {link: text_of(file) for link, file in targets.items() if may_be_sent(file)}
+        linked = {}
+        for link in plan.links:
+            targets = ((folder / link).resolve(), (root / link.lstrip("/")).resolve())
+            if target := next(filter(may_be_sent, targets), None):
+                linked[link] = text_of(target)
 
         context = (document for document in plan.background if document.file == CONTEXT)
         background = (*context, *_documents(named).values())

@@ -18,6 +18,8 @@ class Rulings:
             case facts.Ruling():
                 if fact.reconsiders and (proved := fact.proved):
                     self._retire(lambda r: r.proved is not None and r.proved.id == proved.id)
+                if isinstance(fact, facts.Reading):
+                    self._retire(lambda r: isinstance(r, facts.Reading))
                 self.all.append(fact)
             case facts.Overruled():
                 self._retired.add(fact.ruling)

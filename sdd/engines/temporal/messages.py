@@ -4,7 +4,7 @@ import json
 from typing import Self, TypeAlias
 
 from sdd.domain.budget import default_budget
-from sdd.domain.errors import NeedsPerson, Paused, SddError, UsageError
+from sdd.domain.errors import NeedsPerson, NoWork, Paused, SddError, UsageError
 from sdd.domain.facts import Started
 from sdd.domain.frozen import Frozen
 from sdd.domain.run_options import RunOptions
@@ -96,7 +96,7 @@ class UsageSnapshot(Frozen):
     """The metered facts of the step that was asked about."""
 
 
-_ERRORS = {"NeedsPerson": NeedsPerson, "Paused": Paused, "UsageError": UsageError}
+_ERRORS = {error.__name__: error for error in (NeedsPerson, NoWork, Paused, UsageError)}
 
 
 class Failure(Frozen):

@@ -65,9 +65,11 @@ def test_a_reading_replaces_the_guess_once_it_is_valid(project):
 
 
 @pytest.mark.slow
-def test_it_survives_an_edit_and_only_a_new_item_is_read_again(board):
+def test_it_survives_an_edit_and_a_tick_is_not_read_again(board):
     board.run("--until", "2", code=3)
-    board.commit({"PLAN.md": (text := BOARD.replace("Garden\n", "Garden\n\nBy the wall.\n"))})
+    board.commit(
+        {"PLAN.md": (text := BOARD.replace("Garden\n", "Garden\n\n\n").replace("[ ]", "[x]"))}
+    )
     assert "Net" in board.run("--dry-run").stdout
     board.run("--step", code=3)
     assert len(board.calls("preflight")) == 1
@@ -98,12 +100,25 @@ def test_overruling_it_has_the_plan_read_again(board, finished):
 
 
 @pytest.mark.slow
-def test_a_file_with_no_work_exits_2_and_is_paid_for_once(project):
+def test_a_task_that_is_moved_to_some_day_is_named_and_not_built(project):
+    project.commit({"PLAN.md": "# Garden\n- [ ] Dig\n- [ ] Sow\n## Some day\n- [ ] Pond\n"})
+    project.on("preflight", times=1, result={"reading": [read("Dig", 2), read("Sow", 3)]})
+    assert 'context, including "Pond"' in project.run("--step", code=3).stdout
+    project.write("PLAN.md", "# Garden\n- [ ] Dig\n## Some day\n- [ ] Pond\n- [ ] Sow\n")
+    project.on("preflight", result={"reading": [read("Dig", 2)]})
+    (ruling,) = json.loads(project.run("--json").stdout)["rulings"]
+    assert 'context, including "Sow"' in ruling["what"]
+    assert [call["task"] for call in project.calls("implementer")] == ["1"]
+    project.sdd("audit", "PLAN.md")
+
+
+@pytest.mark.slow
+def test_a_file_with_no_work_exits_2_and_leaves_no_run(project):
     project.commit({"PLAN.md": "# Manual\n## Steps\n1. Open it\n2. Read it\n"})
     project.on("preflight", result={"reading": []})
-    for _ in range(2):
-        assert "no tasks found" in project.run(code=2).stderr
-    assert project.roles() == ["preflight"]
+    assert "no tasks found" in project.run(code=2).stderr
+    assert "No runs" in project.sdd("status").stdout
+    assert (project.git("branch"), project.workspace().exists()) == ("* main", False)
     project.plan(1)
     project.run()
     assert project.roles().count("implementer") == 1
@@ -119,6 +134,15 @@ def test_a_task_that_is_only_a_link_gets_its_file(project):
     project.sdd("run", "docs/index.md")
     one, two = (call["prompt"] for call in project.calls("implementer"))
     assert ("two spades" in one, "two spades" in two, "the mat" in two) == (True, False, False)
+
+
+@pytest.mark.slow
+def test_a_link_may_have_a_title_and_start_at_the_root(project):
+    index = '- [ ] [Beds](/docs/beds.md "The beds")\n- [ ] [Nets](docs/nets.md)\n'
+    project.commit({"docs/index.md": index, "docs/beds.md": "Two spades.", "docs/nets.md": "Fine."})
+    project.sdd("run", "docs/index.md")
+    one, two = (call["prompt"] for call in project.calls("implementer"))
+    assert "Two spades." in one and "says:\n\nFine." in two
 
 
 @pytest.mark.slow

@@ -226,3 +226,19 @@ def test_a_plans_path_steers_the_auto_that_carries_it_out(project):
             go.touch()
         process.communicate(timeout=TIMEOUT)
     assert "In French" in project.calls("verifier")[-1]["prompt"]
+
+
+@pytest.mark.slow
+def test_pasted_lines_are_one_answer(project):
+    script(project)
+    pasted = "Yes, like this:\n\nno\n- one tag a post"
+    with terminal(project, "plan", "Like posts") as (process, reply):
+        reply("Your answer", pasted)
+        reply("one tag a post", "\n")
+        reply("Your answer", "\n")
+        reply("Anything else", "\n")
+        reply("Your answer", "\n")
+        reply("go on with this plan", "y\n")
+        assert process.wait(TIMEOUT) == 0
+    told = " ".join(project.calls()[-1]["prompt"].split())
+    assert "My answer: Yes, like this: no - one tag a post" in told

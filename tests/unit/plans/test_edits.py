@@ -1,4 +1,4 @@
-"""A reading is followed through edits of the plan, and is doubted where one may add a task."""
+"""A reading is followed through edits of the plan, and is doubted after any but a tick."""
 
 import pytest
 
@@ -36,21 +36,21 @@ def edited(old, new):
 
 
 @pytest.mark.parametrize(
-    ("old", "new", "ranges", "changed", "in_doubt"),
+    ("old", "new", "ranges", "changed"),
     [
-        ("# Garden\n", "# Garden\n\nBy the wall.\n", "dig 6 7, sow 11 11, lift 13 15", "", False),
-        ("deep\n", "deep\n  - Rake it\n", "dig 4 6, sow 10 10, lift 12 14", "dig", False),
-        ("potatoes.\n", "potatoes.\n\nDry them.\n", "dig 4 5, sow 9 9, lift 11 15", "lift", False),
-        ("early beans", "early peas", "dig 4 5, sow 9 9, lift 11 13", "sow", False),
-        ("| Sow the early beans | todo |\n", "", "dig 4 5, lift 10 12", "", False),
-        ("todo |\n", "todo |\n| Net them | todo |\n", "dig 4 5, sow 9 9, lift 12 14", "", True),
+        ("# Garden\n", "# Garden\n\nBy the wall.\n", "dig 6 7, sow 11 11, lift 13 15", ""),
+        ("deep\n", "deep\n  - Rake it\n", "dig 4 6, sow 10 10, lift 12 14", "dig"),
+        ("potatoes.\n", "potatoes.\n\nDry them.\n", "dig 4 5, sow 9 9, lift 11 15", "lift"),
+        ("early beans", "early peas", "dig 4 5, sow 9 9, lift 11 13", "sow"),
+        ("| Sow the early beans | todo |\n", "", "dig 4 5, lift 10 12", ""),
+        ("todo |\n", "todo |\n| Net them | todo |\n", "dig 4 5, sow 9 9, lift 12 14", ""),
     ],
 )
-def test_tasks_keep_their_ids_and_follow_their_lines(old, new, ranges, changed, in_doubt):
+def test_tasks_keep_their_ids_and_follow_their_lines(old, new, ranges, changed):
     known, plan = edited(old, new)
     assert ", ".join(f"{task.id} {task.line} {task.end_line}" for task in plan.tasks) == ranges
     differ = [t.id for t in plan.tasks if t.fingerprint != known.by_id[t.id].fingerprint]
-    assert (differ, plan.guessed) == (changed.split(), in_doubt)
+    assert (differ, plan.guessed) == (changed.split(), True)
 
 
 @pytest.mark.parametrize(
@@ -65,7 +65,23 @@ def test_tasks_keep_their_ids_and_follow_their_lines(old, new, ranges, changed, 
 def test_a_new_mark_counts(old, new, states):
     _, plan = edited(old, new)
     found = ["done" if t.done else "open" if t.skip is None else "skip" for t in plan.tasks]
-    assert (found, plan.guessed) == (states.split(), False)
+    assert (found, plan.guessed) == (states.split(), new != "[x]")
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        ("## Tools\n", ""),
+        ("Borrowed.", "Borrowed.\n\nPlease oil them too."),
+        ("the long bed", "the long bed (no)"),
+    ],
+)
+def test_words_that_may_add_or_withdraw_work_are_doubted(old, new):
+    assert edited(old, new)[1].guessed
+
+
+def test_blank_lines_raise_no_doubt():
+    assert not edited("\n\n", "\n\n\n")[1].guessed
 
 
 def test_a_plan_that_is_rewritten_in_a_fixed_format_is_read_by_rule():
