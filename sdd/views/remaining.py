@@ -35,9 +35,8 @@ def remaining_items(
 ) -> list[RemainingItem]:
     """A partial run, which has `chosen` tasks, gets no final review."""
     requests, groups = state.work.open_requests(), pending_groups(state, chosen)
-    if state.finished or not (
-        state.tasks.pending() or state.tasks.completed or state.work.landed or requests
-    ):
+    has_work = state.tasks.pending() or state.tasks.completed or state.work.landed or requests
+    if state.finished or not (has_work or state.tasks.awaits_reading):
         return []
     usual, whole = ROLES["implementer"].tier, _lines(state.plan.tasks)
     items = [_item(state, work_item, "reviewer", usual, 0) for work_item in requests]
@@ -51,7 +50,7 @@ def remaining_items(
         work_item = final.work_item if final else None
         item = _item(state, work_item, "final-reviewer", ROLES["final-reviewer"].tier, whole)
         items.append(_with_companions(state, options, item))
-    if not state.tasks.preflight:
+    if not state.tasks.preflight or state.tasks.awaits_reading:
         items.append(RemainingItem([_dispatch("preflight", whole)], [_dispatch("tester", 0)]))
     return items
 

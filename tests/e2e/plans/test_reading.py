@@ -184,3 +184,9 @@ def test_a_kill_neither_loses_the_reading_nor_pays_for_it_twice(board, point):
     board.run()
     assert (len(board.calls("preflight")), len(board.lines("Ruling:"))) == (1, 1)
     assert [task for task, _ in built(board)] == ["2", "3"]
+
+
+def test_a_dry_run_counts_preflight_where_the_guess_finds_nothing(project):
+    project.commit({"PLAN.md": "# Garden\n## Beds\nDig them.\n## Beans\nSow them.\n"})
+    shown = json.loads(project.run("--dry-run", "--json").stdout)
+    assert shown["tasks"] == [] and shown["estimate"]["dispatches"] > 0
