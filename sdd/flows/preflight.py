@@ -133,7 +133,8 @@ def _summary(task: PlannedTask) -> str:
     needs = (
         "" if task.depends_on is None else f"; depends on {', '.join(task.depends_on) or 'none'}"
     )
-    return f"{task.title} (line {task.line}{needs})"
+    person = "; no agent gets it, as the owner does it" if task.for_person else ""
+    return f"{task.title} (line {task.line}{needs}{person})"
 
 
 def _rulings(state: State, result: PreflightResult) -> Iterator[tuple[str, Ruling]]:
