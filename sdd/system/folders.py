@@ -31,6 +31,10 @@ def remove(path: Path) -> None:
 def remove_large(path: Path) -> None:
     """As `remove`, for what may be a whole checkout or its dependencies."""
     unlink_files(path)
+    if path.is_dir() and not path.is_symlink():
+        with ThreadPoolExecutor(_UNLINKS_AT_ONCE) as threads:
+            for folder, _, _ in os.walk(path, topdown=False):
+                threads.submit(os.rmdir, folder)  # it fails if it overtakes an inner one
     remove(path)
 
 

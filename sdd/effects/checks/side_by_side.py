@@ -122,7 +122,8 @@ class SideBySide:
             pair = [other for other in passing if other.command == job.command][:2]
             if pair and job.key not in distinct:
                 passing = [other for other in passing if other not in pair]
-                twin = Job(pair[0].step, job.command, pair[0].tree, is_twin=True)
+                loosely = pair[0].step.replace(exact=False, for_evidence=True)
+                twin = Job(loosely, job.command, pair[0].tree, is_twin=True)
                 job.is_proof = True
                 groups.append([*[*pair, twin][:2], job])
         passing.sort(key=lambda job: -self.runner.usual_seconds[job.command])
