@@ -22,7 +22,7 @@ from sdd.config import repository_limits as limits
 from sdd.config.flags import Flag, Section
 from sdd.config.repository_limits import Free
 from sdd.domain.commit_style import FIELDS
-from sdd.domain.frozen import Commit
+from sdd.domain.frozen import Commit, digest
 from sdd.domain.roles import Role
 from sdd.domain.run_options import RunOptions
 from sdd.domain.services import DEFAULT_TIMEOUT, NAME_PATTERN, PATH_PATTERN, Service
@@ -32,7 +32,7 @@ from sdd.domain.usage import Usage
 from sdd.domain.workflows import WorkflowName
 from sdd.system.os_text import as_typed
 from sdd.system.sandbox import DEFAULT_CACHES
-from sdd.system.secrets import mask_model
+from sdd.system.secrets import mask_data, mask_model
 
 KEPT_FOLDERS = ("node_modules", ".venv", "venv", "target", "vendor", ".gradle", ".tox", "_build")
 TEST_PATHS = (
@@ -403,6 +403,12 @@ class Config(Table):
     @property
     def declared_services(self) -> tuple[Service, ...]:
         return tuple(Service(name=name, **dict(table)) for name, table in self.services.items())
+
+    @property
+    def environment(self) -> str:
+        """A digest of the settings that prepare and start the program."""
+        services = [service.model_dump() for service in self.declared_services]
+        return digest(mask_data([list(self.setup), list(self.copy_files), services]))
 
     @property
     def run_options(self) -> RunOptions:

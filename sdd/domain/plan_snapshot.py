@@ -1,5 +1,6 @@
 """A plan as it is stored in the journal. The text itself is in the blob store."""
 
+import re
 from functools import cached_property
 
 from sdd.domain.frozen import BlobId, Frozen
@@ -81,6 +82,15 @@ class PlanSnapshot(Frozen):
         for task in self.tasks:
             found.setdefault(task.title, []).append(task)
         return found
+
+    @property
+    def acceptance(self) -> set[str]:
+        return {command for task in self.tasks for command in task.acceptance}
+
+    def says_the_same(self, other: "PlanSnapshot") -> bool:
+        """Whether their text outside the tasks differs at most in ticks and spacing."""
+        ours, theirs = (re.sub(r"\[[ xX]\]", "", plan.rules).split() for plan in (self, other))
+        return ours == theirs and self.background == other.background
 
 
 def successor(id: str, title: str, old: PlanSnapshot, new: PlanSnapshot) -> PlannedTask | None:

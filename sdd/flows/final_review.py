@@ -30,7 +30,10 @@ FINAL = Key("final")
 async def final_review(ctx: Context, options: RunOptions) -> None:
     is_outdated = are_outdated(ctx.state)
     if (final := ctx.state.work.final) and (is_outdated or ctx.state.work.final_is_outdated):
-        await ctx.note(Key(final.work_item) / "outdated", FinalReviewOutdated())
+        outdated = FinalReviewOutdated()
+        if not ctx.state.work.final_is_outdated:
+            outdated = FinalReviewOutdated(why="changed the work")
+        await ctx.note(Key(final.work_item) / "outdated", outdated)
     if is_outdated:
         await revise_requirements(ctx, options)
     work = await open_final(ctx, options)

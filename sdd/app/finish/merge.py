@@ -183,7 +183,8 @@ class Merger:
     async def _check(self, commit: Commit, may_fail: Collection[str]) -> list[CheckResults]:
         state, config = self.run.state, self.commits.config
         pool, setup, checked = self.commits.pool, self.commits.setup, []
-        if not (checks := tuple(dict.fromkeys(state.checks.commands + config.checks))):
+        acceptance = state.tasks.acceptance(state.tasks.completed)
+        if not (checks := tuple(dict.fromkeys(state.checks.commands + config.checks + acceptance))):
             self.caller.warn("the run has no checks, so the result is merged unchecked")
         checker = CheckRunner(self.repository.git, pool, self.run.blobs)
         one_by_one: list[tuple[str, ...]] = [(check,) for check in checks]

@@ -25,7 +25,7 @@ from sdd.config.flags import Flag, Section
 from sdd.config.rule_files import RuleFiles
 from sdd.config.settings import Config
 from sdd.domain.errors import UsageError
-from sdd.domain.facts import CheckpointPassed, ChecksAdded, Requested, Started
+from sdd.domain.facts import CheckpointPassed, ChecksAdded, FinalReviewOutdated, Requested, Started
 from sdd.domain.run_options import RunOptions
 from sdd.domain.selection import chosen_tasks
 from sdd.domain.text import some_of
@@ -131,12 +131,7 @@ def start_or_resume(caller: Caller, request: RunRequest) -> RunOutcome:
             note_left_over(repository, run)
         run.take_messages()
         _note_request(caller, run, request)
-        if (
-            run.state.finished
-            and run.state.work.final
-            and {*config.checks} - {*run.state.checks.commands}
-        ):
-            run.note_numbered("checks-added", ChecksAdded())
+        _reconsider_verdict(run, config)
         if not run.state.finished:
             note_settings(run, config, caller.warn)
         watch, current = PlanWatch(repository, file.path, run), file
@@ -171,6 +166,19 @@ def _note_request(caller: Caller, run: LockedRun, request: RunRequest) -> None:
     user = run.state.user
     if passed := user.checkpoints if request.no_checkpoints else user.paused_at * request.approves:
         run.note_numbered("approved", CheckpointPassed(tasks=passed))
+
+
+def _reconsider_verdict(run: LockedRun, config: Config) -> None:
+    """New checks have to run, and what failed may pass once the program is started otherwise."""
+    state = run.state
+    if not state.work.final:
+        return
+    is_accepted = state.finished and state.finished.accepted
+    if not is_accepted and state.configured.environment not in ("", config.environment):
+        outdated = FinalReviewOutdated(why="changed `setup`, `copy` or `services`")
+        run.note_numbered("environment", outdated)
+    elif state.finished and {*config.checks} - {*state.checks.commands}:
+        run.note_numbered("checks-added", ChecksAdded())
 
 
 def dry_run(caller: Caller, request: RunRequest) -> DryRun:

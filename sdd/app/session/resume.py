@@ -116,7 +116,7 @@ def _read(run: Run, config: Config) -> _Kept:
 def _from_journal(run: Run, config: Config) -> _Kept:
     """Formats 1 to 4 record a few settings, and at most where the checks came from."""
     had, said = run.state.configured, _said(config)
-    values = had.model_dump(exclude_defaults=True, exclude={"checks_by_source"})
+    values = had.model_dump(exclude_defaults=True, exclude={"checks_by_source", "environment"})
     backends = {attempt.began.backend for attempt in run.state.usage.attempts}
     if len(backends) == 1:
         values["backend"] = backends.pop()

@@ -153,6 +153,8 @@ class Configured(Fact):
     max_tier: Tier = "opus"
     model: str | None = None
     effort: str | None = None
+    environment: str = ""
+    """A digest of the settings that prepare and start the program. Empty in older records."""
     checks_by_source: dict[str, tuple[str, ...]] | None = None
     """Only in older records: what each config file and variable said."""
 

@@ -114,8 +114,10 @@ class Requested(Fact):
 
 
 class FinalReviewOutdated(Fact):
+    why: str = "steered the run"
+
     def lines(self) -> list[str]:
-        return ["Final: starts again, because the user has steered the run since it began"]
+        return [f"Final: starts again, because the user has {self.why} since it began"]
 
 
 class RequestRestarted(Fact):

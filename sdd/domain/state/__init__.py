@@ -100,7 +100,7 @@ class State:
                 decided = len(self.rulings.all), len(self.questions.answers)
                 self.user.edits.update(dict.fromkeys(fact.edited, decided))
                 self.stopped = None
-                if self.work.ends_final(fact):
+                if self.work.ends_final(fact) or self._may_change_requirements(fact):
                     self.finished = None
             case facts.Landed():
                 self.tip = fact.tip
@@ -122,7 +122,7 @@ class State:
             case facts.Feedback():
                 self.feedback.append(fact)
                 self.finished = None
-            case facts.RoundJudged() | facts.ChecksAdded():
+            case facts.RoundJudged() | facts.ChecksAdded() | facts.FinalReviewOutdated():
                 self.finished = None
             case facts.Reopened() | facts.Requested():
                 self.finished = self.stopped = None
@@ -132,6 +132,10 @@ class State:
                 self.stopped = fact.reason
             case facts.Finished():
                 self.finished, self.stopped = fact, None
+
+    def _may_change_requirements(self, read: facts.PlanRead) -> bool:
+        is_edited = read.edited or read.removed or not read.plan.says_the_same(self.plan)
+        return bool(self.requirements.listings and is_edited)
 
     def _request_repair(self, fact: facts.Overruled) -> None:
         """An overruling is a request to fix whatever was built on the ruling."""

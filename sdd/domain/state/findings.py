@@ -61,6 +61,8 @@ class Findings:
                 for life in self.lives.values():
                     if life.finding.requirement in withdrawn:
                         life.move("lapsed", detail="its requirement was withdrawn")
+            case facts.Probed():
+                self._close_met(fact)
             case facts.Finished():
                 self._report(fact)
 
@@ -120,6 +122,14 @@ class Findings:
         for life in self.having("overruled"):
             if self.status(life.overruled_by) == "fixed":
                 life.move("fixed", detail=life.detail)
+
+    def _close_met(self, probed: facts.Probed) -> None:
+        """Later work may meet a requirement whose failure was parked."""
+        passed = {(r.id, r.probe) for r in probed.requirements if r.run and r.run.passed}
+        for life in self.having("parked"):
+            if (life.finding.requirement, life.finding.repro) in passed:
+                life.move("open")
+                life.move("addressed", detail="later, as its probe passes")
 
     def _lapse(self, tasks: Collection[str]) -> None:
         for life in self.having("deferred", "parked", "carried", "overruled"):

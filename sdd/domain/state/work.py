@@ -28,6 +28,7 @@ class WorkItems:
     """The last final review to finish, if nothing since then calls for reading it all again."""
     _rules: tuple[object, ...] = ()
     """The parts of the plan that apply to every task. Empty if the run has no plan."""
+    _acceptance: set[str] = field(default_factory=set)
 
     def apply(self, fact: facts.Fact) -> None:
         if self.ends_final(fact):
@@ -53,6 +54,7 @@ class WorkItems:
                 for task in fact.tasks:
                     self.underway.pop(task, None)
             case facts.PlanRead():
+                self._acceptance = fact.plan.acceptance
                 rules = fact.plan.constraints, fact.plan.rules, fact.plan.background
                 if fact.edited or fact.removed or rules != self._rules:
                     self._rules, self.last_verdict = rules, ""
@@ -69,6 +71,8 @@ class WorkItems:
         match fact:
             case facts.WorkStarted() | facts.Landed():
                 return bool(fact.tasks) or fact.work_item in self._user.requests
+            case facts.PlanRead() if fact.plan.acceptance != self._acceptance:
+                return True
             case facts.PlanRead() if fact.removed:
                 # Which of its findings are about those tasks is for a new final review to say.
                 key = self.final.work_item

@@ -72,7 +72,10 @@ def test_no_judge_can_accept_a_requirement_that_fails(greeter, correction):
     greeter.on("implementer", sh=BROKEN)
     verdicts = [{"id": "final:0.1", "addressed": True, "repro": correction}]
     greeter.on("re-reviewer", result={"verdicts": verdicts})
-    assert "REQ-1" in greeter.run(code=1).stdout
+    assert "REQ-1  failed " in greeter.run(code=1).stdout
+    page = greeter.repo.parent / "report.html"
+    greeter.sdd("report", "PLAN.md", "-o", page)
+    assert '<span class="tag failed">failed</span>' in page.read_text()
     assert states(greeter) == {"REQ-1": "failed"}
     greeter.sdd("audit", "PLAN.md")
 
@@ -128,6 +131,65 @@ def test_an_acceptance_command_gates_its_task_and_the_result(project):
     assert len(project.calls("implementer", task="1")) == 2
     assert len(project.calls("implementer", task="2")) == 1
     assert not project.calls("tester")
+    project.sdd("audit", "PLAN.md")
+
+
+def accepting(command):
+    return plan_text(1).replace("Do thing 1.", f"Do thing 1.\n\n**Acceptance:** `{command}`")
+
+
+@pytest.mark.slow
+def test_an_acceptance_command_that_is_edited_after_the_verdict_gives_a_new_one(project):
+    project.commit({"PLAN.md": accepting("test -f task-1.txt")})
+    project.run()
+    project.commit({"PLAN.md": accepting("test -f typo.txt")})
+    assert "typo.txt" in project.run("--accept-plan", code=1).stdout
+    project.commit({"PLAN.md": accepting("test -s task-1.txt")})
+    assert "typo.txt" not in project.run("--accept-plan").stdout
+    project.sdd("audit", "PLAN.md")
+
+
+@pytest.mark.slow
+def test_a_merge_has_to_pass_the_acceptance_commands(project):
+    project.commit({"PLAN.md": accepting("test ! -f off")})
+    project.run()
+    head = project.commit({"off": ""})
+    assert "`test ! -f off` fails" in project.sdd("finish", "PLAN.md", "--merge", code=1).stderr
+    assert project.git("rev-parse", "main") == head
+
+
+@pytest.mark.slow
+def test_criteria_that_are_edited_after_the_verdict_give_a_new_one_but_ticks_do_not(project):
+    plan = plan_text(1) + "## Acceptance criteria\n\n- [ ] It is there.\n"
+    project.commit({"PLAN.md": plan + f"- [ ] {TEXT}\n"})
+    project.on("preflight", prompt_has=f"[ ] {TEXT}", result={"requirements": [TEXT]})
+    project.on("tester", result={"probes": [{"id": "REQ-1", "command": GREETS}]})
+    project.run(code=1)
+    project.commit({"PLAN.md": plan})
+    project.run()
+    assert states(project) == {}
+    project.sdd("audit", "PLAN.md")
+
+    project.commit({"PLAN.md": plan.replace("[ ]", "[x]")})
+    assert "already finished" in project.run().stderr
+
+
+@pytest.mark.slow
+def test_a_probe_that_failed_for_a_wrong_service_passes_once_that_is_corrected(project):
+    project.plan(1)
+    config = "[services.web]\ncommand = 'python3 -m {} $PORT --bind 127.0.0.1'\n"
+    project.configure(config.format("http.servr"))
+    project.on("preflight", result={"requirements": [TEXT]})
+    project.on("implementer", sh=SOUND)
+    probe = {"id": "REQ-1", "command": "sdd serve -- test -f greet.sh"}
+    project.on("tester", result={"probes": [probe]})
+    project.run(code=1)
+    assert "already finished" in project.run(code=1).stderr
+
+    project.configure(config.format("http.server"))
+    assert "Parked" not in project.run().stdout
+    assert states(project) == {"REQ-1": "proved"}
+    assert len(project.calls("tester")) == 1
     project.sdd("audit", "PLAN.md")
 
 
