@@ -4,6 +4,7 @@ A stored result is reused when the step's key and its cache key both match. The 
 wording, tiers and slots, so an upgrade or a changed setting does not repeat a paid step.
 """
 
+from collections.abc import Sequence
 from typing import Any, ClassVar, Literal, Protocol, TypeAlias, TypeVar
 
 from pydantic import Field
@@ -228,6 +229,19 @@ class WriteBrief(Tagged, registry=KINDS):
     """The files that tasks link to, by the link."""
     is_reading: bool = False
     """A task's context may then hold work that the reading left out."""
+
+    @classmethod
+    def of(cls, plan: PlanSnapshot, tasks: Sequence[PlannedTask]) -> "WriteBrief":
+        return cls(
+            plan=plan.text,
+            tasks=tuple(tasks),
+            constraints=plan.constraints,
+            rules=plan.rules,
+            linked={
+                task.link: plan.linked[task.link] for task in tasks if task.link in plan.linked
+            },
+            is_reading=plan.is_reading,
+        )
 
     def cache_key(self) -> str:
         return digest([task.fingerprint for task in self.tasks], self.constraints.split())

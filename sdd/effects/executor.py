@@ -123,11 +123,7 @@ class Executor:
             case steps.ApplyReading():
                 return apply_reading(step, self._blobs)
             case steps.WriteBrief():
-                plan = self._blobs.get(step.plan.blob)
-                linked = {link: self._blobs.get(file.blob) for link, file in step.linked.items()}
-                text = self._runtime.prompts.brief(
-                    plan, step.tasks, step.constraints, step.rules, linked, step.is_reading
-                )
+                text = self._runtime.prompts.brief(step, self._blobs.get)
                 names = [f"task-{task.id}-brief.md" for task in step.tasks]
                 return self._save_document(text, names, recorder)
             case steps.WriteRequestBrief():

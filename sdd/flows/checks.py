@@ -97,7 +97,7 @@ async def check(
     if judge and judge.since and judge.since != loop.head:
         step = _with_upcoming(ctx.state, step, work, loop, judge.since)
     checked = await ctx.do(key / "checks", step)
-    await notice(ctx, work.key, work.label, work.tasks, checked.notices)
+    await work.notice(ctx, work.key, checked.notices)
     # A check that was added during this task may have been failing all along.
     known = {run.command for run in loop.checks}
     joined = [c for c in ctx.state.checks.never_green if loop.checks and c not in known]

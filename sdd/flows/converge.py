@@ -17,7 +17,7 @@ from sdd.domain.steps import Dispatch, Reply
 from sdd.domain.text import count as counted
 from sdd.flows.arbiter import arbitrate, to_fix
 from sdd.flows.checks import check, is_worth_a_round, mechanical_findings
-from sdd.flows.context import Context, gather_all, notice
+from sdd.flows.context import Context, gather_all
 from sdd.flows.evidence import old_tests_of_result, with_evidence
 from sdd.flows.implement import implement
 from sdd.flows.judges import ask_judges
@@ -85,7 +85,7 @@ async def converge(ctx: Context, work: WorkItem, policy: Policy) -> LoopState:
         if loop.judged or not loop.written:
             writer = policy.writer(work, loop)
             said = _change_of_writer(before, loop, writer)
-            await notice(ctx, work.key.round(loop.round), work.label, work.tasks, said)
+            await work.notice(ctx, work.key.round(loop.round), said)
             loop = await implement(ctx, work, loop, writer, policy.arbitrates_concerns)
             work.when_written(loop)
         loop = await _judge(ctx, work, policy, before, loop.replace(brief=brief))
@@ -109,7 +109,7 @@ async def _judge(
     key = work.key.round(loop.round)
     if before.judged and loop.head == before.head and not loop.leftover:
         message = f"round {loop.round} changed nothing; any next one gets a fresh implementer"
-        await notice(ctx, key, work.label, work.tasks, [message])
+        await work.notice(ctx, key, [message])
         loop = loop.replace(resume=None)
 
     loop = await check(ctx, key, work, loop, policy.judge(work, loop))
@@ -178,7 +178,7 @@ async def _review(
     if not unconfirmed or first.verdict_rests_on != frozenset(f.id for f in unconfirmed):
         return first
     said = f"the verdict ({first.loop.verdict}) rests only on unconfirmed findings"
-    await notice(ctx, key, work.label, work.tasks, [f"{said}, so it is asked for again"])
+    await work.notice(ctx, key, [f"{said}, so it is asked for again"])
     again = dispatch.replace(items=dispatch.items + items(unconfirmed))
     second, _ = await ask(
         "review-again", again.with_briefing(unconfirmed=tuple(f.id for f in unconfirmed))
@@ -192,7 +192,7 @@ async def _decide(
     """Returns the new loop state, and the findings that their reproductions show to be fixed."""
     ctx, key, work, loop = repros.ctx, repros.key, repros.work, assessment.loop
     not_deferred = await _defer(repros, assessment.minor, base)
-    await notice(ctx, work.key, work.label, work.tasks, _for_the_user(ctx.state, loop))
+    await work.notice(ctx, work.key, _for_the_user(ctx.state, loop))
 
     # A confirmed finding closes only if the judge says so and its reproduction passes.
     addressed = {f.id for f in judged.open} - {f.id for f in loop.open}

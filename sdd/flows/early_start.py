@@ -10,7 +10,7 @@ from sdd.domain.facts import StartedEarly
 from sdd.domain.frozen import Commit
 from sdd.domain.keys import Key
 from sdd.domain.steps import Dispatch, Merge, Reply
-from sdd.flows.context import Context, notice
+from sdd.flows.context import Context
 from sdd.flows.work_item import WorkItem
 
 _STEP = "write-early"
@@ -53,7 +53,7 @@ async def early_work(ctx: Context, work: WorkItem, writer: Dispatch) -> EarlyWor
         if not reply.leftover:
             return await _merged(ctx, key, work, writer, reply)
     said = "its early work is dropped, as its brief or the work that it built on has changed"
-    await notice(ctx, key, work.label, work.tasks, [said])
+    await work.notice(ctx, key, [said])
     return None
 
 
@@ -65,10 +65,10 @@ async def _merged(
     merged = await ctx.do(key / "merge", step)
     if merged.commit:
         said = f"its early work is merged with {tip[:7]}, which has landed since"
-        await notice(ctx, key, work.label, work.tasks, [said])
+        await work.notice(ctx, key, [said])
         return EarlyWork(reply.replace(head=merged.commit), unfinished=_carried(writer))
     said = f"the merge of its early work with {tip[:7]} goes to an implementer ({merged.trouble})"
-    await notice(ctx, key, work.label, work.tasks, [said])
+    await work.notice(ctx, key, [said])
     news = (
         "This task was implemented while the one before it was under review, and the branch has "
         f"changed since. Merging the two failed: {merged.trouble}. The merge is in your folder. "

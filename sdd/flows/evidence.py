@@ -6,7 +6,7 @@ from sdd.domain.loop_state import LoopState
 from sdd.domain.old_tests import OldTests
 from sdd.domain.steps import Dispatch, ProveTests, RunOldTests
 from sdd.domain.test_output import running_tests
-from sdd.flows.context import Context, notice
+from sdd.flows.context import Context
 from sdd.flows.work_item import WorkItem
 
 
@@ -17,12 +17,12 @@ async def with_evidence(
     if not since or since == loop.head:
         return dispatch
     old_tests = await ctx.do(key / "old-tests", old_tests_step(work, loop, since))
-    await notice(ctx, key, work.label, work.tasks, (f"old tests: {r}" for r in old_tests.remarks))
+    await work.notice(ctx, key, (f"old tests: {r}" for r in old_tests.remarks))
     dispatch = dispatch.with_briefing(old_tests=old_tests)
     if not work.prove_tests:
         return dispatch
     proof = await ctx.do(key / "proof", proof_step(work, loop, since))
-    await notice(ctx, key, work.label, work.tasks, (f"proof: {r}" for r in proof.remarks))
+    await work.notice(ctx, key, (f"proof: {r}" for r in proof.remarks))
     return dispatch.with_briefing(proof=proof)
 
 

@@ -12,7 +12,7 @@ from sdd.domain.roles import Topic
 from sdd.domain.steps import Dispatch, Reply
 from sdd.domain.tiers import above
 from sdd.flows.arbiter import arbitrate, to_fix
-from sdd.flows.context import Context, ask_person, notice
+from sdd.flows.context import Context, ask_person
 from sdd.flows.early_start import early_work
 from sdd.flows.work_item import WorkItem
 
@@ -37,10 +37,10 @@ async def implement(
             loop = loop.replace(overview=result.summary.strip())
 
         observed = (f"the implementer's observation: {text}" for text in result.observations)
-        await notice(ctx, key, work.label, work.tasks, observed)
+        await work.notice(ctx, key, observed)
         notes = [f"before release: {text}" for text in loop.before_release]
         notes += [f"learned about the repository: {text}" for text in loop.learned]
-        await notice(ctx, work.key, work.label, work.tasks, notes)
+        await work.notice(ctx, work.key, notes)
 
         if early and early.unfinished:
             dispatch = dispatch.replace(merging=early.merging, resume=None)
@@ -51,7 +51,7 @@ async def implement(
         if not (is_stuck or (arbitrate_concerns and result.status == "DONE_WITH_CONCERNS")):
             loop = loop.replace(concerns=_concerns_of(result))
             said = (f"the implementer's concern: {text}" for text in loop.concerns)
-            await notice(ctx, key, work.label, work.tasks, said)
+            await work.notice(ctx, key, said)
         if is_stuck:
             blocker = STUCK + " ".join((result.summary, *result.concerns))
             if loop.redispatches < MAX_REDISPATCHES:
@@ -77,12 +77,12 @@ async def implement(
             dispatch = dispatch.replace(tier=now, resume=None)
             change = f"from tier {was} to {now}" if now != was else f"{was} is the highest tier"
             escalation = f"escalation: {change}; a fresh implementer goes on, as the arbiter ruled"
-            await notice(ctx, key, work.label, work.tasks, [escalation])
+            await work.notice(ctx, key, [escalation])
         elif decision and decision.action == "split":
             parts[:0] = new = decision.subtasks or (decision.what,)
             listed = "; ".join(f"({n}) {part}" for n, part in enumerate(new, 1))
             split = f"split into parts, each for a fresh implementer: {listed}"
-            await notice(ctx, key, work.label, work.tasks, [split])
+            await work.notice(ctx, key, [split])
             dispatch = dispatch.replace(resume=None).with_briefing(part=parts.pop(0))
     return loop
 

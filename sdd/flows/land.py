@@ -10,7 +10,7 @@ from sdd.domain.loop_state import LoopState
 from sdd.domain.steps import AdvanceBranch, Merge, MergeResult
 from sdd.domain.tiers import highest
 from sdd.flows.checks import check
-from sdd.flows.context import Context, notice
+from sdd.flows.context import Context
 from sdd.flows.converge import converge_and_rule
 from sdd.flows.review import TaskPolicy
 from sdd.flows.work_item import WorkItem
@@ -47,7 +47,7 @@ async def note_landing(ctx: Context, work: WorkItem, loop: LoopState, said: str 
 async def advance(ctx: Context, work: WorkItem) -> None:
     key = work.key / "advance"
     advanced = await ctx.do(key, AdvanceBranch(commit=ctx.state.work.landed[work.key].tip))
-    await notice(ctx, key, work.label, work.tasks, advanced.notices)
+    await work.notice(ctx, key, advanced.notices)
 
 
 async def _merge(ctx: Context, key: Key, work: WorkItem, loop: LoopState, fork: LoopState) -> None:

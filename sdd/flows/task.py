@@ -123,18 +123,8 @@ async def _work_item(
     slot: int,
     under_review: Mapping[str, LoopState],
 ) -> WorkItem:
-    state, plan, first = ctx.state, ctx.state.plan, group.tasks[0]
-    write_brief = WriteBrief(
-        plan=plan.text,
-        tasks=tuple(group.tasks),
-        constraints=plan.constraints,
-        rules=plan.rules,
-        is_reading=plan.is_reading,
-        linked={
-            task.link: plan.linked[task.link] for task in group.tasks if task.link in plan.linked
-        },
-    )
-    brief = await ctx.do(Key(opened.work_item) / "brief", write_brief)
+    state, first = ctx.state, group.tasks[0]
+    brief = await ctx.do(Key(opened.work_item) / "brief", WriteBrief.of(state.plan, group.tasks))
     briefing = _briefing(state, group, under_review).replace(brief=brief)
     message = one_line(f"Task {', '.join(group.ids)}: {first.title}", 72).rstrip(":")
     work = WorkItem.on_branch(state, options, opened, f"Task {first.id}", briefing, message)

@@ -1,6 +1,6 @@
 """A work item is what goes through the loop: a task, a merge, a whole branch or a ticket."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
@@ -17,7 +17,7 @@ from sdd.domain.state import State
 from sdd.domain.steps import CheckoutSlot, Dispatch, Reply
 from sdd.domain.text import without_escapes
 from sdd.domain.tiers import Tier, TierLimits
-from sdd.flows.context import Context, dispatch_agent
+from sdd.flows.context import Context, dispatch_agent, notice
 
 Quoting = TypeVar("Quoting", Finding, Item)
 
@@ -143,6 +143,9 @@ class WorkItem:
         )
         dispatch = _without_overruled(ctx.state, dispatch)
         return await dispatch_agent(ctx, key, dispatch, self.label, self.tasks, self.uses)
+
+    async def notice(self, ctx: Context, key: Key, texts: Iterable[str]) -> None:
+        await notice(ctx, key, self.label, self.tasks, texts)
 
     def _checks_before(self, state: State) -> tuple[CheckRun, ...]:
         """So that errors which earlier tasks added to a failing check are not blamed on this."""

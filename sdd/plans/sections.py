@@ -87,7 +87,7 @@ def sections_of(
 
 def _parts(document: Markdown, free: list[bool]) -> Iterator[tuple[range, str, list[Topic]]]:
     """Divides the rows outside the tasks wherever a section starts."""
-    headings = {heading.row for heading in document.headings}
+    headings = document.heading_at
     start, title, topics = None, "", list[Topic]()
     # Not `prose`: a fence that a GSD task leaves open ends with the task.
     quoted = {row for first, rows in document.fences.items() if free[first] for row in rows}

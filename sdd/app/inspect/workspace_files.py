@@ -7,6 +7,7 @@ from sdd.app.inputs import read_text
 from sdd.app.records.find import paths_for_plan
 from sdd.app.runs.plan_sync import PlanFile
 from sdd.domain.errors import UsageError
+from sdd.domain.steps import WriteBrief
 from sdd.effects.agents.prompts import Prompts
 from sdd.git.repository import Repository
 from sdd.git.review_package import build_package, package_name
@@ -25,16 +26,9 @@ def workspace_of(repository: Repository, plan: Path) -> Path:
 
 def write_brief(caller: Caller, plan: Path, task: str, outfile: Path | None) -> Path:
     repository, file = caller.repository, _as_run_reads_it(caller, caller.cwd / plan)
-    planned, snapshot = file.require_task(task), file.plan
-    linked = {link: file.texts[document.blob] for link, document in snapshot.linked.items()}
-    text = Prompts(repository.root).brief(
-        file.texts[snapshot.text.blob],
-        (planned,),
-        snapshot.constraints,
-        snapshot.rules,
-        linked,
-        snapshot.is_reading,
-    )
+    planned = file.require_task(task)
+    step = WriteBrief.of(file.plan, [planned])
+    text = Prompts(repository.root).brief(step, lambda blob: file.texts[blob])
     return _write(caller, plan, outfile, f"task-{planned.id}-brief.md", text)
 
 

@@ -1,6 +1,6 @@
 """Renders the prompt templates. The repository's overrides take precedence."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -20,11 +20,11 @@ from sdd.domain.check_output import causes, new_lines
 from sdd.domain.errors import UsageError
 from sdd.domain.facts import Requested
 from sdd.domain.frozen import BlobId, Frozen
-from sdd.domain.plan_snapshot import Document, PlannedTask
+from sdd.domain.plan_snapshot import Document
 from sdd.domain.results import ImplementerResult
 from sdd.domain.roles import RESULTS
 from sdd.domain.services import Service
-from sdd.domain.steps import Dispatch
+from sdd.domain.steps import Dispatch, WriteBrief
 from sdd.domain.text import without_escapes
 from sdd.domain.workflows import WORKFLOWS, WorkflowName
 from sdd.effects.agents.folder_instructions import FolderInstructions
@@ -118,23 +118,15 @@ class Prompts:
     def request_brief(self, request: Requested, constraints: str) -> str:
         return self._render("request", {"request": request, "constraints": constraints})
 
-    def brief(
-        self,
-        plan: str,
-        tasks: tuple[PlannedTask, ...],
-        constraints: str,
-        rules: str = "",
-        linked: Mapping[str, str] = {},
-        is_reading: bool = False,
-    ) -> str:
-        lines, texts = plan.split("\n"), []
-        for task in tasks:
+    def brief(self, step: WriteBrief, read: Callable[[BlobId], str]) -> str:
+        lines, texts = read(step.plan.blob).split("\n"), []
+        for task in step.tasks:
             texts.append(task.brief or "\n".join(lines[task.line - 1 : task.end_line]).rstrip("\n"))
-            if task.link in linked:
-                texts.append(f"The file {task.link} says:\n\n{linked[task.link].strip()}")
-        contexts = list(dict.fromkeys(task.context for task in tasks if task.context))
-        parts = {"tasks": texts, "contexts": contexts, "constraints": constraints, "rules": rules}
-        return self._render("brief", {**parts, "is_reading": is_reading})
+            if linked := step.linked.get(task.link):
+                texts.append(f"The file {task.link} says:\n\n{read(linked.blob).strip()}")
+        contexts = list(dict.fromkeys(task.context for task in step.tasks if task.context))
+        shared = step.model_dump(include={"constraints", "rules", "is_reading"})
+        return self._render("brief", {"tasks": texts, "contexts": contexts, **shared})
 
     def report(self, earlier: str, round: int, result: ImplementerResult) -> str:
         return self._render("report", {"earlier": earlier, "round": round, "result": result})
@@ -154,7 +146,7 @@ class Prompts:
         for name in (*RESULTS, "revise-requirements", "reproductions", "from-user"):
             self._render(name, variables)
         self.request_brief(Requested(kind="fix"), "")
-        self.brief("", (), "")
+        self.brief(WriteBrief(plan=document, tasks=(), constraints=""), lambda _: "")
         self.report("", 0, ImplementerResult(status="DONE", summary=""))
 
     def _require_known_names(self, name: str, known: set[str]) -> None:

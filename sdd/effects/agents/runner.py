@@ -110,7 +110,8 @@ class AgentRunner:
             usage_meter = UsageMeter(started, recorder, progress, self._config, self._folder)
             try:
                 await self._check_models(prepared, choice, usage_meter, progress)
-                result, resume = await self._attempt(prepared, route, prompt, resume, usage_meter)
+                request = _request(prepared, route, prompt, resume)
+                result, resume = await self._attempt(prepared, choice.backend, request, usage_meter)
             except BackendFailure as caught:
                 failure = caught
             except BaseException as error:
@@ -169,18 +170,13 @@ class AgentRunner:
                 await check.run(prepared.dispatch.role, choice, meter.emit, progress)
 
     async def _attempt(
-        self,
-        prepared: PreparedDispatch,
-        route: Route,
-        prompt: str,
-        resume: str | None,
-        meter: UsageMeter,
+        self, prepared: PreparedDispatch, backend: BackendName, request: Request, meter: UsageMeter
     ) -> tuple[Result, str | None]:
         if self._before_dispatch:
             with meter.not_timing():
                 await self._before_dispatch()
         try:
-            outcome = await self._call(prepared, route, prompt, resume, meter)
+            outcome = await self._call(prepared.key, self._backends[backend], request, meter)
         finally:
             edited = await prepared.undo_edits() if prepared.undo_edits else ""
         if edited:
@@ -194,37 +190,13 @@ class AgentRunner:
             raise BackendFailure("spoiled", message, resume=outcome.resume) from error
 
     async def _call(
-        self,
-        prepared: PreparedDispatch,
-        route: Route,
-        prompt: str,
-        resume: str | None,
-        meter: UsageMeter,
+        self, key: str, backend: Backend, request: Request, meter: UsageMeter
     ) -> Outcome:
-        dispatch, choice = prepared.dispatch, route.choice
-        request = Request(
-            role=dispatch.role,
-            tier=choice.tier,
-            model=choice.model,
-            effort=choice.effort,
-            prompt=prompt,
-            schema=roles.schema(dispatch.role),
-            rights=prepared.rights(choice.backend),
-            checkout=prepared.checkout,
-            readable=prepared.readable,
-            resume=resume,
-            task=dispatch.task,
-            round=dispatch.round,
-            question=dispatch.topic,
-            items=tuple(item.model_dump() for item in dispatch.items),
-            isolation=prepared.isolation,
-            max_silence_s=route.max_silence_s,
-        )
         ticking = asyncio.create_task(meter.tick())
         try:
-            with fault_points(f"agent {prepared.key}"):
+            with fault_points(f"agent {key}"):
                 async with clock.timeout(meter.seconds_left):
-                    return await self._backends[choice.backend].run(request, meter.emit)
+                    return await backend.run(request, meter.emit)
         except TimeoutError:
             limit = f"dispatch_timeout = {self._config.dispatch_timeout:g}"
             raise BackendFailure("spoiled", f"it timed out ({limit})") from None
@@ -286,6 +258,28 @@ class _JudgeEditedFiles(BackendFailure):
 def _who(prepared: PreparedDispatch) -> str:
     task = prepared.dispatch.task
     return f"the {prepared.dispatch.role}" + (f" of task {task}" if task else "")
+
+
+def _request(prepared: PreparedDispatch, route: Route, prompt: str, resume: str | None) -> Request:
+    dispatch, choice = prepared.dispatch, route.choice
+    return Request(
+        role=dispatch.role,
+        tier=choice.tier,
+        model=choice.model,
+        effort=choice.effort,
+        prompt=prompt,
+        schema=roles.schema(dispatch.role),
+        rights=prepared.rights(choice.backend),
+        checkout=prepared.checkout,
+        readable=prepared.readable,
+        resume=resume,
+        task=dispatch.task,
+        round=dispatch.round,
+        question=dispatch.topic,
+        items=tuple(item.model_dump() for item in dispatch.items),
+        isolation=prepared.isolation,
+        max_silence_s=route.max_silence_s,
+    )
 
 
 def _cause(
