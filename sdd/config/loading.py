@@ -15,8 +15,9 @@ from sdd.config import trust
 from sdd.config.bad_values import bad_value
 from sdd.config.flags import Flag
 from sdd.config.rule_files import CONFIG, RuleFiles
-from sdd.config.settings import FIELD_OF_KEY, Applies, Config, RoleConfig, settings_that
+from sdd.config.settings import FIELD_OF_KEY, Applies, Config, settings_that
 from sdd.config.toml_file import read_toml
+from sdd.config.values import RoleConfig
 from sdd.domain.errors import UsageError
 from sdd.domain.frozen import Commit
 

@@ -10,7 +10,7 @@ from sdd.domain.tiers import Tier, highest
 from sdd.domain.usage import Usage
 
 if TYPE_CHECKING:
-    from sdd.config.settings import Price, RoleConfig
+    from sdd.config.values import Price, RoleConfig
 
 _KINDS_OF_TOKEN = ("input_tokens", "output_tokens", "cache_read_tokens", "cache_write_tokens")
 

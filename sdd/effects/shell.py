@@ -7,7 +7,8 @@ from pathlib import Path
 from shutil import which
 
 from sdd.backends.table import backend_spec
-from sdd.config.settings import Config, RoleConfig
+from sdd.config.settings import Config
+from sdd.config.values import RoleConfig
 from sdd.system import processes
 from sdd.system.ci_shell import ci_script
 from sdd.system.environment import child_environment

@@ -9,12 +9,7 @@ from sdd.plans.done_elsewhere import done_elsewhere
 from sdd.plans.done_hints import other_hints, own_hint
 from sdd.plans.model import Problem
 from sdd.plans.outline import TaskSpan
-from sdd.plans.progress import (
-    box_rows,
-    called_done,
-    is_ticked,
-    overview_rows,
-)
+from sdd.plans.progress import box_rows, called_done, is_ticked, overview_rows
 from sdd.plans.progress_log import LogItems, progress_log
 from sdd.plans.status import StatedStatus
 from sdd.plans.topics import Topic, topic_of

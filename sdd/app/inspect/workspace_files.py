@@ -5,7 +5,7 @@ from pathlib import Path
 from sdd.app.caller import Caller
 from sdd.app.inputs import read_text
 from sdd.app.records.find import paths_for_plan
-from sdd.app.runs.plan_sync import PlanFile
+from sdd.app.runs.plan_file import PlanFile
 from sdd.domain.errors import UsageError
 from sdd.domain.steps import WriteBrief
 from sdd.effects.agents.prompts import Prompts

@@ -11,7 +11,8 @@ from sdd.app.detach import Detach, DetachedRun, carry_out
 from sdd.app.records.archiving import forget_run, locked_idle
 from sdd.app.records.find import paths_for_plan
 from sdd.app.runs import queue, run, temporal
-from sdd.app.runs.plan_sync import PlanFile, needs_new_run
+from sdd.app.runs.plan_file import PlanFile
+from sdd.app.runs.plan_sync import needs_new_run
 from sdd.app.session.lifecycle import RunOutcome
 from sdd.config.flags import Flag, Section
 from sdd.domain.errors import NoWork, UsageError

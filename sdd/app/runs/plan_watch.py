@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from sdd.app.inputs import read_text
-from sdd.app.runs.plan_sync import PlanFile
+from sdd.app.runs.plan_file import PlanFile
 from sdd.config.rule_files import RuleFiles
 from sdd.domain.errors import Paused, UsageError
 from sdd.git.repository import Repository

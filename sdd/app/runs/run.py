@@ -15,7 +15,8 @@ from sdd.app.records.past_runs import past_runs
 from sdd.app.records.planning_runs import note_planners_answers
 from sdd.app.runs import temporal
 from sdd.app.runs.adopt import adopt, note_request, require_own_branch
-from sdd.app.runs.plan_sync import PlanChanged, PlanFile, needs_new_run, sync_plan
+from sdd.app.runs.plan_file import PlanFile
+from sdd.app.runs.plan_sync import PlanChanged, needs_new_run, sync_plan
 from sdd.app.runs.plan_watch import PlanWatch
 from sdd.app.runs.start import RunStart, read_foreign_ledger, take_turn
 from sdd.app.session.budget_warning import budget_warning

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from sdd.app.inputs import read_text
 from sdd.app.records.ledger_import import find_foreign_ledger
-from sdd.app.runs.plan_sync import PlanFile
+from sdd.app.runs.plan_file import PlanFile
 from sdd.domain.errors import UsageError
 from sdd.domain.facts import Started, TurnTaken
 from sdd.domain.frozen import Commit

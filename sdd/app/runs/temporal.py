@@ -8,7 +8,7 @@ from sdd.app.caller import Caller
 from sdd.app.records.find import paths_for_plan
 from sdd.app.records.temporal import WarningsOnly, catch_up, refresh
 from sdd.app.runs.adopt import require_own_branch
-from sdd.app.runs.plan_sync import PlanFile
+from sdd.app.runs.plan_file import PlanFile
 from sdd.app.runs.plan_watch import PlanWatch
 from sdd.app.session.budget_warning import budget_line
 from sdd.app.session.lifecycle import RunOutcome, run_to_outcome

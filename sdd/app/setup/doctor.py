@@ -15,7 +15,8 @@ from sdd.backends.table import OBJECT, BackendName, find_login, load_backend
 from sdd.config.flags import Flag
 from sdd.config.loading import config_files
 from sdd.config.rule_files import TEMPLATES, RuleFiles
-from sdd.config.settings import Config, RoleConfig
+from sdd.config.settings import Config
+from sdd.config.values import RoleConfig
 from sdd.domain.errors import SddError, UsageError
 from sdd.domain.roles import RESULTS
 from sdd.domain.workflows import RUN_ROLES

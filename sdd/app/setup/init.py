@@ -12,7 +12,7 @@ from sdd.app.inputs import read_text
 from sdd.app.setup.manifests import proposals
 from sdd.app.setup.web_apps import web_command
 from sdd.config.rule_files import CONFIG
-from sdd.config.settings import ServiceConfig
+from sdd.config.values import ServiceConfig
 from sdd.domain.errors import SddError, UsageError
 from sdd.domain.text import one_line
 from sdd.git.command import Git, nul_split

@@ -9,7 +9,8 @@ from typing import Annotated
 from sdd.app.caller import Caller
 from sdd.app.inputs import require_text
 from sdd.app.records.find import NoSuchRun, find_paths, paths_for_plan, up_to_date
-from sdd.app.runs.plan_sync import PlanFile, needs_new_run
+from sdd.app.runs.plan_file import PlanFile
+from sdd.app.runs.plan_sync import needs_new_run
 from sdd.app.session.command_record import user_name
 from sdd.config.flags import Flag
 from sdd.domain.errors import UsageError

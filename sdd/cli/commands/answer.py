@@ -4,10 +4,7 @@ from typing import Any
 import click
 
 from sdd.app.steering.answer import answer
-from sdd.cli.options import (
-    command_with,
-    plan_argument,
-)
+from sdd.cli.options import command_with, plan_argument
 from sdd.cli.terminal import Terminal
 from sdd.domain.text import one_line
 

@@ -4,11 +4,7 @@ from typing import Any
 import click
 
 from sdd.app.inspect.audit import audit
-from sdd.cli.options import (
-    command_with,
-    json_option,
-    optional_plan_argument,
-)
+from sdd.cli.options import command_with, json_option, optional_plan_argument
 from sdd.cli.output import print_json
 from sdd.cli.terminal import Terminal
 from sdd.views.terminal.audit import audit_text

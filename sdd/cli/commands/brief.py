@@ -3,10 +3,7 @@ from pathlib import Path
 import click
 
 from sdd.app.inspect.workspace_files import write_brief
-from sdd.cli.options import (
-    FILE,
-    plan_argument,
-)
+from sdd.cli.options import FILE, plan_argument
 from sdd.cli.output import print_path
 from sdd.cli.terminal import Terminal
 

@@ -5,9 +5,7 @@ import sys
 import click
 
 from sdd.app.setup.demo import create_project, run_demo
-from sdd.cli.options import (
-    json_option,
-)
+from sdd.cli.options import json_option
 from sdd.cli.output import exit_with
 from sdd.cli.terminal import Terminal
 

@@ -3,11 +3,7 @@ from typing import Any
 import click
 
 from sdd.app.work.do import do
-from sdd.cli.options import (
-    command_with,
-    json_option,
-    read_task,
-)
+from sdd.cli.options import command_with, json_option, read_task
 from sdd.cli.output import exit_with
 from sdd.cli.terminal import Terminal
 from sdd.config.flags import split

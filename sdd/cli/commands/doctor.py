@@ -3,10 +3,7 @@ from typing import Any
 import click
 
 from sdd.app.setup.doctor import DoctorResult, doctor
-from sdd.cli.options import (
-    command_with,
-    json_option,
-)
+from sdd.cli.options import command_with, json_option
 from sdd.cli.output import print_json
 from sdd.cli.terminal import Terminal
 from sdd.config.flags import split

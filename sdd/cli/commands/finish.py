@@ -4,12 +4,7 @@ from typing import Any
 import click
 
 from sdd.app.finish.finish import FinishRequest, finish
-from sdd.cli.options import (
-    SectionedCommand,
-    command_with,
-    json_option,
-    plan_argument,
-)
+from sdd.cli.options import SectionedCommand, command_with, json_option, plan_argument
 from sdd.cli.output import print_json
 from sdd.cli.terminal import Terminal
 from sdd.domain.errors import Declined

@@ -7,11 +7,7 @@ import click
 from sdd.app.detach import carry_out
 from sdd.app.runs.run import ResumeOptions, RunRequest
 from sdd.app.steering.fix import FixRequest, fix
-from sdd.cli.options import (
-    command_with,
-    json_option,
-    plan_argument,
-)
+from sdd.cli.options import command_with, json_option, plan_argument
 from sdd.cli.output import exit_or_leave_going
 from sdd.cli.terminal import Terminal
 from sdd.config.flags import split

@@ -8,11 +8,7 @@ import click
 
 from sdd.app.inspect.log import LogRequest
 from sdd.app.records.find import follow
-from sdd.cli.options import (
-    command_with,
-    json_option,
-    optional_plan_argument,
-)
+from sdd.cli.options import command_with, json_option, optional_plan_argument
 from sdd.cli.output import print_json
 from sdd.cli.streams import stdout_is_closed, warn
 from sdd.cli.terminal import Terminal

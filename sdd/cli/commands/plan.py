@@ -5,11 +5,7 @@ import click
 
 from sdd.app.detach import carry_out
 from sdd.app.work.planning import PlanRequest, plan
-from sdd.cli.options import (
-    command_with,
-    json_option,
-    read_task,
-)
+from sdd.cli.options import command_with, json_option, read_task
 from sdd.cli.output import exit_or_leave_going
 from sdd.cli.terminal import Terminal
 from sdd.config.flags import split

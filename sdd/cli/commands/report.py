@@ -5,11 +5,7 @@ from typing import Any
 import click
 
 from sdd.app.inspect.report import markdown_report, write_reports
-from sdd.cli.options import (
-    command_with,
-    json_option,
-    optional_plan_argument,
-)
+from sdd.cli.options import command_with, json_option, optional_plan_argument
 from sdd.cli.output import print_json
 from sdd.cli.terminal import Terminal
 from sdd.domain.errors import UsageError

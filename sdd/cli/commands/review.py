@@ -3,10 +3,7 @@ from typing import Any
 
 from sdd.app.detach import carry_out
 from sdd.app.work.review import review
-from sdd.cli.options import (
-    command_with,
-    json_option,
-)
+from sdd.cli.options import command_with, json_option
 from sdd.cli.output import exit_or_leave_going
 from sdd.cli.terminal import Terminal
 from sdd.config.flags import split

@@ -5,11 +5,7 @@ import click
 
 from sdd.app.runs.command import run_plans
 from sdd.app.runs.run import RunRequest
-from sdd.cli.options import (
-    FILE,
-    command_with,
-    json_option,
-)
+from sdd.cli.options import FILE, command_with, json_option
 from sdd.cli.output import exit_or_leave_going, print_json
 from sdd.cli.terminal import Terminal
 from sdd.config.flags import split

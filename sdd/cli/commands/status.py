@@ -3,10 +3,7 @@ from pathlib import Path
 import click
 
 from sdd.app.records.find import all_records, find_record
-from sdd.cli.options import (
-    json_option,
-    optional_plan_argument,
-)
+from sdd.cli.options import json_option, optional_plan_argument
 from sdd.cli.output import print_json
 from sdd.cli.terminal import Terminal
 from sdd.views.summary import RunList, summary_of

@@ -4,11 +4,7 @@ from typing import Any
 import click
 
 from sdd.app.steering.messages import steer
-from sdd.cli.options import (
-    command_with,
-    json_option,
-    plan_argument,
-)
+from sdd.cli.options import command_with, json_option, plan_argument
 from sdd.cli.output import print_receipt
 from sdd.cli.terminal import Terminal
 

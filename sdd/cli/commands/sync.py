@@ -5,11 +5,7 @@ from typing import Any
 from sdd.app.detach import carry_out
 from sdd.app.runs.run import ResumeOptions, RunRequest
 from sdd.app.steering.sync import sync
-from sdd.cli.options import (
-    command_with,
-    json_option,
-    plan_argument,
-)
+from sdd.cli.options import command_with, json_option, plan_argument
 from sdd.cli.output import exit_or_leave_going
 from sdd.cli.terminal import Terminal
 from sdd.config.flags import split

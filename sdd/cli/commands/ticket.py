@@ -1,12 +1,7 @@
 from typing import Any
 
 from sdd.app.work.ticket import ticket
-from sdd.cli.options import (
-    command_with,
-    json_option,
-    read_ticket,
-    ticket_argument,
-)
+from sdd.cli.options import command_with, json_option, read_ticket, ticket_argument
 from sdd.cli.output import exit_with
 from sdd.cli.terminal import Terminal
 from sdd.config.flags import split

@@ -2,9 +2,7 @@ import logging
 from typing import Any
 
 from sdd.app.runs.worker import serve
-from sdd.cli.options import (
-    command_with,
-)
+from sdd.cli.options import command_with
 from sdd.cli.terminal import Terminal
 from sdd.config.flags import split
 

@@ -6,7 +6,8 @@ from pathlib import Path
 
 from sdd.backends.base import Backend, Options
 from sdd.backends.table import BackendName, BackendSpec, backend_spec, find_login, load_backend
-from sdd.config.settings import Config, RoleConfig
+from sdd.config.settings import Config
+from sdd.config.values import RoleConfig
 from sdd.domain.errors import UsageError
 from sdd.domain.roles import ROLES, TIER_CHOOSERS, Role
 from sdd.domain.tiers import TIERS, Tier, TierLimits, highest
