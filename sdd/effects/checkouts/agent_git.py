@@ -81,7 +81,8 @@ class AgentGit:
         git_dir = self._git_dir
         files = (git_dir / "refs/stash", *(git_dir / "refs/heads").rglob("*"))
         names = (file.relative_to(git_dir).as_posix() for file in files if file.is_file())
-        return {name: commit for name in names if (commit := self.commit_in(name))}
+        commits = {name: self.commit_in(name) for name in names}
+        return {name: commit for name, commit in commits.items() if commit}
 
     def staged(self, controller: Git, head: Commit) -> dict[str, str]:
         """The status letter of each path that is staged and not committed."""

@@ -44,11 +44,10 @@ class Origin:
         *paths, self._object_format = output.split("\n")
         self.git_dir, self.common_dir, self.objects, self.hooks = map(Path, paths)
         listed = nul_split(git("config", "--list", "-z", "--includes", "--show-scope"))
-        self._settings = [
-            (scope, key, value if has_value else None)
-            for scope, entry in zip(listed[::2], listed[1::2], strict=True)
-            for key, has_value, value in [entry.partition("\n")]
-        ]
+        self._settings: list[tuple[str, str, str | None]] = []
+        for scope, entry in zip(listed[::2], listed[1::2], strict=True):
+            key, has_value, value = entry.partition("\n")
+            self._settings.append((scope, key, value if has_value else None))
 
     def setting(self, key: str) -> str | None:
         return next((value for _, name, value in reversed(self._settings) if name == key), None)
@@ -64,7 +63,7 @@ class Origin:
     @cached_property
     def signs(self) -> bool:
         is_set = any(key == "commit.gpgsign" for _, key, _ in self._settings)
-        return is_set and self.git.maybe("config", "--type=bool", "commit.gpgsign") == "true"
+        return is_set and self.git.signs_commits()
 
     @cached_property
     def sign_off(self) -> SignOff:

@@ -30,12 +30,11 @@ class SplitChange:
     def __init__(self, git: Git, base: Commit, head: Commit, test_paths: Sequence[str]) -> None:
         self._git, self._base, self._head = git, base, head
         raw = nul_split(git("diff-tree", "-r", "-z", base, head))
-        self.changes = [
-            Change(path, mode, blob, status)
-            for header, path in zip(raw[::2], raw[1::2], strict=True)
-            for _, mode, _, blob, status in [header.split()]
-            if not path.endswith(_PROSE)
-        ]
+        self.changes: list[Change] = []
+        for header, path in zip(raw[::2], raw[1::2], strict=True):
+            _, mode, _, blob, status = header.split()
+            if not path.endswith(_PROSE):
+                self.changes.append(Change(path, mode, blob, status))
         self.tests = [change for change in self.changes if is_test(change.path, test_paths)]
         others = [change for change in self.changes if not is_test(change.path, test_paths)]
         self._manifests = [change for change in others if _lists_dependencies(change.path)]
