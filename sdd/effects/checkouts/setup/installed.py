@@ -162,7 +162,7 @@ class InstalledFiles:
         if setup and not saved:
             before = {name: self._version(name) for name in (*self.copied, PYTHON)}
             began = time.monotonic()
-            await self._run_setup(commit)
+            await self._run_setup()
             is_wanted = time.monotonic() - began >= self._saved.from_seconds
             if is_wanted and not (self.failure or self._rewrites):
                 edited = [name for name, was in before.items() if self._version(name) != was]
@@ -235,7 +235,7 @@ class InstalledFiles:
                 self._rewriter.repoint_copied(root / name, target)
             self.copied.add(name)
 
-    async def _run_setup(self, commit: Commit) -> None:
+    async def _run_setup(self) -> None:
         tree = self._tree
         tree.rebuild_agent_git()
         self._inputs = SetupInputs(tree.path, nul_split(tree.git("ls-files", "-z")), self.setup)
