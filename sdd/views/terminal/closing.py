@@ -95,7 +95,12 @@ def ruling_line(ruling: RulingSummary) -> str:
     about = f" (on: {ruling.about})" if ruling.finding else ""
     what, why = ruling.what.rstrip("."), ruling.why.rstrip(".") or "not stated"
     cost = ruling.cost_if_wrong or "not stated"
-    return f"[{ruling.id}] {whose}{what}{about}. Why: {why}. If wrong: {cost}"
+    decided = _sentence(f"{whose}{what}{about}")
+    return f"[{ruling.id}] {decided} Why: {_sentence(why)} If wrong: {cost}"
+
+
+def _sentence(text: str) -> str:
+    return text if text.endswith(("?", "!")) else f"{text}."
 
 
 def finding_line(finding: FindingSummary) -> str:
@@ -150,7 +155,8 @@ def _ways_to_disagree(run: Summary, plan: str) -> Iterator[str]:
     if run.rulings:
         yield f'sdd overrule {plan} {run.rulings[-1].id} "what you want instead"'
     if waiting := run.open + run.parked + run.deferred:
-        yield f"sdd fix {plan} {waiting[0].short_id} (or --deferred)"
+        others = " (or --deferred)" if run.deferred else ""
+        yield f"sdd fix {plan} {waiting[0].short_id}{others}"
     yield f'sdd fix {plan} -m "what to change"'
 
 
@@ -163,7 +169,11 @@ def _how_to_take(run: Summary, plan: str) -> Iterator[str]:
     if run.surroundings.branch_is_gone:
         restore = f"git branch NAME {run.head[:7]}"
         yield from labelled("Branch", f"deleted; `{restore}` brings the work back")
-    how = "--keep (or --pr)" if run.started.in_place else "--merge (or --pr, --keep, --discard)"
+    force = " --force" if run.state == "failed" else ""
+    if run.started.in_place:
+        how = f"--keep (or --pr{force})"
+    else:
+        how = f"--merge{force} (or --pr{force}, --keep, --discard)"
     yield from labelled("Take", f"sdd finish {plan} {how}")
 
 

@@ -14,11 +14,11 @@ from sdd.domain.requirements import Requirement
 from sdd.domain.state import State
 from sdd.store.archive import FinishOutcome
 from sdd.views.queue import QueueEntry, QueueResult
-from sdd.views.run_result import RunResult
+from sdd.views.run_result import RulingSummary, RunResult
 from sdd.views.summary import summarize
 from sdd.views.surroundings import Surroundings
 from sdd.views.terminal import status
-from sdd.views.terminal.closing import closing_message
+from sdd.views.terminal.closing import closing_message, ruling_line
 from sdd.views.terminal.queue import queue_message
 
 BASE, HEAD, LATER = "a" * 40, "b" * 40, "c" * 40
@@ -142,6 +142,18 @@ def test_a_clean_run_has_no_sections_and_says_how_to_take_the_work():
     assert "`git branch NAME bbbbbbb`" in closing(summary(*story, branch_is_gone=True))
     merged = summary(*story, finish=FinishOutcome("merged", HEAD, "merged into main"))
     assert closing(merged).endswith("Taken:  merged into main")
+
+
+def test_a_run_that_was_not_accepted_offers_only_commands_that_work():
+    failed = ACCEPTED.replace(accepted=False, open=(TYPO,))
+    said = closing(summary(RUN, plan({}), *judged("task-1", ("1",), open=(TYPO,)), failed))
+    assert "sdd fix PLAN.md F1\n" in said
+    assert said.endswith("sdd finish PLAN.md --merge --force (or --pr --force, --keep, --discard)")
+
+
+def test_a_ruling_that_ends_in_a_question_gets_no_full_stop():
+    ruling = RulingSummary("R1", [], "Is it public?", "Nobody said.", "a leak", "", None, [])
+    assert ruling_line(ruling) == "[R1] Is it public? Why: Nobody said. If wrong: a leak"
 
 
 def test_a_pause_outranks_an_earlier_verdict_and_offers_nothing_to_take():
