@@ -26,7 +26,7 @@ class CheckRun(Frozen):
     shows_tests: bool = False
     """Its output is a test runner's."""
     first_try: BlobId | None = None
-    """The output of a failure on the same files. The check is flaky, as it then passed alone."""
+    """The output of a failure on the same files, after which the check passed alone."""
     collided: bool = False
     """Another check was running during that failure."""
     images: tuple[Image, ...] = ()
@@ -35,6 +35,10 @@ class CheckRun(Frozen):
     @property
     def passed(self) -> bool:
         return self.code == 0
+
+    @property
+    def is_flaky(self) -> bool:
+        return bool(self.first_try) and not self.collided
 
     @property
     def outcome(self) -> str:

@@ -60,7 +60,7 @@ class Checks:
         self.never_green = tuple(c for c in never_green if c not in was_green)
 
     def _note_flaky(self, runs: tuple[CheckRun, ...]) -> None:
-        self.flaky.update({run.command: run for run in runs if run.first_try})
+        self.flaky.update({run.command: run for run in runs if run.is_flaky})
 
     def failing(self, also: tuple[str, ...] = ()) -> tuple[str, ...]:
         """Those of the run's checks, its setup commands and `also` that fail at the tip."""

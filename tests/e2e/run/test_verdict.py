@@ -186,6 +186,8 @@ def test_checks_that_collide_take_turns_and_cost_no_implementer(project):
         f"ls task-* || exit 0; mkdir {port} || {{ touch {collided}; exit 1; }}; "
         f"until [ -e {collided} ]; do sleep 0.05; done; rmdir {port}"
     )
-    project.run("--jobs", "2", "--check", check)
+    done = project.run("--jobs", "2", "--check", check)
+    assert "Flaky" not in done.stdout
+    assert not any("flaky" in call["prompt"] for call in project.calls("reviewer"))
     assert len(project.calls("implementer")) == 2
     assert any("it takes turns from now on" in line for line in project.ledger())
