@@ -44,7 +44,9 @@ async def early_work(ctx: Context, work: WorkItem, writer: Dispatch) -> EarlyWor
     if not early or writer.round:
         return None
     key = work.key.round(0) / _STEP
-    if brief and brief.blob == early.brief and early.after in ctx.state.work.landed:
+    is_outdated = work.key in ctx.state.work.outdated_early
+    is_as_asked = brief and brief.blob == early.brief and not is_outdated
+    if is_as_asked and early.after in ctx.state.work.landed:
         # The stored reply, or the rest of a dispatch that was cut short.
         as_begun = writer.replace(commit=early.base, base=early.base, items=())
         reply = await work.dispatch_agent(ctx, key, as_begun.with_briefing(carried=()))
@@ -52,7 +54,7 @@ async def early_work(ctx: Context, work: WorkItem, writer: Dispatch) -> EarlyWor
             return EarlyWork(reply, unfinished=_carried(writer))
         if not reply.leftover:
             return await _merged(ctx, key, work, writer, reply)
-    said = "its early work is dropped, as its brief or the work that it built on has changed"
+    said = "its early work is dropped, as its instructions or the work that it built on changed"
     await work.notice(ctx, key, [said])
     return None
 

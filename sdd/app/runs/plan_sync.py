@@ -75,9 +75,9 @@ def _is_to_be_redone(run: WritableRun, id: str, changed: bool) -> bool:
         for fact in since_the_end
     )
     if id not in state.work.underway:
-        return is_new and (
-            id in state.tasks.completed or state.tasks.is_skipped(state.plan.by_id[id])
-        )
+        began_early = any(id in early.tasks for early in state.work.started_early.values())
+        is_settled = id in state.tasks.completed or state.tasks.is_skipped(state.plan.by_id[id])
+        return is_new and (is_settled or began_early)
     work_item = state.work.underway[id].work_item
     stuck = any(
         state.work.loop_of(key).leftover for key in state.work.opened if Key(key).root == work_item

@@ -15,6 +15,8 @@ class WorkItems:
     passes: dict[str, list[facts.RoundJudged]] = field(default_factory=dict)
     landed: dict[str, facts.Landed] = field(default_factory=dict)
     started_early: dict[str, facts.StartedEarly] = field(default_factory=dict)
+    outdated_early: set[str] = field(default_factory=set)
+    """Work items whose early implementer missed something that the user said before their turn."""
     underway: dict[str, facts.WorkStarted] = field(default_factory=dict)
     """Keyed by task id."""
 
@@ -34,6 +36,9 @@ class WorkItems:
         if self.ends_final(fact):
             self.final, self.final_is_outdated = None, False
             self.final_reviews += 1
+        for key, early in self.started_early.items():
+            if key not in self.opened and _redirects(fact, early.tasks):
+                self.outdated_early.add(key)
         match fact:
             case facts.WorkStarted():
                 self.opened[fact.work_item] = fact
@@ -43,6 +48,7 @@ class WorkItems:
                     self.final = fact
             case facts.StartedEarly():
                 self.started_early[fact.work_item] = fact
+                self.outdated_early.discard(fact.work_item)
             case facts.RoundJudged():
                 self.passes.setdefault(fact.work_item, []).append(fact)
             case facts.Landed():
@@ -96,3 +102,10 @@ class WorkItems:
         """Whether it began, and will never land."""
         root = Key(work_item).root
         return root in self.opened and root not in self.landed and not self.is_current(root)
+
+
+def _redirects(fact: facts.Fact, tasks: tuple[str, ...]) -> bool:
+    """Whether the user, by this fact, may want these tasks done differently."""
+    if isinstance(fact, facts.Steered | facts.Reopened):
+        return not fact.tasks or any(task in tasks for task in fact.tasks)
+    return isinstance(fact, facts.Requested) and bool(fact.overruled)

@@ -8,6 +8,7 @@ REJECTS = {"quality_approved": False, "findings": [finding("It is wrong.")]}
 WRITTEN = '"$HOME"/written'
 AWAIT_TASK_2 = f"for n in $(seq 600); do test -e {WRITTEN} && break; sleep 0.1; done"
 WRITES = f"cat task-1.txt > task-2.txt; touch {WRITTEN}"
+MORE = pytest.mark.exhaustive
 
 
 @pytest.fixture
@@ -77,4 +78,27 @@ def test_early_work_outlasts_a_kill_and_counts_for_nothing_before_its_turn(chain
     chain.run("--jobs", "1")
     assert len(chain.calls("implementer")) == 2
     assert chain.files() == ["PLAN.md", "task-1.txt", "task-2.txt"]
+    chain.sdd("audit", "PLAN.md")
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("command", "is_kept"),
+    [
+        (("steer", "PLAN.md", "Use tabs.", "--task", "2"), False),
+        pytest.param(("steer", "PLAN.md", "Tabs.", "--task", "1"), True, marks=MORE),
+        pytest.param(("overrule", "PLAN.md", "R1", "Use tabs."), False, marks=MORE),
+        (("run", "PLAN.md", "--redo", "2"), False),
+    ],
+    ids=["steered", "another-steered", "overruled", "redone"],
+)
+def test_early_work_is_dropped_if_the_user_redirects_it_before_its_turn(chain, command, is_kept):
+    chain.on("implementer", task="2", times=1, sh=f"touch early.txt {WRITTEN}")
+    pause = f"{AWAIT_TASK_2}; cd {USERS_REPO} && sdd pause PLAN.md >&2"
+    chain.on("reviewer", task="1", times=1, sh=pause, result={"unverified": ["Tabs or spaces?"]})
+    chain.run("--jobs", "2", code=3)
+    chain.sdd(*command)
+    chain.run()
+    assert ("early.txt" in chain.files()) == is_kept
+    assert ("task-2.txt" in chain.files()) != is_kept
     chain.sdd("audit", "PLAN.md")
