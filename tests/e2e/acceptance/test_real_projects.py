@@ -165,6 +165,7 @@ def test_pip_with_an_editable_install_in_the_active_venv(project):
     break_and_mend(project, setup, checks, PYTHON_FILE, versions, activate=new_venv)
 
 
+@pytest.mark.exhaustive
 def test_uv_with_a_tool_run_by_uvx(project):
     require(project, "uv", "uvx")
     project.commit(PYTHON | {"pyproject.toml": PYPROJECT})

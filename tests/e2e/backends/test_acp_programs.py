@@ -89,7 +89,7 @@ def test_opencode_is_stopped_when_compacting_does_not_help(bench):
 @pytest.mark.parametrize("bench", ["gemini"], indirect=True)
 def test_gemini_without_a_key_says_how_to_log_in(bench):
     del bench.env["GEMINI_API_KEY"], bench.env["GOOGLE_GEMINI_BASE_URL"]
-    with pytest.raises(UsageError, match="Set GEMINI_API_KEY, or run `gemini`"):
+    with pytest.raises(UsageError, match=r"no login that works.*Set GEMINI_API_KEY"):
         bench.dispatch(Finish(DONE))
     assert bench.events == []
 

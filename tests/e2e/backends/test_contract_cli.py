@@ -64,6 +64,7 @@ def test_a_plan_with_a_fix_round_is_carried_out_by_the_agents_own_tools(bench, p
     assert status["cost_usd"] > 0
 
 
+@pytest.mark.exhaustive
 @pytest.mark.parametrize("bench", ACP_PROGRAMS, indirect=True)
 def test_an_acp_agent_fixes_what_another_vendor_finds_and_judges_in_the_sandbox(bench, project):
     bench.confine()
@@ -137,6 +138,7 @@ def test_a_reviewers_missing_login_stops_the_run_before_any_role_spends(bench, p
     assert bench.requests() == []
 
 
+@pytest.mark.exhaustive
 @runtimes
 def test_a_reviewers_refused_key_or_unknown_model_stops_the_run_before_any_role_spends(
     bench, project

@@ -50,7 +50,7 @@ def test_text_and_names_stay_whole_in_a_locale_that_is_not_utf8(project, locale)
     assert TEXT in project.sdd("log").stdout
 
 
-@pytest.mark.slow
+@pytest.mark.exhaustive
 def test_other_commands_work_in_a_locale_that_is_not_utf8(project, locale):
     project.repo = project.repo.rename(project.folder / TEXT)
     project.git("switch", "-qc", "café-漢")

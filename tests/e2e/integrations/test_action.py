@@ -94,7 +94,7 @@ def test_a_run_goes_on_in_fresh_clones_and_opens_its_pull_request(workflow):
     assert (len(github.pulls), len(project.calls())) == (1, 8)
 
 
-@pytest.mark.slow
+@pytest.mark.exhaustive
 def test_a_cancelled_job_is_saved_and_rejected_work_becomes_a_draft(workflow):
     project, github = workflow.project, workflow.github
     push(workflow, {"-my plan.md": plan_text(1)})
@@ -115,7 +115,7 @@ def test_a_cancelled_job_is_saved_and_rejected_work_becomes_a_draft(workflow):
     assert len(project.calls(task="1")) == 2
 
 
-@pytest.mark.slow
+@pytest.mark.exhaustive
 def test_a_run_on_a_fork_outlives_an_apps_token(workflow):
     project, github = workflow.project, workflow.github
     github.host(project, "other/app", "parent")

@@ -55,5 +55,5 @@ def test_work_in_the_checkout_is_told_of_and_has_a_record_too(project):
 
     project.sdd("finish", "TICKET.md", "--keep")
     page = (project.repo / project.sdd("report", "TICKET.md").stdout.strip()).read_text()
-    for part in ("Not accepted", "<b>Still open:</b> It is rude", "+round 2", "Holds"):
+    for part in ("Not accepted", "<b>Still open:</b> It is rude", "+round 2", "the record holds"):
         assert part in page

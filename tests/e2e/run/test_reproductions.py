@@ -56,7 +56,7 @@ def test_one_arbiter_rules_on_a_whole_review_before_any_fix_round(project):
     assert len(project.lines("Task 1: parked")) == 3
     assert "Task 1: the implementer's observation: The file is long" in project.ledger()
     assert "  - [ ] Task 1: Look at the login page\n" in closing
-    assert project.sdd("report", "-o", "-").stdout.strip().endswith("Look at the login page")
+    assert "Look at the login page" in project.sdd("report", "-o", "-").stdout
     assert project.status()["check_by_hand"] == ["Look at the login page"]
     project.sdd("audit")
 

@@ -19,6 +19,7 @@ from tests.support.project import is_alive, wait_until
 pytestmark = pytest.mark.slow
 
 
+@pytest.mark.exhaustive
 def test_all_of_its_dispatches_are_counted(project, server):
     go, end, pid = (project.folder / name for name in ("go", "end", "pid"))
     project.plan(1)

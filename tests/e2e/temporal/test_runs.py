@@ -142,6 +142,7 @@ def test_a_run_goes_on_without_its_client_and_can_be_read_answered_and_rejoined(
     assert logged.strip() == answered["prompt"].strip()
 
 
+@pytest.mark.exhaustive
 def test_a_large_plan_loses_no_work_to_a_cancel_a_change_of_worker_or_the_loss_of_all(fleet):
     project, title = fleet.project, "Do what this very long title says. " * 100
     begun, left = project.folder / "begun", project.folder / "left"

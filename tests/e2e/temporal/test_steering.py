@@ -51,6 +51,7 @@ def test_messages_reach_a_workflow_with_or_without_a_client(fleet):
     fleet.replay(fleet.histories())
 
 
+@pytest.mark.exhaustive
 def test_an_edit_an_overruling_a_persons_commit_and_a_sync_on_workers(fleet):
     project = fleet.project
     project.commit({"PLAN.md": independent(1)})

@@ -5,7 +5,8 @@ import os
 import pty
 import select
 import signal
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from subprocess import TimeoutExpired
 
 import pytest
 
@@ -196,8 +197,12 @@ def test_an_answer_outlasts_ctrl_c(project):
     with terminal(project, "plan", "Like posts") as (process, reply):
         reply("Your answer", "Yes, tags too\n")
         reply("Your answer", "")
-        process.send_signal(signal.SIGINT)
-        assert process.wait(TIMEOUT) == 130
+        # readline misses a signal that comes between its prompt and its wait for a key.
+        for _ in range(20):
+            process.send_signal(signal.SIGINT)
+            with suppress(TimeoutExpired):
+                process.wait(5)
+        assert process.returncode == 130
     project.sdd("plan", "Like posts")
     assert "Yes, tags too" in project.calls()[-1]["prompt"]
     assert plan_file(project) == PLAN + SECOND_TASK

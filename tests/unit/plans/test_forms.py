@@ -42,6 +42,7 @@ def test_each_form_is_read_and_ticked(name, saved):
     assert len(ticked.split("\n")) == len(text.split("\n"))
 
 
+@pytest.mark.exhaustive
 @pytest.mark.parametrize(
     "name",
     [name if name == "prd.json" else pytest.param(name, marks=pytest.mark.slow) for name in FORMS],
