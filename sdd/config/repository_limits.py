@@ -39,18 +39,9 @@ def is_no_higher_tier(value: Tier, users: Tier) -> bool:
     return highest(value, users) == users
 
 
-def may_replace_backend(value: str, users: str) -> bool:
+def may_use_backends(named: set[str], users_default: str, users: set[str]) -> bool:
     """A user who has chosen a backend has chosen who gets their code."""
-    return is_built_in(value) and users == "anthropic"
-
-
-def is_built_in(backend: str | None) -> bool:
-    return backend not in RUNS_A_PROGRAM
-
-
-def are_built_in(agents: "Mapping[str, RoleConfig] | Iterable[RoleConfig]", users: object) -> bool:
-    listed = agents.values() if isinstance(agents, Mapping) else agents
-    return all(is_built_in(agent.backend) for agent in listed)
+    return named.isdisjoint(RUNS_A_PROGRAM) and (named <= users or users_default == "anthropic")
 
 
 def add_no_backend(entries: "Iterable[RoleConfig]", users: "Iterable[RoleConfig]") -> bool:

@@ -85,7 +85,7 @@ class Config(Table):
         ),
         Applies.ON_WORKERS_IF_SET,
         _PEJ,
-        Free(limits.may_replace_backend),
+        _FREE,
         _KEPT,
     ] = "anthropic"
     agent_command: Annotated[
@@ -135,11 +135,11 @@ class Config(Table):
         Free(limits.is_no_higher_tier),
     ] = "opus"
     models: Annotated[dict[BackendName, dict[Tier, Text]], _WORKERS, _FREE] = {}
-    roles: Annotated[dict[Role, RoleConfig], _WORKERS, Free(limits.are_built_in), _KEPT] = {}
-    planners: Annotated[tuple[RoleConfig, ...], Free(limits.are_built_in), _KEPT] = ()
-    researchers: Annotated[tuple[RoleConfig, ...], Free(limits.are_built_in), _KEPT] = ()
+    roles: Annotated[dict[Role, RoleConfig], _WORKERS, _FREE, _KEPT] = {}
+    planners: Annotated[tuple[RoleConfig, ...], _FREE, _KEPT] = ()
+    researchers: Annotated[tuple[RoleConfig, ...], _FREE, _KEPT] = ()
     final_reviewers: Annotated[
-        tuple[RoleConfig, ...], Field(max_length=16), _WORKERS, Free(limits.are_built_in), _KEPT
+        tuple[RoleConfig, ...], Field(max_length=16), _WORKERS, _FREE, _KEPT
     ] = ()
     fallback: Annotated[tuple[RoleConfig, ...], _WORKERS, Free(limits.add_no_backend), _KEPT] = ()
     user_plugins: Annotated[bool, Free(limits.is_off)] = False
@@ -331,7 +331,23 @@ def is_free(key: str, config: Config, users: Config) -> bool:
     name = FIELD_OF_KEY[key]
     value, own = getattr(config, name), getattr(users, name)
     marks = Config.model_fields[name].metadata
-    return value == own or any(mark.when(value, own) for mark in marks if isinstance(mark, Free))
+    if value == own:
+        return True
+    users_backends = {backend for other in Config.model_fields for backend in _named(users, other)}
+    if not limits.may_use_backends(_named(config, name), users.backend, users_backends):
+        return False
+    return any(mark.when(value, own) for mark in marks if isinstance(mark, Free))
+
+
+def _named(config: Config, setting: str) -> set[str]:
+    """The backends that a setting names."""
+    value = getattr(config, setting)
+    if setting == "backend":
+        return {value}
+    entries = value.values() if isinstance(value, dict) else value
+    if not isinstance(entries, Iterable):
+        return set()
+    return {entry.backend for entry in entries if isinstance(entry, RoleConfig) and entry.backend}
 
 
 def settings_that(applies: Applies) -> list[str]:
