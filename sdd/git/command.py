@@ -59,6 +59,11 @@ class Git:
             raise GitError(f"`git {' '.join(args[:4])}` failed in {self.cwd}: {cause}")
         return output
 
+    @lru_cache(32)  # noqa: B019
+    def remembered(self, *args: str) -> str:
+        """For a question about objects that are given by id, whose answer cannot change."""
+        return self(*args)
+
     def maybe(self, *args: str, stdin: str | None = None) -> str | None:
         """Runs git and returns its output, or None if it exits with an error."""
         code, output, _ = self.execute(args, stdin)
@@ -116,7 +121,7 @@ class Git:
         return self.maybe("config", "--type=bool", "commit.gpgsign") == "true"
 
     def tree_of(self, commit: Commit) -> str:
-        return self("rev-parse", f"{commit}^{{tree}}")
+        return self.remembered("rev-parse", f"{commit}^{{tree}}")
 
     def changed_paths(self, older: str, newer: str, *options: str) -> list[str]:
         return nul_split(self("diff-tree", "-r", "-z", "--name-only", *options, older, newer))

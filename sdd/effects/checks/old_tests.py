@@ -1,8 +1,8 @@
 """Runs the tests and check scripts from before a change on the code after it."""
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection
 from dataclasses import dataclass, field
-from functools import cached_property, partial
+from functools import cached_property, lru_cache, partial
 from pathlib import PurePosixPath
 
 from sdd.domain.findings import CheckRun
@@ -21,7 +21,7 @@ from sdd.effects.checks.test_edits import (
     edits_of_tests,
     loses_a_test_module,
 )
-from sdd.effects.checks.test_proof import Change, SplitChange, is_test
+from sdd.effects.checks.test_proof import Change, is_test, split_change
 from sdd.effects.reporting import Progress
 from sdd.git.command import Git, nul_split
 from sdd.system.os_text import from_os
@@ -34,16 +34,16 @@ _TESTS_IN_SOURCE = (".rs", ".zig")
 class OldTestRunner:
     git: Git
     runner: CheckRunner
-    test_paths: Sequence[str]
+    test_paths: tuple[str, ...]
     _known: dict[str, OldTests] = field(default_factory=dict)
     """The final review of a single task sees the same change again."""
 
     def checks_for(self, step: RunOldTests) -> list[RunChecks]:
-        return list(_EditedChecks(self.git, step, self.test_paths).checks())
+        return _edited_checks(self.git, step, self.test_paths).checks
 
     async def run(self, step: RunOldTests, progress: Progress) -> OldTests:
         if (key := step.cache_key()) not in self._known:
-            change = _EditedChecks(self.git, step, self.test_paths)
+            change = _edited_checks(self.git, step, self.test_paths)
             failed = await self._failures(step, change, progress)
             edits = change.edits + change.only_extended if failed else change.edits
             self._known[key] = OldTests(edits=tuple(map(_as_text, edits)), failed=failed)
@@ -52,7 +52,7 @@ class OldTestRunner:
     async def _failures(
         self, step: RunOldTests, change: "_EditedChecks", progress: Progress
     ) -> tuple[CheckRun, ...]:
-        for checks in change.checks():
+        for checks in change.checks:
             limits = await time_limits(self.runner, checks.replace(commit=step.head), progress)
             checked = await self.runner.run(checks, progress, limits)
             if failed := tuple(run for run in checked.runs if not run.passed):
@@ -67,9 +67,9 @@ def _as_text(edit: Edit) -> Edit:
 
 
 class _EditedChecks:
-    def __init__(self, git: Git, step: RunOldTests, test_paths: Sequence[str]) -> None:
+    def __init__(self, git: Git, step: RunOldTests, test_paths: tuple[str, ...]) -> None:
         self._git, self._step = git, step
-        self._split = SplitChange(git, step.base, step.head, test_paths)
+        self._split = split_change(git, step.base, step.head, test_paths)
         self.edits: list[Edit] = []
         self.only_extended: list[Edit] = []
         """Test files that lost nothing, which are worth naming only if an old test fails."""
@@ -89,18 +89,20 @@ class _EditedChecks:
             elif change.path in self._files:
                 self._read_source(change.path)
 
-    def checks(self) -> Iterator[RunChecks]:
+    @cached_property
+    def checks(self) -> list[RunChecks]:
         """The new code with the old tests and the outermost old scripts, and then with them all.
 
         What a script calls may be the code under test, and its old version would hide a defect.
         """
         commands = tuple(command for command in self._step.passing if command in self.in_doubt)
         if not commands:
-            return
-        depths = [depth for depth, _, _ in self._old_scripts] or [0]
+            return []
+        depths, checks = [depth for depth, _, _ in self._old_scripts] or [0], []
         for deepest in sorted({min(depths), max(depths)}):
             scripts = {c: text for depth, c, text in self._old_scripts if depth <= deepest}
-            yield checks_for_evidence(self._step, self._commit_with(scripts), commands)
+            checks.append(checks_for_evidence(self._step, self._commit_with(scripts), commands))
+        return checks
 
     def _read_script(self, change: Change) -> None:
         path, uses = change.path, self._uses[change.path]
@@ -198,3 +200,6 @@ class _EditedChecks:
         if path in self._split.large:
             return ""
         return self._git.maybe("cat-file", "blob", f"{commit}:{path}") or ""
+
+
+_edited_checks = lru_cache(2)(_EditedChecks)  # asked for beside a commit's checks, and after them

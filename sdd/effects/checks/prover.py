@@ -1,6 +1,5 @@
 """Runs a change's tests without its code."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 from sdd.domain.frozen import Commit
@@ -8,7 +7,7 @@ from sdd.domain.proof import Proof, Unproven
 from sdd.domain.steps import ProveTests, RunChecks, RunOldTests
 from sdd.effects.checks.failure_causes import why_not_run
 from sdd.effects.checks.runner import CheckRunner
-from sdd.effects.checks.test_proof import SplitChange
+from sdd.effects.checks.test_proof import split_change
 from sdd.effects.reporting import Progress
 from sdd.git.command import Git
 from sdd.store.blobs import Blobs
@@ -21,17 +20,17 @@ class Prover:
     git: Git
     runner: CheckRunner
     blobs: Blobs
-    test_paths: Sequence[str]
+    test_paths: tuple[str, ...]
 
     def checks_for(self, step: ProveTests) -> RunChecks | None:
         """The checks on the tests without the code. None if there is nothing to prove."""
         if not (step.commands or step.failed_before):
             return None
-        change = SplitChange(self.git, step.base, step.head, self.test_paths)
+        change = split_change(self.git, step.base, step.head, self.test_paths)
         commands = (*step.commands, *filter(change.adds_test_named_in, step.failed_before))
         if not (commands and change.has_tests_and_code):
             return None
-        return checks_for_evidence(step, change.tests_alone(), commands)
+        return checks_for_evidence(step, change.tests_alone, commands)
 
     async def run(self, step: ProveTests, progress: Progress) -> Proof:
         if not (checks := self.checks_for(step)):
@@ -43,7 +42,7 @@ class Prover:
         if len(runs) < len(checked.runs):
             unproven = [Unproven(run=run, cause="`setup` failed") for run in runs]
         else:
-            new = SplitChange(self.git, step.base, step.head, self.test_paths).new_code()
+            new = split_change(self.git, step.base, step.head, self.test_paths).new_code()
             causes = (why_not_run(run, self.blobs.get(run.output), new) for run in runs)
             unproven = [cause for cause in causes if cause]
         ran = tuple(run for run in runs if run not in (cause.run for cause in unproven))

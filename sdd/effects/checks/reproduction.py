@@ -30,7 +30,7 @@ class Reproducer:
         if not step.tests_of:
             return step.commit
         test_paths = self.shell.config.test_paths
-        return SplitChange(self.git, step.commit, step.tests_of, test_paths).tests_alone()
+        return SplitChange(self.git, step.commit, step.tests_of, test_paths).tests_alone
 
     async def run(self, step: Reproduce, progress: Progress) -> Reproduced:
         refusal = denial(step.command, CONFINED_JUDGE if self.shell.sandbox.program else JUDGE)

@@ -154,14 +154,14 @@ class SideBySide:
                 continue
             if job.command in in_doubt or job.tried.run.code is None:
                 self.runner.first_tries |= {job.key: job.tried} if job.failed else {}
-            elif job.failed:
+                continue
+            if job.failed:
                 self.runner.failed_as_expected[job.key] = job.tried.run
-            else:
-                passed = CheckResults(
-                    commit=job.step.commit,
-                    tree=job.tree,
-                    setup=job.step.slot.setup,
-                    runs=(job.tried.run,),
-                    exact=job.tried.is_exact,
-                )
-                self.runner.remember([passed])
+            checked = CheckResults(
+                commit=job.step.commit,
+                tree=job.tree,
+                setup=job.step.slot.setup,
+                runs=(job.tried.run,),
+                exact=job.tried.is_exact,
+            )
+            self.runner.remember([checked])

@@ -4,7 +4,7 @@ import re
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
-from functools import cached_property
+from functools import cached_property, lru_cache
 from pathlib import PurePosixPath
 
 from sdd.domain.frozen import Commit
@@ -42,6 +42,7 @@ class SplitChange:
         writes_tests = any(change.status != "D" for change in self.tests)
         self.has_tests_and_code = writes_tests and bool(self._code)
 
+    @cached_property
     def tests_alone(self) -> Commit:
         """A commit of the base with the changed tests, and the manifests that they may need."""
         with self._git.spare_index() as git:
@@ -65,7 +66,7 @@ class SplitChange:
     def new_code(self) -> NewCode:
         added = [PurePosixPath(change.path) for change in self._code if change.status == "A"]
         modules = {part.partition(".")[0] for path in added for part in path.parts}
-        return NewCode(modules, self._added_words(self.tests_alone(), excluding(self.large)))
+        return NewCode(modules, self._added_words(self.tests_alone, excluding(self.large)))
 
     @cached_property
     def large(self) -> Collection[str]:
@@ -79,6 +80,9 @@ class SplitChange:
         patch = self._git("diff-tree", "-p", "-U0", since, self._head, "--", *paths)
         lines = (line for line in patch.split("\n") if line.startswith("+"))
         return {word for line in lines for word in _WORD.findall(line)}
+
+
+split_change = lru_cache(2)(SplitChange)  # asked for beside a commit's checks, and after them
 
 
 def tails(path: str) -> list[str]:

@@ -102,7 +102,8 @@ class InstalledFiles:
         return not _affect(changes, self._inputs, fidelity)
 
     def _changes(self, older: Commit, newer: Commit) -> dict[str, str]:
-        output = nul_split(self._tree.git("diff-tree", "-r", "-z", "--name-status", older, newer))
+        listed = self._tree.git.remembered("diff-tree", "-r", "-z", "--name-status", older, newer)
+        output = nul_split(listed)
         return dict(zip(output[1::2], output[::2], strict=True))
 
     def edited(self) -> list[str]:
