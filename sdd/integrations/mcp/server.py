@@ -154,12 +154,14 @@ class ChatTools:
         accepted), or else `run` resumes it, and `paused_because` or `log_ends_with` says why it
         stopped.
         """
-        deadline = time.monotonic() + wait_seconds
+        began = time.monotonic()
         while True:
             is_live, has_question = await asyncio.to_thread(self._activity, plan)
-            if has_question or not is_live or time.monotonic() >= deadline:
+            waited = time.monotonic() - began
+            if has_question or not is_live or waited >= wait_seconds:
                 return await asyncio.to_thread(self._status, plan) | {"live": is_live}
-            await asyncio.sleep(_POLL_SECONDS)
+            # Often at first, for a run that is about to end; each look reads the whole journal.
+            await asyncio.sleep(min(0.05 + waited / 10, _POLL_SECONDS))
 
     def _activity(self, plan: str) -> tuple[bool, bool]:
         with as_tool_errors():
