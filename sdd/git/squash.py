@@ -64,14 +64,23 @@ def find_squash(git: Git, original: Commit, target: Commit) -> Commit | None:
     return None
 
 
+def brought_back(git: Git, head: Commit, target: Commit, dropped: Commit) -> list[str]:
+    """The paths in which merging `head` would restore `dropped`, which `target` once contained."""
+    as_if_reverted = _joined(git, git.tree_of(target), target, dropped)
+    tree, conflicts = _merge(git, target, head)
+    wanted, own_conflicts = _merge(git, as_if_reverted, head)
+    in_both = set(conflicts) & set(own_conflicts)  # their markers differ in any case
+    return [path for path in git.changed_paths(wanted, tree) if path not in in_both]
+
+
 def _merge(git: Git, ours: Commit, theirs: Commit) -> tuple[str, list[str]]:
     options = ("--write-tree", "--name-only", "--no-messages", "-z")
     code, output, errors = git.execute(("merge-tree", *options, ours, theirs))
     tree, *conflicts = output.rstrip("\0").split("\0")
     if not tree:
         raise UsageError(
-            f"git cannot merge {theirs[:7]} with {ours[:7]}; a squash needs git 2.38 or later for "
-            f"that. git said: {errors[:200]}"
+            f"git cannot merge {theirs[:7]} with {ours[:7]}, which needs git 2.38 or later. "
+            f"git said: {errors[:200]}"
         )
     return tree, ["the layout of folders"] if code and not conflicts else conflicts
 

@@ -201,7 +201,7 @@ class Finishing:
             )
         if self.pushes_notes:
             require_clean_notes(self.run)
-        options = self.request.into, self.request.squash, self.request.title
+        options = self.request.into, self.request.squash, self.request.title, self.force
         publisher = Publisher(self.caller, self.commits, destination, branch, *options)
         said = f"pushed {branch} to {destination.remote}{self._forced}"
         return FinishOutcome("published", self.head, f"{said}; {publisher.publish(self.head)}")

@@ -7,14 +7,16 @@ import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 
+from sdd.app.records.earlier_squashes import built_on, earlier_squashes
 from sdd.domain.errors import Declined
 from sdd.domain.frozen import Commit
-from sdd.domain.text import one_line
+from sdd.domain.text import one_line, some_of
 from sdd.git.command import Git, nul_split
 from sdd.git.notes import NETWORK_SECONDS
 from sdd.git.remote_branch import RemoteBranch
+from sdd.git.repository import Repository
 from sdd.git.secrets import refused_in_history
-from sdd.git.squash import contained
+from sdd.git.squash import brought_back, contained
 from sdd.store.archive import Archive
 from sdd.store.run import Run
 from sdd.system.os_text import to_os
@@ -30,6 +32,25 @@ def require_clean_commits(git: Git, head: Commit, there: Sequence[Commit], verb:
             "`sdd fix` can take it out of the files, and --squash then leaves out the commits that "
             "had it. If it is in commits of your own and meant to go, push or merge those yourself."
         )
+
+
+def require_nothing_brought_back(
+    repository: Repository, run: Run, head: Commit, ref: str, tip: Commit
+) -> None:
+    """`ref` is now at `tip`. Only its reflog tells a dropped commit from one that it never had."""
+    git = repository.git
+    for base in built_on(run):
+        had = git.maybe("merge-base", "--fork-point", ref, base)
+        if not had or git.is_ancestor(had, tip):
+            continue
+        if any(git.is_ancestor(had, old) for old in earlier_squashes(repository, head, tip)):
+            continue
+        if paths := brought_back(git, head, tip, had):
+            raise Declined(
+                f"nothing was pushed: the run builds on {had[:7]}, which {ref.split('/', 2)[2]} "
+                f"no longer has, so the pull request would bring back changes to {some_of(paths)}. "
+                "Have `sdd fix -m` undo those, or keep them with --force."
+            )
 
 
 def require_published_submodules(

@@ -7,7 +7,11 @@ from functools import cached_property
 
 from sdd.app.caller import Caller
 from sdd.app.finish.commits import FinishCommits
-from sdd.app.finish.outgoing import require_clean_commits, require_published_submodules
+from sdd.app.finish.outgoing import (
+    require_clean_commits,
+    require_nothing_brought_back,
+    require_published_submodules,
+)
 from sdd.app.finish.plan_ticks import commit_ticks
 from sdd.app.finish.squash import Squasher, SquashMode
 from sdd.app.finish.squash_parts import plan_title
@@ -55,6 +59,7 @@ class Publisher:
     into: str | None
     squash: SquashMode | None
     title: str | None
+    force: bool
 
     def publish(self, head: Commit) -> str:
         """Says where the pull request is, or its description."""
@@ -66,6 +71,9 @@ class Publisher:
         remote = RemoteBranch(git, self.destination.remote, self.branch)
         if seen := remote.read_tip():
             self._require_nothing_lost(remote, seen, head)
+        if not self.force:
+            for ref, tip in self._target_refs().items():
+                require_nothing_brought_back(self.caller.repository, run, head, ref, tip)
         pushed = self._to_push(head, title)
         fetched = git("for-each-ref", "--format=%(objectname)", f"refs/remotes/{remote.remote}")
         published_tips = [*self._published_targets, *([seen] if seen else [])]
@@ -174,15 +182,27 @@ class Publisher:
     def _target(self) -> str:
         return self._base or self.caller.repository.default_branch() or ""
 
-    @cached_property
+    @property
     def _published_targets(self) -> list[Commit]:
+        return list(dict.fromkeys(self._remote_tips.values()))
+
+    @cached_property
+    def _remote_tips(self) -> dict[str, Commit]:
         """Where the target is now on the remote, and on those that may be its upstream."""
-        git, tips = self.caller.repository.git, list[Commit | None]()
+        git, tips = self.caller.repository.git, dict[str, Commit]()
         for remote in dict.fromkeys((self.destination.remote, "origin", "upstream")):
             if self._target and git.maybe("config", f"remote.{remote}.url"):
                 with suppress(UsageError):  # a remote that is not pushed to may be out of reach
-                    tips.append(RemoteBranch(git, remote, self._target).read_tip())
-        return list(dict.fromkeys(filter(None, tips)))
+                    if tip := RemoteBranch(git, remote, self._target).read_tip():
+                        tips[f"refs/remotes/{remote}/{self._target}"] = tip
+        return tips
+
+    def _target_refs(self) -> dict[str, Commit]:
+        """With the local one, if the run started there: otherwise its commits may have moved."""
+        local = f"refs/heads/{self._target}"
+        tip = self.caller.repository.git.commit_of(local)
+        started_there = self._target == self.commits.run.state.started.user_branch
+        return self._remote_tips | ({local: tip} if tip and started_there else {})
 
     def _known_targets(self) -> list[Commit]:
         """Where the target is here, and was on each remote when that was last fetched."""

@@ -19,7 +19,7 @@ def earlier_squashes(repository: Repository, head: Commit, target: Commit) -> di
     git, found, runs = repository.git, dict[Commit, Commit](), local_runs(repository)
     candidates = [(offered, original_of(run, offered)) for run in runs for offered in _offered(run)]
     # The user's own commits may have been rebased or squashed since a run built on them.
-    candidates += [(commit, commit) for run in runs for commit in _built_on(run)]
+    candidates += [(commit, commit) for run in runs for commit in built_on(run)]
     for offered, original in dict.fromkeys(candidates):
         shared = [c for c in contained(git, head, [original]) if not git.is_ancestor(c, target)]
         new = [commit for commit in shared if commit not in found]
@@ -28,7 +28,8 @@ def earlier_squashes(repository: Repository, head: Commit, target: Commit) -> di
     return found
 
 
-def _built_on(run: Run) -> list[Commit]:
+def built_on(run: Run) -> list[Commit]:
+    """The commits that the run started from or synced with."""
     synced = (request.base for request in run.state.user.requests.values() if request.base)
     return [run.state.started.base, *synced]
 

@@ -174,6 +174,56 @@ def test_the_users_commits_that_were_rebased_since_do_not_come_back(project, git
     assert project.files("main") == ["PLAN.md", "task-1.txt", "theirs.txt"]
 
 
+@pytest.mark.parametrize("where", ["here", "on the remote"])
+def test_a_commit_that_the_base_has_dropped_stops_the_push_until_it_is_undone(
+    project, github, where
+):
+    before = project.plan(1)
+    github.host(project)
+    project.commit({"mistake.txt": "Dropped later\n"})
+    if where == "on the remote":
+        project.git("push", "-q", "origin", "main")
+    project.run()
+    if where == "here":
+        project.git("reset", "-q", "--hard", before)
+    else:  # nothing is fetched
+        theirs = github.clone(project, "theirs")
+        project.git("push", "-qf", "origin", f"{before}:main", cwd=theirs)
+
+    for flags in ((), ("--squash",)):
+        refused = project.sdd("finish", "PLAN.md", "--pr", *flags, code=1)
+        assert "mistake.txt" in refused.stdout + refused.stderr
+    assert not project.git("ls-remote", "origin", "refs/heads/sdd/PLAN")
+
+    project.on("implementer", sh="rm mistake.txt")
+    project.sdd("fix", "PLAN.md", "-m", "Take mistake.txt out")
+    finish(project, "--pr")
+    assert project.git("diff", "--name-only", f"{before}...{github.pulls[0].head}") == "task-1.txt"
+
+
+def test_force_keeps_a_commit_that_the_base_has_dropped(project, github):
+    before = project.plan(1)
+    github.host(project)
+    project.commit({"wanted.txt": "Moved off main\n"})
+    project.run()
+    project.git("reset", "-q", "--hard", before)
+
+    finish(project, "--pr", "--force")
+    assert "wanted.txt" in project.files(github.pulls[0].head)
+
+
+def test_a_base_commit_that_was_only_added_to_does_not_stop_the_push(project, github):
+    project.plan(1)
+    github.host(project)
+    project.commit({"mine.txt": "Not pushed yet\n"})
+    project.run()
+    project.git("reset", "-q", "--soft", "HEAD^")
+    project.commit({"forgotten.txt": "Amended\n"})
+
+    finish(project, "--pr")
+    assert len(github.pulls) == 1
+
+
 def test_in_place_a_merged_squash_stops_the_push_until_a_sync(project, github):
     project.plan(1)
     github.host(project)
