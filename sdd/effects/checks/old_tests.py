@@ -187,13 +187,15 @@ class _EditedChecks:
     def _commit_with(self, scripts: dict[Change, str]) -> Commit:
         base, head = self._step.base, self._step.head
         paths = [*self._tests_to_restore, *(script.path for script in scripts)]
-        with self._git.spare_index() as git:
-            git("read-tree", git.tree_with(git.tree_of(head), paths, base))
-            for script, text in scripts.items():
-                if text != self._text(base, script.path):  # a manifest, of which a part is old
+        tree = self._git.tree_with(head, paths, base)
+        for script, text in scripts.items():
+            if text != self._text(base, script.path):  # a manifest, of which a part is old
+                with self._git.spare_index() as git:
+                    git("read-tree", tree)
                     blob = git("hash-object", "-w", "--stdin", stdin=f"{text}\n")
                     git("update-index", "--cacheinfo", "100644", blob, script.path)
-            return git.snapshot_commit(git("write-tree"), head, "With the old tests")
+                    tree = git("write-tree")
+        return self._git.snapshot_commit(tree, head, "With the old tests")
 
     def _text(self, commit: Commit, path: str) -> str:
         """Empty for a file that is missing, or too large to read."""
