@@ -48,7 +48,7 @@ class Evidence:
         self._reviews: dict[Commit, list[Review]] = defaultdict(list)
         for name, record in run.contents.results.items():
             data, meter = record["data"], self.state.usage.by_step.get(name)
-            if record["step"] == RunChecks.tag and not data.get("early"):
+            if record["step"] == RunChecks.tag:
                 self.checked[data["commit"]].append(CheckResults.model_validate(data))
             elif record["step"] == Dispatch.tag and meter and meter.attempts:
                 began = meter.attempts[-1].began

@@ -7,7 +7,6 @@ from sdd.domain.tiers import TierLimits
 class RunOptions(Frozen):
     limits: TierLimits = TierLimits()
     jobs: int = 1
-    checks_at_once: int = 1
     lean: bool = False
     final_reviewer_count: int = 1
     checks: tuple[str, ...] = ()

@@ -116,8 +116,6 @@ class CheckResults(Frozen):
     notices: tuple[str, ...] = ()
     exact: bool = False
     """No setup or build folder of an earlier commit was reused."""
-    early: bool = False
-    """See `RunChecks.early`."""
     doubted: tuple[str, ...] = ()
     """Checks that failed here but pass for the user, perhaps because a `setup` is missing."""
     seconds: dict[str, float] = Field(default_factory=dict)
@@ -169,11 +167,6 @@ class RunChecks(Tagged, registry=KINDS):
     """Refuse to go on if setup fails: the user declared it, and nothing is spent yet."""
     exact: bool = False
     """Reuse no setup and no build folder, as a fresh clone would have none."""
-    early: bool = False
-    """It runs beside the commit's own checks and review, and may collide with either unnoticed.
-
-    So its failures count for nothing, and its passes only where those checks agree.
-    """
     baseline: Literal["", "provisional", "final"] = ""
     """Refuse to go on if a check fails that passes for the user."""
     users_pass: tuple[str, ...] = ()

@@ -1,7 +1,6 @@
 """Which checks a run has, and which of their failures count."""
 
 from collections.abc import Collection
-from dataclasses import replace
 
 from sdd.domain.facts import Baseline, ChecksChosen
 from sdd.domain.findings import Finding, failing
@@ -111,43 +110,15 @@ def _may_be_the_result(state: State, work: WorkItem, loop: LoopState) -> bool:
     """If so, the checks run as in a fresh clone, and the verdict need not run them again."""
     if not work.tasks:
         return True
-    is_last = any(task.id in work.tasks for task in state.tasks.pending()[-1:])
-    return is_last and loop.round == 0 and not work.leaves_final_checks
-
-
-async def check_early(ctx: Context, work: WorkItem, loop: LoopState, slot: int) -> None:
-    """Runs the verdict's checks and old tests in `slot`, if this commit may be the result.
-
-    The final review asks for them as usual, and finds that they have passed.
-    """
-    state = ctx.state
-    is_last = {task.id for task in state.tasks.pending()} == set(work.tasks)
-    if not is_last or loop.round or loop.leftover or state.tip != work.opened.base:
-        return
-    work = replace(work, slot=work.slot.replace(number=slot))
-    old_tests = old_tests_step(work, _hoped_for(state, loop), state.base)
-    step = RunChecks(
-        commit=loop.head,
-        commands=work.checks,
-        slot=work.slot,
-        exact=True,
-        early=True,
-        upcoming_old_tests=(old_tests,) if state.base != work.opened.base else (),
-    )
-    await ctx.do(work.key / "checks-early", step)
-
-
-def _hoped_for(state: State, loop: LoopState) -> LoopState:
-    """The loop once every check has passed."""
-    earlier = loop.checks or state.checks.baseline.values()
-    return loop.replace(checks=tuple(run.replace(code=0) for run in earlier))
+    return loop.round == 0 and any(task.id in work.tasks for task in state.tasks.pending()[-1:])
 
 
 def _with_upcoming(
     state: State, step: RunChecks, work: WorkItem, loop: LoopState, since: Commit
 ) -> RunChecks:
     """Adds the steps that follow if every check passes."""
-    hoped_for = _hoped_for(state, loop)
+    earlier = loop.checks or state.checks.baseline.values()
+    hoped_for = loop.replace(checks=tuple(run.replace(code=0) for run in earlier))
     whole = state.base if work.tasks else work.opened.base
     bases = dict.fromkeys((since, whole) if step.exact else (since,))
     return step.replace(

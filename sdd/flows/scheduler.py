@@ -4,7 +4,6 @@ import asyncio
 import heapq
 from collections.abc import Awaitable, Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
-from functools import partial
 from typing import TypeAlias
 
 from sdd.domain.errors import NeedsPerson
@@ -29,7 +28,7 @@ class Scheduler:
         self._position = {group: index for index, group in enumerate(groups)}
         self._unmet = {group: len(group.after) for group in groups}
         self._ready: list[tuple[int, int]] = []
-        self._early: list[Callable[[], Awaitable[None]]] = []
+        self._early: list[tuple[TaskGroup, Job]] = []
         self._free = set(range(jobs))
         self._last_slot: dict[TaskGroup, int] = {}
         self._changed = asyncio.Event()
@@ -57,19 +56,8 @@ class Scheduler:
     def offer(self, group: TaskGroup, early: Job) -> None:
         """An idle job may call `early` for each group that waits only for this one."""
         if self._jobs > 1:
-            waiting = (later for later in group.before if self._unmet[later] == 1)
-            self._early += (partial(self._start_early, later, early) for later in waiting)
+            self._early += ((later, early) for later in group.before if self._unmet[later] == 1)
             self._changed.set()
-
-    def offer_beside(self, group: TaskGroup, work: Callable[[int], Awaitable[None]]) -> None:
-        """An idle job may call `work` with its slot, while the group goes on in its own."""
-
-        async def start() -> None:
-            with self._lending(min(self._free), group) as slot:
-                await work(slot)
-
-        self._early.append(start)
-        self._changed.set()
 
     async def _listen(self) -> None:
         while True:
@@ -97,7 +85,7 @@ class Scheduler:
             if self._ready:
                 await self._start(self._groups[heapq.heappop(self._ready)[1]], work)
             elif self._early:
-                await self._early.pop(0)()
+                await self._start_early(*self._early.pop(0))
             else:
                 self._changed.clear()
                 await self._changed.wait()
@@ -106,7 +94,7 @@ class Scheduler:
         if not self._may_start(group):
             self.held_back = True
             return
-        with self._lending(self._slot_for(group), group) as slot:
+        with self._slot_for(group) as slot:
             try:
                 await work(group, slot)
             except NeedsPerson as question:
@@ -121,7 +109,7 @@ class Scheduler:
         if self._unmet[group] != 1 or not self._may_start(group):
             return
         self._unmet[group] += 1  # its turn waits for this too
-        with self._lending(self._slot_for(group), group) as slot:
+        with self._slot_for(group) as slot:
             with suppress(NeedsPerson):  # its turn asks again
                 await early(group, slot)
             self._meet_one_need(group)
@@ -130,15 +118,12 @@ class Scheduler:
         self._unmet[group] -= 1
         self._enqueue_if_ready(group)
 
-    def _slot_for(self, group: TaskGroup) -> int:
-        """The one that it had before, if free: a conversation names its slot's paths."""
-        if self._last_slot.get(group) not in self._free:
-            self._last_slot[group] = min(self._free)
-        return self._last_slot[group]
-
     @contextmanager
-    def _lending(self, slot: int, group: TaskGroup) -> Iterator[int]:
-        """Lends a slot, and keeps any failure for `run`."""
+    def _slot_for(self, group: TaskGroup) -> Iterator[int]:
+        """Lends a slot, and keeps any failure for `run`. A conversation names its slot's paths."""
+        last = self._last_slot.get(group)
+        slot = last if last is not None and last in self._free else min(self._free)
+        self._last_slot[group] = slot
         self._free.remove(slot)
         try:
             yield slot

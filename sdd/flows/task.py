@@ -27,7 +27,7 @@ from sdd.domain.steps import WriteBrief
 from sdd.domain.task_graph import TaskGroup
 from sdd.domain.text import one_line
 from sdd.domain.tiers import Tier, highest
-from sdd.flows.checks import check_early, due_checks
+from sdd.flows.checks import due_checks
 from sdd.flows.context import Context
 from sdd.flows.converge import converge_and_rule
 from sdd.flows.early_start import write_early
@@ -48,10 +48,8 @@ async def run_task(
 ) -> None:
     """If the user skips part of a batch, the rest starts again."""
 
-    def offer(work: WorkItem, loop: LoopState) -> None:
-        scheduler.offer(group, partial(_start_early, ctx, options, work.opened, loop))
-        if work.leaves_final_checks:
-            scheduler.offer_beside(group, partial(check_early, ctx, work, loop))
+    def offer(opened: WorkStarted, loop: LoopState) -> None:
+        scheduler.offer(group, partial(_start_early, ctx, options, opened, loop))
 
     first = group.tasks[0]
     if first.for_person and not ctx.state.tasks.is_skipped(first):
@@ -139,16 +137,13 @@ async def _implement_and_land(
     group: TaskGroup,
     slot: int,
     landing: asyncio.Semaphore,
-    offer: Callable[[WorkItem, LoopState], None],
+    offer: Callable[[WorkStarted, LoopState], None],
 ) -> None:
     state, key = ctx.state, _key_of(ctx.state, group.ids[0])
     await ctx.note(key / "open", _work_started(state, options, key, group))
     work = await _work_item(ctx, options, state.work.opened[key], group, slot, {})
     is_lean = options.lean and implementer_tier(state, group) != "opus"
-    # A second run of the checks pays only if it lets a review start without waiting for `setup`.
-    may_overlap = options.jobs > 1 and options.checks_at_once > 1
-    work = replace(work, leaves_final_checks=may_overlap and bool(work.slot.setup) and not is_lean)
-    offering = replace(work, when_written=partial(offer, work))
+    offering = replace(work, when_written=partial(offer, work.opened))
     loop = await converge_and_rule(ctx, offering, TaskPolicy(lean=is_lean))
     await land(ctx, work, loop, landing)
 

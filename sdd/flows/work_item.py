@@ -43,8 +43,6 @@ class WorkItem:
     must_be_green: bool = False
     """The verdict is on this work, and excuses no check that failed before the run."""
     final_reviewers: int = 1
-    leaves_final_checks: bool = False
-    """If it is the last task, an idle job runs the verdict's checks, so its own need not count."""
     when_written: Callable[[LoopState], None] = lambda loop: None
     """Called when an implementer has finished, before its work is checked."""
 

@@ -26,8 +26,6 @@ _SETUP = ""
 """Stands for `setup` among the commands that have passed."""
 _Key = tuple[str, tuple[str, ...], str]
 """A tree, the `setup` and a command."""
-_Pass = tuple[CheckRun | None, bool]
-"""What passed, and whether it ran as in a fresh clone."""
 
 
 @dataclass(frozen=True)
@@ -46,8 +44,8 @@ class Try:
 class CheckRunner:
     def __init__(self, git: Git, pool: Pool, blobs: Blobs) -> None:
         self._git, self._pool, self._blobs = git, pool, blobs
-        self._passes: dict[_Key, _Pass] = {}
-        self._early_passes: dict[_Key, _Pass] = {}
+        self._known: dict[_Key, tuple[CheckRun | None, bool]] = {}
+        """What has passed, and whether it ran as in a fresh clone."""
         self.usual_seconds: dict[str, float] = {}
         """The longest time that each check took to pass."""
         self._turns = Turns()
@@ -66,18 +64,14 @@ class CheckRunner:
             passed: dict[str, CheckRun | None] = {r.command: r for r in checked.runs if r.passed}
             if any(run.command in checked.setup and not run.passed for run in checked.runs):
                 continue  # a failure may be the machine's, and be fixed by now
-            passes = self._early_passes if checked.early else self._passes
             for command, run in (passed | {_SETUP: None}).items():
                 key = checked.tree, checked.setup, command
-                if checked.exact or key not in passes:
-                    passes[key] = run, checked.exact
+                if checked.exact or key not in self._known:
+                    self._known[key] = run, checked.exact
 
-    def known_pass(self, tree: str, step: RunChecks, command: str) -> _Pass | None:
-        """A pass that spares `step` its own run of the command."""
-        key = tree, step.slot.setup, command
-        usual = self._passes.get(key)
-        early = self._early_passes.get(key) if usual or step.early else None
-        return next((one for one in (usual, early) if one and (one[1] or not step.exact)), None)
+    def has_passed(self, tree: str, step: RunChecks, command: str) -> bool:
+        found = self._known.get((tree, step.slot.setup, command))
+        return found is not None and (found[1] or not step.exact)
 
     async def seconds(self, step: RunChecks, progress: Progress) -> dict[str, float]:
         """How long these checks take. One that passed on another worker is run again to tell."""
@@ -92,8 +86,11 @@ class CheckRunner:
     ) -> CheckResults:
         """`limits` gives checks fewer seconds than `check_timeout`."""
         tree, setup = self._git.tree_of(step.commit), step.slot.setup
-        found = {c: self.known_pass(tree, step, c) for c in (_SETUP, *step.commands)}
-        known = {command: one for command, one in found.items() if one}
+        known = {
+            command: self._known[tree, setup, command]
+            for command in (_SETUP, *step.commands)
+            if self.has_passed(tree, step, command)
+        }
         runs = {command: run for command, (run, _) in known.items() if run}
         for command in step.may_fail:
             if expected := self.failed_as_expected.pop((tree, setup, command), None):
@@ -138,7 +135,6 @@ class CheckRunner:
             runs=tuple(runs[command] for command in (_SETUP, *step.commands) if command in runs),
             notices=tuple(notices),
             exact=exact,
-            early=step.early,
             doubted=tuple(doubted),
             seconds={c: round(took, 3) for c, took in self.usual_seconds.items() if c in runs},
         )
@@ -164,7 +160,7 @@ class CheckRunner:
         run = first.run
         is_known = command in step.may_fail or (command, run.signature) in self._true_failures
         may_be_luck = run.code not in (None, *CheckRun.COULD_NOT_RUN) and not is_known
-        if not (run.passed or step.early) and (first.was_shared or may_be_luck):
+        if not run.passed and (first.was_shared or may_be_luck):
             last = await self._try(private, step, command, limit, again=True)
             run = last.run
             if run.passed:

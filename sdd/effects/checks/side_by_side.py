@@ -9,7 +9,7 @@ command passed twice beside it, which a command that collides with itself does n
 
 import asyncio
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 
 from sdd.domain.findings import failing
 from sdd.domain.frozen import Commit
@@ -56,19 +56,18 @@ class SideBySide:
 
     async def run(self, step: RunChecks, progress: Progress) -> None:
         """Leaves its results with the runner, where `step` and its upcoming steps find them."""
-        if step.early:
-            await self._run_change(step, progress)
-        elif self.at_once > 1 and not self._is_running:
-            self._is_running = True
-            try:
-                await (self._run_baseline if step.baseline else self._run_change)(step, progress)
-            finally:
-                self._is_running = False
+        if self._is_running or self.at_once == 1:
+            return
+        self._is_running = True
+        try:
+            await (self._run_baseline if step.baseline else self._run_change)(step, progress)
+        finally:
+            self._is_running = False
 
     async def _run_baseline(self, step: RunChecks, progress: Progress) -> None:
         """Nothing is known of these checks yet, so the spares join only once one proves slow."""
         tree = self.git.tree_of(step.commit)
-        commands = [c for c in step.commands if not self.runner.known_pass(tree, step, c)]
+        commands = [c for c in step.commands if not self.runner.has_passed(tree, step, c)]
         if len(commands) < 2 or self.runner.colliding:
             return
         progress.doing(step.task, f"checks: {'; '.join(commands)}")
@@ -78,7 +77,7 @@ class SideBySide:
         for job in jobs:
             if job.tried and not job.failed:
                 self.runner.usual_seconds[job.command] = job.tried.seconds
-        self._keep(step, jobs)
+        self._keep(jobs)
 
     async def _run_change(self, step: RunChecks, progress: Progress) -> None:
         if not self.expect(step.commands):
@@ -101,7 +100,7 @@ class SideBySide:
                 return
         progress.doing(step.task, f"{len(jobs)} checks side by side")
         await self._run_groups(groups, step, patience=0)
-        self._keep(step, jobs)
+        self._keep(jobs)
         if any(job.tried and not job.failed and job.tried.seconds > sum(usual) for job in jobs):
             self.at_once = 1  # they compete for the processor
 
@@ -134,22 +133,18 @@ class SideBySide:
         for step in steps:
             tree = self.git.tree_of(step.commit)
             for command in step.commands:
-                if command in commands and not self.runner.known_pass(tree, step, command):
+                if command in commands and not self.runner.has_passed(tree, step, command):
                     yield Job(step, command, tree)
 
     async def _run_groups(self, groups: list[list[Job]], step: RunChecks, patience: float) -> None:
         own = self.pool[step.slot.number]
-        if step.early:  # the commit's own checks have the spares, and no judge works in this slot
-            base = self.pool.workbench(step.slot.number).base
-            await Company(self.runner, own, lambda: [base], patience).run(groups)
-            return
         async with self._spares_in_use:
             company = Company(self.runner, own, self._spares, patience)
             await company.run(groups)
             for spare in company.spares:
                 own.learn_from(spare)
 
-    def _keep(self, step: RunChecks, jobs: list[Job]) -> None:
+    def _keep(self, jobs: list[Job]) -> None:
         proofs = [job for job in jobs if job.is_proof]
         in_doubt = {j.command for j in jobs if not j.tried or (j.failed and not j.is_proof)}
         if not any(job.failed for job in proofs):  # as when all of them talk to one server
@@ -158,9 +153,7 @@ class SideBySide:
             if not job.tried:
                 continue
             if job.command in in_doubt or job.tried.run.code is None:
-                if job.failed:  # beside a judge, a check is never known to be alone
-                    was_shared = job.tried.was_shared or step.early
-                    self.runner.first_tries[job.key] = replace(job.tried, was_shared=was_shared)
+                self.runner.first_tries |= {job.key: job.tried} if job.failed else {}
                 continue
             if job.failed:
                 self.runner.failed_as_expected[job.key] = job.tried.run
@@ -170,6 +163,5 @@ class SideBySide:
                 setup=job.step.slot.setup,
                 runs=(job.tried.run,),
                 exact=job.tried.is_exact,
-                early=job.step.early,
             )
             self.runner.remember([checked])
