@@ -115,7 +115,7 @@ class CheckResults(Frozen):
     """The check results, including any setup command that failed."""
     notices: tuple[str, ...] = ()
     exact: bool = False
-    """No setup or build folder of an earlier commit was reused."""
+    """They ran alone, and no setup or build folder of an earlier commit was reused."""
     doubted: tuple[str, ...] = ()
     """Checks that failed here but pass for the user, perhaps because a `setup` is missing."""
     seconds: dict[str, float] = Field(default_factory=dict)
@@ -167,6 +167,8 @@ class RunChecks(Tagged, registry=KINDS):
     """Refuse to go on if setup fails: the user declared it, and nothing is spent yet."""
     exact: bool = False
     """Reuse no setup and no build folder, as a fresh clone would have none."""
+    any_order: bool = False
+    """They decide no verdict, so they may run at once although they are `exact`."""
     baseline: Literal["", "provisional", "final"] = ""
     """Refuse to go on if a check fails that passes for the user."""
     users_pass: tuple[str, ...] = ()
@@ -177,7 +179,7 @@ class RunChecks(Tagged, registry=KINDS):
     """The commit is made up, of one change's tests and another's code."""
     upcoming_old_tests: tuple[RunOldTests, ...] = ()
     upcoming_proof: ProveTests | None = None
-    """Steps that follow if the checks pass. Their commands may run beside the checks."""
+    """Steps that follow if the checks pass. Their commands may run ahead, side by side."""
 
     def cache_key(self) -> str:
         return digest(self.commit, self.commands)

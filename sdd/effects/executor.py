@@ -56,7 +56,9 @@ class Executor:
             self._old_tests,
             config.checks_at_once,
         )
-        self._reproducer = Reproducer(repository.git, self.pool, shell, self._blobs)
+        self._reproducer = Reproducer(
+            repository.git, self.pool, shell, self._blobs, self.check_runner.turns
+        )
         self.sources = SourceFetcher(self.pool.folder / "sources")
         self._watch = BranchWatch(repository, paths, branch, started.branch)
         # Read on first use, because a worker may not have fetched the base yet.

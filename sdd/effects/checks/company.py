@@ -52,12 +52,17 @@ class Company:
         """So that one runs `setup`, and the others copy its files."""
         self._setup_failed = False
 
-    async def run(self, groups: Sequence[Sequence[Job]]) -> None:
-        """The jobs of a group start together. None starts once `setup` has failed."""
+    async def run(self, groups: Sequence[Sequence[Job]], later: RunChecks | None) -> None:
+        """The jobs of a group start together. None starts once `setup` has failed.
+
+        With `later`, `own` runs no job, and is set up for those checks.
+        """
         if not self._patience:
             self._add_spares()
         try:
             async with asyncio.TaskGroup() as tasks:
+                if later:
+                    tasks.create_task(self._set_up(later, await self._free.get()))
                 for group in groups:
                     ready = asyncio.Barrier(len(group))
                     for job in group:
@@ -70,6 +75,10 @@ class Company:
             self.spares = self._get_spares()
             for spare in self.spares:
                 self._free.put_nowait(spare)
+
+    async def _set_up(self, step: RunChecks, copy: PrivateRepository) -> None:
+        async with self._runner.turns.take(alone=False):  # a job may collide with this too
+            await self._prepare(step, copy)
 
     async def _run_job(self, job: Job, copy: PrivateRepository, ready: asyncio.Barrier) -> None:
         is_exact = await self._prepare(job.step, copy)

@@ -8,6 +8,7 @@ from sdd.domain.steps import Reproduce, Reproduced
 from sdd.effects.agents.evidence import EvidenceFolder
 from sdd.effects.checkouts.pool import Pool
 from sdd.effects.checks.test_proof import SplitChange
+from sdd.effects.checks.turns import Turns
 from sdd.effects.reporting import Progress
 from sdd.effects.shell import Shell
 from sdd.effects.timing import timed
@@ -25,6 +26,7 @@ class Reproducer:
     pool: Pool
     shell: Shell
     blobs: Blobs
+    turns: Turns
 
     def _files_for(self, step: Reproduce) -> Commit:
         if not step.tests_of:
@@ -36,7 +38,8 @@ class Reproducer:
         refusal = denial(step.command, CONFINED_JUDGE if self.shell.sandbox.program else JUDGE)
         if refusal is None:
             progress.doing(step.task, f"reproduction: {step.command}")
-            return Reproduced(commit=step.commit, run=await self._run_command(step))
+            async with self.turns.take(alone=False):  # it may run the same tests as a check
+                return Reproduced(commit=step.commit, run=await self._run_command(step))
         code, output = CheckRun.COULD_NOT_RUN[0], self.blobs.put(refusal)
         run = CheckRun(command=step.command, code=code, output=output)
         return Reproduced(commit=step.commit, run=run)

@@ -36,7 +36,7 @@ class Try:
     done: Exited
     seconds: float
     is_exact: bool
-    """It saw exactly what it would in a fresh clone."""
+    """It ran alone, and saw exactly what it would in a fresh clone."""
     was_shared: bool
     """Another check ran during it."""
 
@@ -48,7 +48,7 @@ class CheckRunner:
         """What has passed, and whether it ran as in a fresh clone."""
         self.usual_seconds: dict[str, float] = {}
         """The longest time that each check took to pass."""
-        self._turns = Turns()
+        self.turns = Turns()
         self.colliding: set[str] = set()
         self.first_tries: dict[_Key, Try] = {}
         """Failures from a run side by side, which have yet to be tried again."""
@@ -71,7 +71,7 @@ class CheckRunner:
 
     def has_passed(self, tree: str, step: RunChecks, command: str) -> bool:
         found = self._known.get((tree, step.slot.setup, command))
-        return found is not None and (found[1] or not step.exact)
+        return found is not None and (found[1] or step.any_order or not step.exact)
 
     async def seconds(self, step: RunChecks, progress: Progress) -> dict[str, float]:
         """How long these checks take. One that passed on another worker is run again to tell."""
@@ -201,7 +201,7 @@ class CheckRunner:
         alone: bool = False,
     ) -> Try:
         """Runs a check once, on files that `begin_check` has prepared."""
-        async with self._turns.take(alone or command in self.colliding) as turn:
+        async with self.turns.take(alone or command in self.colliding) as turn:
             with fault_points(f"check at {commit[:7]}"):
                 done, seconds = await private.check(command, limit)
         failure = private.installed_files.failure
@@ -214,7 +214,7 @@ class CheckRunner:
         else:
             require_room(private.path)
             run = run.replace(signature=signature(done.code, done.output))
-        return Try(run, done, seconds, is_exact, turn.was_shared)
+        return Try(run, done, seconds, is_exact and not turn.was_shared, turn.was_shared)
 
 
 def fidelity_of(step: RunChecks) -> Fidelity:

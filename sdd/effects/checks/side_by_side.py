@@ -5,13 +5,15 @@ are kept only if they are all as expected. Otherwise the runner goes through the
 
 A proof is expected to fail, and so would a collision. Its failure is kept only because the same
 command passed twice beside it, which a command that collides with itself does not do.
+
+A check may also pass by mistake, as when it reaches the server of a proof, which has the old code.
+Nothing shows that, so no check that had company counts for the verdict.
 """
 
 import asyncio
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 
-from sdd.domain.findings import failing
 from sdd.domain.frozen import Commit
 from sdd.domain.steps import CheckResults, RunChecks
 from sdd.effects.checkouts.pool import Pool
@@ -60,7 +62,7 @@ class SideBySide:
             return
         self._is_running = True
         try:
-            await (self._run_baseline if step.baseline else self._run_change)(step, progress)
+            await (self._run_baseline if step.any_order else self._run_change)(step, progress)
         finally:
             self._is_running = False
 
@@ -85,23 +87,20 @@ class SideBySide:
         commands = [
             c for c in step.commands if self._may_have_company(c) and c not in step.may_fail
         ]
-        if step.exact:
-            # A check may use what an earlier one left outside its copy, such as a database's
-            # schema. So those that decide the verdict keep their order, and only one has company.
-            commands = sorted(commands, key=self.runner.usual_seconds.__getitem__)[-1:]
-        groups = self._groups(step, commands)
+        tree = self.git.tree_of(step.commit)
+        # The verdict's checks wait for the others, which run beside their fresh `setup`.
+        waits = step.exact and not all(self.runner.has_passed(tree, step, c) for c in step.commands)
+        groups = self._groups(step, commands, waits)
         jobs = [job for group in groups for job in group]
         usual = [self.runner.usual_seconds[job.command] for job in jobs if not job.is_twin]
-        if sum(usual) - max(usual, default=0) < _WORTH_SAVING_SECONDS:
+        unsaved = 0 if waits and step.slot.setup else max(usual, default=0)
+        if sum(usual) - unsaved < _WORTH_SAVING_SECONDS:
             return
-        if step.exact and (earlier := step.commands[: step.commands.index(commands[0])]):
-            checked = await self.runner.run(step.replace(commands=earlier), progress)
-            if failing(checked.runs):
-                return
         progress.doing(step.task, f"{len(jobs)} checks side by side")
-        await self._run_groups(groups, step, patience=0)
+        await self._run_groups(groups, step, patience=0, only_set_up=waits)
         self._keep(jobs)
-        if any(job.tried and not job.failed and job.tried.seconds > sum(usual) for job in jobs):
+        took = (job.tried.seconds for job in jobs if job.tried and not job.failed)
+        if len(usual) > 1 and max(took, default=0) > sum(usual):
             self.at_once = 1  # they compete for the processor
 
     def _spares(self) -> list[PrivateRepository]:
@@ -110,19 +109,20 @@ class SideBySide:
     def _may_have_company(self, command: str) -> bool:
         return command in self.runner.usual_seconds and command not in self.runner.colliding
 
-    def _groups(self, step: RunChecks, commands: Sequence[str]) -> list[list[Job]]:
+    def _groups(self, step: RunChecks, commands: Sequence[str], waits: bool) -> list[list[Job]]:
         """The jobs that start together: a proof with two that must pass, and any other alone."""
         proof = step.upcoming_proof and self.prover.checks_for(step.upcoming_proof)
         old = (c for tests in step.upcoming_old_tests for c in self.old_tests.checks_for(tests))
         distinct: dict[object, Job] = {}
-        for job in self._jobs((step, *old), commands):
+        for job in self._jobs(old if waits else (step, *old), commands):
             distinct.setdefault(job.key, job)
         passing, groups = list(distinct.values()), []
-        for job in self._jobs([proof] if proof and self.at_once > 2 else [], commands):
+        copies = self.at_once - 1 if waits else self.at_once
+        for job in self._jobs([proof] if proof and copies > 2 else [], commands):
             pair = [other for other in passing if other.command == job.command][:2]
             if pair and job.key not in distinct:
                 passing = [other for other in passing if other not in pair]
-                loosely = pair[0].step.replace(exact=False, for_evidence=True)
+                loosely = pair[0].step.replace(for_evidence=True)
                 twin = Job(loosely, job.command, pair[0].tree, is_twin=True)
                 job.is_proof = True
                 groups.append([*[*pair, twin][:2], job])
@@ -136,11 +136,13 @@ class SideBySide:
                 if command in commands and not self.runner.has_passed(tree, step, command):
                     yield Job(step, command, tree)
 
-    async def _run_groups(self, groups: list[list[Job]], step: RunChecks, patience: float) -> None:
+    async def _run_groups(
+        self, groups: list[list[Job]], step: RunChecks, patience: float, only_set_up: bool = False
+    ) -> None:
         own = self.pool[step.slot.number]
         async with self._spares_in_use:
             company = Company(self.runner, own, self._spares, patience)
-            await company.run(groups)
+            await company.run(groups, step if only_set_up else None)
             for spare in company.spares:
                 own.learn_from(spare)
 

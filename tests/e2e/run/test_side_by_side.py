@@ -13,7 +13,7 @@ LOG = '"$HOME/log"'
 # It logs how many checks are running, itself included.
 SLOW = f'mkdir "$HOME/busy/$$"; sleep 0.9; ls "$HOME/busy" | wc -l >>{LOG}; rmdir "$HOME/busy/$$"'
 TESTS = 'for test in tests/*.sh; do sh "$test" || exit; done'
-REAL = "echo new >>code.txt; echo 'grep -q new code.txt' >>tests/a.sh"
+REAL = 'echo new$TASK >>code.txt; echo "grep -q new$TASK code.txt" >>tests/a.sh'
 VACUOUS = "echo new >>code.txt; echo true >>tests/a.sh"
 LOCK = 'mkdir "$HOME/lock" || exit; sleep 0.9; rmdir "$HOME/lock"'
 SHARED_FILE = 'echo $$ >"$HOME/shared"; sleep 0.9; grep -qx $$ "$HOME/shared" || exit'
@@ -32,14 +32,26 @@ def logged(project):
     return (project.home / "log").read_text().split()
 
 
-def test_a_commit_is_checked_at_once_and_the_last_one_only_once(project):
-    prepare(project, REAL, [SLOW, f"sleep 0.5; {SLOW}; {TESTS}"])
+def test_a_commit_is_checked_at_once_and_the_last_one_alone_and_only_once(project):
+    prepare(project, REAL, [SLOW, f"{SLOW}; {TESTS}"], tasks=2)
     project.run()
     # After the baseline: the tests and the other check, the old tests and the proof.
-    assert len(logged(project)) == 2 + 4
-    assert max(map(int, logged(project))) >= 3
+    first, last = logged(project)[2:6], logged(project)[6:]
+    assert max(map(int, first)) >= 3
+    # The old tests of the task and of the branch, and the proof. Then the two checks.
+    assert max(map(int, last[:3])) >= 2
+    assert last[3:] == ["1", "1"]
     assert "its tests fail" in project.lines("Task 1: proof")[0]
-    assert len(project.calls()) == 4
+    assert len(project.calls()) == 6
+
+
+def test_the_verdict_never_rests_on_the_server_of_a_proof(project):
+    # Whichever starts first serves its page to all, and the new code is slower to start.
+    serve = '[ ! -e slow ] || sleep 0.3; cp -n page.txt "$HOME/served"; sleep 0.5'
+    fetch = 'page=$(cat "$HOME/served"); sleep 0.6; rm -f "$HOME/served"; [ $page = hello ] || exit'
+    project.commit({"page.txt": "hello\n"})
+    prepare(project, f"{REAL}; echo oops >page.txt; touch slow", [f"{serve}; {fetch}; {TESTS}"])
+    project.run(code=1)
 
 
 @pytest.mark.exhaustive
@@ -108,11 +120,15 @@ def test_a_reviewer_may_run_a_check_that_rewrites_a_file(project):
 
 
 @pytest.mark.exhaustive
-def test_the_verdict_never_rests_on_what_an_earlier_commit_built_elsewhere(project):
+@pytest.mark.parametrize("command", [("run", "PLAN.md"), ("review",)])
+def test_the_verdict_never_rests_on_what_an_earlier_commit_built_elsewhere(project, command):
     (project.home / "built").write_text("old\n")
     build = 'sleep 1.5; cp code.txt "$HOME/built"'
     prepare(project, "echo broken >code.txt", [build, 'grep -q old "$HOME/built" && sleep 1'])
-    project.run(code=1)
+    if command == ("review",):
+        project.git("switch", "-qc", "feature")
+        project.commit({"code.txt": "broken\n"})
+    project.sdd(*command, code=1)
 
 
 @pytest.mark.exhaustive

@@ -191,3 +191,17 @@ def test_checks_that_collide_take_turns_and_cost_no_implementer(project):
     assert not any("flaky" in call["prompt"] for call in project.calls("reviewer"))
     assert len(project.calls("implementer")) == 2
     assert any("it takes turns from now on" in line for line in project.ledger())
+
+
+@pytest.mark.slow
+def test_a_reproduction_waits_for_a_check_that_runs_alone(project):
+    project.commit({"PLAN.md": plan_text(2).replace("Do thing", "**Depends on:** none\n\nDo")})
+    port, failed, go = (project.home / name for name in ("port", "failed", "go"))
+    again = f"mkdir {failed} && exit 1; touch {port}; sleep 1; rm {port}"
+    check = f"if [ -e task-2.txt ] && [ ! -e task-1.txt ]; then {again}; fi"
+    project.on("implementer", task="2", sh=f"until [ -e {go} ]; do sleep 0.02; done; >task-2.txt")
+    taken = finding("The port is taken.", repro=f"test ! -e {port}")
+    waits = f"touch {go}; until [ -e {port} ]; do sleep 0.02; done"
+    project.on("reviewer", task="1", times=1, sh=waits, result={"findings": [taken]})
+    project.run("--jobs", "2", "--check", check)
+    assert project.lines("Task 1: a new finding is not confirmed")
