@@ -167,8 +167,6 @@ class RunChecks(Tagged, registry=KINDS):
     """Refuse to go on if setup fails: the user declared it, and nothing is spent yet."""
     exact: bool = False
     """Reuse no setup and no build folder, as a fresh clone would have none."""
-    any_order: bool = False
-    """They decide no verdict, so they may run at once although they are `exact`."""
     baseline: Literal["", "provisional", "final"] = ""
     """Refuse to go on if a check fails that passes for the user."""
     users_pass: tuple[str, ...] = ()

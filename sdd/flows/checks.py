@@ -42,7 +42,6 @@ async def adopt_checks(
             slot=CheckoutSlot(setup=setup, services=state.checks.services),
             needs_setup=declared,
             exact=True,
-            any_order=True,
             baseline="provisional" if may_get_setup else "final",
             users_pass=options.users_pass,
         )

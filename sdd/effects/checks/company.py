@@ -1,8 +1,7 @@
 """Hands out private repositories to checks that run at once."""
 
 import asyncio
-import math
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from sdd.domain.steps import RunChecks
@@ -36,18 +35,11 @@ class Job:
 
 
 class Company:
-    def __init__(
-        self,
-        runner: CheckRunner,
-        own: PrivateRepository,
-        get_spares: Callable[[], list[PrivateRepository]],
-        patience: float,
-    ) -> None:
-        """The first job runs in `own`. The spares join once one has run for `patience` seconds."""
-        self._runner, self._get_spares, self._patience = runner, get_spares, patience
-        self.spares: list[PrivateRepository] = []
+    def __init__(self, runner: CheckRunner, copies: Sequence[PrivateRepository]) -> None:
+        self._runner = runner
         self._free: asyncio.Queue[PrivateRepository] = asyncio.Queue()
-        self._free.put_nowait(own)
+        for copy in copies:
+            self._free.put_nowait(copy)
         self._setting_up = asyncio.Lock()
         """So that one runs `setup`, and the others copy its files."""
         self._setup_failed = False
@@ -55,10 +47,8 @@ class Company:
     async def run(self, groups: Sequence[Sequence[Job]], later: RunChecks | None) -> None:
         """The jobs of a group start together. None starts once `setup` has failed.
 
-        With `later`, `own` runs no job, and is set up for those checks.
+        With `later`, the first copy runs no job, and is set up for those checks.
         """
-        if not self._patience:
-            self._add_spares()
         try:
             async with asyncio.TaskGroup() as tasks:
                 if later:
@@ -70,12 +60,6 @@ class Company:
         except ExceptionGroup as errors:
             raise errors.exceptions[0] from None
 
-    def _add_spares(self) -> None:
-        if not self.spares:
-            self.spares = self._get_spares()
-            for spare in self.spares:
-                self._free.put_nowait(spare)
-
     async def _set_up(self, step: RunChecks, copy: PrivateRepository) -> None:
         async with self._runner.turns.take(alone=False):  # a job may collide with this too
             await self._prepare(step, copy)
@@ -86,14 +70,10 @@ class Company:
         if not self._setup_failed:
             if ready.parties > 1 and not job.is_proof:
                 await asyncio.sleep(_HEAD_START_SECONDS)
-            limit = time_limit(self._runner.usual_seconds.get(job.command, math.inf))
-            timer = asyncio.get_running_loop().call_later(self._patience, self._add_spares)
-            try:
-                job.tried = await self._runner.execute(
-                    copy, job.step.commit, job.command, is_exact, limit
-                )
-            finally:
-                timer.cancel()
+            limit = time_limit(self._runner.usual_seconds[job.command])
+            job.tried = await self._runner.execute(
+                copy, job.step.commit, job.command, is_exact, limit
+            )
         self._free.put_nowait(copy)
 
     async def _prepare(self, step: RunChecks, copy: PrivateRepository) -> bool:

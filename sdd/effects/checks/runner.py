@@ -5,8 +5,8 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
 from sdd.domain.check_output import signature
-from sdd.domain.errors import UsageError
-from sdd.domain.findings import CheckRun
+from sdd.domain.errors import Paused, UsageError
+from sdd.domain.findings import CheckRun, failing
 from sdd.domain.frozen import Commit
 from sdd.domain.steps import CheckResults, RunChecks
 from sdd.domain.test_output import ran_no_tests, shows_tests
@@ -26,6 +26,11 @@ _SETUP = ""
 """Stands for `setup` among the commands that have passed."""
 _Key = tuple[str, tuple[str, ...], str]
 """A tree, the `setup` and a command."""
+_SPOILT = (
+    "the check `{command}` now fails on {commit}, where it had passed. Checks ran side by side, "
+    "and may have collided over a database, a file or a port. Reset what they share, set "
+    "`checks_at_once = 1` in the config, and run this again with one job."
+)
 
 
 @dataclass(frozen=True)
@@ -46,6 +51,8 @@ class CheckRunner:
         self._git, self._pool, self._blobs = git, pool, blobs
         self._known: dict[_Key, tuple[CheckRun | None, bool]] = {}
         """What has passed, and whether it ran as in a fresh clone."""
+        self._passed_on: dict[str, Commit] = {}
+        """The last commit on which each check passed."""
         self.usual_seconds: dict[str, float] = {}
         """The longest time that each check took to pass."""
         self.turns = Turns()
@@ -57,13 +64,15 @@ class CheckRunner:
         self._true_failures: set[tuple[str, str]] = set()
         """The commands and signatures of failures that a second try has borne out."""
 
-    def remember(self, results: Iterable[CheckResults]) -> None:
+    def remember(self, results: Iterable[CheckResults], for_evidence: bool = False) -> None:
         for checked in results:
             self.colliding.update(run.command for run in checked.runs if run.collided)
             self.usual_seconds = checked.seconds | self.usual_seconds
             passed: dict[str, CheckRun | None] = {r.command: r for r in checked.runs if r.passed}
             if any(run.command in checked.setup and not run.passed for run in checked.runs):
                 continue  # a failure may be the machine's, and be fixed by now
+            if not for_evidence:
+                self._passed_on |= dict.fromkeys(passed, checked.commit)
             for command, run in (passed | {_SETUP: None}).items():
                 key = checked.tree, checked.setup, command
                 if checked.exact or key not in self._known:
@@ -71,7 +80,7 @@ class CheckRunner:
 
     def has_passed(self, tree: str, step: RunChecks, command: str) -> bool:
         found = self._known.get((tree, step.slot.setup, command))
-        return found is not None and (found[1] or step.any_order or not step.exact)
+        return found is not None and (found[1] or not step.exact)
 
     async def seconds(self, step: RunChecks, progress: Progress) -> dict[str, float]:
         """How long these checks take. One that passed on another worker is run again to tell."""
@@ -96,6 +105,7 @@ class CheckRunner:
             if expected := self.failed_as_expected.pop((tree, setup, command), None):
                 runs[command] = expected
         exact, notices, doubted = all(exact for _, exact in known.values()), [], list[str]()
+        may_be_spoilt = bool(self.first_tries)
         pending = [command for command in step.commands if command not in runs]
         if pending or step.needs_setup or (setup and _SETUP not in known):
             private = self._pool[step.slot.number]
@@ -128,6 +138,8 @@ class CheckRunner:
                     command=failure.command, code=failure.done.code, output=output
                 )
                 notices.append(str(failure))
+            elif may_be_spoilt:
+                await self._require_unspoilt(private, step, failing(tuple(runs.values())))
         checked = CheckResults(
             commit=step.commit,
             tree=tree,
@@ -138,8 +150,19 @@ class CheckRunner:
             doubted=tuple(doubted),
             seconds={c: round(took, 3) for c, took in self.usual_seconds.items() if c in runs},
         )
-        self.remember([checked])
+        self.remember([checked], step.for_evidence)
         return checked
+
+    async def _require_unspoilt(
+        self, private: PrivateRepository, step: RunChecks, failed: Iterable[str]
+    ) -> None:
+        """Checks that collided may have left a shared database in a state that fails them all."""
+        for command in failed:
+            if command not in step.may_fail and (commit := self._passed_on.get(command)):
+                earlier = step.replace(commit=commit, exact=False)
+                run, _, _ = await self._check(private, earlier, command)
+                if not run.passed:
+                    raise Paused(_SPOILT.format(command=command, commit=commit[:7]))
 
     def _sandbox_causes(self, private: PrivateRepository, run: CheckRun) -> list[str]:
         cause = BaselineVerifier(private, self._pool.shared).sandbox_cause(

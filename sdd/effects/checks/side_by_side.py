@@ -45,7 +45,7 @@ class SideBySide:
         usual = [self.runner.usual_seconds[c] for c in commands if self._may_have_company(c)]
         is_worth_it = self.at_once > 1 and max(usual, default=0) >= _WORTH_SAVING_SECONDS
         if is_worth_it:
-            self.pool.shared.saved_setups.want()
+            self.pool.shared.saved_setups.are_wanted = True
         return is_worth_it
 
     async def make_spares(self, commit: Commit, setup: tuple[str, ...]) -> None:
@@ -58,32 +58,15 @@ class SideBySide:
 
     async def run(self, step: RunChecks, progress: Progress) -> None:
         """Leaves its results with the runner, where `step` and its upcoming steps find them."""
-        if self._is_running or self.at_once == 1:
+        if self._is_running or step.baseline or not self.expect(step.commands):
             return
         self._is_running = True
         try:
-            await (self._run_baseline if step.any_order else self._run_change)(step, progress)
+            await self._run(step, progress)
         finally:
             self._is_running = False
 
-    async def _run_baseline(self, step: RunChecks, progress: Progress) -> None:
-        """Nothing is known of these checks yet, so the spares join only once one proves slow."""
-        tree = self.git.tree_of(step.commit)
-        commands = [c for c in step.commands if not self.runner.has_passed(tree, step, c)]
-        if len(commands) < 2 or self.runner.colliding:
-            return
-        progress.doing(step.task, f"checks: {'; '.join(commands)}")
-        self.pool.shared.saved_setups.want(_WORTH_SAVING_SECONDS)
-        jobs = [Job(step, command, tree) for command in commands]
-        await self._run_groups([[job] for job in jobs], step, patience=_WORTH_SAVING_SECONDS)
-        for job in jobs:
-            if job.tried and not job.failed:
-                self.runner.usual_seconds[job.command] = job.tried.seconds
-        self._keep(jobs)
-
-    async def _run_change(self, step: RunChecks, progress: Progress) -> None:
-        if not self.expect(step.commands):
-            return
+    async def _run(self, step: RunChecks, progress: Progress) -> None:
         commands = [
             c for c in step.commands if self._may_have_company(c) and c not in step.may_fail
         ]
@@ -96,8 +79,12 @@ class SideBySide:
         unsaved = 0 if waits and step.slot.setup else max(usual, default=0)
         if sum(usual) - unsaved < _WORTH_SAVING_SECONDS:
             return
-        progress.doing(step.task, f"{len(jobs)} checks side by side")
-        await self._run_groups(groups, step, patience=0, only_set_up=waits)
+        progress.doing(step.task, "checks, side by side")
+        own, spares = self.pool[step.slot.number], self._spares()
+        async with self._spares_in_use:
+            await Company(self.runner, [own, *spares]).run(groups, step if waits else None)
+            for spare in spares:
+                own.learn_from(spare)
         self._keep(jobs)
         took = (job.tried.seconds for job in jobs if job.tried and not job.failed)
         if len(usual) > 1 and max(took, default=0) > sum(usual):
@@ -136,16 +123,6 @@ class SideBySide:
                 if command in commands and not self.runner.has_passed(tree, step, command):
                     yield Job(step, command, tree)
 
-    async def _run_groups(
-        self, groups: list[list[Job]], step: RunChecks, patience: float, only_set_up: bool = False
-    ) -> None:
-        own = self.pool[step.slot.number]
-        async with self._spares_in_use:
-            company = Company(self.runner, own, self._spares, patience)
-            await company.run(groups, step if only_set_up else None)
-            for spare in company.spares:
-                own.learn_from(spare)
-
     def _keep(self, jobs: list[Job]) -> None:
         proofs = [job for job in jobs if job.is_proof]
         in_doubt = {j.command for j in jobs if not j.tried or (j.failed and not j.is_proof)}
@@ -166,4 +143,4 @@ class SideBySide:
                 runs=(job.tried.run,),
                 exact=job.tried.is_exact,
             )
-            self.runner.remember([checked])
+            self.runner.remember([checked], job.step.for_evidence)

@@ -50,8 +50,10 @@ def test_the_verdict_never_rests_on_the_server_of_a_proof(project):
     serve = '[ ! -e slow ] || sleep 0.3; cp -n page.txt "$HOME/served"; sleep 0.5'
     fetch = 'page=$(cat "$HOME/served"); sleep 0.6; rm -f "$HOME/served"; [ $page = hello ] || exit'
     project.commit({"page.txt": "hello\n"})
-    prepare(project, f"{REAL}; echo oops >page.txt; touch slow", [f"{serve}; {fetch}; {TESTS}"])
-    project.run(code=1)
+    project.on("implementer", round=0, sh=f"{REAL}; echo oops >page.txt; touch slow")
+    prepare(project, "echo hello >page.txt", [f"{serve}; {fetch}; {TESTS}"])
+    project.run()
+    assert project.git("show", "sdd/PLAN:page.txt") == "hello"
 
 
 @pytest.mark.exhaustive
@@ -72,6 +74,26 @@ def test_a_collision_is_neither_a_proof_nor_a_failure(project, clash, change):
     assert project.lines("Task 1: proof") == [ALSO_PASS]
     assert not project.lines("Task 1: old tests: the old")
     assert project.roles().count("implementer") == 1
+
+
+@pytest.mark.parametrize("tasks", [2, pytest.param(1, marks=pytest.mark.exhaustive)])
+def test_a_database_that_a_collision_spoilt_stops_the_run_and_blames_no_task(project, tasks):
+    rows = project.home / "rows"
+    counts = f'echo ann >>{rows}; sleep 0.9; [ "$(cat {rows})" = ann ] || exit; rm {rows}'
+    prepare(project, REAL, [f"{counts}; {TESTS}"], tasks=tasks)
+    assert "set `checks_at_once = 1`" in project.run(code=3).stderr
+    rows.unlink()
+    project.run(env={"SDD_CHECKS_AT_ONCE": "1"})
+    assert project.roles().count("implementer") == tasks
+
+
+@pytest.mark.exhaustive
+def test_checks_that_wait_for_the_same_port_do_not_hang(project):
+    # The one that finds the port taken waits for a server that never starts.
+    check = 'mkdir "$HOME/port" || sleep 600; sleep 1.5; rmdir "$HOME/port" #'
+    prepare(project, "touch work", [f"{check} api", f"{check} web"], tasks=2)
+    project.run()
+    assert len(project.calls()) == 6
 
 
 @pytest.mark.exhaustive

@@ -6,7 +6,6 @@ from a saved copy or from another run of `setup`.
 """
 
 import os
-import time
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from enum import IntEnum
@@ -110,7 +109,7 @@ class InstalledFiles:
         """Returns the installed files that changed. Any change marks the installation as stale."""
         if edited := [name for name, was in self._versions.items() if self._version(name) != was]:
             self._installed_at = None
-            self._saved.want()  # whatever did this is likely to do it again
+            self._saved.are_wanted = True  # whatever did this is likely to do it again
         return edited
 
     def adopt(self, edited: list[str]) -> set[str]:
@@ -162,10 +161,8 @@ class InstalledFiles:
         self.is_restored = saved is not None
         if setup and not saved:
             before = {name: self._version(name) for name in (*self.copied, PYTHON)}
-            began = time.monotonic()
             await self._run_setup()
-            is_wanted = time.monotonic() - began >= self._saved.from_seconds
-            if is_wanted and not (self.failure or self._rewrites):
+            if self._saved.are_wanted and not (self.failure or self._rewrites):
                 edited = [name for name, was in before.items() if self._version(name) != was]
                 await self._save(commit, fidelity == Fidelity.EXACT, edited)
         self.secret |= self.copied

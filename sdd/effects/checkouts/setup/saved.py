@@ -1,7 +1,6 @@
 """Copies of what `setup` made, which spare a second run of it."""
 
 import asyncio
-import math
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from dataclasses import dataclass
@@ -64,14 +63,11 @@ class SavedSetups:
     """The latest of each private repository."""
 
     def __init__(self) -> None:
-        self.from_seconds = math.inf
-        """A `setup` that takes this long is saved. None is until there is a use for the copy."""
+        self.are_wanted = False
+        """No `setup` is saved until there is a use for the copy."""
         self._by_home: dict[Path, _SavedSetup] = {}
         self._lock = asyncio.Lock()
         """Keeps a copy from being replaced while it is read."""
-
-    def want(self, from_seconds: float = 0) -> None:
-        self.from_seconds = min(self.from_seconds, from_seconds)
 
     async def save(self, result: SetupResult, home: Path, paths: Iterable[Path]) -> None:
         async with self._lock:
