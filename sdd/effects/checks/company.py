@@ -44,15 +44,15 @@ class Company:
         """So that one runs `setup`, and the others copy its files."""
         self._setup_failed = False
 
-    async def run(self, groups: Sequence[Sequence[Job]], later: RunChecks | None) -> None:
+    async def run(self, groups: Sequence[Sequence[Job]], set_up_for: RunChecks | None) -> None:
         """The jobs of a group start together. None starts once `setup` has failed.
 
-        With `later`, the first copy runs no job, and is set up for those checks.
+        With `set_up_for`, the first copy runs no job. It runs `setup` for those checks instead.
         """
         try:
             async with asyncio.TaskGroup() as tasks:
-                if later:
-                    tasks.create_task(self._set_up(later, await self._free.get()))
+                if set_up_for:
+                    tasks.create_task(self._set_up(set_up_for, await self._free.get()))
                 for group in groups:
                     ready = asyncio.Barrier(len(group))
                     for job in group:
@@ -65,23 +65,23 @@ class Company:
             await self._prepare(step, copy)
 
     async def _run_job(self, job: Job, copy: PrivateRepository, ready: asyncio.Barrier) -> None:
-        is_exact = await self._prepare(job.step, copy)
+        await self._prepare(job.step, copy)
         await ready.wait()
         if not self._setup_failed:
             if ready.parties > 1 and not job.is_proof:
                 await asyncio.sleep(_HEAD_START_SECONDS)
             limit = time_limit(self._runner.usual_seconds[job.command])
             job.tried = await self._runner.execute(
-                copy, job.step.commit, job.command, is_exact, limit
+                copy, job.step.commit, job.command, is_exact=False, limit=limit
             )
         self._free.put_nowait(copy)
 
-    async def _prepare(self, step: RunChecks, copy: PrivateRepository) -> bool:
+    async def _prepare(self, step: RunChecks, copy: PrivateRepository) -> None:
         wanted = step.commit, step.slot.setup, fidelity_of(step)
         if not copy.is_set_up_for(*wanted):
             async with self._setting_up:
                 if self._setup_failed:
-                    return False
+                    return
                 await copy.show(*wanted)
         self._setup_failed |= copy.installed_files.failure is not None
-        return await copy.begin_check(*wanted)
+        await copy.begin_check(*wanted)

@@ -43,7 +43,7 @@ class Try:
     is_exact: bool
     """It ran alone, and saw exactly what it would in a fresh clone."""
     was_shared: bool
-    """Another check ran during it."""
+    """See `Turn.was_shared`."""
 
 
 class CheckRunner:

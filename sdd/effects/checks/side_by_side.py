@@ -7,7 +7,7 @@ A proof is expected to fail, and so would a collision. Its failure is kept only 
 command passed twice beside it, which a command that collides with itself does not do.
 
 A check may also pass by mistake, as when it reaches the server of a proof, which has the old code.
-Nothing shows that, so no check that had company counts for the verdict.
+Nothing shows that, so no result from here counts for the verdict.
 """
 
 import asyncio
@@ -71,18 +71,20 @@ class SideBySide:
             c for c in step.commands if self._may_have_company(c) and c not in step.may_fail
         ]
         tree = self.git.tree_of(step.commit)
-        # The verdict's checks wait for the others, which run beside their fresh `setup`.
-        waits = step.exact and not all(self.runner.has_passed(tree, step, c) for c in step.commands)
-        groups = self._groups(step, commands, waits)
+        # Exact checks run afterwards, alone. Only their `setup` runs beside proof and old tests.
+        have_passed = all(self.runner.has_passed(tree, step, c) for c in step.commands)
+        only_evidence = step.exact and not have_passed
+        groups = self._groups(step, commands, only_evidence)
         jobs = [job for group in groups for job in group]
         usual = [self.runner.usual_seconds[job.command] for job in jobs if not job.is_twin]
-        unsaved = 0 if waits and step.slot.setup else max(usual, default=0)
-        if sum(usual) - unsaved < _WORTH_SAVING_SECONDS:
+        is_beside_setup = only_evidence and step.slot.setup
+        seconds_saved = sum(usual) - (0 if is_beside_setup else max(usual, default=0))
+        if seconds_saved < _WORTH_SAVING_SECONDS:
             return
         progress.doing(step.task, "checks, side by side")
         own, spares = self.pool[step.slot.number], self._spares()
         async with self._spares_in_use:
-            await Company(self.runner, [own, *spares]).run(groups, step if waits else None)
+            await Company(self.runner, [own, *spares]).run(groups, step if only_evidence else None)
             for spare in spares:
                 own.learn_from(spare)
         self._keep(jobs)
@@ -96,15 +98,17 @@ class SideBySide:
     def _may_have_company(self, command: str) -> bool:
         return command in self.runner.usual_seconds and command not in self.runner.colliding
 
-    def _groups(self, step: RunChecks, commands: Sequence[str], waits: bool) -> list[list[Job]]:
+    def _groups(
+        self, step: RunChecks, commands: Sequence[str], only_evidence: bool
+    ) -> list[list[Job]]:
         """The jobs that start together: a proof with two that must pass, and any other alone."""
         proof = step.upcoming_proof and self.prover.checks_for(step.upcoming_proof)
         old = (c for tests in step.upcoming_old_tests for c in self.old_tests.checks_for(tests))
         distinct: dict[object, Job] = {}
-        for job in self._jobs(old if waits else (step, *old), commands):
+        for job in self._jobs(old if only_evidence else (step, *old), commands):
             distinct.setdefault(job.key, job)
         passing, groups = list(distinct.values()), []
-        copies = self.at_once - 1 if waits else self.at_once
+        copies = self.at_once - 1 if only_evidence else self.at_once
         for job in self._jobs([proof] if proof and copies > 2 else [], commands):
             pair = [other for other in passing if other.command == job.command][:2]
             if pair and job.key not in distinct:
@@ -141,6 +145,5 @@ class SideBySide:
                 tree=job.tree,
                 setup=job.step.slot.setup,
                 runs=(job.tried.run,),
-                exact=job.tried.is_exact,
             )
             self.runner.remember([checked], job.step.for_evidence)

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 @dataclass(eq=False)
 class Turn:
     was_shared: bool = False
-    """Another check ran during it."""
+    """Something else took a turn during it: a check, a reproduction or a `setup`."""
 
 
 class Turns:
